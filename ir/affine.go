@@ -1,0 +1,298 @@
+package ir
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// An Affine is a quasi-affine integer expression: a constant plus multiples of
+// variables, symbols, and quotients or remainders by positive constants.
+// The zero value is 0. Build others with the functions below, which keep the
+// terms sorted and distinct, so that equal sums compare equal.
+type Affine struct {
+	Const int
+	Terms []Term
+}
+
+// A Term is a non-zero multiple of one atom.
+type Term struct {
+	Coef int
+	Kind TermKind
+	ID   int     // of a variable or symbol
+	Of   *Affine // the dividend of a quotient or remainder
+	By   int     // its divisor
+}
+
+// A TermKind says what a term multiplies.
+type TermKind uint8
+
+// The kinds of atom.
+const (
+	TermVar      TermKind = iota // a loop variable
+	TermSymbol                   // a size known only at run time
+	TermFloorDiv                 // Of / By, rounded down
+	TermMod                      // Of mod By, in [0, By)
+)
+
+// Fixed returns the constant n.
+func Fixed(n int) Affine { return Affine{Const: n} }
+
+// Var returns loop variable id.
+func Var(id int) Affine { return Affine{Terms: []Term{{Coef: 1, Kind: TermVar, ID: id}}} }
+
+// Vars returns the first n loop variables.
+func Vars(n int) []Affine {
+	vars := make([]Affine, n)
+	for i := range vars {
+		vars[i] = Var(i)
+	}
+	return vars
+}
+
+// Symbol returns run-time size id.
+func Symbol(id int) Affine { return Affine{Terms: []Term{{Coef: 1, Kind: TermSymbol, ID: id}}} }
+
+// IsFixed reports whether a is its constant alone.
+func (a Affine) IsFixed() bool { return len(a.Terms) == 0 }
+
+// AsVar returns the variable that a is, if it is one and nothing else.
+func (a Affine) AsVar() (id int, ok bool) {
+	if a.Const != 0 || len(a.Terms) != 1 || a.Terms[0].Coef != 1 || a.Terms[0].Kind != TermVar {
+		return 0, false
+	}
+	return a.Terms[0].ID, true
+}
+
+// Plus returns a + n.
+func (a Affine) Plus(n int) Affine { return Affine{a.Const + n, a.Terms} }
+
+// Add returns a + b.
+func (a Affine) Add(b Affine) Affine {
+	if a.IsFixed() {
+		return b.Plus(a.Const)
+	}
+	if b.IsFixed() {
+		return a.Plus(b.Const)
+	}
+	terms, left, right := make([]Term, 0, len(a.Terms)+len(b.Terms)), a.Terms, b.Terms
+	for len(left) > 0 && len(right) > 0 {
+		switch order := compareAtoms(left[0], right[0]); {
+		case order < 0:
+			terms, left = append(terms, left[0]), left[1:]
+		case order > 0:
+			terms, right = append(terms, right[0]), right[1:]
+		default:
+			sum := left[0]
+			if sum.Coef += right[0].Coef; sum.Coef != 0 {
+				terms = append(terms, sum)
+			}
+			left, right = left[1:], right[1:]
+		}
+	}
+	return Affine{a.Const + b.Const, append(append(terms, left...), right...)}
+}
+
+// Sub returns a - b.
+func (a Affine) Sub(b Affine) Affine { return a.Add(b.Times(-1)) }
+
+// Times returns a * n.
+func (a Affine) Times(n int) Affine {
+	switch n {
+	case 0:
+		return Affine{}
+	case 1:
+		return a
+	}
+	terms := slices.Clone(a.Terms)
+	for i := range terms {
+		terms[i].Coef *= n
+	}
+	return Affine{a.Const * n, terms}
+}
+
+// FloorDiv returns a / n rounded down, for n > 0.
+func (a Affine) FloorDiv(n int) Affine {
+	quotient, rest := a.divide(n)
+	if rest.IsFixed() {
+		return quotient
+	}
+	if t := rest.Terms[0]; len(rest.Terms) == 1 && t.Coef == 1 && t.Kind == TermFloorDiv {
+		return quotient.Add(t.Of.Plus(rest.Const * t.By).FloorDiv(t.By * n))
+	}
+	return quotient.Add(Affine{Terms: []Term{{Coef: 1, Kind: TermFloorDiv, Of: &rest, By: n}}})
+}
+
+// Mod returns a mod n, in [0, n), for n > 0.
+func (a Affine) Mod(n int) Affine {
+	_, rest := a.divide(n)
+	if rest.IsFixed() {
+		return rest
+	}
+	return Affine{Terms: []Term{{Coef: 1, Kind: TermMod, Of: &rest, By: n}}}
+}
+
+// divide writes a as n*quotient + rest, moving every multiple of n into the quotient.
+func (a Affine) divide(n int) (quotient, rest Affine) {
+	quotient.Const = floorDiv(a.Const, n)
+	rest.Const = a.Const - n*quotient.Const
+	for _, t := range a.Terms {
+		if t.Coef%n == 0 {
+			t.Coef /= n
+			quotient.Terms = append(quotient.Terms, t)
+		} else {
+			rest.Terms = append(rest.Terms, t)
+		}
+	}
+	return quotient, rest
+}
+
+func floorDiv(a, n int) int {
+	if a < 0 {
+		return (a - n + 1) / n
+	}
+	return a / n
+}
+
+// Replace returns a with each variable and symbol replaced by what leaf gives for it.
+func (a Affine) Replace(leaf func(kind TermKind, id int) Affine) Affine {
+	sum := Fixed(a.Const)
+	for _, t := range a.Terms {
+		var atom Affine
+		switch t.Kind {
+		case TermVar, TermSymbol:
+			atom = leaf(t.Kind, t.ID)
+		case TermFloorDiv:
+			atom = t.Of.Replace(leaf).FloorDiv(t.By)
+		case TermMod:
+			atom = t.Of.Replace(leaf).Mod(t.By)
+		}
+		sum = sum.Add(atom.Times(t.Coef))
+	}
+	return sum
+}
+
+// Subst returns a with variable i replaced by vars[i].
+func (a Affine) Subst(vars []Affine) Affine {
+	return a.Replace(func(kind TermKind, id int) Affine {
+		if kind == TermSymbol {
+			return Symbol(id)
+		}
+		return vars[id]
+	})
+}
+
+// SubstAll applies [Affine.Subst] to each index.
+func SubstAll(index, vars []Affine) []Affine {
+	out := make([]Affine, len(index))
+	for i, a := range index {
+		out[i] = a.Subst(vars)
+	}
+	return out
+}
+
+// Eval returns the value of a, which has no symbols, where variable i is vars[i].
+func (a Affine) Eval(vars []int) int {
+	sum := a.Const
+	for _, t := range a.Terms {
+		switch t.Kind {
+		case TermVar:
+			sum += t.Coef * vars[t.ID]
+		case TermFloorDiv:
+			sum += t.Coef * floorDiv(t.Of.Eval(vars), t.By)
+		case TermMod:
+			v := t.Of.Eval(vars)
+			sum += t.Coef * (v - t.By*floorDiv(v, t.By))
+		case TermSymbol:
+			panic("ir: Eval of a symbolic size")
+		}
+	}
+	return sum
+}
+
+// EachVar calls visit for each occurrence of a variable in a.
+func (a Affine) EachVar(visit func(id int)) {
+	for _, t := range a.Terms {
+		if t.Of != nil {
+			t.Of.EachVar(visit)
+		} else if t.Kind == TermVar {
+			visit(t.ID)
+		}
+	}
+}
+
+// Stride returns how much a grows with variable id. It is not linear, and has
+// no stride, if the variable stands inside a quotient or remainder.
+func (a Affine) Stride(id int) (stride int, linear bool) {
+	for _, t := range a.Terms {
+		if t.Of != nil {
+			if inner, ok := t.Of.Stride(id); !ok || inner != 0 {
+				return 0, false
+			}
+		} else if t.Kind == TermVar && t.ID == id {
+			stride = t.Coef
+		}
+	}
+	return stride, true
+}
+
+// Equal reports whether a and b are the same sum.
+func (a Affine) Equal(b Affine) bool { return compareAffine(a, b) == 0 }
+
+// SameIndex reports whether two lists of indices are equal.
+func SameIndex(a, b []Affine) bool { return slices.EqualFunc(a, b, Affine.Equal) }
+
+func compareAffine(a, b Affine) int {
+	return cmp.Or(cmp.Compare(a.Const, b.Const), slices.CompareFunc(a.Terms, b.Terms, func(x, y Term) int {
+		return cmp.Or(compareAtoms(x, y), cmp.Compare(x.Coef, y.Coef))
+	}))
+}
+
+func compareAtoms(a, b Term) int {
+	if order := cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.By, b.By)); order != 0 || a.Of == nil {
+		return order
+	}
+	return compareAffine(*a.Of, *b.Of)
+}
+
+// String writes a as MLIR does, with variables d0, d1, … and symbols s0, s1, ….
+func (a Affine) String() string {
+	var parts []string
+	for _, t := range a.Terms {
+		atom := t.atom()
+		switch {
+		case t.Coef == 1:
+		case t.Coef == -1 && t.Of == nil:
+			atom = "-" + atom
+		case t.Of == nil:
+			atom = fmt.Sprintf("%d*%s", t.Coef, atom)
+		default:
+			atom = fmt.Sprintf("%d*(%s)", t.Coef, atom)
+		}
+		parts = append(parts, atom)
+	}
+	if a.Const != 0 || len(parts) == 0 {
+		parts = append(parts, strconv.Itoa(a.Const))
+	}
+	return strings.ReplaceAll(strings.Join(parts, " + "), "+ -", "- ")
+}
+
+func (t Term) atom() string {
+	switch t.Kind {
+	case TermVar:
+		return "d" + strconv.Itoa(t.ID)
+	case TermSymbol:
+		return "s" + strconv.Itoa(t.ID)
+	default:
+		dividend, verb := t.Of.String(), "floordiv"
+		if _, plain := t.Of.AsVar(); !plain {
+			dividend = "(" + dividend + ")"
+		}
+		if t.Kind == TermMod {
+			verb = "mod"
+		}
+		return fmt.Sprintf("%s %s %d", dividend, verb, t.By)
+	}
+}

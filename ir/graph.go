@@ -1,0 +1,50 @@
+package ir
+
+// A Graph is a function: stages in an order in which they can run.
+type Graph struct {
+	Name    string
+	Args    []Port
+	Results []Port // each the output of a stage, and no tensor twice
+	Stages  []*Stage
+
+	// Skipped holds the ops that have no stage, each with the reason. Their
+	// results appear as further arguments, so such a graph is fit to classify
+	// and not to run.
+	Skipped []Skipped
+}
+
+// A Port is an argument or a result.
+type Port struct {
+	Tensor *Tensor
+	// Shape is what the caller sees: the same elements in the same order as in
+	// the tensor, whose own shape may split dimensions or drop those of size 1.
+	Shape []Affine
+}
+
+// Skipped is an op that could not be analyzed.
+type Skipped struct {
+	Source Source
+	Reason string
+}
+
+// Producers returns the stage that defines each computed tensor.
+func (g *Graph) Producers() map[*Tensor]*Stage {
+	producers := map[*Tensor]*Stage{}
+	for _, s := range g.Stages {
+		for _, out := range s.Outputs {
+			producers[out.Tensor] = s
+		}
+	}
+	return producers
+}
+
+// Consumers returns the stages that read each tensor, in order.
+func (g *Graph) Consumers() map[*Tensor][]*Stage {
+	consumers := map[*Tensor][]*Stage{}
+	for _, s := range g.Stages {
+		for _, t := range s.Inputs() {
+			consumers[t] = append(consumers[t], s)
+		}
+	}
+	return consumers
+}

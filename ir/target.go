@@ -1,0 +1,70 @@
+package ir
+
+import (
+	"cmp"
+	"runtime"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+)
+
+// An ISA is a vector instruction set.
+type ISA string
+
+// The instruction sets.
+const (
+	AVX2   ISA = "avx2"   // with FMA, F16C and BMI2
+	AVX512 ISA = "avx512" // F, VL, DQ and BW
+)
+
+// VectorBytes returns the size of a vector register.
+func (isa ISA) VectorBytes() int {
+	if isa == AVX512 {
+		return 64
+	}
+	return 32
+}
+
+// Registers returns the number of vector registers.
+func (isa ISA) Registers() int {
+	if isa == AVX512 {
+		return 32
+	}
+	return 16
+}
+
+// Runs reports whether this machine executes the instruction set.
+func (isa ISA) Runs() bool {
+	base := runtime.GOARCH == "amd64" && cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3, cpuid.F16C, cpuid.BMI2)
+	if isa == AVX512 {
+		return base && cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512VL, cpuid.AVX512DQ, cpuid.AVX512BW)
+	}
+	return base && isa == AVX2
+}
+
+// A Target is the machine that a program is planned for.
+type Target struct {
+	CPU     string
+	ISA     ISA
+	Threads int
+	L1, L2  int // bytes of data cache for each core
+	L3      int // bytes shared by all
+}
+
+// Host describes this machine, with its widest instruction set. On a machine
+// that runs neither, that is AVX2, so that programs can still be planned.
+func Host() Target {
+	cpu, isa := cpuid.CPU, AVX2
+	if AVX512.Runs() {
+		isa = AVX512
+	}
+	// A cache that the CPU does not report gets a size that any recent core has.
+	return Target{
+		CPU:     cmp.Or(strings.TrimSpace(cpu.BrandName), runtime.GOARCH),
+		ISA:     isa,
+		Threads: runtime.GOMAXPROCS(0),
+		L1:      cmp.Or(max(cpu.Cache.L1D, 0), 32<<10),
+		L2:      cmp.Or(max(cpu.Cache.L2, 0), 256<<10),
+		L3:      cmp.Or(max(cpu.Cache.L3, 0), 4<<20),
+	}
+}

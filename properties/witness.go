@@ -1,0 +1,74 @@
+package properties
+
+import "github.com/lawloom/lawloom/ir"
+
+// Mergeable is the witness that a fold can be cut into pieces: run the stage's
+// own step on each piece, starting from Identity, and merge the results in
+// order onto the stage's initial value, which so counts once.
+type Mergeable struct {
+	Identity []*ir.Expr // a constant for each output
+	// Merge has an expression for each output, in which ir.Acc(i) is output i
+	// of the earlier piece and ir.Param(i) that of the later one.
+	Merge []*ir.Expr
+	Exact bool // whether the result is bit for bit that of the uncut fold
+}
+
+// Reorderable is the witness that the points of a stage can be visited in another order.
+type Reorderable struct {
+	// Loops may run in any order or in lanes, with the pieces of a fold merged
+	// in any order. The other loops keep their order among themselves.
+	Loops ir.LoopSet
+	Exact ir.LoopSet // those of them for which no bit of the result changes
+}
+
+// TileLocalizable is the witness that a tile of a stage's outputs can be
+// completed from a known part of its inputs.
+type TileLocalizable struct {
+	Loops ir.LoopSet // the loops that may be cut into independent tiles
+	// Reads holds every read, in the stage's loop variables, those of initial
+	// values included. The footprint of a tile is the range of each index over it.
+	Reads []Footprint
+}
+
+// A Footprint is where a stage reads a tensor. A gather has no Index: it may read anywhere.
+type Footprint struct {
+	Tensor *ir.Tensor
+	Index  []ir.Affine
+}
+
+// Reconstructable is the witness that an element can be computed again where
+// it is needed, with the same bits, in place of being stored.
+type Reconstructable struct {
+	From []*ir.Tensor
+	Ops  int // scalar operations for one element
+}
+
+// A Summary is the witness that dependent reductions along one axis can be
+// computed in a single pass over it, block by block, in a bounded state.
+//
+// Its stages are regular. Besides each other's outputs, they read only tensors
+// that do not depend on any of the reductions.
+type Summary struct {
+	// Steps run in order for each block. A fold's initial value chooses by
+	// ir.FirstBlock between its start and its ir.Previous state, moved to this
+	// block's pivots.
+	Steps []Step
+	// Finish runs after the last block. It is maps that define, from the final
+	// state, the very tensors that the source's reductions defined.
+	Finish []*ir.Stage
+	// Finite is the run-time guard. The laws hold over the reals: if an element
+	// of one of these outputs of Steps or Finish is NaN or infinite, the results
+	// that depend on it must be computed again as written.
+	Finite []*ir.Tensor
+	// Drift bounds how much more error any of the reductions has than as
+	// written, when the axis is cut into that many blocks.
+	Drift func(blocks int) float64
+}
+
+// A Step is a stage of a [Summary].
+type Step struct {
+	Stage *ir.Stage
+	// Axis is the stage's loop along the streamed axis, written over its whole
+	// extent and run over one block. It is -1 for a stage that has none, such as a pivot.
+	Axis int
+}
