@@ -1,0 +1,61 @@
+// Command lawloom classifies, compiles and runs MLIR Linalg programs.
+//
+// It holds flags and printing only, one file for each subcommand. The manual
+// is docs/commands.md.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/lawloom/lawloom/internal/diag"
+)
+
+// commands lists the subcommands. Each has a method Run, which may ask for a
+// context.Context and a *console, and a method Help that gives an example.
+type commands struct {
+}
+
+// A console is the standard streams.
+type console struct {
+	in       io.Reader
+	out, err io.Writer
+}
+
+// read returns the name to show for a file, and its contents. "-" is standard input.
+func (c *console) read(path string) (name string, text []byte, err error) {
+	if path == "-" {
+		text, err = io.ReadAll(c.in)
+		return "<stdin>", text, err
+	}
+	text, err = os.ReadFile(path)
+	return path, text, err
+}
+
+func main() {
+	if err := execute(os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr}); err != nil {
+		fmt.Fprint(os.Stderr, diag.Render(err))
+		os.Exit(1)
+	}
+}
+
+func execute(args []string, c *console) error {
+	parser := kong.Must(&commands{},
+		kong.Name("lawloom"),
+		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Writers(c.out, c.err),
+		kong.BindTo(context.Background(), (*context.Context)(nil)))
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return diag.Errorf(diag.Span{}, "%v", err).WithHint("lawloom --help lists the commands, and COMMAND --help its flags")
+	}
+	return command.Run(c)
+}
