@@ -1,0 +1,84 @@
+package properties
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Property is one of the seven things that can be derived about a computation.
+type Property string
+
+// The properties, as law files and reports spell them.
+const (
+	PropertyPreserve        Property = "preserve"
+	PropertyMergeable       Property = "mergeable"
+	PropertyStreamable      Property = "streamable"
+	PropertyReconstructable Property = "reconstructable"
+	PropertyBoundedEquiv    Property = "bounded_equiv"
+	PropertyTileLocalizable Property = "tile_localizable"
+	PropertyReorderable     Property = "reorderable"
+)
+
+// A Class names the computations that satisfy a formula.
+type Class struct {
+	Name    string
+	Formula *Formula
+	// Pattern says that it was declared as a pattern. Only a pattern's formula
+	// may relate several computations, by Then, Beside or Within, or name a pattern.
+	Pattern bool
+	Span    diag.Span
+}
+
+// A FormulaKind says what a [Formula] asks.
+type FormulaKind uint8
+
+// The kinds of formula. There is no negation: what was not derived is unknown, not false.
+const (
+	Has               FormulaKind = iota // it has Property
+	BoundedState                         // bounded(state): its state does not grow with the axis
+	BoundedWorkingSet                    // bounded(working_set): one element is computed from boundedly many
+	Folds                                // it is a fold: by Ops[0] if given, of terms made by Ops[1] if given
+	Elementwise                          // it has no fold
+	InClass                              // it is in Class
+
+	AllOf // a & b
+	AnyOf // a | b
+
+	Then   // a then b: b reads what a computes
+	Beside // a beside b: they read a common input, and neither depends on the other
+	Within // a within b: a is computed anew for each point along the axis that b folds
+)
+
+// A Formula is a condition on a computation.
+type Formula struct {
+	Kind     FormulaKind
+	Property Property
+	Ops      []ir.Op
+	Class    *Class
+	Args     []*Formula // two, from AllOf on
+	Span     diag.Span
+}
+
+// Holds evaluates InClass, AllOf and AnyOf, and asks about every other kind.
+func (f *Formula) Holds(ask func(*Formula) bool) bool {
+	switch f.Kind {
+	case InClass:
+		return f.Class.Formula.Holds(ask)
+	case AllOf:
+		return !slices.ContainsFunc(f.Args, func(arg *Formula) bool { return !arg.Holds(ask) })
+	case AnyOf:
+		return slices.ContainsFunc(f.Args, func(arg *Formula) bool { return arg.Holds(ask) })
+	default:
+		return ask(f)
+	}
+}
+
+// String returns the formula as its file spells it.
+func (f *Formula) String() string {
+	if f.Span.File == nil {
+		return ""
+	}
+	return f.Span.File.Text[f.Span.Start:f.Span.End]
+}

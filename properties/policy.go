@@ -1,0 +1,80 @@
+package properties
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/internal/diag"
+)
+
+// A NamedContract is an equivalence contract that policies can refer to.
+type NamedContract struct {
+	Name     string
+	Contract Contract
+	Span     diag.Span
+}
+
+// A Preference breaks ties among legal plans. It never makes a plan legal.
+type Preference string
+
+// The preferences, in opposed pairs.
+const (
+	PreferRecompute Preference = "recompute"
+	PreferStore     Preference = "store"
+
+	PreferLatency Preference = "latency"
+	PreferMemory  Preference = "memory"
+)
+
+// A Policy sets budgets and preferences.
+type Policy struct {
+	Name string
+	// For is the class or pattern that it selects, or nil for every program.
+	For *Class
+	Settings
+	Span diag.Span
+}
+
+// Settings are what policies ask for. The zero value asks for nothing.
+type Settings struct {
+	Memory int      // the most bytes of workspace, or 0 for no limit
+	Drift  Contract // the zero Contract if none was given
+	Prefer []Preference
+}
+
+// Selects reports whether the policy applies to a computation that is in the
+// named classes and patterns.
+func (p *Policy) Selects(classes ...string) bool {
+	return p.For == nil || slices.Contains(classes, p.For.Name)
+}
+
+// Settings combines the policies that select a computation in the named classes
+// and patterns. The tightest budgets win, and of opposed preferences the later.
+func (th *Theory) Settings(classes ...string) Settings {
+	var all Settings
+	for _, p := range th.Policies {
+		if !p.Selects(classes...) {
+			continue
+		}
+		if all.Memory == 0 || p.Memory != 0 && p.Memory < all.Memory {
+			all.Memory = p.Memory
+		}
+		if all.Drift == (Contract{}) || p.Drift != (Contract{}) && p.Drift.tighterThan(all.Drift) {
+			all.Drift = p.Drift
+		}
+		for _, wish := range p.Prefer {
+			all.Prefer = slices.DeleteFunc(all.Prefer, func(old Preference) bool { return old == wish || old == opposite[wish] })
+			all.Prefer = append(all.Prefer, wish)
+		}
+	}
+	return all
+}
+
+var opposite = map[Preference]Preference{
+	PreferRecompute: PreferStore, PreferStore: PreferRecompute,
+	PreferLatency: PreferMemory, PreferMemory: PreferLatency,
+}
+
+// tighterThan orders the contracts that can be written: exact, reorder, then numbers.
+func (c Contract) tighterThan(other Contract) bool {
+	return c.kind < other.kind || c.kind == other.kind && c.budget < other.budget
+}
