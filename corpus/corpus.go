@@ -1,0 +1,79 @@
+// Package corpus holds sample Linalg programs, and generates random ones.
+//
+// A [Sample] is a computation such as attention, spelled as torch-mlir spells
+// it, that can be written at any size. Nothing in the compiler knows them.
+package corpus
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/builder"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Program is one MLIR function, with arguments to call it on.
+type Program struct {
+	Entry string
+	Text  string
+	Args  []*ir.Array
+}
+
+// A Sample is a computation whose sizes are left open.
+type Sample struct {
+	Name  string
+	Sizes []Size
+
+	build func(f *builder.Func, n []int) []builder.Value
+}
+
+// A Size is a parameter of a sample. Any positive value is valid.
+type Size struct {
+	Name string
+	// Limit is a size that is larger than any tile, yet small enough, with the
+	// sample's others, for an interpreter to take a fraction of a second.
+	Limit int
+}
+
+// Samples returns every sample.
+func Samples() []Sample { return slices.Clone(samples) }
+
+// Find returns the sample with the name. It panics if there is none.
+func Find(name string) Sample {
+	i := slices.IndexFunc(samples, func(s Sample) bool { return s.Name == name })
+	if i < 0 {
+		panic(fmt.Sprintf("corpus: no sample %q", name))
+	}
+	return samples[i]
+}
+
+// At writes the sample as a function main, given one value for each of its
+// sizes. The arguments are random, and the same on every call.
+func (s Sample) At(sizes ...int) Program {
+	f := builder.New("main")
+	p := Program{Entry: f.Name, Text: f.Return(s.build(f, sizes)...)}
+	rng := rand.New(rand.NewPCG(1, 1))
+	for _, arg := range f.Args {
+		p.Args = append(p.Args, arrays.Random(rng, arg.Elem, arg.Shape...))
+	}
+	return p
+}
+
+// RandomSizes returns sizes for [Sample.At] that are within their limits, and
+// mostly awkward: 1, primes, and numbers beside the width of a vector or a tile.
+func (s Sample) RandomSizes(rng *rand.Rand) []int {
+	sizes := make([]int, len(s.Sizes))
+	for i, size := range s.Sizes {
+		sizes[i] = awkwardSize(rng, size.Limit)
+	}
+	return sizes
+}
+
+var awkwardSizes = []int{1, 2, 3, 4, 5, 7, 8, 9, 13, 15, 16, 17, 25, 31, 32, 33, 49, 64, 65, 97, 128, 129, 257, 515, 1031, 4099}
+
+func awkwardSize(rng *rand.Rand, limit int) int {
+	count, _ := slices.BinarySearch(awkwardSizes, limit+1)
+	return awkwardSizes[rng.IntN(count)]
+}

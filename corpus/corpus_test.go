@@ -1,0 +1,23 @@
+package corpus_test
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/internal/upstream"
+)
+
+func TestUpstreamAcceptsTheSamples(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	var texts []string
+	for _, sample := range corpus.Samples() {
+		for range 5 {
+			texts = append(texts, sample.At(sample.RandomSizes(rng)...).Text)
+		}
+	}
+	if _, err := upstream.Opt(t, strings.Join(texts, "// -----\n"), "--split-input-file"); err != nil {
+		t.Error(err)
+	}
+}

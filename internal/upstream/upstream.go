@@ -1,0 +1,52 @@
+// Package upstream lets tests ask upstream MLIR what a program means.
+//
+// [Run] lowers Linalg ops to sequential scalar loops and math ops to libm
+// calls, reassociates and contracts nothing, and executes the result in a child
+// process. Every function here skips the test when a tool is not installed, but
+// fails it when the environment variable CI is set.
+package upstream
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// version is the release of LLVM that gives programs their meaning.
+const version = "22"
+
+// Tool returns the path of an LLVM tool, such as "mlir-opt" or "llvm-objdump".
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name + "-" + version)
+	switch {
+	case err == nil:
+	case os.Getenv("CI") != "":
+		t.Fatal(err)
+	default:
+		t.Skip(err)
+	}
+	return path
+}
+
+// Opt returns what mlir-opt prints for the text. The error holds its diagnostics.
+func Opt(t testing.TB, text string, flags ...string) (string, error) {
+	t.Helper()
+	return pipe(t, Tool(t, "mlir-opt"), text, flags...)
+}
+
+// pipe runs a program with the input, and returns its output.
+func pipe(t testing.TB, path, input string, args ...string) (string, error) {
+	var stderr bytes.Buffer
+	command := exec.CommandContext(t.Context(), path, args...)
+	command.Stdin, command.Stderr = strings.NewReader(input), &stderr
+	out, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", filepath.Base(path), err, &stderr)
+	}
+	return string(out), nil
+}

@@ -1,0 +1,2 @@
+// Package lawloom compiles MLIR Linalg programs by the laws that they obey.
+package lawloom
