@@ -1,0 +1,160 @@
+package grammar
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+// The words of a formula, and the values of settings.
+var (
+	atoms = []string{
+		"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable",
+		"elementwise", "reduction", "contraction",
+	}
+	bounds      = []string{"state", "working_set"}
+	preferences = []string{"recompute", "store", "latency", "memory"}
+	drifts      = []string{"exact", "reorder"}
+)
+
+func (r *resolver) class(c *Class) {
+	r.formula(c.Formula, c.Pattern)
+	r.declare("class", c.Name)
+	if slices.Contains(atoms[:7], c.Name.Text) {
+		r.errorf(r.Span(c.Name), "%q is the name of a property", c.Name.Text).WithHint("choose another name")
+		return
+	}
+	r.classes[c.Name.Text] = c.Pattern
+	r.unknown[c.Name.Text] = r.failed
+}
+
+func (r *resolver) formula(e *Expr, pattern bool) {
+	op := e.Word.Text
+	switch {
+	case e.Form == Name:
+		if _, declared := r.classes[op]; declared || !slices.Contains(atoms, op) {
+			r.className(e.Word, "property or class", atoms)
+		}
+		if r.classes[op] && !pattern {
+			r.errorf(r.Span(e.Word), "a class cannot use the pattern %q", op).WithHint(`declare it with "pattern"`)
+		}
+	case e.Form == Call:
+		r.predicate(e)
+	case e.Form == Brackets:
+		r.formula(e.Args[0], pattern)
+	case e.Form == Infix && infixes[op].function == "":
+		if op != "&" && op != "|" && !pattern {
+			r.errorf(r.Span(e.Word), "%q relates two computations, and a class is about one", op).WithHint(`declare it with "pattern"`)
+		}
+		r.formula(e.Args[0], pattern)
+		r.formula(e.Args[1], pattern)
+	default:
+		r.errorf(r.Span(e.Word), "%q has no meaning in a class or pattern", op).WithHint("join names with &, |, then, beside or within")
+	}
+}
+
+// className requires the name of a valid class or pattern.
+func (r *resolver) className(w Word, what string, others []string) {
+	if _, ok := r.classes[w.Text]; ok {
+		r.failed = r.failed || r.unknown[w.Text] && r.declared["class "+w.Text].Text != ""
+		return
+	}
+	r.undeclared(w, what, slices.Concat(others, sortedKeys(r.classes)), func(d *Decl) bool { return d.Class != nil && d.Class.Name.Text == w.Text })
+}
+
+// undeclared reports a name that is missing, unless another error may be why.
+func (r *resolver) undeclared(w Word, what string, choices []string, declares func(*Decl) bool) {
+	switch i := slices.IndexFunc(r.later, declares); {
+	case i >= 0:
+		r.errorf(r.Span(w), "%q is used before it is declared", w.Text).WithHint("declare it first; nothing can be defined by itself")
+	case r.incomplete || r.unknown[w.Text]:
+		r.failed = true
+	default:
+		r.unknownName(w, what, choices)
+	}
+}
+
+// predicate resolves bounded(...) and folds(...).
+func (r *resolver) predicate(e *Expr) {
+	most, ok := map[string]int{"bounded": 1, "folds": 2}[e.Word.Text]
+	switch {
+	case e.Word.Text == "not":
+		r.errorf(r.Span(e.Word), "a class cannot be negated").WithHint("a property that was not derived is unknown, not false")
+	case !ok:
+		r.unknownName(e.Word, "predicate", []string{"bounded", "folds"})
+	case len(e.Args) > most || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Form != Name }):
+		r.errorf(r.ExprSpan(e), "wrong operands for %s", e.Word.Text).WithHint("write bounded(state), bounded(working_set), folds(max) or folds(min, add)")
+	case e.Word.Text == "folds":
+		for _, arg := range e.Args {
+			f, _ := r.lookUp(arg.Word)
+			if arg.Function = f.name; slices.Contains([]string{"ne", "gt", "ge"}, f.name) {
+				r.errorf(r.Span(arg.Word), "programs have no operation %s", f.name).WithHint("they compare with eq, lt and le")
+			}
+		}
+	case !slices.Contains(bounds, e.Args[0].Word.Text):
+		r.unknownName(e.Args[0].Word, "bound", bounds)
+	}
+}
+
+func (r *resolver) contract(c *Contract) {
+	r.drift(Word(c.Drift))
+	r.declare("contract", c.Name)
+	if slices.Contains(drifts, c.Name.Text) {
+		r.errorf(r.Span(c.Name), "%q is the name of a built-in contract", c.Name.Text).WithHint("choose another name")
+	}
+	r.contracts[c.Name.Text] = !r.failed
+}
+
+func (r *resolver) drift(w Word) {
+	valid, declared := r.contracts[w.Text]
+	switch {
+	case declared || slices.Contains(drifts, w.Text):
+		r.failed = r.failed || declared && !valid
+	case isLetter(w.Text[0]):
+		r.undeclared(w, "contract", slices.Concat(drifts, sortedKeys(r.contracts)), func(d *Decl) bool { return d.Contract != nil && d.Contract.Name.Text == w.Text })
+	default:
+		r.number(w, Float)
+	}
+}
+
+func (r *resolver) policy(p *Policy) {
+	r.declare("policy", p.Name)
+	if p.For != nil {
+		r.className(*p.For, "class or pattern", nil)
+	}
+	given := map[string]bool{}
+	for _, s := range p.Settings {
+		value, topic := Word(s.Value), s.Name.Text
+		switch s.Name.Text {
+		case "memory":
+			s.Bytes = r.size(value)
+		case "drift":
+			r.drift(value)
+		case "prefer":
+			i := slices.Index(preferences, value.Text)
+			if i < 0 {
+				r.unknownName(value, "preference", preferences)
+				continue
+			}
+			topic = preferences[i&^1] + " against " + preferences[i|1]
+		default:
+			r.unknownName(s.Name, "setting", []string{"memory", "drift", "prefer"})
+			continue
+		}
+		if given[topic] {
+			r.errorf(r.Span(s.Name), "the policy settles %s twice", topic).WithHint("keep one")
+		}
+		given[topic] = true
+	}
+}
+
+func (r *resolver) size(w Word) int {
+	bytes, err := humanize.ParseBytes(w.Text)
+	if err != nil || bytes == 0 || bytes > math.MaxInt {
+		r.errorf(r.Span(w), "%s is not a size", strconv.Quote(w.Text)).WithHint("write at least one byte, as in 65536, 512KiB or 4MiB")
+		return 0
+	}
+	return int(bytes)
+}

@@ -1,0 +1,70 @@
+package grammar
+
+import (
+	"slices"
+	"strings"
+)
+
+// facts says what each fact about an operator requires.
+var facts = map[string]struct {
+	binary  bool   // two operands of the result's kind
+	example string // of the value or the interval that follows it, if one does
+}{
+	"associative": {binary: true}, "commutative": {binary: true}, "idempotent": {binary: true},
+	"identity": {true, "0"}, "absorbing": {true, "0"},
+	"increasing": {}, "decreasing": {}, "range": {false, "[0, inf)"},
+}
+
+func (r *resolver) operator(o *Operator) {
+	f, known := r.lookUp(o.Name)
+	o.Function = f.name
+	var kinds []Kind
+	for _, typ := range o.Types {
+		kind := r.kindOf(typ)
+		kinds = append(kinds, kind)
+		misfit := func(letter rune) bool { return !slices.Contains(kindsOfLetter[byte(letter)], kind) }
+		if kind != 0 && known && (strings.ContainsFunc(f.signature, misfit) || strings.HasSuffix(f.signature, "B")) {
+			r.errorf(r.Span(typ), "%s is not an operator on %s", o.Name.Text, typ.Text).
+				WithHint("an operator's operands and result have one type; say anything else as a law")
+		}
+	}
+	for _, fact := range o.Facts {
+		needs, ok := facts[fact.Name.Text]
+		switch {
+		case !ok:
+			r.unknownName(fact.Name, "property", sortedKeys(facts))
+		case needs.binary && known && f.arity() != 2:
+			r.errorf(r.Span(fact.Name), "%q is said of an operator with two operands, and %s has %d", fact.Name.Text, o.Name.Text, f.arity()).
+				WithHint("say it as a law")
+		case (fact.Range != nil) != (fact.Name.Text == "range") || (fact.Value != nil) != (needs.binary && needs.example != ""):
+			r.errorf(r.Span(fact.Name), "%q is not followed by what it needs", fact.Name.Text).
+				WithHint("write it as %q, with a comma before the next fact", strings.TrimSpace(fact.Name.Text+" "+needs.example))
+		case !needs.binary && slices.Contains(kinds, Bool):
+			r.errorf(r.Span(fact.Name), "%q is said of numbers, not of bool", fact.Name.Text).WithHint("say it as a law")
+		case fact.Range != nil:
+			r.constant(fact.Range.Lo, Float)
+			r.constant(fact.Range.Hi, Float)
+		case fact.Value != nil:
+			r.constant(fact.Value, kinds...)
+		}
+	}
+}
+
+// constant requires a number or a named constant, perhaps negated, that each of the kinds has.
+func (r *resolver) constant(e *Expr, kinds ...Kind) {
+	inner := e
+	if e.Form == Negation {
+		inner = e.Args[0]
+	}
+	if inner.Form != Number && (inner.Form != Name || inner.Word.Text == "pi") || inner != e && constants[inner.Word.Text] == Int {
+		r.errorf(r.ExprSpan(e), "this is not a plain constant").WithHint("write a number, inf, -inf, nan, lowest, highest, true or false")
+		return
+	}
+	for _, kind := range kinds {
+		before := r.errs.Len()
+		e.Kind, inner.Kind = 0, 0
+		if r.typed(e, kind); r.errs.Len() > before {
+			return
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package grammar
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+
+	"github.com/lawloom/lawloom/internal/diag"
+)
+
+// A Scope is the names that a file gets from the prelude and from its imports.
+type Scope struct {
+	Classes, Patterns, Contracts []string
+	// Incomplete says that an import failed, so that a missing name is no news.
+	Incomplete bool
+}
+
+// Resolve binds the file's names, gives each term its kind, and marks the
+// declarations that are valid. A name is declared before it is used. The error
+// is a [multierror.Error] of everything that is wrong.
+func (f *File) Resolve(outer Scope) error {
+	r := &resolver{File: f, errs: new(multierror.Error), incomplete: outer.Incomplete,
+		declared: map[string]Word{}, classes: map[string]bool{}, contracts: map[string]bool{}}
+	for _, name := range slices.Concat(outer.Classes, outer.Patterns) {
+		r.classes[name] = slices.Contains(outer.Patterns, name)
+	}
+	for _, name := range outer.Contracts {
+		r.contracts[name] = true
+	}
+	for i, d := range f.Decls {
+		r.failed, r.later = false, f.Decls[i:]
+		r.decl(d, f.Decls[:i])
+		d.Valid = !r.failed
+	}
+	return r.errs.ErrorOrNil()
+}
+
+type resolver struct {
+	*File
+	errs       *multierror.Error
+	incomplete bool
+	declared   map[string]Word // by the sort of declaration and the name
+	classes    map[string]bool // whether each is a pattern
+	contracts  map[string]bool
+
+	// These are about the declaration at hand.
+	failed bool
+	later  []*Decl         // it and those after it
+	vars   map[string]Kind // 0 for a variable whose type is unknown
+	types  map[Kind]Word   // the one type of each kind
+}
+
+func (r *resolver) errorf(at diag.Span, format string, args ...any) *diag.Diagnostic {
+	d := diag.Errorf(at, format, args...)
+	r.errs, r.failed = multierror.Append(r.errs, d), true
+	return d
+}
+
+// unknownName reports a word that is none of the choices, and offers the nearest or all of them.
+func (r *resolver) unknownName(w Word, what string, choices []string) *diag.Diagnostic {
+	d := r.errorf(r.Span(w), "unknown %s %q", what, w.Text)
+	if near := nearest(w.Text, choices); near != "" {
+		return d.WithHint("did you mean %q?", near)
+	}
+	const mostListed = 16
+	if len(choices) == 0 || len(choices) > mostListed {
+		return d.WithHint("docs/language.md says what can stand here")
+	}
+	return d.WithHint("write %s", list(choices, "or"))
+}
+
+func (r *resolver) decl(d *Decl, earlier []*Decl) {
+	r.vars, r.types = map[string]Kind{}, map[Kind]Word{}
+	switch {
+	case d.Version != nil && len(earlier) > 0:
+		r.errorf(r.Span(Word(*d.Version)), "the version is not the first declaration").WithHint("move it to the top of the file")
+	case d.Import != nil && len(earlier) > 0 && earlier[len(earlier)-1].Import == nil && earlier[len(earlier)-1].Version == nil:
+		r.errorf(r.Span(Word(d.Import.Quoted)), "an import follows another kind of declaration").WithHint("move it to the top of the file")
+	case d.Law != nil:
+		r.law(d.Law)
+	case d.Operator != nil:
+		r.operator(d.Operator)
+	case d.Summary != nil:
+		r.summary(d.Summary)
+	case d.Class != nil:
+		r.class(d.Class)
+	case d.Contract != nil:
+		r.contract(d.Contract)
+	case d.Policy != nil:
+		r.policy(d.Policy)
+	}
+}
+
+// declare records a name, which must be new among those of its sort in this file.
+func (r *resolver) declare(sort string, name Word) {
+	r.plain(name)
+	key := sort + " " + name.Text
+	if first, ok := r.declared[key]; ok {
+		r.errorf(r.Span(name), "%s %q is declared twice", sort, name.Text).
+			WithHint("the first is on line %d: rename one of them", r.Span(first).Line())
+		return
+	}
+	r.declared[key] = name
+}
+
+// plain refuses a dot in a new name.
+func (r *resolver) plain(name Word) {
+	if strings.Contains(name.Text, ".") {
+		r.errorf(r.Span(name), "the name %q has a dot", name.Text).WithHint("write %q", strings.ReplaceAll(name.Text, ".", "_"))
+	}
+}
+
+func (r *resolver) kindOf(typ Word) Kind {
+	kind := KindOf(typ.Text)
+	if kind == 0 {
+		r.unknownName(typ, "type", sortedKeys(typeKinds))
+	}
+	return kind
+}
+
+// variables brings variables of one type into scope.
+func (r *resolver) variables(typ Word, names ...Word) {
+	kind := r.kindOf(typ)
+	if first, ok := r.types[kind]; !ok {
+		r.types[kind] = typ
+	} else if kind != 0 && first.Text != typ.Text {
+		r.errorf(r.Span(typ), "%s and %s are mixed in one declaration", first.Text, typ.Text).WithHint("give all its %s variables one type", kind)
+	}
+	for _, name := range names {
+		r.plain(name)
+		if _, ok := r.vars[name.Text]; ok {
+			r.errorf(r.Span(name), "variable %q is declared twice", name.Text).WithHint("rename one of them")
+		}
+		r.vars[name.Text] = kind
+	}
+}
+
+func (r *resolver) law(l *Law) {
+	r.declare("law", l.Name)
+	for _, group := range l.Vars {
+		r.variables(group.Type, group.Names...)
+	}
+	if l.Right != nil {
+		r.want(r.agree([]*Expr{l.Left, l.Right}, kindsOfLetter['a']), l.Left, l.Right)
+	} else if kind := r.term(l.Left); l.Left.Function == "eq" && l.Left.Form == Infix {
+		r.errorf(r.Span(l.Left.Word), `the sides of a law are joined by "=="`).WithHint(`write "="`)
+	} else if kind != Bool && kind != faulty {
+		r.errorf(r.ExprSpan(l.Left), "the law has only one side").WithHint("write an equation, or a comparison such as exp(a) > 0")
+	}
+	for _, condition := range l.When {
+		r.typed(condition, Bool)
+	}
+}
+
+func (r *resolver) summary(s *Summary) {
+	r.declare("summary", s.Name)
+	for _, state := range s.State {
+		if state.Type == nil {
+			state.Type = &s.Inputs[0].Type
+		}
+		r.constant(state.Init, KindOf(state.Type.Text))
+	}
+	for _, group := range s.Inputs {
+		r.variables(group.Type, group.Names...)
+	}
+	kinds, pieces := map[string]Kind{}, map[string]Kind{}
+	for _, state := range s.State {
+		name, kind := state.Name.Text, KindOf(state.Type.Text)
+		if kind != 0 || state.Type != &s.Inputs[0].Type {
+			r.variables(*state.Type, state.Name)
+		}
+		r.vars[name], kinds[name], pieces["left."+name], pieces["right."+name] = kind, kind, kind, kind
+	}
+	r.assignments("step", s.Step, s.State, kinds)
+	r.vars = pieces
+	r.assignments("merge", s.Merge, s.State, kinds)
+}
+
+// assignments requires one assignment to each part of the state.
+func (r *resolver) assignments(section string, all []*Assignment, state []*State, kinds map[string]Kind) {
+	assigned, stray := map[string]bool{}, false
+	for _, a := range all {
+		kind, ok := kinds[a.Name.Text]
+		switch {
+		case !ok:
+			stray = true
+			r.unknownName(a.Name, "state", sortedKeys(kinds))
+		case assigned[a.Name.Text]:
+			r.errorf(r.Span(a.Name), "the %s assigns %q twice", section, a.Name.Text).WithHint("assignments are simultaneous: keep one")
+		}
+		assigned[a.Name.Text] = true
+		r.typed(a.Value, kind)
+	}
+	for _, s := range state {
+		if !assigned[s.Name.Text] && !stray {
+			r.errorf(r.Span(s.Name), "the %s does not assign %q", section, s.Name.Text).WithHint("add %s = ... to it", s.Name.Text)
+		}
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,220 @@
+package properties
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+
+	"github.com/lawloom/lawloom/grammar"
+	"github.com/lawloom/lawloom/internal/diag"
+)
+
+// Load returns a theory of base and the law files at the paths, with all that
+// they import. The base is usually [Prelude], and may be nil; it is not changed.
+// The error lists everything that is wrong with the files, false laws included.
+func Load(base *Theory, paths ...string) (*Theory, error) {
+	l := newLoader(base)
+	for _, path := range paths {
+		l.file(path, diag.Span{})
+	}
+	return l.finish()
+}
+
+// LoadText is [Load] for one file that is already in memory. Its imports are
+// relative to its name.
+func LoadText(base *Theory, name string, text []byte) (*Theory, error) {
+	l := newLoader(base)
+	l.root(name, text)
+	return l.finish()
+}
+
+// maxFiles bounds the files of one theory, and so the depth of imports.
+const maxFiles = 256
+
+// A loader reads files into a theory, each once however it is named.
+type loader struct {
+	base, theory *Theory
+	outer        *scope // what every file can name
+	files        []*loadedFile
+	sources      []*diag.File // in the order in which their errors are listed
+	errs         *multierror.Error
+}
+
+type loadedFile struct {
+	path  string
+	info  fs.FileInfo
+	scope *scope // nil while its imports are being read
+}
+
+func newLoader(base *Theory) *loader {
+	base = cmp.Or(base, &Theory{})
+	l := &loader{base: base, outer: newScope(), errs: new(multierror.Error), theory: &Theory{
+		slices.Clone(base.Laws), slices.Clone(base.Facts), slices.Clone(base.Summaries),
+		slices.Clone(base.Classes), slices.Clone(base.Contracts), slices.Clone(base.Policies),
+	}}
+	for _, c := range base.Classes {
+		l.outer.classes[c.Name] = c
+	}
+	for _, c := range base.Contracts {
+		l.outer.contracts[c.Name] = c.Contract
+	}
+	return l
+}
+
+func (l *loader) report(err error) { l.errs = multierror.Append(l.errs, err) }
+
+// finish returns the theory if nothing is wrong with it.
+func (l *loader) finish() (*Theory, error) {
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return l.theory, nil
+}
+
+// err returns the errors so far, by file and place.
+func (l *loader) err() error {
+	place := func(err error) diag.Span {
+		d, _ := errors.AsType[*diag.Diagnostic](err)
+		return d.Span
+	}
+	slices.SortStableFunc(l.errs.Errors, func(a, b error) int {
+		x, y := place(a), place(b)
+		return cmp.Or(slices.Index(l.sources, x.File)-slices.Index(l.sources, y.File), x.Start-y.Start)
+	})
+	return l.errs.ErrorOrNil()
+}
+
+// root loads text that may also be a file, which its imports then cannot import.
+func (l *loader) root(name string, text []byte) {
+	if info, err := os.Stat(name); err == nil {
+		l.files = append(l.files, &loadedFile{path: name, info: info})
+	}
+	l.text(name, text)
+}
+
+// file loads the file at a path, which an import may name, and returns its scope.
+func (l *loader) file(path string, importedAt diag.Span) *scope {
+	failed := &scope{incomplete: true}
+	text, info, err := readFile(path)
+	if err != nil {
+		d := diag.Errorf(importedAt, "cannot read %s: %v", path, cmp.Or(errors.Unwrap(err), err))
+		if importedAt.File != nil {
+			d.WithHint("an import is relative to the folder of the file that it is in")
+		}
+		l.report(d)
+		return failed
+	}
+	switch i := slices.IndexFunc(l.files, func(f *loadedFile) bool { return os.SameFile(f.info, info) }); {
+	case i >= 0 && l.files[i].scope != nil:
+		return l.files[i].scope
+	case i >= 0:
+		l.report(diag.Errorf(importedAt, "imports form a cycle: %s", l.cycle(i)).WithHint("move what they share to a file of its own"))
+		return failed
+	case len(l.files) == maxFiles:
+		l.report(diag.Errorf(importedAt, "more than %d law files", maxFiles).WithHint("join some of them"))
+		return failed
+	}
+	f := &loadedFile{path: path, info: info}
+	l.files = append(l.files, f)
+	f.scope = l.text(path, text)
+	return f.scope
+}
+
+// readFile reads no more than it takes to see that a file is too large.
+func readFile(path string) ([]byte, fs.FileInfo, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, nil, err
+	}
+	text, err := io.ReadAll(io.LimitReader(f, grammar.MaxFileSize+1))
+	return text, info, err
+}
+
+// cycle names the files that are being read, from files[first] and back to it.
+func (l *loader) cycle(first int) string {
+	var paths []string
+	for _, f := range l.files[first:] {
+		if f.scope == nil {
+			paths = append(paths, f.path)
+		}
+	}
+	return strings.Join(append(paths, paths[0]), " imports ")
+}
+
+// text adds a file's imports and valid declarations to the theory, and returns its scope.
+func (l *loader) text(name string, text []byte) *scope {
+	f, syntaxErr := grammar.Parse(name, text)
+	s := newScope()
+	s.include(l.outer)
+	for _, d := range f.Decls {
+		if d.Import != nil {
+			path := filepath.FromSlash(d.Import.Path())
+			if !filepath.IsAbs(path) {
+				path = filepath.Join(filepath.Dir(name), path)
+			}
+			s.include(l.file(path, f.Span(grammar.Word(d.Import.Quoted))))
+		}
+	}
+	l.sources = append(l.sources, f.Source)
+	resolveErr := f.Resolve(s.names())
+	for _, err := range []error{syntaxErr, resolveErr} {
+		if err != nil {
+			l.report(err)
+			s.incomplete = true
+		}
+	}
+	for _, d := range f.Decls {
+		if d.Valid {
+			l.declare(f, d, s)
+		}
+	}
+	return s
+}
+
+func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
+	th := l.theory
+	switch {
+	case d.Law != nil:
+		th.Laws = append(th.Laws, translateLaw(f, d))
+	case d.Operator != nil:
+		th.Facts = append(th.Facts, translateOperator(f, d.Operator)...)
+	case d.Summary != nil:
+		th.Summaries = append(th.Summaries, translateSummary(f, d))
+	case d.Class != nil:
+		c := &Class{d.Class.Name.Text, s.formula(f, d.Class.Formula), d.Class.Pattern, f.Span(d.Class.Name)}
+		s.classes[c.Name] = c
+		l.addClass(c)
+	case d.Contract != nil:
+		c := &NamedContract{d.Contract.Name.Text, s.drift(d.Contract.Drift.Text), f.Span(d.Contract.Name)}
+		s.contracts[c.Name] = c.Contract
+		th.Contracts = append(th.Contracts, c)
+	case d.Policy != nil:
+		th.Policies = append(th.Policies, s.policy(f, d.Policy))
+	}
+}
+
+// addClass keeps one class of each name, since reports give only names. A
+// file's class takes the place of the base's, so that a class which a later
+// prelude gains breaks no file.
+func (l *loader) addClass(c *Class) {
+	classes := l.theory.Classes
+	if i := slices.IndexFunc(classes, func(old *Class) bool { return old.Name == c.Name }); i >= 0 {
+		if !slices.Contains(l.base.Classes, classes[i]) {
+			l.report(diag.Errorf(c.Span, "class %q is declared twice", c.Name).WithHint("the first is at %s: rename one of them", classes[i].Span))
+		}
+		classes = slices.Delete(classes, i, i+1)
+	}
+	l.theory.Classes = append(classes, c)
+}
