@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lawloom/lawloom/corpus/internal/generate"
 	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
@@ -19,6 +20,16 @@ type Program struct {
 	Entry string
 	Text  string
 	Args  []*ir.Array
+}
+
+// Random returns the random program of a seed: a few generic, named and tensor
+// ops, of any element type, whose results are all defined. Its function is named
+// after the seed, so that many fit in one module. A later release may give another
+// program for the same seed.
+func Random(seed uint64) Program {
+	entry := fmt.Sprint("random", seed)
+	text, args := generate.NewRecipe(seed).Program(entry)
+	return Program{entry, text, args}
 }
 
 // A Sample is a computation whose sizes are left open.
@@ -66,14 +77,8 @@ func (s Sample) At(sizes ...int) Program {
 func (s Sample) RandomSizes(rng *rand.Rand) []int {
 	sizes := make([]int, len(s.Sizes))
 	for i, size := range s.Sizes {
-		sizes[i] = awkwardSize(rng, size.Limit)
+		within, _ := slices.BinarySearch(generate.Sizes, size.Limit+1)
+		sizes[i] = generate.Sizes[rng.IntN(within)]
 	}
 	return sizes
-}
-
-var awkwardSizes = []int{1, 2, 3, 4, 5, 7, 8, 9, 13, 15, 16, 17, 25, 31, 32, 33, 49, 64, 65, 97, 128, 129, 257, 515, 1031, 4099}
-
-func awkwardSize(rng *rand.Rand, limit int) int {
-	count, _ := slices.BinarySearch(awkwardSizes, limit+1)
-	return awkwardSizes[rng.IntN(count)]
 }

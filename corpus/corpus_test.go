@@ -9,13 +9,16 @@ import (
 	"github.com/lawloom/lawloom/internal/upstream"
 )
 
-func TestUpstreamAcceptsTheSamples(t *testing.T) {
+func TestUpstreamAcceptsThePrograms(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	var texts []string
 	for _, sample := range corpus.Samples() {
 		for range 5 {
 			texts = append(texts, sample.At(sample.RandomSizes(rng)...).Text)
 		}
+	}
+	for seed := range uint64(1000) {
+		texts = append(texts, corpus.Random(seed).Text)
 	}
 	if _, err := upstream.Opt(t, strings.Join(texts, "// -----\n"), "--split-input-file"); err != nil {
 		t.Error(err)
