@@ -1,0 +1,91 @@
+// Package normal brings a stage graph to the form that analysis and planning expect.
+//
+// Front ends spell one computation in many ways: with copies, fills, reshapes,
+// dimensions of size 1 and results that nobody reads. [Form] removes the
+// spelling and leaves the arithmetic as it was, so no bit of a result changes.
+package normal
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// Form returns a graph with the same ports and results as g, in which:
+//
+//   - every stage and output is needed by a result or a check;
+//   - a map that only moves data is inlined into its readers, and remains
+//     only as a result, as the table of a gather, or if it is very long;
+//   - constant subexpressions are folded, and reads of splats are constants;
+//   - the outputs and checks of a stage depend on each other;
+//   - a map has one output, indexed by its loops in order, and no initial value;
+//   - no loop or dimension has size 1, unless a gather computes its index;
+//   - no two stages are the same, and no result is a mere reshape of an output;
+//   - loops and dimensions are split so that reshapes become plain indices.
+//
+// Arithmetic is never inlined. An op that was absorbed is listed at the end of
+// the Sources of the stages that absorbed it. Tensors keep their names, but
+// one whose shape changes is a new [ir.Tensor]. The graph g is not changed,
+// and may have symbolic sizes and skipped ops.
+func Form(g *ir.Graph) *ir.Graph {
+	w := &work{args: slices.Clone(g.Args), results: slices.Clone(g.Results)}
+	for _, s := range g.Stages {
+		w.nodes = append(w.nodes, &node{Stage: s})
+	}
+	w.prune()
+	w.dropUnitAxes()
+	for _, n := range w.nodes {
+		n.windowed = hasWindow(n.Stage)
+	}
+	for again := true; again; {
+		w.simplify()
+		w.shareResults()
+		// Each of these can leave more for simplify to do.
+		again = w.prune() || w.dropUnitAxes() || w.refineAxes()
+	}
+	return &ir.Graph{Name: g.Name, Args: w.args, Results: w.results, Stages: w.stages(), Skipped: g.Skipped}
+}
+
+// work is a graph on its way to normal form.
+type work struct {
+	args, results []ir.Port
+	nodes         []*node
+}
+
+// A node is a stage and its history. Passes replace the stage, never edit it.
+type node struct {
+	*ir.Stage
+	absorbed []*node // their sources are collected at the end, since chains can be long
+	windowed bool    // whether it slid a window as written, before any reshape was inlined
+}
+
+func (w *work) stages() []*ir.Stage {
+	stages := make([]*ir.Stage, len(w.nodes))
+	for i, n := range w.nodes {
+		s := *n.Stage
+		s.Sources = n.sources()
+		stages[i] = &s
+	}
+	return stages
+}
+
+// sources returns the node's own ops and then all that it absorbed, each once.
+func (n *node) sources() []ir.Source {
+	var all []ir.Source
+	listed, visited := map[ir.Source]bool{}, map[*node]bool{n: true}
+	for queue := []*node{n}; len(queue) > 0; queue = queue[1:] {
+		for _, source := range queue[0].Sources {
+			if !listed[source] {
+				listed[source] = true
+				all = append(all, source)
+			}
+		}
+		for _, other := range queue[0].absorbed {
+			if !visited[other] {
+				visited[other] = true
+				queue = append(queue, other)
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,261 @@
+package normal
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// Once a reshape is inlined, it shows as x[v floordiv 12, v mod 12] or as
+// x[12*a + b]. Splitting loop v, or that dimension of x, leaves plain variables.
+//
+// One cut needs others. If a dimension is cut, so is each loop that runs
+// across the cut in it, or that index would gain a quotient. If a loop is cut,
+// so is the dimension that it stores to, or the stage would not stay regular.
+// Some cuts are impossible: in a window, in the table of a gather, or where an
+// index straddles the cut unevenly. A cut is made only if all that it needs are
+// possible, so an index never gets worse.
+//
+// A round looks at the graph as it stands, finds each cut's needs once, and
+// cuts an axis at most once. Cuts spread through the whole graph within a
+// round, so the rounds are about as many as the pieces of one axis.
+
+// A cut splits an axis so that the inner part has this size.
+type cut struct {
+	axis
+	inner int
+}
+
+// A use is one index of a read or store.
+type use struct {
+	dim    axis
+	index  ir.Affine
+	scope  any // the owner of the axes that the variables stand for
+	stores bool
+}
+
+// A refiner chooses the cuts of one round.
+type refiner struct {
+	domains map[any]*ir.Stage // the loops of a node, or the box of a tensor
+	byDim   map[axis][]use
+	byVar   map[axis][]use // those that are that variable alone, plus a constant
+	pinned  map[axis]bool
+
+	wanted     []cut
+	needs      map[cut][]cut // of each cut explored so far
+	impossible map[cut]bool
+	deferred   map[cut]bool
+	chosen     recutting
+}
+
+// refineAxes splits axes until no more reshapes can vanish, and reports whether it split any.
+func (w *work) refineAxes() (changed bool) {
+	for w.recut(chooseCuts(w.nodes)) {
+		changed = true
+	}
+	return changed
+}
+
+func chooseCuts(nodes []*node) recutting {
+	r := &refiner{
+		domains: map[any]*ir.Stage{}, byDim: map[axis][]use{}, byVar: map[axis][]use{}, pinned: map[axis]bool{},
+		needs: map[cut][]cut{}, impossible: map[cut]bool{}, deferred: map[cut]bool{}, chosen: recutting{},
+	}
+	for _, n := range nodes {
+		r.survey(n)
+	}
+	for ; len(r.wanted) > 0; r.wanted = r.wanted[1:] {
+		c := r.wanted[0]
+		if r.explore(c); !r.impossible[c] {
+			r.choose(c)
+		}
+	}
+	return r.chosen
+}
+
+// isWindow reports whether an index moves with both a reduction and another loop.
+func isWindow(s *ir.Stage, a ir.Affine) bool {
+	loops := ir.LoopsOf(a)
+	return loops.Len() > 1 && loops&s.Reductions() != 0 && loops&^s.Reductions() != 0
+}
+
+func hasWindow(s *ir.Stage) (found bool) {
+	ir.Walk(func(e *ir.Expr) {
+		found = found || e.Op == ir.OpRead && slices.ContainsFunc(e.Index, func(a ir.Affine) bool { return isWindow(s, a) })
+	}, s.Exprs()...)
+	return found
+}
+
+func (r *refiner) domain(owner any) *ir.Stage {
+	if r.domains[owner] == nil {
+		if n, ok := owner.(*node); ok {
+			r.domains[owner] = n.Stage
+		} else {
+			r.domains[owner] = &ir.Stage{Loops: ir.Box(owner.(*ir.Tensor).Shape...)}
+		}
+	}
+	return r.domains[owner]
+}
+
+// survey records the indices of a node, and the cuts that they ask for or forbid.
+func (r *refiner) survey(n *node) {
+	for i, l := range n.Loops {
+		if !l.Lo.Equal(ir.Affine{}) || ir.LoopsOf(l.Hi) != 0 || 2*len(n.Loops) > ir.MaxLoops {
+			r.pinned[axis{n, i}] = true
+		}
+	}
+	values := conditions(n.Checks)
+	for _, out := range n.Outputs {
+		values = append(values, out.Value)
+		r.surveyExprs(out.Tensor, out.Init)
+		for d, a := range out.Index {
+			r.surveyUse(use{axis{out.Tensor, d}, a, n, true})
+		}
+	}
+	r.surveyExprs(n, values...)
+}
+
+func (r *refiner) surveyExprs(scope any, roots ...*ir.Expr) {
+	ir.Walk(func(e *ir.Expr) {
+		for d, a := range e.Index {
+			if e.Op == ir.OpRead {
+				r.surveyUse(use{axis{e.Tensor, d}, a, scope, false})
+			} else {
+				r.wantQuotientsGone(scope, a)
+			}
+		}
+		if e.Op == ir.OpGather {
+			for d := range e.Args {
+				r.pinned[axis{e.Tensor, d}] = true
+			}
+		}
+	}, roots...)
+}
+
+func (r *refiner) surveyUse(u use) {
+	r.byDim[u.dim] = append(r.byDim[u.dim], u)
+	if n, ok := u.scope.(*node); ok && n.windowed && isWindow(n.Stage, u.index) {
+		r.pinned[u.dim] = true
+		u.index.EachVar(func(id int) { r.pinned[axis{n, id}] = true })
+		return
+	}
+	if id, plain := u.index.Plus(-u.index.Const).AsVar(); plain {
+		r.byVar[axis{u.scope, id}] = append(r.byVar[axis{u.scope, id}], u)
+		return
+	}
+	r.wantQuotientsGone(u.scope, u.index)
+	for _, t := range u.index.Terms {
+		finer := func(other ir.Term) bool { return other.Coef > 0 && other.Coef < t.Coef }
+		if slices.ContainsFunc(u.index.Terms, finer) {
+			r.wanted = append(r.wanted, cut{u.dim, t.Coef})
+		}
+	}
+}
+
+func (r *refiner) wantQuotientsGone(scope any, a ir.Affine) {
+	eachTerm(a, func(t ir.Term) {
+		if t.Of != nil {
+			cuts, _ := r.cutsToDivide(scope, *t.Of, t.By)
+			r.wanted = append(r.wanted, cuts...)
+		}
+	})
+}
+
+// cutsToDivide returns the cuts of the scope's axes after which a is n*q + r
+// with r in [0, n), and whether there are any such.
+func (r *refiner) cutsToDivide(scope any, a ir.Affine, n int) (cuts []cut, ok bool) {
+	bounds := r.domain(scope).Bounds
+	rest := ir.Fixed(a.Const).Mod(n)
+	reach := 0 // of the inner parts of the variables that are cut
+	for _, t := range a.Terms {
+		term := ir.Affine{Terms: []ir.Term{t}}
+		_, hi, bounded := term.Range(bounds)
+		switch {
+		case t.Coef%n == 0:
+		case t.Kind == ir.TermVar && t.Coef > 0 && n%t.Coef == 0 && (!bounded || hi >= n):
+			cuts, reach = append(cuts, cut{axis{scope, t.ID}, n / t.Coef}), reach+n-t.Coef
+		default:
+			rest = rest.Add(term)
+		}
+	}
+	if lo, hi, bounded := rest.Range(bounds); !bounded || lo < 0 || hi+reach >= n {
+		return nil, false
+	}
+	return cuts, true
+}
+
+// directNeeds returns the cuts that must be made with c, and whether c itself is possible.
+func (r *refiner) directNeeds(c cut) (needs []cut, ok bool) {
+	size := r.domain(c.owner).Loops[c.at].Hi
+	if r.pinned[c.axis] || !size.Mod(c.inner).Equal(ir.Affine{}) || size.IsFixed() && size.Const <= c.inner {
+		return nil, false
+	}
+	for _, u := range r.byDim[c.axis] {
+		cuts, ok := r.cutsToDivide(u.scope, u.index, c.inner)
+		if !ok {
+			return nil, false
+		}
+		needs = append(needs, cuts...)
+	}
+	for _, u := range r.byVar[c.axis] {
+		if u.stores {
+			needs = append(needs, cut{u.dim, c.inner})
+		}
+	}
+	return needs, true
+}
+
+// explore decides for c, and for all that it needs, whether each is possible.
+func (r *refiner) explore(c cut) {
+	var failed []cut
+	neededBy := map[cut][]cut{}
+	for queue := []cut{c}; len(queue) > 0; queue = queue[1:] {
+		c := queue[0]
+		if _, explored := r.needs[c]; explored {
+			continue
+		}
+		needs, ok := r.directNeeds(c)
+		r.needs[c] = needs
+		if !ok || slices.ContainsFunc(needs, func(need cut) bool { return r.impossible[need] }) {
+			failed = append(failed, c)
+			continue
+		}
+		for _, need := range needs {
+			neededBy[need] = append(neededBy[need], c)
+		}
+		queue = append(queue, needs...)
+	}
+	for ; len(failed) > 0; failed = failed[1:] {
+		if c := failed[0]; !r.impossible[c] {
+			r.impossible[c] = true
+			failed = append(failed, neededBy[c]...)
+		}
+	}
+}
+
+// choose takes a possible cut with all that it needs, unless one of those axes
+// is cut elsewhere in this round. Then the cut waits for the next.
+func (r *refiner) choose(c cut) {
+	var taken []cut
+	for queue := []cut{c}; len(queue) > 0; queue = queue[1:] {
+		c := queue[0]
+		switch inner := r.chosen[c.axis]; {
+		case inner == c.inner:
+		case inner != 0 || r.deferred[c]:
+			for _, c := range taken {
+				delete(r.chosen, c.axis)
+				r.deferred[c] = true
+			}
+			return
+		default:
+			r.chosen[c.axis], taken = c.inner, append(taken, c)
+			queue = append(queue, r.needs[c]...)
+		}
+	}
+	// What these variables index alone would be indexed by inner*a + b.
+	for _, c := range taken {
+		for _, u := range r.byVar[c.axis] {
+			r.wanted = append(r.wanted, cut{u.dim, c.inner})
+		}
+	}
+}
