@@ -72,3 +72,35 @@ type Step struct {
 	// extent and run over one block. It is -1 for a stage that has none, such as a pivot.
 	Axis int
 }
+
+// Widened is the witness that a fold is mergeable once it keeps more state, or
+// by a declared merge that holds only over the reals.
+type Widened struct {
+	// Stage defines the fold's own outputs, and after them the further state.
+	Stage *ir.Stage
+	// Merge is the witness for Stage. Unless it is Exact, its error has no bound.
+	Merge *Mergeable
+}
+
+// Streamable is the witness that a stage can take its points one at a time,
+// with nothing kept but a state for each output element. Its step is its own.
+type Streamable struct {
+	State int // scalars: one for each output of a fold, none for a map
+}
+
+// Preserve is the witness of what is known of an output whatever the arguments are.
+type Preserve struct {
+	Range Interval     // holds every element that is not NaN, up to rounding
+	NaN   []*ir.Tensor // a NaN read from one of these always reaches the element
+}
+
+// BoundedEquiv is the witness that other stages compute a stage's outputs
+// within a bound.
+type BoundedEquiv struct {
+	// Stages run in order in place of the stage. The last defines its outputs.
+	Stages []*ir.Stage
+	// Finite is the run-time guard, as in a [Summary].
+	Finite []*ir.Tensor
+	// Drift bounds how much more error they have than the stage as written.
+	Drift float64
+}

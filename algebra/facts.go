@@ -1,0 +1,142 @@
+package algebra
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/factor"
+	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// Facts holds the witnesses of one stage. A nil witness was not derived.
+type Facts struct {
+	Stage *ir.Stage
+
+	Mergeable *properties.Mergeable
+	// Widened is set in place of Mergeable if the stage's own outputs are too little state.
+	Widened    *properties.Widened
+	Streamable *properties.Streamable
+	// Reorderable has the independent loops, and the reductions too if their order is free.
+	Reorderable     *properties.Reorderable
+	TileLocalizable *properties.TileLocalizable
+	// Reconstructable is for maps, whose [ir.Stage.At] is the way to recompute.
+	Reconstructable *properties.Reconstructable
+	// Factored is a sequence of smaller folds with at most half the operations.
+	Factored *properties.BoundedEquiv
+
+	algebra *Algebra
+	forms   []*fold.Form // of each output, if all have one
+	match   *fold.Match
+	blocked *ir.Expr // the step that has no merge
+}
+
+// Of returns the witnesses of a stage.
+func (a *Algebra) Of(s *ir.Stage) *Facts {
+	f := &Facts{Stage: s, algebra: a}
+	free, regular := independentLoops(s), s.IsRegular()
+	if free != 0 || regular {
+		f.TileLocalizable = &properties.TileLocalizable{Loops: free, Reads: footprints(s)}
+		f.Reorderable = &properties.Reorderable{Loops: free, Exact: free}
+	}
+	switch {
+	case !regular:
+	case s.Reductions() != 0:
+		f.Streamable = &properties.Streamable{State: len(s.Outputs)}
+		f.merge()
+	default:
+		f.Streamable = &properties.Streamable{}
+		if s.IsMap() {
+			f.Reconstructable = &properties.Reconstructable{From: s.Inputs(), Ops: operations(s)}
+		}
+	}
+	return f
+}
+
+// merge finds the merge of a regular fold, and what follows from it.
+func (f *Facts) merge() {
+	s, commutes := f.Stage, false
+	if f.forms, f.blocked = fold.Forms(f.algebra.book, s); f.forms != nil {
+		f.Mergeable = fold.Mergeable(f.forms)
+		commutes = !slices.ContainsFunc(f.forms, func(form *fold.Form) bool { return !form.Commutes })
+		if len(f.forms) == 1 {
+			f.Factored, _ = factor.Factor(f.algebra.book, s, f.forms[0])
+		}
+	} else if f.match = f.algebra.summaries.Match(s); f.match != nil {
+		if len(f.match.Stage.Outputs) > len(s.Outputs) || !f.match.Merge.Exact {
+			f.Widened = &f.match.Widened
+			return
+		}
+		f.Mergeable, commutes = f.match.Merge, !f.match.Summary.Ordered
+	}
+	if commutes {
+		f.Reorderable.Loops = s.AllLoops()
+		if f.Mergeable.Exact {
+			f.Reorderable.Exact = s.AllLoops()
+		}
+	}
+}
+
+// independentLoops returns the loops whose iterations touch different elements
+// of every output: each is alone in some dimension of every store, and of every
+// read of the stage's own outputs.
+func independentLoops(s *ir.Stage) ir.LoopSet {
+	free := s.AllLoops()
+	for _, l := range s.Loops {
+		free &^= ir.LoopsOf(l.Lo, l.Hi)
+	}
+	for _, out := range s.Outputs {
+		free &= separating(out.Index, out.Index)
+	}
+	ir.Walk(func(e *ir.Expr) {
+		at := slices.IndexFunc(s.Outputs, func(out ir.Output) bool { return out.Tensor == e.Tensor })
+		if at >= 0 && e.Op != ir.OpPrevious {
+			free &= separating(s.Outputs[at].Index, e.Index)
+		}
+	}, s.Exprs()...)
+	// A loop whose bounds move with another cannot be cut apart from it.
+	for id := range free.All {
+		if ir.LoopsOf(s.Loops[id].Lo, s.Loops[id].Hi) != 0 {
+			free &^= 1 << id
+		}
+	}
+	return free
+}
+
+// separating returns the loops of which some dimension of both indices is the same multiple.
+func separating(store, access []ir.Affine) (loops ir.LoopSet) {
+	for d, a := range access {
+		if len(a.Terms) == 1 && a.Terms[0].Kind == ir.TermVar && a.Equal(store[d]) {
+			loops |= 1 << a.Terms[0].ID
+		}
+	}
+	return loops
+}
+
+// footprints lists a stage's reads in its loop variables.
+func footprints(s *ir.Stage) []properties.Footprint {
+	var roots []*ir.Expr
+	for _, out := range s.Outputs {
+		roots = append(roots, out.Init.Subst(out.Index), out.Value)
+	}
+	for _, check := range s.Checks {
+		roots = append(roots, check.Cond)
+	}
+	var reads []properties.Footprint
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op == ir.OpRead || e.Op == ir.OpGather {
+			reads = append(reads, properties.Footprint{Tensor: e.Tensor, Index: e.Index})
+		}
+	}, roots...)
+	return reads
+}
+
+// operations counts the scalar operations at one point of a stage.
+func operations(s *ir.Stage) (count int) {
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op >= ir.OpAdd {
+			count++
+		}
+	}, s.Exprs()...)
+	return count
+}

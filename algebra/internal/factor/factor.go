@@ -1,0 +1,188 @@
+// Package factor splits a fold over a product of several operands into a
+// sequence of smaller folds.
+//
+// Where ⊗ distributes over ⊕, a loop can be folded away as soon as every
+// operand that uses it has been multiplied in: Σij a[i]·b[i,j]·c[j] is
+// Σj (Σi a[i]·b[i,j])·c[j]. The cheapest order is found over all subsets of the operands.
+package factor
+
+import (
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+const (
+	mostOperands = 8
+	// nominalExtent stands in for a size that is known only at run time.
+	nominalExtent = 256
+	// leastGain is by how much the operations must shrink to pay for the intermediates.
+	leastGain = 2
+)
+
+// A subset is some of the operands: bit i stands for operand i.
+type subset uint
+
+// A choice is the cheapest way to multiply a subset and fold away its private loops.
+type choice struct {
+	cost float64
+	left subset // multiplied by the rest; 0 for a single operand
+}
+
+type product struct {
+	stage    *ir.Stage
+	form     *fold.Form
+	times    ir.Op
+	operands []*ir.Expr
+	best     []choice
+	stages   []*ir.Stage
+	depth    float64 // the roundings that a term can meet in the new stages
+}
+
+// Factor returns a cheaper form of a regular fold with one output, with the
+// declarations that allow it, or nil.
+func Factor(book *rules.Book, s *ir.Stage, form *fold.Form) (*properties.BoundedEquiv, rules.Trail) {
+	t, times := form.Term.Type, form.Term.Op
+	// Regrouping rounds differently, which a float maximum may not.
+	if !form.Commutes || form.Exact && t.IsFloat() || !book.Is(times, t, properties.Associative, properties.Commutative) {
+		return nil, nil
+	}
+	p := &product{stage: s, form: form, times: times}
+	p.gather(form.Term)
+	if len(p.operands) > mostOperands || s.Reductions()&^form.Term.Loops() != 0 {
+		return nil, nil
+	}
+	all := subset(1)<<len(p.operands) - 1
+	p.search(all)
+	law := book.Distributes(times, form.Op, t)
+	if law == nil || p.best[all].cost*leastGain > p.points(s.AllLoops())*float64(len(p.operands)) {
+		return nil, nil
+	}
+	out := s.Outputs[0]
+	out.Value = p.term(all)
+	if left := p.reach(all) & s.Reductions(); left == 0 {
+		out.Value, out.Init = ir.Apply(form.Op, out.Init.Subst(out.Index), out.Value), nil
+	} else {
+		out.Value = ir.Apply(form.Op, ir.Acc(t, 0), out.Value)
+		p.depth += p.points(left)
+	}
+	p.add(out, p.reach(all)|ir.LoopsOf(out.Index...))
+	if len(p.stages) == 1 || len(s.Checks) > 0 {
+		return nil, nil
+	}
+	equivalent := &properties.BoundedEquiv{Stages: p.stages, Drift: max(p.depth-p.points(s.Reductions()), 0) * t.Roundoff()}
+	if t.IsFloat() {
+		equivalent.Finite = []*ir.Tensor{out.Tensor}
+	}
+	trail := slices.Clone(form.Trail)
+	trail.Facts(book, times, t, properties.Associative, properties.Commutative)
+	trail.Law(law)
+	return equivalent, trail
+}
+
+// gather lists the operands of a product, and keeps together those with the same loops.
+func (p *product) gather(e *ir.Expr) {
+	if e.Op == p.times && len(p.operands) <= mostOperands && e.Args[0].Loops() != e.Args[1].Loops() {
+		p.gather(e.Args[0])
+		p.gather(e.Args[1])
+		return
+	}
+	p.operands = append(p.operands, e)
+}
+
+func (p *product) points(loops ir.LoopSet) float64 {
+	n := 1.0
+	for id := range loops.All {
+		if size := p.stage.Loops[id].Hi; size.IsFixed() {
+			n *= float64(size.Const)
+		} else {
+			n *= nominalExtent
+		}
+	}
+	return n
+}
+
+func (p *product) loops(set subset) (loops ir.LoopSet) {
+	for i, e := range p.operands {
+		if set>>i&1 != 0 {
+			loops |= e.Loops()
+		}
+	}
+	return loops
+}
+
+// kept returns the loops of a subset that the output or another operand needs.
+func (p *product) kept(set subset) ir.LoopSet {
+	return p.loops(set) & (p.loops(^set) | ^p.stage.Reductions())
+}
+
+// reach returns the loops over which the best choice for a subset runs.
+func (p *product) reach(set subset) ir.LoopSet {
+	if left := p.best[set].left; left != 0 {
+		return p.kept(left) | p.kept(set&^left)
+	}
+	return p.loops(set)
+}
+
+func (p *product) search(all subset) {
+	p.best = make([]choice, all+1)
+	for set := subset(1); set <= all; set++ {
+		if bits.OnesCount(uint(set)) == 1 {
+			if p.kept(set) != p.loops(set) {
+				p.best[set].cost = p.points(p.loops(set))
+			}
+			continue
+		}
+		p.best[set].cost = math.Inf(1)
+		for left := (set - 1) & set; left > 0; left = (left - 1) & set {
+			right := set &^ left
+			if cost := p.best[left].cost + p.best[right].cost + 2*p.points(p.kept(left)|p.kept(right)); cost <= p.best[set].cost {
+				p.best[set] = choice{cost, left}
+			}
+		}
+	}
+}
+
+// term returns the product of a subset, before its own private loops are folded.
+func (p *product) term(set subset) *ir.Expr {
+	if left := p.best[set].left; left != 0 {
+		return ir.Apply(p.times, p.value(left), p.value(set&^left))
+	}
+	return p.operands[bits.TrailingZeros(uint(set))]
+}
+
+// value returns the product of a subset, folded over its private loops by a new stage.
+func (p *product) value(set subset) *ir.Expr {
+	term, kept := p.term(set), p.kept(set)
+	if kept == p.reach(set) {
+		return term
+	}
+	out := ir.Output{
+		Tensor: &ir.Tensor{Name: fmt.Sprintf("%s:factor%d", p.stage.Name(), len(p.stages)), Type: term.Type},
+		Value:  ir.Apply(p.form.Op, ir.Acc(term.Type, 0), term), Init: p.form.Identity,
+	}
+	for id := range kept.All {
+		out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, p.stage.Loops[id].Hi)
+	}
+	p.depth += p.points(p.reach(set) &^ kept)
+	p.add(out, p.reach(set))
+	return ir.Read(out.Tensor, out.Index...)
+}
+
+// add makes the stage that computes an output over some of the source's loops.
+func (p *product) add(out ir.Output, loops ir.LoopSet) {
+	next := &ir.Stage{Sources: p.stage.Sources}
+	vars := make([]ir.Affine, len(p.stage.Loops))
+	for id := range loops.All {
+		vars[id], next.Loops = ir.Var(len(next.Loops)), append(next.Loops, p.stage.Loops[id])
+	}
+	out.Index, out.Value = ir.SubstAll(out.Index, vars), out.Value.Subst(vars)
+	next.Outputs = []ir.Output{out}
+	p.stages = append(p.stages, next)
+}

@@ -1,0 +1,147 @@
+// Package fold finds the merge of a single fold.
+//
+// Most bodies are acc ⊕ term for an operator that the theory declares
+// associative, however they are spelled: acc - x, fma(a, b, acc) and
+// select(c, acc + x, acc) are all sums. The others are compared, by meaning,
+// with the summaries that the theory declares.
+package fold
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/ring"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Form is an output's step as Op(acc, Term), where Op is associative and has an identity.
+type Form struct {
+	Op       ir.Op
+	Term     *ir.Expr // free of accumulators
+	Identity *ir.Expr
+	Exact    bool // whether regrouping changes no bit
+	Commutes bool
+	Trail    rules.Trail
+}
+
+// Forms returns the form of each of a stage's outputs. If one has none, it
+// returns that output's step.
+func Forms(book *rules.Book, s *ir.Stage) (forms []*Form, blocked *ir.Expr) {
+	for i, out := range s.Outputs {
+		form := formOf(book, out.Value, ir.Acc(out.Tensor.Type, i))
+		if form == nil || out.Init == nil {
+			return nil, out.Value
+		}
+		forms = append(forms, form)
+	}
+	return forms, nil
+}
+
+func formOf(book *rules.Book, step, acc *ir.Expr) *Form {
+	op, t := operator(step), acc.Type
+	if !book.Is(op, t, properties.Associative, properties.Identity) {
+		return nil
+	}
+	form := &Form{
+		Op:       op,
+		Identity: book.Fact(op, t, properties.Identity).Value,
+		Exact:    book.Fact(op, t, properties.Associative).Exact && book.Fact(op, t, properties.Identity).Exact,
+		Commutes: book.Is(op, t, properties.Commutative),
+	}
+	form.Trail.Facts(book, op, t, properties.Associative, properties.Identity)
+	term, ok := form.term(step, acc)
+	if !ok || term == nil {
+		return nil
+	}
+	form.Term = term
+	return form
+}
+
+// operator returns the operator that a step would have to be a fold of.
+func operator(step *ir.Expr) ir.Op {
+	switch step.Op {
+	case ir.OpSub, ir.OpFMA:
+		return ir.OpAdd
+	case ir.OpSelect:
+		if step.Args[1].Op == ir.OpAcc {
+			return operator(step.Args[2])
+		}
+		return operator(step.Args[1])
+	default:
+		return step.Op
+	}
+}
+
+// term returns what e combines acc with, which is nil if e is acc itself.
+func (f *Form) term(e, acc *ir.Expr) (term *ir.Expr, ok bool) {
+	if e.Key() == acc.Key() {
+		return nil, true
+	}
+	if e.Op == ir.OpSelect && !e.Args[0].UsesAcc() {
+		return f.chosenTerm(e, acc)
+	}
+	side := slices.IndexFunc(e.Args, (*ir.Expr).UsesAcc)
+	if side < 0 || slices.ContainsFunc(e.Args[side+1:], (*ir.Expr).UsesAcc) {
+		return nil, false
+	}
+	var own *ir.Expr
+	switch {
+	case e.Op == f.Op && (side == 0 || f.Commutes):
+		own = e.Args[1-side]
+	case f.Op == ir.OpAdd && e.Op == ir.OpSub && side == 0:
+		own = ir.Apply(ir.OpNeg, e.Args[1])
+	case f.Op == ir.OpAdd && e.Op == ir.OpFMA && side == 2:
+		own = ir.Apply(ir.OpMul, e.Args[0], e.Args[1])
+	default:
+		return nil, false
+	}
+	if term, ok = f.term(e.Args[side], acc); term == nil {
+		return own, ok
+	}
+	return ir.Apply(f.Op, term, own), ok
+}
+
+// chosenTerm is term for a select, a branch of which may leave acc alone.
+func (f *Form) chosenTerm(e, acc *ir.Expr) (*ir.Expr, bool) {
+	args := slices.Clone(e.Args)
+	for i := 1; i < len(args); i++ {
+		term, ok := f.term(args[i], acc)
+		if !ok {
+			return nil, false
+		}
+		if args[i] = term; term == nil {
+			args[i] = f.Identity
+		}
+	}
+	return e.WithArgs(args...), true
+}
+
+// Mergeable returns the witness for a stage whose outputs have these forms.
+func Mergeable(forms []*Form) *properties.Mergeable {
+	witness := &properties.Mergeable{Exact: true}
+	for i, form := range forms {
+		t := form.Identity.Type
+		witness.Identity = append(witness.Identity, form.Identity)
+		witness.Merge = append(witness.Merge, ir.Apply(form.Op, ir.Acc(t, i), ir.Param(t, i)))
+		witness.Exact = witness.Exact && form.Exact
+	}
+	return witness
+}
+
+// affine returns a step as acc * a + b, if it is that in the ring.
+func affine(step, acc *ir.Expr) (a, b *ir.Expr, ok bool) {
+	var slope, rest ring.Poly
+	for _, m := range ring.Expand(step, (*ir.Expr).UsesAcc) {
+		state, others := m.Split((*ir.Expr).UsesAcc)
+		switch {
+		case len(state) == 0:
+			rest = append(rest, m)
+		case len(state) == 1 && state.Exponent(acc) == 1:
+			slope = append(slope, ring.Monomial{Coef: m.Coef, Product: others})
+		default:
+			return nil, nil, false
+		}
+	}
+	return slope.Expr(acc.Type), rest.Expr(acc.Type), len(slope) > 0
+}

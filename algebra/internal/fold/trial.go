@@ -1,0 +1,190 @@
+package fold
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/ir/interp"
+)
+
+// A trial cuts short sequences into pieces, merges the pieces, and compares
+// the result with the uncut fold. Its values are few, so that ties, zeros of
+// both signs and NaN meet often. A body could still hide a case behind a
+// constant that no trial draws, so one that has a constant of its own, beyond
+// those of the summary, is refused.
+
+const (
+	trials       = 600
+	pieces       = 3
+	longestPiece = 3
+)
+
+// passes reports whether the proposal merges its body, for all values of the
+// inputs.
+func (p *proposal) passes(inputs []*ir.Expr) bool {
+	steps, types, ok := isolate(p.steps, inputs)
+	if !ok || !p.knowsConstants(steps) {
+		return false
+	}
+	step, merge := compile(steps), compile(p.merge.Merge)
+	random := rand.New(rand.NewPCG(1, 1))
+	identity := make([]uint64, len(steps))
+	for i, e := range p.merge.Identity {
+		identity[i] = e.Bits
+	}
+	element := make([]uint64, len(types))
+	for trial := range trials {
+		whole := slices.Clone(identity)
+		for i, init := range p.inits {
+			switch {
+			case trial%4 == 0: // a piece of a longer fold starts from the identity
+			case init != nil:
+				whole[i] = init.Bits
+			default:
+				whole[i] = p.draw(random, steps[i].Type)
+			}
+		}
+		merged := whole
+		for range pieces {
+			piece := identity
+			for range random.IntN(longestPiece + 1) {
+				for i, t := range types {
+					element[i] = p.draw(random, t)
+				}
+				whole, piece = step.run(whole, element), step.run(piece, element)
+			}
+			if merged = merge.run(merged, piece); !p.agree(whole, merged) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// isolate returns the steps with a placeholder of its own for each input, and
+// the types of those. It fails if the steps read anything but through an input.
+func isolate(steps, inputs []*ir.Expr) (isolated []*ir.Expr, types []ir.DType, ok bool) {
+	done, ok := map[ir.Key]*ir.Expr{}, true
+	for _, input := range inputs {
+		if input.Op == ir.OpNot {
+			input = input.Args[0]
+		}
+		if done[input.Key()] == nil && (input.Op != ir.OpConst || input.Type != ir.I1) {
+			done[input.Key()], types = ir.Param(input.Type, len(types)), append(types, input.Type)
+		}
+	}
+	var replace func(e *ir.Expr) *ir.Expr
+	replace = func(e *ir.Expr) *ir.Expr {
+		if done[e.Key()] != nil {
+			return done[e.Key()]
+		}
+		ok = ok && (e.Op >= ir.OpAdd || e.Op == ir.OpConst || e.Op == ir.OpAcc)
+		args := make([]*ir.Expr, len(e.Args))
+		for i, arg := range e.Args {
+			args[i] = replace(arg)
+		}
+		done[e.Key()] = e.WithArgs(args...)
+		return done[e.Key()]
+	}
+	for _, step := range steps {
+		isolated = append(isolated, replace(step))
+	}
+	return isolated, types, ok
+}
+
+// knowsConstants reports whether every constant in the steps is -1, 0, 1 or one of the summary's.
+func (p *proposal) knowsConstants(steps []*ir.Expr) bool {
+	known, all := []float64{-1, 0, 1}, true
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op == ir.OpConst {
+			known = append(known, e.Type.Float(e.Bits))
+		}
+	}, p.summary.Step...)
+	ir.Walk(func(e *ir.Expr) {
+		same := func(v float64) bool { return e.Type.FromFloat(v) == e.Bits || v == e.Type.Float(e.Bits) }
+		all = all && (e.Op != ir.OpConst || slices.ContainsFunc(known, same))
+	}, steps...)
+	return all
+}
+
+// draw returns a small number or, for an exact summary, often a corner of the type.
+func (p *proposal) draw(random *rand.Rand, t ir.DType) uint64 {
+	small := float64(random.IntN(7) - 3)
+	switch {
+	case !p.summary.Exact || random.IntN(2) == 0:
+		return t.FromFloat(small)
+	case t.IsFloat():
+		corners := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), random.NormFloat64() * 1e3}
+		return t.FromFloat(corners[random.IntN(len(corners))])
+	}
+	corners := []int64{-1 << (t.Bits() - 1), 1<<(t.Bits()-1) - 1, random.Int64()}
+	return t.FromInt(corners[random.IntN(len(corners))])
+}
+
+// agree compares the states that the stage itself has.
+func (p *proposal) agree(a, b []uint64) bool {
+	for i := range len(a) - len(p.names) {
+		t := p.steps[i].Type
+		x, y := t.Float(a[i]), t.Float(b[i])
+		near := !p.summary.Exact && t.IsFloat() && math.Abs(x-y) <= math.Sqrt(t.Roundoff())*max(math.Abs(x), 1)
+		if a[i] != b[i] && !near && (!math.IsNaN(x) || !math.IsNaN(y)) {
+			return false
+		}
+	}
+	return true
+}
+
+// A formula is expressions in accumulators and placeholders, laid out to be run many times.
+type formula struct {
+	nodes   []*ir.Expr
+	args    [][]int
+	results []int
+	values  []uint64
+}
+
+func compile(roots []*ir.Expr) *formula {
+	f, at := &formula{}, map[ir.Key]int{}
+	expanded := make([]*ir.Expr, len(roots))
+	for i, e := range roots {
+		expanded[i] = elementary.Expand(e)
+	}
+	ir.Walk(func(e *ir.Expr) {
+		var args []int
+		for _, arg := range e.Args {
+			args = append(args, at[arg.Key()])
+		}
+		at[e.Key()], f.nodes, f.args = len(f.nodes), append(f.nodes, e), append(f.args, args)
+	}, expanded...)
+	for _, e := range expanded {
+		f.results = append(f.results, at[e.Key()])
+	}
+	f.values = make([]uint64, len(f.nodes))
+	return f
+}
+
+func (f *formula) run(accs, params []uint64) []uint64 {
+	var operands [3]uint64
+	for i, e := range f.nodes {
+		switch e.Op {
+		case ir.OpConst:
+			f.values[i] = e.Bits
+		case ir.OpAcc:
+			f.values[i] = accs[e.Bits]
+		case ir.OpParam:
+			f.values[i] = params[e.Bits]
+		default:
+			for k, arg := range f.args[i] {
+				operands[k] = f.values[arg]
+			}
+			f.values[i] = interp.Apply(e.Op, e.Type, e.Args[0].Type, operands[:len(e.Args)]...)
+		}
+	}
+	results := make([]uint64, len(f.results))
+	for i, at := range f.results {
+		results[i] = f.values[at]
+	}
+	return results
+}

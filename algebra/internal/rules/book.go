@@ -1,0 +1,257 @@
+// Package rules puts questions to a theory: whether a type is a ring, which
+// functions pass through which operators, and what range a value has. Every
+// answer comes with the declarations that it rests on.
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Book is a theory with the answers given so far. It is not safe for concurrent use.
+type Book struct {
+	Theory *properties.Theory
+
+	facts  map[factQuery]*properties.Fact
+	laws   map[lawQuery][]Rule
+	values map[ir.Key]*ir.Expr
+}
+
+type factQuery struct {
+	op   ir.Op
+	t    ir.DType
+	kind properties.FactKind
+}
+
+type lawQuery struct {
+	op ir.Op
+	t  ir.DType
+}
+
+// New returns the book of a theory.
+func New(theory *properties.Theory) *Book {
+	return &Book{theory, map[factQuery]*properties.Fact{}, map[lawQuery][]Rule{}, map[ir.Key]*ir.Expr{}}
+}
+
+// Fact is [properties.Theory.Fact].
+func (b *Book) Fact(op ir.Op, t ir.DType, kind properties.FactKind) *properties.Fact {
+	query := factQuery{op, t, kind}
+	fact, ok := b.facts[query]
+	if !ok {
+		fact = b.Theory.Fact(op, t, kind)
+		b.facts[query] = fact
+	}
+	return fact
+}
+
+// Is reports whether all these facts are declared of op in type t.
+func (b *Book) Is(op ir.Op, t ir.DType, kinds ...properties.FactKind) bool {
+	return !slices.ContainsFunc(kinds, func(kind properties.FactKind) bool { return b.Fact(op, t, kind) == nil })
+}
+
+// A Rule is a law read in one direction.
+type Rule struct {
+	Law      *properties.Law
+	From, To *ir.Expr
+}
+
+// Rules returns the laws of type t that have a side headed by op, read from that side.
+func (b *Book) Rules(op ir.Op, t ir.DType) []Rule {
+	query := lawQuery{op, t}
+	found, ok := b.laws[query]
+	if ok {
+		return found
+	}
+	for _, law := range b.Theory.Laws {
+		if law.Left.Op != op && law.Right.Op != op {
+			continue
+		}
+		if law = law.For(t); law == nil {
+			continue
+		}
+		for _, rule := range []Rule{{law, law.Left, law.Right}, {law, law.Right, law.Left}} {
+			if rule.From.Op == op && variables(rule.From) == variables(append(law.When[:len(law.When):len(law.When)], law.Left, law.Right)...) {
+				found = append(found, rule)
+			}
+		}
+	}
+	b.laws[query] = found
+	return found
+}
+
+// variables returns the set of placeholders in the expressions.
+func variables(roots ...*ir.Expr) (set uint64) {
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op == ir.OpParam {
+			set |= 1 << e.Bits
+		}
+	}, roots...)
+	return set
+}
+
+// Bind returns e with placeholder i replaced by values[i], where that is not nil.
+func Bind(e *ir.Expr, values ...*ir.Expr) *ir.Expr {
+	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
+		if e.Op == ir.OpParam && e.Bits < uint64(len(values)) && values[e.Bits] != nil {
+			return values[e.Bits]
+		}
+		return e
+	})
+}
+
+// OperandType returns the type by which the laws of e's operation are stated.
+func OperandType(e *ir.Expr) ir.DType {
+	if e.Op.IsComparison() {
+		return e.Args[0].Type
+	}
+	return e.Type
+}
+
+// Ring returns the declarations that make type t a commutative ring, if there are enough.
+func (b *Book) Ring(t ir.DType) (Trail, bool) {
+	var trail Trail
+	for _, op := range []ir.Op{ir.OpAdd, ir.OpMul} {
+		if !b.Is(op, t, properties.Associative, properties.Commutative) {
+			return nil, false
+		}
+		trail.Facts(b, op, t, properties.Associative, properties.Commutative)
+	}
+	law := b.Distributes(ir.OpMul, ir.OpAdd, t)
+	if law == nil {
+		return nil, false
+	}
+	trail.Law(law)
+	return trail, true
+}
+
+// Fold evaluates the operations on constants in e, and drops those that a
+// constant makes trivial over the reals.
+func (b *Book) Fold(e *ir.Expr) *ir.Expr {
+	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
+		switch {
+		case e.Op < ir.OpAdd:
+			return e
+		case !slices.ContainsFunc(e.Args, func(arg *ir.Expr) bool { return arg.Op != ir.OpConst }):
+			return b.evaluate(e)
+		}
+		for _, trivial := range trivialOperands {
+			if e.Op == trivial.op && IsConstant(e.Args[trivial.side], trivial.value) {
+				return e.Args[trivial.result]
+			}
+		}
+		if e.Op == ir.OpSub && IsConstant(e.Args[0], 0) {
+			return ir.Apply(ir.OpNeg, e.Args[1])
+		}
+		if e.Op == ir.OpNeg && e.Args[0].Op == ir.OpSub {
+			return ir.Apply(ir.OpSub, e.Args[0].Args[1], e.Args[0].Args[0])
+		}
+		return e
+	})
+}
+
+// trivialOperands lists the constants at which an operation yields one of its operands.
+var trivialOperands = []struct {
+	op           ir.Op
+	value        float64
+	side, result int
+}{
+	{ir.OpAdd, 0, 0, 1}, {ir.OpAdd, 0, 1, 0}, {ir.OpSub, 0, 1, 0},
+	{ir.OpMul, 1, 0, 1}, {ir.OpMul, 1, 1, 0}, {ir.OpDiv, 1, 1, 0},
+	{ir.OpMul, 0, 0, 0}, {ir.OpMul, 0, 1, 1}, {ir.OpDiv, 0, 0, 0},
+	{ir.OpAnd, -1, 0, 1}, {ir.OpAnd, -1, 1, 0}, {ir.OpOr, -1, 0, 0}, {ir.OpOr, -1, 1, 1},
+	{ir.OpSelect, -1, 0, 1},
+}
+
+// evaluate returns the constant that an operation on constants yields, or e if it fails.
+func (b *Book) evaluate(e *ir.Expr) *ir.Expr {
+	value, ok := b.values[e.Key()]
+	if !ok {
+		value = e
+		if bits, err := interp.Eval(e); err == nil {
+			value = ir.Const(e.Type, bits)
+		}
+		b.values[e.Key()] = value
+	}
+	return value
+}
+
+// IsConstant reports whether e is the number v. True is -1.
+func IsConstant(e *ir.Expr, v float64) bool { return e.Op == ir.OpConst && e.Type.Float(e.Bits) == v }
+
+// A Trail is the declarations that a derivation has used, each once.
+type Trail []Citation
+
+// A Citation is a law or a fact.
+type Citation struct {
+	law  *properties.Law
+	fact *properties.Fact
+}
+
+// Law adds a law to the trail.
+func (t *Trail) Law(law *properties.Law) { t.Add(Citation{law: law}) }
+
+// Facts adds those of the facts that are declared.
+func (t *Trail) Facts(b *Book, op ir.Op, of ir.DType, kinds ...properties.FactKind) {
+	for _, kind := range kinds {
+		if fact := b.Fact(op, of, kind); fact != nil {
+			t.Add(Citation{fact: fact})
+		}
+	}
+}
+
+// Add adds the citations that are new.
+func (t *Trail) Add(citations ...Citation) {
+	for _, c := range citations {
+		if !slices.ContainsFunc(*t, c.same) {
+			*t = append(*t, c)
+		}
+	}
+}
+
+func (c Citation) same(other Citation) bool {
+	if c.law != nil && other.law != nil {
+		return c.law.Span == other.law.Span && c.law.Name == other.law.Name
+	}
+	return c.fact != nil && other.fact != nil && c.fact.Op == other.fact.Op && c.fact.Kind == other.fact.Kind
+}
+
+// Derivations returns a leaf for each citation.
+func (t Trail) Derivations() []*properties.Derivation {
+	leaves := make([]*properties.Derivation, len(t))
+	for i, c := range t {
+		if c.law != nil {
+			leaves[i] = &properties.Derivation{Claim: describeLaw(c.law), Span: c.law.Span}
+		} else {
+			leaves[i] = &properties.Derivation{Claim: describeFact(c.fact), Span: c.fact.Span}
+		}
+	}
+	return leaves
+}
+
+func describeLaw(law *properties.Law) string {
+	name := func(e *ir.Expr) string {
+		if e.Op == ir.OpParam {
+			return law.Vars[e.Bits].Name
+		}
+		return ""
+	}
+	text, joint := fmt.Sprintf("law %s: %s = %s", law.Name, law.Left.Format(name), law.Right.Format(name)), " when "
+	for _, condition := range law.When {
+		text, joint = text+joint+condition.Format(name), ", "
+	}
+	return text
+}
+
+func describeFact(fact *properties.Fact) string {
+	switch {
+	case fact.Value != nil:
+		return fmt.Sprintf("%s has the %s element %s", fact.Op, fact.Kind, fact.Value)
+	case fact.Kind == properties.Range:
+		return fmt.Sprintf("%s lies in [%g, %g]", fact.Op, fact.Range.Lo, fact.Range.Hi)
+	}
+	return fmt.Sprintf("%s is %s", fact.Op, fact.Kind)
+}

@@ -1,0 +1,95 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Passage is a law by which a function f passes through an operator:
+//
+//	f(Inner(a, b), c) = Outer(f(a, c), f(b, c))
+//
+// so that folding f(x, c) by Outer is f of folding x by Inner.
+type Passage struct {
+	Rule
+	Inner ir.Op
+	side  int // which operand of From is Inner(a, b)
+}
+
+// Passages returns the laws of type t by which f, in its operand number side,
+// passes through outer.
+func (b *Book) Passages(f ir.Op, side int, outer ir.Op, t ir.DType) []Passage {
+	var found []Passage
+	commutes := b.Is(f, t, properties.Commutative)
+	for _, rule := range b.Rules(f, t) {
+		// Read from right to left, a law may have lost the NaN of a partial function.
+		if rule.To.Op != outer || rule.From != rule.Law.Left && (f.IsComposite() || f == ir.OpSqrt) {
+			continue
+		}
+		for i, arg := range rule.From.Args {
+			if (i == side || commutes) && passes(rule, i, commutes) {
+				found = append(found, Passage{rule, arg.Op, i})
+			}
+		}
+	}
+	return found
+}
+
+// passes reports whether the rule has the form of a passage in operand side.
+func passes(rule Rule, side int, commutes bool) bool {
+	inner := rule.From.Args[side]
+	leaves := slices.Concat(inner.Args, rule.From.Args[:side], rule.From.Args[side+1:])
+	distinct := ir.LoopSet(variables(leaves...)).Len() == len(leaves)
+	if len(inner.Args) != 2 || len(rule.To.Args) != 2 || !distinct ||
+		slices.ContainsFunc(leaves, func(e *ir.Expr) bool { return e.Op != ir.OpParam }) {
+		return false
+	}
+	for i, operand := range inner.Args {
+		args := slices.Clone(rule.From.Args)
+		args[side] = operand
+		straight := rule.From.WithArgs(slices.Clone(args)...)
+		slices.Reverse(args)
+		if key := rule.To.Args[i].Key(); key != straight.Key() && (!commutes || key != rule.From.WithArgs(args...).Key()) {
+			return false
+		}
+	}
+	return true
+}
+
+// Conditions returns the law's side conditions for a use at e, whose operand
+// number side is the one that is folded.
+func (p Passage) Conditions(e *ir.Expr, side int) []*ir.Expr {
+	args := slices.Clone(e.Args)
+	if side != p.side {
+		slices.Reverse(args)
+	}
+	values := make([]*ir.Expr, len(p.Law.Vars))
+	for i, pattern := range p.From.Args {
+		for id := range ir.LoopSet(variables(pattern)).All {
+			values[id] = args[i]
+		}
+	}
+	return p.Rule.Conditions(values)
+}
+
+// Conditions returns the law's side conditions for these values of its variables.
+func (r Rule) Conditions(values []*ir.Expr) []*ir.Expr {
+	conditions := make([]*ir.Expr, len(r.Law.When))
+	for i, condition := range r.Law.When {
+		conditions[i] = Bind(condition, values...)
+	}
+	return conditions
+}
+
+// Distributes returns the law by which times distributes over plus without
+// condition, or nil.
+func (b *Book) Distributes(times, plus ir.Op, t ir.DType) *properties.Law {
+	for _, p := range b.Passages(times, 0, plus, t) {
+		if p.Inner == plus && len(p.Law.When) == 0 {
+			return p.Law
+		}
+	}
+	return nil
+}

@@ -1,0 +1,286 @@
+package rules
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Range holds every value of an expression that is not NaN, both ends
+// included. Integers are read as signed, so that true is -1.
+type Range struct{ Lo, Hi float64 }
+
+// Everything is the range that says nothing.
+func Everything() Range { return Range{math.Inf(-1), math.Inf(1)} }
+
+// Sign returns 1 if no value is negative, -1 if none is positive, and otherwise 0.
+func (r Range) Sign() int {
+	switch {
+	case r.Lo >= 0:
+		return 1
+	case r.Hi <= 0:
+		return -1
+	}
+	return 0
+}
+
+// Magnitude returns the largest absolute value.
+func (r Range) Magnitude() float64 { return max(-r.Lo, r.Hi) }
+
+func (r Range) union(s Range) Range { return Range{min(r.Lo, s.Lo), max(r.Hi, s.Hi)} }
+
+// span returns the range of some values. NaN is what opposite infinities give.
+func span(values ...float64) Range {
+	if slices.ContainsFunc(values, math.IsNaN) {
+		return Everything()
+	}
+	return Range{slices.Min(values), slices.Max(values)}
+}
+
+func (r Range) times(s Range) Range {
+	product := func(a, b float64) float64 {
+		if a == 0 || b == 0 {
+			return 0
+		}
+		return a * b
+	}
+	return span(product(r.Lo, s.Lo), product(r.Lo, s.Hi), product(r.Hi, s.Lo), product(r.Hi, s.Hi))
+}
+
+func (r Range) inverse() Range {
+	if sign := float64(r.Sign()); sign != 0 {
+		return span(1/math.Copysign(r.Lo, sign), 1/math.Copysign(r.Hi, sign))
+	}
+	return Everything()
+}
+
+// Ranges finds ranges by interval arithmetic, and by the range and monotony
+// facts of the theory.
+type Ranges struct {
+	// Used collects the facts that narrowed a range, if it is not nil.
+	Used *Trail
+
+	book      *Book
+	producers map[*ir.Tensor]*ir.Stage
+	tensors   map[*ir.Tensor]Range
+	known     map[ir.Key]Range
+}
+
+// Ranges returns an analysis that looks through the stages that produce tensors.
+func (b *Book) Ranges(producers map[*ir.Tensor]*ir.Stage) *Ranges {
+	return &Ranges{book: b, producers: producers, tensors: map[*ir.Tensor]Range{}, known: map[ir.Key]Range{}}
+}
+
+// Fork returns an analysis of the same graph, for assumptions of its own.
+func (r *Ranges) Fork(used *Trail) *Ranges {
+	return &Ranges{used, r.book, r.producers, r.tensors, map[ir.Key]Range{}}
+}
+
+// Assume sets the range of a leaf that has not been asked about.
+func (r *Ranges) Assume(e *ir.Expr, is Range) { r.known[e.Key()] = is }
+
+// Of returns the range of an expression.
+func (r *Ranges) Of(e *ir.Expr) Range {
+	found, ok := r.known[e.Key()]
+	if !ok {
+		found = fit(r.compute(e), e.Type)
+		r.known[e.Key()] = found
+	}
+	return found
+}
+
+// fit gives up on integers that may wrap, or that a float64 does not hold.
+func fit(r Range, t ir.DType) Range {
+	limit := math.Ldexp(1, t.Bits()-1)
+	if t.IsFloat() || r.Lo >= -limit && r.Hi < limit && r.Magnitude() < 1<<53 {
+		return r
+	}
+	return Range{-limit, limit - 1}
+}
+
+func (r *Ranges) compute(e *ir.Expr) Range {
+	arg := func(i int) Range { return r.Of(e.Args[i]) }
+	switch e.Op {
+	case ir.OpConst:
+		return span(e.Type.Float(e.Bits))
+	case ir.OpRead, ir.OpGather:
+		return r.Tensor(e.Tensor)
+	case ir.OpIndex:
+		if lo, _, ok := e.Index[0].Range(func(int) (int, int, bool) { return 0, math.MaxInt32, true }); ok && lo >= 0 {
+			return Range{0, 1 << 52}
+		}
+	case ir.OpGuard:
+		return arg(0).union(arg(1))
+	case ir.OpSelect:
+		return arg(1).union(arg(2))
+	case ir.OpAdd:
+		return span(arg(0).Lo+arg(1).Lo, arg(0).Hi+arg(1).Hi)
+	case ir.OpSub:
+		return span(arg(0).Lo-arg(1).Hi, arg(0).Hi-arg(1).Lo)
+	case ir.OpNeg:
+		return Range{-arg(0).Hi, -arg(0).Lo}
+	case ir.OpMul:
+		product := arg(0).times(arg(1))
+		if e.Args[0].Key() == e.Args[1].Key() && e.Type.IsFloat() {
+			product.Lo = max(product.Lo, 0)
+		}
+		return product
+	case ir.OpDiv:
+		if e.Type.IsFloat() {
+			return arg(0).times(arg(1).inverse())
+		}
+	case ir.OpPow, ir.OpPowI:
+		if n := arg(1); e.Type.IsFloat() && (arg(0).Lo >= 0 || n.Lo == n.Hi && math.Mod(n.Lo, 2) == 0) {
+			return Range{0, math.Inf(1)}
+		}
+	case ir.OpConvert:
+		if e.Type.IsFloat() || !e.Args[0].Type.IsFloat() {
+			return arg(0)
+		}
+	default:
+		if e.Op >= ir.OpAdd {
+			return r.declared(e)
+		}
+	}
+	return Everything()
+}
+
+// declared returns what the theory says of the range of a function.
+func (r *Ranges) declared(e *ir.Expr) Range {
+	found := Everything()
+	narrow := func(kind properties.FactKind, to Range) {
+		if to.Lo > found.Lo || to.Hi < found.Hi {
+			found = Range{max(found.Lo, to.Lo), min(found.Hi, to.Hi)}
+			if r.Used != nil {
+				r.Used.Facts(r.book, e.Op, e.Type, kind)
+			}
+		}
+	}
+	if fact := r.book.Fact(e.Op, e.Type, properties.Range); fact != nil {
+		narrow(properties.Range, Range{fact.Range.Lo, fact.Range.Hi})
+	}
+	if r.book.Is(e.Op, e.Type, properties.Increasing) {
+		narrow(properties.Increasing, Range{r.corner(e, false, found.Lo), r.corner(e, true, found.Hi)})
+	}
+	if r.book.Is(e.Op, e.Type, properties.Decreasing) {
+		narrow(properties.Decreasing, Range{r.corner(e, true, found.Lo), r.corner(e, false, found.Hi)})
+	}
+	if e.Op == ir.OpMaxNum || e.Op == ir.OpMinNum { // beside a NaN, either operand is the result
+		return r.Of(e.Args[0]).union(r.Of(e.Args[1]))
+	}
+	return found
+}
+
+// corner evaluates e's function at the low or high end of every operand.
+func (r *Ranges) corner(e *ir.Expr, high bool, undefined float64) float64 {
+	args := make([]*ir.Expr, len(e.Args))
+	for i, arg := range e.Args {
+		end := r.Of(arg).Lo
+		if high {
+			end = r.Of(arg).Hi
+		}
+		if !arg.Type.IsFloat() && math.Abs(end) >= 1<<53 {
+			return undefined
+		}
+		args[i] = ir.Number(arg.Type, end)
+	}
+	if value := r.book.evaluate(e.WithArgs(args...)); value.Op == ir.OpConst && !math.IsNaN(value.Type.Float(value.Bits)) {
+		return value.Type.Float(value.Bits)
+	}
+	return undefined
+}
+
+// longestScan is the most elements of a constant that are read to find its range.
+const longestScan = 1 << 10
+
+// Tensor returns the range of a tensor's elements.
+func (r *Ranges) Tensor(t *ir.Tensor) Range {
+	found, ok := r.tensors[t]
+	if ok {
+		return found
+	}
+	found = Everything()
+	r.tensors[t] = found // for a stage that reads its own output
+	if s := r.producers[t]; s != nil {
+		found = r.Output(s, slices.IndexFunc(s.Outputs, func(out ir.Output) bool { return out.Tensor == t }))
+	} else if t.Data != nil && 0 < t.Data.Len() && t.Data.Len() <= longestScan {
+		found = span(t.Data.Float(0))
+		for i := range t.Data.Len() {
+			found = found.union(span(t.Data.Float(i)))
+		}
+	}
+	r.tensors[t] = found
+	return found
+}
+
+// Output returns the range of a stage's output number i. For a fold it guesses
+// a range from the first step, and widens it until a step stays inside.
+func (r *Ranges) Output(s *ir.Stage, i int) Range {
+	out := s.Outputs[i]
+	step := func(acc Range) Range {
+		inner := r.Fork(r.Used)
+		inner.Assume(ir.Acc(out.Tensor.Type, i), acc)
+		return inner.Of(out.Value)
+	}
+	if out.Init == nil {
+		return step(Everything())
+	}
+	guess := r.Of(out.Init)
+	if stepsEverywhere(s) {
+		guess = step(guess)
+	}
+	for {
+		next := step(guess)
+		if next.Lo >= guess.Lo && next.Hi <= guess.Hi {
+			return guess
+		}
+		if next.Lo < guess.Lo {
+			guess.Lo = widen(next.Lo, -1)
+		}
+		if next.Hi > guess.Hi {
+			guess.Hi = widen(next.Hi, 1)
+		}
+	}
+}
+
+// widen moves an end outwards, to zero if it can stop there and else to infinity.
+func widen(end float64, direction int) float64 {
+	if end*float64(direction) <= 0 {
+		return 0
+	}
+	return math.Inf(direction)
+}
+
+// stepsEverywhere reports whether no element of the outputs keeps its initial value.
+func stepsEverywhere(s *ir.Stage) bool {
+	return s.IsRegular() && !slices.ContainsFunc(s.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() || l.Hi.Const <= 0 })
+}
+
+// Proves reports whether a condition always holds. If boundary is set, it need
+// not hold where the two sides of a comparison are equal.
+func (r *Ranges) Proves(condition *ir.Expr, boundary bool) bool {
+	switch args := condition.Args; condition.Op {
+	case ir.OpConst:
+		return condition.Bits != 0
+	case ir.OpAnd:
+		return r.Proves(args[0], boundary) && r.Proves(args[1], boundary)
+	case ir.OpOr:
+		return r.Proves(args[0], boundary) || r.Proves(args[1], boundary)
+	case ir.OpLt, ir.OpLe:
+		left, right := r.Of(args[0]).Hi, r.Of(args[1]).Lo
+		return left < right || left == right && (boundary || condition.Op == ir.OpLe)
+	case ir.OpEq:
+		both := r.Of(args[0]).union(r.Of(args[1]))
+		return both.Lo == both.Hi
+	case ir.OpNot:
+		if args[0].Op != ir.OpEq {
+			return false
+		}
+		left, right := r.Of(args[0].Args[0]), r.Of(args[0].Args[1])
+		return boundary || left.Hi < right.Lo || right.Hi < left.Lo
+	default:
+		return false
+	}
+}

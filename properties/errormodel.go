@@ -1,0 +1,108 @@
+package properties
+
+import (
+	"math"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// The error model counts roundings. A bound is first-order and worst-case, in
+// units of the roundoff, as a fraction of the sum of the terms' magnitudes. A
+// sum of n terms in any order costs each term at most n roundings, so the
+// source's bound is n plus the cost of a term. docs/numerics.md derives the rest.
+
+// compositeRoundings is the charge for an elementary function: 4 ulps.
+const compositeRoundings = 8
+
+// Roundings returns the charge for evaluating e, in units of the roundoff.
+func Roundings(e *ir.Expr) float64 {
+	total := 0.0
+	ir.Walk(func(e *ir.Expr) {
+		switch {
+		case !e.Type.IsFloat():
+		case e.Op.IsComposite():
+			total += compositeRoundings
+		case e.Op == ir.OpAdd, e.Op == ir.OpSub, e.Op == ir.OpMul, e.Op == ir.OpDiv,
+			e.Op == ir.OpFMA, e.Op == ir.OpSqrt, e.Op == ir.OpConvert, e.Op == ir.OpConvertU:
+			total++
+		}
+	}, e)
+	return total
+}
+
+// A Growth says how large a summary's terms can be, relative to a pivot,
+// against the terms that the source adds.
+type Growth uint8
+
+// The kinds of growth, from the mildest.
+const (
+	// NoGrowth is for moves that only scale, or only add values of one sign.
+	NoGrowth Growth = iota
+	// MomentGrowth is for a power of the distance from a running mean.
+	MomentGrowth
+	// BoundedGrowth is for moves that mix terms by bounded coefficients, as a
+	// rotation does. Errors are then measured against all of the state's terms.
+	BoundedGrowth
+	// UnboundedGrowth is for everything else: some input cancels without limit.
+	UnboundedGrowth
+)
+
+// A PivotedSum describes to the error model a sum that is kept relative to a
+// moving pivot. Each block is added up on its own and then onto the moved state.
+type PivotedSum struct {
+	Type   ir.DType // the narrowest type in which a term or a move is rounded
+	Terms  int      // how many are added, or 0 if that is known only at run time
+	Growth Growth
+	Order  float64 // the power of MomentGrowth, or the norm of a move of BoundedGrowth
+
+	Term, Move, Finish float64 // the [Roundings] of one term, one move and the finish
+}
+
+// Drift returns the sum's error bound, when it is cut into that many blocks,
+// less the bound of the same sum as written.
+func (s PivotedSum) Drift(blocks int) float64 {
+	if s.Growth == UnboundedGrowth {
+		return math.Inf(1)
+	}
+	growth, moves := s.amplification(blocks)
+	terms, cuts := float64(s.Terms), float64(max(blocks-1, 1))
+	if s.Terms == 0 {
+		if growth > cuts {
+			return math.Inf(1)
+		}
+		terms = cuts // the difference is largest for the shortest axis
+	}
+	longestBlock := math.Ceil(terms / cuts)
+	plan := growth*(longestBlock+s.Term) + moves + s.Finish
+	return max(plan-(terms+s.Term), 0) * s.Type.Roundoff()
+}
+
+// amplification returns the factor by which the terms may exceed the source's,
+// and the charge for all the moves and merges between blocks.
+func (s PivotedSum) amplification(blocks int) (growth, moves float64) {
+	cuts := float64(blocks - 1)
+	switch {
+	case blocks <= 1: // the only pivot is the final value
+		return 1, 0
+	case s.Growth == MomentGrowth:
+		return s.momentAmplification(blocks)
+	case s.Growth == BoundedGrowth:
+		return s.Order, s.Order * s.Order * cuts * (s.Move + 1)
+	}
+	return 1, cuts * (s.Move + 1)
+}
+
+// momentAmplification bounds a k-th moment about running means. In the k-norm,
+// and in units of the deviations from the true mean, a prefix is within reach
+// of its own mean, and block b shifts that mean by at most 2·b^(1/k - 1).
+func (s PivotedSum) momentAmplification(blocks int) (growth, moves float64) {
+	k := s.Order
+	growth = 1 + math.Pow(3, math.Abs(k-2))
+	reach := math.Pow(growth, 1/k)
+	// Shifts only shrink, so a run of blocks is charged at the rate of its first.
+	for b := 2; b <= blocks; b += (b + 3) / 4 {
+		moved := math.Pow(reach+4*math.Pow(float64(b), 1/k-1), k)
+		moves += float64(min((b+3)/4, blocks-b+1)) * (growth + moved + s.Move*(moved-growth))
+	}
+	return growth, moves
+}
