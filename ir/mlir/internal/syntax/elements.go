@@ -1,0 +1,181 @@
+package syntax
+
+import (
+	"encoding/hex"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// Elements is a constant tensor. Its text is decoded when it is first needed.
+type Elements struct {
+	Type *Type
+
+	kind      string // the keyword
+	inside    diag.Span
+	resources map[string]diag.Span
+
+	once    sync.Once
+	array   *ir.Array
+	failure *diag.Diagnostic
+}
+
+func (p *parser) elements() *Elements {
+	e := p.untypedElements(nil)
+	p.expect(":")
+	e.Type = p.typ()
+	return e
+}
+
+func (p *parser) untypedElements(t *Type) *Elements {
+	e := &Elements{Type: t, kind: p.word(), resources: p.resources}
+	if !p.at("<") {
+		p.expected("'<'")
+	}
+	e.inside = p.skipGroup()
+	return e
+}
+
+// Array returns all the elements, or one that stands for all, or nil if they
+// were elided. The type must be static, of a size that fits in memory, and its
+// elements of type t.
+func (e *Elements) Array(t ir.DType) (*ir.Array, *diag.Diagnostic) {
+	e.once.Do(func() {
+		e.failure = Catch(func() {
+			d := decoder{scanner: newScanner(e.inside), Elements: e, want: ir.Array{Type: t, Shape: e.Type.Shape}}
+			e.array = d.decode()
+		})
+	})
+	return e.array, e.failure
+}
+
+type decoder struct {
+	scanner
+	*Elements
+	want ir.Array // without data
+	bits []uint64
+}
+
+// blobHeader is the number of hex digits in which a resource states its alignment.
+const blobHeader = 8
+
+func (d *decoder) decode() *ir.Array {
+	switch {
+	case d.kind == "opaque":
+		return nil
+	case d.kind == "sparse":
+		d.failAt(d.inside, "sparse constants are not supported")
+	case d.kind == "dense_resource":
+		blob, ok := d.resources[d.wordOrString()]
+		if !ok {
+			return nil
+		}
+		d.scanner = newScanner(blob)
+		return d.hex(blobHeader)
+	case d.want.Len() == 0:
+		return ir.NewArray(d.want.Type, d.want.Shape...)
+	case d.at(`"`):
+		return d.hex(0)
+	}
+	var shape []int
+	if d.at("[") {
+		shape = d.want.Shape
+	}
+	if d.nested(shape); !d.done() {
+		d.expected("'>'")
+	}
+	array := ir.NewArray(d.want.Type, slices.Clone(shape)...)
+	for i, bits := range d.bits {
+		array.SetBits(i, bits)
+	}
+	return array
+}
+
+// nested reads lists of lists of numbers, of exactly this shape.
+func (d *decoder) nested(shape []int) {
+	start := d.pos
+	if len(shape) > 0 {
+		n := 0
+		d.list("[", "]", func() {
+			d.nested(shape[1:])
+			n++
+		})
+		if n != shape[0] {
+			d.failAt(d.since(start), "this list has %d elements, but %s needs %d", n, d.Type, shape[0])
+		}
+		return
+	}
+	var n Number
+	if isLetter(d.peek()) {
+		n.Text = d.word()
+	} else {
+		n.Text = d.number()
+	}
+	bits, ok := n.Bits(d.want.Type)
+	if !ok {
+		d.failAt(d.since(start), "%s is not a value of type %s", n.Text, d.Type.Elem)
+	}
+	d.bits = append(d.bits, bits)
+}
+
+// hex reads a string of little-endian bytes, after a header of some digits.
+func (d *decoder) hex(header int) *ir.Array {
+	start := d.pos
+	digits, ok := strings.CutPrefix(d.rawString(), "0x")
+	data, err := hex.DecodeString(digits[min(header, len(digits)):])
+	if !ok || err != nil {
+		d.failAt(d.since(start), "expected a string of hexadecimal bytes")
+	}
+	t, n := d.want.Type, d.want.Len()
+	var array *ir.Array
+	switch {
+	case len(data) == n*t.Size():
+		array = ir.NewArray(t, d.want.Shape...)
+	case t == ir.I1 && len(data) == (n+7)/8:
+		array = ir.NewArray(t, d.want.Shape...)
+		for i := range n {
+			array.Data[i] = data[i/8] >> (i % 8) & 1
+		}
+		return array
+	case len(data) == t.Size():
+		array = ir.NewArray(t)
+	default:
+		d.failAt(d.since(start), "this string has %d bytes, but %s needs %d", len(data), d.Type, n*t.Size())
+	}
+	copy(array.Data, data)
+	if t == ir.I1 {
+		for i, b := range array.Data {
+			array.Data[i] = min(b, 1)
+		}
+	}
+	return array
+}
+
+// Bits returns n as a value of type t, if it is one. As in MLIR, a decimal is
+// rounded to f64 first, and a hexadecimal number gives the bits of a float.
+func (n Number) Bits(t ir.DType) (uint64, bool) {
+	digits, negative := strings.CutPrefix(n.Text, "-")
+	digits, isHex := strings.CutPrefix(digits, "0x")
+	base := 10
+	switch {
+	case digits == "true":
+		return 1, t == ir.I1
+	case digits == "false":
+		return 0, t == ir.I1
+	case isHex:
+		base = 16
+	case t.IsFloat():
+		v, err := strconv.ParseFloat(n.Text, 64)
+		return t.FromFloat(v), isDigit(digits[0]) && (err == nil || errors.Is(err, strconv.ErrRange))
+	}
+	v, err := strconv.ParseUint(digits, base, t.Bits())
+	if negative {
+		return t.FromInt(-int64(v)), err == nil && !t.IsFloat() && v <= 1<<(t.Bits()-1)
+	}
+	return v, err == nil
+}

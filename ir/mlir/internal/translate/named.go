@@ -1,0 +1,309 @@
+package translate
+
+import (
+	"math"
+	"strings"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A namedOp is a Linalg op that folds its inputs into one output.
+//
+// Its notation lists the loops, outermost first, and then the index of each
+// operand, with a letter for each loop. A dot is a scalar. Z, Y and X are the
+// windows stride*z + dilation*d, stride*y + dilation*h and stride*x + dilation*w.
+type namedOp struct {
+	notation string
+	// fold is the function that adds the first input to the output. Without
+	// one, the output gains the product of the first two inputs, each less its
+	// zero point if those follow.
+	fold string
+}
+
+var namedOps = map[string]namedOp{
+	"dot":                      {notation: "k: k k ."},
+	"matvec":                   {notation: "mk: mk k m"},
+	"vecmat":                   {notation: "nk: k kn n"},
+	"matmul":                   {notation: "mnk: mk kn mn"},
+	"matmul_unsigned":          {notation: "mnk: mk kn mn"},
+	"matmul_transpose_a":       {notation: "mnk: km kn mn"},
+	"matmul_transpose_b":       {notation: "mnk: mk nk mn"},
+	"quantized_matmul":         {notation: "mnk: mk kn . . mn"},
+	"mmt4d":                    {notation: "mnkijl: mkil nkjl mnij"},
+	"batch_matvec":             {notation: "bmk: bmk bk bm"},
+	"batch_vecmat":             {notation: "bnk: bk bkn bn"},
+	"batch_matmul":             {notation: "bmnk: bmk bkn bmn"},
+	"batch_matmul_transpose_a": {notation: "bmnk: bkm bkn bmn"},
+	"batch_matmul_transpose_b": {notation: "bmnk: bmk bnk bmn"},
+	"batch_reduce_matmul":      {notation: "bmnk: bmk bkn mn"},
+	"quantized_batch_matmul":   {notation: "bmnk: bmk bkn . . bmn"},
+	"batch_mmt4d":              {notation: "bmnkijl: bmkil bnkjl bmnij"},
+
+	"conv_1d":               {notation: "xw: X w x"},
+	"conv_2d":               {notation: "yxhw: YX hw yx"},
+	"conv_3d":               {notation: "zyxdhw: ZYX dhw zyx"},
+	"conv_1d_nwc_wcf":       {notation: "nxfwc: nXc wcf nxf"},
+	"conv_1d_ncw_fcw":       {notation: "nfxcw: ncX fcw nfx"},
+	"conv_2d_nhwc_hwcf":     {notation: "nyxfhwc: nYXc hwcf nyxf"},
+	"conv_2d_nhwc_hwcf_q":   {notation: "nyxfhwc: nYXc hwcf . . nyxf"},
+	"conv_2d_nhwc_fhwc":     {notation: "nyxfhwc: nYXc fhwc nyxf"},
+	"conv_2d_nhwc_fhwc_q":   {notation: "nyxfhwc: nYXc fhwc . . nyxf"},
+	"conv_2d_nchw_fchw":     {notation: "nfyxchw: ncYX fchw nfyx"},
+	"conv_2d_nchw_fchw_q":   {notation: "nfyxchw: ncYX fchw . . nfyx"},
+	"conv_2d_ngchw_fgchw":   {notation: "ngfyxchw: ngcYX fgchw ngfyx"},
+	"conv_2d_ngchw_gfchw":   {notation: "ngfyxchw: ngcYX gfchw ngfyx"},
+	"conv_2d_ngchw_gfchw_q": {notation: "ngfyxchw: ngcYX gfchw . . ngfyx"},
+	"conv_2d_nhwgc_gfhwc":   {notation: "nyxgfhwc: nYXgc gfhwc nyxgf"},
+	"conv_2d_nhwgc_gfhwc_q": {notation: "nyxgfhwc: nYXgc gfhwc . . nyxgf"},
+	"conv_3d_ndhwc_dhwcf":   {notation: "nzyxfdhwc: nZYXc dhwcf nzyxf"},
+	"conv_3d_ndhwc_dhwcf_q": {notation: "nzyxfdhwc: nZYXc dhwcf . . nzyxf"},
+	"conv_3d_ncdhw_fcdhw":   {notation: "nfzyxcdhw: ncZYX fcdhw nfzyx"},
+
+	"depthwise_conv_1d_nwc_wc":      {notation: "nxcw: nXc wc nxc"},
+	"depthwise_conv_1d_ncw_cw":      {notation: "nxcw: ncX cw ncx"},
+	"depthwise_conv_1d_nwc_wcm":     {notation: "nxcmw: nXc wcm nxcm"},
+	"depthwise_conv_2d_nhwc_hwc":    {notation: "nyxchw: nYXc hwc nyxc"},
+	"depthwise_conv_2d_nhwc_hwc_q":  {notation: "nyxchw: nYXc hwc . . nyxc"},
+	"depthwise_conv_2d_nchw_chw":    {notation: "nyxchw: ncYX chw ncyx"},
+	"depthwise_conv_2d_nhwc_hwcm":   {notation: "nyxcmhw: nYXc hwcm nyxcm"},
+	"depthwise_conv_2d_nhwc_hwcm_q": {notation: "nyxcmhw: nYXc hwcm . . nyxcm"},
+	"depthwise_conv_3d_ndhwc_dhwc":  {notation: "nzyxdhwc: nZYXc dhwc nzyxc"},
+	"depthwise_conv_3d_ncdhw_cdhw":  {notation: "nzyxdhwc: ncZYX cdhw nczyx"},
+	"depthwise_conv_3d_ndhwc_dhwcm": {notation: "nzyxmdhwc: nZYXc dhwcm nzyxcm"},
+
+	"pooling_nwc_sum":           {"nxcw: nXc w nxc", "add"},
+	"pooling_nwc_max":           {"nxcw: nXc w nxc", "max"},
+	"pooling_nwc_min":           {"nxcw: nXc w nxc", "min"},
+	"pooling_nwc_max_unsigned":  {"nxcw: nXc w nxc", "max_unsigned"},
+	"pooling_nwc_min_unsigned":  {"nxcw: nXc w nxc", "min_unsigned"},
+	"pooling_ncw_sum":           {"ncxw: ncX w ncx", "add"},
+	"pooling_ncw_max":           {"ncxw: ncX w ncx", "max"},
+	"pooling_nhwc_sum":          {"nyxchw: nYXc hw nyxc", "add"},
+	"pooling_nhwc_max":          {"nyxchw: nYXc hw nyxc", "max"},
+	"pooling_nhwc_min":          {"nyxchw: nYXc hw nyxc", "min"},
+	"pooling_nhwc_max_unsigned": {"nyxchw: nYXc hw nyxc", "max_unsigned"},
+	"pooling_nhwc_min_unsigned": {"nyxchw: nYXc hw nyxc", "min_unsigned"},
+	"pooling_nchw_sum":          {"ncyxhw: ncYX hw ncyx", "add"},
+	"pooling_nchw_max":          {"ncyxhw: ncYX hw ncyx", "max"},
+	"pooling_ndhwc_sum":         {"nzyxcdhw: nZYXc dhw nzyxc", "add"},
+	"pooling_ndhwc_max":         {"nzyxcdhw: nZYXc dhw nzyxc", "max"},
+	"pooling_ndhwc_min":         {"nzyxcdhw: nZYXc dhw nzyxc", "min"},
+}
+
+// windows gives the position and the tap of each window.
+var windows = map[rune]string{'Z': "zd", 'Y': "yh", 'X': "xw"}
+
+// A function is what an elementwise op computes on each kind of element.
+// A zero op is one that the kind does not have.
+type function struct{ float, integer, boolean ir.Op }
+
+// functions go by the names of the elementwise ops, and of the cases of their attributes.
+var functions = map[string]function{
+	"abs": {float: ir.OpAbs}, "ceil": {float: ir.OpCeil}, "erf": {float: ir.OpErf}, "exp": {float: ir.OpExp},
+	"floor": {float: ir.OpFloor}, "log": {float: ir.OpLog}, "negf": {float: ir.OpNeg}, "round": {float: ir.OpRound},
+	"rsqrt": {float: ir.OpRsqrt}, "sqrt": {float: ir.OpSqrt}, "tanh": {float: ir.OpTanh}, "powf": {float: ir.OpPow},
+
+	"add":          {ir.OpAdd, ir.OpAdd, ir.OpOr},
+	"sub":          {ir.OpSub, ir.OpSub, 0},
+	"mul":          {ir.OpMul, ir.OpMul, ir.OpAnd},
+	"div":          {ir.OpDiv, ir.OpDiv, 0},
+	"div_unsigned": {0, ir.OpDivU, 0},
+	"max":          {ir.OpMax, ir.OpMax, ir.OpMax},
+	"max_signed":   {ir.OpMax, ir.OpMax, ir.OpMax},
+	"max_unsigned": {ir.OpMax, ir.OpMaxU, ir.OpMaxU},
+	"min":          {ir.OpMin, ir.OpMin, ir.OpMin},
+	"min_signed":   {ir.OpMin, ir.OpMin, ir.OpMin},
+	"min_unsigned": {ir.OpMin, ir.OpMinU, ir.OpMinU},
+	"select":       {ir.OpSelect, ir.OpSelect, ir.OpSelect},
+
+	// These two lack an operand, which builder.function supplies.
+	"square":     {float: ir.OpMul},
+	"reciprocal": {float: ir.OpDiv},
+}
+
+// function applies one of the functions by name.
+func (b *builder) function(name string, args ...*ir.Expr) *ir.Expr {
+	f, ok := functions[name]
+	if !ok || len(args) == 0 {
+		b.fail("there is no function %q of %d operands", name, len(args))
+	}
+	t := args[len(args)-1].Type
+	switch name {
+	case "square":
+		args = append(args, args[0])
+	case "reciprocal":
+		args = append([]*ir.Expr{ir.Number(t, 1)}, args...)
+	}
+	op := f.integer
+	if t.IsFloat() {
+		op = f.float
+	} else if t == ir.I1 {
+		op = f.boolean
+	}
+	if op == 0 {
+		b.fail("%s does not apply to %s", name, t)
+	}
+	b.checkSignature("btt"[3-op.Arity():], args)
+	return ir.Apply(op, args...)
+}
+
+// promote returns the inputs among elements in the type of the last, the output.
+func (b *builder) promote(elements []*ir.Expr) []*ir.Expr {
+	op, last := ir.OpConvert, len(elements)-1
+	if b.op.Attrs.Word("cast") == "cast_unsigned" || strings.HasSuffix(b.op.Name, "_unsigned") {
+		op = ir.OpConvertU
+	}
+	return each(elements[:last], func(e *ir.Expr) *ir.Expr { return convert(op, elements[last].Type, e) })
+}
+
+// accumulate is the payload of a contraction.
+func (b *builder) accumulate(elements []*ir.Expr) *ir.Expr {
+	x := b.promote(elements)
+	if len(x) == 4 {
+		x[0], x[1] = b.function("sub", x[0], x[2]), b.function("sub", x[1], x[3])
+	}
+	return b.function("add", elements[len(x)], b.function("mul", x[0], x[1]))
+}
+
+// named translates an op by its name alone.
+func (b *builder) named() []value {
+	name := strings.TrimPrefix(b.op.Name, "linalg.")
+	var n *nest
+	if row, ok := namedOps[name]; ok {
+		n = b.nestOf(row)
+	} else if name == "fill" || name == "copy" {
+		n = b.fixedNest(1).over(b.operand(1)).broadcastScalars()
+		n.payload = func(elements []*ir.Expr) *ir.Expr { return b.promote(elements)[0] }
+	} else if _, ok := functions[name]; ok {
+		n = b.newNest(1)
+		n.over(n.outs[0]).broadcastScalars()
+		n.payload = func(elements []*ir.Expr) *ir.Expr { return b.function(name, elements[:len(n.ins):len(n.ins)]...) }
+	} else {
+		panic(b.unsupported())
+	}
+	return b.build(n)
+}
+
+// broadcastScalars lets inputs of rank 0 stand for every element.
+func (n *nest) broadcastScalars() *nest {
+	for i, in := range n.ins {
+		if len(shapeOf(in)) == 0 {
+			n.maps[i] = nil
+		}
+	}
+	return n
+}
+
+func (b *builder) nestOf(row namedOp) *nest {
+	loops, rest, _ := strings.Cut(row.notation, ":")
+	operands := strings.Fields(rest)
+	n := b.fixedNest(len(operands) - 1)
+	n.loops, n.payload = len(loops), b.accumulate
+	if row.fold != "" {
+		n.payload = func(elements []*ir.Expr) *ir.Expr { return b.function(row.fold, elements[2], b.promote(elements)[0]) }
+	}
+	if b.op.Attrs.Get("indexing_maps") != nil {
+		b.readMaps(n)
+		return n
+	}
+	loop := func(letter byte) ir.Affine { return ir.Var(strings.IndexByte(loops, letter)) }
+	spatial := strings.Map(func(r rune) rune {
+		if windows[r] == "" {
+			return -1
+		}
+		return r
+	}, operands[0])
+	strides, dilations := b.steps("strides", len(spatial)), b.steps("dilations", len(spatial))
+	for _, letters := range operands {
+		var index []ir.Affine
+		for _, letter := range strings.Trim(letters, ".") {
+			if i := strings.IndexRune(spatial, letter); i >= 0 {
+				index = append(index, loop(windows[letter][0]).Times(strides[i]).Add(loop(windows[letter][1]).Times(dilations[i])))
+			} else {
+				index = append(index, loop(byte(letter)))
+			}
+		}
+		n.maps = append(n.maps, index)
+	}
+	return n
+}
+
+// steps returns the strides or dilations of n windows, which are 1 unless given.
+func (b *builder) steps(name string, n int) []int {
+	// The three convolutions without a layout in their name take neither.
+	if b.op.Attrs.Get(name) == nil || n == 0 || strings.Count(b.op.Name, "_") == 1 {
+		return []int{1, 1, 1}
+	}
+	steps := b.ints(name)
+	if len(steps) != n || !all(steps, func(step int) bool { return 0 <= step && step <= math.MaxInt32 }) {
+		b.fail("%s must be %d small numbers that are not negative, but is %v", name, n, steps)
+	}
+	return steps
+}
+
+func (b *builder) contract() []value {
+	n := b.fixedNest(2)
+	b.readMaps(n)
+	n.payload = b.accumulate
+	return b.build(n)
+}
+
+// elementwise translates linalg.elementwise, and the elemwise ops that it
+// replaced, which cast their inputs and have a default function.
+func (b *builder) elementwise() []value {
+	n := b.newNest(1)
+	if n.over(n.outs[0]).broadcastScalars(); b.op.Attrs.Get("indexing_maps") != nil {
+		b.readMaps(n)
+	}
+	n.payload = func(elements []*ir.Expr) *ir.Expr {
+		if b.op.Name == "linalg.elementwise" {
+			return b.function(b.op.Attrs.Word("kind"), elements[:len(n.ins):len(n.ins)]...)
+		}
+		name := b.op.Attrs.Word("fun")
+		if name == "" {
+			name = map[string]string{"linalg.elemwise_unary": "exp", "linalg.elemwise_binary": "add"}[b.op.Name]
+		}
+		return b.function(name, b.promote(elements)...)
+	}
+	return b.build(n)
+}
+
+// fillRandom translates fill_rng_2d: two steps of a linear congruential
+// generator on the seed and the position, scaled to lie between two bounds.
+func (b *builder) fillRandom() []value {
+	n := b.fixedNest(3)
+	n.loops, n.maps = 2, [][]ir.Affine{nil, nil, nil, ir.Vars(2)}
+	n.payload = func(x []*ir.Expr) *ir.Expr {
+		lo, hi, state := b.scalar(0, ir.F64), b.scalar(1, ir.F64), b.scalar(2, ir.I32)
+		for id := range n.loops {
+			state = ir.Apply(ir.OpAdd, ir.Cast(ir.OpConvert, ir.I32, ir.IndexValue(ir.Var(id))), state)
+			state = ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, state, ir.Const(ir.I32, 1103515245)), ir.Const(ir.I32, 12345))
+		}
+		scale := ir.Apply(ir.OpMul, ir.Apply(ir.OpSub, hi, lo), ir.Number(ir.F64, 2.3283064e-10))
+		offset := ir.Apply(ir.OpAdd, ir.Number(ir.F64, math.MaxInt32), ir.Cast(ir.OpConvert, ir.F64, state))
+		return ir.Cast(ir.OpConvert, x[3].Type, ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, offset, scale), lo))
+	}
+	return b.build(n)
+}
+
+// softmax adds the four stages into which upstream decomposes the op.
+func (b *builder) softmax() []value {
+	n := b.fixedNest(1)
+	t, shape := describe(b.array(0))
+	if b.sameShape(shape, shapeOf(n.outs[0])); !t.IsFloat() {
+		b.fail("its elements must be floats")
+	}
+	name, axis := b.resultName(0), b.dimension("dimension", len(shape))
+	row := without(len(shape), []int{axis})
+	fold := func(suffix string, op ir.Op, init float64, term *ir.Expr) *ir.Expr {
+		out := b.newTensor(name+suffix, t, ir.SubstAll(row, shape))
+		output := ir.Output{Tensor: out, Index: row, Value: ir.Apply(op, term, ir.Acc(t, 0)), Init: ir.Number(t, init)}
+		b.emit(&ir.Stage{Loops: ir.Box(shape...), Outputs: []ir.Output{output}})
+		return ir.Read(out, row...)
+	}
+	x := whole(n.ins[0])
+	largest := fold(".max", ir.OpMaxNum, math.NaN(), x)
+	power := whole(b.define(name+".exp", shape, ir.Apply(ir.OpExp, ir.Apply(ir.OpSub, x, largest))))
+	sum := fold(".sum", ir.OpAdd, 0, power)
+	return b.deliver(n.outs[0], ir.Apply(ir.OpDiv, power, sum))
+}

@@ -1,0 +1,312 @@
+package translate
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
+)
+
+// A program is what the builders of one part of a file share.
+type program struct {
+	rules     map[string]rule
+	functions []*syntax.Op // those with a body, in order
+	parents   map[*syntax.Op]*syntax.Op
+	symbols   map[symbol]*syntax.Op
+
+	seen    map[*syntax.Op]bool // the ops that have their stage or their reason
+	inlined int
+}
+
+// A symbol is a name inside a module.
+type symbol struct {
+	module *syntax.Op
+	name   string
+}
+
+func newProgram(ops []*syntax.Op) *program {
+	p := &program{rules: newRules(), parents: map[*syntax.Op]*syntax.Op{}, symbols: map[symbol]*syntax.Op{}, seen: map[*syntax.Op]bool{}}
+	for _, op := range ops {
+		p.declare(op, nil)
+	}
+	return p
+}
+
+func (p *program) declare(op, parent *syntax.Op) {
+	if name := Name(op); name != "" {
+		p.symbols[symbol{parent, name}], p.parents[op] = op, parent
+	}
+	if op.Name != "func.func" {
+		for child := range op.Children {
+			p.declare(child, op)
+		}
+	} else if hasBody(op) {
+		p.functions = append(p.functions, op)
+	}
+}
+
+func hasBody(op *syntax.Op) bool { return len(op.Regions) > 0 && len(op.Regions[0]) > 0 }
+
+// Name returns the name of a function or a global.
+func Name(op *syntax.Op) string { return op.Attrs.Word("sym_name") }
+
+// Functions returns the functions among and inside ops that have a body.
+func Functions(ops []*syntax.Op) []*syntax.Op { return newProgram(ops).functions }
+
+// Strict returns the graph of a function that is among or inside ops. The
+// shapes, unless nil, are those of its arguments.
+func Strict(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, err error) {
+	b := newBuilder(newProgram(ops), Name(function), false)
+	if failure := syntax.Catch(func() { g = b.entry(function, shapes) }); failure != nil {
+		return nil, failure
+	}
+	return g, nil
+}
+
+func (b *builder) entry(function *syntax.Op, shapes [][]int) *ir.Graph {
+	b.op = function
+	block := b.block(function, 0)
+	if shapes != nil && len(shapes) != len(block.Args) {
+		b.fail("@%s takes %d arguments, not %d", Name(function), len(block.Args), len(shapes))
+	}
+	args := make([]value, len(block.Args))
+	for i, arg := range block.Args {
+		var shape []ir.Affine
+		if shapes != nil {
+			shape = ir.Shape(shapes[i]...)
+			if !fits(shapes[i], arg.Type) {
+				panic(diag.Errorf(arg.Span, "arg%d has shape %v, but @%s takes %s", i, shapes[i], Name(function), arg.Type))
+			}
+		}
+		args[i] = b.unknown(arg.Name, arg.Type, shape)
+	}
+	b.static = b.symbolCount == 0
+	results := b.invoke(function, args)
+	if len(results) == 0 {
+		results = args
+	}
+	b.op = block.Ops[len(block.Ops)-1]
+	return b.finish(results)
+}
+
+func fits(shape []int, t *syntax.Type) bool {
+	return t.Unranked || slices.EqualFunc(shape, t.Shape, func(have, want int) bool { return have == want || want == syntax.Dynamic })
+}
+
+// invoke translates the body of a function, in a scope of its own.
+func (b *builder) invoke(function *syntax.Op, args []value) []value {
+	if slices.Contains(b.calls, function) {
+		b.fail("@%s is recursive, which is not supported", Name(function))
+	}
+	if len(b.calls) > syntax.MaxNesting {
+		b.fail("calls nest deeper than the limit of %d", syntax.MaxNesting)
+	}
+	block, outer := b.block(function, 0), b.values
+	if b.seen[function] {
+		for range function.Tree {
+			if b.inlined++; b.inlined > MaxInlined {
+				b.fail("following calls adds more than the limit of %d ops", MaxInlined)
+			}
+		}
+	}
+	b.values, b.calls = map[*syntax.Value]value{}, append(b.calls, function)
+	results := b.run(block, args, "func.return")
+	b.values, b.calls = outer, b.calls[:len(b.calls)-1]
+	b.seen[function] = b.seen[function] || b.body == nil
+
+	b.op = block.Ops[len(block.Ops)-1]
+	types := as[*syntax.Type](b, "function_type", function.Attrs.Get("function_type")).Results
+	if len(results) != len(types) {
+		b.fail("@%s has %d results, not %d", Name(function), len(types), len(results))
+	}
+	for i, t := range types {
+		b.conform(results[i], t)
+	}
+	return results
+}
+
+// declaration returns the function or global that an attribute of the op names.
+func (b *builder) declaration(name string) *syntax.Op {
+	var module *syntax.Op
+	if len(b.calls) > 0 {
+		module = b.parents[b.calls[len(b.calls)-1]]
+	}
+	op := b.symbols[symbol{module, name}]
+	if op == nil {
+		b.fail("@%s is not defined", name)
+	}
+	return op
+}
+
+func (b *builder) call() []value {
+	callee := b.declaration(b.op.Attrs.Word("callee"))
+	if callee.Name != "func.func" || !hasBody(callee) {
+		b.fail("@%s is not a function with a body", Name(callee))
+	}
+	return b.invoke(callee, b.operands(0))
+}
+
+// Tolerant returns graphs in which each Linalg op among and inside ops is the
+// first source of one stage, or is skipped. Functions that others call come
+// last, and have a graph only if no call to them could be followed.
+func Tolerant(ops []*syntax.Op) (graphs []*ir.Graph) {
+	p := newProgram(ops)
+	called := map[symbol]bool{}
+	for _, function := range p.functions {
+		for op := range function.Tree {
+			if op.Name == "func.call" {
+				called[symbol{p.parents[function], op.Attrs.Word("callee")}] = true
+			}
+		}
+	}
+	for _, callees := range []bool{false, true} {
+		for _, function := range p.functions {
+			if called[symbol{p.parents[function], Name(function)}] == callees && !p.seen[function] {
+				graphs = append(graphs, p.survey(function, slices.Collect(function.Children)))
+			}
+		}
+	}
+	return append(graphs, p.strays(&syntax.Op{Regions: []syntax.Region{{{Ops: ops}}}})...)
+}
+
+// strays returns graphs for the Linalg ops that are in no func.func: each op
+// that holds some directly is taken for a function.
+func (p *program) strays(op *syntax.Op) (graphs []*ir.Graph) {
+	children := slices.Collect(op.Children)
+	if slices.ContainsFunc(children, func(child *syntax.Op) bool { return isLinalg(child) && !p.seen[child] }) {
+		graphs = append(graphs, p.survey(op, slices.DeleteFunc(slices.Clone(children), func(child *syntax.Op) bool { return p.seen[child] })))
+	}
+	for _, child := range children {
+		graphs = append(graphs, p.strays(child)...)
+	}
+	return graphs
+}
+
+// survey returns the tolerant graph of the ops in a function.
+func (p *program) survey(function *syntax.Op, ops []*syntax.Op) *ir.Graph {
+	name := Name(function)
+	if name == "" {
+		name = "line" + strconv.Itoa(ops[0].Span.Line())
+	}
+	b := newBuilder(p, name, true)
+	b.op, b.calls, p.seen[function] = function, []*syntax.Op{function}, true
+	known := func(values []*syntax.Value) (all []value) {
+		for _, v := range values {
+			_ = syntax.Catch(func() { all = append(all, b.lookup(v)) }) // an op that uses it says why not
+		}
+		return all
+	}
+	args := known(function.Regions[0][0].Args)
+	var results []value
+	for _, op := range ops {
+		if b.op = op; op.Name == "func.return" {
+			results = append(results, known(op.Operands)...)
+		} else {
+			b.step(op)
+		}
+	}
+	if results == nil {
+		results = args
+	}
+	b.op = ops[len(ops)-1]
+	return b.finish(results)
+}
+
+// conversions say how to reach Linalg from the dialects that front ends emit.
+var conversions = map[string]string{
+	"tosa":      "mlir-opt --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor))'",
+	"stablehlo": "stablehlo-opt --stablehlo-legalize-to-linalg",
+	"mhlo":      "mlir-hlo-opt --hlo-legalize-to-linalg",
+	"torch":     "torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline",
+}
+
+func (b *builder) unsupported() *diag.Diagnostic {
+	d := b.errorf("this op is not supported")
+	if command := conversions[b.op.Dialect()]; command != "" {
+		return d.WithHint("convert it to Linalg first: %s", command)
+	}
+	return d
+}
+
+// Unconverted returns an error that says how to convert ops, if they hold a
+// front end's dialect and no Linalg.
+func Unconverted(ops []*syntax.Op) error {
+	if slices.ContainsFunc(ops, holdsLinalg) {
+		return nil
+	}
+	for _, top := range ops {
+		for op := range top.Tree {
+			if command := conversions[op.Dialect()]; command != "" {
+				return diag.Errorf(op.NameSpan, "this program is in the %s dialect and has no Linalg op", op.Dialect()).
+					WithHint("convert it to Linalg first: %s", command)
+			}
+		}
+	}
+	return nil
+}
+
+// loadGlobal gives a global's value. Each run starts from its initial one.
+func (b *builder) loadGlobal() []value {
+	global := b.declaration(b.op.Attrs.Word("global") + b.op.Attrs.Word("name"))
+	if b.globals[global] == nil {
+		name := "@" + strings.Join(strings.Fields(Name(global)), "_")
+		initial := global.Attrs.Get("value")
+		if initial == nil {
+			initial = global.Attrs.Get("initial_value")
+		}
+		if initial == nil {
+			b.fail("@%s has no initial value", Name(global))
+		}
+		b.globals[global] = b.literal(name, initial)
+		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {
+			b.globals[global] = newBuffer(t)
+		}
+	}
+	return []value{b.globals[global]}
+}
+
+func (b *builder) storeGlobal() []value {
+	if b.body != nil {
+		b.fail("a store inside a body is not supported")
+	}
+	b.globals[b.declaration(b.op.Attrs.Word("global"))] = b.operand(0)
+	return nil
+}
+
+func (b *builder) constant() []value {
+	return []value{b.literal(b.resultName(0), b.op.Attrs.Get("value"))}
+}
+
+// literal returns the scalar or the tensor that an attribute spells.
+func (b *builder) literal(name string, a syntax.Attr) value {
+	if n, ok := a.(syntax.Number); ok {
+		t := b.dtype(b.resultType())
+		bits, ok := n.Bits(t)
+		if !ok {
+			b.fail("%s is not a value of type %s", n.Text, t)
+		}
+		return ir.Const(t, bits)
+	}
+	e := as[*syntax.Elements](b, "value", a)
+	b.dtype(e.Type)
+	dtype, data := b.decode(e)
+	t := b.newTensor(name, dtype, ir.Shape(e.Type.Shape...))
+	t.Data, t.Elided = data, data == nil
+	return t
+}
+
+func (b *builder) decode(e *syntax.Elements) (ir.DType, *ir.Array) {
+	t := b.dtype(e.Type.Element())
+	if e.Type.Elem == nil || e.Type.Unranked || slices.Contains(e.Type.Shape, syntax.Dynamic) {
+		b.fail("a constant cannot have type %s", e.Type)
+	}
+	b.checkShape(t, ir.Shape(e.Type.Shape...))
+	data, failure := e.Array(t)
+	if failure != nil {
+		panic(failure)
+	}
+	return t, data
+}

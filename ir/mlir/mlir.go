@@ -1,0 +1,172 @@
+// Package mlir reads MLIR text, as versions 16 to 22 write it, into stage graphs.
+//
+// [Parse] reads a file. [File.Graph] gives one function for running, and
+// refuses whatever it cannot give the meaning of. [File.Graphs] gives all the
+// Linalg in the file for classifying, and steps over the rest. In both, each op
+// is a stage of its own; package normal simplifies that.
+package mlir
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
+	"github.com/lawloom/lawloom/ir/mlir/internal/translate"
+)
+
+// MaxFileBytes is the size of the largest text that [Parse] accepts.
+const MaxFileBytes = 1<<31 - 1
+
+// A File is parsed MLIR. It is safe for concurrent use.
+//
+// A file has several parts if it is split by "// -----" lines, or is a log of
+// the IR after each pass.
+type File struct {
+	name  string
+	parts []*syntax.Part
+}
+
+// Parse reads MLIR text; name is for messages. It fails only if no part can be
+// read: [File.Err] tells of the others.
+func Parse(name string, text []byte) (*File, error) {
+	if len(text) > MaxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of 2 GiB", name)
+	}
+	if bytes.HasPrefix(text, []byte("ML\xefR")) {
+		return nil, diag.Errorf(diag.Span{}, "%s is MLIR bytecode, not text", name).WithHint("convert it first: mlir-opt %s -o text.mlir", name)
+	}
+	f := &File{name, syntax.Parse(&diag.File{Name: name, Text: string(text)})}
+	if len(f.parts) > 0 && !slices.ContainsFunc(f.parts, func(p *syntax.Part) bool { return p.Err == nil }) {
+		return nil, f.Err()
+	}
+	return f, nil
+}
+
+// Err returns the syntax errors of the parts that could not be read, or nil.
+func (f *File) Err() error {
+	var all *multierror.Error
+	for _, part := range f.parts {
+		if part.Err != nil {
+			all = multierror.Append(all, part.Err)
+		}
+	}
+	if all != nil && all.Len() == 1 {
+		return all.Errors[0]
+	}
+	return all.ErrorOrNil()
+}
+
+// Unconverted returns an error that says how to convert the file to Linalg, if
+// it has none, but has TOSA, StableHLO, MHLO or Torch ops.
+func (f *File) Unconverted() error {
+	var ops []*syntax.Op
+	for _, part := range f.parts {
+		ops = append(ops, part.Ops...)
+	}
+	return translate.Unconverted(ops)
+}
+
+// Part returns the file with only its part number n, counted from 1. Positions
+// stay those of the whole text.
+func (f *File) Part(n int) (*File, error) {
+	if n < 1 || n > len(f.parts) {
+		return nil, fmt.Errorf("%s has no part %d: its parts are numbered 1 to %d", f.name, n, len(f.parts))
+	}
+	if err := f.parts[n-1].Err; err != nil {
+		return nil, err
+	}
+	return &File{f.name, f.parts[n-1 : n]}, nil
+}
+
+// Graphs returns graphs in which every Linalg op of the file's readable parts is
+// the first source of exactly one stage or skipped entry. There is one for each
+// function, with calls followed where they can be. What a skipped op gives is a
+// further argument, and what it takes is a further result.
+func (f *File) Graphs() (graphs []*ir.Graph) {
+	for _, part := range f.parts {
+		graphs = append(graphs, translate.Tolerant(part.Ops)...)
+	}
+	return graphs
+}
+
+// Graph returns the graph of the function named entry: by default main, or else
+// the only public one. The shapes, one for each argument, fix its dynamic sizes;
+// if they are nil, those are symbols.
+//
+// No stage of the graph indexes out of range, other than by a gather. A function
+// without results yields the final contents of its arguments.
+func (f *File) Graph(entry string, shapes [][]int) (*ir.Graph, error) {
+	if err := f.Unconverted(); err != nil {
+		return nil, err
+	}
+	found, err := f.find(strings.TrimPrefix(entry, "@"))
+	if err != nil {
+		return nil, err
+	}
+	return translate.Strict(f.parts[found.part].Ops, found.op, shapes)
+}
+
+// A function is one that has a body, in a part counted from 0.
+type function struct {
+	op   *syntax.Op
+	part int
+}
+
+func (f *File) find(entry string) (function, error) {
+	var all, named, public []function
+	for i, part := range f.parts {
+		for _, op := range translate.Functions(part.Ops) {
+			all = append(all, function{op, i})
+			if name := translate.Name(op); name == entry || entry == "" && name == "main" {
+				named = append(named, function{op, i})
+			}
+			if entry == "" && op.Attrs.Word("sym_visibility") != "private" {
+				public = append(public, function{op, i})
+			}
+		}
+	}
+	switch {
+	case len(named) == 1:
+		return named[0], nil
+	case len(named) > 1:
+		return function{}, f.ambiguous(named[0], named[1])
+	case f.Err() != nil: // the function may be in there
+		return function{}, f.Err()
+	case len(public) == 1:
+		return public[0], nil
+	case len(all) == 0:
+		return function{}, fmt.Errorf("%s has no func.func with a body", f.name)
+	case entry != "":
+		return function{}, diag.Errorf(diag.Span{}, "%s has no function @%s", f.name, entry).WithHint("it has %s", names(all))
+	}
+	return function{}, diag.Errorf(diag.Span{}, "%s has no @main, and %d public functions", f.name, len(public)).
+		WithHint("choose the entry among %s", names(all))
+}
+
+func (f *File) ambiguous(first, second function) error {
+	d := diag.Errorf(second.op.NameSpan, "@%s is also defined on line %d", translate.Name(second.op), first.op.Span.Line())
+	if first.part == second.part {
+		return d
+	}
+	return d.WithHint("choose one of the file's %d parts: these two are in parts %d and %d", len(f.parts), first.part+1, second.part+1)
+}
+
+// names lists the first few functions.
+func names(functions []function) string {
+	const few = 8
+	var list []string
+	for _, f := range functions {
+		if name := "@" + translate.Name(f.op); len(list) == few {
+			return strings.Join(list, ", ") + " and more"
+		} else if !slices.Contains(list, name) {
+			list = append(list, name)
+		}
+	}
+	return strings.Join(list, ", ")
+}
