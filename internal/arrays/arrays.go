@@ -22,6 +22,15 @@ import (
 // A Set is the arrays of a file, by name. The one array of a .npy file is named "".
 type Set map[string]*ir.Array
 
+// Numbered names the arrays by their positions: arg0, arg1 and so on, for the prefix "arg".
+func Numbered(prefix string, list []*ir.Array) Set {
+	set := Set{}
+	for i, a := range list {
+		set[fmt.Sprint(prefix, i)] = a
+	}
+	return set
+}
+
 // MaxBytes is the size of the largest array that a file may hold.
 const MaxBytes = 16 << 30
 

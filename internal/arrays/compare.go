@@ -49,6 +49,11 @@ func (d Difference) Within(tolerance float64) bool {
 
 // Compare returns an error for the first result that is not [Difference.Within] the tolerance.
 func Compare(got, want []*ir.Array, tolerance float64) error {
+	return CompareEach(got, want, slices.Repeat([]float64{tolerance}, len(want)))
+}
+
+// CompareEach is [Compare] with a tolerance for each result.
+func CompareEach(got, want []*ir.Array, tolerances []float64) error {
 	if len(got) != len(want) {
 		return fmt.Errorf("%d results, want %d", len(got), len(want))
 	}
@@ -57,7 +62,7 @@ func Compare(got, want []*ir.Array, tolerance float64) error {
 		if g.Type != w.Type || !slices.Equal(g.Shape, w.Shape) {
 			return fmt.Errorf("result%d is %s, want %s", i, Describe(g), Describe(w))
 		}
-		if d := Diff(g, w); !d.Within(tolerance) {
+		if d := Diff(g, w); !d.Within(tolerances[i]) {
 			return fmt.Errorf("element %d of result%d, a %s, is %v, want %v: an error of %.2g",
 				d.At, i, Describe(w), g.Float(d.At), w.Float(d.At), d.Error)
 		}

@@ -1,0 +1,183 @@
+package seeded
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A kind is a use of a tensor. Of several, the last in this list decides.
+type kind uint8
+
+const (
+	plain kind = iota
+	bias
+	gain
+	factor
+	positive
+)
+
+type role struct {
+	kind  kind
+	fanIn float64 // of a factor
+}
+
+// rectifierGain makes up for the variance that a ReLU removes. All of it, a
+// factor of 2, would let a residual network grow twofold in every block.
+const rectifierGain = 1.5
+
+type finder struct {
+	roles     map[*ir.Tensor]role
+	producers map[*ir.Tensor]*ir.Stage
+	origins   map[*ir.Tensor]*ir.Tensor // of the tensors that only rearrange another
+}
+
+func findRoles(g *ir.Graph) map[*ir.Tensor]role {
+	f := finder{map[*ir.Tensor]role{}, g.Producers(), map[*ir.Tensor]*ir.Tensor{}}
+	for _, s := range g.Stages {
+		for _, out := range s.Outputs {
+			if origin := f.origin(out.Value); origin != nil && s.IsMap() {
+				f.origins[out.Tensor] = origin
+			} else {
+				f.visit(s, out)
+			}
+		}
+	}
+	f.findPositive(g)
+	return f.roles
+}
+
+// origin returns the tensor whose elements e merely reads, or nil.
+func (f finder) origin(e *ir.Expr) *ir.Tensor {
+	switch e.Op {
+	case ir.OpRead:
+		if origin := f.origins[e.Tensor]; origin != nil {
+			return origin
+		}
+		return e.Tensor
+	case ir.OpGuard, ir.OpConvert:
+		return f.origin(e.Args[0])
+	}
+	return nil
+}
+
+// free returns the argument or constant whose elements e merely reads, or nil.
+func (f finder) free(e *ir.Expr) *ir.Tensor {
+	if t := f.origin(e); f.producers[t] == nil {
+		return t
+	}
+	return nil
+}
+
+func isConstant(t *ir.Tensor) bool { return t != nil && (t.Data != nil || t.Elided) }
+
+func (f finder) mark(t *ir.Tensor, r role) {
+	if old := f.roles[t]; t != nil && (r.kind > old.kind || r.kind == old.kind && r.fanIn > old.fanIn) {
+		f.roles[t] = r
+	}
+}
+
+func (f finder) visit(s *ir.Stage, out ir.Output) {
+	// An argument is a weight only where it is broadcast.
+	markWeight := func(e *ir.Expr, k kind) {
+		if t := f.free(e); isConstant(t) || t != nil && elements(t) < elements(out.Tensor) {
+			f.mark(t, role{kind: k})
+		}
+	}
+	if out.Init != nil && f.free(out.Init) != nil {
+		if v, uniform := uniformValue(f.free(out.Init)); !uniform || v != 0 {
+			markWeight(out.Init, bias)
+		}
+	}
+	ir.Walk(func(e *ir.Expr) {
+		switch folds := s.Reductions() != 0; {
+		case e.Op == ir.OpMul && folds:
+			f.markFactor(s, e.Args[0], e.Args[1])
+		case e.Op == ir.OpMul:
+			markWeight(e.Args[0], gain)
+			markWeight(e.Args[1], gain)
+		case (e.Op == ir.OpAdd || e.Op == ir.OpSub) && !folds:
+			markWeight(e.Args[0], bias)
+			markWeight(e.Args[1], bias)
+		}
+	}, out.Value)
+}
+
+// markFactor scales one side of a contraction: a constant, or else the second if it is free.
+func (f finder) markFactor(s *ir.Stage, x, weight *ir.Expr) {
+	if x.Key() == weight.Key() {
+		return
+	}
+	if f.free(weight) == nil || isConstant(f.free(x)) && !isConstant(f.free(weight)) {
+		x, weight = weight, x
+	}
+	fanIn := 1.0
+	for loop := range s.Reductions().All {
+		fanIn *= float64(max(s.Loops[loop].Hi.Const, 1))
+	}
+	if producer := f.producers[f.origin(x)]; producer != nil {
+		rectified := false
+		ir.Walk(func(e *ir.Expr) {
+			rectified = rectified || slices.Contains([]ir.Op{ir.OpMax, ir.OpMaxNum, ir.OpSelect}, e.Op)
+		}, producer.Exprs()...)
+		if rectified {
+			fanIn /= rectifierGain
+		}
+	}
+	f.mark(f.free(weight), role{factor, fanIn})
+}
+
+// findPositive follows each operand that should be positive back through sums,
+// products and quotients, as far as the tensors that would make it so.
+func (f finder) findPositive(g *ir.Graph) {
+	for _, s := range slices.Backward(g.Stages) {
+		seen := map[ir.Key]bool{}
+		var demand func(e *ir.Expr)
+		demand = func(e *ir.Expr) {
+			if e == nil || seen[e.Key()] || !e.Type.IsFloat() {
+				return
+			}
+			seen[e.Key()] = true
+			switch e.Op {
+			case ir.OpRead, ir.OpGather:
+				f.mark(e.Tensor, role{kind: positive})
+			case ir.OpMul:
+				// A square needs nothing, and a contraction of positive weights would grow.
+				if s.Reductions() != 0 || f.origin(e.Args[0]) == f.origin(e.Args[1]) && f.origin(e.Args[0]) != nil || e.Args[0].Key() == e.Args[1].Key() {
+					return
+				}
+				fallthrough
+			case ir.OpAdd, ir.OpDiv, ir.OpConvert, ir.OpGuard:
+				for _, arg := range e.Args {
+					demand(arg)
+				}
+			}
+		}
+		for _, out := range s.Outputs {
+			if f.roles[out.Tensor].kind == positive {
+				demand(out.Value)
+			}
+		}
+		ir.Walk(func(e *ir.Expr) {
+			if i, ok := needsPositive[e.Op]; ok && !(e.Op == ir.OpPow && f.isWhole(e.Args[1])) {
+				demand(e.Args[i])
+			}
+		}, s.Exprs()...)
+	}
+}
+
+// needsPositive gives the operand of each op that should be positive.
+var needsPositive = map[ir.Op]int{
+	ir.OpSqrt: 0, ir.OpRsqrt: 0, ir.OpLog: 0, ir.OpLog2: 0, ir.OpLog10: 0, ir.OpLog1p: 0, ir.OpPow: 0, ir.OpDiv: 1,
+}
+
+// isWhole reports whether e is a constant whole number, as the exponent of a square is.
+func (f finder) isWhole(e *ir.Expr) bool {
+	v := e.Type.Float(e.Bits)
+	if t := f.free(e); t != nil && t.Data != nil && t.Data.Len() == 1 {
+		v = t.Data.Float(0)
+	} else if e.Op != ir.OpConst {
+		return false
+	}
+	return v == float64(int(v))
+}
