@@ -92,13 +92,26 @@ func Write(path string, set Set) error {
 	return err
 }
 
-// Describe returns the array's type as MLIR writes it.
+// Describe returns the array's type as MLIR writes it. A size of -1 is dynamic.
 func Describe(a *ir.Array) string {
 	var sizes strings.Builder
 	for _, size := range a.Shape {
 		fmt.Fprintf(&sizes, "%dx", size)
 	}
-	return fmt.Sprintf("tensor<%s%s>", &sizes, a.Type)
+	return fmt.Sprintf("tensor<%s%s>", strings.ReplaceAll(sizes.String(), "-1x", "?x"), a.Type)
+}
+
+// Element returns element i as text, with the digits that tell it from its neighbours.
+func Element(a *ir.Array, i int) string {
+	switch {
+	case a.Type == ir.I1:
+		return fmt.Sprint(a.Bits(i) != 0)
+	case !a.Type.IsFloat():
+		return fmt.Sprint(a.Type.Int(a.Bits(i)))
+	case a.Type == ir.F64:
+		return fmt.Sprint(a.Float(i))
+	}
+	return fmt.Sprint(float32(a.Float(i)))
 }
 
 // byteSize returns the size of an array whose shape comes from a file.

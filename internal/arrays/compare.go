@@ -64,7 +64,7 @@ func CompareEach(got, want []*ir.Array, tolerances []float64) error {
 		}
 		if d := Diff(g, w); !d.Within(tolerances[i]) {
 			return fmt.Errorf("element %d of result%d, a %s, is %v, want %v: an error of %.2g",
-				d.At, i, Describe(w), g.Float(d.At), w.Float(d.At), d.Error)
+				d.At, i, Describe(w), Element(g, d.At), Element(w, d.At), d.Error)
 		}
 	}
 	return nil
