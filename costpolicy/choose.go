@@ -1,0 +1,111 @@
+// Package costpolicy chooses among legal plans.
+//
+// [Choose] searches a [realize.Space] with an analytic model of the machine and
+// measures nothing. It takes steps only through package realize, so it can
+// prefer a plan but never make one legal. The search goes phase by phase: which
+// laws to apply, what to store, which stages to fuse, and for each kernel its
+// lanes, register tiles, packing and cache tiles.
+package costpolicy
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// memoryPrices are the cycles that a byte of workspace is charged, in turn,
+// until a plan meets the memory budget.
+var memoryPrices = []float64{0, 0.3, 10, 1e3, 1e6}
+
+// Choose returns the plan that the model expects to be fastest within the budgets.
+func Choose(space *realize.Space) (realize.Plan, error) {
+	smallest := math.MaxInt
+	for _, price := range memoryPrices {
+		p := &planner{model: model{Target: space.Target, memoryPrice: price}}
+		schedule, _, err := p.plan(space, p.chooseRewrites(space))
+		if err != nil {
+			return nil, err
+		}
+		if smallest = min(smallest, schedule.Workspace()); space.Budget.Memory == 0 || smallest <= space.Budget.Memory {
+			return schedule.Plan(), nil
+		}
+	}
+	return nil, fmt.Errorf("no plan meets the memory budget of %s: the smallest found needs %s (%d bytes)",
+		humanize.IBytes(uint64(space.Budget.Memory)), humanize.IBytes(uint64(smallest)), smallest)
+}
+
+type planner struct{ model }
+
+// plan takes some rewrites, and chooses the rest. It returns the schedule and its cost.
+func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, float64, error) {
+	s := space.Start()
+	for _, step := range rewrites {
+		if err := s.Do(step); err != nil {
+			return nil, 0, err
+		}
+	}
+	chooseStorage(s)
+	cost, err := p.formKernels(s)
+	return s, cost, err
+}
+
+// worthwhile is the share of the time that a rewrite has to save. Below it the
+// model cannot tell, and the program stays as written.
+const worthwhile = 0.02
+
+// chooseRewrites costs each rewrite in its own surroundings, and takes those that save the most.
+func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
+	type candidate struct {
+		realize.Rewrite
+		saving float64
+	}
+	var candidates []candidate
+	for _, r := range space.Rewrites() {
+		around := space.Around(r.Stages)
+		_, with, err := p.plan(around, []realize.Step{r.Step})
+		if err != nil {
+			continue
+		}
+		if _, without, err := p.plan(around, nil); err == nil && with < without*(1-worthwhile) {
+			candidates = append(candidates, candidate{r, without - with})
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.saving, a.saving) })
+	var steps []realize.Step
+	trial := space.Start()
+	for _, c := range candidates {
+		if trial.Do(c.Step) == nil {
+			steps = append(steps, c.Step)
+		}
+	}
+	return steps
+}
+
+// points returns the size of a stage's domain.
+func points(s *ir.Stage) float64 {
+	n := 1.0
+	for l := range s.Loops {
+		lo, hi, _ := s.Bounds(l)
+		n *= float64(hi - lo + 1)
+	}
+	return n
+}
+
+// elements returns the size of a tensor.
+func elements(t *ir.Tensor) float64 {
+	n := 1.0
+	for _, size := range t.Shape {
+		n *= float64(size.Const)
+	}
+	return n
+}
+
+func bytesOf(t *ir.Tensor) float64 { return elements(t) * float64(t.Type.Size()) }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,226 @@
+package costpolicy
+
+// The core model: how many cycles a nest takes when all its data are in the
+// first cache. It counts what the code generator will write. A value is
+// computed once for each vector of the loops that it uses, and again for each
+// step of the other loops that lie outside those. The slowest of the vector
+// units, the load units, the decoder and a fold's own latency sets the pace.
+// The figures are those that recent x86 cores roughly share.
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+const (
+	vectorUnits = 2
+	loadUnits   = 2
+	decodeWidth = 5
+	latency     = 4
+	loopEntry   = 3  // cycles to set up an inner loop
+	nestEntry   = 25 // and a nest
+	// window is about how many operations the core looks ahead. Register tiles
+	// that are shorter overlap, and hide each other's latency.
+	window = 150
+)
+
+// slots returns how many issue slots of a vector unit an operation takes.
+func slots(op ir.Op, t ir.DType) float64 {
+	switch {
+	case op == ir.OpNot || op == ir.OpBitcast:
+		return 0
+	case op == ir.OpDiv && t.IsFloat(), op == ir.OpSqrt:
+		return 10
+	case op == ir.OpDiv, op == ir.OpDivU:
+		return 60
+	case op >= ir.OpMax && op <= ir.OpMinNum && t.IsFloat():
+		return 3
+	case op.IsComposite():
+		return 15
+	}
+	return 1
+}
+
+// A pattern is how the lanes of an access lie in memory.
+type pattern int
+
+const (
+	uniform    pattern = iota // all on one element
+	contiguous                // side by side
+	straddling                // side by side, but mostly across two cache lines
+	near                      // every other one, or backwards
+	far
+)
+
+// An estimator costs shapes of one nest that have the same lanes.
+type estimator struct {
+	*model
+	kernel   *realize.Kernel
+	nest     *realize.Nest
+	lane     int
+	lanes    int
+	patterns []pattern // of each access
+	work     []workSet
+
+	vectors, steps [ir.MaxLoops]float64 // of each loop, for the shape being costed
+}
+
+// A workSet is the arithmetic that varies with one set of loops.
+type workSet struct {
+	loops ir.LoopSet
+	slots float64
+}
+
+func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimator {
+	e := &estimator{model: m, kernel: k, nest: n, lane: lane, lanes: n.Lanes(lane), patterns: make([]pattern, len(n.Accesses))}
+	for i, a := range n.Accesses {
+		e.patterns[i] = e.patternOf(a)
+	}
+	for _, w := range n.Work {
+		i := slices.IndexFunc(e.work, func(set workSet) bool { return set.loops == w.Loops })
+		if i < 0 {
+			i, e.work = len(e.work), append(e.work, workSet{loops: w.Loops})
+		}
+		e.work[i].slots += slots(w.Op, w.Type) * float64(w.Count)
+	}
+	return e
+}
+
+func (e *estimator) patternOf(a realize.Access) pattern {
+	o := e.kernel.Operands[a.Operand]
+	switch {
+	case e.lane < 0 || !a.Loops.Has(e.lane):
+		return uniform
+	case a.Index == nil:
+		return far
+	case o.Home == realize.Private && !e.nest.IsCopy() && slices.ContainsFunc(e.nest.Accesses, func(w realize.Access) bool { return w.Write && w.Operand == a.Operand }):
+		return contiguous // a tile is laid out for its writer
+	}
+	for d, index := range a.Index {
+		if stride, _ := index.Stride(e.lane); stride != 0 && d != o.Inner {
+			return far
+		}
+	}
+	index := a.Index[o.Inner]
+	switch stride, _ := index.Stride(e.lane); {
+	case stride == 1 && (len(index.Terms) > 1 || index.Const%e.lanes != 0 || len(a.Index) > 1 && o.Home <= realize.Output && o.Tensor.Shape[o.Inner].Const%e.lanes != 0):
+		return straddling
+	case stride == 1:
+		return contiguous
+	case !a.Write && (stride == 2 || stride == -1):
+		return near
+	}
+	return far
+}
+
+// times returns how often something that varies with a set of loops is computed.
+func (e *estimator) times(order []int, loops ir.LoopSet) float64 {
+	n := 1.0
+	for _, l := range order {
+		switch {
+		case loops == 0:
+			return n
+		case loops.Has(l):
+			n, loops = n*e.vectors[l], loops&^(1<<l)
+		default:
+			n *= e.steps[l]
+		}
+	}
+	return n
+}
+
+// cycles returns the time of one run of the nest in a shape.
+func (e *estimator) cycles(shape realize.Shape) float64 {
+	n := e.nest
+	iterations, tiles, entries, sequence := 1.0, 1.0, 0.0, 1.0
+	for _, l := range shape.Order {
+		vectors := n.Tile[l]
+		if l == e.lane {
+			vectors = ceilDiv(vectors, e.lanes)
+		}
+		e.vectors[l], e.steps[l] = float64(vectors), float64(ceilDiv(vectors, shape.Unroll[l]))
+		if e.steps[l] > 1 {
+			entries += iterations
+		}
+		if iterations *= e.steps[l]; !n.Reductions.Has(l) {
+			tiles = iterations
+		} else if l == e.lane {
+			sequence *= e.steps[l]
+		} else {
+			sequence *= e.vectors[l]
+		}
+	}
+	var arithmetic, loads, stores float64
+	for _, set := range e.work {
+		arithmetic += set.slots * e.times(shape.Order, set.loops)
+	}
+	for i, a := range n.Accesses {
+		moves, shuffles := e.accessCost(a, e.patterns[i], shape)
+		count := e.times(shape.Order, a.Loops)
+		if arithmetic += shuffles * count; a.Write {
+			stores += moves * count
+		} else {
+			loads += moves * count
+		}
+	}
+	if e.lane >= 0 && n.Reductions.Has(e.lane) {
+		merges := shape.Unroll[e.lane] + 2*bits.Len(uint(e.lanes))
+		arithmetic += float64(n.Folds*merges) * e.times(shape.Order, allLoops(n)&^n.Reductions)
+	}
+	all := arithmetic + loads + stores + 3*iterations
+	waiting := tiles * sequence * float64(n.Chain*latency) * min(1, 0.25+all/max(tiles, 1)/window)
+	busy := max(arithmetic/vectorUnits, loads/loadUnits, stores, all/decodeWidth, waiting)
+	// Units that are all nearly full get in each other's way.
+	return busy + 0.06*loads + 0.1*iterations + loopEntry*entries + 4*tiles*float64(min(n.Folds, 1)) + nestEntry
+}
+
+// accessCost returns the loads or stores, and the shuffles, for one vector of an access.
+func (e *estimator) accessCost(a realize.Access, p pattern, shape realize.Shape) (moves, shuffles float64) {
+	if a.Guarded {
+		shuffles = 1
+	}
+	switch lanes := float64(e.lanes); p {
+	case uniform, contiguous:
+		return 1, shuffles
+	case straddling:
+		return 1 + lanes/16, shuffles
+	case near:
+		return 3, shuffles + 1
+	default:
+		if l := e.transposedAlong(a); l >= 0 && min(shape.Unroll[l], e.nest.Tile[l]) >= 3 {
+			copies := float64(min(shape.Unroll[l], e.nest.Tile[l]))
+			rows := lanes * math.Ceil(copies/lanes) / copies
+			return 1.5 * rows, math.Log2(lanes) + rows
+		}
+		return 4 * lanes, lanes
+	}
+}
+
+// transposedAlong returns a loop along which a far access is contiguous, so
+// that unrolling it lets the access be transposed in registers, or -1.
+func (e *estimator) transposedAlong(a realize.Access) int {
+	o := e.kernel.Operands[a.Operand]
+	if len(a.Index) == 0 || a.Guarded || o.Tensor.Type == ir.I1 {
+		return -1
+	}
+	for _, t := range a.Index[o.Inner].Terms {
+		if t.Kind == ir.TermVar && t.Coef == 1 && t.ID != e.lane && !(a.Write && e.nest.Reductions.Has(t.ID)) {
+			return t.ID
+		}
+	}
+	return -1
+}
+
+func allLoops(n *realize.Nest) ir.LoopSet { return 1<<len(n.Extents) - 1 }
+
+func product(extents []int, loops ir.LoopSet) float64 {
+	n := 1.0
+	for l := range loops.All {
+		n *= float64(extents[l])
+	}
+	return n
+}

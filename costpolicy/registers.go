@@ -1,0 +1,213 @@
+package costpolicy
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// largestBody bounds the operations of an innermost loop, so that it runs from the decoded-instruction cache.
+const largestBody = 700
+
+// bestShape searches the register tiles of the nest: some vectors along the
+// lanes, some copies of one other loop, and short reductions unrolled whole.
+func (e *estimator) bestShape() (realize.Shape, float64) {
+	n := e.nest
+	shape := realize.Shape{Lane: e.lane, Order: orders(n, e.lane)[0], Unroll: slices.Repeat([]int{1}, len(n.Extents))}
+	if n.Allows(shape) != nil {
+		shape.Order = n.Order
+	}
+	best, least := slices.Clone(shape.Unroll), e.cycles(shape)
+	try := func() bool {
+		if !e.fits(shape) {
+			return false
+		}
+		// Among tiles that are as fast, the smaller code is the better.
+		if cycles := e.cycles(shape) * (1 + 2e-5*e.bodySize(shape)); cycles < least && n.Allows(shape) == nil {
+			best, least = slices.Clone(shape.Unroll), cycles
+		}
+		return true
+	}
+	for _, vectors := range []int{1, 2, 3, 4, 6, 8} {
+		if e.lane >= 0 {
+			shape.Unroll[e.lane] = vectors
+		}
+		if vectors > 1 && (e.lane < 0 || vectors > ceilDiv(n.Tile[e.lane], e.lanes)) || !try() {
+			break
+		}
+		for l, extent := range n.Tile {
+			if l == e.lane || n.IsFallback() && n.Reductions.Has(l) {
+				continue
+			}
+			for _, copies := range e.copiesToTry(l, extent) {
+				if shape.Unroll[l] = copies; !try() {
+					break
+				}
+			}
+			shape.Unroll[l] = 1
+		}
+	}
+	// The innermost reductions are unrolled on top of that.
+	for _, l := range slices.Backward(shape.Order) {
+		if !n.Reductions.Has(l) || n.IsFallback() {
+			break
+		}
+		for _, copies := range []int{2, 4, n.Tile[l]} {
+			if shape.Unroll = slices.Clone(best); l != e.lane && best[l] < copies && copies <= min(n.Tile[l], 8) {
+				shape.Unroll[l] = copies
+				try()
+			}
+		}
+	}
+	shape.Unroll = best
+	return shape, least
+}
+
+// copiesToTry returns how far a loop other than that of the lanes might be unrolled.
+func (e *estimator) copiesToTry(l, extent int) []int {
+	var options []int
+	for i, a := range e.nest.Accesses {
+		if e.patterns[i] == far && e.transposedAlong(a) == l {
+			options = []int{min(extent, e.lanes)}
+		}
+	}
+	if e.nest.Reductions.Has(l) {
+		return options
+	}
+	most := 4
+	if e.nest.Folds > 0 {
+		most = 16
+	}
+	var all []int
+	for copies := 2; copies <= min(extent, most); copies++ {
+		all = append(all, copies)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(all, options...))))
+}
+
+// fits reports whether a register tile fits the registers, and its code the decoder's cache.
+func (e *estimator) fits(shape realize.Shape) bool {
+	n := e.nest
+	accumulators, kept, temporaries := n.Folds, 0, 1
+	fewest := math.MaxInt
+	for l, copies := range shape.Unroll {
+		if copies > 1 && (!n.Reductions.Has(l) || l == e.lane) {
+			if accumulators *= copies; fewest != math.MaxInt {
+				kept = min(fewest, copies) * max(n.Folds, 1)
+			}
+			fewest = min(fewest, copies)
+		}
+	}
+	for i, a := range n.Accesses {
+		if e.patterns[i] == far && a.Loops&n.Reductions != 0 && e.transposedAlong(a) >= 0 && shape.Unroll[e.transposedAlong(a)] > 2 {
+			kept += e.lanes / 2
+		}
+	}
+	for _, set := range e.work {
+		if set.loops&n.Reductions != 0 && set.slots > float64(n.Folds) {
+			temporaries = max(temporaries, min(2+int(set.slots)/2, e.ISA.Registers()/2))
+		}
+	}
+	return accumulators+kept+temporaries <= e.ISA.Registers() && e.bodySize(shape) <= largestBody
+}
+
+// bodySize returns about how many operations a register tile has.
+func (e *estimator) bodySize(shape realize.Shape) float64 {
+	size := 0.0
+	for _, set := range e.work {
+		if e.nest.Reductions == 0 || set.loops&e.nest.Reductions != 0 {
+			size += min(set.slots, 100) * product(shape.Unroll, set.loops)
+		} else {
+			size += min(set.slots, 100) * product(shape.Unroll, set.loops) / 4 // outside the innermost loop
+		}
+	}
+	for _, a := range e.nest.Accesses {
+		size += product(shape.Unroll, a.Loops)
+	}
+	return size
+}
+
+// orders returns the loop orders worth trying: the lanes' loop innermost, as
+// memory is laid out, or outside the loops over which its operands are reused.
+func orders(n *realize.Nest, lane int) [][]int {
+	parallel, reductions := slices.Collect((allLoops(n) &^ n.Reductions).All), slices.Collect(n.Reductions.All)
+	toEnd := func(loops []int, moved func(int) bool) []int {
+		return append(slices.DeleteFunc(slices.Clone(loops), moved), slices.DeleteFunc(slices.Clone(loops), func(l int) bool { return !moved(l) })...)
+	}
+	isLane := func(l int) bool { return l == lane }
+	reductions = toEnd(reductions, isLane)
+	options := [][]int{slices.Concat(toEnd(parallel, isLane), reductions)}
+	var reuse ir.LoopSet
+	for _, a := range n.Accesses {
+		if lane >= 0 && a.Loops.Has(lane) && (a.Loops&n.Reductions != 0 || n.Reductions == 0) {
+			reuse |= allLoops(n) &^ a.Loops
+		}
+	}
+	for _, order := range [][]int{slices.Concat(toEnd(parallel, reuse.Has), reductions), slices.Concat(parallel, reductions)} {
+		if !slices.ContainsFunc(options, func(o []int) bool { return slices.Equal(o, order) }) {
+			options = append(options, order)
+		}
+	}
+	return options
+}
+
+// fewestReuses is how often each element has to be read for a packed copy to pay.
+const fewestReuses = 3
+
+func (e *estimator) reuses(a realize.Access) float64 {
+	return product(e.nest.Extents, allLoops(e.nest)) / min(product(e.nest.Extents, a.Loops), elements(e.kernel.Operands[a.Operand].Tensor))
+}
+
+// wantsPacked returns the tensors whose packing cannot but help: constants that
+// the lanes run along, and what would be gathered again and again.
+func (e *estimator) wantsPacked() []*ir.Tensor {
+	var tensors []*ir.Tensor
+	for i, a := range e.nest.Accesses {
+		if t := e.kernel.Operands[a.Operand].Tensor; e.shouldPack(i) && !slices.Contains(tensors, t) {
+			tensors = append(tensors, t)
+		}
+	}
+	return tensors
+}
+
+func (e *estimator) shouldPack(access int) bool {
+	a := e.nest.Accesses[access]
+	switch {
+	case a.Write || len(a.Index) < 2 || e.nest.IsCopy() || e.patterns[access] == uniform:
+		return false
+	case e.kernel.IsKnown(a.Operand):
+		return e.patterns[access] == far || a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane)
+	}
+	return e.patterns[access] == far && e.reuses(a) >= fewestReuses && a.Loops&e.nest.Reductions != 0
+}
+
+// assumePacked costs the nest from now on as if it had packed what it wants to,
+// and returns the cycles that the packing takes.
+func (e *estimator) assumePacked() (cycles float64) {
+	for i, a := range e.nest.Accesses {
+		if !e.shouldPack(i) {
+			continue
+		}
+		if !e.kernel.IsKnown(a.Operand) {
+			cycles += 5 * product(e.nest.Tile, allLoops(e.nest)) / e.reuses(a) / float64(e.lanes)
+		}
+		e.patterns[i] = contiguous
+	}
+	return cycles
+}
+
+// mightPack returns the inputs that the reductions walk across, again and again.
+// A dense copy of a tile of one is kinder to the cache, if it is used enough.
+func (e *estimator) mightPack() []int {
+	var operands []int
+	for i, a := range e.nest.Accesses {
+		o := e.kernel.Operands[a.Operand]
+		if o.Home == realize.Input && (e.patterns[i] == contiguous || e.patterns[i] == straddling) && len(a.Index) > 1 &&
+			a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane) && e.reuses(a) >= 8*fewestReuses {
+			operands = append(operands, a.Operand)
+		}
+	}
+	return operands
+}

@@ -1,0 +1,71 @@
+package costpolicy
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+const (
+	// cheapWork is the most issue slots that a value may take and still be
+	// computed by each of its readers, which saves a store and a buffer.
+	cheapWork = 3
+	// largestInlined bounds the operations of an inlined value, and so the size of a nest.
+	largestInlined = 64
+)
+
+// chooseStorage inlines the maps that are not worth storing, and then hoists what would be repeated.
+func chooseStorage(s *realize.Schedule) {
+	for _, n := range s.Nodes() {
+		if n.IsOrdinary() && n.Stage.IsMap() && shouldInline(s, n) {
+			_ = s.Do(realize.Step{Verb: "inline", Names: []string{n.Name}}) // if it is refused, the stage is stored
+		}
+	}
+	for _, n := range s.Nodes() {
+		_ = s.Do(realize.Step{Verb: "hoist", Names: []string{n.Name}}) // refused where nothing repeats
+	}
+}
+
+func shouldInline(s *realize.Schedule, n *realize.Node) bool {
+	work, nodes, large, fails := 0.0, 0, 0, false
+	ir.Walk(func(e *ir.Expr) {
+		nodes++
+		fails = fails || e.Op == ir.OpGather
+		if e.Op == ir.OpRead && e.Loops() == n.Stage.AllLoops() {
+			large++
+		} else if len(e.Args) > 0 && e.Loops() == n.Stage.AllLoops() {
+			work += slots(e.Op, e.Type)
+		}
+	}, n.Stage.Exprs()...)
+	readers := slices.DeleteFunc(s.Readers(n), (*realize.Node).IsFallback)
+	if fails || nodes > largestInlined || len(readers) == 0 {
+		return false
+	}
+	uses := 0
+	for _, r := range readers {
+		if n.IsConstant() && !r.IsConstant() && len(n.Stage.Inputs()) > 0 || points(r.Stage) > points(n.Stage) {
+			return false
+		}
+		ir.Walk(func(e *ir.Expr) {
+			if e.Op == ir.OpRead && n.Stage.Defines(e.Tensor) {
+				uses++
+			}
+		}, r.Stage.Exprs()...)
+	}
+	return uses == 1 || work <= cheapWork && large <= 1 && foldBefore(s, n) == nil
+}
+
+// foldBefore returns the fold whose epilogue a map could be: one that yields as
+// many elements, and has no other reader.
+func foldBefore(s *realize.Schedule, n *realize.Node) *realize.Node {
+	if !n.IsOrdinary() || !n.Stage.IsMap() {
+		return nil
+	}
+	for _, p := range slices.Backward(s.Producers(n)) {
+		if p.IsOrdinary() && p.Stage.Reductions() != 0 && len(s.Readers(p)) == 1 && elements(p.Stage.Outputs[0].Tensor) == points(n.Stage) {
+			return p
+		}
+	}
+	return nil
+}

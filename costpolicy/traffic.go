@@ -1,0 +1,280 @@
+package costpolicy
+
+// The memory model: how many cycles a kernel waits for the caches. A loop
+// reuses its data if one of its iterations fits the cache. So, going outwards
+// through a nest's loops, then the blocks and the tiles, the first loop whose
+// data do not fit is loaded once, and again for each iteration of those around it.
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+const (
+	cacheLine = 64
+	page      = 4096
+	// usable is the share of a cache that a working set can count on.
+	usable = 0.7
+	// The cycles that a core takes for a byte from the second cache, the third, and memory.
+	secondLevel, thirdLevel, mainMemory = 1.0 / 40, 1.0 / 16, 1.0 / 6
+	// runStart is what it costs to start a contiguous run, in bytes: the prefetchers have to find it.
+	runStart = 160
+	// exposed is how much of the shorter of computing and waiting is not hidden behind the other.
+	exposed = 0.3
+
+	parallelLaunch = 4000 // cycles to wake the threads and wait for them
+	taskEntry      = 300
+	// longestSum is how many terms one accumulator adds before its rounding
+	// errors are worth a little time to avoid, by summing in blocks.
+	longestSum = 1 << 13
+)
+
+// A model estimates times, in cycles.
+type model struct {
+	ir.Target
+	memoryPrice float64 // the cycles that a byte of workspace is charged
+}
+
+// farCycles returns the cycles for a byte of data that do not stay in a core's
+// caches, when that many bytes are in use.
+func (m *model) farCycles(bytes float64) float64 {
+	blend := func(capacity int) float64 { return min(max(bytes/float64(capacity)-0.5, 0), 1) }
+	return secondLevel + (thirdLevel-secondLevel)*blend(m.L2) + (mainMemory-thirdLevel)*blend(m.L3/2)
+}
+
+// A footprint is the memory that an access touches.
+type footprint struct {
+	bytes float64 // in whole cache lines
+	cost  float64 // the same, with the starts of its runs
+	room  float64 // the cache that it takes, given that aligned rows share sets
+}
+
+// footprintOf returns what an access touches while each loop covers an extent.
+func footprintOf(o *realize.Operand, a *realize.Access, extents []int) footprint {
+	size := float64(o.Tensor.Type.Size())
+	if a.Index == nil {
+		bytes := min(bytesOf(o.Tensor), product(extents, a.Loops)*cacheLine)
+		return footprint{bytes, 2 * bytes, bytes}
+	}
+	if len(a.Index) == 0 {
+		return footprint{}
+	}
+	run, rows, pitch := reach(a.Index[o.Inner], extents, o.Tensor.Shape[o.Inner].Const, true)*size, 1.0, float64(o.Tensor.Shape[o.Inner].Const)*size
+	dense := o.Home >= realize.Private
+	for d, index := range slices.Backward(a.Index) {
+		if d == o.Inner {
+			continue
+		}
+		n := reach(index, extents, o.Tensor.Shape[d].Const, false)
+		switch {
+		case rows == 1 && (run >= pitch || dense):
+			run *= n
+		default:
+			rows *= n
+		}
+		if rows == 1 {
+			pitch *= float64(o.Tensor.Shape[d].Const)
+		}
+	}
+	run = math.Ceil(run/cacheLine) * cacheLine
+	f := footprint{run * rows, (run + runStart) * rows, run * rows}
+	if alignment := min(int(pitch)&-int(pitch), page); rows > 1 {
+		f.room = max(run, float64(alignment)) * rows
+	}
+	return f
+}
+
+// reach returns how many elements an index touches, or with gaps how many it passes over.
+func reach(index ir.Affine, extents []int, size int, gaps bool) float64 {
+	span, count := 1, 1
+	for _, t := range index.Terms {
+		if t.Kind == ir.TermVar {
+			span, count = span+max(t.Coef, -t.Coef)*(extents[t.ID]-1), count*extents[t.ID]
+		} else {
+			n := int(product(extents, ir.LoopsOf(*t.Of)))
+			if t.Kind == ir.TermFloorDiv {
+				n = ceilDiv(n, t.By)
+			}
+			span, count = span+n-1, count*n
+		}
+	}
+	if !gaps {
+		span = min(span, count)
+	}
+	return float64(max(min(span, size), 1))
+}
+
+// reloads returns the extents of the largest part of a nest that a cache loads
+// only once, and how many such parts the nest has.
+func reloads(k *realize.Kernel, n *realize.Nest, capacity float64, extents []int) float64 {
+	for l, copies := range n.Unroll {
+		if extents[l] = copies; l == n.Lane {
+			extents[l] *= n.Lanes(l)
+		}
+		extents[l] = max(min(extents[l], n.Tile[l]), 1)
+	}
+	parts, fits := 1.0, true
+	for _, l := range slices.Backward(n.Order) {
+		if !fits {
+			parts *= float64(ceilDiv(n.Tile[l], extents[l]))
+		} else if extents[l] < n.Tile[l] {
+			extents[l] = n.Tile[l]
+			room := 0.0
+			for i := range n.Accesses {
+				room += footprintOf(&k.Operands[n.Accesses[i].Operand], &n.Accesses[i], extents).room
+			}
+			fits = room <= capacity
+		}
+	}
+	return parts
+}
+
+// farTraffic returns the cycles for which a whole kernel loads each operand
+// from beyond the second cache, if one block of one tile fits that. Otherwise it returns nil.
+func (m *model) farTraffic(k *realize.Kernel, private float64) []float64 {
+	axes := []int{realize.NoAxis, realize.StreamAxis}
+	for i := range slices.Backward(k.Grid) {
+		axes = append(axes, i)
+	}
+	prints, parts, fits := make([]footprint, len(k.Operands)), 1.0, true
+	for level, axis := range axes {
+		if !fits {
+			parts *= float64(k.Pieces(axis))
+			continue
+		}
+		if level > 0 && k.Pieces(axis) == 1 {
+			continue
+		}
+		room := private
+		for _, n := range k.Nests {
+			var buffer [ir.MaxLoops]int
+			extents := append(buffer[:0], n.Tile...)
+			for l, own := range n.Axes {
+				if slices.Contains(axes[1:level+1], own) {
+					extents[l] = n.Extents[l]
+				}
+			}
+			for i := range n.Accesses {
+				a := &n.Accesses[i]
+				if o := &k.Operands[a.Operand]; o.Home != realize.Private && !n.IsFallback() {
+					if f := footprintOf(o, a, extents); f.bytes > prints[a.Operand].bytes {
+						prints[a.Operand] = f
+					}
+				}
+			}
+		}
+		for _, f := range prints {
+			room += f.bytes
+		}
+		if fits = room <= usable*float64(m.L2); !fits && level == 0 {
+			return nil
+		}
+	}
+	traffic := make([]float64, len(prints))
+	for i, f := range prints {
+		traffic[i] = f.bytes * parts
+	}
+	return traffic
+}
+
+// issueCycles returns the time of a kernel on one core with ideal caches.
+func (m *model) issueCycles(k *realize.Kernel) float64 {
+	total := 0.0
+	for _, n := range k.Nests {
+		if !n.IsFallback() {
+			total += m.estimator(k, n, n.Lane).cycles(n.Shape)
+		}
+	}
+	return total
+}
+
+// cycles returns the time of a kernel, with the charge for its memory.
+func (m *model) cycles(k *realize.Kernel) float64 {
+	private, inUse, shared := float64(k.PrivateBytes()), 0.0, 0.0
+	for _, o := range k.Operands {
+		if o.Home != realize.Private {
+			inUse += bytesOf(o.Tensor)
+		}
+		if o.Home == realize.Output {
+			shared += bytesOf(o.Tensor)
+		}
+	}
+	tasks, blocks := float64(k.Tasks()), float64(k.Pieces(realize.StreamAxis))
+	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
+	task := float64(taskEntry)
+	for _, n := range k.Nests {
+		runs := 1.0
+		if n.IsFallback() {
+			continue
+		} else if n.PerBlock() {
+			runs = blocks
+		}
+		busy := m.estimator(k, n, n.Lane).cycles(n.Shape)
+		waiting := m.waiting(k, n, far, paid, tasks*runs, private, inUse)
+		if terms := product(n.Tile, n.Reductions); terms > longestSum*float64(n.Lanes(n.Lane)) {
+			busy, waiting = 1.1*busy, 1.1*waiting
+		}
+		task += runs * (max(busy, waiting) + exposed*min(busy, waiting))
+	}
+	return task*m.rounds(k) + float64(min(k.Tasks()-1, m.Threads-1, 1)*parallelLaunch) + m.memoryPrice*(private*float64(m.Threads)+shared)
+}
+
+// waiting returns the cycles that one of a nest's runs spends on its data.
+func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid []bool, runs, private, inUse float64) float64 {
+	var buffers [2][ir.MaxLoops]int
+	first, second := buffers[0][:len(n.Tile)], buffers[1][:len(n.Tile)]
+	firstParts, secondParts := reloads(k, n, usable*float64(m.L1), first), reloads(k, n, usable*float64(m.L2), second)
+	cycles := 0.0
+	for i := range n.Accesses {
+		a := &n.Accesses[i]
+		o := &k.Operands[a.Operand]
+		once, weight := footprintOf(o, a, n.Tile), 1.0
+		if a.Write {
+			weight = 1.6 // a line is read before it is written
+		}
+		near := footprintOf(o, a, first).cost * firstParts * secondLevel
+		if o.Home == realize.Private {
+			near -= once.cost * secondLevel * max(1-private/float64(2*m.L1), 0)
+		}
+		cycles += weight * near
+		again := max(footprintOf(o, a, second).cost*secondParts-once.cost, 0)
+		cycles += weight * again * (m.farCycles(max(once.room, float64(m.L2))) - secondLevel)
+		switch {
+		case o.Home == realize.Private:
+			cycles += weight * once.cost * (m.farCycles(private) - secondLevel)
+		case once.bytes == 0 || far != nil && paid[a.Operand]:
+		default:
+			// The first reading of the whole operand competes with all the others for the last cache.
+			traffic := once.bytes * runs
+			if far != nil {
+				traffic = min(traffic, far[a.Operand])
+			}
+			fresh := min(traffic, bytesOf(o.Tensor))
+			if paid[a.Operand] {
+				fresh = 0
+			}
+			perByte := fresh*(m.farCycles(inUse)-secondLevel) + (traffic-fresh)*(m.farCycles(max(bytesOf(o.Tensor), float64(m.L2)))-secondLevel)
+			cycles += weight * perByte / runs * once.cost / once.bytes
+			paid[a.Operand] = true
+		}
+	}
+	return cycles
+}
+
+// rounds returns how many full tiles' time the slowest thread takes.
+func (m *model) rounds(k *realize.Kernel) float64 {
+	tasks, full, threads := float64(k.Tasks()), 1.0, float64(m.Threads)
+	for i, c := range k.Grid {
+		// A short last tile saves less than its share.
+		full *= (2*float64(k.Root().Extents[c.Loop])/float64(c.Size) + float64(k.Pieces(i))) / 3
+	}
+	if tasks == 1 || threads == 1 {
+		return full
+	}
+	// Threads never finish together, and least of all if the tiles do not divide among them.
+	idle := math.Ceil(tasks/threads) - tasks/threads
+	return max(full/threads+0.75*idle, 1) + 0.2
+}

@@ -1,0 +1,149 @@
+package realize
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/realize/internal/emit"
+)
+
+// describe completes a body from its source: it expands that into primitives,
+// drops the writes that nothing reads, and takes stock of what is left.
+func (s *Schedule) describe(b *Body) {
+	needed := func(writes []emit.Write) []emit.Write {
+		var kept []emit.Write
+		for _, w := range writes {
+			if s.isStored(b, w.Tensor) {
+				kept = append(kept, emit.Write{Tensor: w.Tensor, Index: w.Index, Value: primitives(w.Value)})
+			}
+		}
+		return kept
+	}
+	src := b.source
+	b.code = emit.Body{Reductions: src.Reductions, Span: src.Span, Points: needed(src.Points), States: needed(src.States), After: needed(src.After)}
+	for _, c := range src.Checks {
+		b.code.Checks = append(b.code.Checks, ir.Check{Cond: primitives(c.Cond), Message: c.Message})
+	}
+	for _, f := range src.Folds {
+		b.code.Folds = append(b.code.Folds, emit.Fold{Init: primitives(f.Init), Step: primitives(f.Step), Identity: f.Identity, Merge: primitives(f.Merge)})
+	}
+	b.takeStock(s.space.Target.ISA)
+}
+
+// isStored reports whether an output of a body is needed outside its registers.
+func (s *Schedule) isStored(b *Body, t *ir.Tensor) bool {
+	carried := b.lastOnly && slices.ContainsFunc(b.source.States, func(w emit.Write) bool { return w.Tensor == t })
+	if b.IsCopy() || carried || s.escapes(t, b.members) {
+		return true
+	}
+	if b.role == ordinary {
+		return false
+	}
+	st := b.members[0].stream
+	stored := slices.Contains(st.chain.Summary.Finite, t)
+	for _, n := range st.nodes {
+		ir.Walk(func(e *ir.Expr) { stored = stored || e.Op == ir.OpPrevious && e.Tensor == t }, n.Stage.Exprs()...)
+	}
+	return stored
+}
+
+// primitives expands composite ops, and turns comparisons of indices into
+// guards, which need no 64-bit lanes.
+func primitives(e *ir.Expr) *ir.Expr {
+	if e == nil {
+		return nil
+	}
+	return elementary.Expand(e.Rewrite(func(e *ir.Expr) *ir.Expr {
+		if len(e.Args) != 2 || e.Args[0].Op != ir.OpIndex && e.Args[1].Op != ir.OpIndex {
+			return e
+		}
+		x, xSmall := asIndex(e.Args[0])
+		y, ySmall := asIndex(e.Args[1])
+		holds := func(conds ...ir.Affine) *ir.Expr { return ir.Guard(conds, ir.Const(ir.I1, 1), ir.Const(ir.I1, 0)) }
+		switch {
+		case !xSmall || !ySmall:
+			return e
+		case e.Op == ir.OpAdd:
+			return ir.IndexValue(x.Add(y))
+		case e.Op == ir.OpSub:
+			return ir.IndexValue(x.Sub(y))
+		case e.Op == ir.OpLt:
+			return holds(y.Sub(x).Plus(-1))
+		case e.Op == ir.OpLe:
+			return holds(y.Sub(x))
+		case e.Op == ir.OpEq:
+			return holds(y.Sub(x), x.Sub(y))
+		}
+		return e
+	}))
+}
+
+// asIndex returns e as an index, if it is one or a constant too small to overflow one.
+func asIndex(e *ir.Expr) (ir.Affine, bool) {
+	if e.Op == ir.OpIndex {
+		return e.Index[0], true
+	}
+	n := int(e.Bits)
+	return ir.Fixed(n), e.Op == ir.OpConst && n == int(int32(n))
+}
+
+// takeStock lists the accesses and counts the work of the body's code.
+func (b *Body) takeStock(isa ir.ISA) {
+	b.accesses, b.Work, b.divided, b.Chain, b.Folds = nil, nil, 0, 0, len(b.code.Folds)
+	widest, seen := 4, map[ir.Key]int{} // an expression's distance from an accumulator
+	var visit func(e *ir.Expr, withState ir.LoopSet, guarded bool) int
+	visit = func(e *ir.Expr, withState ir.LoopSet, guarded bool) int {
+		if depth, ok := seen[e.Key()]; ok {
+			return depth
+		}
+		depth, loops := 0, e.Loops()
+		for _, arg := range e.Args {
+			if d := visit(arg, withState, guarded || e.Op == ir.OpGuard); arg.UsesAcc() {
+				depth, loops = max(depth, d+1), withState
+			}
+		}
+		for l := range ir.LoopsOf(e.Index...).All {
+			if slices.ContainsFunc(e.Index, func(a ir.Affine) bool { _, linear := a.Stride(l); return !linear }) {
+				b.divided |= 1 << l
+			}
+		}
+		if e.Tensor != nil {
+			b.accesses = append(b.accesses, Access{tensor: e.Tensor, Index: e.Index, Loops: loops, Guarded: guarded, previous: e.Op == ir.OpPrevious})
+		} else if len(e.Args) > 0 || e.Op == ir.OpIndex {
+			b.count(Work{Loops: loops, Op: e.Op, Type: e.Type})
+		}
+		widest, seen[e.Key()] = max(widest, e.Type.Size()), depth
+		return depth
+	}
+	for _, c := range b.code.Checks {
+		visit(c.Cond, 0, false)
+	}
+	for _, f := range b.code.Folds {
+		visit(f.Init, 0, false)
+		b.Chain = max(b.Chain, visit(f.Step, b.parallel()|b.Reductions, false))
+	}
+	for _, w := range slices.Concat(b.code.Points, b.code.States, b.code.After) {
+		visit(w.Value, b.parallel(), false)
+		b.accesses = append(b.accesses, Access{tensor: w.Tensor, Index: w.Index, Loops: ir.LoopsOf(w.Index...), Write: true})
+	}
+	b.MaxLanes = isa.VectorBytes() / widest
+}
+
+func (b *Body) count(w Work) {
+	i := slices.IndexFunc(b.Work, func(old Work) bool { return old.Loops == w.Loops && old.Op == w.Op && old.Type == w.Type })
+	if i < 0 {
+		i, b.Work = len(b.Work), append(b.Work, w)
+	}
+	b.Work[i].Count++
+}
+
+// mapBody returns the body that stores value, which is over t's own coordinates, throughout t.
+func (s *Schedule) mapBody(t *ir.Tensor, value *ir.Expr) *Body {
+	extents, _ := t.Sizes()
+	b := &Body{Name: t.Name, Extents: extents, StreamLoop: -1}
+	b.free, b.tileable = b.parallel(), b.parallel()
+	b.source.Points = []emit.Write{{Tensor: t, Index: ir.Vars(len(extents)), Value: value}}
+	s.describe(b)
+	return b
+}

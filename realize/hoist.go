@@ -1,0 +1,224 @@
+package realize
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize/internal/emit"
+)
+
+// fewestRepeats is how often a value has to be computed over again before it gets a stage of its own.
+const fewestRepeats = 2
+
+// hoist is the inverse of inline: it gives a stage of its own to each largest
+// subexpression that the stage's loops would compute many times over. That is
+// how the factor of a product's term that has no column, or the padded input of
+// a window, comes to be computed once.
+func (s *Schedule) hoist(step Step) error {
+	n, err := s.node(step.Names[0])
+	if err != nil {
+		return err
+	}
+	if n.role == finishing || n.role == asWritten || !n.Stage.IsRegular() {
+		return errors.New("nothing can be hoisted out of this stage")
+	}
+	s.Nodes()
+	var found []*ir.Expr
+	seen := map[ir.Key]bool{}
+	var search func(*ir.Expr)
+	search = func(e *ir.Expr) {
+		if seen[e.Key()] {
+			return
+		}
+		if seen[e.Key()] = true; s.isRepeated(n, e) {
+			found = append(found, e)
+		} else if e.Op != ir.OpGuard { // under a guard, a part may not exist on its own
+			for _, arg := range e.Args {
+				search(arg)
+			}
+		}
+	}
+	for _, out := range n.Stage.Outputs {
+		search(out.Value)
+	}
+	if len(found) == 0 {
+		return errors.New("the stage repeats no work")
+	}
+	for _, e := range found {
+		s.extract(n, e)
+	}
+	return nil
+}
+
+// isRepeated reports whether e is work that n would do several times, and
+// that the code generator cannot just lift out of the inner loops.
+func (s *Schedule) isRepeated(n *Node, e *ir.Expr) bool {
+	if e.UsesAcc() || len(e.Args) == 0 || e.Loops() == 0 {
+		return false
+	}
+	reads, known, fails := false, true, false
+	ir.Walk(func(e *ir.Expr) {
+		if e.Tensor != nil {
+			reads, known = true, known && s.known(e.Tensor)
+		}
+		fails = fails || e.Op == ir.OpGather || emit.MayDivideByZero(e)
+	}, e)
+	if !reads || fails || e.Loops()&n.Stage.Reductions() == 0 && (!known || n.constant) {
+		return false
+	}
+	_, shape, _ := ownDomain(n.Stage, e, n.axis)
+	return volume(shape)*fewestRepeats <= volume(extentsOf(n.Stage))
+}
+
+// ownDomain restates e over the fewest variables. It returns e in them, their
+// extents, and their values in the stage's loops. Loops that only occur
+// together, as the position and the window do in 2*y + k, become one variable.
+// The loop keep is merged with no other.
+func ownDomain(s *ir.Stage, e *ir.Expr, keep int) (value *ir.Expr, shape []int, index []ir.Affine) {
+	var indices []ir.Affine
+	ir.Walk(func(e *ir.Expr) { indices = append(indices, e.Index...) }, e)
+	extents, combined, loops := extentsOf(s), ir.Vars(len(s.Loops)), e.Loops()
+	for outer := range e.Loops().All {
+		for inner := range loops.All {
+			if ratio := ratioOf(indices, outer, inner); inner != outer && outer != keep && inner != keep && 0 < ratio && ratio <= extents[inner] {
+				combined[inner] = combined[inner].Add(combined[outer].Times(ratio))
+				extents[inner] += ratio * (extents[outer] - 1)
+				loops &^= 1 << outer
+				break
+			}
+		}
+	}
+	vars := make([]ir.Affine, len(s.Loops))
+	for l := range loops.All {
+		vars[l] = ir.Var(len(shape))
+		shape, index = append(shape, extents[l]), append(index, combined[l])
+	}
+	return e.Subst(vars), shape, index
+}
+
+// ratioOf returns r if every index moves r times as far with one loop as with another, or else 0.
+func ratioOf(indices []ir.Affine, outer, inner int) int {
+	ratio := 0
+	for _, a := range indices {
+		far, farLinear := a.Stride(outer)
+		near, nearLinear := a.Stride(inner)
+		if ratio == 0 && near != 0 {
+			if ratio = far / near; ratio == 0 {
+				return 0
+			}
+		}
+		if !farLinear || !nearLinear || far != ratio*near {
+			return 0
+		}
+	}
+	return ratio
+}
+
+// extract makes a stage of e, and has n read it. So do the other steps of n's
+// summary, where they compute the same.
+func (s *Schedule) extract(n *Node, e *ir.Expr) {
+	value, shape, index := ownDomain(n.Stage, e, n.axis)
+	t := &ir.Tensor{Name: s.freshName(n.Name + ".term"), Type: e.Type, Shape: ir.Shape(shape...)}
+	part := &Node{Stage: ir.NewMap(t, value, n.Stage.Sources...), axis: -1}
+	inStream := func(t *ir.Tensor) bool { return s.producer[t] != nil && s.producer[t].stream == n.stream }
+	if n.role == blockwise && slices.ContainsFunc(part.Stage.Inputs(), inStream) {
+		part.role, part.stream = blockwise, n.stream
+		part.axis = slices.IndexFunc(index, func(a ir.Affine) bool { return n.axis >= 0 && a.Equal(ir.Var(n.axis)) })
+	}
+	s.restage(n, replace(n.Stage, func(x *ir.Expr) *ir.Expr {
+		if x.Key() == e.Key() {
+			return ir.Read(t, index...)
+		}
+		return nil
+	}))
+	s.add(part)
+	if n.role != blockwise {
+		return
+	}
+	for _, other := range n.stream.nodes {
+		if other.role == blockwise && other != n {
+			s.restage(other, replace(other.Stage, func(x *ir.Expr) *ir.Expr { return readIfSame(x, other, part) }))
+		}
+	}
+	if part.role == blockwise {
+		first := slices.IndexFunc(n.stream.nodes, func(r *Node) bool { return slices.Contains(r.inputs, t) })
+		n.stream.nodes = slices.Insert(n.stream.nodes, first, part)
+	}
+}
+
+// replace returns the stage with the largest subexpressions of its values that
+// swap has an answer for replaced by that answer.
+func replace(s *ir.Stage, swap func(*ir.Expr) *ir.Expr) *ir.Stage {
+	done := map[ir.Key]*ir.Expr{}
+	var visit func(*ir.Expr) *ir.Expr
+	visit = func(e *ir.Expr) *ir.Expr {
+		if done[e.Key()] == nil {
+			if done[e.Key()] = swap(e); done[e.Key()] == nil {
+				args := make([]*ir.Expr, len(e.Args))
+				for i, arg := range e.Args {
+					args[i] = visit(arg)
+				}
+				done[e.Key()] = e.WithArgs(args...)
+			}
+		}
+		return done[e.Key()]
+	}
+	next := *s
+	next.Outputs = slices.Clone(s.Outputs)
+	for i, out := range s.Outputs {
+		next.Outputs[i].Value = visit(out.Value)
+	}
+	return &next
+}
+
+// readIfSame returns a read of a map's output if x, in the reader, is that
+// map's value with its loops renamed.
+func readIfSame(x *ir.Expr, reader, source *Node) *ir.Expr {
+	out := source.Stage.Outputs[0]
+	if x.Op != out.Value.Op || x.UsesAcc() || x.Loops().Len() != len(out.Index) {
+		return nil
+	}
+	mine, theirs := loopsByAppearance(out.Value), loopsByAppearance(x)
+	index := make([]ir.Affine, len(mine))
+	for i, l := range mine {
+		if !reader.Stage.Loops[theirs[i]].Hi.Equal(out.Tensor.Shape[l]) || source.role == blockwise && (l == source.axis) != (theirs[i] == reader.axis) {
+			return nil
+		}
+		index[l] = ir.Var(theirs[i])
+	}
+	if out.Value.Subst(index).Key() != x.Key() {
+		return nil
+	}
+	return ir.Read(out.Tensor, index...)
+}
+
+func loopsByAppearance(e *ir.Expr) []int {
+	var loops []int
+	ir.Walk(func(e *ir.Expr) {
+		for _, a := range e.Index {
+			a.EachVar(func(l int) {
+				if !slices.Contains(loops, l) {
+					loops = append(loops, l)
+				}
+			})
+		}
+	}, e)
+	return loops
+}
+
+func extentsOf(s *ir.Stage) []int {
+	extents := make([]int, len(s.Loops))
+	for l, loop := range s.Loops {
+		extents[l] = loop.Hi.Const
+	}
+	return extents
+}
+
+func volume(extents []int) int {
+	n := 1
+	for _, extent := range extents {
+		n *= extent
+	}
+	return n
+}

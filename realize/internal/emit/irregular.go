@@ -1,0 +1,44 @@
+package emit
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+)
+
+// InOrder adds the loops of a stage exactly as written, one point at a time,
+// for a stage that no property allows to be rearranged. Its expressions are
+// primitives, and its outputs already hold their initial values.
+func (b *Builder) InOrder(s *ir.Stage, view func(*ir.Tensor, bool) *View) {
+	n := &Nest{
+		Body: Body{Span: s.Span()}, Lane: -1, Lanes: 1, View: view,
+		Order: make([]int, len(s.Loops)), Unroll: slices.Repeat([]int{1}, len(s.Loops)),
+	}
+	b.Add(b.Block(func() {
+		e := b.newEmitter(n)
+		e.inOrder = true
+		e.loopsInOrder(s, 0)
+	})...)
+}
+
+func (e *emitter) loopsInOrder(s *ir.Stage, l int) {
+	if l < len(s.Loops) {
+		e.For(e.position(s.Loops[l].Lo), e.position(s.Loops[l].Hi), func(i ir.Affine) {
+			e.open(l, i, 1, func() { e.loopsInOrder(s, l+1) })
+		})
+		return
+	}
+	in := context{state: &state{}}
+	for _, out := range s.Outputs {
+		in.state.acc = append(in.state.acc, e.eval(ir.Read(out.Tensor, out.Index...), in))
+	}
+	for _, c := range s.Checks {
+		e.check(c, in)
+	}
+	var stores loop.Block
+	for _, out := range s.Outputs {
+		stores = append(stores, &loop.Store{Access: e.access(e.View(out.Tensor, false), out.Index), Value: e.eval(out.Value, in)})
+	}
+	e.Add(stores...)
+}

@@ -1,0 +1,216 @@
+package emit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+)
+
+// A View says where a tensor's elements, or those of its current tile, are in a buffer.
+type View struct {
+	Buffer  *loop.Buffer
+	Origin  []ir.Affine // the index of the buffer's first element, or nil for zeros
+	Strides []int
+	// If PanelWidth is not 0, dimension PanelDim is cut into panels of that
+	// many elements, which lie PanelStride apart.
+	PanelDim, PanelWidth, PanelStride int
+}
+
+func (v *View) offset(index []ir.Affine) ir.Affine {
+	var sum ir.Affine
+	for d, a := range index {
+		if v.Origin != nil {
+			a = a.Sub(v.Origin[d])
+		}
+		if v.PanelWidth > 0 && d == v.PanelDim {
+			sum, a = sum.Add(a.FloorDiv(v.PanelWidth).Times(v.PanelStride)), a.Mod(v.PanelWidth)
+		}
+		sum = sum.Add(a.Times(v.Strides[d]))
+	}
+	return sum
+}
+
+// access returns the elements of a view at the current point.
+func (e *emitter) access(v *View, index []ir.Affine) loop.Access {
+	position := make([]ir.Affine, len(index))
+	for d, a := range index {
+		position[d] = e.position(a)
+	}
+	offset, stride := e.acrossLanes(v.offset(position))
+	return loop.Access{Buffer: v.Buffer, Offset: offset, Stride: stride}
+}
+
+// FewestTransposed is how many copies of a loop it takes for a transposition
+// in registers to beat strided loads or stores.
+const FewestTransposed = 3
+
+// IsNear reports whether a load with this stride is done without a gather.
+func IsNear(stride int) bool { return -1 <= stride && stride <= 2 }
+
+func (e *emitter) load(x *ir.Expr, in context, at *scope, active func() *loop.Value) *loop.Value {
+	view := e.View(x.Tensor, x.Op == ir.OpPrevious)
+	a := e.access(view, x.Index)
+	if !IsNear(a.Stride) && in.loops == 0 && e.activeLanes() > 0 {
+		if l := e.contiguousLoop(view, x.Index, x.Loops()); l >= 0 {
+			return e.loadTransposed(x, a, l, at)
+		}
+	}
+	if a.Stride != 0 || in.mask != nil {
+		a.Mask = active()
+	}
+	return at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: a})
+}
+
+// activeLanes returns how many lanes are within the range, or 0 if that is not known.
+func (e *emitter) activeLanes() int {
+	if e.tailMask() == nil {
+		return e.Lanes
+	}
+	return e.cursors[e.Lane].active
+}
+
+// contiguousLoop returns an unrolled loop, among those given, whose copies are
+// neighbours in memory, or -1.
+func (e *emitter) contiguousLoop(v *View, index []ir.Affine, among ir.LoopSet) int {
+	if v.Buffer.Type == ir.I1 {
+		return -1
+	}
+	offset := (&View{Strides: v.Strides}).offset(index)
+	for l := range among.All {
+		if stride, linear := offset.Stride(l); linear && stride == 1 && l != e.Lane && e.cursors[l].copies >= FewestTransposed && v.PanelWidth == 0 {
+			return l
+		}
+	}
+	return -1
+}
+
+// loadTransposed loads x for a run of copies of loop l, along which memory is
+// contiguous: it reads one row for each lane, and transposes them.
+func (e *emitter) loadTransposed(x *ir.Expr, a loop.Access, l int, at *scope) *loop.Value {
+	current := e.copy[l]
+	first := current - current%e.Lanes
+	count := min(e.Lanes, e.cursors[l].copies-first)
+	row := loop.Access{Buffer: a.Buffer, Offset: a.Offset.Plus(first - current), Stride: 1, Mask: e.firstLanes(at, count)}
+	rows := make([]*loop.Value, e.activeLanes())
+	for lane := range rows {
+		rows[lane] = at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: row})
+		row.Offset = row.Offset.Plus(a.Stride)
+	}
+	columns := at.transpose(rows, count)
+	for i, column := range columns {
+		e.copy[l] = first + i
+		at.remember(e.key(x, x.Loops(), context{}), column)
+	}
+	e.copy[l] = current
+	return columns[current-first]
+}
+
+// firstLanes returns the mask of n lanes, which is nil if that is all of them.
+func (e *emitter) firstLanes(at *scope, n int) *loop.Value {
+	if n == e.Lanes {
+		return nil
+	}
+	return e.prefix(at, ir.Fixed(n))
+}
+
+// gather checks the indices of x in the active lanes, and reads there.
+func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) *loop.Value {
+	view := e.View(x.Tensor, false)
+	number := func(n int) *loop.Value { return e.eval(ir.Const(ir.I64, uint64(n)), in) }
+	offset := number(0)
+	for d, arg := range x.Args {
+		index := e.eval(arg, in)
+		outside := at.apply(ir.OpLeU, ir.I1, number(x.Tensor.Shape[d].Const), index)
+		e.failIf(at, at.and(outside, active), "index out of range in a gather")
+		offset = at.apply(ir.OpAdd, ir.I64, offset, at.apply(ir.OpMul, ir.I64, index, number(view.Strides[d])))
+	}
+	return at.add(loop.Value{
+		Kind: loop.Gather, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Args: []*loop.Value{offset},
+		Access: loop.Access{Buffer: view.Buffer, Offset: view.offset(make([]ir.Affine, len(x.Args))), Mask: active},
+	})
+}
+
+// store makes the writes at every point of the register tile. If totals is not
+// nil, it holds the folds' values at each point.
+func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
+	var tileLoops ir.LoopSet
+	for _, l := range tile {
+		tileLoops |= 1 << l
+	}
+	type run struct{ write, offset int }
+	waiting, point := map[run][]*loop.Value{}, 0
+	e.eachCopy(tile, func() {
+		var in context
+		if totals != nil {
+			in.state, point = &state{acc: totals[point]}, point+1
+		}
+		for i, w := range writes {
+			view, value := e.View(w.Tensor, false), e.eval(w.Value, in)
+			a, l := e.access(view, w.Index), -1
+			if a.Stride > 1 && e.activeLanes() > 0 {
+				l = e.contiguousLoop(view, w.Index, tileLoops)
+			}
+			if l < 0 {
+				a.Mask = e.tailMask()
+				e.Add(&loop.Store{Access: a, Value: value})
+				continue
+			}
+			// Neighbours in memory wait for each other, and leave together.
+			a.Offset = a.Offset.Plus(-(e.copy[l] % e.Lanes))
+			key := run{i, a.Offset.Const}
+			if waiting[key] = append(waiting[key], value); len(waiting[key]) == e.Lanes || e.copy[l] == e.cursors[l].copies-1 {
+				e.storeTransposed(a, waiting[key])
+				delete(waiting, key)
+			}
+		}
+	})
+}
+
+// storeTransposed writes vectors whose lanes are far apart, and which are
+// neighbours of each other, as one row for each lane.
+func (e *emitter) storeTransposed(a loop.Access, columns []*loop.Value) {
+	row := loop.Access{Buffer: a.Buffer, Offset: a.Offset, Stride: 1, Mask: e.firstLanes(e.scope, len(columns))}
+	for _, value := range e.scope.transpose(columns, e.activeLanes()) {
+		e.Add(&loop.Store{Access: row, Value: value})
+		row.Offset = row.Offset.Plus(a.Stride)
+	}
+}
+
+// transpose returns the first count columns of a matrix whose first rows are
+// given. Lanes beyond those rows hold anything.
+//
+// It is a butterfly: each round swaps the off-diagonal blocks of every pair of
+// rows that lie one block size apart.
+func (s *scope) transpose(rows []*loop.Value, count int) []*loop.Value {
+	lanes := rows[0].Type.Lanes
+	rows = append(slices.Clone(rows), make([]*loop.Value, lanes-len(rows))...)
+	for block := lanes / 2; block > 0; block /= 2 {
+		for i := range lanes {
+			upper, lower := rows[i], rows[i|block]
+			if i&block != 0 || upper == nil {
+				continue
+			}
+			// pick takes the even blocks of both rows (from = 0) or the odd ones (from = block).
+			pick := func(from int) func(int) int {
+				return func(lane int) int { return (lane&^block | from) + (lane&block)/block*lanes }
+			}
+			if rows[i|block] = nil; i&^(block-1)|block < count {
+				rows[i|block] = s.shuffle(pick(block), upper, cmp.Or(lower, upper))
+			}
+			if lower != nil {
+				rows[i] = s.shuffle(pick(0), upper, lower)
+			}
+		}
+	}
+	return rows[:count]
+}
+
+func (s *scope) shuffle(pick func(lane int) int, args ...*loop.Value) *loop.Value {
+	v := loop.Value{Kind: loop.Shuffle, Type: args[0].Type, Args: args, Pick: make([]int, args[0].Type.Lanes)}
+	for lane := range v.Pick {
+		v.Pick[lane] = pick(lane)
+	}
+	return s.add(v)
+}

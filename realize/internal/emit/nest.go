@@ -1,0 +1,192 @@
+package emit
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+)
+
+// A Body is what a nest computes, in primitives over its loop variables.
+type Body struct {
+	Reductions ir.LoopSet
+	Checks     []ir.Check
+	Points     []Write // stored at every point
+	Folds      []Fold  // ir.Acc(i) is the state of fold i
+	States     []Write // stored after the reductions
+	After      []Write // likewise, but only where Nest.Last holds
+	Span       diag.Span
+}
+
+// A Write stores a value.
+type Write struct {
+	Tensor *ir.Tensor
+	Index  []ir.Affine
+	Value  *ir.Expr
+}
+
+// A Fold is one value carried through the reductions. Identity and Merge are
+// needed only when the lanes lie along a reduction, or the nest is blocked.
+type Fold struct{ Init, Step, Identity, Merge *ir.Expr }
+
+// A Range is the part of a loop that a nest covers.
+type Range struct {
+	Lo, Size ir.Affine
+	Sizes    []int // the values that Size can take
+}
+
+// A Nest is a body with its schedule and its place in a kernel.
+type Nest struct {
+	Body
+	Ranges []Range
+	Order  []int // the loops from the outside in, reductions last
+	Unroll []int // the copies of each loop; of vectors, for the Lane loop
+	Lane   int   // the loop across the lanes, or -1
+	Lanes  int
+	// Blocked has the folds start from their identity, and merge onto their
+	// initial value at the end, so that rounding errors do not run on from block to block.
+	Blocked bool
+
+	View        func(t *ir.Tensor, previous bool) *View
+	First, Last ir.Affine    // >= 0 on the first and on the last block of a stream
+	Flag        *loop.Buffer // if not nil, a failed check sets it and the call goes on
+}
+
+// A cursor is where an open loop stands: its copies begin at base.
+type cursor struct {
+	scope  *scope
+	base   ir.Affine
+	copies int
+	mask   *loop.Value // the lanes of the last copy, or nil for all
+	active int         // how many those are, or 0 if that is known only at run time
+}
+
+type emitter struct {
+	*Builder
+	*Nest
+	root    *scope
+	laneVar int
+	cursors []cursor
+	copy    []int           // the current point of the register tile
+	states  [][]*loop.Value // the folds' values, for each accumulator of the tile
+	inOrder bool            // the outputs may be read, so nothing leaves the innermost loop
+}
+
+// Nest adds the code of a nest.
+func (b *Builder) Nest(n *Nest) {
+	b.Add(b.Block(func() { b.newEmitter(n).parallelLoops(n.Order) })...)
+}
+
+func (b *Builder) newEmitter(n *Nest) *emitter {
+	return &emitter{
+		Builder: b, Nest: n, root: b.scope, laneVar: b.newVar(interval{0, n.Lanes - 1, true}),
+		cursors: make([]cursor, len(n.Order)), copy: make([]int, len(n.Order)),
+	}
+}
+
+func (e *emitter) parallelLoops(order []int) {
+	if len(order) == 0 || e.Reductions.Has(order[0]) {
+		e.registerTile(order)
+		return
+	}
+	e.walk(order[0], func() { e.parallelLoops(order[1:]) })
+}
+
+// width returns how far one copy of a loop advances.
+func (e *emitter) width(l int) int {
+	if l == e.Lane {
+		return e.Lanes
+	}
+	return 1
+}
+
+// walk covers the range of loop l with whole steps and then the remainder,
+// calling body for each form that the loop takes.
+func (e *emitter) walk(l int, body func()) {
+	r, step := e.Ranges[l], e.Unroll[l]*e.width(l)
+	size := r.Size
+	if len(r.Sizes) == 1 {
+		size = ir.Fixed(r.Sizes[0])
+	}
+	whole := e.Name(size.FloorDiv(step))
+	if slices.Max(r.Sizes) >= step {
+		e.repeat(whole, func(i ir.Affine) { e.open(l, r.Lo.Add(i.Times(step)), step, body) })
+	}
+	var remainders []int
+	for _, n := range r.Sizes {
+		if n%step != 0 && !slices.Contains(remainders, n%step) {
+			remainders = append(remainders, n%step)
+		}
+	}
+	base, left := r.Lo.Add(whole.Times(step)), size.Sub(whole.Times(step))
+	if len(remainders) > 0 && !left.IsFixed() && e.Reductions.Has(l) {
+		e.reductionTail(l, base, left, body)
+		return
+	}
+	for _, n := range remainders {
+		e.If([]ir.Affine{left.Plus(-n), ir.Fixed(n).Sub(left)}, func() { e.open(l, base, n, body) })
+	}
+}
+
+// reductionTail covers a remainder of unknown length one copy at a time. It is
+// a loop and not a choice of forms, because only a loop can carry the states.
+func (e *emitter) reductionTail(l int, base, left ir.Affine, body func()) {
+	width := e.width(l)
+	e.repeat(left.Plus(width-1).FloorDiv(width), func(i ir.Affine) {
+		e.cursors[l] = cursor{scope: e.scope, base: base.Add(i.Times(width)), copies: 1}
+		if width > 1 {
+			e.cursors[l].mask = e.prefix(e.scope, left.Sub(i.Times(width)))
+		}
+		body()
+		e.cursors[l] = cursor{}
+	})
+}
+
+// open runs body with loop l standing on size elements from base.
+func (e *emitter) open(l int, base ir.Affine, size int, body func()) {
+	width := e.width(l)
+	c := cursor{scope: e.scope, base: base, copies: (size + width - 1) / width, active: width}
+	if size%width != 0 {
+		c.active = size % width
+		c.mask = e.prefix(e.scope, ir.Fixed(c.active))
+	}
+	e.cursors[l] = c
+	body()
+	e.cursors[l] = cursor{}
+}
+
+// repeat runs body count times, carrying the accumulators.
+func (e *emitter) repeat(count ir.Affine, body func(i ir.Affine)) {
+	if count.Equal(ir.Fixed(1)) {
+		e.Add(e.Block(func() { body(ir.Affine{}) })...)
+		return
+	}
+	var carries []loop.Carry
+	for _, state := range e.states {
+		for i, init := range state {
+			state[i] = &loop.Value{Kind: loop.Carried, Type: init.Type}
+			carries = append(carries, loop.Carry{State: state[i], Init: init})
+		}
+	}
+	e.For(ir.Affine{}, count, body).Carries = carries
+	for _, state := range e.states {
+		for i := range state {
+			carries[0].Next, state[i] = state[i], carries[0].State
+			carries = carries[1:]
+		}
+	}
+}
+
+// eachCopy visits the copies of some open loops, the first loop slowest.
+func (e *emitter) eachCopy(loops []int, visit func()) {
+	if len(loops) == 0 {
+		visit()
+		return
+	}
+	l := loops[0]
+	for e.copy[l] = 0; e.copy[l] < e.cursors[l].copies; e.copy[l]++ {
+		e.eachCopy(loops[1:], visit)
+	}
+	e.copy[l] = 0
+}

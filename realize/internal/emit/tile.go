@@ -1,0 +1,132 @@
+package emit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+)
+
+// registerTile writes everything inside the parallel loops.
+func (e *emitter) registerTile(reductions []int) {
+	// The loop with the fewest copies runs fastest: its operands stay in
+	// registers, while those of the others are used at once and dropped.
+	tile := slices.Clone(e.Order[:len(e.Order)-len(reductions)])
+	slices.SortStableFunc(tile, func(a, b int) int { return cmp.Compare(e.cursors[b].copies, e.cursors[a].copies) })
+	if len(e.Folds) == 0 {
+		e.reductionLoops(reductions, func() { e.eachCopy(reductions, func() { e.points(tile) }) })
+		return
+	}
+
+	partials := 1
+	if e.lanesReduce() {
+		partials = e.Unroll[e.Lane]
+	}
+	e.eachCopy(tile, func() {
+		for range partials {
+			e.states = append(e.states, e.evalFolds(func(f Fold) *ir.Expr {
+				if e.fromIdentity() {
+					return f.Identity
+				}
+				return f.Init
+			}, nil, nil))
+		}
+	})
+	e.reductionLoops(reductions, func() { e.eachCopy(reductions, func() { e.step(tile, partials) }) })
+
+	var totals [][]*loop.Value
+	e.eachCopy(tile, func() { totals = append(totals, e.total(e.states[len(totals)*partials:][:partials])) })
+	e.states = nil
+	e.store(e.States, tile, totals)
+	if len(e.After) > 0 {
+		e.If([]ir.Affine{e.Last}, func() { e.store(e.After, tile, totals) })
+	}
+}
+
+func (e *emitter) lanesReduce() bool { return e.Lane >= 0 && e.Reductions.Has(e.Lane) }
+
+func (e *emitter) fromIdentity() bool { return e.Blocked || e.lanesReduce() }
+
+func (e *emitter) reductionLoops(order []int, body func()) {
+	if len(order) == 0 {
+		body()
+		return
+	}
+	e.walk(order[0], func() { e.reductionLoops(order[1:], body) })
+}
+
+// points makes the checks and the stores that belong to every point.
+func (e *emitter) points(tile []int) {
+	for _, check := range e.Checks {
+		e.eachCopy(tile, func() { e.check(check, context{}) })
+	}
+	e.store(e.Points, tile, nil)
+}
+
+// step advances the accumulators by the current copy of the reduction loops.
+func (e *emitter) step(tile []int, partials int) {
+	e.points(tile)
+	slot, mask := 0, (*loop.Value)(nil)
+	if e.lanesReduce() {
+		slot, mask = e.copy[e.Lane], e.tailMask()
+	}
+	e.eachCopy(tile, func() {
+		next := e.evalFolds(func(f Fold) *ir.Expr { return f.Step }, e.states[slot], nil)
+		if mask != nil {
+			// A lane past the end holds no term, whatever the step makes of zeros.
+			for i, old := range e.states[slot] {
+				next[i] = e.scope.apply(ir.OpSelect, old.Type.Elem, mask, next[i], old)
+			}
+		}
+		e.states[slot] = next
+		slot += partials
+	})
+}
+
+// total turns the accumulators of one output element into its value. With
+// lanes along a reduction, that merges them, then their lanes, and then the
+// initial value, which so counts once.
+func (e *emitter) total(partials [][]*loop.Value) []*loop.Value {
+	if !e.fromIdentity() {
+		return partials[0]
+	}
+	merge := func(left, right []*loop.Value) []*loop.Value {
+		return e.evalFolds(func(f Fold) *ir.Expr { return f.Merge }, left, right)
+	}
+	for partials = slices.Clone(partials); len(partials) > 1; {
+		partials = append(partials[2:], merge(partials[0], partials[1]))
+	}
+	sum := partials[0]
+	for distance := e.Lanes / 2; distance > 0 && e.lanesReduce(); distance /= 2 {
+		other := make([]*loop.Value, len(sum))
+		for i, v := range sum {
+			other[i] = e.scope.shuffle(func(lane int) int { return lane ^ distance }, v)
+		}
+		sum = merge(sum, other)
+	}
+	return merge(e.evalFolds(func(f Fold) *ir.Expr { return f.Init }, nil, nil), sum)
+}
+
+func (e *emitter) evalFolds(part func(Fold) *ir.Expr, acc, param []*loop.Value) []*loop.Value {
+	in := context{state: &state{acc: acc, param: param}}
+	values := make([]*loop.Value, len(e.Folds))
+	for i, f := range e.Folds {
+		values[i] = e.eval(part(f), in)
+	}
+	return values
+}
+
+// check fails the call, or sets the flag, if a condition is false in an active lane.
+func (e *emitter) check(c ir.Check, in context) {
+	bad := e.scope.and(e.scope.apply(ir.OpNot, ir.I1, e.eval(c.Cond, in)), e.tailMask())
+	if e.Flag != nil {
+		e.Add(&loop.If{Any: bad, Then: e.Block(func() { e.SetFlag(e.Flag, 1) })})
+		return
+	}
+	e.failIf(e.scope, bad, c.Message)
+}
+
+func (e *emitter) failIf(s *scope, bad *loop.Value, message string) {
+	s.stmts = append(s.stmts, &loop.If{Any: bad, Then: loop.Block{&loop.Fail{Span: e.Span, Message: message}}})
+}

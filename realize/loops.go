@@ -1,0 +1,129 @@
+package realize
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/realize/internal/emit"
+)
+
+// A writer turns a schedule into a program.
+type writer struct {
+	emit.Builder
+	schedule *Schedule
+	program  *loop.Program
+	views    map[*ir.Tensor]*emit.View // of whole tensors
+}
+
+// Loops returns the program that a complete schedule describes.
+func (s *Schedule) Loops() *loop.Program {
+	g, kernels := s.space.graph, s.ordered()
+	w := &writer{schedule: s, program: &loop.Program{Name: g.Name}, views: map[*ir.Tensor]*emit.View{}}
+	for i, port := range g.Args {
+		w.declare(port.Tensor, loop.Argument, i)
+	}
+	for i, port := range g.Results {
+		w.declare(port.Tensor, loop.Result, i)
+	}
+	shared := s.sharedBuffers(kernels)
+	w.program.SharedBytes = place(shared)
+	for _, b := range shared {
+		w.declare(b.tensor, loop.Shared, b.offset)
+	}
+	for _, k := range kernels {
+		for _, n := range k.Nests {
+			for _, p := range n.packs {
+				if p.prepared {
+					w.prepare(k, n, p)
+				}
+			}
+		}
+		if k.nodes[0].constant {
+			w.program.Prologue = append(w.program.Prologue, w.write(k)...)
+		} else {
+			w.program.Body = append(w.program.Body, w.write(k)...)
+		}
+	}
+	return w.program
+}
+
+func (w *writer) newBuffer(t *ir.Tensor, length int, kind loop.BufferKind, place int) *loop.Buffer {
+	b := &loop.Buffer{Name: t.Name, Type: t.Type, Len: length, Kind: kind, Place: place}
+	w.program.Buffers = append(w.program.Buffers, b)
+	return b
+}
+
+// declare gives a tensor a row-major buffer.
+func (w *writer) declare(t *ir.Tensor, kind loop.BufferKind, place int) *emit.View {
+	sizes, _ := t.Sizes()
+	steps, length := strides(sizes, -1)
+	w.views[t] = &emit.View{Buffer: w.newBuffer(t, length, kind, place), Strides: steps}
+	return w.views[t]
+}
+
+// view returns the view of a whole tensor. Constants, and what the prologue
+// makes of them, are declared when they are first met.
+func (w *writer) view(t *ir.Tensor) *emit.View {
+	if v := w.views[t]; v != nil {
+		return v
+	}
+	if t.Data == nil {
+		return w.declare(t, loop.Packed, 0)
+	}
+	v := w.declare(t, loop.Constant, 0)
+	if v.Buffer.Data = t.Data.Data; t.Data.Len() == 1 {
+		v.Buffer.Data = bytes.Repeat(t.Data.Data, v.Buffer.Len)
+	}
+	return v
+}
+
+// preparedTile is about how many elements one task of the prologue packs.
+const preparedTile = 1 << 16
+
+// prepare adds a kernel to the prologue that packs a constant for a nest.
+func (w *writer) prepare(k *Kernel, n *Nest, p pack) {
+	operand := slices.IndexFunc(k.Operands, func(o Operand) bool { return o.Tensor == p.to })
+	inner, width := k.Operands[operand].Inner, k.panelWidth(n, operand)
+	sizes, _ := p.to.Sizes()
+	extent, panels := sizes[inner], 1
+	if width > 0 {
+		sizes[inner], panels = width, (extent+width-1)/width
+	}
+	steps, length := strides(sizes, inner)
+	w.views[p.to] = &emit.View{
+		Buffer: w.newBuffer(p.to, length*panels, loop.Packed, 0), Strides: steps,
+		PanelDim: inner, PanelWidth: width, PanelStride: length,
+	}
+
+	copier := newNest(w.schedule.copyBody(p))
+	copier.MaxLanes, copier.Lane = n.Lanes(n.Lane), inner
+	lanes := copier.Lanes(inner)
+	if last := len(sizes) - 1; last != inner {
+		copier.Order = append([]int{inner}, slices.Delete(copier.Order, inner, inner+1)...)
+		copier.Unroll[last] = lanes
+	}
+	packing := &Kernel{schedule: w.schedule, Nests: []*Nest{copier}}
+	packing.index()
+	rows := max(preparedTile*extent/max(elements(p.to), 1), 1)
+	if err := packing.Tile([]Cut{{inner, roundUp(rows, max(width, lanes))}}); err != nil {
+		panic("realize: a copy cannot be tiled: " + err.Error())
+	}
+	w.program.Prologue = append(w.program.Prologue, w.write(packing)...)
+}
+
+// inOrder writes an irregular stage as it stands.
+func (t *tileWriter) inOrder(stage *ir.Stage) {
+	for _, out := range stage.Outputs {
+		if out.Init != nil {
+			fill := newNest(t.schedule.mapBody(out.Tensor, out.Init))
+			fill.code.Span = stage.Span()
+			for _, extent := range fill.Extents {
+				fill.spans = append(fill.spans, whole(extent))
+			}
+			t.nest(fill, nil)
+		}
+	}
+	t.InOrder(stage.Map(func(e *ir.Expr, _ ir.Bounds) *ir.Expr { return primitives(e) }), func(x *ir.Tensor, _ bool) *emit.View { return t.view(x) })
+}

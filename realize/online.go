@@ -1,0 +1,128 @@
+package realize
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A stream is a derived summary in a schedule: the nodes that stand for a
+// chain of dependent reductions and compute it in one pass.
+type stream struct {
+	chain *algebra.Chain
+	nodes []*Node // blockwise, then finishing, then asWritten
+}
+
+// leader returns the node by which a plan names the summary: its first fold.
+func (st *stream) leader() *Node {
+	return st.nodes[slices.IndexFunc(st.nodes, func(n *Node) bool { return n.axis >= 0 && !n.Stage.IsMap() })]
+}
+
+func onlineStep(c *algebra.Chain) Step {
+	step := Step{Verb: "online", Loops: []Cut{{Loop: c.Axes[0]}}}
+	for _, fold := range c.Folds {
+		step.Names = append(step.Names, fold.Name())
+	}
+	return step
+}
+
+// online replaces a chain's folds by its summary. The folds stay behind it as
+// written, for the tiles whose guard fails.
+func (s *Schedule) online(step Step) error {
+	chains := s.space.chains()
+	i := slices.IndexFunc(chains, func(c *algebra.Chain) bool {
+		own := onlineStep(c)
+		return slices.Equal(own.Names, step.Names) && own.Loops[0] == step.Loops[0]
+	})
+	if i < 0 {
+		return errors.New("no summary was derived for these reductions along that loop")
+	}
+	c := chains[i]
+	if err := s.checkDrift(c, 1); err != nil {
+		return err
+	}
+	var folds []*Node
+	for _, stage := range c.Folds {
+		n := s.named[stage.Name()]
+		if n == nil || n.Stage != stage {
+			return fmt.Errorf("%s has been rewritten already", stage.Name())
+		}
+		folds = append(folds, n)
+	}
+	between := s.between(folds)
+	if s.feedsItself(slices.Concat(folds, between)) || slices.ContainsFunc(between, func(n *Node) bool { return !s.canInline(n) }) {
+		return errors.New("what lies between these reductions cannot be recomputed")
+	}
+
+	st := &stream{chain: c}
+	var read []*ir.Tensor
+	var fallback []*Node
+	for i, n := range folds {
+		stage := n.Stage
+		for _, m := range slices.Backward(between) {
+			stage = substitute(stage, m.Stage)
+		}
+		fallback = append(fallback, &Node{Name: n.Name + ".written", Stage: stage, role: asWritten, axis: c.Axes[i], keepsProducts: true})
+		read = append(read, n.inputs...)
+		s.remove(n)
+	}
+	for _, step := range c.Summary.Steps {
+		st.nodes = append(st.nodes, &Node{Stage: step.Stage, role: blockwise, axis: step.Axis})
+	}
+	for _, stage := range c.Summary.Finish {
+		st.nodes = append(st.nodes, &Node{Stage: stage, role: finishing, axis: -1})
+	}
+	st.nodes = append(st.nodes, fallback...)
+	for _, n := range st.nodes {
+		n.stream = st
+		s.add(n)
+	}
+	s.sweep(read)
+	return nil
+}
+
+// between returns the other nodes on the paths from one fold to another, in order.
+func (s *Schedule) between(folds []*Node) []*Node {
+	depends := map[*Node]bool{}
+	for _, n := range folds {
+		depends[n] = true
+	}
+	s.Nodes()
+	first := slices.MinFunc(folds, func(a, b *Node) int { return a.position - b.position }).position
+	var between []*Node
+	var visit func(*Node) bool
+	visit = func(n *Node) bool {
+		found := false
+		for _, p := range s.Producers(n) {
+			if _, seen := depends[p]; !seen && p.position > first {
+				if depends[p] = visit(p); depends[p] {
+					between = append(between, p)
+				}
+			}
+			found = found || depends[p]
+		}
+		return found
+	}
+	for _, n := range folds {
+		visit(n)
+	}
+	return between
+}
+
+// checkDrift refuses a summary whose error, in that many blocks, is over the budget.
+func (s *Schedule) checkDrift(c *algebra.Chain, blocks int) error {
+	drift := c.Summary.Drift(blocks)
+	for _, fold := range c.Folds {
+		budget, allowed := s.space.Budget.Drift.Budget(fold.Outputs[0].Tensor.Type)
+		if !allowed {
+			return fmt.Errorf("drift %s allows no rewrite by laws", s.space.Budget.Drift)
+		}
+		if fold.Outputs[0].Tensor.Type.IsFloat() && !(drift <= budget) {
+			return fmt.Errorf("its drift of %.2g is over the budget of %.2g", drift, budget)
+		}
+	}
+	return nil
+}

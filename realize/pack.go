@@ -1,0 +1,105 @@
+package realize
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A pack is a copy of a tensor that one nest reads in its place.
+type pack struct {
+	from, to *ir.Tensor
+	prepared bool // made at compile time; otherwise a nest makes it, tile by tile
+}
+
+// Pack has a nest read an operand from a dense copy that is contiguous along
+// the nest's lanes. A constant is copied at compile time, in panels as wide as
+// the register tile. Anything else is copied by a new nest, which comes just
+// before this one.
+func (k *Kernel) Pack(n *Nest, operand int) error {
+	o := k.Operands[operand]
+	if n.IsCopy() || n.irregular || slices.ContainsFunc(n.packs, func(p pack) bool { return p.to == o.Tensor }) {
+		return errors.New("this stage cannot have that operand packed, or has it packed already")
+	}
+	if slices.ContainsFunc(n.Accesses, func(a Access) bool { return a.Operand == operand && (a.Write || a.previous || len(a.Index) == 0) }) {
+		return errors.New("only an operand that is read at known places can be packed")
+	}
+	if o.writer >= 0 && k.Nests[o.writer].role != ordinary && k.Nests[o.writer].StreamLoop < 0 ||
+		o.writer >= 0 && k.Nests[o.writer].Folds > 0 && k.Nests[o.writer].StreamLoop >= 0 || n.role == finishing {
+		return errors.New("the state of a stream is not packed")
+	}
+	p := pack{from: o.Tensor, prepared: k.IsKnown(operand)}
+	p.to = &ir.Tensor{Name: n.Name + "." + o.Tensor.Name, Type: o.Tensor.Type, Shape: o.Tensor.Shape}
+	if n.packs = append(slices.Clip(n.packs), p); !p.prepared {
+		k.Nests = slices.Insert(k.Nests, slices.Index(k.Nests, n), newNest(k.schedule.copyBody(p)))
+	}
+	k.index()
+	return k.resolve()
+}
+
+func (s *Schedule) copyBody(p pack) *Body {
+	return s.mapBody(p.to, ir.Read(p.from, ir.Vars(len(p.from.Shape))...))
+}
+
+func (n *Nest) packOf(t *ir.Tensor) *pack {
+	for i := range n.packs {
+		if n.packs[i].from == t {
+			return &n.packs[i]
+		}
+	}
+	return nil
+}
+
+// layOut chooses each operand's contiguous dimension. What others see is
+// row-major. A tile follows the lanes of its writer, and a packed copy those of its reader.
+func (k *Kernel) layOut() {
+	for i := range k.Operands {
+		k.Operands[i].Inner = len(k.Operands[i].Tensor.Shape) - 1
+	}
+	for i, n := range k.Nests {
+		for _, a := range n.Accesses {
+			o := &k.Operands[a.Operand]
+			if a.Write && o.Home == Private && o.writer == i && !n.IsCopy() || !a.Write && o.Tensor != a.tensor {
+				if d := a.dimensionOf(n.Lane); d >= 0 {
+					o.Inner = d
+				}
+			}
+		}
+	}
+}
+
+// dimensionOf returns the last dimension whose index moves with a loop, or -1.
+func (a Access) dimensionOf(loop int) int {
+	for d, index := range slices.Backward(a.Index) {
+		if stride, _ := index.Stride(loop); stride != 0 {
+			return d
+		}
+	}
+	return -1
+}
+
+// panelWidth returns the width of the panels that a prepared operand is cut
+// into along its inner dimension, or 0 if the nest would not read them aligned.
+func (k *Kernel) panelWidth(n *Nest, operand int) int {
+	if n.Lane < 0 {
+		return 0
+	}
+	width, inner := n.Unroll[n.Lane]*n.Lanes(n.Lane), k.Operands[operand].Inner
+	for _, a := range n.Accesses {
+		if a.Operand == operand && !a.Index[inner].Equal(ir.Var(n.Lane)) {
+			return 0
+		}
+	}
+	sp := n.spans[n.Lane]
+	if sp.lo%width != 0 || sp.axis != NoAxis && sp.scale*k.axis(sp.axis).size%width != 0 || width >= n.Extents[n.Lane] {
+		return 0
+	}
+	return width
+}
+
+// IsKnown reports whether an operand is a constant that can be packed at compile time.
+func (k *Kernel) IsKnown(operand int) bool {
+	o := k.Operands[operand]
+	return o.Home == Input && k.schedule.known(o.Tensor) && !k.nodes[0].constant
+}

@@ -1,0 +1,106 @@
+// Package realize is the space of legal plans for a graph, and a plan as loop IR.
+//
+// A [Plan] is a list of steps. [Space.Apply] takes them one by one onto a
+// [Schedule], and refuses any step that the derived properties and the
+// [Budget] do not license; [Schedule.Loops] then writes the code. Steps come in
+// three phases: rewrites by laws, choices of what to store, and the grouping
+// of stages into [Kernel]s with their tiles and [Nest]s. The empty plan is
+// legal, and runs each stage as written.
+//
+// Nothing here says which plan is good. That is package costpolicy, which
+// drives the same steps through the methods of Schedule and Kernel.
+package realize
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Budget is what a plan may spend.
+type Budget struct {
+	Drift  properties.Contract
+	Memory int // bytes of workspace, or 0 for no limit
+}
+
+// A Space is a graph with everything that decides which plans are legal for it.
+type Space struct {
+	Target ir.Target
+	Budget Budget
+
+	graph  *ir.Graph
+	theory *properties.Theory
+	chains func() []*algebra.Chain
+	edges  func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage)
+}
+
+// NewSpace returns the plans of a graph in normal form. Its shapes must be static.
+func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget Budget) (*Space, error) {
+	if len(g.Skipped) > 0 {
+		return nil, diag.Errorf(g.Skipped[0].Source.Span, "cannot compile %s: %s", g.Skipped[0].Source.Op, g.Skipped[0].Reason)
+	}
+	for _, s := range g.Stages {
+		tensors := s.Inputs()
+		for _, out := range s.Outputs {
+			tensors = append(tensors, out.Tensor)
+		}
+		for _, t := range tensors {
+			if _, static := t.Sizes(); !static {
+				return nil, diag.Errorf(s.Span(), "cannot compile %s, whose size is not known", t).WithHint("give inputs, so that it is")
+			}
+			if t.Elided && t.Data == nil {
+				return nil, diag.Errorf(s.Span(), "cannot compile without the elided constant %s", t)
+			}
+		}
+	}
+	chains := sync.OnceValue(func() []*algebra.Chain {
+		return slices.DeleteFunc(algebra.Chains(theory, g), func(c *algebra.Chain) bool { return c.Summary == nil })
+	})
+	return newSpace(g, theory, target, budget, chains), nil
+}
+
+func newSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget Budget, chains func() []*algebra.Chain) *Space {
+	edges := sync.OnceValues(func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage) { return g.Producers(), g.Consumers() })
+	return &Space{Target: target, Budget: budget, graph: g, theory: theory, chains: chains, edges: edges}
+}
+
+// Apply returns the schedule that a plan describes, or the first step that is not legal.
+func (sp *Space) Apply(plan Plan) (*Schedule, error) {
+	s := sp.Start()
+	for _, step := range plan {
+		if err := s.Do(step); err != nil {
+			return nil, diag.Errorf(step.span, "%s: %v", step, err)
+		}
+	}
+	if err := s.Complete(); err != nil {
+		return nil, err
+	}
+	if need := s.Workspace(); sp.Budget.Memory > 0 && need > sp.Budget.Memory {
+		return nil, fmt.Errorf("the plan needs %d bytes of workspace, and the memory budget is %d", need, sp.Budget.Memory)
+	}
+	return s, nil
+}
+
+// A Rewrite is a step that applies laws, with what it replaces.
+type Rewrite struct {
+	Step   Step
+	Stages []*ir.Stage
+}
+
+// Rewrites lists the steps that apply laws to the graph. Those that replace the
+// same stage exclude each other, and the drift budget may refuse any of them.
+func (sp *Space) Rewrites() []Rewrite {
+	if _, allowed := sp.Budget.Drift.Budget(ir.F32); !allowed {
+		return nil
+	}
+	var rewrites []Rewrite
+	for _, c := range sp.chains() {
+		rewrites = append(rewrites, Rewrite{onlineStep(c), c.Folds})
+	}
+	return rewrites
+}
