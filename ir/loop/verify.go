@@ -314,7 +314,7 @@ func (v *verifier) operands(x *Value, elems ...ir.DType) error {
 
 // The primitives that only one family of types has.
 var (
-	floatOps   = []ir.Op{ir.OpFMA, ir.OpSqrt, ir.OpMaxNum, ir.OpMinNum, ir.OpFloor, ir.OpCeil, ir.OpTrunc, ir.OpRoundEven, ir.OpScale}
+	floatOps   = []ir.Op{ir.OpSqrt, ir.OpMaxNum, ir.OpMinNum, ir.OpFloor, ir.OpCeil, ir.OpTrunc, ir.OpRoundEven, ir.OpScale}
 	integerOps = []ir.Op{ir.OpDivU, ir.OpMaxU, ir.OpMinU, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpNot, ir.OpShl, ir.OpShr, ir.OpShrU, ir.OpLtU, ir.OpLeU}
 )
 

@@ -1,0 +1,114 @@
+package lower
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/lower/internal/native"
+	"github.com/lawloom/lawloom/lower/internal/pool"
+)
+
+// piecesPerThread is the fewest pieces that a thread's share of a parallel loop
+// is cut into, if it has that many iterations, so that there is something to steal.
+const piecesPerThread = 4
+
+// A call is the state of one run of a program. It is reused by later ones.
+type call struct {
+	machine *machine
+	table   []unsafe.Pointer
+	vars    []int
+	threads []thread
+
+	ctx     context.Context
+	stopped atomic.Bool
+	err     error // written by whoever set stopped
+
+	// The sweep that is under way, and how its iterations make pieces.
+	function       *function
+	lo, hi, length int
+}
+
+func (c *call) bind(slot int, buffers [][]byte) {
+	for i, data := range buffers {
+		c.table[slot+i] = unsafe.Pointer(unsafe.SliceData(data))
+	}
+}
+
+func (c *call) steps(steps []step) {
+	for _, s := range steps {
+		if c.stopped.Load() {
+			return
+		}
+		s.run(c)
+	}
+}
+
+// enter calls generated code, unless the call has been stopped, and reports whether to go on.
+func (c *call) enter(f *function, on thread, first, count int) bool {
+	if c.stopped.Load() {
+		return false
+	}
+	err := c.ctx.Err()
+	if err == nil {
+		code := native.Call(c.machine.code.At(f.offset), on.stack, &c.table[0], on.private, unsafe.SliceData(c.vars), first, count)
+		if code == 0 {
+			return true
+		}
+		err = diag.Errorf(f.fails[code-1].Span, "%s", f.fails[code-1].Message)
+	}
+	if c.stopped.CompareAndSwap(false, true) {
+		c.err = err
+	}
+	return false
+}
+
+// Do runs a piece of the current sweep.
+func (c *call) Do(thread, piece int) bool {
+	first := c.lo + piece*c.length
+	return c.enter(c.function, c.threads[thread], first, min(c.length, c.hi-first))
+}
+
+func (s *invoke) run(c *call) { c.enter(s.function, c.threads[0], 0, 0) }
+
+func (s *sweep) run(c *call) {
+	c.function, c.lo, c.hi, c.length = s.function, s.lo.Eval(c.vars), s.hi.Eval(c.vars), s.batch
+	n := max(c.hi-c.lo, 0)
+	if !s.parallel || len(c.threads) == 1 {
+		for piece := 0; piece*c.length < n && c.Do(0, piece); piece++ {
+		}
+		return
+	}
+	c.length = max(min(s.batch, n/(piecesPerThread*len(c.threads))), n/pool.MaxPieces+1)
+	c.machine.pool.Run(c, (n+c.length-1)/c.length)
+}
+
+func (s *repeat) run(c *call) {
+	for i, hi := s.lo.Eval(c.vars), s.hi.Eval(c.vars); i < hi && !c.stopped.Load(); i++ {
+		c.vars[s.depth] = i
+		c.steps(s.body)
+	}
+}
+
+func (s *define) run(c *call) {
+	value := s.of[0].Eval(c.vars)
+	for _, a := range s.of[1:] {
+		if s.op == ir.OpMin {
+			value = min(value, a.Eval(c.vars))
+		} else {
+			value = max(value, a.Eval(c.vars))
+		}
+	}
+	c.vars[s.depth] = value
+}
+
+func (s *choose) run(c *call) {
+	if slices.ContainsFunc(s.conds, func(a ir.Affine) bool { return a.Eval(c.vars) < 0 }) {
+		c.steps(s.otherwise)
+	} else {
+		c.steps(s.then)
+	}
+}

@@ -1,0 +1,143 @@
+// Package mir is the machine IR: x86 instructions on unlimited registers, in
+// SSA form, under structured control.
+//
+// An [Inst] stands for its own result, which is visible in the rest of its
+// block. Only a [Loop] merges values; a [Branch] yields none. The flags never
+// live from one Inst to another.
+package mir
+
+import "github.com/lawloom/lawloom/lower/internal/x86"
+
+// A Func is a function. It returns 0, or the code of the Fail that it reaches.
+type Func struct {
+	Body  Block
+	Insts int // every ID is below this
+}
+
+// A Block is instructions in order.
+type Block []*Inst
+
+// A Kind says what an Inst does.
+type Kind uint8
+
+// The kinds of instruction. The last two are values that stand in no block.
+const (
+	Machine  Kind = iota // Op
+	Param                // what register Imm holds on entry
+	Copy                 // Args[0], in a register of its own that its one user may destroy
+	Divide               // Args[0] / Args[1], unsigned
+	Repeat               // Loop
+	Choose               // Branch
+	Fail                 // return Imm
+	Constant             // Data
+	Carried              // the State or Exit of a Carry
+)
+
+// A Class is a kind of register.
+type Class uint8
+
+// The classes. An Inst of class None has no result, and is there for its effect.
+const (
+	None Class = iota
+	Integer
+	Vector
+	Mask
+	Classes
+)
+
+// An Inst is an instruction and its result.
+type Inst struct {
+	Kind  Kind
+	Class Class
+	Size  uint8 // the bytes of a Vector result that matter
+	Width uint8 // the vector length of Op
+	Zero  bool  // whether the lanes that Mask leaves out are cleared
+	Imm   int32
+	ID    int32
+	Uses  int32 // as [Prune] last counted them
+
+	Op    *x86.Op
+	Args  [3]*Inst // the sources of Op in order; nil for the one that is Mem
+	Mem   Address
+	Mask  *Inst
+	Merge *Inst // what the lanes that Mask leaves out come from
+
+	Data   string
+	Loop   *Loop
+	Branch *Branch
+}
+
+// An Address is Base + Index*Scale + Disp. The zero Address is none.
+type Address struct {
+	Base, Index *Inst
+	Disp        int32
+	Region      Region
+	Scale       uint8
+	Broadcast   bool
+}
+
+// A Region is a part of memory that overlaps no other.
+type Region int32
+
+// Scratch is the region of [ScratchBytes] in the function's frame. Its
+// addresses have no Base. Other regions are numbered upwards from it.
+const (
+	Scratch      Region = 1
+	ScratchBytes        = 64
+)
+
+// Exists reports whether a is an address.
+func (a Address) Exists() bool { return a.Base != nil || a.Region == Scratch }
+
+// A Loop runs its body as many times as its first carry starts at.
+type Loop struct {
+	Carries    []*Carry // the first counts down to zero
+	MayBeEmpty bool     // whether the count can be zero or less
+	Body       Block
+}
+
+// A Carry is a value that changes from one iteration to the next: to Next,
+// which is no other carry's State, and then by Step.
+type Carry struct {
+	State, Init, Next *Inst
+	Step              int32
+	Exit              *Inst // the value after the loop, if anything may use it
+}
+
+// A Branch runs Then if its Inst's Args[0] >= Imm, and Else otherwise.
+type Branch struct {
+	Then, Else Block
+	Rare       bool // whether Then is thought to be the exception
+}
+
+// Operands returns the values that the instruction itself reads, among nils.
+func (in *Inst) Operands() [7]*Inst {
+	return [...]*Inst{in.Args[0], in.Args[1], in.Args[2], in.Mem.Base, in.Mem.Index, in.Mask, in.Merge}
+}
+
+// Reordered returns the instruction's sources as another form of its op takes them.
+func (in *Inst) Reordered(form x86.Form) [3]*Inst {
+	return [3]*Inst{in.Args[form.Order[0]], in.Args[form.Order[1]], in.Args[form.Order[2]]}
+}
+
+// Repeats reports whether the value is a constant that repeats its first n bytes.
+func (in *Inst) Repeats(n int) bool {
+	return in.Kind == Constant && 0 < n && n <= len(in.Data) && in.Data[n:] == in.Data[:len(in.Data)-n]
+}
+
+// IsZero reports whether the value is a constant with no bit set.
+func (in *Inst) IsZero() bool { return in.Repeats(1) && in.Data[0] == 0 }
+
+// eachBlock calls visit for b and every block within it, innermost first.
+func eachBlock(b *Block, visit func(*Block)) {
+	for _, in := range *b {
+		switch {
+		case in.Loop != nil:
+			eachBlock(&in.Loop.Body, visit)
+		case in.Branch != nil:
+			eachBlock(&in.Branch.Then, visit)
+			eachBlock(&in.Branch.Else, visit)
+		}
+	}
+	visit(b)
+}

@@ -1,0 +1,87 @@
+// Package lower turns loop IR into x86-64 machine code, and runs it.
+//
+// [Compile] returns an [Executable] for AVX-512 or AVX2. Each primitive is
+// computed exactly as written, so the results are the interpreter's, bit for
+// bit, apart from the payloads of NaNs. [Listing] shows the code, and [Peak]
+// measures what the machine can do at best.
+//
+// The loops around parallel ones run in Go. What lies within them is cut into
+// tasks, and each task becomes one position-independent function.
+package lower
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+)
+
+// ErrNotNative is what [Compile] returns, wrapped, if this machine does not run the target's instruction set.
+var ErrNotNative = errors.New("this machine cannot run the generated code")
+
+// Compile generates the program's code and runs its prologue. The data of the
+// constants that the body reads are not copied, and must not change afterwards.
+func Compile(p *loop.Program, target ir.Target) (*Executable, error) {
+	if !target.ISA.Runs() {
+		return nil, fmt.Errorf("%w, which needs x86-64 with %s", ErrNotNative, target.ISA)
+	}
+	g, err := generate(p, target.ISA, false)
+	if err != nil {
+		return nil, err
+	}
+	m, err := load(p, g, min(max(target.Threads, 1), runtime.GOMAXPROCS(0)))
+	if err != nil {
+		return nil, err
+	}
+	if err := m.run(context.Background(), g.prologue, nil, nil, nil); err != nil {
+		m.close()
+		return nil, err
+	}
+	m.forgetConstants(g)
+	e := &Executable{machine: m, body: g.body, ports: portsOf(p)}
+	e.cleanup = runtime.AddCleanup(e, (*machine).close, m)
+	return e, nil
+}
+
+// Listing returns the program's functions in Intel's assembly syntax. It works on any machine.
+func Listing(p *loop.Program, target ir.Target) (string, error) {
+	g, err := generate(p, target.ISA, true)
+	if err != nil {
+		return "", err
+	}
+	var out strings.Builder
+	for _, u := range g.units {
+		fmt.Fprintf(&out, "# %s: %d bytes of code and constants, %d of stack\n", u.name, len(u.code), u.stack)
+		for _, in := range u.insts {
+			line := in.String()
+			if !strings.HasSuffix(line, ":") {
+				line = "    " + line
+			}
+			out.WriteString(line + "\n")
+		}
+		out.WriteString("\n")
+	}
+	return out.String(), nil
+}
+
+// A port is what a call needs to know of an argument or a result.
+type port struct {
+	name        string
+	place, size int
+	result      bool
+}
+
+func portsOf(p *loop.Program) []port {
+	var ports []port
+	for _, b := range p.Buffers {
+		if slices.Contains([]loop.BufferKind{loop.Argument, loop.Result}, b.Kind) {
+			ports = append(ports, port{b.Name, b.Place, b.Len * b.Type.Size(), b.Kind == loop.Result})
+		}
+	}
+	return ports
+}

@@ -1,0 +1,108 @@
+package lower
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/lower/internal/isel"
+	"github.com/lawloom/lawloom/lower/internal/mir"
+	"github.com/lawloom/lawloom/lower/internal/regalloc"
+	"github.com/lawloom/lawloom/lower/internal/x86"
+)
+
+// A unit is a task on its way to machine code.
+type unit struct {
+	name   string
+	task   isel.Task
+	places map[*loop.Buffer]isel.Place
+	isa    ir.ISA
+
+	machine *mir.Func
+	insts   []x86.Inst
+	code    []byte
+	stack   int
+	err     error
+	*function
+}
+
+// A function is what remains of a unit at run time.
+type function struct {
+	offset int // in the program's code
+	fails  []*loop.Fail
+}
+
+var passes = []struct {
+	name string
+	run  func(*unit)
+}{
+	{"select", func(u *unit) { u.machine, u.fails, u.err = isel.Select(u.task, u.places, u.isa) }},
+	{"prune", func(u *unit) { mir.Prune(u.machine) }},
+	{"merge-masks", func(u *unit) { mir.MergeMasks(u.machine) }}, // before fold-loads, since it moves no load
+	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.isa) }},
+	{"prune", func(u *unit) { mir.Prune(u.machine) }},
+	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.isa) }},
+	{"assemble", func(u *unit) { u.code = x86.Assemble(u.insts, u.isa) }},
+}
+
+// compile runs the passes. A broken invariant in one becomes an error that names it.
+func (u *unit) compile() {
+	var current string
+	defer func() {
+		if fault := recover(); fault != nil {
+			u.err = fmt.Errorf("internal error in pass %s: %v", current, fault)
+		}
+		if u.err != nil {
+			u.err = fmt.Errorf("generating code for %s: %w", u.name, u.err)
+		}
+		u.machine = nil
+	}()
+	for _, pass := range passes {
+		current = pass.name
+		if pass.run(u); u.err != nil {
+			return
+		}
+	}
+}
+
+// generated is a program as functions, and the steps that call them.
+type generated struct {
+	layout
+	units          []*unit
+	prologue, body []kernel
+	vars           int // the most index variables that the steps define at once
+	readByBody     map[*loop.Buffer]bool
+}
+
+func generate(p *loop.Program, isa ir.ISA, keepInsts bool) (*generated, error) {
+	if isa != ir.AVX2 && isa != ir.AVX512 {
+		return nil, fmt.Errorf("unknown instruction set %q", isa)
+	}
+	if err := p.Verify(); err != nil {
+		return nil, err
+	}
+	g := split(p)
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), len(g.units)) {
+		workers.Go(func() {
+			for i := next.Add(1); i <= int64(len(g.units)); i = next.Add(1) {
+				u := g.units[i-1]
+				u.places, u.isa = g.places, isa
+				if u.compile(); !keepInsts {
+					u.insts = nil
+				}
+			}
+		})
+	}
+	workers.Wait()
+	var first error
+	for _, u := range g.units {
+		first = cmp.Or(first, u.err)
+	}
+	return g, first
+}

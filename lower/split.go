@@ -1,0 +1,231 @@
+package lower
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/lower/internal/isel"
+)
+
+// A kernel is a top-level statement.
+type kernel struct {
+	label string
+	steps []step
+}
+
+// A step is what Go does of a kernel: an *invoke, *sweep, *repeat, *define or
+// *choose. Its indices number the variables by depth, as the functions do.
+type step interface{ run(*call) }
+
+// An invoke calls a function once.
+type invoke struct{ *function }
+
+// A sweep calls a function for the iterations of a loop, a few at a time.
+type sweep struct {
+	*function
+	lo, hi   ir.Affine
+	batch    int
+	parallel bool
+}
+
+// A repeat is a serial loop around a parallel one.
+type repeat struct {
+	depth  int
+	lo, hi ir.Affine
+	body   []step
+}
+
+// A define is a Let beside a parallel loop.
+type define struct {
+	depth int
+	op    ir.Op
+	of    []ir.Affine
+}
+
+// A choose is an If around a parallel loop.
+type choose struct {
+	conds           []ir.Affine
+	then, otherwise []step
+}
+
+// batchCost is about how many statements one call of a sweep's function should
+// run: enough to hide the call, and few enough for threads to finish together.
+const batchCost = 20_000
+
+type splitter struct {
+	*generated
+	label  string
+	outer  []isel.Var
+	ranges map[int]isel.Var // of the variables in scope, by ID
+}
+
+// split cuts a program into tasks, and the steps around them.
+func split(p *loop.Program) *generated {
+	s := &splitter{generated: &generated{layout: layOut(p)}, ranges: map[int]isel.Var{}}
+	s.prologue = s.kernels("prologue", p.Prologue)
+	s.body = s.kernels("kernel", p.Body)
+	s.readByBody = map[*loop.Buffer]bool{}
+	walk(p.Body, func(stmt loop.Stmt) {
+		switch stmt := stmt.(type) {
+		case *loop.Value:
+			s.readByBody[stmt.Buffer] = true
+		case *loop.Prefetch:
+			s.readByBody[stmt.Buffer] = true
+		}
+	})
+	return s.generated
+}
+
+// walk visits each statement before those within it.
+func walk(b loop.Block, visit func(loop.Stmt)) {
+	for _, stmt := range b {
+		visit(stmt)
+		switch stmt := stmt.(type) {
+		case *loop.For:
+			walk(stmt.Body, visit)
+		case *loop.If:
+			walk(stmt.Then, visit)
+			walk(stmt.Else, visit)
+		}
+	}
+}
+
+func (s *splitter) kernels(kind string, b loop.Block) []kernel {
+	kernels := make([]kernel, len(b))
+	for i, stmt := range b {
+		s.label = cmp.Or(firstLabel(stmt), fmt.Sprintf("%s %d", kind, i))
+		kernels[i] = kernel{s.label, s.block(loop.Block{stmt})}
+	}
+	return kernels
+}
+
+func firstLabel(kernel loop.Stmt) (label string) {
+	walk(loop.Block{kernel}, func(stmt loop.Stmt) {
+		if f, ok := stmt.(*loop.For); ok && label == "" {
+			label = f.Label
+		}
+	})
+	return label
+}
+
+func holdsParallel(stmt loop.Stmt) bool {
+	switch stmt := stmt.(type) {
+	case *loop.For:
+		return stmt.Parallel || slices.ContainsFunc(stmt.Body, holdsParallel)
+	case *loop.If:
+		return slices.ContainsFunc(stmt.Then, holdsParallel) || slices.ContainsFunc(stmt.Else, holdsParallel)
+	}
+	return false
+}
+
+func (s *splitter) block(b loop.Block) []step {
+	defer func(depth int) { s.outer = s.outer[:depth] }(len(s.outer))
+	var steps []step
+	for len(b) > 0 {
+		n := slices.IndexFunc(b, holdsParallel)
+		switch {
+		case n == 0:
+			steps, n = append(steps, s.control(b[0])), 1
+		case n < 0:
+			return append(steps, s.serial(b)...)
+		default:
+			steps = slices.Concat(steps, s.serial(b[:n]), s.lets(b[:n]))
+		}
+		b = b[n:]
+	}
+	return steps
+}
+
+// serial makes a task of statements without a parallel loop. If they are one
+// long loop, control returns to Go between its iterations all the same.
+func (s *splitter) serial(b loop.Block) []step {
+	if f, ok := b[0].(*loop.For); ok && len(b) == 1 && len(f.Carries) == 0 && s.cost(b) > batchCost {
+		return []step{s.sweep(f)}
+	}
+	if !slices.ContainsFunc(b, func(stmt loop.Stmt) bool { _, let := stmt.(*loop.Let); return !let }) {
+		return nil
+	}
+	return []step{&invoke{s.compiled(isel.Task{Body: b})}}
+}
+
+// lets defines the variables of some statements again, for the steps after them.
+func (s *splitter) lets(b loop.Block) (steps []step) {
+	for _, stmt := range b {
+		if let, ok := stmt.(*loop.Let); ok {
+			of := s.byDepth(let.Of...)
+			steps = append(steps, &define{s.enter(isel.LetVar(let, s.bounds)), let.Op, of})
+		}
+	}
+	return steps
+}
+
+func (s *splitter) control(stmt loop.Stmt) step {
+	if branch, ok := stmt.(*loop.If); ok {
+		return &choose{s.byDepth(branch.Conds...), s.block(branch.Then), s.block(branch.Else)}
+	}
+	f := stmt.(*loop.For)
+	if f.Parallel {
+		return s.sweep(f)
+	}
+	ends := s.byDepth(f.Lo, f.Hi)
+	depth := s.enter(isel.LoopVar(f, s.bounds))
+	body := s.block(f.Body)
+	s.outer = s.outer[:depth]
+	return &repeat{depth, ends[0], ends[1], body}
+}
+
+func (s *splitter) sweep(f *loop.For) step {
+	ends := s.byDepth(f.Lo, f.Hi)
+	s.ranges[f.Var] = isel.LoopVar(f, s.bounds)
+	batch := max(int(batchCost/(1+s.cost(f.Body))), 1)
+	return &sweep{s.compiled(isel.Task{Loop: f}), ends[0], ends[1], batch, f.Parallel}
+}
+
+func (s *splitter) compiled(task isel.Task) *function {
+	task.Outer = slices.Clone(s.outer)
+	u := &unit{name: s.label, task: task, function: &function{}}
+	s.units = append(s.units, u)
+	return u.function
+}
+
+// enter brings a variable of the steps into scope, and returns its depth.
+func (s *splitter) enter(v isel.Var) int {
+	s.outer, s.ranges[v.ID] = append(s.outer, v), v
+	s.vars = max(s.vars, len(s.outer))
+	return len(s.outer) - 1
+}
+
+func (s *splitter) bounds(id int) (lo, hi int, ok bool) {
+	return s.ranges[id].Lo, s.ranges[id].Hi, true
+}
+
+func (s *splitter) byDepth(indices ...ir.Affine) []ir.Affine {
+	renamed := make([]ir.Affine, len(indices))
+	for i, a := range indices {
+		renamed[i] = a.Replace(func(_ ir.TermKind, id int) ir.Affine {
+			return ir.Var(slices.IndexFunc(s.outer, func(v isel.Var) bool { return v.ID == id }))
+		})
+	}
+	return renamed
+}
+
+// cost returns the most statements that a block may run.
+func (s *splitter) cost(b loop.Block) float64 {
+	total := float64(len(b))
+	for _, stmt := range b {
+		switch stmt := stmt.(type) {
+		case *loop.Let:
+			s.ranges[stmt.Var] = isel.LetVar(stmt, s.bounds)
+		case *loop.For:
+			_, trips, _ := stmt.Hi.Sub(stmt.Lo).Range(s.bounds)
+			s.ranges[stmt.Var] = isel.LoopVar(stmt, s.bounds)
+			total += float64(max(trips, 0)) * s.cost(stmt.Body)
+		case *loop.If:
+			total += max(s.cost(stmt.Then), s.cost(stmt.Else))
+		}
+	}
+	return total
+}
