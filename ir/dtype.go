@@ -72,7 +72,7 @@ func (t DType) Float(bits uint64) float64 {
 		case fraction == 0:
 			return math.Inf(int(sign))
 		}
-		return math.NaN()
+		return math.Float64frombits(bits>>15<<63 | 0x7ff8<<48 | bits&1023<<42)
 	default:
 		return float64(t.Int(bits))
 	}
@@ -93,12 +93,13 @@ func (t DType) FromFloat(v float64) uint64 {
 	}
 }
 
-// roundToHalf rounds v to a 16-bit format with that many fraction bits.
+// roundToHalf rounds v to a 16-bit format with that many fraction bits. As in
+// hardware, a NaN becomes quiet, and keeps its sign and its leading bits.
 func roundToHalf(v float64, fraction int) uint64 {
 	sign, infinity := math.Float64bits(v)>>63<<15, uint64(0x7fff>>fraction<<fraction)
 	switch {
 	case math.IsNaN(v):
-		return infinity | 1<<(fraction-1)
+		return sign | infinity | 1<<(fraction-1) | math.Float64bits(v)<<12>>(64-fraction)
 	case math.IsInf(v, 0):
 		return sign | infinity
 	case v == 0:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/internal/scalar"
 )
 
 // An address is element base + offsets[lane] of an array. It is in range in
@@ -78,7 +79,7 @@ func (c *compiler) atom(t ir.Term) register {
 			if remainder < 0 {
 				quotient, remainder = quotient-1, remainder+by
 			}
-			out[lane] = choose(truth(t.Kind == ir.TermMod), uint64(remainder), uint64(quotient))
+			out[lane] = scalar.Select(scalar.Truth(t.Kind == ir.TermMod), uint64(remainder), uint64(quotient))
 		}
 	}, c.index(*t.Of))
 }
@@ -137,7 +138,7 @@ func (c *compiler) checkedAddress(t *ir.Tensor, coordinates []register, mask reg
 		for d, r := range coordinates {
 			size, stride := uint64(sizes[d]), uint64(strides[d])
 			for lane, v := range m.rows[r.id][:len(offsets)] {
-				if truth(v >= size)&active[lane] != 0 {
+				if scalar.Truth(v >= size)&active[lane] != 0 {
 					return c.errorf("index %d is out of range for a dimension of size %d", int64(v), size)
 				}
 				offsets[lane] += v * stride & -active[lane]

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/ir/internal/scalar"
 )
 
 var errDivision = errors.New("integer division by zero")
@@ -20,7 +21,7 @@ func Apply(op ir.Op, result, operand ir.DType, args ...uint64) uint64 {
 	if op.IsPrimitive() {
 		var x [3]uint64
 		copy(x[:], args)
-		return primitive(op, result, operand)(x[0], x[1], x[2])
+		return scalar.Of(op, result, operand)(x[0], x[1], x[2])
 	}
 	params := make([]*ir.Expr, len(args))
 	for i := range params {
@@ -51,10 +52,10 @@ func Eval(e *ir.Expr, params ...uint64) (uint64, error) {
 			for i, arg := range e.Args {
 				x[i] = values[arg.Key()]
 			}
-			if divides(e) && x[1] == 0 && err == nil {
+			if scalar.Divides(e) && x[1] == 0 && err == nil {
 				err = errDivision
 			}
-			values[e.Key()] = primitive(e.Op, e.Type, e.Args[0].Type)(x[0], x[1], x[2])
+			values[e.Key()] = scalar.Of(e.Op, e.Type, e.Args[0].Type)(x[0], x[1], x[2])
 		default:
 			err = fmt.Errorf("%s has no value of its own", e)
 		}
@@ -64,6 +65,3 @@ func Eval(e *ir.Expr, params ...uint64) (uint64, error) {
 	}
 	return values[e.Key()], nil
 }
-
-// divides reports whether e is an integer division.
-func divides(e *ir.Expr) bool { return e.Op == ir.OpDivU || e.Op == ir.OpDiv && !e.Type.IsFloat() }

@@ -6,6 +6,7 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/ir/internal/scalar"
 )
 
 // A program is what a stage does at one point, as steps on numbered rows.
@@ -174,7 +175,7 @@ func (c *compiler) compute(e *ir.Expr, mask register) register {
 		return c.everywhere
 	default:
 		args := c.operands(e, mask)
-		if divides(e) {
+		if scalar.Divides(e) {
 			c.requireNonZero(args[1], mask, errDivision.Error())
 		}
 		return c.apply(kernelOf(e), args...)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/internal/scalar"
 )
 
 // A row holds a value for each lane, as zero-extended bits.
@@ -23,12 +24,12 @@ func kernelOf(e *ir.Expr) kernel {
 	if k, ok := fastKernels[typedOp{e.Op, e.Args[0].Type}]; ok {
 		return k
 	}
-	f := primitive(e.Op, e.Type, e.Args[0].Type)
+	f := scalar.Of(e.Op, e.Type, e.Args[0].Type)
 	return func(out, a, b, c row) { each(out, a, b, c, f) }
 }
 
 // each is small enough to be inlined together with a literal f.
-func each(out, a, b, c row, f scalar) {
+func each(out, a, b, c row, f scalar.Func) {
 	a, b, c = a[:len(out)], b[:len(out)], c[:len(out)]
 	for i := range out {
 		out[i] = f(a[i], b[i], c[i])
@@ -40,9 +41,9 @@ func f64(bits uint64) float64 { return math.Float64frombits(bits) }
 func bits32(x float32) uint64 { return uint64(math.Float32bits(x)) }
 
 // fastKernels repeats the primitives that models spend their time in, without
-// a call for each lane. A test holds each row to [primitive].
+// a call for each lane. A test holds each row to [scalar.Of].
 var fastKernels = map[typedOp]kernel{
-	{ir.OpSelect, ir.I1}: func(out, a, b, c row) { each(out, a, b, c, choose) },
+	{ir.OpSelect, ir.I1}: func(out, a, b, c row) { each(out, a, b, c, scalar.Select) },
 	{ir.OpAnd, ir.I1}: func(out, a, b, c row) {
 		each(out, a, b, c, func(a, b, _ uint64) uint64 { return a & b })
 	},
@@ -62,7 +63,7 @@ var fastKernels = map[typedOp]kernel{
 		each(out, a, b, c, func(a, b, _ uint64) uint64 { return bits32(max(f32(a), f32(b))) })
 	},
 	{ir.OpLt, ir.F32}: func(out, a, b, c row) {
-		each(out, a, b, c, func(a, b, _ uint64) uint64 { return truth(f32(a) < f32(b)) })
+		each(out, a, b, c, func(a, b, _ uint64) uint64 { return scalar.Truth(f32(a) < f32(b)) })
 	},
 	{ir.OpFMA, ir.F32}: func(out, a, b, c row) {
 		each(out, a, b, c, func(a, b, c uint64) uint64 {
@@ -71,7 +72,7 @@ var fastKernels = map[typedOp]kernel{
 			if sum := product + float64(f32(c)); math.Float64bits(sum)<<36 != 0 {
 				return bits32(float32(sum))
 			}
-			return bits32(float32(sumToOdd(product, float64(f32(c)))))
+			return bits32(float32(scalar.SumToOdd(product, float64(f32(c)))))
 		})
 	},
 	{ir.OpAdd, ir.F64}: func(out, a, b, c row) {

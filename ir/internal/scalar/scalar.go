@@ -1,4 +1,10 @@
-package interp
+// Package scalar is the meaning of each primitive, on zero-extended bits.
+//
+// Floats of every width are computed in float64 and then rounded to their own
+// type. For + - * / and the square root that equals one rounding, because
+// float64 has over twice their digits. Where it would not (FMA, and wide
+// integers to narrow floats), the float64 is rounded to odd.
+package scalar
 
 import (
 	"fmt"
@@ -8,21 +14,15 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// This file is the meaning of each primitive, on zero-extended bits.
-//
-// Floats of every width are computed in float64 and then rounded to their own
-// type. For + - * / and the square root that equals one rounding, because
-// float64 has over twice their digits. Where it would not (FMA, and wide
-// integers to narrow floats), the float64 is rounded to odd.
+// A Func is a primitive of fixed types. It ignores the operands it does not have.
+type Func func(a, b, c uint64) uint64
 
-// A scalar is a primitive of fixed types. It ignores the operands it does not have.
-type scalar func(a, b, c uint64) uint64
-
-func primitive(op ir.Op, result, operand ir.DType) scalar {
-	var f scalar
+// Of returns a primitive for these types of its result and its first operand.
+func Of(op ir.Op, result, operand ir.DType) Func {
+	var f Func
 	switch {
 	case op == ir.OpSelect:
-		f = choose
+		f = Select
 	case op == ir.OpBitcast:
 		f = func(a, _, _ uint64) uint64 { return a }
 	case op == ir.OpConvert || op == ir.OpConvertU:
@@ -33,14 +33,16 @@ func primitive(op ir.Op, result, operand ir.DType) scalar {
 		f = integerPrimitive(op, operand)
 	}
 	if f == nil {
-		panic(fmt.Sprintf("interp: %s is not a primitive of %s", op, operand))
+		panic(fmt.Sprintf("scalar: %s is not a primitive of %s", op, operand))
 	}
 	return f
 }
 
-func choose(condition, yes, no uint64) uint64 { return no ^ (yes^no)&-condition }
+// Select is the primitive ir.OpSelect.
+func Select(condition, yes, no uint64) uint64 { return no ^ (yes^no)&-condition }
 
-func truth(holds bool) uint64 {
+// Truth returns the bits of an I1.
+func Truth(holds bool) uint64 {
 	if holds {
 		return 1
 	}
@@ -71,7 +73,7 @@ func numberOr(x, otherwise float64) float64 {
 	return x
 }
 
-func floatPrimitive(op ir.Op, t ir.DType) scalar {
+func floatPrimitive(op ir.Op, t ir.DType) Func {
 	if f, ok := floatArithmetic[op]; ok {
 		return func(a, b, _ uint64) uint64 { return t.FromFloat(f(t.Float(a), t.Float(b))) }
 	}
@@ -82,25 +84,25 @@ func floatPrimitive(op ir.Op, t ir.DType) scalar {
 	case ir.OpAbs:
 		return func(a, _, _ uint64) uint64 { return a &^ sign }
 	case ir.OpEq:
-		return func(a, b, _ uint64) uint64 { return truth(t.Float(a) == t.Float(b)) }
+		return func(a, b, _ uint64) uint64 { return Truth(t.Float(a) == t.Float(b)) }
 	case ir.OpLt:
-		return func(a, b, _ uint64) uint64 { return truth(t.Float(a) < t.Float(b)) }
+		return func(a, b, _ uint64) uint64 { return Truth(t.Float(a) < t.Float(b)) }
 	case ir.OpLe:
-		return func(a, b, _ uint64) uint64 { return truth(t.Float(a) <= t.Float(b)) }
+		return func(a, b, _ uint64) uint64 { return Truth(t.Float(a) <= t.Float(b)) }
 	case ir.OpFMA:
 		if t == ir.F64 {
 			return func(a, b, c uint64) uint64 { return t.FromFloat(math.FMA(t.Float(a), t.Float(b), t.Float(c))) }
 		}
 		// The product of two narrower floats is exact.
-		return func(a, b, c uint64) uint64 { return t.FromFloat(sumToOdd(t.Float(a)*t.Float(b), t.Float(c))) }
+		return func(a, b, c uint64) uint64 { return t.FromFloat(SumToOdd(t.Float(a)*t.Float(b), t.Float(c))) }
 	default:
-		return unexpanded(op, t)
+		return nil
 	}
 }
 
-// sumToOdd returns x + y, with its last bit set if it is not exact. Rounding
+// SumToOdd returns x + y, with its last bit set if it is not exact. Rounding
 // that to a narrower type is the same as rounding the exact sum.
-func sumToOdd(x, y float64) float64 {
+func SumToOdd(x, y float64) float64 {
 	sum := x + y
 	part := sum - x
 	lost := (x - (sum - part)) + (y - part)
@@ -110,7 +112,7 @@ func sumToOdd(x, y float64) float64 {
 	return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
 }
 
-func integerPrimitive(op ir.Op, t ir.DType) scalar {
+func integerPrimitive(op ir.Op, t ir.DType) Func {
 	all := t.FromInt(-1)
 	switch op {
 	case ir.OpAdd:
@@ -122,9 +124,9 @@ func integerPrimitive(op ir.Op, t ir.DType) scalar {
 	case ir.OpFMA:
 		return func(a, b, c uint64) uint64 { return (a*b + c) & all }
 	case ir.OpDiv:
-		return func(a, b, _ uint64) uint64 { return choose(truth(b == 0), 0, t.FromInt(t.Int(a)/t.Int(max(b, 1)))) }
+		return func(a, b, _ uint64) uint64 { return Select(Truth(b == 0), 0, t.FromInt(t.Int(a)/t.Int(max(b, 1)))) }
 	case ir.OpDivU:
-		return func(a, b, _ uint64) uint64 { return choose(truth(b == 0), 0, a/max(b, 1)) }
+		return func(a, b, _ uint64) uint64 { return Select(Truth(b == 0), 0, a/max(b, 1)) }
 	case ir.OpNeg:
 		return func(a, _, _ uint64) uint64 { return -a & all }
 	case ir.OpAbs:
@@ -152,21 +154,21 @@ func integerPrimitive(op ir.Op, t ir.DType) scalar {
 	case ir.OpShrU:
 		return func(a, b, _ uint64) uint64 { return a >> b }
 	case ir.OpEq:
-		return func(a, b, _ uint64) uint64 { return truth(a == b) }
+		return func(a, b, _ uint64) uint64 { return Truth(a == b) }
 	case ir.OpLt:
-		return func(a, b, _ uint64) uint64 { return truth(t.Int(a) < t.Int(b)) }
+		return func(a, b, _ uint64) uint64 { return Truth(t.Int(a) < t.Int(b)) }
 	case ir.OpLe:
-		return func(a, b, _ uint64) uint64 { return truth(t.Int(a) <= t.Int(b)) }
+		return func(a, b, _ uint64) uint64 { return Truth(t.Int(a) <= t.Int(b)) }
 	case ir.OpLtU:
-		return func(a, b, _ uint64) uint64 { return truth(a < b) }
+		return func(a, b, _ uint64) uint64 { return Truth(a < b) }
 	case ir.OpLeU:
-		return func(a, b, _ uint64) uint64 { return truth(a <= b) }
+		return func(a, b, _ uint64) uint64 { return Truth(a <= b) }
 	default:
 		return nil
 	}
 }
 
-func conversion(to, from ir.DType, signed bool) scalar {
+func conversion(to, from ir.DType, signed bool) Func {
 	switch {
 	case from.IsFloat() && to.IsFloat():
 		return func(a, _, _ uint64) uint64 { return to.FromFloat(from.Float(a)) }
@@ -201,7 +203,10 @@ func truncate(x float64) int64 {
 // widen returns a float64 that rounds to type t as n does.
 func widen(n uint64, t ir.DType) float64 {
 	if extra := bits.Len64(n) - 53; extra > 0 && t != ir.F64 {
-		n = (n>>extra | truth(n<<(64-extra) != 0)) << extra
+		n = (n>>extra | Truth(n<<(64-extra) != 0)) << extra
 	}
 	return float64(n)
 }
+
+// Divides reports whether e is an integer division, which fails on a zero divisor.
+func Divides(e *ir.Expr) bool { return e.Op == ir.OpDivU || e.Op == ir.OpDiv && !e.Type.IsFloat() }
