@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -26,8 +27,20 @@ var memoryPrices = []float64{0, 0.3, 10, 1e3, 1e6}
 // Choose returns the plan that the model expects to be fastest within the budgets.
 func Choose(space *realize.Space) (realize.Plan, error) {
 	smallest := math.MaxInt
-	for _, price := range memoryPrices {
-		p := &planner{model: model{Target: space.Target, memoryPrice: price}}
+	prices, cheap := memoryPrices, float64(cheapWork)
+	for _, wish := range space.Budget.Prefer {
+		switch wish {
+		case properties.PreferMemory:
+			prices = memoryPrices[2:]
+		case properties.PreferRecompute:
+			cheap = largestInlined
+		case properties.PreferStore:
+			cheap = 0
+		case properties.PreferLatency:
+		}
+	}
+	for _, price := range prices {
+		p := &planner{model{Target: space.Target, memoryPrice: price}, cheap}
 		schedule, _, err := p.plan(space, p.chooseRewrites(space))
 		if err != nil {
 			return nil, err
@@ -40,7 +53,10 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 		humanize.IBytes(uint64(space.Budget.Memory)), humanize.IBytes(uint64(smallest)), smallest)
 }
 
-type planner struct{ model }
+type planner struct {
+	model
+	cheap float64 // the most issue slots of a value that each of its readers computes for itself
+}
 
 // plan takes some rewrites, and chooses the rest. It returns the schedule and its cost.
 func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, float64, error) {
@@ -50,7 +66,7 @@ func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.
 			return nil, 0, err
 		}
 	}
-	chooseStorage(s)
+	p.chooseStorage(s)
 	cost, err := p.formKernels(s)
 	return s, cost, err
 }

@@ -16,9 +16,9 @@ const (
 )
 
 // chooseStorage inlines the maps that are not worth storing, and then hoists what would be repeated.
-func chooseStorage(s *realize.Schedule) {
+func (p *planner) chooseStorage(s *realize.Schedule) {
 	for _, n := range s.Nodes() {
-		if n.IsOrdinary() && n.Stage.IsMap() && shouldInline(s, n) {
+		if n.IsOrdinary() && n.Stage.IsMap() && p.shouldInline(s, n) {
 			_ = s.Do(realize.Step{Verb: "inline", Names: []string{n.Name}}) // if it is refused, the stage is stored
 		}
 	}
@@ -27,7 +27,7 @@ func chooseStorage(s *realize.Schedule) {
 	}
 }
 
-func shouldInline(s *realize.Schedule, n *realize.Node) bool {
+func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) bool {
 	work, nodes, large, fails := 0.0, 0, 0, false
 	ir.Walk(func(e *ir.Expr) {
 		nodes++
@@ -53,7 +53,7 @@ func shouldInline(s *realize.Schedule, n *realize.Node) bool {
 			}
 		}, r.Stage.Exprs()...)
 	}
-	return uses == 1 || work <= cheapWork && large <= 1 && foldBefore(s, n) == nil
+	return uses == 1 || work <= p.cheap && large <= 1 && foldBefore(s, n) == nil
 }
 
 // foldBefore returns the fold whose epilogue a map could be: one that yields as

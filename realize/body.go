@@ -74,7 +74,7 @@ func (s *Schedule) bodyOf(n *Node) *Body {
 	b.Extents, b.free, b.tileable = extentsOf(n.Stage), n.Stage.AllLoops(), n.Stage.AllLoops()
 	b.source.Span = n.Stage.Span()
 	s.absorb(b, n, ir.Vars(len(b.Extents)))
-	if n.role == asWritten {
+	if n.role == asWritten && n.axis >= 0 {
 		b.carry()
 	}
 	s.describe(b)
@@ -160,7 +160,7 @@ func (b *Body) carry() {
 	}
 }
 
-// IsFallback reports whether the body runs only when a summary's guard fails.
+// IsFallback reports whether the body runs only when a rewrite's guard fails.
 func (b *Body) IsFallback() bool { return b.role == asWritten }
 
 // IsCopy reports whether the body packs an operand for another.

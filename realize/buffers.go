@@ -106,7 +106,7 @@ func (k *Kernel) privateBuffers() []lifetime {
 			}
 		}
 	}
-	if k.summary() != nil {
+	if k.rewrite() != nil {
 		private = append(private, lifetime{tensor: guardFlag, bytes: guardFlag.Type.Size(), last: moment})
 	}
 	return private

@@ -40,9 +40,9 @@ func (s *Schedule) isStored(b *Body, t *ir.Tensor) bool {
 	if b.role == ordinary {
 		return false
 	}
-	st := b.members[0].stream
-	stored := slices.Contains(st.chain.Summary.Finite, t)
-	for _, n := range st.nodes {
+	r := b.members[0].rewrite
+	stored := slices.Contains(r.finite, t)
+	for _, n := range r.nodes {
 		ir.Walk(func(e *ir.Expr) { stored = stored || e.Op == ir.OpPrevious && e.Tensor == t }, n.Stage.Exprs()...)
 	}
 	return stored

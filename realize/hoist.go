@@ -121,9 +121,9 @@ func (s *Schedule) extract(n *Node, e *ir.Expr) {
 	value, shape, index := ownDomain(n.Stage, e, n.axis)
 	t := &ir.Tensor{Name: s.freshName(n.Name + ".term"), Type: e.Type, Shape: ir.Shape(shape...)}
 	part := &Node{Stage: ir.NewMap(t, value, n.Stage.Sources...), axis: -1}
-	inStream := func(t *ir.Tensor) bool { return s.producer[t] != nil && s.producer[t].stream == n.stream }
+	inStream := func(t *ir.Tensor) bool { return s.producer[t] != nil && s.producer[t].rewrite == n.rewrite }
 	if n.role == blockwise && slices.ContainsFunc(part.Stage.Inputs(), inStream) {
-		part.role, part.stream = blockwise, n.stream
+		part.role, part.rewrite = blockwise, n.rewrite
 		part.axis = slices.IndexFunc(index, func(a ir.Affine) bool { return n.axis >= 0 && a.Equal(ir.Var(n.axis)) })
 	}
 	s.restage(n, replace(n.Stage, func(x *ir.Expr) *ir.Expr {
@@ -136,14 +136,14 @@ func (s *Schedule) extract(n *Node, e *ir.Expr) {
 	if n.role != blockwise {
 		return
 	}
-	for _, other := range n.stream.nodes {
+	for _, other := range n.rewrite.nodes {
 		if other.role == blockwise && other != n {
 			s.restage(other, replace(other.Stage, func(x *ir.Expr) *ir.Expr { return readIfSame(x, other, part) }))
 		}
 	}
 	if part.role == blockwise {
-		first := slices.IndexFunc(n.stream.nodes, func(r *Node) bool { return slices.Contains(r.inputs, t) })
-		n.stream.nodes = slices.Insert(n.stream.nodes, first, part)
+		first := slices.IndexFunc(n.rewrite.nodes, func(r *Node) bool { return slices.Contains(r.inputs, t) })
+		n.rewrite.nodes = slices.Insert(n.rewrite.nodes, first, part)
 	}
 }
 

@@ -82,7 +82,7 @@ func (n *Nest) PerBlock() bool { return n.phase == eachBlock || n.phase == onFai
 
 func newNest(b *Body) *Nest { return &Nest{Body: b, Shape: b.plainShape()} }
 
-// Group returns a kernel of some nodes, with the rest of any summary among
+// Group returns a kernel of some nodes, with the rest of any rewrite among
 // them. It has one tile, and plain loops. It is not part of the schedule until
 // it is committed.
 func (s *Schedule) Group(nodes ...*Node) (*Kernel, error) {
@@ -95,7 +95,7 @@ func (s *Schedule) Group(nodes ...*Node) (*Kernel, error) {
 	}
 	slices.SortFunc(k.nodes, func(a, b *Node) int { return a.position - b.position })
 	for _, n := range k.nodes {
-		b, st := s.bodyOf(n), k.summary()
+		b, r := s.bodyOf(n), k.rewrite()
 		switch {
 		case n.kernel != nil:
 			return nil, fmt.Errorf("%s is in a kernel already", n.Name)
@@ -103,8 +103,8 @@ func (s *Schedule) Group(nodes ...*Node) (*Kernel, error) {
 			return nil, fmt.Errorf("%s is not tile_localizable", n.Name)
 		case n.constant != k.nodes[0].constant:
 			return nil, errors.New("some of these stages run at compile time, and some do not")
-		case n.stream != nil && n.stream != st:
-			return nil, errors.New("a kernel streams one summary")
+		case n.rewrite != nil && n.rewrite != r:
+			return nil, errors.New("a kernel holds one rewrite by laws")
 		case n.axis >= 0:
 			k.Block = b.Extents[n.axis]
 		}
@@ -197,10 +197,10 @@ func (k *Kernel) Streamed() *Nest {
 	return nil
 }
 
-func (k *Kernel) summary() *stream {
+func (k *Kernel) rewrite() *rewrite {
 	for _, n := range k.nodes {
-		if n.stream != nil {
-			return n.stream
+		if n.rewrite != nil {
+			return n.rewrite
 		}
 	}
 	return nil

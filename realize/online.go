@@ -9,18 +9,6 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// A stream is a derived summary in a schedule: the nodes that stand for a
-// chain of dependent reductions and compute it in one pass.
-type stream struct {
-	chain *algebra.Chain
-	nodes []*Node // blockwise, then finishing, then asWritten
-}
-
-// leader returns the node by which a plan names the summary: its first fold.
-func (st *stream) leader() *Node {
-	return st.nodes[slices.IndexFunc(st.nodes, func(n *Node) bool { return n.axis >= 0 && !n.Stage.IsMap() })]
-}
-
 func onlineStep(c *algebra.Chain) Step {
 	step := Step{Verb: "online", Loops: []Cut{{Loop: c.Axes[0]}}}
 	for _, fold := range c.Folds {
@@ -41,7 +29,8 @@ func (s *Schedule) online(step Step) error {
 		return errors.New("no summary was derived for these reductions along that loop")
 	}
 	c := chains[i]
-	if err := s.checkDrift(c, 1); err != nil {
+	r := &rewrite{folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift}
+	if err := s.checkDrift(r, 1); err != nil {
 		return err
 	}
 	var folds []*Node
@@ -57,7 +46,6 @@ func (s *Schedule) online(step Step) error {
 		return errors.New("what lies between these reductions cannot be recomputed")
 	}
 
-	st := &stream{chain: c}
 	var read []*ir.Tensor
 	var fallback []*Node
 	for i, n := range folds {
@@ -65,21 +53,18 @@ func (s *Schedule) online(step Step) error {
 		for _, m := range slices.Backward(between) {
 			stage = substitute(stage, m.Stage)
 		}
-		fallback = append(fallback, &Node{Name: n.Name + ".written", Stage: stage, role: asWritten, axis: c.Axes[i], keepsProducts: true})
+		fallback = append(fallback, fallbackNode(n, stage, c.Axes[i]))
 		read = append(read, n.inputs...)
 		s.remove(n)
 	}
 	for _, step := range c.Summary.Steps {
-		st.nodes = append(st.nodes, &Node{Stage: step.Stage, role: blockwise, axis: step.Axis})
+		r.nodes = append(r.nodes, &Node{Stage: step.Stage, role: blockwise, axis: step.Axis})
 	}
 	for _, stage := range c.Summary.Finish {
-		st.nodes = append(st.nodes, &Node{Stage: stage, role: finishing, axis: -1})
+		r.nodes = append(r.nodes, &Node{Stage: stage, role: finishing, axis: -1})
 	}
-	st.nodes = append(st.nodes, fallback...)
-	for _, n := range st.nodes {
-		n.stream = st
-		s.add(n)
-	}
+	r.nodes = append(r.nodes, fallback...)
+	s.install(r)
 	s.sweep(read)
 	return nil
 }
@@ -110,19 +95,4 @@ func (s *Schedule) between(folds []*Node) []*Node {
 		visit(n)
 	}
 	return between
-}
-
-// checkDrift refuses a summary whose error, in that many blocks, is over the budget.
-func (s *Schedule) checkDrift(c *algebra.Chain, blocks int) error {
-	drift := c.Summary.Drift(blocks)
-	for _, fold := range c.Folds {
-		budget, allowed := s.space.Budget.Drift.Budget(fold.Outputs[0].Tensor.Type)
-		if !allowed {
-			return fmt.Errorf("drift %s allows no rewrite by laws", s.space.Budget.Drift)
-		}
-		if fold.Outputs[0].Tensor.Type.IsFloat() && !(drift <= budget) {
-			return fmt.Errorf("its drift of %.2g is over the budget of %.2g", drift, budget)
-		}
-	}
-	return nil
 }

@@ -19,9 +19,9 @@ type Drift struct {
 func (s *Schedule) Drifts() []Drift {
 	var drifts []Drift
 	for _, k := range s.ordered() {
-		if st := k.summary(); st != nil {
-			for _, fold := range st.chain.Folds {
-				drifts = append(drifts, Drift{sourceOf(fold), st.chain.Summary.Drift(k.Pieces(StreamAxis))})
+		if r := k.rewrite(); r != nil {
+			for _, fold := range r.folds {
+				drifts = append(drifts, Drift{sourceOf(fold), r.drift(k.Pieces(StreamAxis))})
 			}
 		}
 	}

@@ -27,10 +27,10 @@ type Node struct {
 	Name  string
 	Stage *ir.Stage
 
-	inputs []*ir.Tensor
-	role   role
-	stream *stream // the summary that it belongs to, unless it is ordinary
-	axis   int     // its loop along that summary's axis, or -1
+	inputs  []*ir.Tensor
+	role    role
+	rewrite *rewrite // that it belongs to, unless it is ordinary
+	axis    int      // its loop along a summary's axis, or -1
 	// keepsProducts forbids FMA, because a product in the fold has other users.
 	keepsProducts bool
 	removed       bool
@@ -44,13 +44,13 @@ type Node struct {
 	body  *Body
 }
 
-// A role says how a node takes part in a summary.
+// A role says how a node takes part in a rewrite.
 type role int
 
 const (
 	ordinary  role = iota
 	blockwise      // runs for each block of the axis
-	finishing      // runs after the last block
+	finishing      // yields the source's results, after the last block if there are blocks
 	asWritten      // a source fold, which runs again if the guard fails
 )
 
@@ -132,7 +132,7 @@ func (s *Schedule) freshName(stem string) string {
 	return name
 }
 
-// Nodes returns the stages in an order in which they can run. Those of a summary stand together.
+// Nodes returns the stages in an order in which they can run. Those of a rewrite stand together.
 func (s *Schedule) Nodes() []*Node {
 	if s.sorted != nil {
 		return s.sorted
@@ -168,7 +168,7 @@ func (n *Node) unit() []*Node {
 	if n.role == ordinary {
 		return []*Node{n}
 	}
-	return n.stream.nodes
+	return n.rewrite.nodes
 }
 
 // isConstant reports whether a node can run at compile time. Its producers have been asked.
@@ -185,10 +185,10 @@ func (s *Schedule) known(t *ir.Tensor) bool {
 // IsConstant reports whether the node runs at compile time, as of the last call of [Schedule.Nodes].
 func (n *Node) IsConstant() bool { return n.constant }
 
-// IsOrdinary reports whether the node is no part of a summary.
+// IsOrdinary reports whether the node is no part of a rewrite.
 func (n *Node) IsOrdinary() bool { return n.role == ordinary }
 
-// IsFallback reports whether the node runs only when a summary's guard fails.
+// IsFallback reports whether the node runs only when a rewrite's guard fails.
 func (n *Node) IsFallback() bool { return n.role == asWritten }
 
 // IsPlaced reports whether the node is in a committed kernel.
@@ -227,7 +227,7 @@ func (s *Schedule) isResult(t *ir.Tensor) bool { return portOf(s.space.graph.Res
 
 func (s *Schedule) factsOf(n *Node) *algebra.Facts {
 	if n.facts == nil {
-		n.facts = algebra.Of(s.space.theory, n.Stage)
+		n.facts = s.space.algebra.Of(n.Stage)
 	}
 	return n.facts
 }

@@ -20,23 +20,27 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize/internal/coalesce"
 )
 
 // A Budget is what a plan may spend.
 type Budget struct {
 	Drift  properties.Contract
 	Memory int // bytes of workspace, or 0 for no limit
+	// Prefer leans the choice among legal plans, and makes none legal.
+	Prefer []properties.Preference
 }
 
 // A Space is a graph with everything that decides which plans are legal for it.
+// It is not safe for concurrent use.
 type Space struct {
 	Target ir.Target
 	Budget Budget
 
-	graph  *ir.Graph
-	theory *properties.Theory
-	chains func() []*algebra.Chain
-	edges  func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage)
+	graph   *ir.Graph
+	algebra *algebra.Algebra
+	chains  func() []*algebra.Chain
+	edges   func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage)
 }
 
 // NewSpace returns the plans of a graph in normal form. Its shapes must be static.
@@ -58,15 +62,16 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 			}
 		}
 	}
+	g, laws := coalesce.Graph(g), algebra.New(theory)
 	chains := sync.OnceValue(func() []*algebra.Chain {
-		return slices.DeleteFunc(algebra.Chains(theory, g), func(c *algebra.Chain) bool { return c.Summary == nil })
+		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
 	})
-	return newSpace(g, theory, target, budget, chains), nil
+	return newSpace(g, laws, target, budget, chains), nil
 }
 
-func newSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget Budget, chains func() []*algebra.Chain) *Space {
+func newSpace(g *ir.Graph, laws *algebra.Algebra, target ir.Target, budget Budget, chains func() []*algebra.Chain) *Space {
 	edges := sync.OnceValues(func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage) { return g.Producers(), g.Consumers() })
-	return &Space{Target: target, Budget: budget, graph: g, theory: theory, chains: chains, edges: edges}
+	return &Space{Target: target, Budget: budget, graph: g, algebra: laws, chains: chains, edges: edges}
 }
 
 // Apply returns the schedule that a plan describes, or the first step that is not legal.
@@ -101,6 +106,11 @@ func (sp *Space) Rewrites() []Rewrite {
 	var rewrites []Rewrite
 	for _, c := range sp.chains() {
 		rewrites = append(rewrites, Rewrite{onlineStep(c), c.Folds})
+	}
+	for _, s := range sp.graph.Stages {
+		if s.Reductions() != 0 && sp.algebra.Of(s).Factored != nil {
+			rewrites = append(rewrites, Rewrite{Step{Verb: "factor", Names: []string{s.Name()}}, []*ir.Stage{s}})
+		}
 	}
 	return rewrites
 }

@@ -32,6 +32,7 @@ type verb struct {
 
 var verbs = map[string]verb{
 	"online":      {"FOLD... d0", applyingLaws, many, 1, false, (*Schedule).online, nil},
+	"factor":      {"FOLD", applyingLaws, 1, 0, false, (*Schedule).factor, nil},
 	"inline":      {"STAGE", choosingStorage, 1, 0, false, (*Schedule).inline, nil},
 	"hoist":       {"STAGE", choosingStorage, 1, 0, false, (*Schedule).hoist, nil},
 	"fuse":        {"STAGE...", formingKernels, many, 0, false, (*Schedule).fuse, nil},
@@ -187,7 +188,7 @@ func (s *Schedule) Plan() Plan {
 func (k *Kernel) steps() []Step {
 	fuse := Step{Verb: "fuse"}
 	for _, node := range k.nodes {
-		if node.role == ordinary || node == node.stream.leader() {
+		if node.role == ordinary || node == node.rewrite.leader() {
 			fuse.Names = append(fuse.Names, node.Name)
 		}
 	}

@@ -135,8 +135,8 @@ func (k *Kernel) Stream(n *Nest, loop, size int) error {
 		}
 	}
 	blocks := axis{n.Extents[loop], max(min(size, n.Extents[loop]), 1)}
-	if st := k.summary(); st != nil {
-		if err := k.schedule.checkDrift(st.chain, blocks.pieces()); err != nil {
+	if r := k.rewrite(); r != nil {
+		if err := k.schedule.checkDrift(r, blocks.pieces()); err != nil {
 			return err
 		}
 	}
@@ -146,8 +146,8 @@ func (k *Kernel) Stream(n *Nest, loop, size int) error {
 
 func (k *Kernel) startStream(n *Nest, loop int) error {
 	switch {
-	case k.Streamed() != nil:
-		return errors.New("the kernel streams another loop")
+	case k.Streamed() != nil || k.rewrite() != nil:
+		return errors.New("the kernel streams another loop, or holds a rewrite that has no such axis")
 	case loop < 0 || !n.Reductions.Has(loop) || len(n.code.Points) > 0:
 		return errors.New("only a reduction that stores nothing but its results is streamable")
 	case n.Reductions&(1<<loop-1) != 0 && n.Reductions&^n.free != 0:
@@ -179,7 +179,7 @@ func (k *Kernel) resolve() error {
 		for _, n := range slices.Backward(k.Nests) {
 			k.infer(n)
 		}
-		again = k.summary() != nil && !slices.Equal(before, spans)
+		again = k.rewrite() != nil && !slices.Equal(before, spans)
 	}
 	for i, n := range k.Nests {
 		n.Tile, n.Axes = make([]int, len(n.spans)), make([]int, len(n.spans))

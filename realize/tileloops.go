@@ -69,8 +69,8 @@ func (t *tileWriter) tile() {
 		})
 	}
 	t.phase(afterBlocks)
-	if st := t.kernel.summary(); st != nil {
-		t.guard(st)
+	if applied := t.kernel.rewrite(); applied != nil {
+		t.guard(applied)
 	}
 	t.phase(lastly)
 }
@@ -128,11 +128,11 @@ func (t *tileWriter) sweepOver(o Operand, value *ir.Expr) *Nest {
 }
 
 // guard tests that the summary's values are finite, and if not runs its folds as written.
-func (t *tileWriter) guard(st *stream) {
+func (t *tileWriter) guard(applied *rewrite) {
 	flag := t.private[privateKey{guardFlag, false}]
 	t.SetFlag(flag, 0)
 	for _, o := range t.kernel.Operands {
-		if !slices.Contains(st.chain.Summary.Finite, o.Tensor) || !o.Tensor.Type.IsFloat() {
+		if !slices.Contains(applied.finite, o.Tensor) || !o.Tensor.Type.IsFloat() {
 			continue
 		}
 		size := ir.Apply(ir.OpAbs, ir.Read(o.Tensor, ir.Vars(len(o.spans))...))

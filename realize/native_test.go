@@ -1,0 +1,164 @@
+package realize_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/cases"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+var rounds = flag.Int("rounds", 4, "how many random shapes each sample is tested at")
+
+// eachSample runs a test on every sample at seeded, awkward sizes.
+func eachSample(t *testing.T, seed uint64, test func(t *testing.T, rng *rand.Rand, g *ir.Graph, args, want []*ir.Array)) {
+	for i, sample := range corpus.Samples() {
+		for round := range *rounds {
+			rng := rand.New(rand.NewPCG(seed+uint64(i)<<8, uint64(round)))
+			sizes := sample.RandomSizes(rng)
+			t.Run(fmt.Sprint(sample.Name, sizes), func(t *testing.T) {
+				p := sample.At(sizes...)
+				g := graphOf(p.Text, p.Entry)
+				test(t, rng, g, p.Args, interpret(t, g, p.Args))
+			})
+		}
+	}
+}
+
+func TestChosenPlansMatchTheInterpreter(t *testing.T) {
+	eachSample(t, 1, func(t *testing.T, rng *rand.Rand, g *ir.Graph, args, want []*ir.Array) {
+		if len(args) > 1 && rng.IntN(2) == 0 {
+			// The last argument becomes a weight, to be packed at compile time.
+			last := len(args) - 1
+			g.Args[last].Tensor.Data, g.Args, args = args[last], g.Args[:last], args[:last]
+		}
+		eachISA(t, func(t *testing.T, target ir.Target) {
+			for _, drift := range []string{"exact", ""} {
+				space := spaceOf(g, target, drift)
+				check(t, space, must(costpolicy.Choose(space)), args, want, toleranceOf(drift))
+			}
+		})
+	})
+}
+
+func TestLegalStepsNeverChangeAResult(t *testing.T) {
+	eachSample(t, 2, func(t *testing.T, rng *rand.Rand, g *ir.Graph, args, want []*ir.Array) {
+		eachISA(t, func(t *testing.T, target ir.Target) {
+			for _, drift := range []string{"exact", ""} {
+				space := spaceOf(g, target, drift)
+				check(t, space, randomPlan(space, rng), args, want, toleranceOf(drift))
+			}
+		})
+	})
+}
+
+func TestLegalStepsAvoidThePitfalls(t *testing.T) {
+	for i, c := range cases.All(t) {
+		t.Run(c.Name, func(t *testing.T) {
+			g, rng := graphOf(c.Text, ""), rand.New(rand.NewPCG(3, uint64(i)))
+			eachISA(t, func(t *testing.T, target ir.Target) {
+				space := spaceOf(g, target, "")
+				check(t, space, must(costpolicy.Choose(space)), c.Args, c.Want, c.Tolerance)
+				for range *rounds {
+					check(t, space, randomPlan(space, rng), c.Args, c.Want, c.Tolerance)
+				}
+			})
+		})
+	}
+}
+
+func TestLegalStepsKeepTheBitsOfRandomPrograms(t *testing.T) {
+	for seed := range uint64(20 * *rounds) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			p, rng := corpus.Random(seed), rand.New(rand.NewPCG(4, seed))
+			g := graphOf(p.Text, p.Entry)
+			want := interpret(t, g, p.Args)
+			eachISA(t, func(t *testing.T, target ir.Target) {
+				space := spaceOf(g, target, "exact")
+				check(t, space, randomPlan(space, rng), p.Args, want, 0)
+			})
+		})
+	}
+}
+
+// randomPlan takes steps at random, and keeps those that are accepted.
+func randomPlan(space *realize.Space, rng *rand.Rand) realize.Plan {
+	s := space.Start()
+	rewrites := space.Rewrites()
+	for _, i := range rng.Perm(len(rewrites)) {
+		if rng.IntN(4) > 0 {
+			_ = s.Do(rewrites[i].Step)
+		}
+	}
+	for _, verb := range []string{"inline", "hoist"} {
+		for _, n := range s.Nodes() {
+			if rng.IntN(2) == 0 {
+				_ = s.Do(realize.Step{Verb: verb, Names: []string{n.Name}})
+			}
+		}
+	}
+	nodes := s.Nodes()
+	for i, root := range slices.Backward(nodes) {
+		if root.IsPlaced() {
+			continue
+		}
+		k := must(s.Group(root))
+		for _, n := range slices.Backward(nodes[:i]) {
+			if fused, err := s.Group(append([]*realize.Node{n}, k.Nodes()...)...); err == nil && rng.IntN(5) > 0 {
+				k = fused
+			}
+		}
+		s.Commit(arrangeAtRandom(k, rng))
+	}
+	return s.Plan()
+}
+
+func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
+	try := func(times int, step func(k *realize.Kernel, n *realize.Nest) error) {
+		for range times {
+			if trial := k.Clone(); step(trial, trial.Nests[rng.IntN(len(trial.Nests))]) == nil {
+				k = trial
+			}
+		}
+	}
+	size := func() int { return []int{1, 2, 3, 5, 8, 16, 17, 32, 64}[rng.IntN(9)] }
+	try(len(k.Nests)*len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error { return k.Join(n, k.Nests[rng.IntN(len(k.Nests))]) })
+	try(2*len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error {
+		if n.StreamLoop >= 0 {
+			return k.Stream(n, n.StreamLoop, size())
+		}
+		return k.Stream(n, rng.IntN(len(n.Extents)+2)-1, size())
+	})
+	try(3, func(k *realize.Kernel, _ *realize.Nest) error {
+		var grid []realize.Cut
+		for _, l := range rng.Perm(len(k.Root().Extents)) {
+			if k.Root().Tileable().Has(l) && rng.IntN(3) > 0 {
+				grid = append(grid, realize.Cut{Loop: l, Size: size()})
+			}
+		}
+		return k.Tile(grid)
+	})
+	try(len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error {
+		if len(n.Accesses) == 0 {
+			return nil
+		}
+		return k.Pack(n, n.Accesses[rng.IntN(len(n.Accesses))].Operand)
+	})
+	try(4*len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error {
+		loops := len(n.Extents)
+		shape := realize.Shape{Lane: rng.IntN(loops+1) - 1, Order: slices.Clone(n.Order), Unroll: slices.Repeat([]int{1}, loops)}
+		if loops > 0 {
+			shape.Unroll[rng.IntN(loops)], shape.Unroll[rng.IntN(loops)] = 1+rng.IntN(3), []int{1, 2, 3, 4, 5, 9, 17}[rng.IntN(7)]
+			i, j := rng.IntN(loops), rng.IntN(loops)
+			shape.Order[i], shape.Order[j] = shape.Order[j], shape.Order[i]
+		}
+		return k.Reshape(n, shape)
+	})
+	return k
+}
