@@ -129,7 +129,7 @@ func (b *Body) Tileable() ir.LoopSet { return b.tileable & b.parallel() }
 // Stream cuts a reduction loop of a nest into blocks of a size. In a kernel
 // with a summary, that is the summary's axis.
 func (k *Kernel) Stream(n *Nest, loop, size int) error {
-	if n.StreamLoop != loop {
+	if n.StreamLoop != loop || loop < 0 {
 		if err := k.startStream(n, loop); err != nil {
 			return err
 		}
