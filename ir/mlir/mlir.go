@@ -72,6 +72,15 @@ func (f *File) Unconverted() error {
 	return translate.Unconverted(ops)
 }
 
+// Parts describes each part by its first line, and by the pass that a log names.
+func (f *File) Parts() []string {
+	var parts []string
+	for _, part := range f.parts {
+		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("line %d: %s", part.Span.Line(), part.Title), ": "))
+	}
+	return parts
+}
+
 // Part returns the file with only its part number n, counted from 1. Positions
 // stay those of the whole text.
 func (f *File) Part(n int) (*File, error) {
@@ -100,16 +109,42 @@ func (f *File) Graphs() (graphs []*ir.Graph) {
 // if they are nil, those are symbols.
 //
 // No stage of the graph indexes out of range, other than by a gather. A function
-// without results yields the final contents of its arguments.
+// without results yields the final contents of its arguments. Each call returns
+// new tensors, but the arrays of constants are shared and must not be changed.
 func (f *File) Graph(entry string, shapes [][]int) (*ir.Graph, error) {
-	if err := f.Unconverted(); err != nil {
-		return nil, err
-	}
-	found, err := f.find(strings.TrimPrefix(entry, "@"))
+	found, err := f.find(entry)
 	if err != nil {
 		return nil, err
 	}
 	return translate.Strict(f.parts[found.part].Ops, found.op, shapes)
+}
+
+// An Arg is an argument of a function.
+type Arg struct {
+	Type  ir.DType
+	Shape []int // -1 for a dynamic size; empty for a scalar
+	Span  diag.Span
+}
+
+// Signature returns the name and the arguments of the function that [File.Graph]
+// takes for entry, without reading its body.
+func (f *File) Signature(entry string) (name string, args []Arg, err error) {
+	found, err := f.find(entry)
+	if err != nil {
+		return "", nil, err
+	}
+	for _, v := range found.op.Regions[0][0].Args {
+		t, ok := v.Type.Element().DType()
+		if !ok || v.Type.Unranked || v.Type.Name == "vector" {
+			return "", nil, diag.Errorf(v.Span, "an argument of type %s is not supported", v.Type)
+		}
+		arg := Arg{Type: t, Shape: make([]int, len(v.Type.Shape)), Span: v.Span}
+		for d, size := range v.Type.Shape {
+			arg.Shape[d] = max(size, -1)
+		}
+		args = append(args, arg)
+	}
+	return translate.Name(found.op), args, nil
 }
 
 // A function is one that has a body, in a part counted from 0.
@@ -119,6 +154,10 @@ type function struct {
 }
 
 func (f *File) find(entry string) (function, error) {
+	if err := f.Unconverted(); err != nil {
+		return function{}, err
+	}
+	entry = strings.TrimPrefix(entry, "@")
 	var all, named, public []function
 	for i, part := range f.parts {
 		for _, op := range translate.Functions(part.Ops) {

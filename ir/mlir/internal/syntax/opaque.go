@@ -4,13 +4,14 @@ import "strings"
 
 // An op in an unknown custom form has no grammar to say where it ends. Printers
 // and people keep to a habit, though, and it is enough: an op ends where the
-// next one visibly starts, outside all brackets, or where its block ends.
-// Braces hold a region if an op or a block visibly starts inside them.
+// next one visibly starts, or where its block ends. Braces hold a region if an
+// op or a block visibly starts inside them. No other bracket is counted, so a
+// line of weights that somebody cut short does no harm.
 
 func (p *parser) opaqueForm(op *Op) {
 	op.Opaque = true
 	p.opaque++
-	for depth := 0; !p.done() && (depth > 0 || !p.endsOpaque()); {
+	for !p.done() && !p.endsOpaque() {
 		switch c := p.peek(); {
 		case c == '%' && isNameByte(p.byteAt(p.pos+1)):
 			if _, v := p.reference(); v != nil {
@@ -20,12 +21,6 @@ func (p *parser) opaqueForm(op *Op) {
 			op.Regions = append(op.Regions, p.region(nil))
 		case c == '{':
 			p.skipGroup()
-		case c == '(' || c == '[':
-			depth++
-			p.skipToken()
-		case c == ')' || c == ']':
-			depth--
-			p.skipToken()
 		default:
 			p.skipToken()
 		}
@@ -37,7 +32,7 @@ func (s *scanner) endsOpaque() bool {
 	switch {
 	case s.at("}") || s.at("{-#"):
 		return true
-	case strings.IndexByte(",=:", s.text[s.end-1]) >= 0:
+	case strings.IndexByte(",=:([", s.text[s.end-1]) >= 0:
 		return false
 	case s.at("%") || strings.HasPrefix(s.peekWord(), "linalg.") && s.text[s.end-1] != '#':
 		return s.startsOp()
@@ -47,7 +42,12 @@ func (s *scanner) endsOpaque() bool {
 
 func (s scanner) startsRegion() bool {
 	s.advance(1)
-	return s.at("^") || s.startsOp()
+	if s.at("^") {
+		return true
+	}
+	starts := s.startsOp()
+	s.advance(len(s.peekWord()))
+	return starts && !s.at("}") // {a.b} is taken for an attribute
 }
 
 // startsOp looks for results, and then for the name of an op.
@@ -66,7 +66,7 @@ func (s scanner) startsOp() bool {
 		}
 	}
 	if s.at(`"`) {
-		s.rawString()
+		s.skipToken()
 		return s.at("(")
 	}
 	name := s.advance(len(s.peekWord()))

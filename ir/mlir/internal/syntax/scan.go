@@ -27,7 +27,7 @@ func newScanner(span diag.Span) scanner {
 	return s
 }
 
-// failAt abandons the parse; [diag.Diagnostic] is the only panic that catch stops.
+// failAt abandons the parse, and unwinds to [Catch].
 func (s *scanner) failAt(at diag.Span, format string, args ...any) {
 	panic(diag.Errorf(at, format, args...))
 }
@@ -194,16 +194,23 @@ func (s *scanner) rawString() string {
 	if s.peek() != '"' {
 		s.expected("a string")
 	}
-	for i := s.pos + 1; ; {
-		n := strings.IndexByte(s.text[i:], '"')
-		if n < 0 || strings.Contains(s.text[i:i+n], "\n") {
-			s.failAt(s.file.Span(s.pos, s.pos+1), "this string is not closed")
+	n, closed := s.stringLength()
+	if !closed {
+		s.failAt(s.file.Span(s.pos, s.pos+1), "this string is not closed")
+	}
+	return s.advance(n)[1 : n-1]
+}
+
+// stringLength measures the next string, up to its closing quote or else the end of its line.
+func (s *scanner) stringLength() (n int, closed bool) {
+	for n = 1; ; n++ {
+		piece, _, quoted := strings.Cut(s.text[s.pos+n:], `"`)
+		line, _, broken := strings.Cut(piece, "\n")
+		if n += len(line); broken || !quoted {
+			return n, false
 		}
-		piece := s.text[i : i+n]
-		i += n + 1
-		if escapes := len(piece) - len(strings.TrimRight(piece, `\`)); escapes%2 == 0 {
-			quoted := s.advance(i - s.pos)
-			return quoted[1 : len(quoted)-1]
+		if escapes := len(line) - len(strings.TrimRight(line, `\`)); escapes%2 == 0 {
+			return n + 1, true
 		}
 	}
 }
@@ -239,11 +246,13 @@ func (s *scanner) wordOrString() string {
 	return s.word()
 }
 
-// skipToken moves past one token of any kind.
+// skipToken moves past one token of any kind. It lets a string end with its
+// line, since dumps are passed around with their weights cut off.
 func (s *scanner) skipToken() {
 	switch c := s.peek(); {
 	case c == '"':
-		s.rawString()
+		n, _ := s.stringLength()
+		s.advance(n)
 	case s.at("->"):
 		s.advance(2)
 	case isWordByte(c):
@@ -261,7 +270,7 @@ func (s *scanner) skipGroup() diag.Span {
 		switch c := s.peek(); {
 		case c == opening:
 			depth++
-		case c == closing && (c != '>' || depth == 1 && opening == '<' || s.byteAt(s.pos+1) != '='):
+		case c == closing && !s.atComparison():
 			depth--
 		}
 		s.skipToken()
@@ -272,6 +281,9 @@ func (s *scanner) skipGroup() diag.Span {
 	s.failAt(s.file.Span(start, start+1), "this '%c' is not closed", opening)
 	return diag.Span{}
 }
+
+// atComparison reports whether the next token is the >= of an integer set.
+func (s *scanner) atComparison() bool { return s.at(">=") && s.end < s.pos }
 
 func (s *scanner) skipLocation() {
 	if s.accept("loc") {

@@ -11,10 +11,12 @@
 package translate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
@@ -76,8 +78,8 @@ func (b *builder) step(op *syntax.Op) {
 		return
 	}
 	b.body, b.values, b.calls = nil, values, calls
-	if op.Name != "func.call" { // whose stages belong to other ops
-		b.graph.Stages = b.graph.Stages[:stages]
+	for len(b.graph.Stages) > stages && b.lastStage().Span() == op.Span { // those of a callee's ops stay
+		b.graph.Stages = b.graph.Stages[:len(b.graph.Stages)-1]
 	}
 	b.skip(op, strings.TrimPrefix(failure.Message, op.Name+": "))
 }
@@ -87,14 +89,15 @@ func (b *builder) translate(op *syntax.Op) {
 	first, repeated := len(b.graph.Stages), b.seen[op]
 	b.evaluate(op)
 	b.seen[op] = true
-	if repeated || op.Name == "func.call" || len(b.graph.Stages) == first {
+	if repeated || len(b.graph.Stages) == first {
 		return
 	}
-	if b.main == nil {
-		b.main = b.graph.Stages[len(b.graph.Stages)-1]
+	if main := cmp.Or(b.main, b.lastStage()); main.Span() == op.Span {
+		main.Sources[0].Op = op.Name
 	}
-	b.main.Sources[0].Op = op.Name
 }
+
+func (b *builder) lastStage() *ir.Stage { return b.graph.Stages[len(b.graph.Stages)-1] }
 
 // evaluate gives values to the results of op.
 func (b *builder) evaluate(op *syntax.Op) {
@@ -263,11 +266,26 @@ func (b *builder) uniqueName(name string) string {
 }
 
 // resultName returns the name for result i of the op, or for what it would be.
+// Inside a callee it is like @relu%3.
 func (b *builder) resultName(i int) string {
-	if i < len(b.op.Results) && b.op.Results[i].Name != "" {
-		return b.op.Results[i].Name
+	callee := ""
+	if len(b.calls) > 1 {
+		callee = symbolName(b.calls[len(b.calls)-1])
 	}
-	return "%line" + strconv.Itoa(b.op.Span.Line())
+	if i < len(b.op.Results) && b.op.Results[i].Name != "" {
+		return callee + b.op.Results[i].Name
+	}
+	return callee + "%line" + strconv.Itoa(b.op.Span.Line())
+}
+
+// symbolName returns @name, with nothing in it that would need quotes.
+func symbolName(op *syntax.Op) string {
+	return "@" + strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.' || r == '$' {
+			return r
+		}
+		return '_'
+	}, Name(op))
 }
 
 // emit adds a stage. Its source is "part of" the op, until translate picks the

@@ -38,6 +38,8 @@ func truth(holds bool) *ir.Expr {
 // convert is [ir.Cast], folded for an integer constant.
 func convert(op ir.Op, t ir.DType, x *ir.Expr) *ir.Expr {
 	switch {
+	case floats(x.Type, t) && op == ir.OpConvertU:
+		return ir.Cast(ir.OpConvert, t, x)
 	case x.Op != ir.OpConst || !integers(x.Type, t):
 		return ir.Cast(op, t, x)
 	case op == ir.OpConvertU:

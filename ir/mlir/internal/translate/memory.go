@@ -242,7 +242,7 @@ func (b *builder) deliver(destination value, e *ir.Expr) []value {
 		return b.result(shape, e)
 	}
 	patch := b.define(v.buffer.name, shape, e)
-	b.main = b.graph.Stages[len(b.graph.Stages)-1]
+	b.main = b.lastStage()
 	b.store(v, patch)
 	return nil
 }

@@ -15,6 +15,7 @@ func newRules() map[string]rule {
 		"arith.constant":       (*builder).constant,
 		"arith.mulsi_extended": (*builder).extendedProduct,
 		"arith.mului_extended": (*builder).extendedProduct,
+		"math.sincos":          (*builder).sincos,
 		"affine.apply":         (*builder).affine,
 		"affine.max":           (*builder).affine,
 		"affine.min":           (*builder).affine,
@@ -139,6 +140,12 @@ func (b *builder) memref(i int) *view {
 
 // scalar returns an operand that is a scalar of type t.
 func (b *builder) scalar(i int, t ir.DType) *ir.Expr {
+	if i < len(b.op.Operands) && b.tolerant {
+		// An opaque op's result may have no type but the one that this use implies.
+		if v := b.op.Operands[i]; v.Type == nil && b.values[v] == nil {
+			b.values[v] = ir.Read(b.argument(b.newTensor(v.Name, t, nil)))
+		}
+	}
 	e, ok := b.operand(i).(*ir.Expr)
 	if !ok || e.Type != t {
 		b.fail("%s is not of type %s", b.op.Operands[i].Name, t)

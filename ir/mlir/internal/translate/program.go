@@ -3,7 +3,6 @@ package translate
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
@@ -189,7 +188,7 @@ func (p *program) strays(op *syntax.Op) (graphs []*ir.Graph) {
 func (p *program) survey(function *syntax.Op, ops []*syntax.Op) *ir.Graph {
 	name := Name(function)
 	if name == "" {
-		name = "line" + strconv.Itoa(ops[0].Span.Line())
+		name = "line" + strconv.Itoa(function.Span.Line())
 	}
 	b := newBuilder(p, name, true)
 	b.op, b.calls, p.seen[function] = function, []*syntax.Op{function}, true
@@ -211,7 +210,6 @@ func (p *program) survey(function *syntax.Op, ops []*syntax.Op) *ir.Graph {
 	if results == nil {
 		results = args
 	}
-	b.op = ops[len(ops)-1]
 	return b.finish(results)
 }
 
@@ -239,7 +237,7 @@ func Unconverted(ops []*syntax.Op) error {
 	}
 	for _, top := range ops {
 		for op := range top.Tree {
-			if command := conversions[op.Dialect()]; command != "" {
+			if command := conversions[op.Dialect()]; command != "" && !isScalarOp(op.Name) {
 				return diag.Errorf(op.NameSpan, "this program is in the %s dialect and has no Linalg op", op.Dialect()).
 					WithHint("convert it to Linalg first: %s", command)
 			}
@@ -252,7 +250,6 @@ func Unconverted(ops []*syntax.Op) error {
 func (b *builder) loadGlobal() []value {
 	global := b.declaration(b.op.Attrs.Word("global") + b.op.Attrs.Word("name"))
 	if b.globals[global] == nil {
-		name := "@" + strings.Join(strings.Fields(Name(global)), "_")
 		initial := global.Attrs.Get("value")
 		if initial == nil {
 			initial = global.Attrs.Get("initial_value")
@@ -260,7 +257,7 @@ func (b *builder) loadGlobal() []value {
 		if initial == nil {
 			b.fail("@%s has no initial value", Name(global))
 		}
-		b.globals[global] = b.literal(name, initial)
+		b.globals[global] = b.literal(symbolName(global), initial)
 		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {
 			b.globals[global] = newBuffer(t)
 		}

@@ -44,20 +44,13 @@ func (b *builder) regroup(source value, shape []ir.Affine, groups []group) []val
 	from, shape = b.resolveAll(from), b.resolveAll(shape)
 	b.checkShape(t, shape)
 	var index []ir.Affine
-	affine, to, vars := true, shape, ir.Vars(len(shape))
+	affine, to, vars := true, shape, domain(shape).pin(ir.Vars(len(shape)))
 	for _, g := range groups {
 		if !b.unify(b.product(from[:g.from]...), b.product(to[:g.to]...)) {
 			b.fail("the sizes %v and %v do not hold the same number of elements", from[:g.from], to[:g.to])
 		}
-		kept := vars[:g.to]
-		if g.from == 0 || slices.ContainsFunc(to[:g.to], func(size ir.Affine) bool { return !size.IsFixed() }) {
-			kept = domain(shape).pin(kept)
-		}
-		position, linear := linearize(kept, to[:g.to])
+		position, linear := linearize(vars[:g.to], to[:g.to])
 		part, divisible := delinearize(position, from[:g.from])
-		if g.from == 1 {
-			part = []ir.Affine{position}
-		}
 		index, affine = append(index, part...), affine && linear && divisible
 		from, to, vars = from[g.from:], to[g.to:], vars[g.to:]
 	}

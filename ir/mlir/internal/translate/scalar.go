@@ -258,12 +258,21 @@ func (b *builder) extendedProduct() []value {
 	return []value{convert(ir.OpConvert, t, product), convert(ir.OpConvert, t, high)}
 }
 
+func (b *builder) sincos() []value {
+	t, _ := describe(b.operand(0))
+	x := []*ir.Expr{b.scalar(0, t)}
+	return []value{b.scalarOp("math.sin", x, t), b.scalarOp("math.cos", x, t)}
+}
+
 // conditional translates an scf.if. Unless its condition is known, both sides
 // are computed, so they must be scalar code that cannot fail.
 func (b *builder) conditional() []value {
 	op, cond := b.op, b.scalar(0, ir.I1)
-	if cond.Op == ir.OpConst && len(op.Results) > 0 && !holdsLinalg(op) {
-		return b.run(b.block(op, int(1-cond.Bits)), nil, "scf.yield")
+	if cond.Op == ir.OpConst {
+		if side := int(1 - cond.Bits); side < len(op.Regions) && len(op.Regions[side]) > 0 {
+			return b.run(b.block(op, side), nil, "scf.yield")
+		}
+		return nil
 	}
 	for inner := range op.Tree {
 		if len(op.Results) == 0 || mayFail(inner.Name) {

@@ -31,7 +31,10 @@ func (b *builder) symbol() ir.Affine {
 
 // size returns the value of a scalar that is used as a size or an offset.
 func (b *builder) size(e *ir.Expr) ir.Affine {
-	if a, ok := affineOf(e); ok && e.Loops() == 0 {
+	if e.Loops() != 0 || e.UsesAcc() {
+		b.fail("only scalar ops are supported inside a body")
+	}
+	if a, ok := affineOf(e); ok {
 		return b.resolve(a)
 	}
 	if e.Op == ir.OpConst {

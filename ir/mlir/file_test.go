@@ -1,0 +1,154 @@
+package mlir_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+)
+
+// fates returns what became of the Linalg ops on each line.
+func fates(f *mlir.File) map[int]string {
+	found := map[int]string{}
+	note := func(source ir.Source, fate string) {
+		if strings.HasPrefix(source.Op, "linalg.") {
+			found[source.Span.Line()] += fate
+		}
+	}
+	for _, g := range f.Graphs() {
+		for _, s := range g.Stages {
+			note(s.Sources[0], "stage")
+		}
+		for _, s := range g.Skipped {
+			note(s.Source, "skipped")
+		}
+	}
+	return found
+}
+
+func TestEachLinalgOpOfADumpIsReportedOnce(t *testing.T) {
+	text, want := testdata(t, "dump.mlir"), map[int]string{}
+	for i, line := range strings.Split(text, "\n") {
+		if _, fate, ok := strings.Cut(line, " // "); ok {
+			want[i+1] = fate
+		}
+	}
+	for _, variant := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
+		if diff := cmp.Diff(want, fates(parse(t, variant))); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestSkippedOpsCutTheGraph(t *testing.T) {
+	got := parse(t, `func.func @f(%x: tensor<4xf32>, %b: memref<4xf32>) {
+  %0 = linalg.exp ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
+  linalg.copy ins(%0 : tensor<4xf32>) outs(%b : memref<4xf32>)
+  %1 = my.op %0, %b : tensor<4xf32>
+  %2 = linalg.add ins(%1, %b : tensor<4xf32>, memref<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
+  return
+}`).Graphs()[0]
+	names := func(ports []ir.Port) (list []string) {
+		for _, p := range ports {
+			list = append(list, p.Tensor.Name)
+		}
+		return list
+	}
+	if want := []string{"%x", "%b", "%b.2", "%1"}; !slices.Equal(names(got.Args), want) {
+		t.Errorf("the arguments are not %v:\n%s", want, got)
+	}
+	if want := []string{"%result0", "%result1", "%0", "%b.1", "%2"}; !slices.Equal(names(got.Results), want) {
+		t.Errorf("the results are not %v:\n%s", want, got)
+	}
+}
+
+func TestParts(t *testing.T) {
+	fill := around("%0 = linalg.fill ins(%f : f32) outs(%v : tensor<4xf32>) -> tensor<4xf32>") + "\n"
+	f := parse(t, fill+"// -----\nfunc.func @open() {\n// -----// IR Dump After CSE (cse) //----- //\n"+fill+"// -----\n")
+	if diff := cmp.Diff([]string{"line 1", "line 4", "line 6: IR Dump After CSE (cse)"}, f.Parts()); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(map[int]string{2: "stage", 8: "stage"}, fates(f)); diff != "" {
+		t.Error(diff)
+	}
+	if err := f.Err(); err == nil || !strings.HasPrefix(err.Error(), "test.mlir:5:") {
+		t.Errorf("got %v, want an error on line 5", err)
+	}
+	for n, readable := range []bool{false, true, false, true, false} {
+		part, err := f.Part(n)
+		if err == nil {
+			_, err = part.Graph("", nil)
+		}
+		if (err == nil) != readable {
+			t.Errorf("part %d: %v", n, err)
+		}
+	}
+}
+
+const dynamic = `func.func @only(%a: tensor<?x?xf32>, %b: tensor<?x8xf32>, %c: tensor<?x?xf32>) -> tensor<?x2x4xf32> {
+  %0 = linalg.matmul ins(%a, %b : tensor<?x?xf32>, tensor<?x8xf32>) outs(%c : tensor<?x?xf32>) -> tensor<?x?xf32>
+  %1 = tensor.cast %0 : tensor<?x?xf32> to tensor<?x8xf32>
+  %2 = tensor.expand_shape %1 [[0], [1, 2]] : tensor<?x8xf32> into tensor<?x2x4xf32>
+  return %2 : tensor<?x2x4xf32>
+}`
+
+func TestDynamicSizes(t *testing.T) {
+	f := parse(t, dynamic)
+	for _, c := range []struct {
+		shapes [][]int
+		want   string
+	}{
+		{nil, "graph only(%a: s0xs1xf32, %b: s1x8xf32, %c: s0x8xf32) -> (%2: s0x2x4xf32)\nfor d0=0..s0 d1=0..8 d2=0..s1"},
+		{[][]int{{3, 5}, {5, 8}, {3, 8}}, "-> (%2: 3x2x4xf32)"},
+		{[][]int{{3, 5}, {6, 8}, {3, 8}}, "2:8: error: linalg.matmul: loop d2 has extent 5 by %a, but dimension 0 of %b has size 6"},
+		{[][]int{{3, 5}, {5, 9}, {3, 8}}, "1:38: error: arg1 has shape [5 9], but @only takes tensor<?x8xf32>"},
+		{[][]int{{-3, 5}, {5, 8}, {-3, 8}}, "negative"},
+		{[][]int{{3, 5}}, "takes 3 arguments, not 1"},
+	} {
+		if got := fmt.Sprint(f.Graph("", c.shapes)); !strings.Contains(got, c.want) {
+			t.Errorf("%v: got %s, want %s", c.shapes, got, c.want)
+		}
+	}
+	name, args, err := f.Signature("")
+	if err != nil || name != "only" || len(args) != 3 || args[1].Type != ir.F32 || !slices.Equal(args[1].Shape, []int{-1, 8}) {
+		t.Errorf("the signature is %s%v, %v", name, args, err)
+	}
+}
+
+func TestARangeThatDependsOnSymbolsIsChecked(t *testing.T) {
+	g, err := load(function("f", "conv_1d", "tensor<?xf32>", "tensor<3xf32>", "tensor<?xf32>"))
+	if err != nil || !strings.Contains(g.String(), "check 0 <= index(s0 - s1 - 2)") {
+		t.Errorf("got %v, %v", g, err)
+	}
+}
+
+func TestConstants(t *testing.T) {
+	g, err := load(`ml_program.global private mutable @seed(dense<7> : tensor<3xi64>) : tensor<3xi64>
+func.func @main() -> (tensor<3xi64>, tensor<9xf32>, tensor<10xi1>) {
+  %seed = ml_program.global_load @seed : tensor<3xi64>
+  %next = arith.addi %seed, %seed : tensor<3xi64>
+  ml_program.global_store @seed = %next : tensor<3xi64>
+  %0 = ml_program.global_load @seed : tensor<3xi64>
+  %1 = arith.constant dense_resource<__elided__> : tensor<9xf32>
+  %2 = arith.constant dense<"0x0502"> : tensor<10xi1>
+  return %0, %1, %2 : tensor<3xi64>, tensor<9xf32>, tensor<10xi1>
+}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	source := func(result int) *ir.Tensor { return g.Producers()[g.Results[result].Tensor].Inputs()[0] }
+	if splat := source(0).Data; g.Results[0].Tensor.Name != "%next" || splat.Len() != 1 || splat.Bits(0) != 7 {
+		t.Errorf("the global is %v in\n%s", splat, g)
+	}
+	if elided := source(1); !elided.Elided || elided.Data != nil {
+		t.Errorf("%s is not elided", elided)
+	}
+	if diff := cmp.Diff([]byte{1, 0, 1, 0, 0, 0, 0, 0, 0, 1}, source(2).Data.Data); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,251 @@
+package mlir_test
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/cases"
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/ir/mlir"
+)
+
+func parse(t testing.TB, text string) *mlir.File {
+	t.Helper()
+	f, err := mlir.Parse("test.mlir", []byte(text))
+	if err != nil {
+		t.Fatal(diag.Render(err))
+	}
+	return f
+}
+
+func testdata(t testing.TB, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func opt(t testing.TB, text string, flags ...string) string {
+	t.Helper()
+	out, err := upstream.Opt(t, text, flags...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func interpret(t testing.TB, f *mlir.File, entry string, args ...*ir.Array) ([]*ir.Array, error) {
+	shapes := [][]int{}
+	for _, a := range args {
+		shapes = append(shapes, a.Shape)
+	}
+	g, err := f.Graph(entry, shapes)
+	if err != nil {
+		return nil, err
+	}
+	return interp.Run(t.Context(), g, args)
+}
+
+// agree holds each spelling of some calls to what upstream computes for text.
+func agree(t *testing.T, text string, calls []upstream.Call, tolerance float64, spellings ...string) {
+	t.Helper()
+	want := upstream.RunAll(t, text, calls)
+	for n, spelling := range spellings {
+		f := parse(t, spelling)
+		for i, call := range calls {
+			got, err := interpret(t, f, call.Entry, call.Args...)
+			if err == nil {
+				err = arrays.Compare(got, want[i], tolerance)
+			}
+			if err != nil {
+				t.Fatalf("@%s in spelling %d: %v", call.Entry, n, err)
+			}
+		}
+	}
+}
+
+// spellings returns a module as written, as upstream prints it with locations, and in generic form.
+func spellings(t *testing.T, text string) []string {
+	return []string{text, opt(t, text, "--mlir-print-debuginfo"), opt(t, text, "--mlir-print-op-generic", "--mlir-print-elementsattrs-with-hex-if-larger=1")}
+}
+
+// randomCalls calls each public function, with 3 for every dynamic size.
+func randomCalls(t *testing.T, text string) (calls []upstream.Call) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	signatures := upstream.Signatures(t, text)
+	for _, name := range slices.Sorted(maps.Keys(signatures)) {
+		call := upstream.Call{Entry: name}
+		for _, arg := range signatures[name].Args {
+			for slices.Contains(arg.Shape, -1) {
+				arg.Shape[slices.Index(arg.Shape, -1)] = 3
+			}
+			call.Args = append(call.Args, arrays.Generate(arg.Elem, arg.Shape, func() float64 { return 20 * rng.NormFloat64() }))
+		}
+		if !strings.Contains(text, "private @"+name+"(") {
+			calls = append(calls, call)
+		}
+	}
+	return calls
+}
+
+func TestOpsAgreeWithUpstream(t *testing.T) {
+	for _, name := range []string{"tensors.mlir", "memrefs.mlir"} {
+		t.Run(name, func(t *testing.T) {
+			text := testdata(t, name)
+			agree(t, text, randomCalls(t, text), 0, spellings(t, text)...)
+		})
+	}
+}
+
+func TestPacksAgreeWithUpstream(t *testing.T) {
+	const script = `
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    %p = transform.structured.match ops{["linalg.pack"]} in %root : (!transform.any_op) -> !transform.op<"linalg.pack">
+    transform.structured.lower_pack %p : (!transform.op<"linalg.pack">)
+      -> (!transform.op<"tensor.pad">, !transform.op<"tensor.expand_shape">, !transform.op<"linalg.transpose">)
+    %u = transform.structured.match ops{["linalg.unpack"]} in %root : (!transform.any_op) -> !transform.op<"linalg.unpack">
+    transform.structured.lower_unpack %u : (!transform.op<"linalg.unpack">)
+      -> (!transform.op<"tensor.empty">, !transform.op<"linalg.transpose">, !transform.op<"tensor.collapse_shape">, !transform.op<"tensor.extract_slice">)
+    transform.yield
+  }
+}`
+	text := testdata(t, "packs.mlir")
+	lowered := opt(t, text+script, "--transform-interpreter")
+	lowered = lowered[:strings.Index(lowered, "module attributes {transform")] + "}"
+	before20 := strings.NewReplacer("linalg.pack", "tensor.pack", "linalg.unpack", "tensor.unpack").Replace(text)
+	agree(t, lowered, randomCalls(t, text), 0, append(spellings(t, text), before20, text+script)...)
+}
+
+func TestSoftmaxAgreesWithUpstream(t *testing.T) {
+	const text = `func.func @main(%x: tensor<3x4x2xf32>) -> tensor<3x4x2xf32> {
+  %0 = linalg.softmax dimension(1) ins(%x : tensor<3x4x2xf32>) outs(%x : tensor<3x4x2xf32>) -> tensor<3x4x2xf32>
+  return %0 : tensor<3x4x2xf32>
+}`
+	calls := randomCalls(t, text)
+	for i, v := range []float64{math.NaN(), math.Inf(-1), math.Inf(1)} {
+		calls[0].Args[0].SetFloat(8*i, v)
+	}
+	agree(t, text, calls, 1e-6, spellings(t, text)...)
+}
+
+// TestScalarOpsAgreeWithUpstream applies each op to every pair of some awkward values.
+func TestScalarOpsAgreeWithUpstream(t *testing.T) {
+	floats := []float64{math.NaN(), math.Inf(-1), -2.5, -0.75, 0, 1e-40, 0.5, 1, 2.5}
+	groups := []struct {
+		ops, operands, result string
+		in                    ir.DType
+		values                []float64
+	}{
+		{"arith.addf arith.subf arith.mulf arith.divf arith.remf arith.maximumf arith.minimumf arith.maxnumf arith.minnumf " +
+			"math.copysign math.powf math.atan2", "%x, %y : f32", "f32", ir.F32, floats},
+		{"arith.negf math.absf math.floor math.ceil math.trunc math.round math.roundeven math.sqrt math.rsqrt math.cbrt math.exp " +
+			"math.exp2 math.expm1 math.log math.log2 math.log10 math.log1p math.sin math.cos math.tan math.asin math.acos math.atan " +
+			"math.sinh math.cosh math.tanh math.asinh math.acosh math.atanh math.erf math.erfc", "%x : f32", "f32", ir.F32, floats},
+		{"math.isnan math.isfinite", "%x : f32", "i1", ir.F32, floats},
+		{"arith.cmpf:false, arith.cmpf:oeq, arith.cmpf:ogt, arith.cmpf:oge, arith.cmpf:olt, arith.cmpf:ole, arith.cmpf:one, " +
+			"arith.cmpf:ord, arith.cmpf:ueq, arith.cmpf:ugt, arith.cmpf:uge, arith.cmpf:ult, arith.cmpf:ule, arith.cmpf:une, " +
+			"arith.cmpf:uno, arith.cmpf:true,", "%x, %y : f32", "i1", ir.F32, floats},
+		{"arith.cmpi:eq, arith.cmpi:ne, arith.cmpi:slt, arith.cmpi:sle, arith.cmpi:sgt, arith.cmpi:sge, arith.cmpi:ult, " +
+			"arith.cmpi:ule, arith.cmpi:ugt, arith.cmpi:uge,", "%x, %y : i32", "i1", ir.I32, []float64{-7, 0, 3}},
+		{"arith.addi arith.subi arith.muli arith.divsi arith.divui arith.remsi arith.remui arith.maxsi arith.minsi arith.maxui " +
+			"arith.minui arith.andi arith.ori arith.xori math.ipowi", "%x, %y : i32", "i32", ir.I32, []float64{-7, -2, 1, 3, 8}},
+		{"arith.shli arith.shrsi arith.shrui", "%x, %count : i32", "i32", ir.I32, []float64{-7, 8}},
+		{"math.absi math.ctlz math.cttz math.ctpop", "%x : i32", "i32", ir.I32, []float64{-7, 0, 8}},
+		{"arith.sitofp arith.uitofp arith.bitcast", "%x : i32 to f32", "f32", ir.I32, []float64{-1 << 30, 8}},
+		{"arith.extsi arith.extui", "%x : i32 to i64", "i64", ir.I32, []float64{-7, 8}},
+		{"arith.index_cast arith.index_castui", "%x : i32 to index", "index", ir.I32, []float64{-7, 8}},
+		{"arith.trunci", "%x : i32 to i1", "i1", ir.I32, []float64{-7, 8}},
+		{"arith.fptosi arith.fptoui", "%x : f32 to i8", "i8", ir.F32, []float64{0.9, 100.5}},
+		{"arith.truncf", "%x : f32 to f16", "f16", ir.F32, floats},
+		{"math.fpowi", "%x, %count : f32, i32", "f32", ir.F32, floats},
+	}
+	var text strings.Builder
+	var calls []upstream.Call
+	for _, g := range groups {
+		values := ir.NewArray(g.in, len(g.values))
+		for i, v := range g.values {
+			values.SetFloat(i, v)
+		}
+		for op := range strings.FieldsSeq(g.ops) {
+			name := strings.NewReplacer(".", "_", ":", "_", ",", "").Replace(op)
+			calls = append(calls, upstream.Call{Entry: name, Args: []*ir.Array{values}})
+			text.WriteString(strings.NewReplacer("NAME", name, "OP", strings.ReplaceAll(op, ":", " ")+" "+g.operands,
+				"IN", g.in.String(), "OUT", g.result, "N", fmt.Sprint(len(g.values))).Replace(`
+func.func @NAME(%v: tensor<NxIN>) -> tensor<NxNxOUT> {
+  %count = arith.constant 3 : i32
+  %e = tensor.empty() : tensor<NxNxOUT>
+  %0 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i, j)>],
+      iterator_types = ["parallel", "parallel"]} ins(%v, %v : tensor<NxIN>, tensor<NxIN>) outs(%e : tensor<NxNxOUT>) {
+  ^bb0(%x: IN, %y: IN, %old: OUT):
+    %r = OP
+    linalg.yield %r : OUT
+  } -> tensor<NxNxOUT>
+  return %0 : tensor<NxNxOUT>
+}`))
+		}
+	}
+	agree(t, text.String(), calls, 1e-6, spellings(t, text.String())...)
+}
+
+func TestApplyScaleAgreesWithUpstream(t *testing.T) {
+	const text = `func.func @main(%x: i32, %m: i32, %shift: i8) -> (i32, i32) {
+  %0 = tosa.apply_scale %x, %m, %shift {rounding_mode = SINGLE_ROUND} : (i32, i32, i8) -> i32
+  %1 = tosa.apply_scale %x, %m, %shift {rounding_mode = DOUBLE_ROUND} : (i32, i32, i8) -> i32
+  return %0, %1 : i32, i32
+}`
+	rng := rand.New(rand.NewPCG(3, 4))
+	scalar := func(t ir.DType, v int) *ir.Array {
+		return arrays.Generate(t, nil, func() float64 { return float64(v) })
+	}
+	var calls []upstream.Call
+	for range 30 {
+		calls = append(calls, upstream.Call{Entry: "main", Args: []*ir.Array{
+			scalar(ir.I32, rng.IntN(2000)-1000), scalar(ir.I32, rng.IntN(1<<31)), scalar(ir.I8, 29+rng.IntN(6)),
+		}})
+	}
+	agree(t, opt(t, text, "--tosa-to-arith=include-apply-rescale"), calls, 0, spellings(t, text)...)
+}
+
+func TestRandomProgramsMeanTheSameInGenericForm(t *testing.T) {
+	var text strings.Builder
+	var programs []corpus.Program
+	for seed := range uint64(60) {
+		programs = append(programs, corpus.Random(seed))
+		text.WriteString(programs[seed].Text)
+	}
+	generic := parse(t, opt(t, text.String(), "--mlir-print-op-generic"))
+	for _, p := range programs {
+		want, customErr := interpret(t, parse(t, p.Text), "", p.Args...)
+		got, genericErr := interpret(t, generic, p.Entry, p.Args...)
+		if err := errors.Join(customErr, genericErr, arrays.Compare(got, want, 0)); err != nil {
+			t.Errorf("@%s: %v", p.Entry, err)
+		}
+	}
+}
+
+func TestPitfalls(t *testing.T) {
+	for _, c := range cases.Pitfalls(t) {
+		got, err := interpret(t, parse(t, c.Text), "", c.Args...)
+		if err == nil {
+			err = arrays.Compare(got, c.Want, c.Tolerance)
+		}
+		if err != nil {
+			t.Errorf("%s: %v", c.Name, err)
+		}
+	}
+}
