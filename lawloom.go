@@ -1,2 +1,98 @@
 // Package lawloom compiles MLIR Linalg programs by the laws that they obey.
+//
+// [Parse] reads a [Module]. [Module.Classify] says which algebraic properties
+// and classes its ops have, and [Module.Compile] turns one of its functions into
+// a [Program] of x86 code, generated in this process. [Wrap] and [Elements] pass
+// Go slices in and out without copying them.
+//
+// The stages are also packages of their own: ir/mlir, classify, realize,
+// costpolicy and lower.
 package lawloom
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A Module is the functions of an MLIR file. It is safe for concurrent use.
+type Module struct{ file *mlir.File }
+
+// Parse reads MLIR text. The name is for error messages.
+func Parse(name string, text []byte) (*Module, error) {
+	file, err := mlir.Parse(name, text)
+	if err != nil {
+		return nil, err
+	}
+	return &Module{file}, nil
+}
+
+func orPrelude(laws *properties.Theory) *properties.Theory {
+	if laws == nil {
+		return properties.Prelude()
+	}
+	return laws
+}
+
+// Options say what to compile, and how. The zero value is a good start.
+type Options struct {
+	// Entry names the function. The default is main, or the only public function.
+	Entry string
+	// Weights makes constants of the arguments at these positions. Calls leave
+	// them out. They must not change until the program is closed.
+	Weights map[int]*Array
+	// Laws is what the compiler may assume. The default is the prelude.
+	Laws *properties.Theory
+
+	// Drift is "exact", "reorder", or the error that a rewrite may add, such as
+	// "1e-5". The default is that of the laws' policies, or else 1e-3 in f32.
+	Drift string
+	// Memory is the most bytes of workspace that a call may use. The default is
+	// that of the laws' policies, or else no limit.
+	Memory int
+
+	// Threads is how many threads a call may use. The default is GOMAXPROCS.
+	Threads int
+	// ISA is the instruction set. The default is the widest that this machine runs.
+	ISA ir.ISA
+	// Plan replaces the plan that the cost model would choose.
+	Plan realize.Plan
+}
+
+func (o Options) resolve() (pipeline.Options, error) {
+	drift, driftErr := properties.ParseContract(o.Drift)
+	target, targetErr := pipeline.Target(o.ISA, o.Threads)
+	resolved := pipeline.Options{Theory: orPrelude(o.Laws), Target: target, Drift: drift, Memory: o.Memory}
+	if o.Plan != nil {
+		resolved.Plan = &o.Plan
+	}
+	if o.Memory < 0 {
+		return resolved, fmt.Errorf("a memory budget of %d bytes is negative", o.Memory)
+	}
+	return resolved, errors.Join(driftErr, targetErr)
+}
+
+// Compile compiles a function. One whose inputs have dynamic sizes is compiled
+// on each first call with new shapes instead.
+func (m *Module) Compile(options Options) (*Program, error) {
+	resolved, err := options.resolve()
+	if err != nil {
+		return nil, err
+	}
+	function, err := pipeline.Open(m.file, options.Entry, options.Weights)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{function: function, options: resolved, static: function.IsStatic()}
+	if p.static {
+		if _, err := p.specialize(make([]*Array, len(function.Inputs))); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}

@@ -9,15 +9,22 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/alecthomas/kong"
+	"github.com/dustin/go-humanize"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/ir/mlir"
 )
 
 // commands lists the subcommands. Each has a method Run, which may ask for a
 // context.Context and a *console, and a method Help that gives an example.
 type commands struct {
+	Run    runCommand    `cmd:"" help:"Compile a function and execute it."`
+	Bench  benchCommand  `cmd:"" help:"Time a function, beside this machine's peak."`
+	Verify verifyCommand `cmd:"" help:"Measure the error of generated code, beside its bounds."`
 }
 
 // A console is the standard streams.
@@ -29,8 +36,11 @@ type console struct {
 // read returns the name to show for a file, and its contents. "-" is standard input.
 func (c *console) read(path string) (name string, text []byte, err error) {
 	if path == "-" {
-		text, err = io.ReadAll(c.in)
+		text, err = io.ReadAll(io.LimitReader(c.in, mlir.MaxFileBytes+1))
 		return "<stdin>", text, err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > mlir.MaxFileBytes {
+		return "", nil, fmt.Errorf("%s is larger than the limit of %s", path, humanize.IBytes(mlir.MaxFileBytes))
 	}
 	text, err = os.ReadFile(path)
 	return path, text, err
@@ -48,6 +58,7 @@ func execute(args []string, c *console) error {
 		kong.Name("lawloom"),
 		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"stages": strings.Join(pipeline.Stages(), ",")},
 		kong.Writers(c.out, c.err),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
 	if len(args) == 0 {

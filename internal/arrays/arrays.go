@@ -114,8 +114,8 @@ func Element(a *ir.Array, i int) string {
 	return fmt.Sprint(float32(a.Float(i)))
 }
 
-// byteSize returns the size of an array whose shape comes from a file.
-func byteSize(t ir.DType, shape []int) (int, error) {
+// ByteSize returns the size of an array whose shape is not to be trusted.
+func ByteSize(t ir.DType, shape []int) (int, error) {
 	size := float64(t.Size())
 	for _, n := range shape {
 		if size *= float64(n); n < 0 || size > MaxBytes {

@@ -47,7 +47,7 @@ func readNPY(r io.Reader, length uint64) (*ir.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	size, err := byteSize(t, header.Shape)
+	size, err := ByteSize(t, header.Shape)
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func decodeSafetensors(data []byte) (Set, error) {
 	for _, named := range file.Tensors() {
 		stored := named.TensorView
 		t, shape := types[stored.DType()], convert[int](stored.Shape())
-		if _, err := byteSize(t, shape); err != nil {
+		if _, err := ByteSize(t, shape); err != nil {
 			return nil, fmt.Errorf("array %q: %w", named.Name, err)
 		}
 		a := ir.NewArray(t, shape...)

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/lower"
+)
+
+type benchCommand struct {
+	jobFlags
+	JSON bool          `help:"Print JSON, and do not measure the machine's peak."`
+	Time time.Duration `default:"500ms" placeholder:"DURATION" help:"How long to keep calling (default: ${default})."`
+}
+
+func (*benchCommand) Help() string {
+	return "Example:\n\n\tlawloom bench attention.mlir --threads 1 --memory 2MiB"
+}
+
+func (b *benchCommand) Run(ctx context.Context, c *console) error {
+	return b.execute(c, false, func(j *job) error {
+		if err := j.needNative(); err != nil {
+			return err
+		}
+		timing, err := measure.Time(ctx, j.code, j.inputs, b.Time)
+		if err != nil {
+			return err
+		}
+		if b.JSON {
+			return c.printJSON(newBenchReport(j, timing))
+		}
+		t := c.table()
+		defer t.Flush()
+		j.describe(t)
+		return printTiming(t, j, timing)
+	})
+}
+
+// A benchReport is the output of --json.
+type benchReport struct {
+	Seconds        float64        `json:"seconds"`
+	Calls          int            `json:"calls"`
+	CompileSeconds float64        `json:"compile_seconds"`
+	WorkspaceBytes int            `json:"workspace_bytes"`
+	DriftBound     float64        `json:"drift_bound"`
+	Operations     float64        `json:"operations"`
+	Bytes          float64        `json:"bytes"`
+	CPU            string         `json:"cpu"`
+	ISA            ir.ISA         `json:"isa"`
+	Threads        int            `json:"threads"`
+	Random         string         `json:"random,omitempty"`
+	Kernels        []kernelReport `json:"kernels"`
+}
+
+type kernelReport struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
+}
+
+func newBenchReport(j *job, timing measure.Timing) benchReport {
+	schedule, target := j.code.Schedule, j.code.Target
+	r := benchReport{
+		Seconds: timing.Median.Seconds(), Calls: timing.Calls, CompileSeconds: j.compileTime.Seconds(),
+		WorkspaceBytes: schedule.Workspace(), CPU: target.CPU, ISA: target.ISA, Threads: target.Threads,
+		Random: j.random, Kernels: []kernelReport{},
+	}
+	r.Operations, r.Bytes = schedule.Work()
+	for _, drift := range schedule.Drifts() {
+		r.DriftBound = max(r.DriftBound, drift.Bound)
+	}
+	for _, k := range timing.Kernels {
+		r.Kernels = append(r.Kernels, kernelReport{k.Label, k.Time.Seconds()})
+	}
+	return r
+}
+
+func printTiming(t *table, j *job, timing measure.Timing) error {
+	peak, err := lower.Peak(j.code.Target)
+	if err != nil {
+		return err
+	}
+	r := newBenchReport(j, timing)
+	rate := func(amount, peak float64, unit string) string {
+		giga := amount / r.Seconds / 1e9
+		return fmt.Sprintf("%.1f %s, %.0f%% of the measured peak of %.1f", giga, unit, 100*giga/peak, peak)
+	}
+	t.row("compile", "%s", duration(j.compileTime))
+	t.row("call", "%s, the median of %s", duration(timing.Median), humanize.Comma(int64(timing.Calls)))
+	t.row("arithmetic", "%s", rate(r.Operations, peak.GFLOPS, "GFLOP/s"))
+	t.row("traffic", "%s", rate(r.Bytes, peak.GBPerSecond, "GB/s"))
+	t.row("workspace", "%s", humanize.IBytes(uint64(r.WorkspaceBytes)))
+	t.row("drift bound", "%.2g", r.DriftBound)
+
+	total, label := time.Nanosecond, "kernels"
+	for _, k := range timing.Kernels {
+		total += k.Time
+	}
+	for _, k := range timing.Kernels {
+		t.row(label, "%s\t%3.0f%%\t%s", duration(k.Time), 100*k.Time.Seconds()/total.Seconds(), k.Label)
+		label = ""
+	}
+	return nil
+}

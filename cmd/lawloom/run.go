@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/ir"
+)
+
+type runCommand struct {
+	jobFlags
+	Output    string `short:"o" placeholder:"FILE" help:"Write result0, result1, ... to this .npz, .safetensors or .npy file, and print nothing."`
+	Interpret bool   `help:"Generate no code, and use the reference interpreter."`
+}
+
+func (*runCommand) Help() string {
+	return "Example:\n\n\tlawloom run model.mlir --weights weights.npz --inputs in.npz -o out.npz"
+}
+
+func (r *runCommand) Run(ctx context.Context, c *console) error {
+	return r.execute(c, r.Interpret, func(j *job) error {
+		if j.random != "" {
+			fmt.Fprintln(c.err, "note: using", j.random)
+		}
+		if !j.code.IsNative() && !r.Interpret {
+			fmt.Fprintln(c.err, "note: interpreting, because generated code needs x86-64 with AVX2")
+		}
+		results := j.code.NewResults()
+		if err := j.code.Call(ctx, j.inputs, results); err != nil {
+			return err
+		}
+		if r.Output != "" {
+			return arrays.Write(r.Output, arrays.Numbered("result", results))
+		}
+		t := c.table()
+		for i, a := range results {
+			t.row(fmt.Sprint("result", i), "%s\t%s", arrays.Describe(a), firstElements(a))
+		}
+		return t.Flush()
+	})
+}
+
+func firstElements(a *ir.Array) string {
+	const shown = 8
+	var words []string
+	for i := range min(a.Len(), shown) {
+		words = append(words, arrays.Element(a, i))
+	}
+	if a.Len() > shown {
+		words = append(words, "...")
+	}
+	return strings.Join(words, " ")
+}

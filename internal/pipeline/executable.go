@@ -1,0 +1,109 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/lower"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// An Executable is a graph that can be called, from any number of goroutines.
+type Executable struct {
+	Graph *ir.Graph // as it was read
+
+	// These are zero if the graph is interpreted.
+	Target   ir.Target
+	Budget   realize.Budget
+	Schedule *realize.Schedule
+	code     *lower.Executable
+
+	results []ir.Array // without data
+}
+
+// Compile generates code for a graph with static shapes. On a machine that runs
+// no code of ours, the executable interprets the graph.
+func Compile(g *ir.Graph, options Options) (*Executable, error) {
+	e := &Executable{Graph: g}
+	for _, port := range g.Results {
+		shape, _ := (&ir.Tensor{Shape: port.Shape}).Sizes()
+		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: shape})
+	}
+	if options.Interpret {
+		return e, nil
+	}
+	b := &build{Options: options, graph: g}
+	if err := b.run(stages); err != nil {
+		return nil, err
+	}
+	code, err := lower.Compile(b.loops, b.Target)
+	switch {
+	case errors.Is(err, lower.ErrNotNative) && b.Target.ISA == ir.Host().ISA:
+	case err != nil:
+		return nil, err
+	default:
+		e.Target, e.Budget, e.Schedule, e.code = b.Target, b.space.Budget, b.schedule, code
+	}
+	return e, nil
+}
+
+// IsNative reports whether calls run machine code.
+func (e *Executable) IsNative() bool { return e.code != nil }
+
+// NewResults returns arrays for the results of a call.
+func (e *Executable) NewResults() []*ir.Array {
+	results := make([]*ir.Array, len(e.results))
+	for i, r := range e.results {
+		results[i] = ir.NewArray(r.Type, slices.Clone(r.Shape)...)
+	}
+	return results
+}
+
+// CheckResults returns an error unless the arrays can take the results of a call.
+func (e *Executable) CheckResults(results []*ir.Array) error {
+	if len(results) != len(e.results) {
+		return fmt.Errorf("@%s has %d results, and was given arrays for %d", e.Graph.Name, len(e.results), len(results))
+	}
+	for i, a := range results {
+		if err := fits(a, e.results[i].Type, e.results[i].Shape); err != nil {
+			return fmt.Errorf("result%d of @%s %w", i, e.Graph.Name, err)
+		}
+	}
+	return nil
+}
+
+// Call computes the results from the inputs.
+func (e *Executable) Call(ctx context.Context, inputs, results []*ir.Array) error {
+	if e.IsNative() {
+		return e.code.Call(ctx, data(inputs), data(results))
+	}
+	computed, err := interp.Run(ctx, e.Graph, inputs)
+	for i, a := range computed {
+		copy(results[i].Data, a.Data)
+	}
+	return err
+}
+
+// Profile is a call of native code that times each kernel.
+func (e *Executable) Profile(ctx context.Context, inputs, results []*ir.Array) ([]lower.KernelTime, error) {
+	return e.code.Profile(ctx, data(inputs), data(results))
+}
+
+func data(list []*ir.Array) [][]byte {
+	all := make([][]byte, len(list))
+	for i, a := range list {
+		all[i] = a.Data
+	}
+	return all
+}
+
+// Close frees the code and its threads.
+func (e *Executable) Close() {
+	if e.IsNative() {
+		e.code.Close()
+	}
+}

@@ -1,0 +1,128 @@
+package pipeline
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+)
+
+// A Function is an entry point of a file, some of whose arguments are constants.
+type Function struct {
+	Name string
+	Args []arg
+	// Inputs holds the positions of the other arguments, which each call passes.
+	Inputs []int
+
+	file    *mlir.File
+	weights map[int]*ir.Array
+}
+
+// Open finds a function, and fixes the arguments at the weights' positions.
+func Open(file *mlir.File, entry string, weights map[int]*ir.Array) (*Function, error) {
+	name, args, err := signature(file, entry)
+	if err != nil {
+		return nil, err
+	}
+	f := &Function{Name: name, Args: args, file: file, weights: maps.Clone(weights)}
+	if err := f.CheckArgs(weights); err != nil {
+		return nil, err
+	}
+	for position := range f.Args {
+		if weights[position] == nil {
+			f.Inputs = append(f.Inputs, position)
+		}
+	}
+	return f, nil
+}
+
+// IsStatic reports whether the sizes of the inputs are all known.
+func (f *Function) IsStatic() bool {
+	return !slices.ContainsFunc(f.Inputs, func(position int) bool { return slices.Contains(f.Args[position].Shape, -1) })
+}
+
+// CheckArgs returns an error unless each array can be the argument at its position.
+func (f *Function) CheckArgs(args map[int]*ir.Array) error {
+	for _, position := range slices.Sorted(maps.Keys(args)) {
+		if err := f.checkArg(position, args[position]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Function) checkArg(position int, a *ir.Array) error {
+	if position < 0 || position >= len(f.Args) {
+		return fmt.Errorf("there is no arg%d: @%s takes %d", position, f.Name, len(f.Args))
+	}
+	want := f.Args[position]
+	if err := fits(a, want.Type, want.Shape); err != nil {
+		return diag.Errorf(want.Span, "arg%d of @%s %v", position, f.Name, err)
+	}
+	return nil
+}
+
+// CheckInputs returns an error unless the arrays can be the inputs of a call.
+func (f *Function) CheckInputs(inputs []*ir.Array) error {
+	if len(inputs) != len(f.Inputs) {
+		return fmt.Errorf("@%s takes %d inputs, and was given %d", f.Name, len(f.Inputs), len(inputs))
+	}
+	for i, a := range inputs {
+		if err := f.checkArg(f.Inputs[i], a); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fits compares an array with a type, in which a size of -1 stands for any.
+func fits(a *ir.Array, t ir.DType, shape []int) error {
+	want := ir.Array{Type: t, Shape: shape}
+	switch {
+	case a == nil:
+		return fmt.Errorf("is %s, but no array was given", arrays.Describe(&want))
+	case a.Type != t || !slices.EqualFunc(a.Shape, shape, func(n, want int) bool { return n >= 0 && (want < 0 || n == want) }):
+		return fmt.Errorf("is %s, but the array given is %s", arrays.Describe(&want), arrays.Describe(a))
+	}
+	if size, err := arrays.ByteSize(t, a.Shape); err != nil || size != len(a.Data) {
+		return fmt.Errorf("is %s, but the array given has %d bytes of data", arrays.Describe(a), len(a.Data))
+	}
+	return nil
+}
+
+// Graph returns a new graph whose arguments are the inputs, specialized to
+// their shapes. There is an array for each, which may be nil if its shape is static.
+func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
+	shapes := make([][]int, len(f.Args))
+	for position, arg := range f.Args {
+		a := f.weights[position]
+		if a == nil {
+			a = inputs[slices.Index(f.Inputs, position)]
+		}
+		switch {
+		case a != nil:
+			shapes[position] = a.Shape
+		case slices.Contains(arg.Shape, -1):
+			return nil, diag.Errorf(arg.Span, "arg%d of @%s has a dynamic size, so it needs an array", position, f.Name).
+				WithHint("give one with --inputs")
+		default:
+			shapes[position] = arg.Shape
+		}
+	}
+	g, err := f.file.Graph(f.Name, shapes)
+	if err != nil {
+		return nil, err
+	}
+	all := g.Args
+	g.Args = nil
+	for position, port := range all {
+		if port.Tensor.Data = f.weights[position]; port.Tensor.Data == nil {
+			g.Args = append(g.Args, port)
+		}
+	}
+	return g, nil
+}

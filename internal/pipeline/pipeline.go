@@ -1,0 +1,136 @@
+// Package pipeline takes a function through every stage of the compiler.
+//
+// [Open] picks a function of a file, [Function.Graph] gives its stage graph, and
+// [Compile] makes that callable. [Print] stops at any stage and shows it.
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/lower"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// Options say how to compile.
+type Options struct {
+	Theory *properties.Theory
+	Target ir.Target
+	// Where these are zero, the theory's policies decide.
+	Drift  properties.Contract
+	Memory int
+
+	Plan      *realize.Plan // nil to let the cost model choose
+	Interpret bool          // whether to generate no code
+}
+
+// A build holds what the stages so far have made.
+type build struct {
+	Options
+	graph, normal *ir.Graph
+	space         *realize.Space
+	schedule      *realize.Schedule
+	loops         *loop.Program
+}
+
+type stage struct {
+	name string
+	run  func(*build) error
+	show func(*build) (string, error)
+}
+
+var stages = []stage{
+	{"graph", nil, func(b *build) (string, error) { return b.graph.String(), nil }},
+	{"normal", (*build).simplify, func(b *build) (string, error) { return b.normal.String(), nil }},
+	{"plan", (*build).choose, func(b *build) (string, error) { return b.Plan.String(), nil }},
+	{"schedule", (*build).apply, func(b *build) (string, error) { return b.schedule.String(), nil }},
+	{"loops", (*build).emit, func(b *build) (string, error) { return b.loops.String(), nil }},
+	{"asm", nil, func(b *build) (string, error) { return lower.Listing(b.loops, b.Target) }},
+}
+
+// Stages returns the names that [Print] takes, in order.
+func Stages() []string {
+	var names []string
+	for _, s := range stages {
+		names = append(names, s.name)
+	}
+	return names
+}
+
+// Print returns the text of the named stage.
+func Print(g *ir.Graph, options Options, name string) (string, error) {
+	last := slices.Index(Stages(), name)
+	if last < 0 {
+		return "", fmt.Errorf("there is no stage %q", name)
+	}
+	b := &build{Options: options, graph: g}
+	if err := b.run(stages[:last+1]); err != nil {
+		return "", err
+	}
+	return stages[last].show(b)
+}
+
+func (b *build) run(stages []stage) error {
+	for _, s := range stages {
+		if s.run == nil {
+			continue
+		}
+		if err := s.run(b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *build) simplify() error {
+	b.normal = normal.Form(b.graph)
+	return nil
+}
+
+func (b *build) choose() (err error) {
+	if b.space, err = realize.NewSpace(b.normal, b.Theory, b.Target, b.budget()); err != nil || b.Plan != nil {
+		return err
+	}
+	plan, err := costpolicy.Choose(b.space)
+	b.Plan = &plan
+	return err
+}
+
+// budget takes from the policies what the options leave open.
+func (b *build) budget() realize.Budget {
+	var classes []string
+	settings := b.Theory.Settings(classes...)
+	return realize.Budget{Drift: cmp.Or(b.Drift, settings.Drift), Memory: cmp.Or(b.Memory, settings.Memory), Prefer: settings.Prefer}
+}
+
+func (b *build) apply() (err error) {
+	b.schedule, err = b.space.Apply(*b.Plan)
+	return err
+}
+
+func (b *build) emit() error {
+	b.loops = b.schedule.Loops()
+	return nil
+}
+
+// maxThreads is above the size of any machine.
+const maxThreads = 4096
+
+// Target returns this machine, with the instruction set and the number of threads if they are not zero.
+func Target(isa ir.ISA, threads int) (ir.Target, error) {
+	target := ir.Host()
+	target.ISA, target.Threads = cmp.Or(isa, target.ISA), cmp.Or(threads, target.Threads)
+	switch {
+	case target.ISA != ir.AVX2 && target.ISA != ir.AVX512:
+		return target, fmt.Errorf("instruction set %q is not %s or %s", isa, ir.AVX2, ir.AVX512)
+	case threads < 0 || threads > maxThreads:
+		return target, fmt.Errorf("the number of threads, %d, is not between 1 and %d", threads, maxThreads)
+	}
+	return target, nil
+}
