@@ -5,6 +5,7 @@ import (
 
 	"github.com/lawloom/lawloom/algebra/internal/factor"
 	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -43,7 +44,7 @@ func (a *Algebra) Of(s *ir.Stage) *Facts {
 	case !regular:
 	case s.Reductions() != 0:
 		f.Streamable = &properties.Streamable{State: len(s.Outputs)}
-		f.merge()
+		f.findMerge()
 	default:
 		f.Streamable = &properties.Streamable{}
 		if s.IsMap() {
@@ -53,8 +54,8 @@ func (a *Algebra) Of(s *ir.Stage) *Facts {
 	return f
 }
 
-// merge finds the merge of a regular fold, and what follows from it.
-func (f *Facts) merge() {
+// findMerge finds the merge of a regular fold, and what follows from it.
+func (f *Facts) findMerge() {
 	s, commutes := f.Stage, false
 	if f.forms, f.blocked = fold.Forms(f.algebra.book, s); f.forms != nil {
 		f.Mergeable = fold.Mergeable(f.forms)
@@ -75,6 +76,25 @@ func (f *Facts) merge() {
 			f.Reorderable.Exact = s.AllLoops()
 		}
 	}
+}
+
+// merge returns the witness for the stage or for its widening, or nil.
+func (f *Facts) merge() *properties.Mergeable {
+	if f.Widened != nil {
+		return f.Widened.Merge
+	}
+	return f.Mergeable
+}
+
+// trail returns the declarations on which the merge rests.
+func (f *Facts) trail() (trail rules.Trail) {
+	for _, form := range f.forms {
+		trail.Add(form.Trail...)
+	}
+	if f.match != nil {
+		trail.Summary(f.match.Summary)
+	}
+	return trail
 }
 
 // independentLoops returns the loops whose iterations touch different elements

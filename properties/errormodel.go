@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 )
 
 // The error model counts roundings. A bound is first-order and worst-case, in
@@ -11,22 +12,9 @@ import (
 // sum of n terms in any order costs each term at most n roundings, so the
 // source's bound is n plus the cost of a term. docs/numerics.md derives the rest.
 
-// compositeRoundings is the charge for an elementary function: 4 ulps.
-const compositeRoundings = 8
-
-// Roundings returns the charge for evaluating e, in units of the roundoff.
-func Roundings(e *ir.Expr) float64 {
-	total := 0.0
-	ir.Walk(func(e *ir.Expr) {
-		switch {
-		case !e.Type.IsFloat():
-		case e.Op.IsComposite():
-			total += compositeRoundings
-		case e.Op == ir.OpAdd, e.Op == ir.OpSub, e.Op == ir.OpMul, e.Op == ir.OpDiv,
-			e.Op == ir.OpFMA, e.Op == ir.OpSqrt, e.Op == ir.OpConvert, e.Op == ir.OpConvertU:
-			total++
-		}
-	}, e)
+// Roundings returns the charge for evaluating e, in units of the roundoff. An ulp is two of them.
+func Roundings(e *ir.Expr) (total float64) {
+	ir.Walk(func(e *ir.Expr) { total += 2 * elementary.Ulps(e.Op, e.Type) }, e)
 	return total
 }
 

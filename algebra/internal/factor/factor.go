@@ -60,8 +60,11 @@ func Factor(book *rules.Book, s *ir.Stage, form *fold.Form) (*properties.Bounded
 	}
 	all := subset(1)<<len(p.operands) - 1
 	p.search(all)
+	if p.best[all].cost*leastGain > p.points(s.AllLoops())*float64(len(p.operands)) {
+		return nil, nil
+	}
 	law := book.Distributes(times, form.Op, t)
-	if law == nil || p.best[all].cost*leastGain > p.points(s.AllLoops())*float64(len(p.operands)) {
+	if law == nil {
 		return nil, nil
 	}
 	out := s.Outputs[0]

@@ -47,16 +47,16 @@ func Apply(e *ir.Expr, operand func(*ir.Expr) (Poly, error)) (Poly, error) {
 	case ir.OpNeg:
 		return args[0].Neg(), nil
 	case ir.OpMul:
-		return timesPower(args[0], args[1], 1)
+		return TimesPower(args[0], args[1], 1)
 	case ir.OpDiv:
-		return timesPower(args[0], args[1], -1)
+		return TimesPower(args[0], args[1], -1)
 	case ir.OpFMA:
-		product, err := timesPower(args[0], args[1], 1)
+		product, err := TimesPower(args[0], args[1], 1)
 		return product.Add(args[2]), err
 	case ir.OpConvert:
 		return args[0], nil
 	default:
-		return timesPower(Int(1), args[0], power)
+		return TimesPower(Int(1), args[0], power)
 	}
 }
 
@@ -84,8 +84,8 @@ func wholePower(e *ir.Expr) (int, bool) {
 	return int(n), n == math.Trunc(n) && math.Abs(n) <= highestPower && (n > 0 || n < 0 && e.Type.IsFloat())
 }
 
-// timesPower returns p * q^n.
-func timesPower(p, q Poly, n int) (Poly, error) {
+// TimesPower returns p * q^n.
+func TimesPower(p, q Poly, n int) (Poly, error) {
 	if n < 0 {
 		var ok bool
 		if q, ok = q.Inverse(); !ok {

@@ -19,6 +19,7 @@ type Book struct {
 	facts  map[factQuery]*properties.Fact
 	laws   map[lawQuery][]Rule
 	values map[ir.Key]*ir.Expr
+	nans   map[nanQuery]bool
 }
 
 type factQuery struct {
@@ -34,7 +35,7 @@ type lawQuery struct {
 
 // New returns the book of a theory.
 func New(theory *properties.Theory) *Book {
-	return &Book{theory, map[factQuery]*properties.Fact{}, map[lawQuery][]Rule{}, map[ir.Key]*ir.Expr{}}
+	return &Book{theory, map[factQuery]*properties.Fact{}, map[lawQuery][]Rule{}, map[ir.Key]*ir.Expr{}, map[nanQuery]bool{}}
 }
 
 // Fact is [properties.Theory.Fact].
@@ -163,7 +164,7 @@ var trivialOperands = []struct {
 	{ir.OpMul, 1, 0, 1}, {ir.OpMul, 1, 1, 0}, {ir.OpDiv, 1, 1, 0},
 	{ir.OpMul, 0, 0, 0}, {ir.OpMul, 0, 1, 1}, {ir.OpDiv, 0, 0, 0},
 	{ir.OpAnd, -1, 0, 1}, {ir.OpAnd, -1, 1, 0}, {ir.OpOr, -1, 0, 0}, {ir.OpOr, -1, 1, 1},
-	{ir.OpSelect, -1, 0, 1},
+	{ir.OpAnd, 0, 0, 0}, {ir.OpAnd, 0, 1, 1}, {ir.OpOr, 0, 0, 1}, {ir.OpOr, 0, 1, 0},
 }
 
 // evaluate returns the constant that an operation on constants yields, or e if it fails.
@@ -185,14 +186,18 @@ func IsConstant(e *ir.Expr, v float64) bool { return e.Op == ir.OpConst && e.Typ
 // A Trail is the declarations that a derivation has used, each once.
 type Trail []Citation
 
-// A Citation is a law or a fact.
+// A Citation is a law, a fact or a summary.
 type Citation struct {
-	law  *properties.Law
-	fact *properties.Fact
+	summary *properties.DeclaredSummary
+	law     *properties.Law
+	fact    *properties.Fact
 }
 
 // Law adds a law to the trail.
 func (t *Trail) Law(law *properties.Law) { t.Add(Citation{law: law}) }
+
+// Summary adds a declared summary to the trail.
+func (t *Trail) Summary(summary *properties.DeclaredSummary) { t.Add(Citation{summary: summary}) }
 
 // Facts adds those of the facts that are declared.
 func (t *Trail) Facts(b *Book, op ir.Op, of ir.DType, kinds ...properties.FactKind) {
@@ -216,16 +221,22 @@ func (c Citation) same(other Citation) bool {
 	if c.law != nil && other.law != nil {
 		return c.law.Span == other.law.Span && c.law.Name == other.law.Name
 	}
-	return c.fact != nil && other.fact != nil && c.fact.Op == other.fact.Op && c.fact.Kind == other.fact.Kind
+	if c.fact != nil && other.fact != nil {
+		return c.fact.Op == other.fact.Op && c.fact.Kind == other.fact.Kind
+	}
+	return c == other
 }
 
 // Derivations returns a leaf for each citation.
 func (t Trail) Derivations() []*properties.Derivation {
 	leaves := make([]*properties.Derivation, len(t))
 	for i, c := range t {
-		if c.law != nil {
+		switch {
+		case c.law != nil:
 			leaves[i] = &properties.Derivation{Claim: describeLaw(c.law), Span: c.law.Span}
-		} else {
+		case c.summary != nil:
+			leaves[i] = &properties.Derivation{Claim: "summary " + c.summary.Name, Span: c.summary.Span}
+		default:
 			leaves[i] = &properties.Derivation{Claim: describeFact(c.fact), Span: c.fact.Span}
 		}
 	}

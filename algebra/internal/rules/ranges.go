@@ -93,10 +93,18 @@ func (r *Ranges) Of(e *ir.Expr) Range {
 
 // fit gives up on integers that may wrap, or that a float64 does not hold.
 func fit(r Range, t ir.DType) Range {
-	limit := math.Ldexp(1, t.Bits()-1)
-	if t.IsFloat() || r.Lo >= -limit && r.Hi < limit && r.Magnitude() < 1<<53 {
-		return r
+	if whole := Whole(t); !t.IsFloat() && (r.Lo < whole.Lo || r.Hi > whole.Hi || r.Magnitude() >= 1<<53) {
+		return whole
 	}
+	return r
+}
+
+// Whole returns the range of a type.
+func Whole(t ir.DType) Range {
+	if t.IsFloat() {
+		return Everything()
+	}
+	limit := math.Ldexp(1, t.Bits()-1)
 	return Range{-limit, limit - 1}
 }
 
@@ -211,8 +219,8 @@ func (r *Ranges) Tensor(t *ir.Tensor) Range {
 			found = found.union(span(t.Data.Float(i)))
 		}
 	}
-	r.tensors[t] = found
-	return found
+	r.tensors[t] = fit(found, t.Type)
+	return r.tensors[t]
 }
 
 // Output returns the range of a stage's output number i. For a fold it guesses

@@ -1,0 +1,162 @@
+package algebra
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A passing is how a property goes from the parts of a group to the whole.
+type passing uint8
+
+const (
+	fromEvery passing = iota // every part must have it
+	fromCore                 // the folds must; the maps before them lift, and those after finish
+	fromLast                 // the part that gives the group's result must
+)
+
+var passings = map[properties.Property]struct {
+	passing
+	reason string
+}{
+	properties.PropertyPreserve:        {fromLast, "ranges pass from each stage to the next"},
+	properties.PropertyMergeable:       {fromCore, "maps join a fold's lift and finish"},
+	properties.PropertyStreamable:      {fromEvery, "steps compose"},
+	properties.PropertyReconstructable: {fromEvery, "recomputations compose"},
+	properties.PropertyBoundedEquiv:    {fromCore, "maps keep their rounding"},
+	properties.PropertyTileLocalizable: {fromEvery, "footprints compose"},
+	properties.PropertyReorderable:     {fromEvery, "a map has no order"},
+}
+
+// A group is stages in the graph's order.
+type group struct {
+	survey *Survey
+	stages []*ir.Stage
+}
+
+// ask returns a verdict on each of the parts that matter to a passing.
+func (g group) ask(how passing, question func(*Profile) Verdict) (verdicts []Verdict) {
+	parts := g.stages
+	if folds := slices.DeleteFunc(slices.Clone(parts), g.survey.isMap); how == fromCore && len(folds) > 0 {
+		parts = folds
+	} else if how == fromLast {
+		parts = parts[len(parts)-1:]
+	}
+	for _, s := range parts {
+		verdict := question(g.survey.Stage(s))
+		verdicts = append(verdicts, verdict.named(fmt.Sprintf("line %d", s.Span().Line())))
+	}
+	return verdicts
+}
+
+func (g group) property(name properties.Property) Verdict {
+	rule := passings[name]
+	parts := g.ask(rule.passing, func(p *Profile) Verdict { return p.Property(name) })
+	if status := weakest(parts...); status != Yes {
+		return restingOn(status, "for want of it in a part", parts...)
+	}
+	return restingOn(Yes, rule.reason, parts...)
+}
+
+func (g group) atom(f *properties.Formula) Verdict {
+	how := fromEvery
+	if f.Kind == properties.Folds || f.Kind == properties.BoundedState {
+		how = fromCore
+	}
+	parts := g.ask(how, func(p *Profile) Verdict { return p.atom(f) })
+	return restingOn(weakest(parts...), "as its parts", parts...)
+}
+
+// Sequence returns the profile of stages that feed one another, given in the
+// graph's order. At most one of them may be other than a map.
+func (v *Survey) Sequence(stages []*ir.Stage) *Profile {
+	g := group{v, stages}
+	p := v.algebra.newProfile(g.property, g.atom)
+	if at := slices.IndexFunc(stages, v.isFold); at >= 0 {
+		p.formulas = v.Stage(stages[at]).formulas
+	}
+	return p
+}
+
+// Chain returns the profile of one of the graph's chains.
+func (v *Survey) Chain(c *Chain) *Profile {
+	g := group{v, c.Folds}
+	p := v.algebra.newProfile(func(name properties.Property) Verdict {
+		switch name {
+		case properties.PropertyMergeable:
+			return c.mergeable()
+		case properties.PropertyStreamable:
+			return c.givenSummary("each block moves the state to its pivots, and adds its terms")
+		case properties.PropertyBoundedEquiv:
+			return c.boundedEquiv()
+		default:
+			return g.property(name)
+		}
+	}, func(f *properties.Formula) Verdict {
+		switch {
+		case f.Kind == properties.BoundedState && c.Summary != nil:
+			return because(Yes, fmt.Sprintf("%d running values, however long the axis", len(c.derived.Formulas().State)))
+		case f.Kind == properties.BoundedState:
+			return c.givenSummary("")
+		case f.Kind == properties.Folds:
+			return v.Stage(c.Folds[len(c.Folds)-1]).atom(f)
+		}
+		return g.atom(f)
+	})
+	if c.Summary != nil {
+		p.formulas = func() Formulas { return Formulas(c.derived.Formulas()) }
+	}
+	return p
+}
+
+// String says where the chain is blocked, and by what.
+func (o *Obstacle) String() string {
+	return fmt.Sprintf("at line %d, %s %s", o.Fold.Span().Line(), o.Subterm, o.Reason)
+}
+
+func (c *Chain) givenSummary(reason string) Verdict {
+	if c.Summary == nil {
+		return because(c.Obstacle.Status, "for want of a summary")
+	}
+	return because(Yes, reason)
+}
+
+func (c *Chain) mergeable() Verdict {
+	if c.Summary == nil {
+		return because(c.Obstacle.Status, c.Obstacle.String())
+	}
+	return Verdict{Status: Yes, why: func() *properties.Derivation {
+		why := &properties.Derivation{Claim: "its terms are closed under a change of pivot"}
+		for i, account := range c.derived.Folds {
+			claim := "uses no earlier result"
+			if account.Dependent {
+				claim = "lets the earlier results out"
+			}
+			why.Because = append(why.Because, &properties.Derivation{
+				Claim:   fmt.Sprintf("the fold at line %d %s", c.Folds[i].Span().Line(), claim),
+				Because: account.Trail.Derivations(),
+			})
+		}
+		return why
+	}}
+}
+
+var growthReasons = [...]string{
+	properties.NoGrowth:        "no move cancels",
+	properties.MomentGrowth:    "deviations from a running mean are bounded by those from the true one",
+	properties.BoundedGrowth:   "moves mix the terms by bounded coefficients",
+	properties.UnboundedGrowth: "some inputs make its terms cancel without bound, so it is computed as written",
+}
+
+func (c *Chain) boundedEquiv() Verdict {
+	if c.Summary == nil {
+		return c.givenSummary("")
+	}
+	worst := properties.NoGrowth
+	for _, account := range c.derived.Folds {
+		worst = max(worst, account.Growth)
+	}
+	return either(worst != properties.UnboundedGrowth, growthReasons[worst], growthReasons[worst])
+}

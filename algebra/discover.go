@@ -1,0 +1,197 @@
+package algebra
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A fold uses an earlier result if, through any number of maps, it reads another
+// fold's output at a place that stays put while its own reductions run. If the
+// place moves, that output is merely data, as scores are to a softmax.
+
+// A settledQuery is a tensor, and those of its dimensions that a reader's reductions move along.
+type settledQuery struct {
+	tensor *ir.Tensor
+	moving ir.LoopSet
+}
+
+// settledIn returns the latest folds whose results some expressions read, at
+// places that do not move with some loops.
+func (v *Survey) settledIn(s *ir.Stage, moving ir.LoopSet) (folds []*ir.Stage) {
+	var steps []*ir.Expr
+	for _, out := range s.Outputs {
+		steps = append(steps, out.Value)
+	}
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op != ir.OpRead || v.producers[e.Tensor] == nil {
+			return
+		}
+		query := settledQuery{tensor: e.Tensor}
+		for d, a := range e.Index {
+			if ir.LoopsOf(a)&moving != 0 {
+				query.moving |= 1 << d
+			}
+		}
+		folds = append(folds, v.settledBehind(query)...)
+	}, steps...)
+	slices.SortFunc(folds, v.inOrder)
+	folds = slices.Compact(folds)
+	return folds[max(len(folds)-mostFolds, 0):]
+}
+
+func (v *Survey) settledBehind(query settledQuery) []*ir.Stage {
+	folds, ok := v.settled[query]
+	if ok {
+		return folds
+	}
+	switch s := v.producers[query.tensor]; {
+	case v.isFold(s) && query.moving == 0:
+		folds = []*ir.Stage{s}
+	case v.isMap(s):
+		var moving ir.LoopSet
+		out := s.Outputs[slices.IndexFunc(s.Outputs, func(out ir.Output) bool { return out.Tensor == query.tensor })]
+		for d := range query.moving.All {
+			moving |= ir.LoopsOf(out.Index[d])
+		}
+		folds = v.settledIn(s, moving)
+	}
+	v.settled[query] = folds
+	return folds
+}
+
+// axisOf returns the outermost reduction loop of an extent that a fold can be streamed along.
+func (v *Survey) axisOf(s *ir.Stage, extent ir.Affine) (axis int, ok bool) {
+	for id := range s.Reductions().All {
+		if s.Loops[id].Hi.Equal(extent) {
+			return id, true
+		}
+		if !v.Facts(s).Reorderable.Loops.Has(id) {
+			break
+		}
+	}
+	return 0, false
+}
+
+// leadingTo returns a fold, after the folds along the same axis whose results lead up to it.
+func (v *Survey) leadingTo(sink *ir.Stage) []member {
+	empty := func(l ir.Loop) bool { return l.Hi.IsFixed() && l.Hi.Const <= 0 }
+	if !v.isFold(sink) || slices.ContainsFunc(sink.Loops, empty) {
+		return nil
+	}
+	for id := range sink.Reductions().All {
+		extent := sink.Loops[id].Hi
+		if axis, ok := v.axisOf(sink, extent); ok {
+			if members := v.ancestors(member{sink, axis}, extent); len(members) > 1 {
+				return members
+			}
+		}
+	}
+	return nil
+}
+
+// ancestors takes in earlier folds, the latest first, until another stage would stand between.
+func (v *Survey) ancestors(sink member, extent ir.Affine) []member {
+	members, waiting := []member{sink}, slices.Clone(v.settledIn(sink.stage, sink.stage.Reductions()))
+	for len(waiting) > 0 && len(members) < mostFolds {
+		s := waiting[len(waiting)-1]
+		waiting = waiting[:len(waiting)-1]
+		axis, ok := v.axisOf(s, extent)
+		if !ok {
+			continue
+		}
+		longer := slices.Concat([]member{{s, axis}}, members)
+		if _, ok := v.between(longer); !ok {
+			break
+		}
+		members, waiting = longer, append(waiting, v.settledIn(s, s.Reductions())...)
+		slices.SortFunc(waiting, v.inOrder)
+		waiting = slices.Compact(waiting)
+	}
+	return members
+}
+
+// between returns the maps that lead from one of the folds to another, by
+// their outputs. It fails if any other stage does, or a gather.
+func (v *Survey) between(members []member) (maps map[*ir.Tensor]*ir.Stage, ok bool) {
+	maps, ok = map[*ir.Tensor]*ir.Stage{}, true
+	depends := map[*ir.Stage]bool{}
+	for _, m := range members {
+		depends[m.stage] = true
+	}
+	var visit func(s *ir.Stage) bool
+	visit = func(s *ir.Stage) (found bool) {
+		for _, t := range v.inputs[s] {
+			from := v.producers[t]
+			if !ok || from == nil || from == s || v.position[from] < v.position[members[0].stage] {
+				continue
+			}
+			if _, seen := depends[from]; !seen {
+				depends[from] = visit(from)
+				ok = ok && (!depends[from] || v.isMap(from))
+			}
+			if !depends[from] {
+				continue
+			}
+			found, ok = true, ok && !gathers(s, t)
+			if v.isMap(from) {
+				maps[t] = from
+			}
+		}
+		return found
+	}
+	for _, m := range members {
+		visit(m.stage)
+	}
+	return maps, ok
+}
+
+func gathers(s *ir.Stage, t *ir.Tensor) (found bool) {
+	ir.Walk(func(e *ir.Expr) { found = found || e.Op == ir.OpGather && e.Tensor == t }, s.Exprs()...)
+	return found
+}
+
+// siblingReach is through how many maps two folds may read the same tensor and still be siblings.
+const siblingReach = 2
+
+// withSiblings adds the folds that have the first one's shape and read the same data.
+func (v *Survey) withSiblings(members []member) []member {
+	if len(members) == 0 {
+		return nil
+	}
+	first := members[0]
+	var descend func(t *ir.Tensor, reach int)
+	descend = func(t *ir.Tensor, reach int) {
+		for _, s := range v.consumers[t] {
+			if v.isMap(s) && reach > 0 && len(s.Outputs) > 0 {
+				descend(s.Outputs[0].Tensor, reach-1)
+			}
+			taken := slices.ContainsFunc(members, func(m member) bool { return m.stage == s })
+			if !taken && v.isSibling(s, first.stage) {
+				members = append(members, member{s, first.axis})
+			}
+		}
+	}
+	var ascend func(s *ir.Stage, reach int)
+	ascend = func(s *ir.Stage, reach int) {
+		for _, t := range v.inputs[s] {
+			if len(t.Shape) == len(first.stage.Loops) {
+				descend(t, siblingReach)
+			}
+			if from := v.producers[t]; from != nil && v.isMap(from) && reach > 0 {
+				ascend(from, reach-1)
+			}
+		}
+	}
+	ascend(first.stage, siblingReach)
+	slices.SortFunc(members, func(a, b member) int { return v.inOrder(a.stage, b.stage) })
+	return members
+}
+
+// isSibling reports whether s merges over the same loops as a fold, and uses no earlier result.
+func (v *Survey) isSibling(s, of *ir.Stage) bool {
+	sameLoop := func(a, b ir.Loop) bool { return a.Hi.Equal(b.Hi) }
+	return v.Facts(s).Mergeable != nil && v.Facts(s).Reorderable.Loops == s.AllLoops() &&
+		s.Reductions() == of.Reductions() && slices.EqualFunc(s.Loops, of.Loops, sameLoop) &&
+		len(v.settledIn(s, s.Reductions())) == 0
+}

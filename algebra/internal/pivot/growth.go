@@ -1,0 +1,175 @@
+package pivot
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/ring"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// judge describes a derived sum of the terms g to the error model.
+func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
+	model := properties.PivotedSum{Type: g.Type, Terms: r.points(r.Stage.Reductions())}
+	for _, d := range r.deviations {
+		if d.meeting.Type.Roundoff() > model.Type.Roundoff() {
+			model.Type = d.meeting.Type
+		}
+	}
+	for _, u := range terms {
+		model.Term = max(model.Term, properties.Roundings(u.Poly().Expr(g.Type))+float64(degree(u.Product)))
+		model.Move = max(model.Move, properties.Roundings(u.place.shown))
+	}
+	model.Finish = properties.Roundings(final.Expr(g.Type))
+	// A function split at a point that is no extreme may round arguments larger
+	// than the source's. The guards keep them within the exponent's range.
+	if r.usedLaws && (len(r.deviations) == 0 || slices.ContainsFunc(r.deviations, func(d *deviation) bool { return d.anchor != extreme })) {
+		reach := 2 * math.Log(limitsOf(model.Type).largest)
+		model.Move, model.Finish = model.Move+reach, model.Finish+reach
+	}
+	if !r.addsWithoutCancelling(final) {
+		model.Growth = properties.UnboundedGrowth
+	}
+	for _, part := range group(final, r.isData) {
+		one := model
+		if u := terms.find(part.Product); u != nil && one.Growth == properties.NoGrowth {
+			one.Growth, one.Order = r.growth(u, terms)
+		}
+		r.account.Growth = max(r.account.Growth, one.Growth)
+		r.drifts = append(r.drifts, one.Drift)
+	}
+	for _, u := range terms {
+		if k := r.moment(u); k > 0 && k%2 == 0 {
+			r.guardCancellation(u, k)
+		}
+	}
+}
+
+// degree returns how many times a product rounds a deviation.
+func degree(p ring.Product) (n int) {
+	for _, power := range p {
+		if contains(power.Base, isParam) {
+			n += max(power.Exp, -power.Exp)
+		}
+	}
+	return n
+}
+
+// moment returns k if a term is the k-th power of a deviation from the mean, and otherwise 0.
+func (r *reduction) moment(u *term) int {
+	if len(u.Product) != 1 || !isParam(u.Product[0].Base) || r.deviations[u.Product[0].Base.Bits/2].anchor != central {
+		return 0
+	}
+	return u.Product[0].Exp
+}
+
+// growth returns how far the moves can magnify the errors in a term's sum.
+func (r *reduction) growth(u *term, terms closure) (properties.Growth, float64) {
+	reached := closure{u}
+	for i := 0; i < len(reached); i++ {
+		for _, part := range group(reached[i].move, r.isData) {
+			if reached.find(part.Product) == nil {
+				reached = append(reached, terms.find(part.Product))
+			}
+		}
+	}
+	mayCancel := func(u *term) bool {
+		open, alike := r.signs(u.move)
+		return !alike || open != nil
+	}
+	if !slices.ContainsFunc(reached, mayCancel) {
+		return properties.NoGrowth, 0
+	}
+	if k := r.moment(u); k > 0 {
+		return properties.MomentGrowth, float64(k)
+	}
+	if norm := r.norm(reached); norm <= largestNorm {
+		return properties.BoundedGrowth, norm
+	}
+	return properties.UnboundedGrowth, 0
+}
+
+// signs compares the signs of a polynomial's monomials. They are not alike
+// if they differ for certain, or by the sign of some data. If they differ only
+// by the signs of late values, it returns for each an expression with its sign.
+func (r *reduction) signs(p ring.Poly) (open []*ir.Expr, alike bool) {
+	t := r.form.Identity.Type
+	var signed ring.Poly
+	for _, m := range p {
+		sign, unknown := int64(m.Coef.Sign()), ring.Product{}
+		for _, power := range m.Product {
+			if known := r.ranges.Of(power.Base).Sign(); power.Exp%2 != 0 && known == 0 {
+				unknown = append(unknown, ring.Power{Base: power.Base, Exp: 1})
+			} else if power.Exp%2 != 0 {
+				sign *= int64(known)
+			}
+		}
+		signed = append(signed, ring.Int(sign).Mul(unknown.Poly())...)
+	}
+	weights := group(signed, r.isData)
+	if len(weights) != 1 {
+		return nil, len(weights) == 0
+	}
+	kinds := group(weights[0].times, func(*ir.Expr) bool { return true })
+	for _, kind := range kinds {
+		if slices.ContainsFunc(kind.times, func(m ring.Monomial) bool { return m.Coef.Sign() != kind.times[0].Coef.Sign() }) {
+			return nil, false
+		}
+		if len(kinds) > 1 {
+			open = append(open, kind.times[:1].Mul(kind.Poly()).Expr(t))
+		}
+	}
+	return open, true
+}
+
+// addsWithoutCancelling reports whether the parts of the finish have one sign,
+// apart from a common weight. What only the end can tell is left to the guard.
+func (r *reduction) addsWithoutCancelling(final ring.Poly) bool {
+	open, alike := r.signs(final)
+	if len(open) == 0 {
+		return alike
+	}
+	var above, below []*ir.Expr
+	for _, e := range open {
+		zero := ir.Number(e.Type, 0)
+		above, below = append(above, ir.Apply(ir.OpLe, zero, e)), append(below, ir.Apply(ir.OpLe, e, zero))
+	}
+	r.require(ir.Apply(ir.OpOr, all(above...), all(below...)))
+	return true
+}
+
+// largestNorm is the most that a move may magnify and still count as bounded.
+const largestNorm = 8
+
+// norm returns the largest row sum of the moves over shifts of all sizes. Moves
+// compose as shifts add, so if they grow at all, they do so like a power or an
+// exponential of the shift, which these samples cannot miss.
+func (r *reduction) norm(terms closure) (largest float64) {
+	for size := 1e9; math.Abs(size) > 0.1 && largest <= largestNorm; size /= -3 {
+		for _, u := range terms {
+			row := 0.0
+			for _, part := range group(u.move, r.isData) {
+				row += math.Abs(r.sample(part.times.Expr(r.form.Identity.Type), size))
+			}
+			largest = max(largest, row)
+		}
+	}
+	return largest
+}
+
+// sample evaluates a coefficient with every shift at one value, and every read at 1.
+func (r *reduction) sample(coefficient *ir.Expr, shift float64) float64 {
+	shifts := r.bindings(func(d *deviation) (_, _ *ir.Expr) { return nil, ir.Number(d.meeting.Type, shift) })
+	value := r.book.Fold(rules.Bind(coefficient, shifts...).Rewrite(func(e *ir.Expr) *ir.Expr {
+		if e.Op == ir.OpRead || e.Op == ir.OpGather || e.Op == ir.OpIndex {
+			return ir.Number(e.Type, 1)
+		}
+		return e
+	}))
+	if value.Op != ir.OpConst {
+		return math.NaN()
+	}
+	return value.Type.Float(value.Bits)
+}

@@ -1,0 +1,190 @@
+// Package pivot derives one pass over an axis for reductions that use each
+// other's results.
+//
+// Let a reduction add the terms g(x, r), where x runs along the axis and r
+// comes from earlier reductions, so that it is known only at the end. Call x
+// data and r late. The method has four steps.
+//
+//  1. Where data first meets a late value, as in x - r, put a running estimate
+//     p in the place of r, the pivot: x - r becomes w + δ, with the deviation
+//     w = x - p as data and the shift δ = p - r as late (deviation.go).
+//  2. Rewrite g by the laws into a sum of products u(x, w) · v(δ, r). The
+//     factors v leave the reduction (separate.go).
+//  3. Rewrite each u(x, w + δ) in the same way, until no new u appears. The sums
+//     of the u are the state, and those rewrites move it to a new pivot (sum.go).
+//  4. On the last block the pivot is r itself, so the finish is step 2 with δ = 0.
+//
+// For Σ (x - r)², step 2 gives w² + 2δw + δ², and step 3 closes on w², w and 1.
+// For Σ |x - r| no law applies in step 2, and that subterm is the obstacle.
+//
+// Any pivot is right over the reals. What it costs in floats is judged in
+// growth.go, and what can only be seen at run time is checked by guard.go. A
+// maximum needs no pivot: a function that passes through it moves out whole,
+// with every bit kept (peel.go).
+package pivot
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Fold is a regular reduction of a chain.
+type Fold struct {
+	Stage *ir.Stage
+	Axis  int
+	Forms []*fold.Form          // of each output, or nil
+	Merge *properties.Mergeable // for the stage or a widening of it, or nil
+	Trail rules.Trail           // the grounds of Merge
+}
+
+// A Result is a summary with what it takes to explain it.
+type Result struct {
+	Summary *properties.Summary
+	Folds   []Account // one for each fold
+	chain   *chain
+}
+
+// An Account says how one fold was brought into the pass.
+type Account struct {
+	Dependent bool
+	Growth    properties.Growth
+	Trail     rules.Trail
+}
+
+// An Obstacle is why a fold could not be brought into the pass.
+type Obstacle struct {
+	Fold      *ir.Stage
+	Subterm   *ir.Expr // in the fold's loop variables
+	Reason    string
+	Exhausted bool // the search was cut short, so a summary may exist
+}
+
+// Error returns the reason.
+func (o *Obstacle) Error() string { return o.Reason }
+
+// A chain is the state of one derivation.
+type chain struct {
+	book    *rules.Book
+	ranges  *rules.Ranges
+	folds   []Fold
+	between map[*ir.Tensor]*ir.Stage // the maps that lead from one fold to another
+	inlined map[ir.Key]*ir.Expr
+
+	results map[*ir.Tensor]*result
+	slots   []*slot
+	names   map[role]int
+	summary properties.Summary
+	drifts  []func(blocks int) float64
+}
+
+// A result is an output of one of the folds.
+type result struct {
+	fold   Fold
+	out    ir.Output
+	form   *fold.Form // set if the output folds data alone, by one operator
+	finish *ir.Stage  // its value from the state, without guards
+}
+
+// Derive returns the summary of folds that are given in order, or its obstacle.
+func Derive(book *rules.Book, ranges *rules.Ranges, folds []Fold, between map[*ir.Tensor]*ir.Stage) (*Result, *Obstacle) {
+	c := &chain{
+		book: book, ranges: ranges, folds: folds, between: between,
+		inlined: map[ir.Key]*ir.Expr{}, results: map[*ir.Tensor]*result{}, names: map[role]int{},
+	}
+	derived := &Result{Summary: &c.summary, chain: c}
+	for _, f := range folds {
+		account, obstacle := c.add(f)
+		if obstacle != nil {
+			obstacle.Fold = f.Stage
+			return nil, obstacle
+		}
+		derived.Folds = append(derived.Folds, account)
+	}
+	for _, s := range c.slots {
+		c.summary.Steps = append(c.summary.Steps, s.step)
+	}
+	drifts := c.drifts
+	c.summary.Drift = func(blocks int) (worst float64) {
+		for _, drift := range drifts {
+			worst = max(worst, drift(blocks))
+		}
+		return worst
+	}
+	return derived, nil
+}
+
+// add brings one more fold into the pass.
+func (c *chain) add(f Fold) (Account, *Obstacle) {
+	account := Account{Trail: slices.Clone(f.Trail)}
+	account.Dependent = slices.ContainsFunc(f.Stage.Inputs(), func(t *ir.Tensor) bool { return c.results[t] != nil || c.between[t] != nil })
+	step := c.inline(f.Stage.Outputs[0].Value)
+	switch {
+	case f.Merge == nil:
+		return account, &Obstacle{Subterm: step, Reason: "has no merge"}
+	case !account.Dependent:
+		c.addIndependent(f)
+		return account, nil
+	case f.Forms == nil || len(f.Stage.Checks) > 0:
+		return account, &Obstacle{Subterm: step, Reason: "uses an earlier result, and is not a plain fold by one operator"}
+	}
+	var finished []*result
+	for i, out := range f.Stage.Outputs {
+		r := c.newReduction(f, f.Forms[i], out, &account)
+		value, err := r.reduce(c.inline(r.form.Term))
+		if err != nil {
+			return account, r.obstacle(err)
+		}
+		finished = append(finished, r.finish(value))
+	}
+	for _, done := range finished {
+		c.results[done.out.Tensor] = done
+	}
+	return account, nil
+}
+
+// addIndependent lets a fold run on from block to block as it is.
+func (c *chain) addIndependent(f Fold) {
+	step := *f.Stage
+	step.Outputs = slices.Clone(step.Outputs)
+	own := &slot{role: roleFold, step: properties.Step{Stage: &step, Axis: f.Axis}, merge: f.Merge}
+	c.slots = append(c.slots, own)
+	for i, out := range f.Stage.Outputs {
+		state := c.newTensor(roleFold, out.Tensor.Type, out.Tensor.Shape)
+		whole := ir.Vars(len(state.Shape))
+		step.Outputs[i].Tensor = state
+		if out.Init != nil {
+			step.Outputs[i].Init = ir.Apply(ir.OpSelect, ir.FirstBlock(), out.Init, ir.Previous(state, whole...))
+		}
+		done := &result{fold: f, out: out, finish: ir.NewMap(out.Tensor, ir.Read(state, whole...), f.Stage.Sources...)}
+		if f.Forms != nil {
+			done.form, own.forms = f.Forms[i], f.Forms
+		}
+		c.results[out.Tensor] = done
+		c.publish(done.finish)
+	}
+}
+
+// publish adds a stage to the finish, and guards its output.
+func (c *chain) publish(finish *ir.Stage) {
+	c.summary.Finish = append(c.summary.Finish, finish)
+	if t := finish.Outputs[0].Tensor; t.Type.IsFloat() {
+		c.summary.Finite = append(c.summary.Finite, t)
+	}
+}
+
+// inline replaces the reads of maps that lie between the folds by their values.
+func (c *chain) inline(e *ir.Expr) *ir.Expr {
+	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
+		if e.Op != ir.OpRead || c.between[e.Tensor] == nil {
+			return e
+		}
+		if c.inlined[e.Key()] == nil {
+			c.inlined[e.Key()] = c.inline(c.between[e.Tensor].At(e.Tensor, e.Index))
+		}
+		return c.inlined[e.Key()]
+	})
+}

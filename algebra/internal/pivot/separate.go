@@ -1,0 +1,205 @@
+package pivot
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/ring"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// Bounds on the rewriting of one reduction.
+const (
+	mostSteps = 2000
+	mostDepth = 24 // laws applied inside one another
+)
+
+type outcome struct {
+	poly ring.Poly
+	err  error
+}
+
+// separate returns e as a polynomial whose atoms are not mixed. What is not
+// mixed to begin with stays one atom, and so is rounded as the source rounds it.
+func (r *reduction) separate(e *ir.Expr) (ring.Poly, error) {
+	if r.colour(e) != mixed {
+		return ring.Atom(e), nil
+	}
+	if known, ok := r.separated[e.Key()]; ok {
+		return known.poly, known.err
+	}
+	// Until it is settled, a rewrite that leads back here has failed.
+	r.separated[e.Key()] = outcome{err: blocked(e, "does not separate by any law")}
+	poly, err := r.expand(e)
+	r.separated[e.Key()] = outcome{poly, err}
+	return poly, err
+}
+
+func (r *reduction) expand(e *ir.Expr) (ring.Poly, error) {
+	if r.steps++; r.steps > mostSteps || r.depth > mostDepth {
+		return nil, exhausted(e, "was still being rewritten when the steps ran out")
+	}
+	poly, err := ring.Apply(e, r.separate)
+	switch {
+	case !errors.Is(err, ring.ErrNotRing):
+		return poly, expansionError(e, err)
+	case e.Op == ir.OpDiv && e.Type.IsFloat():
+		return nil, expansionError(e, err)
+	case e.Op == ir.OpConvert || e.Op == ir.OpConvertU:
+		return nil, blocked(e, "rounds a value that depends on an earlier result")
+	case e.Op == ir.OpRead:
+		return nil, blocked(e, "is an earlier result that varies along another loop of the reduction")
+	}
+	err = r.rewrite(e, func(next *ir.Expr) (err error) {
+		poly, err = r.separate(next)
+		return err
+	})
+	if err == nil || isExhausted(err) {
+		return poly, err
+	}
+	for _, arg := range e.Args { // blame the innermost
+		if _, inner := r.separate(arg); inner != nil {
+			return nil, inner
+		}
+	}
+	return nil, err
+}
+
+// rewrite applies each law to the top of e, until goOn accepts the outcome.
+func (r *reduction) rewrite(e *ir.Expr, goOn func(*ir.Expr) error) error {
+	failure := blocked(e, "does not separate by any law")
+	r.depth++
+	defer func() { r.depth-- }()
+	for _, rule := range r.book.Rules(e.Op, rules.OperandType(e)) {
+		for _, lateFirst := range []bool{false, true} {
+			values := make([]*ir.Expr, len(rule.Law.Vars))
+			if !r.match(rule.From, e, values, lateFirst) {
+				continue
+			}
+			guards, ok := r.discharge(rule.Conditions(values))
+			if !ok {
+				failure = blocked(e, "matches law "+rule.Law.Name+", whose side condition is not known to hold")
+				continue
+			}
+			err := goOn(rules.Bind(rule.To, values...))
+			if err == nil {
+				r.require(guards...)
+				r.account.Trail.Law(rule.Law)
+				r.usedLaws = true
+				return nil
+			}
+			if isExhausted(err) {
+				failure = exhausted(e, err.Error())
+			}
+		}
+	}
+	return failure
+}
+
+// match binds a law's variables so that its pattern is e. A sum or product of
+// two variables is matched by meaning, with data in one and late in the other.
+func (r *reduction) match(pattern, e *ir.Expr, values []*ir.Expr, lateFirst bool) bool {
+	args := e.Args
+	switch {
+	case pattern.Op == ir.OpConst:
+		return rules.IsConstant(e, pattern.Type.Float(pattern.Bits))
+	case pattern.Type != e.Type:
+		return false
+	case isParam(pattern):
+		if values[pattern.Bits] == nil {
+			values[pattern.Bits] = e
+		}
+		return values[pattern.Bits].Key() == e.Key()
+	}
+	if parts := r.split(pattern, e, lateFirst); parts != nil {
+		args = parts
+	} else if pattern.Op != e.Op {
+		return false
+	}
+	for i, arg := range pattern.Args {
+		if !r.match(arg, args[i], values, lateFirst) {
+			return false
+		}
+	}
+	return true
+}
+
+// split returns the operands that the pattern's ring operation needs in order
+// to give e, one free of late values and one free of data, or nil.
+func (r *reduction) split(pattern, e *ir.Expr, lateFirst bool) []*ir.Expr {
+	op := pattern.Op
+	if op < ir.OpAdd || op > ir.OpDiv || op == ir.OpDiv && !e.Type.IsFloat() ||
+		r.colour(e) != mixed || !isParam(pattern.Args[0]) || !isParam(pattern.Args[1]) {
+		return nil
+	}
+	poly, err := r.separate(e)
+	if err != nil {
+		return nil
+	}
+	first, second, ok := r.summands(poly)
+	if op == ir.OpMul || op == ir.OpDiv {
+		first, second, ok = r.factors(poly)
+	}
+	if lateFirst {
+		first, second = second, first
+	}
+	if op == ir.OpSub {
+		second = second.Neg()
+	} else if op == ir.OpDiv && ok {
+		second, ok = second.Inverse()
+	}
+	if !ok {
+		return nil
+	}
+	return []*ir.Expr{first.Expr(e.Type), second.Expr(e.Type)}
+}
+
+func (r *reduction) isLate(e *ir.Expr) bool { return r.colour(e) == late }
+
+// summands writes a polynomial as early + late.
+func (r *reduction) summands(p ring.Poly) (early, later ring.Poly, ok bool) {
+	for _, m := range p {
+		lateFactors, _ := m.Split(r.isLate)
+		dataFactors, _ := m.Split(r.isData)
+		switch {
+		case len(lateFactors) == 0:
+			early = append(early, m)
+		case len(dataFactors) == 0:
+			later = append(later, m)
+		default:
+			return nil, nil, false
+		}
+	}
+	return early, later, len(early) > 0 && len(later) > 0
+}
+
+// factors writes a polynomial as early * late.
+func (r *reduction) factors(p ring.Poly) (early, later ring.Poly, ok bool) {
+	if groups := group(p, r.isLate); len(groups) == 1 {
+		return groups[0].times, groups[0].Poly(), len(groups[0].Product) > 0
+	}
+	if groups := group(p, r.isData); len(groups) == 1 {
+		return groups[0].Poly(), groups[0].times, len(groups[0].Product) > 0
+	}
+	return nil, nil, false
+}
+
+// A multiple is a product with a polynomial for its coefficient.
+type multiple struct {
+	ring.Product
+	times ring.Poly
+}
+
+// group collects the monomials of p by their chosen factors.
+func group(p ring.Poly, choose func(*ir.Expr) bool) (groups []multiple) {
+	for _, m := range p {
+		chosen, others := m.Split(choose)
+		at := slices.IndexFunc(groups, func(g multiple) bool { return g.Key() == chosen.Key() })
+		if at < 0 {
+			at, groups = len(groups), append(groups, multiple{Product: chosen})
+		}
+		groups[at].times = append(groups[at].times, ring.Monomial{Coef: m.Coef, Product: others})
+	}
+	return groups
+}

@@ -1,0 +1,54 @@
+package algebra
+
+import (
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Survey answers questions about one graph, in which what is known of a
+// stage's inputs follows from the stages that produce them.
+type Survey struct {
+	algebra   *Algebra
+	graph     *ir.Graph
+	producers map[*ir.Tensor]*ir.Stage
+	consumers map[*ir.Tensor][]*ir.Stage
+	position  map[*ir.Stage]int
+	ranges    *rules.Ranges
+
+	facts    map[*ir.Stage]*Facts
+	profiles map[*ir.Stage]*Profile
+	inputs   map[*ir.Stage][]*ir.Tensor
+	settled  map[settledQuery][]*ir.Stage
+}
+
+// Survey returns the survey of a graph.
+func (a *Algebra) Survey(g *ir.Graph) *Survey {
+	v := &Survey{
+		algebra: a, graph: g, producers: g.Producers(), consumers: map[*ir.Tensor][]*ir.Stage{},
+		position: map[*ir.Stage]int{}, facts: map[*ir.Stage]*Facts{}, profiles: map[*ir.Stage]*Profile{},
+		inputs: map[*ir.Stage][]*ir.Tensor{}, settled: map[settledQuery][]*ir.Stage{},
+	}
+	v.ranges = a.book.Ranges(v.producers)
+	for i, s := range g.Stages {
+		v.position[s], v.inputs[s] = i, s.Inputs()
+		for _, t := range v.inputs[s] {
+			v.consumers[t] = append(v.consumers[t], s)
+		}
+	}
+	return v
+}
+
+// Facts returns the witnesses of one of the graph's stages.
+func (v *Survey) Facts(s *ir.Stage) *Facts {
+	if v.facts[s] == nil {
+		v.facts[s] = v.algebra.Of(s)
+	}
+	return v.facts[s]
+}
+
+func (v *Survey) isMap(s *ir.Stage) bool { return v.Facts(s).Reconstructable != nil }
+
+func (v *Survey) isFold(s *ir.Stage) bool {
+	stream := v.Facts(s).Streamable
+	return stream != nil && stream.State > 0
+}

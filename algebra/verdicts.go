@@ -1,0 +1,231 @@
+package algebra
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/algebra/internal/factor"
+	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/pivot"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// largestWorkingSet is the most elements from which one may be recomputed and
+// the working set still count as bounded.
+const largestWorkingSet = 4096
+
+const irregular = "its domain is not a box that its outputs cover, or it reads them elsewhere"
+
+// Stage returns the profile of one of the graph's stages.
+func (v *Survey) Stage(s *ir.Stage) *Profile {
+	if v.profiles[s] == nil {
+		v.profiles[s] = v.profile(s)
+	}
+	return v.profiles[s]
+}
+
+func (v *Survey) profile(s *ir.Stage) *Profile {
+	f := v.Facts(s)
+	verdicts := map[properties.Property]func() Verdict{
+		properties.PropertyPreserve:        func() Verdict { return v.preserves(s) },
+		properties.PropertyMergeable:       f.mergeable,
+		properties.PropertyStreamable:      f.streamable,
+		properties.PropertyReconstructable: f.reconstructable,
+		properties.PropertyBoundedEquiv:    f.boundedEquiv,
+		properties.PropertyTileLocalizable: f.tileLocalizable,
+		properties.PropertyReorderable:     f.reorderable,
+	}
+	p := v.algebra.newProfile(func(name properties.Property) Verdict { return verdicts[name]() }, f.atom)
+	if merge := f.merge(); merge != nil {
+		p.formulas = func() Formulas {
+			if f.Widened != nil {
+				return Formulas(pivot.Describe(f.Widened.Stage, nil, merge))
+			}
+			return Formulas(pivot.Describe(s, f.forms, merge))
+		}
+	}
+	return p
+}
+
+// citing returns a Yes whose reason and declarations are worked out on demand.
+func citing(explain func() (string, rules.Trail)) Verdict {
+	return Verdict{Status: Yes, why: func() *properties.Derivation {
+		claim, trail := explain()
+		return &properties.Derivation{Claim: claim, Because: trail.Derivations()}
+	}}
+}
+
+func (f *Facts) isFold() bool { return f.Streamable != nil && f.Streamable.State > 0 }
+
+func (f *Facts) mergeable() Verdict {
+	switch {
+	case f.Streamable == nil:
+		return because(Unknown, irregular)
+	case !f.isFold():
+		return because(No, "it folds nothing")
+	case f.merge() == nil:
+		step := pivot.NewNamer().Write(f.blocked)
+		return because(No, "the step "+step+" is no associative operator with an identity, and matches no declared summary")
+	}
+	return citing(func() (string, rules.Trail) {
+		merges := make([]string, len(f.merge().Merge))
+		for i, e := range f.merge().Merge {
+			merges[i] = strings.NewReplacer("acc", "left", "param", "right").Replace(e.String())
+		}
+		return "pieces merge by " + strings.Join(merges, " and "), f.trail()
+	})
+}
+
+func (f *Facts) streamable() Verdict {
+	switch {
+	case f.Streamable == nil:
+		return because(Unknown, irregular)
+	case f.isFold():
+		return because(Yes, "each step needs only the state and the next element")
+	}
+	return because(Yes, "each element is finished at once")
+}
+
+func (f *Facts) reconstructable() Verdict {
+	if f.Streamable == nil {
+		return because(Unknown, irregular)
+	}
+	return citing(func() (string, rules.Trail) {
+		claim := fmt.Sprintf("an element takes %d operations on %s", operations(f.Stage), cmp.Or(names(f.Stage.Inputs()), "no tensor"))
+		if f.isFold() {
+			claim += " at each point of " + loopNames(f.Stage.Reductions())
+		}
+		return claim, nil
+	})
+}
+
+func (f *Facts) boundedEquiv() Verdict {
+	switch {
+	case f.Factored != nil:
+		return citing(func() (string, rules.Trail) {
+			_, trail := factor.Factor(f.algebra.book, f.Stage, f.forms[0])
+			return fmt.Sprintf("its product factors into %d stages, with a drift of %.2g", len(f.Factored.Stages), f.Factored.Drift), trail
+		})
+	case f.merge() != nil && f.merge().Exact:
+		return citing(func() (string, rules.Trail) { return "any grouping gives the same bits", f.trail() })
+	case f.Mergeable != nil:
+		return citing(func() (string, rules.Trail) {
+			return "no grouping rounds a term more often than the sequence does, so the drift is 0", f.trail()
+		})
+	case f.Widened != nil:
+		return because(Unknown, "its declared merge holds over the reals, with no bound on the error")
+	}
+	return either(slices.ContainsFunc(f.Stage.Exprs(), fuses), "a product and a sum can round once, so the drift is 0", "no other form is known")
+}
+
+// fuses reports whether e adds a product of floats to something.
+func fuses(e *ir.Expr) (found bool) {
+	ir.Walk(func(e *ir.Expr) {
+		adds := (e.Op == ir.OpAdd || e.Op == ir.OpSub) && e.Type.IsFloat()
+		found = found || adds && (e.Args[0].Op == ir.OpMul || e.Args[1].Op == ir.OpMul)
+	}, e)
+	return found
+}
+
+func (f *Facts) tileLocalizable() Verdict {
+	if f.TileLocalizable == nil {
+		return because(Unknown, "no loop is known to keep its iterations apart")
+	}
+	var reads []string
+	for _, read := range f.TileLocalizable.Reads {
+		if len(read.Index) < len(read.Tensor.Shape) {
+			return because(No, "it gathers from anywhere in "+read.Tensor.Name)
+		}
+	}
+	return citing(func() (string, rules.Trail) {
+		for _, read := range f.TileLocalizable.Reads {
+			reads = append(reads, ir.Read(read.Tensor, read.Index...).String())
+		}
+		return "a tile of " + loopNames(f.TileLocalizable.Loops) + " reads " + cmp.Or(strings.Join(reads, ", "), "nothing"), nil
+	})
+}
+
+func (f *Facts) reorderable() Verdict {
+	switch s := f.Stage; {
+	case f.Reorderable != nil && f.Reorderable.Loops == s.AllLoops():
+		return citing(func() (string, rules.Trail) {
+			trail := f.trail()
+			for _, form := range f.forms {
+				trail.Facts(f.algebra.book, form.Op, form.Identity.Type, properties.Commutative)
+			}
+			if rounded := f.Reorderable.Loops &^ f.Reorderable.Exact; rounded != 0 {
+				return "in every loop, though the order of " + loopNames(rounded) + " changes the rounding", trail
+			}
+			return "in every loop, bit for bit", trail
+		})
+	case f.Streamable == nil:
+		return because(Unknown, irregular)
+	case f.Widened != nil && !f.match.Summary.Ordered:
+		return because(Unknown, "only its declared summary, "+f.match.Summary.Name+", may take the elements in any order")
+	default:
+		return because(No, "no law frees the order of "+loopNames(s.Reductions()))
+	}
+}
+
+func (f *Facts) atom(formula *properties.Formula) Verdict {
+	if f.Streamable == nil {
+		return because(Unknown, irregular)
+	}
+	switch formula.Kind {
+	case properties.BoundedState:
+		if merge := f.merge(); merge != nil {
+			return because(Yes, scalars(len(merge.Identity)))
+		}
+		return because(Yes, scalars(f.Streamable.State))
+	case properties.BoundedWorkingSet:
+		return f.workingSet()
+	case properties.Elementwise:
+		return either(!f.isFold(), "it folds nothing", "it is a fold")
+	default:
+		other := func(form *fold.Form) bool {
+			return len(formula.Ops) > 0 && form.Op != formula.Ops[0] || len(formula.Ops) > 1 && form.Term.Op != formula.Ops[1]
+		}
+		holds := f.isFold() && (len(formula.Ops) == 0 || f.forms != nil && !slices.ContainsFunc(f.forms, other))
+		return either(holds, "by its step", "it is no such fold")
+	}
+}
+
+func (f *Facts) workingSet() Verdict {
+	size := max(len(f.TileLocalizable.Reads), 1)
+	for id := range f.Stage.Reductions().All {
+		extent := f.Stage.Loops[id].Hi
+		if !extent.IsFixed() {
+			return because(No, "it grows with a size that is known only at run time")
+		}
+		size = min(size*min(extent.Const, largestWorkingSet+1), largestWorkingSet+1)
+	}
+	return either(size <= largestWorkingSet, fmt.Sprintf("an element comes from at most %d others", size),
+		fmt.Sprintf("an element comes from more than %d others", largestWorkingSet))
+}
+
+func scalars(n int) string {
+	if n == 1 {
+		return "1 scalar for each element"
+	}
+	return fmt.Sprintf("%d scalars for each element", n)
+}
+
+func names(tensors []*ir.Tensor) string {
+	list := make([]string, len(tensors))
+	for i, t := range tensors {
+		list[i] = t.Name
+	}
+	return strings.Join(list, ", ")
+}
+
+func loopNames(loops ir.LoopSet) string {
+	var list []string
+	for id := range loops.All {
+		list = append(list, ir.Var(id).String())
+	}
+	return cmp.Or(strings.Join(list, ", "), "its one point")
+}

@@ -1,0 +1,176 @@
+// Package classify reports the algebraic structure of a program.
+//
+// [Graphs] takes the stage graphs of a file as they were read, and returns a
+// verdict for each Linalg op and for each region of ops that has a class
+// jointly. A [Report] marshals to JSON and prints as text, and [Report.Explain]
+// gives the derivation of any line, down to the laws or to what blocked it.
+//
+// A property that is missing was not derived, and licenses nothing. The graphs
+// are never changed; choosing a schedule is left to package realize.
+package classify
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Report is the verdicts on a file, in the order of its lines. It is not safe for concurrent use.
+type Report struct {
+	Ops     []*Op     `json:"ops"`
+	Regions []*Region `json:"regions"`
+	// Refused holds the dependent reductions that need more than one pass.
+	Refused []*Refusal `json:"refused"`
+}
+
+// Verdicts names what was derived of an op or a region.
+type Verdicts struct {
+	Properties []string `json:"properties"`
+	Classes    []string `json:"classes"` // and patterns
+	// Unknown holds the properties and classes that were neither derived nor ruled out.
+	Unknown  []string `json:"unknown,omitempty"`
+	Policies []string `json:"policies,omitempty"` // those that select it by a class
+
+	profile *algebra.Profile // nil for an op that was not analyzed
+}
+
+// An Op is the verdicts on one Linalg op, taken alone.
+type Op struct {
+	Name string `json:"name"`
+	Line int    `json:"line"`
+	Verdicts
+	Skipped string `json:"skipped,omitempty"` // why it could not be analyzed
+}
+
+// A Region is a maximal group of ops that has its classes jointly. Regions may overlap.
+type Region struct {
+	Lines []int `json:"lines"`
+	Axis  *Axis `json:"axis,omitempty"` // of its reductions, if it has any
+	Verdicts
+	// Summary is the derived one-pass form of dependent reductions.
+	Summary *algebra.Formulas `json:"summary,omitempty"`
+
+	own      []int // the lines of its reductions
+	patterns []func() *properties.Derivation
+}
+
+// An Axis is the loop along which a region's reductions run.
+type Axis struct {
+	Name   string `json:"name"`   // the tensor dimension that it first runs along, such as %arg0[1]
+	Extent string `json:"extent"` // a number, or a formula in run-time sizes
+}
+
+// A Refusal is dependent reductions for which no one-pass form was derived.
+type Refusal struct {
+	Lines   []int  `json:"lines"`
+	Axis    *Axis  `json:"axis"`
+	Line    int    `json:"line"`    // of the reduction that is blocked
+	Subterm string `json:"subterm"` // with r1, r2, … for the results of the reductions
+	Reason  string `json:"reason"`
+	Status  string `json:"status"` // "no", or "unknown" if the search was cut short
+
+	profile *algebra.Profile
+}
+
+// Graphs classifies the functions of a file.
+func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
+	r, a := &Report{Ops: []*Op{}, Regions: []*Region{}, Refused: []*Refusal{}}, algebra.New(theory)
+	for _, g := range graphs {
+		r.addOps(a.Survey(g), g)
+		g = normal.Form(g)
+		regions, refused := newFinder(theory, a.Survey(g), g).find()
+		r.Regions, r.Refused = append(r.Regions, regions...), append(r.Refused, refused...)
+	}
+	slices.SortStableFunc(r.Ops, func(a, b *Op) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(r.Regions, func(a, b *Region) int { return cmp.Compare(a.Lines[len(a.Lines)-1], b.Lines[len(b.Lines)-1]) })
+	slices.SortStableFunc(r.Refused, func(a, b *Refusal) int { return cmp.Compare(a.Line, b.Line) })
+	r.promote()
+	for v := range r.verdicts {
+		for _, p := range theory.Policies {
+			if p.For != nil && p.Selects(v.Classes...) {
+				v.Policies = append(v.Policies, p.Name)
+			}
+		}
+	}
+	return r
+}
+
+func isLinalg(source ir.Source) bool { return strings.HasPrefix(source.Op, "linalg.") }
+
+func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
+	for _, s := range g.Stages {
+		if len(s.Sources) > 0 && isLinalg(s.Sources[0]) {
+			r.Ops = append(r.Ops, &Op{Name: s.Sources[0].Op, Line: s.Span().Line(), Verdicts: verdictsOf(survey.Stage(s))})
+		}
+	}
+	for _, skipped := range g.Skipped {
+		if isLinalg(skipped.Source) {
+			none := Verdicts{Properties: []string{}, Classes: []string{}}
+			r.Ops = append(r.Ops, &Op{skipped.Source.Op, skipped.Source.Span.Line(), none, skipped.Reason})
+		}
+	}
+}
+
+// promote gives an op that is several reductions in itself, as linalg.softmax
+// is, the verdicts on those.
+func (r *Report) promote() {
+	for _, region := range r.Regions {
+		if region.Summary == nil || len(region.own) != 1 {
+			continue
+		}
+		at, found := slices.BinarySearchFunc(r.Ops, region.own[0], func(op *Op, line int) int { return cmp.Compare(op.Line, line) })
+		if found {
+			r.Ops[at].Verdicts = verdictsOf(region.profile)
+		}
+	}
+}
+
+func verdictsOf(p *algebra.Profile) Verdicts {
+	v := Verdicts{Properties: []string{}, Classes: []string{}, profile: p}
+	sort := func(verdicts []algebra.Verdict, derived *[]string) {
+		for _, verdict := range verdicts {
+			switch verdict.Status {
+			case algebra.Yes:
+				*derived = append(*derived, verdict.Name)
+			case algebra.Unknown:
+				v.Unknown = append(v.Unknown, verdict.Name)
+			case algebra.No:
+			}
+		}
+	}
+	sort(p.Properties, &v.Properties)
+	sort(p.Classes, &v.Classes)
+	return v
+}
+
+// verdicts yields those of every op and region.
+func (r *Report) verdicts(yield func(*Verdicts) bool) {
+	for _, op := range r.Ops {
+		if !yield(&op.Verdicts) {
+			return
+		}
+	}
+	for _, region := range r.Regions {
+		if !yield(&region.Verdicts) {
+			return
+		}
+	}
+}
+
+// Classes returns the names of the classes and patterns that occur, sorted.
+func (r *Report) Classes() (names []string) {
+	for v := range r.verdicts {
+		for _, name := range v.Classes {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return names
+}
