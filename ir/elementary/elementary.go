@@ -56,7 +56,7 @@ var functions = map[ir.Op]function{
 	ir.OpAcosh: rare(unary(acosh), 3),
 	ir.OpAtanh: rare(unary(atanh), 3),
 
-	ir.OpErf:  {unary(erfSingle), unary(erfDouble), 7, 2},
+	ir.OpErf:  {unary(erfSingle), unary(erfDouble), 6, 2},
 	ir.OpErfc: rare(unary(erfc), 5),
 }
 
