@@ -1,6 +1,10 @@
 package normal
 
-import "github.com/lawloom/lawloom/ir"
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
 
 // An axis is a loop of a stage or a dimension of a tensor.
 type axis struct {
@@ -27,30 +31,44 @@ func (cuts recutting) dropUnits(owner any, loops []ir.Loop) {
 // dropUnitAxes removes the loops and dimensions of size 1, and reports whether there were any.
 func (w *work) dropUnitAxes() bool {
 	cuts, gathered := recutting{}, []axis{}
+	consider := func(t *ir.Tensor) {
+		if hasUnitDimension(t) {
+			cuts.dropUnits(t, ir.Box(t.Shape...))
+		}
+	}
 	for _, port := range w.args {
-		cuts.dropUnits(port.Tensor, ir.Box(port.Tensor.Shape...))
+		consider(port.Tensor)
 	}
 	for _, n := range w.nodes {
 		cuts.dropUnits(n, n.Loops)
 		for _, out := range n.Outputs {
-			cuts.dropUnits(out.Tensor, ir.Box(out.Tensor.Shape...))
+			consider(out.Tensor)
 		}
-		ir.Walk(func(e *ir.Expr) {
-			if e.Tensor == nil {
-				return
-			}
-			cuts.dropUnits(e.Tensor, ir.Box(e.Tensor.Shape...))
-			for d, arg := range e.Args {
-				if !isConst(arg) || arg.Bits != 0 { // it must still be found out of range
-					gathered = append(gathered, axis{e.Tensor, d})
-				}
-			}
-		}, n.Exprs()...)
+		for _, t := range n.inputs {
+			consider(t)
+		}
+		if slices.ContainsFunc(n.inputs, hasUnitDimension) {
+			gathered = append(gathered, gatheredAxes(n.Stage)...)
+		}
 	}
 	for _, a := range gathered {
 		delete(cuts, a)
 	}
 	return w.recut(cuts)
+}
+
+func hasUnitDimension(t *ir.Tensor) bool { return slices.ContainsFunc(t.Shape, ir.Fixed(1).Equal) }
+
+// gatheredAxes returns the dimensions whose index is computed, and so must be checked.
+func gatheredAxes(s *ir.Stage) (axes []axis) {
+	ir.Walk(func(e *ir.Expr) {
+		for d, arg := range e.Args {
+			if e.Op == ir.OpGather && (!isConst(arg) || arg.Bits != 0) {
+				axes = append(axes, axis{e.Tensor, d})
+			}
+		}
+	}, s.Exprs()...)
+	return axes
 }
 
 // loops returns what becomes of the loops of an owner, and the old variables
@@ -95,6 +113,7 @@ func (cuts recutting) index(t *ir.Tensor, old []ir.Affine) []ir.Affine {
 // A recutter applies a recutting to a whole graph.
 type recutter struct {
 	cuts    recutting
+	owners  map[any]bool // of the axes that change
 	tensors map[*ir.Tensor]*ir.Tensor
 }
 
@@ -103,47 +122,57 @@ func (w *work) recut(cuts recutting) bool {
 	if len(cuts) == 0 {
 		return false
 	}
-	r := recutter{cuts, map[*ir.Tensor]*ir.Tensor{}}
+	r := recutter{cuts, map[any]bool{}, map[*ir.Tensor]*ir.Tensor{}}
+	for a := range cuts {
+		r.owners[a.owner] = true
+	}
 	for _, ports := range [][]ir.Port{w.args, w.results} {
 		for i := range ports {
 			ports[i].Tensor = r.tensor(ports[i].Tensor)
 		}
 	}
 	for _, n := range w.nodes {
-		n.Stage = r.stage(n)
+		if r.owners[n] || slices.ContainsFunc(n.inputs, r.changes) ||
+			slices.ContainsFunc(n.Outputs, func(out ir.Output) bool { return r.changes(out.Tensor) }) {
+			n.replace(r.stage(n))
+		}
 	}
 	return true
 }
 
+func (r recutter) changes(t *ir.Tensor) bool { return r.owners[t] }
+
 func (r recutter) tensor(old *ir.Tensor) *ir.Tensor {
+	if !r.changes(old) {
+		return old
+	}
 	if r.tensors[old] == nil {
-		r.tensors[old] = old
-		if loops, vars := r.cuts.loops(old, ir.Box(old.Shape...)); vars != nil {
-			t := *old
-			t.Shape = make([]ir.Affine, len(loops))
-			for d, l := range loops {
-				t.Shape[d] = l.Hi
-			}
-			r.tensors[old] = &t
+		t := *old
+		t.Shape = nil
+		dims, _ := r.cuts.loops(old, ir.Box(old.Shape...))
+		for _, l := range dims {
+			t.Shape = append(t.Shape, l.Hi)
 		}
+		r.tensors[old] = &t
 	}
 	return r.tensors[old]
 }
 
+// stage returns the node's stage in the new axes. Its expressions are left to be simplified.
 func (r recutter) stage(n *node) *ir.Stage {
 	loops, vars := r.cuts.loops(n, n.Loops)
 	s := &ir.Stage{Loops: loops, Sources: n.Sources}
 	for _, out := range n.Outputs {
-		dims, coordinates := r.cuts.loops(out.Tensor, ir.Box(out.Tensor.Shape...))
-		s.Outputs = append(s.Outputs, ir.Output{
-			Tensor: r.tensor(out.Tensor),
-			Index:  simplified(r.cuts.index(out.Tensor, substituted(out.Index, vars)), s.Bounds),
-			Value:  r.expr(out.Value, vars, s.Bounds),
-			Init:   r.expr(out.Init, coordinates, (&ir.Stage{Loops: dims}).Bounds),
-		})
+		next := ir.Output{Tensor: r.tensor(out.Tensor), Value: r.expr(out.Value, vars)}
+		next.Index = simplified(r.cuts.index(out.Tensor, substituted(out.Index, vars)), s.Bounds)
+		if out.Init != nil {
+			_, coordinates := r.cuts.loops(out.Tensor, ir.Box(out.Tensor.Shape...))
+			next.Init = r.expr(out.Init, coordinates)
+		}
+		s.Outputs = append(s.Outputs, next)
 	}
 	for _, check := range n.Checks {
-		s.Checks = append(s.Checks, ir.Check{Cond: r.expr(check.Cond, vars, s.Bounds), Message: check.Message})
+		s.Checks = append(s.Checks, ir.Check{Cond: r.expr(check.Cond, vars), Message: check.Message})
 	}
 	return s
 }
@@ -155,9 +184,9 @@ func substituted(index, vars []ir.Affine) []ir.Affine {
 	return ir.SubstAll(index, vars)
 }
 
-func (r recutter) expr(e *ir.Expr, vars []ir.Affine, bounds ir.Bounds) *ir.Expr {
+func (r recutter) expr(e *ir.Expr, vars []ir.Affine) *ir.Expr {
 	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
-		reshaped := e.Tensor != nil && r.tensor(e.Tensor) != e.Tensor
+		reshaped := e.Tensor != nil && r.changes(e.Tensor)
 		switch {
 		case reshaped && e.Op == ir.OpGather:
 			var args []*ir.Expr
@@ -168,9 +197,9 @@ func (r recutter) expr(e *ir.Expr, vars []ir.Affine, bounds ir.Bounds) *ir.Expr 
 			}
 			return ir.Gather(r.tensor(e.Tensor), args...)
 		case reshaped:
-			return ir.Read(r.tensor(e.Tensor), simplified(r.cuts.index(e.Tensor, substituted(e.Index, vars)), bounds)...)
+			return ir.Read(r.tensor(e.Tensor), r.cuts.index(e.Tensor, substituted(e.Index, vars))...)
 		case len(e.Index) > 0 && vars != nil:
-			return e.WithIndex(simplified(ir.SubstAll(e.Index, vars), bounds))
+			return e.WithIndex(ir.SubstAll(e.Index, vars))
 		}
 		return e
 	})

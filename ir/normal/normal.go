@@ -30,7 +30,7 @@ import (
 func Form(g *ir.Graph) *ir.Graph {
 	w := &work{args: slices.Clone(g.Args), results: slices.Clone(g.Results)}
 	for _, s := range g.Stages {
-		w.nodes = append(w.nodes, &node{Stage: s})
+		w.nodes = append(w.nodes, newNode(s))
 	}
 	w.prune()
 	w.dropUnitAxes()
@@ -52,12 +52,19 @@ type work struct {
 	nodes         []*node
 }
 
-// A node is a stage and its history. Passes replace the stage, never edit it.
+// A node is a stage and its history.
 type node struct {
 	*ir.Stage
-	absorbed []*node // their sources are collected at the end, since chains can be long
-	windowed bool    // whether it slid a window as written, before any reshape was inlined
+	inputs    []*ir.Tensor
+	signature string  // empty until the stage is simplified
+	absorbed  []*node // their sources are collected at the end, since chains can be long
+	windowed  bool    // whether it slid a window as written, before any reshape was inlined
 }
+
+func newNode(s *ir.Stage) *node { return &node{Stage: s, inputs: s.Inputs()} }
+
+// replace changes the node's stage. Stages themselves are never edited.
+func (n *node) replace(s *ir.Stage) { n.Stage, n.inputs, n.signature = s, s.Inputs(), "" }
 
 func (w *work) stages() []*ir.Stage {
 	stages := make([]*ir.Stage, len(w.nodes))

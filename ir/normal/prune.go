@@ -20,9 +20,10 @@ func (w *work) prune() (narrowed bool) {
 			continue
 		}
 		if len(needed) < len(n.Outputs) {
-			n.Stage, narrowed = subset(n.Stage, needed, n.Checks), true
+			n.replace(subset(n.Stage, needed, n.Checks))
+			narrowed = true
 		}
-		for _, t := range n.Inputs() {
+		for _, t := range n.inputs {
 			live[t] = true
 		}
 		kept = append(kept, n)

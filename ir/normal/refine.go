@@ -28,18 +28,23 @@ type cut struct {
 
 // A use is one index of a read or store.
 type use struct {
+	scope
 	dim    axis
 	index  ir.Affine
-	scope  any // the owner of the axes that the variables stand for
 	stores bool
+}
+
+// A scope says what the variables of an index are.
+type scope struct {
+	owner  any // of the axes that they stand for
+	bounds ir.Bounds
 }
 
 // A refiner chooses the cuts of one round.
 type refiner struct {
-	domains map[any]*ir.Stage // the loops of a node, or the box of a tensor
-	byDim   map[axis][]use
-	byVar   map[axis][]use // those that are that variable alone, plus a constant
-	pinned  map[axis]bool
+	byDim  map[axis][]use
+	byVar  map[axis][]use // those that are that variable alone, plus a constant
+	pinned map[axis]bool
 
 	wanted     []cut
 	needs      map[cut][]cut // of each cut explored so far
@@ -48,17 +53,12 @@ type refiner struct {
 	chosen     recutting
 }
 
-// refineAxes splits axes until no more reshapes can vanish, and reports whether it split any.
-func (w *work) refineAxes() (changed bool) {
-	for w.recut(chooseCuts(w.nodes)) {
-		changed = true
-	}
-	return changed
-}
+// refineAxes makes one round of cuts, and reports whether there were any.
+func (w *work) refineAxes() bool { return w.recut(chooseCuts(w.nodes)) }
 
 func chooseCuts(nodes []*node) recutting {
 	r := &refiner{
-		domains: map[any]*ir.Stage{}, byDim: map[axis][]use{}, byVar: map[axis][]use{}, pinned: map[axis]bool{},
+		byDim: map[axis][]use{}, byVar: map[axis][]use{}, pinned: map[axis]bool{},
 		needs: map[cut][]cut{}, impossible: map[cut]bool{}, deferred: map[cut]bool{}, chosen: recutting{},
 	}
 	for _, n := range nodes {
@@ -86,15 +86,11 @@ func hasWindow(s *ir.Stage) (found bool) {
 	return found
 }
 
-func (r *refiner) domain(owner any) *ir.Stage {
-	if r.domains[owner] == nil {
-		if n, ok := owner.(*node); ok {
-			r.domains[owner] = n.Stage
-		} else {
-			r.domains[owner] = &ir.Stage{Loops: ir.Box(owner.(*ir.Tensor).Shape...)}
-		}
+func (a axis) size() ir.Affine {
+	if n, ok := a.owner.(*node); ok {
+		return n.Loops[a.at].Hi
 	}
-	return r.domains[owner]
+	return a.owner.(*ir.Tensor).Shape[a.at]
 }
 
 // survey records the indices of a node, and the cuts that they ask for or forbid.
@@ -107,21 +103,23 @@ func (r *refiner) survey(n *node) {
 	values := conditions(n.Checks)
 	for _, out := range n.Outputs {
 		values = append(values, out.Value)
-		r.surveyExprs(out.Tensor, out.Init)
+		if out.Init != nil && !isConst(out.Init) {
+			r.surveyExprs(out.Tensor, (&ir.Stage{Loops: ir.Box(out.Tensor.Shape...)}).Bounds, out.Init)
+		}
 		for d, a := range out.Index {
-			r.surveyUse(use{axis{out.Tensor, d}, a, n, true})
+			r.surveyUse(use{scope{n, n.Bounds}, axis{out.Tensor, d}, a, true})
 		}
 	}
-	r.surveyExprs(n, values...)
+	r.surveyExprs(n, n.Bounds, values...)
 }
 
-func (r *refiner) surveyExprs(scope any, roots ...*ir.Expr) {
-	ir.Walk(func(e *ir.Expr) {
+func (r *refiner) surveyExprs(owner any, bounds ir.Bounds, roots ...*ir.Expr) {
+	eachInScope(func(e *ir.Expr, bounds ir.Bounds) {
 		for d, a := range e.Index {
 			if e.Op == ir.OpRead {
-				r.surveyUse(use{axis{e.Tensor, d}, a, scope, false})
+				r.surveyUse(use{scope{owner, bounds}, axis{e.Tensor, d}, a, false})
 			} else {
-				r.wantQuotientsGone(scope, a)
+				r.wantQuotientsGone(scope{owner, bounds}, a)
 			}
 		}
 		if e.Op == ir.OpGather {
@@ -129,18 +127,18 @@ func (r *refiner) surveyExprs(scope any, roots ...*ir.Expr) {
 				r.pinned[axis{e.Tensor, d}] = true
 			}
 		}
-	}, roots...)
+	}, bounds, roots...)
 }
 
 func (r *refiner) surveyUse(u use) {
 	r.byDim[u.dim] = append(r.byDim[u.dim], u)
-	if n, ok := u.scope.(*node); ok && n.windowed && isWindow(n.Stage, u.index) {
+	if n, ok := u.owner.(*node); ok && n.windowed && isWindow(n.Stage, u.index) {
 		r.pinned[u.dim] = true
 		u.index.EachVar(func(id int) { r.pinned[axis{n, id}] = true })
 		return
 	}
 	if id, plain := u.index.Plus(-u.index.Const).AsVar(); plain {
-		r.byVar[axis{u.scope, id}] = append(r.byVar[axis{u.scope, id}], u)
+		r.byVar[axis{u.owner, id}] = append(r.byVar[axis{u.owner, id}], u)
 		return
 	}
 	r.wantQuotientsGone(u.scope, u.index)
@@ -152,10 +150,10 @@ func (r *refiner) surveyUse(u use) {
 	}
 }
 
-func (r *refiner) wantQuotientsGone(scope any, a ir.Affine) {
+func (r *refiner) wantQuotientsGone(in scope, a ir.Affine) {
 	eachTerm(a, func(t ir.Term) {
 		if t.Of != nil {
-			cuts, _ := r.cutsToDivide(scope, *t.Of, t.By)
+			cuts, _ := in.cutsToDivide(*t.Of, t.By)
 			r.wanted = append(r.wanted, cuts...)
 		}
 	})
@@ -163,22 +161,21 @@ func (r *refiner) wantQuotientsGone(scope any, a ir.Affine) {
 
 // cutsToDivide returns the cuts of the scope's axes after which a is n*q + r
 // with r in [0, n), and whether there are any such.
-func (r *refiner) cutsToDivide(scope any, a ir.Affine, n int) (cuts []cut, ok bool) {
-	bounds := r.domain(scope).Bounds
+func (in scope) cutsToDivide(a ir.Affine, n int) (cuts []cut, ok bool) {
 	rest := ir.Fixed(a.Const).Mod(n)
 	reach := 0 // of the inner parts of the variables that are cut
 	for _, t := range a.Terms {
 		term := ir.Affine{Terms: []ir.Term{t}}
-		_, hi, bounded := term.Range(bounds)
+		_, hi, bounded := term.Range(in.bounds)
 		switch {
 		case t.Coef%n == 0:
 		case t.Kind == ir.TermVar && t.Coef > 0 && n%t.Coef == 0 && (!bounded || hi >= n):
-			cuts, reach = append(cuts, cut{axis{scope, t.ID}, n / t.Coef}), reach+n-t.Coef
+			cuts, reach = append(cuts, cut{axis{in.owner, t.ID}, n / t.Coef}), reach+n-t.Coef
 		default:
 			rest = rest.Add(term)
 		}
 	}
-	if lo, hi, bounded := rest.Range(bounds); !bounded || lo < 0 || hi+reach >= n {
+	if lo, hi, bounded := rest.Range(in.bounds); !bounded || lo < 0 || hi+reach >= n {
 		return nil, false
 	}
 	return cuts, true
@@ -186,12 +183,12 @@ func (r *refiner) cutsToDivide(scope any, a ir.Affine, n int) (cuts []cut, ok bo
 
 // directNeeds returns the cuts that must be made with c, and whether c itself is possible.
 func (r *refiner) directNeeds(c cut) (needs []cut, ok bool) {
-	size := r.domain(c.owner).Loops[c.at].Hi
+	size := c.size()
 	if r.pinned[c.axis] || !size.Mod(c.inner).Equal(ir.Affine{}) || size.IsFixed() && size.Const <= c.inner {
 		return nil, false
 	}
 	for _, u := range r.byDim[c.axis] {
-		cuts, ok := r.cutsToDivide(u.scope, u.index, c.inner)
+		cuts, ok := u.cutsToDivide(u.index, c.inner)
 		if !ok {
 			return nil, false
 		}

@@ -10,7 +10,7 @@ import (
 // largestView bounds the operations and index terms of a map that is inlined.
 // Without it a chain of insertions would cost quadratic time, and a chain of
 // transposes and reshapes exponential time.
-const largestView = 400
+const largestView = 200
 
 // A view is a tensor whose elements are had without computing anything.
 type view struct {
@@ -32,48 +32,49 @@ type simplifier struct {
 func (w *work) simplify() {
 	p := &simplifier{views: map[*ir.Tensor]view{}, splats: map[*ir.Tensor]bool{}, seen: map[string]*node{}}
 	for _, n := range w.nodes {
+		if n.signature != "" && !slices.ContainsFunc(n.inputs, p.isView) {
+			p.add(n)
+			continue
+		}
 		for _, s := range separate(n.Stage) {
-			part := &node{Stage: s, absorbed: slices.Clip(n.absorbed), windowed: n.windowed}
-			p.rewrite(part)
+			absorbed := slices.Clip(n.absorbed)
+			whole := p.rewrite(s, &absorbed)
 			// Folding can cut the ties between outputs, or leave a mere copy.
-			for _, s := range separate(part.Stage) {
-				piece := &node{Stage: s, absorbed: slices.Clip(part.absorbed), windowed: n.windowed}
-				if !sameExprs(s, part.Stage) {
-					p.rewrite(piece)
+			for _, s := range separate(whole) {
+				part := &node{absorbed: slices.Clip(absorbed), windowed: n.windowed}
+				if !sameExprs(s, whole) {
+					s = p.rewrite(s, &part.absorbed)
 				}
-				p.add(piece)
+				part.replace(s)
+				part.signature = signature(s)
+				p.add(part)
 			}
 		}
 	}
 	w.nodes = p.nodes
 }
 
+func (p *simplifier) isView(t *ir.Tensor) bool { return p.views[t].element != nil }
+
 func sameExprs(a, b *ir.Stage) bool {
 	return slices.EqualFunc(a.Exprs(), b.Exprs(), func(x, y *ir.Expr) bool { return x.Key() == y.Key() })
 }
 
-func (p *simplifier) rewrite(n *node) {
-	s := n.Map(func(e *ir.Expr, bounds ir.Bounds) *ir.Expr {
-		e = e.Rewrite(func(e *ir.Expr) *ir.Expr { return p.inline(gatherAsRead(p.fold(e), bounds), n) })
-		return e.Simplify(bounds).Rewrite(p.fold)
+// rewrite simplifies the expressions of s, and appends the views that it inlines to absorbed.
+func (p *simplifier) rewrite(s *ir.Stage, absorbed *[]*node) *ir.Stage {
+	s = s.Map(func(e *ir.Expr, bounds ir.Bounds) *ir.Expr {
+		next := e.Rewrite(func(e *ir.Expr) *ir.Expr { return p.inline(gatherAsRead(p.fold(e), bounds), absorbed) })
+		if next = simplifyIndices(next, bounds); next == e {
+			return e
+		}
+		return next.Rewrite(p.fold)
 	})
-	for i, out := range s.Outputs {
-		s.Outputs[i].Index = simplified(out.Index, s.Bounds)
-	}
-	s.Checks = slices.DeleteFunc(s.Checks, func(c ir.Check) bool { return c.Cond.Op == ir.OpConst && c.Cond.Bits != 0 })
-	n.Stage = s
-}
-
-func simplified(index []ir.Affine, bounds ir.Bounds) []ir.Affine {
-	out := make([]ir.Affine, len(index))
-	for d, a := range index {
-		out[d] = a.Simplify(bounds)
-	}
-	return out
+	s.Checks = slices.DeleteFunc(s.Checks, func(c ir.Check) bool { return isConst(c.Cond) && c.Cond.Bits != 0 })
+	return s
 }
 
 // inline replaces a read of a view by the view's element.
-func (p *simplifier) inline(e *ir.Expr, reader *node) *ir.Expr {
+func (p *simplifier) inline(e *ir.Expr, absorbed *[]*node) *ir.Expr {
 	v, ok := p.views[e.Tensor]
 	if !ok {
 		return e
@@ -84,7 +85,7 @@ func (p *simplifier) inline(e *ir.Expr, reader *node) *ir.Expr {
 		return e
 	}
 	if v.origin != nil {
-		reader.absorbed = append(reader.absorbed, v.origin)
+		*absorbed = append(*absorbed, v.origin)
 	}
 	return e
 }
@@ -108,17 +109,14 @@ func gatherThrough(gather, element *ir.Expr) (*ir.Expr, bool) {
 
 // add appends a simplified node, and notes whether its readers can do without it.
 func (p *simplifier) add(n *node) {
-	if len(n.Outputs) == 1 && len(n.Checks) == 0 && n.IsMap() {
-		if out := n.Outputs[0]; onlyMoves(out.Value) && size(out.Value) <= largestView {
-			p.views[out.Tensor] = view{n.At(out.Tensor, ir.Vars(len(out.Index))), n}
-			p.nodes = append(p.nodes, n)
-			return
-		}
+	if len(n.Outputs) == 1 && len(n.Checks) == 0 && isSmallMove(n.Outputs[0].Value) && n.IsMap() {
+		p.views[n.Outputs[0].Tensor] = view{element(n.Stage), n}
+		p.nodes = append(p.nodes, n)
+		return
 	}
-	key := signature(n.Stage)
-	first, repeated := p.seen[key]
+	first, repeated := p.seen[n.signature]
 	if !repeated {
-		p.seen[key] = n
+		p.seen[n.signature] = n
 		p.nodes = append(p.nodes, n)
 		return
 	}
@@ -126,19 +124,25 @@ func (p *simplifier) add(n *node) {
 	for i, out := range n.Outputs {
 		same := ir.Read(first.Outputs[i].Tensor, ir.Vars(len(out.Index))...)
 		p.views[out.Tensor] = view{element: same}
-		p.nodes = append(p.nodes, &node{Stage: newMap(out.Tensor, same, n.Sources)}) // in case it is a result
+		p.nodes = append(p.nodes, newNode(newMap(out.Tensor, same, n.Sources))) // in case it is a result
 	}
 }
 
-func size(e *ir.Expr) int {
-	n := 0
-	ir.Walk(func(e *ir.Expr) {
-		n++
-		for _, a := range e.Index {
-			eachTerm(a, func(ir.Term) { n++ })
+// isSmallMove reports whether e does no arithmetic on data, and is short even
+// with its shared parts written out.
+func isSmallMove(e *ir.Expr) bool {
+	size := 0
+	for stack := []*ir.Expr{e}; len(stack) > 0 && size <= largestView; size++ {
+		e := stack[len(stack)-1]
+		if e.Op != ir.OpRead && e.Op != ir.OpConst && e.Op != ir.OpIndex && e.Op != ir.OpGuard {
+			return false
 		}
-	}, e)
-	return n
+		for _, a := range e.Index {
+			eachTerm(a, func(ir.Term) { size++ })
+		}
+		stack = append(stack[:len(stack)-1], e.Args...)
+	}
+	return size <= largestView
 }
 
 // eachTerm visits the terms of a, and those of its dividends before them.
@@ -153,14 +157,20 @@ func eachTerm(a ir.Affine, visit func(ir.Term)) {
 
 // signature is equal for stages that differ only in the names of their outputs.
 func signature(s *ir.Stage) string {
-	text := fmt.Append(nil, s.Loops)
+	// The indices go into an expression, for the sake of its key.
+	var indices []ir.Affine
+	for _, l := range s.Loops {
+		indices = append(indices, l.Lo, l.Hi)
+	}
+	text := []byte{byte(len(s.Loops))}
 	for _, out := range s.Outputs {
-		text = fmt.Append(text, out.Tensor.Shape, out.Index, out.Init == nil)
+		indices = slices.Concat(indices, out.Tensor.Shape, out.Index)
+		text = fmt.Append(text, len(out.Index), out.Init == nil)
 	}
 	for _, check := range s.Checks {
 		text = fmt.Appendf(text, "%q", check.Message)
 	}
-	for _, e := range s.Exprs() {
+	for _, e := range append(s.Exprs(), ir.IndexValue(ir.Affine{}).WithIndex(indices)) {
 		key := e.Key()
 		text = append(text, key[:]...)
 	}

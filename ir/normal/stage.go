@@ -42,7 +42,7 @@ func initialValues(s *ir.Stage) []*ir.Stage {
 
 // withoutAcc reads the initial values directly, if each element is stored just once.
 func withoutAcc(s *ir.Stage) *ir.Stage {
-	if s.Reductions() != 0 || !s.IsRegular() {
+	if !slices.ContainsFunc(s.Exprs(), (*ir.Expr).UsesAcc) || s.Reductions() != 0 || !s.IsRegular() {
 		return s
 	}
 	return replaceAcc(s, func(acc *ir.Expr) *ir.Expr {
@@ -99,15 +99,24 @@ func asMap(s *ir.Stage) *ir.Stage {
 	if !s.IsRegular() {
 		return asOverlay(s)
 	}
-	t := s.Outputs[0].Tensor
-	return newMap(t, withoutAcc(s).At(t, ir.Vars(len(t.Shape))), s.Sources)
+	return newMap(s.Outputs[0].Tensor, element(withoutAcc(s)), s.Sources)
+}
+
+// element returns the value of a map in its output's own coordinates.
+func element(s *ir.Stage) *ir.Expr {
+	out := s.Outputs[0]
+	coordinates := ir.Vars(len(out.Index))
+	if ir.SameIndex(out.Index, coordinates) {
+		return out.Value
+	}
+	return s.At(out.Tensor, coordinates)
 }
 
 // asOverlay rewrites a copy into a slice of its output as a map, which chooses
 // between the copied element and the initial one. Other stages stay as they are.
 func asOverlay(s *ir.Stage) *ir.Stage {
 	out := s.Outputs[0]
-	if !onlyMoves(out.Value) || slices.ContainsFunc(s.Inputs(), s.Defines) {
+	if !isSmallMove(out.Value) || slices.ContainsFunc(s.Inputs(), s.Defines) {
 		return s
 	}
 	var inside []ir.Affine
@@ -132,20 +141,11 @@ func asOverlay(s *ir.Stage) *ir.Stage {
 
 // newMap is [ir.NewMap] without a loop for a dimension of size 1, which a gather may have kept.
 func newMap(t *ir.Tensor, value *ir.Expr, sources []ir.Source) *ir.Stage {
+	if !hasUnitDimension(t) {
+		return ir.NewMap(t, value, sources...)
+	}
 	cuts := recutting{}
 	cuts.dropUnits(t, ir.Box(t.Shape...))
 	loops, vars := cuts.loops(t, ir.Box(t.Shape...))
-	if vars == nil {
-		return ir.NewMap(t, value, sources...)
-	}
 	return &ir.Stage{Loops: loops, Outputs: []ir.Output{{Tensor: t, Index: vars, Value: value.Subst(vars)}}, Sources: sources}
-}
-
-// onlyMoves reports whether e does no arithmetic on data.
-func onlyMoves(e *ir.Expr) bool {
-	moves := true
-	ir.Walk(func(e *ir.Expr) {
-		moves = moves && (e.Op == ir.OpRead || e.Op == ir.OpConst || e.Op == ir.OpIndex || e.Op == ir.OpGuard)
-	}, e)
-	return moves
 }
