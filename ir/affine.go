@@ -41,7 +41,20 @@ const (
 func Fixed(n int) Affine { return Affine{Const: n} }
 
 // Var returns loop variable id.
-func Var(id int) Affine { return Affine{Terms: []Term{{Coef: 1, Kind: TermVar, ID: id}}} }
+func Var(id int) Affine {
+	if id < len(loopTerms) {
+		return Affine{Terms: loopTerms[id : id+1 : id+1]}
+	}
+	return Affine{Terms: []Term{{Coef: 1, Kind: TermVar, ID: id}}}
+}
+
+// loopTerms is shared by all plain variables, which are most indices.
+var loopTerms = func() (terms [MaxLoops]Term) {
+	for id := range terms {
+		terms[id] = Term{Coef: 1, Kind: TermVar, ID: id}
+	}
+	return terms
+}()
 
 // Vars returns the first n loop variables.
 func Vars(n int) []Affine {

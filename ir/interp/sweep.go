@@ -56,8 +56,10 @@ func (values memory) sweep(ctx context.Context, s *ir.Stage) error {
 		return err
 	}
 	lanes := 1
-	for i := range p.lanes.All {
-		lanes *= max(s.Loops[i].Hi.Const-s.Loops[i].Lo.Const, 0)
+	for i, l := range s.Loops {
+		if extent := l.Hi.Sub(l.Lo); p.lanes.Has(i) || extent.IsFixed() && extent.Const <= 0 {
+			lanes *= max(extent.Const, 0)
+		}
 	}
 	batches := (lanes + batchLanes - 1) / batchLanes
 

@@ -74,6 +74,7 @@ func gatheredAxes(s *ir.Stage) (axes []axis) {
 // loops returns what becomes of the loops of an owner, and the old variables
 // in terms of the new ones, which are nil if nothing changes.
 func (cuts recutting) loops(owner any, old []ir.Loop) (loops []ir.Loop, vars []ir.Affine) {
+	loops, vars = make([]ir.Loop, 0, len(old)), make([]ir.Affine, 0, len(old))
 	changed := false
 	for i, l := range old {
 		c, next := cuts[axis{owner, i}], ir.Var(len(loops))
@@ -97,7 +98,7 @@ func (cuts recutting) loops(owner any, old []ir.Loop) (loops []ir.Loop, vars []i
 
 // index returns where an element of t is once t is recut.
 func (cuts recutting) index(t *ir.Tensor, old []ir.Affine) []ir.Affine {
-	var index []ir.Affine
+	index := make([]ir.Affine, 0, len(old))
 	for d, a := range old {
 		switch c := cuts[axis{t, d}]; c {
 		case 0:

@@ -57,6 +57,7 @@ type node struct {
 	*ir.Stage
 	inputs    []*ir.Tensor
 	signature string  // empty until the stage is simplified
+	survey    *survey // nil until it is needed
 	absorbed  []*node // their sources are collected at the end, since chains can be long
 	windowed  bool    // whether it slid a window as written, before any reshape was inlined
 }
@@ -64,7 +65,9 @@ type node struct {
 func newNode(s *ir.Stage) *node { return &node{Stage: s, inputs: s.Inputs()} }
 
 // replace changes the node's stage. Stages themselves are never edited.
-func (n *node) replace(s *ir.Stage) { n.Stage, n.inputs, n.signature = s, s.Inputs(), "" }
+func (n *node) replace(s *ir.Stage) {
+	n.Stage, n.inputs, n.signature, n.survey = s, s.Inputs(), "", nil
+}
 
 func (w *work) stages() []*ir.Stage {
 	stages := make([]*ir.Stage, len(w.nodes))

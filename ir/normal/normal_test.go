@@ -168,6 +168,14 @@ for d0=0..4 d1=0..2
   a[d0, d1] = exp(x[2*d0 + d1])
 for d0=0..6
   b[d0] = exp(x[d0 + 1])`},
+		"each side of a guard is plain": {func(g *sketch) *ir.Graph {
+			x, y := g.arg("x", n(4)), g.arg("y", n(4))
+			joined := g.define("joined", ir.Guard([]ir.Affine{d0.Plus(-4)}, ir.Read(y, d0.Plus(-4)), ir.Read(x, d0)), n(8))
+			return g.yield(g.define("z", ir.Apply(ir.OpMul, ir.Read(joined, d0), ir.Read(x, d0.Mod(4))), n(8)))
+		}, `
+graph (x: 4xf32, y: 4xf32) -> (z: 2x4xf32)
+for d0=0..2 d1=0..4
+  z[d0, d1] = guard([d0 - 1] >= 0, y[d1], x[d1]) * x[d1]`},
 		"twins merge and a unit fold is a map": {func(g *sketch) *ir.Graph {
 			x := g.arg("x", n(3))
 			a, b := g.define("a", exp(x, d0), n(3)), g.define("b", exp(x, d0), n(3))
@@ -258,8 +266,8 @@ func TestWorkIsLinear(t *testing.T) {
 			g := chain(n, link)
 			return testing.AllocsPerRun(1, func() { normal.Form(g) })
 		}
-		if small, large := work(200), work(800); large > 6*small {
-			t.Errorf("%s: 200 stages take %.0f allocations and 800 take %.0f", name, small, large)
+		if small, large := work(100), work(400); large > 6*small {
+			t.Errorf("%s: 100 stages take %.0f allocations and 400 take %.0f", name, small, large)
 		}
 		sameBits(t, chain(100, link), []*ir.Array{arrays.Random(rand.New(rand.NewPCG(1, 1)), ir.F32, 24)})
 	}

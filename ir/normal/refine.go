@@ -26,25 +26,9 @@ type cut struct {
 	inner int
 }
 
-// A use is one index of a read or store.
-type use struct {
-	scope
-	dim    axis
-	index  ir.Affine
-	stores bool
-}
-
-// A scope says what the variables of an index are.
-type scope struct {
-	owner  any // of the axes that they stand for
-	bounds ir.Bounds
-}
-
 // A refiner chooses the cuts of one round.
 type refiner struct {
-	byDim  map[axis][]use
-	byVar  map[axis][]use // those that are that variable alone, plus a constant
-	pinned map[axis]bool
+	touching map[any][]*survey // those that use a tensor, or that of a node
 
 	wanted     []cut
 	needs      map[cut][]cut // of each cut explored so far
@@ -57,12 +41,19 @@ type refiner struct {
 func (w *work) refineAxes() bool { return w.recut(chooseCuts(w.nodes)) }
 
 func chooseCuts(nodes []*node) recutting {
-	r := &refiner{
-		byDim: map[axis][]use{}, byVar: map[axis][]use{}, pinned: map[axis]bool{},
-		needs: map[cut][]cut{}, impossible: map[cut]bool{}, deferred: map[cut]bool{}, chosen: recutting{},
-	}
+	r := &refiner{touching: map[any][]*survey{}, needs: map[cut][]cut{}, impossible: map[cut]bool{}, deferred: map[cut]bool{}, chosen: recutting{}}
 	for _, n := range nodes {
-		r.survey(n)
+		if n.survey == nil {
+			n.survey = surveyOf(n)
+		}
+		r.wanted = append(r.wanted, n.survey.wanted...)
+		r.touching[n] = []*survey{n.survey}
+		for _, t := range n.inputs {
+			r.touching[t] = append(r.touching[t], n.survey)
+		}
+		for _, out := range n.Outputs {
+			r.touching[out.Tensor] = append(r.touching[out.Tensor], n.survey)
+		}
 	}
 	for ; len(r.wanted) > 0; r.wanted = r.wanted[1:] {
 		c := r.wanted[0]
@@ -73,19 +64,6 @@ func chooseCuts(nodes []*node) recutting {
 	return r.chosen
 }
 
-// isWindow reports whether an index moves with both a reduction and another loop.
-func isWindow(s *ir.Stage, a ir.Affine) bool {
-	loops := ir.LoopsOf(a)
-	return loops.Len() > 1 && loops&s.Reductions() != 0 && loops&^s.Reductions() != 0
-}
-
-func hasWindow(s *ir.Stage) (found bool) {
-	ir.Walk(func(e *ir.Expr) {
-		found = found || e.Op == ir.OpRead && slices.ContainsFunc(e.Index, func(a ir.Affine) bool { return isWindow(s, a) })
-	}, s.Exprs()...)
-	return found
-}
-
 func (a axis) size() ir.Affine {
 	if n, ok := a.owner.(*node); ok {
 		return n.Loops[a.at].Hi
@@ -93,70 +71,19 @@ func (a axis) size() ir.Affine {
 	return a.owner.(*ir.Tensor).Shape[a.at]
 }
 
-// survey records the indices of a node, and the cuts that they ask for or forbid.
-func (r *refiner) survey(n *node) {
-	for i, l := range n.Loops {
-		if !l.Lo.Equal(ir.Affine{}) || ir.LoopsOf(l.Hi) != 0 || 2*len(n.Loops) > ir.MaxLoops {
-			r.pinned[axis{n, i}] = true
-		}
-	}
-	values := conditions(n.Checks)
-	for _, out := range n.Outputs {
-		values = append(values, out.Value)
-		if out.Init != nil && !isConst(out.Init) {
-			r.surveyExprs(out.Tensor, (&ir.Stage{Loops: ir.Box(out.Tensor.Shape...)}).Bounds, out.Init)
-		}
-		for d, a := range out.Index {
-			r.surveyUse(use{scope{n, n.Bounds}, axis{out.Tensor, d}, a, true})
-		}
-	}
-	r.surveyExprs(n, n.Bounds, values...)
-}
-
-func (r *refiner) surveyExprs(owner any, bounds ir.Bounds, roots ...*ir.Expr) {
-	eachInScope(func(e *ir.Expr, bounds ir.Bounds) {
-		for d, a := range e.Index {
-			if e.Op == ir.OpRead {
-				r.surveyUse(use{scope{owner, bounds}, axis{e.Tensor, d}, a, false})
-			} else {
-				r.wantQuotientsGone(scope{owner, bounds}, a)
+// usesOf returns the uses that index an axis, and those that are its variable alone.
+func (r *refiner) usesOf(a axis) (asDim, asVar []use) {
+	for _, v := range r.touching[a.owner] {
+		for _, u := range v.uses {
+			if u.dim == a {
+				asDim = append(asDim, u)
+			}
+			if variable, plain := u.variable(); plain && variable == a {
+				asVar = append(asVar, u)
 			}
 		}
-		if e.Op == ir.OpGather {
-			for d := range e.Args {
-				r.pinned[axis{e.Tensor, d}] = true
-			}
-		}
-	}, bounds, roots...)
-}
-
-func (r *refiner) surveyUse(u use) {
-	r.byDim[u.dim] = append(r.byDim[u.dim], u)
-	if n, ok := u.owner.(*node); ok && n.windowed && isWindow(n.Stage, u.index) {
-		r.pinned[u.dim] = true
-		u.index.EachVar(func(id int) { r.pinned[axis{n, id}] = true })
-		return
 	}
-	if id, plain := u.index.Plus(-u.index.Const).AsVar(); plain {
-		r.byVar[axis{u.owner, id}] = append(r.byVar[axis{u.owner, id}], u)
-		return
-	}
-	r.wantQuotientsGone(u.scope, u.index)
-	for _, t := range u.index.Terms {
-		finer := func(other ir.Term) bool { return other.Coef > 0 && other.Coef < t.Coef }
-		if slices.ContainsFunc(u.index.Terms, finer) {
-			r.wanted = append(r.wanted, cut{u.dim, t.Coef})
-		}
-	}
-}
-
-func (r *refiner) wantQuotientsGone(in scope, a ir.Affine) {
-	eachTerm(a, func(t ir.Term) {
-		if t.Of != nil {
-			cuts, _ := in.cutsToDivide(*t.Of, t.By)
-			r.wanted = append(r.wanted, cuts...)
-		}
-	})
+	return asDim, asVar
 }
 
 // cutsToDivide returns the cuts of the scope's axes after which a is n*q + r
@@ -184,17 +111,19 @@ func (in scope) cutsToDivide(a ir.Affine, n int) (cuts []cut, ok bool) {
 // directNeeds returns the cuts that must be made with c, and whether c itself is possible.
 func (r *refiner) directNeeds(c cut) (needs []cut, ok bool) {
 	size := c.size()
-	if r.pinned[c.axis] || !size.Mod(c.inner).Equal(ir.Affine{}) || size.IsFixed() && size.Const <= c.inner {
+	pinned := slices.ContainsFunc(r.touching[c.owner], func(v *survey) bool { return slices.Contains(v.pinned, c.axis) })
+	if pinned || !size.Mod(c.inner).Equal(ir.Affine{}) || size.IsFixed() && size.Const <= c.inner {
 		return nil, false
 	}
-	for _, u := range r.byDim[c.axis] {
+	asDim, asVar := r.usesOf(c.axis)
+	for _, u := range asDim {
 		cuts, ok := u.cutsToDivide(u.index, c.inner)
 		if !ok {
 			return nil, false
 		}
 		needs = append(needs, cuts...)
 	}
-	for _, u := range r.byVar[c.axis] {
+	for _, u := range asVar {
 		if u.stores {
 			needs = append(needs, cut{u.dim, c.inner})
 		}
@@ -251,7 +180,8 @@ func (r *refiner) choose(c cut) {
 	}
 	// What these variables index alone would be indexed by inner*a + b.
 	for _, c := range taken {
-		for _, u := range r.byVar[c.axis] {
+		_, asVar := r.usesOf(c.axis)
+		for _, u := range asVar {
 			r.wanted = append(r.wanted, cut{u.dim, c.inner})
 		}
 	}
