@@ -120,6 +120,45 @@ func TestDynamicSizes(t *testing.T) {
 	}
 }
 
+func TestDynamicBroadcastsAreSeenThrough(t *testing.T) {
+	const text = `func.func @f(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %m = tensor.dim %y, %c0 : tensor<?xf32>
+  %same = arith.cmpi eq, %n, %m : index
+  cf.assert %same, "mismatched size for broadcast"
+  %negative = arith.cmpi slt, %m, %c0 : index
+  %size = arith.select %negative, %c1, %m : index
+  %e = tensor.empty(%size) : tensor<?xf32>
+  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%e : tensor<?xf32>) {
+  ^bb0(%old: f32):
+    %i = linalg.index 0 : index
+    %unit = arith.cmpi eq, %n, %c1 : index
+    %at = arith.select %unit, %c0, %i : index
+    %v = tensor.extract %x[%at] : tensor<?xf32>
+    linalg.yield %v : f32
+  } -> tensor<?xf32>
+  return %0 : tensor<?xf32>
+}`
+	for text, want := range map[string]string{
+		text: "%0[d0] = %x[d0]",
+		strings.Replace(text, "cf.assert", "//", 1): "%0[d0] = %x[select(index(s0) == 1, 0, index(d0))]",
+	} {
+		if got := fmt.Sprint(load(text)); !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestALogRunsAsItsFirstRunnablePart(t *testing.T) {
+	const header = "\n// -----// IR Dump After Pass (pass) //----- //\n"
+	log := header + "func.func @only() { my.op\nreturn }" + header + dynamic + header + "func.func @only() { return }"
+	if g, err := load(log); err != nil || len(g.Args) != 3 {
+		t.Errorf("got %v, %v", g, err)
+	}
+}
+
 func TestARangeThatDependsOnSymbolsIsChecked(t *testing.T) {
 	g, err := load(function("f", "conv_1d", "tensor<?xf32>", "tensor<3xf32>", "tensor<?xf32>"))
 	if err != nil || !strings.Contains(g.String(), "check 0 <= index(s0 - s1 - 2)") {

@@ -146,6 +146,40 @@ func.func @gathers(%table: tensor<4x6xf32>, %ids: tensor<6xi64>, %out: !row) -> 
   return %0 : !row
 }
 
+// Each side would fail where it is not taken.
+func.func @guarded(%table: tensor<3xi32>, %out: tensor<6xi32>) -> tensor<6xi32> {
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %0 = linalg.generic {indexing_maps = [#id1], iterator_types = ["parallel"]} outs(%out : tensor<6xi32>) {
+  ^bb0(%old: i32):
+    %i = linalg.index 0 : index
+    %inside = arith.cmpi ult, %i, %c3 : index
+    %r = scf.if %inside -> (i32) {
+      cf.assert %inside, "unreachable"
+      %v = tensor.extract %table[%i] : tensor<3xi32>
+      scf.yield %v : i32
+    } else {
+      %less = arith.subi %i, %c1 : index
+      %d = arith.index_cast %less : index to i32
+      %q = arith.divsi %old, %d : i32
+      scf.yield %q : i32
+    }
+    linalg.yield %r : i32
+  } -> tensor<6xi32>
+  return %0 : tensor<6xi32>
+}
+
+func.func @wide_arithmetic(%x: tensor<9xf64>, %y: tensor<9xf64>, %a: i16, %b: i16) -> (tensor<9xi64>, tensor<9xi64>, tensor<9xi1>, i16, i16, i16) {
+  %i = arith.bitcast %x : tensor<9xf64> to tensor<9xi64>
+  %j = arith.bitcast %y : tensor<9xf64> to tensor<9xi64>
+  %0:2 = arith.mulsi_extended %i, %j : tensor<9xi64>
+  %1:2 = arith.mului_extended %i, %j : tensor<9xi64>
+  %sum, %carry = arith.addui_extended %i, %j : tensor<9xi64>, tensor<9xi1>
+  %2:2 = arith.mulsi_extended %a, %b : i16
+  %3:2 = arith.mului_extended %a, %b : i16
+  return %0#1, %1#1, %carry, %2#0, %2#1, %3#1 : tensor<9xi64>, tensor<9xi64>, tensor<9xi1>, i16, i16, i16
+}
+
 func.func private @negate(%x: tensor<?xf32>) -> tensor<?xf32> {
   %0 = linalg.negf ins(%x : tensor<?xf32>) outs(%x : tensor<?xf32>) -> tensor<?xf32>
   return %0 : tensor<?xf32>

@@ -13,7 +13,6 @@ package translate
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -66,24 +65,6 @@ func (b *builder) errorf(format string, args ...any) *diag.Diagnostic {
 
 func (b *builder) fail(format string, args ...any) { panic(b.errorf(format, args...)) }
 
-// step translates one op of a function's body.
-func (b *builder) step(op *syntax.Op) {
-	if !b.tolerant {
-		b.translate(op)
-		return
-	}
-	stages, values, calls := len(b.graph.Stages), b.values, b.calls
-	failure := syntax.Catch(func() { b.translate(op) })
-	if failure == nil {
-		return
-	}
-	b.body, b.values, b.calls = nil, values, calls
-	for len(b.graph.Stages) > stages && b.lastStage().Span() == op.Span { // those of a callee's ops stay
-		b.graph.Stages = b.graph.Stages[:len(b.graph.Stages)-1]
-	}
-	b.skip(op, strings.TrimPrefix(failure.Message, op.Name+": "))
-}
-
 func (b *builder) translate(op *syntax.Op) {
 	b.main = nil
 	first, repeated := len(b.graph.Stages), b.seen[op]
@@ -113,60 +94,6 @@ func (b *builder) evaluate(op *syntax.Op) {
 		b.values[r] = results[i]
 	}
 	b.op = outer
-}
-
-// skip records an op that has no stage, and looks for Linalg inside it.
-func (b *builder) skip(op *syntax.Op, reason string) {
-	if !b.seen[op] {
-		b.graph.Skipped = append(b.graph.Skipped, ir.Skipped{Source: ir.Source{Op: op.Name, Span: op.Span}, Reason: reason})
-	}
-	b.seen[op] = true
-	for _, r := range op.Results {
-		delete(b.values, r)
-	}
-	b.release(op)
-	if !holdsLinalg(op) {
-		return
-	}
-	for child := range op.Children {
-		if !b.seen[child] && (!isLinalg(op) || holdsLinalg(child)) {
-			b.step(child)
-		}
-	}
-	b.release(op)
-}
-
-// release keeps alive what a skipped op may read, and forgets what it may write.
-func (b *builder) release(op *syntax.Op) {
-	for inner := range op.Tree {
-		for _, operand := range inner.Operands {
-			switch v := b.values[operand].(type) {
-			case *ir.Tensor:
-				if inner == op || !b.seen[inner] {
-					b.escaped = append(b.escaped, v)
-				}
-			case *ir.Expr:
-				b.escaped = append(b.escaped, (&ir.Stage{Checks: []ir.Check{{Cond: v}}}).Inputs()...)
-			case *view:
-				b.escaped = append(b.escaped, v.buffer.contents)
-				v.buffer.contents = b.argument(b.version(v.buffer))
-			}
-		}
-	}
-}
-
-func isLinalg(op *syntax.Op) bool {
-	return op.Dialect() == "linalg" && op.Name != "linalg.yield" && op.Name != "linalg.index"
-}
-
-// holdsLinalg reports whether op is a Linalg op or has one inside.
-func holdsLinalg(op *syntax.Op) bool {
-	for inner := range op.Tree {
-		if isLinalg(inner) {
-			return true
-		}
-	}
-	return false
 }
 
 // lookup returns what a value of the text stands for. To a tolerant builder,
@@ -292,7 +219,7 @@ func symbolName(op *syntax.Op) string {
 // one stage that stands for it.
 func (b *builder) emit(s *ir.Stage) *ir.Stage {
 	if b.body != nil {
-		b.fail("only scalar ops are supported inside a body")
+		b.fail(onlyScalars)
 	}
 	s.Sources = []ir.Source{{Op: "part of " + b.op.Name, Span: b.op.Span}}
 	b.graph.Stages = append(b.graph.Stages, s)
@@ -309,18 +236,6 @@ func (b *builder) define(name string, shape []ir.Affine, e *ir.Expr) *ir.Tensor 
 // result is define for the op's only result.
 func (b *builder) result(shape []ir.Affine, e *ir.Expr) []value {
 	return []value{b.define(b.resultName(0), shape, e)}
-}
-
-// check makes the program fail unless cond holds.
-func (b *builder) check(cond *ir.Expr, message string) {
-	check := ir.Check{Cond: cond, Message: message}
-	switch {
-	case cond.Op == ir.OpConst && cond.Bits == 1:
-	case b.body != nil:
-		b.body.checks = append(b.body.checks, check)
-	default:
-		b.emit(&ir.Stage{Checks: []ir.Check{check}})
-	}
 }
 
 // finish makes distinct stage outputs of the results, and returns the graph.
@@ -343,25 +258,4 @@ func (b *builder) finish(results []value) *ir.Graph {
 	}
 	b.resolveGraph()
 	return g
-}
-
-// keepAlive adds as results the tensors that skipped ops read, and those of
-// Linalg ops that nothing reads, so that no later pass finds them dead.
-func (b *builder) keepAlive(free map[*ir.Tensor]*ir.Stage) {
-	g := b.graph
-	consumers := g.Consumers()
-	isUsed := func(out ir.Output) bool { return consumers[out.Tensor] != nil || free[out.Tensor] == nil }
-	for _, s := range g.Stages {
-		if strings.Contains(s.Sources[0].Op, "linalg.") && !slices.ContainsFunc(s.Outputs, isUsed) {
-			for _, out := range s.Outputs {
-				b.escaped = append(b.escaped, out.Tensor)
-			}
-		}
-	}
-	for _, t := range b.escaped {
-		if free[t] != nil {
-			delete(free, t)
-			g.Results = append(g.Results, ir.Port{Tensor: t, Shape: t.Shape})
-		}
-	}
 }

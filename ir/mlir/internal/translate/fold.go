@@ -11,10 +11,12 @@ import (
 
 func indexValue(a ir.Affine) *ir.Expr {
 	if a.IsFixed() {
-		return ir.Const(ir.I64, uint64(a.Const))
+		return number(a.Const)
 	}
 	return ir.IndexValue(a)
 }
+
+func number(n int) *ir.Expr { return ir.Const(ir.I64, uint64(n)) }
 
 // affineOf returns the affine expression that e is, if it is a modest one.
 func affineOf(e *ir.Expr) (a ir.Affine, ok bool) {
@@ -54,10 +56,15 @@ func (b *builder) compute(op ir.Op, args ...*ir.Expr) *ir.Expr {
 	switch known := x.Op == ir.OpConst; {
 	case op == ir.OpSelect && known:
 		return args[2-x.Bits]
+	case op == ir.OpSelect && b.agreeWhere(x, args[1], y):
+		return y
 	case op == ir.OpNot && known:
 		return truth(x.Bits == 0)
-	case x.Type == ir.I1 && known && y.Op == ir.OpConst && bitwise[op] != nil:
-		return truth(bitwise[op](x.Bits == 1, y.Bits == 1))
+	case x.Type == ir.I1 && bitwise[op] != nil && (known || y.Op == ir.OpConst):
+		if !known {
+			x, y = y, x
+		}
+		return b.tabulated(y, bitwise[op](x.Bits == 1, false), bitwise[op](x.Bits == 1, true))
 	}
 	left, leftOK := affineOf(x)
 	right, rightOK := affineOf(y)
@@ -76,36 +83,84 @@ var bitwise = map[ir.Op]func(x, y bool) bool{
 	ir.OpEq:  func(x, y bool) bool { return x == y },
 }
 
+// tabulated returns the function of a boolean that has these two values.
+func (b *builder) tabulated(x *ir.Expr, ofFalse, ofTrue bool) *ir.Expr {
+	switch {
+	case ofFalse == ofTrue:
+		return truth(ofTrue)
+	case ofTrue:
+		return x
+	}
+	return b.compute(ir.OpNot, x)
+}
+
+// equation returns the sides of a condition that two affine expressions are equal.
+func equation(cond *ir.Expr) (x, y ir.Affine, ok bool) {
+	if cond.Op != ir.OpEq {
+		return x, y, false
+	}
+	x, xOK := affineOf(cond.Args[0])
+	y, yOK := affineOf(cond.Args[1])
+	return x, y, xOK && yOK
+}
+
+// agreeWhere reports whether two indices are equal wherever cond holds. Front
+// ends write a broadcast over a dynamic size n as select(n == 1, 0, i), which
+// is plain i when i runs over n.
+func (b *builder) agreeWhere(cond, p, q *ir.Expr) bool {
+	x, y, isEquation := equation(cond)
+	left, leftOK := affineOf(p)
+	right, rightOK := affineOf(q)
+	if !isEquation || !leftOK || !rightOK {
+		return false
+	}
+	gap := b.resolve(right.Sub(left))
+	if id, ok := gap.AsVar(); ok {
+		gap = b.resolve(b.body.domain[id].Plus(-1)) // where this is 0, so is the loop
+	}
+	zero := b.resolve(x.Sub(y))
+	return gap.Equal(ir.Affine{}) || gap.Equal(zero) || gap.Equal(zero.Times(-1))
+}
+
+// signedOps gives the op that an unsigned one equals on operands that are not negative.
+var signedOps = map[ir.Op]ir.Op{
+	ir.OpLtU: ir.OpLt, ir.OpLeU: ir.OpLe, ir.OpMaxU: ir.OpMax, ir.OpMinU: ir.OpMin,
+	ir.OpDivU: ir.OpDiv, ir.OpRemU: ir.OpRem, ir.OpCeilDivU: ir.OpCeilDiv,
+}
+
 // foldAffine returns op(x, y), or nil if that is not affine.
 func (b *builder) foldAffine(op ir.Op, x, y ir.Affine) *ir.Expr {
-	difference := x.Sub(y)
-	a, ok := difference, difference.IsFixed()
 	natural := isNatural(x) && isNatural(y)
+	if signed, ok := signedOps[op]; ok && natural {
+		op = signed
+	}
+	atMost, below := isNatural(y.Sub(x)), isNatural(y.Sub(x).Plus(-1))
+	atLeast, above := isNatural(x.Sub(y)), isNatural(x.Sub(y).Plus(-1))
+	a, ok := x, true
 	switch {
+	case op == ir.OpEq && (below || above || x.Equal(y)):
+		return truth(x.Equal(y))
+	case op == ir.OpLt && (below || atLeast):
+		return truth(below)
+	case op == ir.OpLe && (atMost || above):
+		return truth(atMost)
+	case op == ir.OpMax && atLeast, op == ir.OpMin && atMost:
+	case op == ir.OpMax && atMost, op == ir.OpMin && atLeast:
+		a = y
 	case op == ir.OpAdd:
-		a, ok = x.Add(y), true
+		a = x.Add(y)
 	case op == ir.OpSub:
-		ok = true
+		a = x.Sub(y)
 	case op == ir.OpMul:
 		a, ok = syntax.Product(x, y)
-	case op == ir.OpEq && ok:
-		return truth(a.Const == 0)
-	case ok && (op == ir.OpLt || op == ir.OpLtU && natural):
-		return truth(a.Const < 0)
-	case ok && (op == ir.OpLe || op == ir.OpLeU && natural):
-		return truth(a.Const <= 0)
-	case op == ir.OpMax || op == ir.OpMaxU && natural:
-		a = y.Plus(max(a.Const, 0))
-	case op == ir.OpMin || op == ir.OpMinU && natural:
-		a = y.Plus(min(a.Const, 0))
 	case !syntax.Divides(x, y):
 		ok = false
-	case op == ir.OpFloorDiv || natural && (op == ir.OpDiv || op == ir.OpDivU):
-		a, ok = x.FloorDiv(y.Const), true
-	case op == ir.OpCeilDiv || natural && op == ir.OpCeilDivU:
-		a, ok = x.Plus(y.Const-1).FloorDiv(y.Const), true
+	case op == ir.OpFloorDiv || op == ir.OpDiv && natural:
+		a = x.FloorDiv(y.Const)
+	case op == ir.OpCeilDiv:
+		a = x.Plus(y.Const - 1).FloorDiv(y.Const)
 	default:
-		a, ok = x.Mod(y.Const), natural && (op == ir.OpRem || op == ir.OpRemU)
+		a, ok = x.Mod(y.Const), op == ir.OpRem && natural
 	}
 	if !ok || !syntax.Modest(a) || b.body != nil && b.body.domain.magnitude(a) > 1<<60 {
 		return nil
@@ -122,7 +177,6 @@ func isNatural(a ir.Affine) bool {
 
 // valueOf returns a with variable i replaced by the scalar vars[i].
 func (b *builder) valueOf(a ir.Affine, vars []*ir.Expr) *ir.Expr {
-	number := func(n int) *ir.Expr { return indexValue(ir.Fixed(n)) }
 	var sum *ir.Expr
 	add := func(e *ir.Expr) {
 		if sum != nil {

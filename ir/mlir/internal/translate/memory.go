@@ -1,9 +1,6 @@
 package translate
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
 )
@@ -49,17 +46,6 @@ func (v *view) isWhole() bool {
 func (v *view) sameAs(u *view) bool {
 	d := domain(v.shape)
 	return ir.SameIndex(d.pin(v.index), d.pin(u.index))
-}
-
-// pin simplifies an index, with 0 for each loop of extent 1.
-func (d domain) pin(index []ir.Affine) []ir.Affine {
-	vars := ir.Vars(len(d))
-	for id, extent := range d {
-		if extent.Equal(ir.Fixed(1)) {
-			vars[id] = ir.Affine{}
-		}
-	}
-	return d.simplify(ir.SubstAll(index, vars))
 }
 
 // element returns v[index] as it is now. A scalar is its own only element.
@@ -141,22 +127,10 @@ func (b *builder) bodyLoads(m *buffer) bool {
 	return false
 }
 
-// disjoint reports whether two indices evidently never meet over the domain.
-func (d domain) disjoint(x, y []ir.Affine) bool {
-	for dim := range x {
-		xLo, xHi, xKnown := x[dim].Range(d.bounds)
-		yLo, yHi, yKnown := y[dim].Range(d.bounds)
-		if xKnown && yKnown && (xHi < yLo || yHi < xLo) {
-			return true
-		}
-	}
-	return false
-}
-
 // store writes a tensor of the view's shape through the view.
 func (b *builder) store(v *view, t *ir.Tensor) {
 	if b.body != nil {
-		b.fail("a store inside a body is not supported")
+		b.fail(onlyScalars)
 	}
 	resolved := &view{buffer: v.buffer, shape: b.resolveAll(v.shape), index: b.resolveAll(v.index)}
 	if v.isWhole() || resolved.isWhole() {
@@ -181,54 +155,6 @@ func (b *builder) overlay(name string, base value, index []ir.Affine, patch valu
 	out := b.newTensor(name, t, shape)
 	b.emit(&ir.Stage{Loops: ir.Box(d...), Outputs: []ir.Output{{Tensor: out, Index: index, Value: whole(patch), Init: whole(base)}}})
 	return out
-}
-
-// invert returns the point of the domain that an index sends to the element
-// d0, d1, … of a shape, and the conditions under which there is one.
-func (d domain) invert(index, shape []ir.Affine) (point, conditions []ir.Affine, ok bool) {
-	point = make([]ir.Affine, len(d))
-	var solved ir.LoopSet
-	solve := func(a, position ir.Affine) bool {
-		// Take the loops as the digits of position, from the one with the largest stride down.
-		loops := slices.Collect(ir.LoopsOf(a).All)
-		stride := func(id int) int { n, _ := a.Stride(id); return n }
-		slices.SortFunc(loops, func(i, j int) int { return cmp.Compare(stride(j), stride(i)) })
-		rest := position.Sub(a.Subst(make([]ir.Affine, len(d))))
-		for k, id := range loops {
-			if stride(id) <= 0 || solved.Has(id) || k+1 < len(loops) && !d.nests(a, loops[k+1:], stride(id)) {
-				return false
-			}
-			solved |= 1 << id
-			point[id], rest = rest.FloorDiv(stride(id)), rest.Mod(stride(id))
-			conditions = append(conditions, point[id], d[id].Sub(point[id]).Plus(-1))
-		}
-		conditions = append(conditions, rest, rest.Times(-1))
-		return true
-	}
-	ok = true
-	for dim, a := range index {
-		ok = ok && solve(a, ir.Var(dim))
-	}
-	if flat, static := linearize(index, shape); !ok && static { // a reshaped view is simple again in the flat buffer
-		position, _ := linearize(ir.Vars(len(shape)), shape)
-		solved, conditions = 0, nil
-		ok = solve(flat.Simplify(d.bounds), position)
-	}
-	for id, extent := range d {
-		ok = ok && (solved.Has(id) || extent.Equal(ir.Fixed(1)))
-	}
-	return point, conditions, ok
-}
-
-// nests reports whether these loops together move a by less than a stride.
-func (d domain) nests(a ir.Affine, loops []int, stride int) bool {
-	for _, id := range loops {
-		step, _ := a.Stride(id)
-		if stride -= step * (d[id].Const - 1); !d[id].IsFixed() {
-			return false
-		}
-	}
-	return stride > 0
 }
 
 // deliver gives the map with element e to a destination: it is the result if that is a tensor.
@@ -324,7 +250,7 @@ func (b *builder) metadata() []value {
 		if !linear {
 			b.fail("this view has no strides")
 		}
-		results = append(results, indexValue(ir.Fixed(stride)))
+		results = append(results, number(stride))
 	}
 	return results
 }

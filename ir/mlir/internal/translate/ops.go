@@ -1,7 +1,8 @@
 package translate
 
 import (
-	"github.com/lawloom/lawloom/ir"
+	"slices"
+
 	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
 )
 
@@ -12,16 +13,13 @@ type rule func(*builder) []value
 // row of the named ops. It is a function because the rules lead back to it.
 func newRules() map[string]rule {
 	return map[string]rule{
-		"arith.constant":       (*builder).constant,
-		"arith.mulsi_extended": (*builder).extendedProduct,
-		"arith.mului_extended": (*builder).extendedProduct,
-		"math.sincos":          (*builder).sincos,
-		"affine.apply":         (*builder).affine,
-		"affine.max":           (*builder).affine,
-		"affine.min":           (*builder).affine,
-		"cf.assert":            (*builder).assert,
-		"func.call":            (*builder).call,
-		"scf.if":               (*builder).conditional,
+		"arith.constant": (*builder).constant,
+		"affine.apply":   (*builder).affine,
+		"affine.max":     (*builder).affine,
+		"affine.min":     (*builder).affine,
+		"cf.assert":      (*builder).assert,
+		"func.call":      (*builder).call,
+		"scf.if":         (*builder).conditional,
 
 		"builtin.unrealized_conversion_cast": (*builder).same,
 
@@ -39,7 +37,6 @@ func newRules() map[string]rule {
 		"linalg.softmax":             (*builder).softmax,
 		"linalg.transpose":           (*builder).transpose,
 		"linalg.unpack":              (*builder).unpack,
-		"tensor.bitcast":             (*builder).pointwise,
 		"tensor.cast":                (*builder).same,
 		"tensor.collapse_shape":      (*builder).collapse,
 		"tensor.concat":              (*builder).concat,
@@ -72,6 +69,7 @@ func newRules() map[string]rule {
 		"memref.memory_space_cast":   (*builder).same,
 		"memref.rank":                (*builder).rank,
 		"memref.reinterpret_cast":    (*builder).reinterpret,
+		"memref.reshape":             (*builder).reshape,
 		"memref.store":               (*builder).insert,
 		"memref.subview":             (*builder).slice,
 		"memref.transpose":           (*builder).permute,
@@ -94,6 +92,8 @@ func (b *builder) apply() []value {
 	op := b.op
 	switch {
 	case op.Opaque:
+	case b.body != nil && len(op.Operands) > 0 && slices.ContainsFunc(op.Results, isArray):
+		b.fail(onlyScalars)
 	case b.rules[op.Name] != nil:
 		return b.rules[op.Name](b)
 	case isScalarOp(op.Name):
@@ -104,161 +104,7 @@ func (b *builder) apply() []value {
 	panic(b.unsupported())
 }
 
-// The rest of this file takes an op apart, and fails if it is malformed.
-
-func (b *builder) operand(i int) value {
-	if i >= len(b.op.Operands) {
-		b.fail("too few operands")
-	}
-	return b.lookup(b.op.Operands[i])
-}
-
-// operands returns the values of the operands from the first-th on.
-func (b *builder) operands(first int) (values []value) {
-	for i := first; i < len(b.op.Operands); i++ {
-		values = append(values, b.operand(i))
-	}
-	return values
-}
-
-// array returns an operand that is a tensor or a memref.
-func (b *builder) array(i int) value {
-	v := b.operand(i)
-	if _, ok := v.(*ir.Expr); ok {
-		b.fail("%s is not a tensor or a memref", b.op.Operands[i].Name)
-	}
-	return v
-}
-
-func (b *builder) memref(i int) *view {
-	v, ok := b.operand(i).(*view)
-	if !ok {
-		b.fail("%s is not a memref", b.op.Operands[i].Name)
-	}
-	return v
-}
-
-// scalar returns an operand that is a scalar of type t.
-func (b *builder) scalar(i int, t ir.DType) *ir.Expr {
-	if i < len(b.op.Operands) && b.tolerant {
-		// An opaque op's result may have no type but the one that this use implies.
-		if v := b.op.Operands[i]; v.Type == nil && b.values[v] == nil {
-			b.values[v] = ir.Read(b.argument(b.newTensor(v.Name, t, nil)))
-		}
-	}
-	e, ok := b.operand(i).(*ir.Expr)
-	if !ok || e.Type != t {
-		b.fail("%s is not of type %s", b.op.Operands[i].Name, t)
-	}
-	return e
-}
-
-// indices returns the operands from the first-th on, of which there must be n.
-func (b *builder) indices(first, n int) []*ir.Expr {
-	if len(b.op.Operands)-first != n {
-		b.fail("expected %d indices, not %d", n, max(len(b.op.Operands)-first, 0))
-	}
-	index := make([]*ir.Expr, n)
-	for i := range index {
-		index[i] = b.scalar(first+i, ir.I64)
-	}
-	return index
-}
-
-// resultType returns the type of the op's only result.
-func (b *builder) resultType() *syntax.Type {
-	if len(b.op.Results) != 1 {
-		b.fail("expected one result")
-	}
-	return b.op.Results[0].Type
-}
-
-// attribute returns the attribute of the current op that has a name, and must be a T.
-func attribute[T any](b *builder, name string) T { return as[T](b, name, b.op.Attrs.Get(name)) }
-
-// as returns a, which is or is in the attribute of that name, as a T.
-func as[T any](b *builder, name string, a syntax.Attr) T {
-	t, ok := a.(T)
-	if !ok {
-		b.fail("the attribute %s is missing or malformed", name)
-	}
-	return t
-}
-
-func (b *builder) integer(name string) int {
-	return b.intsOf(name, syntax.List{b.op.Attrs.Get(name)})[0]
-}
-
-// ints returns a list of integers, written as an array or as a dense constant.
-func (b *builder) ints(name string) []int { return b.intsOf(name, b.op.Attrs.Get(name)) }
-
-func (b *builder) intsOf(name string, a syntax.Attr) (ints []int) {
-	if e, ok := a.(*syntax.Elements); ok && len(e.Type.Shape) == 1 && e.Type.Shape[0] <= MaxRank {
-		if t, data := b.decode(e); data != nil && !t.IsFloat() {
-			for i := range e.Type.Shape[0] {
-				ints = append(ints, int(t.Int(data.Bits(i%data.Len()))))
-			}
-			return ints
-		}
-	}
-	for _, item := range as[syntax.List](b, name, a) {
-		n, ok := as[syntax.Number](b, name, item).Int()
-		if !ok {
-			b.fail("the attribute %s holds something other than integers", name)
-		}
-		ints = append(ints, n)
-	}
-	return ints
-}
-
-// dimensions returns an attribute that lists distinct dimensions below a rank.
-func (b *builder) dimensions(name string, rank int) []int {
-	dims := b.ints(name)
-	var seen ir.LoopSet
-	for _, d := range dims {
-		if d < 0 || d >= rank || seen.Has(d) {
-			b.fail("%s must list distinct dimensions below %d, but is %v", name, rank, dims)
-		}
-		seen |= 1 << d
-	}
-	return dims
-}
-
-func (b *builder) dimension(name string, rank int) int {
-	d := b.integer(name)
-	if d < 0 || d >= rank {
-		b.fail("there is no dimension %d in rank %d", d, rank)
-	}
-	return d
-}
-
-// mixed returns n entries of a list such as [0, %i], taking operands from *next on.
-func (b *builder) mixed(name string, n int, next *int) []*ir.Expr {
-	var list []*ir.Expr
-	for _, entry := range b.ints(name) {
-		if entry == syntax.Dynamic {
-			list = append(list, b.scalar(*next, ir.I64))
-			*next++
-		} else {
-			list = append(list, indexValue(ir.Fixed(entry)))
-		}
-	}
-	if len(list) != n {
-		b.fail("%s has %d entries, not %d", name, len(list), n)
-	}
-	return list
-}
-
-// block returns the only block of the op's region number i, which must not be empty.
-func (b *builder) block(op *syntax.Op, i int) *syntax.Block {
-	switch {
-	case i >= len(op.Regions) || len(op.Regions[i]) == 0 || len(op.Regions[i][0].Ops) == 0:
-		b.fail("a body is missing")
-	case len(op.Regions[i]) > 1:
-		b.fail("branches between blocks are not supported")
-	}
-	return op.Regions[i][0]
-}
+func isArray(v *syntax.Value) bool { return v.Type.IsTensor() || v.Type.IsMemRef() }
 
 // run translates a block on these arguments, and returns what its last op, the terminator, yields.
 func (b *builder) run(block *syntax.Block, args []value, terminator string) []value {
@@ -291,8 +137,3 @@ func (b *builder) same() []value { return []value{b.operand(0)} }
 
 // assume translates a hint, which has had a result since MLIR 21.
 func (b *builder) assume() []value { return b.same()[:min(len(b.op.Results), 1)] }
-
-func (b *builder) assert() []value {
-	b.check(b.scalar(0, ir.I1), b.op.Attrs.Word("msg"))
-	return nil
-}

@@ -2,7 +2,6 @@ package translate
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
@@ -17,6 +16,7 @@ type program struct {
 	symbols   map[symbol]*syntax.Op
 
 	seen    map[*syntax.Op]bool // the ops that have their stage or their reason
+	entered map[*syntax.Op]bool // the functions that have been called
 	inlined int
 }
 
@@ -27,7 +27,10 @@ type symbol struct {
 }
 
 func newProgram(ops []*syntax.Op) *program {
-	p := &program{rules: newRules(), parents: map[*syntax.Op]*syntax.Op{}, symbols: map[symbol]*syntax.Op{}, seen: map[*syntax.Op]bool{}}
+	p := &program{
+		rules: newRules(), parents: map[*syntax.Op]*syntax.Op{}, symbols: map[symbol]*syntax.Op{},
+		seen: map[*syntax.Op]bool{}, entered: map[*syntax.Op]bool{},
+	}
 	for _, op := range ops {
 		p.declare(op, nil)
 	}
@@ -104,17 +107,18 @@ func (b *builder) invoke(function *syntax.Op, args []value) []value {
 		b.fail("calls nest deeper than the limit of %d", syntax.MaxNesting)
 	}
 	block, outer := b.block(function, 0), b.values
-	if b.seen[function] {
+	if b.entered[function] {
 		for range function.Tree {
 			if b.inlined++; b.inlined > MaxInlined {
 				b.fail("following calls adds more than the limit of %d ops", MaxInlined)
 			}
 		}
 	}
+	b.entered[function] = true
 	b.values, b.calls = map[*syntax.Value]value{}, append(b.calls, function)
 	results := b.run(block, args, "func.return")
 	b.values, b.calls = outer, b.calls[:len(b.calls)-1]
-	b.seen[function] = b.seen[function] || b.body == nil
+	b.seen[function] = true
 
 	b.op = block.Ops[len(block.Ops)-1]
 	types := as[*syntax.Type](b, "function_type", function.Attrs.Get("function_type")).Results
@@ -148,71 +152,6 @@ func (b *builder) call() []value {
 	return b.invoke(callee, b.operands(0))
 }
 
-// Tolerant returns graphs in which each Linalg op among and inside ops is the
-// first source of one stage, or is skipped. Functions that others call come
-// last, and have a graph only if no call to them could be followed.
-func Tolerant(ops []*syntax.Op) (graphs []*ir.Graph) {
-	p := newProgram(ops)
-	called := map[symbol]bool{}
-	for _, function := range p.functions {
-		for op := range function.Tree {
-			if op.Name == "func.call" {
-				called[symbol{p.parents[function], op.Attrs.Word("callee")}] = true
-			}
-		}
-	}
-	for _, callees := range []bool{false, true} {
-		for _, function := range p.functions {
-			if called[symbol{p.parents[function], Name(function)}] == callees && !p.seen[function] {
-				graphs = append(graphs, p.survey(function, slices.Collect(function.Children)))
-			}
-		}
-	}
-	return append(graphs, p.strays(&syntax.Op{Regions: []syntax.Region{{{Ops: ops}}}})...)
-}
-
-// strays returns graphs for the Linalg ops that are in no func.func: each op
-// that holds some directly is taken for a function.
-func (p *program) strays(op *syntax.Op) (graphs []*ir.Graph) {
-	children := slices.Collect(op.Children)
-	if slices.ContainsFunc(children, func(child *syntax.Op) bool { return isLinalg(child) && !p.seen[child] }) {
-		graphs = append(graphs, p.survey(op, slices.DeleteFunc(slices.Clone(children), func(child *syntax.Op) bool { return p.seen[child] })))
-	}
-	for _, child := range children {
-		graphs = append(graphs, p.strays(child)...)
-	}
-	return graphs
-}
-
-// survey returns the tolerant graph of the ops in a function.
-func (p *program) survey(function *syntax.Op, ops []*syntax.Op) *ir.Graph {
-	name := Name(function)
-	if name == "" {
-		name = "line" + strconv.Itoa(function.Span.Line())
-	}
-	b := newBuilder(p, name, true)
-	b.op, b.calls, p.seen[function] = function, []*syntax.Op{function}, true
-	known := func(values []*syntax.Value) (all []value) {
-		for _, v := range values {
-			_ = syntax.Catch(func() { all = append(all, b.lookup(v)) }) // an op that uses it says why not
-		}
-		return all
-	}
-	args := known(function.Regions[0][0].Args)
-	var results []value
-	for _, op := range ops {
-		if b.op = op; op.Name == "func.return" {
-			results = append(results, known(op.Operands)...)
-		} else {
-			b.step(op)
-		}
-	}
-	if results == nil {
-		results = args
-	}
-	return b.finish(results)
-}
-
 // conversions say how to reach Linalg from the dialects that front ends emit.
 var conversions = map[string]string{
 	"tosa":      "mlir-opt --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor))'",
@@ -244,66 +183,4 @@ func Unconverted(ops []*syntax.Op) error {
 		}
 	}
 	return nil
-}
-
-// loadGlobal gives a global's value. Each run starts from its initial one.
-func (b *builder) loadGlobal() []value {
-	global := b.declaration(b.op.Attrs.Word("global") + b.op.Attrs.Word("name"))
-	if b.globals[global] == nil {
-		initial := global.Attrs.Get("value")
-		if initial == nil {
-			initial = global.Attrs.Get("initial_value")
-		}
-		if initial == nil {
-			b.fail("@%s has no initial value", Name(global))
-		}
-		b.globals[global] = b.literal(symbolName(global), initial)
-		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {
-			b.globals[global] = newBuffer(t)
-		}
-	}
-	return []value{b.globals[global]}
-}
-
-func (b *builder) storeGlobal() []value {
-	if b.body != nil {
-		b.fail("a store inside a body is not supported")
-	}
-	b.globals[b.declaration(b.op.Attrs.Word("global"))] = b.operand(0)
-	return nil
-}
-
-func (b *builder) constant() []value {
-	return []value{b.literal(b.resultName(0), b.op.Attrs.Get("value"))}
-}
-
-// literal returns the scalar or the tensor that an attribute spells.
-func (b *builder) literal(name string, a syntax.Attr) value {
-	if n, ok := a.(syntax.Number); ok {
-		t := b.dtype(b.resultType())
-		bits, ok := n.Bits(t)
-		if !ok {
-			b.fail("%s is not a value of type %s", n.Text, t)
-		}
-		return ir.Const(t, bits)
-	}
-	e := as[*syntax.Elements](b, "value", a)
-	b.dtype(e.Type)
-	dtype, data := b.decode(e)
-	t := b.newTensor(name, dtype, ir.Shape(e.Type.Shape...))
-	t.Data, t.Elided = data, data == nil
-	return t
-}
-
-func (b *builder) decode(e *syntax.Elements) (ir.DType, *ir.Array) {
-	t := b.dtype(e.Type.Element())
-	if e.Type.Elem == nil || e.Type.Unranked || slices.Contains(e.Type.Shape, syntax.Dynamic) {
-		b.fail("a constant cannot have type %s", e.Type)
-	}
-	b.checkShape(t, ir.Shape(e.Type.Shape...))
-	data, failure := e.Array(t)
-	if failure != nil {
-		panic(failure)
-	}
-	return t, data
 }

@@ -69,7 +69,7 @@ func (b *builder) gatherReshaped(source value, shape []ir.Affine, groups []group
 	index := make([]*ir.Expr, len(t.Shape))
 	from, to := 0, 0
 	for _, g := range groups {
-		position := indexValue(ir.Affine{})
+		position := number(0)
 		for dim := to; dim < to+g.to; dim++ {
 			position = b.compute(ir.OpAdd, b.compute(ir.OpMul, position, indexValue(shape[dim])), indexValue(ir.Var(dim)))
 		}
@@ -154,7 +154,7 @@ func (b *builder) reshape() []value {
 	shape := ir.Shape(sizes...)
 	for dim, size := range sizes {
 		if size == syntax.Dynamic {
-			shape[dim] = b.size(convert(ir.OpConvert, ir.I64, b.load(b.operand(1), []*ir.Expr{indexValue(ir.Fixed(dim))})))
+			shape[dim] = b.size(convert(ir.OpConvert, ir.I64, b.load(b.operand(1), []*ir.Expr{number(dim)})))
 		}
 	}
 	from, to := b.resolveAll(shapeOf(source)), b.resolveAll(shape)

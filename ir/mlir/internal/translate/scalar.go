@@ -2,7 +2,6 @@ package translate
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
@@ -65,8 +64,8 @@ var casts = map[string]cast{
 }
 
 // A formula is a scalar op that has no [ir.Op] of its own. Its signature has a
-// letter for each operand: f and i stand for one float and one integer type, b
-// for i1, and t for one type of either kind.
+// letter for each operand: f stands for a float type, b for i1, t for any type,
+// and other letters for integer types. The same letter is the same type.
 type formula struct {
 	signature string
 	build     func(b *builder, x []*ir.Expr) *ir.Expr
@@ -76,7 +75,7 @@ var formulas = map[string]formula{
 	"arith.cmpf":   {"ff", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare(floatPredicates, x[0], x[1]) }},
 	"arith.cmpi":   {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare(integerPredicates, x[0], x[1]) }},
 	"arith.select": {"btt", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compute(ir.OpSelect, x...) }},
-	"math.fpowi": {"fi", func(b *builder, x []*ir.Expr) *ir.Expr {
+	"math.fpowi": {"fi", func(_ *builder, x []*ir.Expr) *ir.Expr {
 		return ir.Apply(ir.OpPowI, x[0], convert(ir.OpConvert, ir.I64, x[1]))
 	}},
 	"math.clampf": {"fff", func(_ *builder, x []*ir.Expr) *ir.Expr {
@@ -89,35 +88,56 @@ var formulas = map[string]formula{
 		smallest := ir.Const(x[0].Type, uint64(0.5/x[0].Type.Roundoff()))
 		return ir.Apply(ir.OpAnd, ir.Apply(ir.OpLe, smallest, ir.Apply(ir.OpAbs, x[0])), againstInfinity(ir.OpLt, x[0]))
 	}},
-	"tosa.apply_scale": {"tjk", (*builder).applyScale},
+	"tosa.apply_scale": {"ijk", (*builder).applyScale},
+
+	"carry":              {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return ir.Apply(ir.OpLtU, ir.Apply(ir.OpAdd, x...), x[0]) }},
+	"signed high half":   {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvert, x[0], x[1]) }},
+	"unsigned high half": {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvertU, x[0], x[1]) }},
 }
 
 func againstInfinity(op ir.Op, x *ir.Expr) *ir.Expr {
 	return ir.Apply(op, ir.Apply(ir.OpAbs, x), ir.Number(x.Type, math.Inf(1)))
 }
 
+// pairs are the ops with two results, as the names of the ops that give each.
+var pairs = map[string][]string{
+	"arith.addui_extended": {"arith.addi", "carry"},
+	"arith.mulsi_extended": {"arith.muli", "signed high half"},
+	"arith.mului_extended": {"arith.muli", "unsigned high half"},
+	"math.sincos":          {"math.sin", "math.cos"},
+}
+
 func isScalarOp(name string) bool {
-	return floatOps[name] != 0 || integerOps[name] != 0 || casts[name].op != 0 || formulas[name].build != nil
+	return floatOps[name] != 0 || integerOps[name] != 0 || casts[name].op != 0 || formulas[name].build != nil || pairs[name] != nil
 }
 
 // pointwise translates a scalar op, which may be applied to whole tensors.
-func (b *builder) pointwise() []value {
-	operands, t := b.operands(0), b.resultType()
-	shape := shapeOf(b.operand(len(operands) / 2))
-	args := make([]*ir.Expr, len(operands))
-	for i, v := range operands {
-		if tensor, ok := v.(*ir.Tensor); ok && t.IsTensor() {
-			b.sameShape(tensor.Shape, shape)
-			args[i] = ir.Read(tensor, ir.Vars(len(shape))...)
-		} else if args[i], ok = v.(*ir.Expr); !ok {
-			b.fail("%s must be a scalar", b.op.Operands[i].Name)
+func (b *builder) pointwise() (results []value) {
+	names := pairs[b.op.Name]
+	if names == nil {
+		names = []string{b.op.Name}
+	}
+	if len(b.op.Results) != len(names) {
+		b.fail("expected %d results, not %d", len(names), len(b.op.Results))
+	}
+	// Only a select's condition may be a scalar beside tensors.
+	like, isTensor := b.operand(len(b.op.Operands) / 2).(*ir.Tensor)
+	args := each(b.operands(0), func(v value) *ir.Expr {
+		if _, isScalar := v.(*ir.Expr); !isScalar {
+			if !isTensor {
+				b.fail("its operands must be all scalars or all tensors")
+			}
+			b.sameShape(shapeOf(v), like.Shape)
+		}
+		return whole(v)
+	})
+	for i, name := range names {
+		e := b.scalarOp(name, args, b.dtype(b.op.Results[i].Type))
+		if results = append(results, e); isTensor {
+			results[i] = b.define(b.resultName(i), like.Shape, e)
 		}
 	}
-	e := b.scalarOp(b.op.Name, args, b.dtype(t))
-	if t.IsTensor() {
-		return b.result(shape, e)
-	}
-	return []value{e}
+	return results
 }
 
 func (b *builder) scalarOp(name string, args []*ir.Expr, result ir.DType) *ir.Expr {
@@ -140,7 +160,15 @@ func (b *builder) scalarOp(name string, args []*ir.Expr, result ir.DType) *ir.Ex
 		op, kind = integerOps[name], "i"
 	}
 	b.checkSignature(strings.Repeat(kind, op.Arity()), args)
+	if i, ok := mustNotBeZero[op]; ok && kind == "i" {
+		args[i] = b.harmless(args[i], 1)
+	}
 	return b.compute(op, args...)
+}
+
+// mustNotBeZero gives the operand by which an integer op may divide.
+var mustNotBeZero = map[ir.Op]int{
+	ir.OpDiv: 1, ir.OpDivU: 1, ir.OpRem: 1, ir.OpRemU: 1, ir.OpFloorDiv: 1, ir.OpCeilDiv: 1, ir.OpCeilDivU: 1, ir.OpPow: 0,
 }
 
 func (b *builder) checkSignature(signature string, args []*ir.Expr) {
@@ -156,82 +184,9 @@ func (b *builder) checkSignature(signature string, args []*ir.Expr) {
 	}
 }
 
-// enumeration returns the position in cases of an attribute that is a keyword
-// or that position itself, or -1.
-func (b *builder) enumeration(name string, cases []string) int {
-	if _, ok := b.op.Attrs.Get(name).(syntax.Number); ok {
-		if i := b.integer(name); 0 <= i && i < len(cases) {
-			return i
-		}
-	}
-	return slices.Index(cases, b.op.Attrs.Word(name))
-}
-
-// A predicate is a comparison, perhaps of swapped operands, perhaps negated.
-type predicate struct {
-	name         string
-	op           ir.Op
-	swap, negate bool
-}
-
-// These stand in a predicate for the tests that are not one comparison.
-const (
-	never     = ir.OpConst
-	different = ir.OpOr  // x < y or y < x
-	ordered   = ir.OpAnd // x == x and y == y
-)
-
-// The predicates, in the order in which the generic form numbers them.
-var (
-	floatPredicates = []predicate{
-		{"false", never, false, false}, {"oeq", ir.OpEq, false, false},
-		{"ogt", ir.OpLt, true, false}, {"oge", ir.OpLe, true, false}, {"olt", ir.OpLt, false, false}, {"ole", ir.OpLe, false, false},
-		{"one", different, false, false}, {"ord", ordered, false, false}, {"ueq", different, false, true},
-		{"ugt", ir.OpLe, false, true}, {"uge", ir.OpLt, false, true}, {"ult", ir.OpLe, true, true}, {"ule", ir.OpLt, true, true},
-		{"une", ir.OpEq, false, true}, {"uno", ordered, false, true}, {"true", never, false, true},
-	}
-	integerPredicates = []predicate{
-		{"eq", ir.OpEq, false, false}, {"ne", ir.OpEq, false, true},
-		{"slt", ir.OpLt, false, false}, {"sle", ir.OpLe, false, false}, {"sgt", ir.OpLt, true, false}, {"sge", ir.OpLe, true, false},
-		{"ult", ir.OpLtU, false, false}, {"ule", ir.OpLeU, false, false}, {"ugt", ir.OpLtU, true, false}, {"uge", ir.OpLeU, true, false},
-	}
-)
-
-func (b *builder) compare(predicates []predicate, x, y *ir.Expr) *ir.Expr {
-	i := b.enumeration("predicate", each(predicates, func(p predicate) string { return p.name }))
-	if i < 0 {
-		b.fail("unknown predicate %s", b.op.Attrs.Word("predicate"))
-	}
-	p := predicates[i]
-	if p.swap {
-		x, y = y, x
-	}
-	var e *ir.Expr
-	switch p.op {
-	case never:
-		e = ir.Const(ir.I1, 0)
-	case different:
-		e = ir.Apply(ir.OpOr, ir.Apply(ir.OpLt, x, y), ir.Apply(ir.OpLt, y, x))
-	case ordered:
-		if e = ir.Apply(ir.OpEq, x, x); x != y {
-			e = ir.Apply(ir.OpAnd, e, ir.Apply(ir.OpEq, y, y))
-		}
-	default:
-		e = b.compute(p.op, x, y)
-	}
-	if p.negate {
-		return b.compute(ir.OpNot, e)
-	}
-	return e
-}
-
 // applyScale returns (value * multiplier) >> shift, rounded as TOSA says. It
 // is the one TOSA op that a conversion to Linalg leaves inside bodies.
 func (b *builder) applyScale(x []*ir.Expr) *ir.Expr {
-	if x[0].Type.IsFloat() {
-		b.fail("its operands must be integers")
-	}
-	number := func(n int) *ir.Expr { return indexValue(ir.Fixed(n)) }
 	value, shift := convert(ir.OpConvert, ir.I64, x[0]), convert(ir.OpConvertU, ir.I64, x[2])
 	half := b.compute(ir.OpShrU, b.compute(ir.OpShl, number(1), shift), number(1))
 	sum := b.compute(ir.OpAdd, b.compute(ir.OpMul, value, convert(ir.OpConvert, ir.I64, x[1])), half)
@@ -243,71 +198,21 @@ func (b *builder) applyScale(x []*ir.Expr) *ir.Expr {
 	return convert(ir.OpConvert, ir.I32, b.compute(ir.OpShr, sum, shift))
 }
 
-// extendedProduct gives the low and the high half of a product.
-func (b *builder) extendedProduct() []value {
-	t, _ := describe(b.operand(0))
-	if t.IsFloat() || t == ir.I64 {
-		b.fail("operands of type %s are not supported", t)
+// highHalf returns the upper bits of the full product of x and y, each widened by a cast.
+func highHalf(widen ir.Op, x, y *ir.Expr) *ir.Expr {
+	if t := x.Type; t != ir.I64 {
+		product := ir.Apply(ir.OpMul, convert(widen, ir.I64, x), convert(widen, ir.I64, y))
+		return convert(ir.OpConvert, t, ir.Apply(ir.OpShrU, product, number(t.Bits())))
 	}
-	widen := ir.OpConvert
-	if b.op.Name == "arith.mului_extended" {
-		widen = ir.OpConvertU
+	// Long multiplication in 32-bit digits, of which the upper ones carry the sign.
+	shift := ir.OpShrU
+	if widen == ir.OpConvert {
+		shift = ir.OpShr
 	}
-	product := ir.Apply(ir.OpMul, convert(widen, ir.I64, b.scalar(0, t)), convert(widen, ir.I64, b.scalar(1, t)))
-	high := ir.Apply(ir.OpShrU, product, indexValue(ir.Fixed(t.Bits())))
-	return []value{convert(ir.OpConvert, t, product), convert(ir.OpConvert, t, high)}
-}
-
-func (b *builder) sincos() []value {
-	t, _ := describe(b.operand(0))
-	x := []*ir.Expr{b.scalar(0, t)}
-	return []value{b.scalarOp("math.sin", x, t), b.scalarOp("math.cos", x, t)}
-}
-
-// conditional translates an scf.if. Unless its condition is known, both sides
-// are computed, so they must be scalar code that cannot fail.
-func (b *builder) conditional() []value {
-	op, cond := b.op, b.scalar(0, ir.I1)
-	if cond.Op == ir.OpConst {
-		if side := int(1 - cond.Bits); side < len(op.Regions) && len(op.Regions[side]) > 0 {
-			return b.run(b.block(op, side), nil, "scf.yield")
-		}
-		return nil
-	}
-	for inner := range op.Tree {
-		if len(op.Results) == 0 || mayFail(inner.Name) {
-			b.fail("it is supported only around scalar arithmetic that cannot fail")
-		}
-	}
-	if b.body == nil {
-		b.body = &body{}
-		defer func() { b.body = nil }()
-	}
-	then, otherwise := b.run(b.block(op, 0), nil, "scf.yield"), b.run(b.block(op, 1), nil, "scf.yield")
-	if len(then) != len(otherwise) {
-		b.fail("its sides yield %d and %d values", len(then), len(otherwise))
-	}
-	for i := range then {
-		args := []*ir.Expr{cond, b.yielded(then[i]), b.yielded(otherwise[i])}
-		b.checkSignature("btt", args)
-		then[i] = b.compute(ir.OpSelect, args...)
-	}
-	return then
-}
-
-func mayFail(name string) bool {
-	switch integerOps[name] {
-	case ir.OpDiv, ir.OpDivU, ir.OpRem, ir.OpRemU, ir.OpFloorDiv, ir.OpCeilDiv, ir.OpCeilDivU, ir.OpPow:
-		return true
-	default:
-		return !isScalarOp(name) && !slices.Contains([]string{"arith.constant", "linalg.index", "affine.apply", "scf.if", "scf.yield"}, name)
-	}
-}
-
-func (b *builder) yielded(v value) *ir.Expr {
-	e, ok := v.(*ir.Expr)
-	if !ok {
-		b.fail("its body must yield scalars")
-	}
-	return e
+	upper := func(e *ir.Expr) *ir.Expr { return ir.Apply(shift, e, number(32)) }
+	lower := func(e *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAnd, e, number(math.MaxUint32)) }
+	mulAdd := func(a, b, c *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, a, b), c) }
+	left := mulAdd(upper(x), lower(y), ir.Apply(ir.OpShrU, ir.Apply(ir.OpMul, lower(x), lower(y)), number(32)))
+	right := mulAdd(lower(x), upper(y), lower(left))
+	return ir.Apply(ir.OpAdd, mulAdd(upper(x), upper(y), upper(left)), upper(right))
 }

@@ -1,8 +1,6 @@
 package translate
 
 import (
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -32,7 +30,7 @@ func (b *builder) symbol() ir.Affine {
 // size returns the value of a scalar that is used as a size or an offset.
 func (b *builder) size(e *ir.Expr) ir.Affine {
 	if e.Loops() != 0 || e.UsesAcc() {
-		b.fail("only scalar ops are supported inside a body")
+		b.fail("a size or a dimension that varies inside a body is not supported")
 	}
 	if a, ok := affineOf(e); ok {
 		return b.resolve(a)
@@ -167,9 +165,8 @@ func (b *builder) sameShape(x, y []ir.Affine) {
 
 // require leaves a condition on symbols, a >= 0, to be checked when the program runs.
 func (b *builder) require(a ir.Affine, message string) {
-	isGrowing := func(t ir.Term) bool { return t.Coef > 0 && t.Kind == ir.TermSymbol }
-	if evident := a.Const >= 0 && all(a.Terms, isGrowing); !evident && !b.tolerant {
-		b.check(b.compute(ir.OpLe, indexValue(ir.Affine{}), indexValue(a)), message)
+	if !b.tolerant {
+		b.check(b.compute(ir.OpLe, number(0), indexValue(a)), message)
 	}
 }
 
@@ -202,113 +199,5 @@ func (b *builder) resolveGraph() {
 			out.Tensor.Shape, s.Outputs[j].Index = b.resolveAll(out.Tensor.Shape), b.resolveAll(out.Index)
 		}
 		g.Stages[i] = s
-	}
-}
-
-// A domain is the extents of a box of loops.
-type domain []ir.Affine
-
-// bounds is an [ir.Bounds].
-func (d domain) bounds(id int) (lo, hi int, ok bool) {
-	return 0, d[id].Const - 1, d[id].IsFixed() && d[id].Const > 0
-}
-
-func (d domain) isEmpty() bool { return slices.ContainsFunc(d, ir.Affine{}.Equal) }
-
-func (d domain) simplify(index []ir.Affine) []ir.Affine {
-	return each(index, func(a ir.Affine) ir.Affine { return a.Simplify(d.bounds) })
-}
-
-// magnitude bounds every number that arises in computing a, without overflowing itself.
-func (d domain) magnitude(a ir.Affine) float64 {
-	sum := math.Abs(float64(a.Const))
-	for _, t := range a.Terms {
-		atom := 1.0
-		if t.Of != nil {
-			atom = max(d.magnitude(*t.Of), float64(t.By))
-		} else if t.Kind == ir.TermVar {
-			atom = float64(max(d[t.ID].Const, 1))
-		}
-		sum += math.Abs(float64(t.Coef)) * atom
-	}
-	return sum
-}
-
-// mostPoints is how many points are tried one by one, where intervals are too coarse.
-const mostPoints = 1 << 20
-
-// within reports whether 0 <= a < size is certain all over the domain.
-func (d domain) within(a, size ir.Affine) bool {
-	if d.isEmpty() {
-		return true
-	}
-	if id, ok := a.AsVar(); ok && d[id].Equal(size) {
-		return true
-	}
-	lo, hi, ok := a.Range(d.bounds)
-	if !ok || !size.IsFixed() || d.magnitude(a) > 1<<60 {
-		return false
-	}
-	if lo >= 0 && hi < size.Const {
-		return true
-	}
-	loops, points := slices.Collect(ir.LoopsOf(a).All), 1
-	for _, id := range loops {
-		if points *= d[id].Const; points > mostPoints {
-			return false
-		}
-	}
-	vars := make([]int, len(d))
-	for point := range points {
-		for _, id := range loops {
-			vars[id], point = point%d[id].Const, point/d[id].Const
-		}
-		if v := a.Eval(vars); v < 0 || v >= size.Const {
-			return false
-		}
-	}
-	return true
-}
-
-// extremes returns bounds on a in terms of symbols.
-func (d domain) extremes(a ir.Affine) (lo, hi ir.Affine) {
-	lo, hi = ir.Fixed(a.Const), ir.Fixed(a.Const)
-	for _, t := range a.Terms {
-		var least, most ir.Affine
-		switch t.Kind {
-		case ir.TermVar:
-			most = d[t.ID].Plus(-1)
-		case ir.TermSymbol:
-			least, most = ir.Symbol(t.ID), ir.Symbol(t.ID)
-		case ir.TermFloorDiv:
-			least, most = d.extremes(*t.Of)
-			least, most = least.FloorDiv(t.By), most.FloorDiv(t.By)
-		case ir.TermMod:
-			most = ir.Fixed(t.By - 1)
-		}
-		if t.Coef < 0 {
-			least, most = most, least
-		}
-		lo, hi = lo.Add(least.Times(t.Coef)), hi.Add(most.Times(t.Coef))
-	}
-	return lo, hi
-}
-
-// inRange fails if an index leaves a shape somewhere in the domain. What
-// depends on symbols is left to a check.
-func (b *builder) inRange(d domain, index, shape []ir.Affine, what string) {
-	d = b.resolveAll(d)
-	for i, a := range b.resolveAll(index) {
-		size := b.resolve(shape[i])
-		if d.within(a, size) {
-			continue
-		}
-		lo, hi := d.extremes(a)
-		message := fmt.Sprintf("index %s is out of range for dimension %d of %s, which has size %s", a, i, what, size)
-		if lo.IsFixed() && hi.IsFixed() && size.IsFixed() {
-			b.fail("%s", message)
-		}
-		b.require(lo, message)
-		b.require(size.Sub(hi).Plus(-1), message)
 	}
 }

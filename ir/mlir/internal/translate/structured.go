@@ -22,7 +22,10 @@ type nest struct {
 type body struct {
 	domain domain
 	checks []ir.Check
+	taken  *ir.Expr // inside an scf.if, whether control gets here
 }
+
+const onlyScalars = "only scalar ops are supported inside a body or under a condition"
 
 // newNest returns a nest with the op's operands, of which outs are outputs
 // unless the op says otherwise.
@@ -170,19 +173,6 @@ func (b *builder) output(n *nest, d domain, i, result int) (ir.Output, *ir.Expr)
 	return output, ir.Acc(t, i)
 }
 
-// covers reports whether an index visits each element of a shape exactly once.
-func (d domain) covers(index, shape []ir.Affine) bool {
-	var used ir.LoopSet
-	for dim, a := range index {
-		if id, ok := a.AsVar(); ok && !used.Has(id) {
-			used |= 1 << id
-		} else if !a.Equal(ir.Affine{}) || !shape[dim].Equal(ir.Fixed(1)) {
-			return false
-		}
-	}
-	return used.Len() == len(d)
-}
-
 func (b *builder) payload(n *nest, d domain, elements []*ir.Expr) ([]*ir.Expr, []ir.Check) {
 	if n.payload != nil && !hasBody(b.op) {
 		return []*ir.Expr{n.payload(elements)}, nil
@@ -197,7 +187,7 @@ func (b *builder) payload(n *nest, d domain, elements []*ir.Expr) ([]*ir.Expr, [
 // runBody translates scalar code that runs at each point of a domain.
 func (b *builder) runBody(block *syntax.Block, d domain, args []*ir.Expr, terminator string) ([]*ir.Expr, []ir.Check) {
 	if b.body != nil {
-		b.fail("only scalar ops are supported inside a body")
+		b.fail(onlyScalars)
 	}
 	b.body = &body{domain: d}
 	values := b.run(block, each(args, func(e *ir.Expr) value { return e }), terminator)

@@ -85,7 +85,7 @@ func (b *builder) dim() []value {
 	return []value{indexValue(b.resolve(shape[dim.Const]))}
 }
 
-func (b *builder) rank() []value { return []value{indexValue(ir.Fixed(len(shapeOf(b.array(0)))))} }
+func (b *builder) rank() []value { return []value{number(len(shapeOf(b.array(0))))} }
 
 func (b *builder) extract() []value {
 	source := b.array(0)
@@ -103,6 +103,7 @@ func (b *builder) load(source value, index []*ir.Expr) *ir.Expr {
 	if affine, ok := b.certain(d, index, shape); ok {
 		return b.known(element(source, affine))
 	}
+	index = each(index, func(e *ir.Expr) *ir.Expr { return b.harmless(e, 0) })
 	v, ok := source.(*view)
 	if !ok {
 		return ir.Gather(source.(*ir.Tensor), index...)
@@ -240,7 +241,6 @@ func (b *builder) insertSlice() []value {
 
 // overlayMoving returns an element of base with patch put in a box whose offsets are data.
 func (b *builder) overlayMoving(base value, x box, patch value) *ir.Expr {
-	number := func(n int) *ir.Expr { return indexValue(ir.Fixed(n)) }
 	inside, index := truth(true), slices.Repeat([]*ir.Expr{number(0)}, len(x.shape))
 	for dim, step := range x.steps {
 		_, reach := domain(x.shape).extremes(step)

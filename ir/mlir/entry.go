@@ -1,0 +1,101 @@
+package mlir
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
+	"github.com/lawloom/lawloom/ir/mlir/internal/translate"
+)
+
+// A function is one that has a body, in a part counted from 0.
+type function struct {
+	op   *syntax.Op
+	part int
+}
+
+func (f *File) find(entry string) (function, error) {
+	if err := f.Unconverted(); err != nil {
+		return function{}, err
+	}
+	var all []function
+	for i, part := range f.parts {
+		for _, op := range translate.Functions(part.Ops) {
+			all = append(all, function{op, i})
+		}
+	}
+	name := strings.TrimPrefix(entry, "@")
+	if name == "" {
+		name = defaultEntry(all)
+	}
+	named := slices.DeleteFunc(slices.Clone(all), func(fn function) bool { return translate.Name(fn.op) != name })
+	switch {
+	case f.Err() != nil && (len(named) == 0 || entry == "" && name != "main"): // the function may be in there
+		return function{}, f.Err()
+	case len(named) == 1:
+		return named[0], nil
+	case len(named) > 1:
+		return f.choose(named)
+	case len(all) == 0:
+		return function{}, fmt.Errorf("%s has no func.func with a body", f.name)
+	case entry != "":
+		return function{}, diag.Errorf(diag.Span{}, "%s has no function @%s", f.name, name).WithHint("it has %s", names(all))
+	}
+	return function{}, diag.Errorf(diag.Span{}, "%s has neither a @main nor just one public function", f.name).
+		WithHint("choose the entry among %s", names(all))
+}
+
+// defaultEntry returns the name of the only public function, unless there is a main.
+func defaultEntry(all []function) string {
+	var public []string
+	for _, fn := range all {
+		name := translate.Name(fn.op)
+		if name == "main" {
+			return name
+		}
+		if fn.op.Attrs.Word("sym_visibility") != "private" {
+			public = append(public, name)
+		}
+	}
+	if len(slices.Compact(public)) != 1 {
+		return "main"
+	}
+	return public[0]
+}
+
+// choose picks among functions of one name. The parts of a log are all one
+// program, so the first of those that can be run will do.
+func (f *File) choose(named []function) (function, error) {
+	for _, fn := range named {
+		if part := f.parts[fn.part]; part.Title != "" && len(f.parts) > 1 {
+			if _, err := translate.Strict(part.Ops, fn.op, nil); err == nil {
+				return fn, nil
+			}
+		}
+	}
+	return function{}, f.ambiguous(named[0], named[1])
+}
+
+func (f *File) ambiguous(first, second function) error {
+	d := diag.Errorf(second.op.NameSpan, "@%s is also defined on line %d", translate.Name(second.op), first.op.Span.Line())
+	if first.part == second.part {
+		return d
+	}
+	return d.WithHint("choose one of the file's %d parts: these two are in parts %d and %d", len(f.parts), first.part+1, second.part+1)
+}
+
+// names lists the first few functions.
+func names(functions []function) string {
+	const few = 8
+	var list []string
+	for _, f := range functions {
+		if name := "@" + translate.Name(f.op); len(list) == few {
+			return strings.Join(list, ", ") + " and more"
+		} else if !slices.Contains(list, name) {
+			list = append(list, name)
+		}
+	}
+	return strings.Join(list, ", ")
+}

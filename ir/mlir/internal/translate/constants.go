@@ -1,0 +1,70 @@
+package translate
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
+)
+
+// loadGlobal gives a global's value. Each run starts from its initial one.
+func (b *builder) loadGlobal() []value {
+	global := b.declaration(b.op.Attrs.Word("global") + b.op.Attrs.Word("name"))
+	if b.globals[global] == nil {
+		initial := global.Attrs.Get("value")
+		if initial == nil {
+			initial = global.Attrs.Get("initial_value")
+		}
+		if initial == nil {
+			b.fail("@%s has no initial value", Name(global))
+		}
+		b.globals[global] = b.literal(symbolName(global), initial)
+		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {
+			b.globals[global] = newBuffer(t)
+		}
+	}
+	return []value{b.globals[global]}
+}
+
+func (b *builder) storeGlobal() []value {
+	if b.body != nil {
+		b.fail(onlyScalars)
+	}
+	b.globals[b.declaration(b.op.Attrs.Word("global"))] = b.operand(0)
+	return nil
+}
+
+func (b *builder) constant() []value {
+	return []value{b.literal(b.resultName(0), b.op.Attrs.Get("value"))}
+}
+
+// literal returns the scalar or the tensor that an attribute spells.
+func (b *builder) literal(name string, a syntax.Attr) value {
+	if n, ok := a.(syntax.Number); ok {
+		t := b.dtype(b.resultType())
+		bits, ok := n.Bits(t)
+		if !ok {
+			b.fail("%s is not a value of type %s", n.Text, t)
+		}
+		return ir.Const(t, bits)
+	}
+	e := as[*syntax.Elements](b, "value", a)
+	b.dtype(e.Type)
+	dtype, data := b.decode(e)
+	t := b.newTensor(name, dtype, ir.Shape(e.Type.Shape...))
+	t.Data, t.Elided = data, data == nil
+	return t
+}
+
+func (b *builder) decode(e *syntax.Elements) (ir.DType, *ir.Array) {
+	t := b.dtype(e.Type.Element())
+	if e.Type.Elem == nil || e.Type.Unranked || slices.Contains(e.Type.Shape, syntax.Dynamic) {
+		b.fail("a constant cannot have type %s", e.Type)
+	}
+	b.checkShape(t, ir.Shape(e.Type.Shape...))
+	data, failure := e.Array(t)
+	if failure != nil {
+		panic(failure)
+	}
+	return t, data
+}

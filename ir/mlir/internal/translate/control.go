@@ -1,0 +1,79 @@
+package translate
+
+import (
+	"cmp"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// conditional translates an scf.if. Unless its condition is known, it must hold
+// scalar code: both sides are computed, and a select chooses. Whatever could
+// fail is made harmless on the side that is not taken.
+func (b *builder) conditional() []value {
+	op, cond := b.op, b.scalar(0, ir.I1)
+	side := func(i int) []value {
+		if i >= len(op.Regions) || len(op.Regions[i]) == 0 {
+			return nil
+		}
+		return b.run(b.block(op, i), nil, "scf.yield")
+	}
+	if cond.Op == ir.OpConst {
+		return side(int(1 - cond.Bits))
+	}
+	outer := b.body
+	var yielded [2][]value
+	var checks []ir.Check
+	for i, taken := range []*ir.Expr{cond, ir.Apply(ir.OpNot, cond)} {
+		b.body = &body{domain: cmp.Or(outer, &body{}).domain, taken: b.harmless(taken, 0)}
+		yielded[i] = side(i)
+		checks, b.body = append(checks, b.body.checks...), outer
+	}
+	for _, check := range checks {
+		b.check(check.Cond, check.Message)
+	}
+	if len(yielded[0]) != len(yielded[1]) {
+		b.fail("its sides yield %d and %d values", len(yielded[0]), len(yielded[1]))
+	}
+	results := make([]value, len(yielded[0]))
+	for i := range results {
+		results[i] = b.scalarOp("arith.select", []*ir.Expr{cond, b.yielded(yielded[0][i]), b.yielded(yielded[1][i])}, 0)
+	}
+	return results
+}
+
+// harmless returns e, but a constant on a side of an scf.if that is not taken.
+func (b *builder) harmless(e *ir.Expr, otherwise uint64) *ir.Expr {
+	if b.body == nil || b.body.taken == nil || e.Op == ir.OpConst && e.Bits == otherwise {
+		return e
+	}
+	return ir.Apply(ir.OpSelect, b.body.taken, e, ir.Const(e.Type, otherwise))
+}
+
+func (b *builder) yielded(v value) *ir.Expr {
+	e, ok := v.(*ir.Expr)
+	if !ok {
+		b.fail("its body must yield scalars")
+	}
+	return e
+}
+
+// assert translates cf.assert. That two sizes are equal is learnt, not checked.
+func (b *builder) assert() []value {
+	cond := b.scalar(0, ir.I1)
+	if x, y, ok := equation(cond); !ok || b.body != nil || !b.unify(x, y) {
+		b.check(cond, b.op.Attrs.Word("msg"))
+	}
+	return nil
+}
+
+// check makes the program fail unless cond holds.
+func (b *builder) check(cond *ir.Expr, message string) {
+	check := ir.Check{Cond: b.harmless(cond, 1), Message: message}
+	switch {
+	case cond.Op == ir.OpConst && cond.Bits == 1:
+	case b.body != nil:
+		b.body.checks = append(b.body.checks, check)
+	default:
+		b.emit(&ir.Stage{Checks: []ir.Check{check}})
+	}
+}
