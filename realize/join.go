@@ -29,8 +29,8 @@ func (k *Kernel) Join(earlier, later *Nest) error {
 		return errors.New("the first stage must come before the second")
 	case len(later.members) != 1 || earlier.IsCopy():
 		return errors.New("one stage is joined at a time, and a packed copy joins nothing")
-	case len(k.Grid) > 0 || earlier.lastOnly || later.lastOnly || len(earlier.packs)+len(later.packs) > 0:
-		return errors.New("stages are joined before they are streamed, tiled or packed")
+	case len(k.Grid) > 0 || earlier.lastOnly || later.lastOnly || len(earlier.packs)+len(later.packs)+len(earlier.prefetches)+len(later.prefetches) > 0:
+		return errors.New("stages are joined before they are streamed, tiled, packed or prefetched")
 	}
 	between := k.Nests[i+1 : j]
 	down := !slices.ContainsFunc(between, func(n *Nest) bool { return n.reads(earlier) })

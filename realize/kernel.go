@@ -61,9 +61,10 @@ type Nest struct {
 	// Axes what that range moves with: a position in the Grid, [StreamAxis] or [NoAxis].
 	Tile, Axes []int
 
-	spans []span
-	phase nestPhase
-	packs []pack
+	spans      []span
+	phase      nestPhase
+	packs      []pack
+	prefetches []*ir.Tensor
 }
 
 // A nestPhase says when, within a tile, a nest runs.
@@ -228,6 +229,10 @@ func (s *Schedule) kernelOf(name string) *Kernel {
 	return nil
 }
 
+func (k *Kernel) operandOf(t *ir.Tensor) int {
+	return slices.IndexFunc(k.Operands, func(o Operand) bool { return o.Tensor == t })
+}
+
 // index lists the operands, and points the nests' accesses at them.
 func (k *Kernel) index() {
 	k.Operands = nil
@@ -241,7 +246,7 @@ func (k *Kernel) index() {
 					home = Prepared
 				}
 			}
-			if a.Operand = slices.IndexFunc(k.Operands, func(o Operand) bool { return o.Tensor == t }); a.Operand < 0 {
+			if a.Operand = k.operandOf(t); a.Operand < 0 {
 				a.Operand, k.Operands = len(k.Operands), append(k.Operands, Operand{Tensor: t, Home: home, writer: -1})
 			}
 			if o := &k.Operands[a.Operand]; a.Write && o.writer < 0 {

@@ -84,7 +84,7 @@ const preparedTile = 1 << 16
 
 // prepare adds a kernel to the prologue that packs a constant for a nest.
 func (w *writer) prepare(k *Kernel, n *Nest, p pack) {
-	operand := slices.IndexFunc(k.Operands, func(o Operand) bool { return o.Tensor == p.to })
+	operand := k.operandOf(p.to)
 	inner, width := k.Operands[operand].Inner, k.panelWidth(n, operand)
 	sizes, _ := p.to.Sizes()
 	extent, panels := sizes[inner], 1

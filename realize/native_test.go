@@ -160,5 +160,11 @@ func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
 		}
 		return k.Reshape(n, shape)
 	})
+	try(3, func(k *realize.Kernel, n *realize.Nest) error {
+		if len(k.Operands) == 0 {
+			return nil
+		}
+		return k.Prefetch(n, rng.IntN(len(k.Operands)))
+	})
 	return k
 }

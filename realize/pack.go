@@ -29,6 +29,9 @@ func (k *Kernel) Pack(n *Nest, operand int) error {
 		o.writer >= 0 && k.Nests[o.writer].Folds > 0 && k.Nests[o.writer].StreamLoop >= 0 || n.role == finishing {
 		return errors.New("the state of a stream is not packed")
 	}
+	if slices.ContainsFunc(k.Nests, func(n *Nest) bool { return len(n.prefetches) > 0 }) {
+		return errors.New("operands are packed before any is prefetched")
+	}
 	p := pack{from: o.Tensor, prepared: k.IsKnown(operand)}
 	p.to = &ir.Tensor{Name: n.Name + "." + o.Tensor.Name, Type: o.Tensor.Type, Shape: o.Tensor.Shape}
 	if n.packs = append(slices.Clip(n.packs), p); !p.prepared {

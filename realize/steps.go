@@ -42,6 +42,7 @@ var verbs = map[string]verb{
 	"vectorize":   {"STAGE d0", formingKernels, 1, 1, false, nil, vectorizeStep},
 	"unroll":      {"STAGE d0=COPIES...", formingKernels, 1, many, true, nil, unrollStep},
 	"interchange": {"STAGE d0...", formingKernels, 1, many, false, nil, interchangeStep},
+	"prefetch":    {"STAGE TENSOR", formingKernels, 2, 0, false, nil, prefetchStep},
 	"pack":        {"STAGE TENSOR", formingKernels, 2, 0, false, nil, packStep},
 }
 
@@ -175,6 +176,14 @@ func packStep(k *Kernel, n *Nest, step Step) error {
 	return fmt.Errorf("%s does not read %s", n.Name, step.Names[1])
 }
 
+func prefetchStep(k *Kernel, n *Nest, step Step) error {
+	operand := slices.IndexFunc(k.Operands, func(o Operand) bool { return o.Tensor.Name == step.Names[1] })
+	if operand < 0 {
+		return fmt.Errorf("the kernel does not touch %s", step.Names[1])
+	}
+	return k.Prefetch(n, operand)
+}
+
 // Plan returns the steps that lead to the schedule.
 func (s *Schedule) Plan() Plan {
 	plan := slices.Clone(s.rewrites)
@@ -210,6 +219,11 @@ func (k *Kernel) steps() []Step {
 			steps = append(steps, Step{Verb: "pack", Names: []string{n.Name, p.from.Name}})
 		}
 		steps, copies = append(steps, copies...), nil
+	}
+	for _, n := range k.Nests {
+		for _, t := range n.prefetches {
+			steps = append(steps, Step{Verb: "prefetch", Names: []string{n.Name, t.Name}})
+		}
 	}
 	return steps
 }

@@ -46,8 +46,12 @@ func (a span) union(b span, extent int) span {
 	return span{a.axis, a.scale, min(a.lo, b.lo), max(a.hi, b.hi)}
 }
 
-// spanOf returns the range of an index when the loops have these spans.
-func spanOf(index ir.Affine, loops []span, extent int) span {
+// spanOf returns the range that an access touches of one dimension, when the loops have these spans.
+func (a Access) spanOf(dimension int, loops []span, extent int) span {
+	if a.Index == nil {
+		return whole(extent)
+	}
+	index := a.Index[dimension]
 	sum := span{NoAxis, 0, index.Const, index.Const}
 	for _, t := range index.Terms {
 		if t.Kind != ir.TermVar {
@@ -223,11 +227,7 @@ func (k *Kernel) infer(n *Nest) {
 			continue
 		}
 		for d, size := range o.Tensor.Shape {
-			need := whole(size.Const)
-			if a.Index != nil {
-				need = spanOf(a.Index[d], n.spans, size.Const)
-			}
-			o.spans[d] = o.spans[d].union(need, size.Const)
+			o.spans[d] = o.spans[d].union(a.spanOf(d, n.spans, size.Const), size.Const)
 		}
 	}
 }

@@ -20,6 +20,7 @@ import (
 type tileWriter struct {
 	*writer
 	kernel  *Kernel
+	task    ir.Affine
 	piece   map[int]ir.Affine // which piece of each axis this is
 	private map[privateKey]*loop.Buffer
 }
@@ -30,7 +31,7 @@ type privateKey struct {
 }
 
 func (w *writer) write(k *Kernel) loop.Block {
-	t := &tileWriter{writer: w, kernel: k, piece: map[int]ir.Affine{}, private: map[privateKey]*loop.Buffer{}}
+	t := &tileWriter{writer: w, kernel: k, private: map[privateKey]*loop.Buffer{}}
 	buffers := k.privateBuffers()
 	lengths := map[*ir.Tensor]int{}
 	for _, b := range buffers {
@@ -42,13 +43,20 @@ func (w *writer) write(k *Kernel) loop.Block {
 	}
 	return w.Block(func() {
 		tiles := w.For(ir.Affine{}, ir.Fixed(k.Tasks()), func(task ir.Affine) {
-			for i := range slices.Backward(k.Grid) {
-				t.piece[i], task = w.Name(task.Mod(k.Pieces(i))), task.FloorDiv(k.Pieces(i))
-			}
+			t.task, t.piece = task, t.pieces(task)
 			t.tile()
 		})
 		tiles.Parallel, tiles.Label = true, k.label()
 	})
+}
+
+// pieces returns the place of a task in the grid.
+func (t *tileWriter) pieces(task ir.Affine) map[int]ir.Affine {
+	pieces := map[int]ir.Affine{}
+	for i := range slices.Backward(t.kernel.Grid) {
+		pieces[i], task = t.Name(task.Mod(t.kernel.Pieces(i))), task.FloorDiv(t.kernel.Pieces(i))
+	}
+	return pieces
 }
 
 func (t *tileWriter) tile() {
@@ -180,6 +188,9 @@ func (t *tileWriter) nest(n *Nest, adjust func(*emit.Nest)) {
 			}
 		}
 		e.View = func(x *ir.Tensor, previous bool) *emit.View { return views[privateKey{x, previous}] }
+		for _, tensor := range n.prefetches {
+			e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
+		}
 		if adjust != nil {
 			adjust(e)
 		}
@@ -200,7 +211,7 @@ func (t *tileWriter) viewFor(n *Nest, a Access) *emit.View {
 	if buffer == nil {
 		return t.view(x)
 	}
-	o := t.kernel.Operands[slices.IndexFunc(t.kernel.Operands, func(o Operand) bool { return o.Tensor == x })]
+	o := t.kernel.Operands[t.kernel.operandOf(x)]
 	v := &emit.View{Buffer: buffer}
 	v.Strides, _ = strides(t.kernel.tileSizes(o), o.Inner)
 	for _, s := range o.spans {

@@ -18,7 +18,8 @@ type View struct {
 	PanelDim, PanelWidth, PanelStride int
 }
 
-func (v *View) offset(index []ir.Affine) ir.Affine {
+// Offset returns where an element is in the buffer.
+func (v *View) Offset(index []ir.Affine) ir.Affine {
 	var sum ir.Affine
 	for d, a := range index {
 		if v.Origin != nil {
@@ -38,7 +39,7 @@ func (e *emitter) access(v *View, index []ir.Affine) loop.Access {
 	for d, a := range index {
 		position[d] = e.position(a)
 	}
-	offset, stride := e.acrossLanes(v.offset(position))
+	offset, stride := e.acrossLanes(v.Offset(position))
 	return loop.Access{Buffer: v.Buffer, Offset: offset, Stride: stride}
 }
 
@@ -77,7 +78,7 @@ func (e *emitter) contiguousLoop(v *View, index []ir.Affine, among ir.LoopSet) i
 	if v.Buffer.Type == ir.I1 {
 		return -1
 	}
-	offset := (&View{Strides: v.Strides}).offset(index)
+	offset := (&View{Strides: v.Strides}).Offset(index)
 	for l := range among.All {
 		if stride, linear := offset.Stride(l); linear && stride == 1 && l != e.Lane && e.cursors[l].copies >= FewestTransposed && v.PanelWidth == 0 {
 			return l
@@ -128,7 +129,7 @@ func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) 
 	}
 	return at.add(loop.Value{
 		Kind: loop.Gather, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Args: []*loop.Value{offset},
-		Access: loop.Access{Buffer: view.Buffer, Offset: view.offset(make([]ir.Affine, len(x.Args))), Mask: active},
+		Access: loop.Access{Buffer: view.Buffer, Offset: view.Offset(make([]ir.Affine, len(x.Args))), Mask: active},
 	})
 }
 

@@ -49,7 +49,8 @@ type Nest struct {
 	Blocked bool
 
 	View        func(t *ir.Tensor, previous bool) *View
-	First, Last ir.Affine    // >= 0 on the first and on the last block of a stream
+	First, Last ir.Affine // >= 0 on the first and on the last block of a stream
+	Ahead       []Lookahead
 	Flag        *loop.Buffer // if not nil, a failed check sets it and the call goes on
 }
 

@@ -50,10 +50,51 @@ func (e *emitter) fromIdentity() bool { return e.Blocked || e.lanesReduce() }
 
 func (e *emitter) reductionLoops(order []int, body func()) {
 	if len(order) == 0 {
+		e.prefetch()
+		e.abreast()
 		body()
 		return
 	}
 	e.walk(order[0], func() { e.reductionLoops(order[1:], body) })
+}
+
+// Long computations are interleaved, if they have this many operations and the
+// register tile has at most this many copies of them.
+const longChain, mostAbreast = 8, 6
+
+// abreast evaluates the copies of a long computation side by side, one
+// operation at a time, so that the core finds independent work close together.
+func (e *emitter) abreast() {
+	var chain []*ir.Expr
+	seen := map[ir.Key]bool{}
+	var visit func(*ir.Expr)
+	visit = func(x *ir.Expr) {
+		if seen[x.Key()] || x.Op < ir.OpAdd {
+			return
+		}
+		seen[x.Key()] = true
+		for _, arg := range x.Args {
+			visit(arg)
+		}
+		if !x.UsesAcc() {
+			chain = append(chain, x)
+		}
+	}
+	for _, w := range e.Points {
+		visit(w.Value)
+	}
+	for _, f := range e.Folds {
+		visit(f.Step)
+	}
+	copies := 1
+	for _, c := range e.cursors {
+		copies *= c.copies
+	}
+	if len(chain) >= longChain && copies <= mostAbreast {
+		for _, x := range chain {
+			e.eachCopy(e.Order, func() { e.eval(x, context{}) })
+		}
+	}
 }
 
 // points makes the checks and the stores that belong to every point.

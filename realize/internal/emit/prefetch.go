@@ -1,0 +1,51 @@
+package emit
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+)
+
+// A Lookahead is a box of memory that a nest prefetches as it goes. Its cache
+// lines are dealt out evenly to the nest's innermost iterations, so that
+// waiting for them hides behind the arithmetic.
+type Lookahead struct {
+	Buffer         *loop.Buffer
+	Start          ir.Affine
+	Sizes, Strides []int // in elements; the last dimension steps from line to line
+	// The nest runs Runs times while the box is fetched, and this is run number Run.
+	Run  ir.Affine
+	Runs int
+}
+
+// mostPrefetches is how many lines of a box one iteration asks for at most.
+const mostPrefetches = 16
+
+// prefetch adds the current iteration's share of each lookahead.
+func (e *emitter) prefetch() {
+	for _, box := range e.Ahead {
+		count, total := box.Run, box.Runs
+		for _, l := range e.Order {
+			step := e.Unroll[l] * e.width(l)
+			trips := max((slices.Max(e.Ranges[l].Sizes)+step-1)/step, 1)
+			count, total = count.Times(trips).Add(e.cursors[l].base.Sub(e.Ranges[l].Lo).FloorDiv(step)), total*trips
+		}
+		lines := 1
+		for _, size := range box.Sizes {
+			lines *= size
+		}
+		each := (lines + total - 1) / total
+		if lines == 0 || each > mostPrefetches {
+			continue
+		}
+		first := e.Name(count.FloorDiv(max(total/lines, 1)).Times(each))
+		for i := range each {
+			offset, line := box.Start, first.Plus(i)
+			for d := len(box.Sizes) - 1; d > 0; d-- {
+				offset, line = offset.Add(line.Mod(box.Sizes[d]).Times(box.Strides[d])), line.FloorDiv(box.Sizes[d])
+			}
+			e.Add(&loop.Prefetch{Buffer: box.Buffer, Offset: offset.Add(line.Times(box.Strides[0])).Simplify(e.bounds)})
+		}
+	}
+}
