@@ -44,6 +44,7 @@ type loader struct {
 	outer        *scope // what every file can name
 	files        []*loadedFile
 	sources      []*diag.File // in the order in which their errors are listed
+	statements   []statement  // what has been added and must be checked
 	errs         *multierror.Error
 }
 
@@ -72,6 +73,7 @@ func (l *loader) report(err error) { l.errs = multierror.Append(l.errs, err) }
 
 // finish returns the theory if nothing is wrong with it.
 func (l *loader) finish() (*Theory, error) {
+	l.check(false)
 	if err := l.err(); err != nil {
 		return nil, err
 	}
@@ -187,11 +189,21 @@ func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
 	th := l.theory
 	switch {
 	case d.Law != nil:
-		th.Laws = append(th.Laws, translateLaw(f, d))
+		if law := translateLaw(f, d); l.typed(law.Types, law.Span) {
+			th.Laws, l.statements = append(th.Laws, law), append(l.statements, law.statement())
+		}
 	case d.Operator != nil:
-		th.Facts = append(th.Facts, translateOperator(f, d.Operator)...)
+		for _, typ := range d.Operator.Types {
+			for _, said := range d.Operator.Facts {
+				if fact := translateFact(f, d.Operator, typ, said); l.typed(fact.Types, fact.Span) {
+					th.Facts, l.statements = append(th.Facts, fact), append(l.statements, fact.statement(typ.Text))
+				}
+			}
+		}
 	case d.Summary != nil:
-		th.Summaries = append(th.Summaries, translateSummary(f, d))
+		if summary := translateSummary(f, d); l.typed(summary.Types, summary.Span) {
+			th.Summaries, l.statements = append(th.Summaries, summary), append(l.statements, summary.statement())
+		}
 	case d.Class != nil:
 		c := &Class{d.Class.Name.Text, s.formula(f, d.Class.Formula), d.Class.Pattern, f.Span(d.Class.Name)}
 		s.classes[c.Name] = c
@@ -203,6 +215,14 @@ func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
 	case d.Policy != nil:
 		th.Policies = append(th.Policies, s.policy(f, d.Policy))
 	}
+}
+
+// typed reports whether a declaration is left with types to hold for.
+func (l *loader) typed(types []ir.DType, at diag.Span) bool {
+	if len(types) == 0 {
+		l.report(diag.Errorf(at, "this has a number that its type cannot hold").WithHint("use a wider type; integers are read as signed"))
+	}
+	return len(types) > 0
 }
 
 // addClass keeps one class of each name, since reports give only names. A

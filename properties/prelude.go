@@ -15,10 +15,10 @@ var preludeFiles embed.FS
 // in the order of their names. Every caller gets the same one.
 func Prelude() *Theory { return prelude() }
 
-var prelude = sync.OnceValue(loadPrelude)
+var prelude = sync.OnceValue(func() *Theory { return loadPrelude().theory })
 
 // loadPrelude does not check the laws: a test does.
-func loadPrelude() *Theory {
+func loadPrelude() *loader {
 	l := newLoader(nil)
 	names, _ := fs.Glob(preludeFiles, "prelude/*.laws") // the pattern is valid
 	for _, name := range names {
@@ -28,5 +28,5 @@ func loadPrelude() *Theory {
 	if err := l.err(); err != nil {
 		panic("the prelude is invalid:\n" + diag.Render(err))
 	}
-	return l.theory
+	return l
 }

@@ -48,14 +48,21 @@ func (b bindings) term(e *grammar.Expr) *ir.Expr {
 		return ir.Apply(ir.OpAcos, ir.Number(ir.F64, -1))
 	case e.Form == grammar.Brackets:
 		return args[0]
-	case e.Function == "gt":
+	}
+	return apply(e.Function, args...)
+}
+
+// apply applies a function of the law language, by its first name.
+func apply(function string, args ...*ir.Expr) *ir.Expr {
+	switch function {
+	case "gt":
 		return ir.Apply(ir.OpLt, args[1], args[0])
-	case e.Function == "ge":
+	case "ge":
 		return ir.Apply(ir.OpLe, args[1], args[0])
-	case e.Function == "ne":
+	case "ne":
 		return ir.Apply(ir.OpNot, ir.Apply(ir.OpEq, args...))
 	}
-	return ir.Apply(opsByName()[e.Function], args...)
+	return ir.Apply(opsByName()[function], args...)
 }
 
 var namedConstants = map[string]uint64{
@@ -146,7 +153,7 @@ func translateLaw(f *grammar.File, d *grammar.Decl) *Law {
 	case len(sig.types) == 0:
 		sig.add(grammar.Word{Text: "bool"})
 	}
-	law.Exact, law.Types = d.Exact || !floats, sig.types
+	law.Exact, law.Types = d.Exact || !floats, holding(sig.types, append([]*ir.Expr{law.Left, law.Right}, law.When...))
 	return law
 }
 
@@ -157,24 +164,18 @@ func conjuncts(condition *ir.Expr) []*ir.Expr {
 	return []*ir.Expr{condition}
 }
 
-func translateOperator(f *grammar.File, o *grammar.Operator) []*Fact {
-	var facts []*Fact
-	for _, typ := range o.Types {
-		t := canonical[grammar.KindOf(typ.Text)]
-		for _, said := range o.Facts {
-			fact := &Fact{Op: opsByName()[o.Function], Kind: FactKind(said.Name.Text),
-				Exact: said.Exact || !t.IsFloat(), Types: slices.Clone(typesNamed[typ.Text]), Span: f.Span(said.Name)}
-			if said.Value != nil {
-				fact.Value = bindings{}.constant(said.Value, t)
-			}
-			if r := said.Range; r != nil {
-				end := func(e *grammar.Expr) float64 { return ir.F64.Float(bindings{}.constant(e, ir.F64).Bits) }
-				fact.Range = Interval{end(r.Lo), end(r.Hi), r.Opening == "(", r.Closing == ")"}
-			}
-			facts = append(facts, fact)
-		}
+func translateFact(f *grammar.File, o *grammar.Operator, typ grammar.Word, said *grammar.Fact) *Fact {
+	t := canonical[grammar.KindOf(typ.Text)]
+	fact := &Fact{Op: opsByName()[o.Function], Kind: FactKind(said.Name.Text), Exact: said.Exact || !t.IsFloat(), Span: f.Span(said.Name)}
+	if said.Value != nil {
+		fact.Value = bindings{}.constant(said.Value, t)
 	}
-	return facts
+	if r := said.Range; r != nil {
+		end := func(e *grammar.Expr) float64 { return ir.F64.Float(bindings{}.constant(e, ir.F64).Bits) }
+		fact.Range = Interval{end(r.Lo), end(r.Hi), r.Opening == "(", r.Closing == ")"}
+	}
+	fact.Types = holding(typesNamed[typ.Text], []*ir.Expr{fact.Value})
+	return fact
 }
 
 func translateSummary(f *grammar.File, d *grammar.Decl) *DeclaredSummary {
@@ -195,6 +196,34 @@ func translateSummary(f *grammar.File, d *grammar.Decl) *DeclaredSummary {
 	}
 	s.Step = inOrder(d.Summary.Step, bindings{}.bind("", s.State, ir.Acc).bind("", s.Inputs, ir.Param))
 	s.Merge = inOrder(d.Summary.Merge, bindings{}.bind("left.", s.State, ir.Acc).bind("right.", s.State, ir.Param))
-	s.Exact = d.Exact || !hasFloats(slices.Concat(s.Init, s.Step, s.Merge)...)
-	return s
+	all := slices.Concat(s.Init, s.Step, s.Merge)
+	s.Exact, s.Types = d.Exact || !hasFloats(all...), holding(s.Types, all)
+	return s.mergingEmpties()
+}
+
+// holding returns the types in which no constant of the expressions wraps,
+// overflows or vanishes, or nil if that leaves none of some kind.
+func holding(types []ir.DType, exprs []*ir.Expr) []ir.DType {
+	kept := slices.Clone(types)
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op == ir.OpConst {
+			kept = slices.DeleteFunc(kept, func(t ir.DType) bool { return restateType(e.Type, t) == t && !fits(e, t) })
+		}
+	}, exprs...)
+	for _, t := range types {
+		if !slices.ContainsFunc(kept, func(k ir.DType) bool { return k.IsFloat() == t.IsFloat() }) {
+			return nil
+		}
+	}
+	return kept
+}
+
+func fits(c *ir.Expr, t ir.DType) bool {
+	if t.IsFloat() {
+		v := c.Type.Float(c.Bits)
+		rounded := t.Float(t.FromFloat(v))
+		return (rounded == 0) == (v == 0) && math.IsInf(rounded, 0) == math.IsInf(v, 0)
+	}
+	n := c.Type.Int(c.Bits)
+	return t == c.Type || n == math.MinInt64 || n == math.MaxInt64 || t.Int(t.FromInt(n)) == n
 }

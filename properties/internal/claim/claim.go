@@ -1,0 +1,62 @@
+// Package claim is the one form in which laws, operator facts and the
+// obligations of summaries are proved and tested.
+package claim
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Claim says that wherever every condition is true and all of Left is
+// defined, each of Right is defined and equal to its partner in Left.
+// ir.Param(i) is a variable of type Vars[i].
+//
+// If it is Exact, values are bits, every NaN is the same, and only an integer
+// division by zero is undefined. Otherwise a float variable is any real number,
+// and a term is undefined if it needs a function outside its domain: a select
+// needs only the chosen side, and "and" and "or" only a side that settles them.
+type Claim struct {
+	Vars        []ir.DType
+	When        []*ir.Expr
+	Left, Right []*ir.Expr
+	Exact       bool
+}
+
+// Walk visits each distinct subexpression, operands first.
+func (c Claim) Walk(visit func(*ir.Expr)) {
+	ir.Walk(visit, slices.Concat(c.When, c.Left, c.Right)...)
+}
+
+// All reports whether every subexpression passes a test.
+func (c Claim) All(test func(*ir.Expr) bool) bool {
+	all := true
+	c.Walk(func(e *ir.Expr) { all = all && test(e) })
+	return all
+}
+
+// Rewrite returns the claim with each subexpression, its operands already
+// rewritten, replaced by what change returns.
+func (c Claim) Rewrite(change func(*ir.Expr) *ir.Expr) Claim {
+	done := map[ir.Key]*ir.Expr{}
+	rewritten := func(all []*ir.Expr) []*ir.Expr {
+		out := make([]*ir.Expr, len(all))
+		for i, e := range all {
+			out[i] = done[e.Key()]
+		}
+		return out
+	}
+	c.Walk(func(e *ir.Expr) { done[e.Key()] = change(e.WithArgs(rewritten(e.Args)...)) })
+	c.When, c.Left, c.Right = rewritten(c.When), rewritten(c.Left), rewritten(c.Right)
+	return c
+}
+
+// Divides reports whether e is an integer operation that fails on a zero divisor.
+func Divides(e *ir.Expr) bool {
+	switch e.Op {
+	case ir.OpDiv, ir.OpDivU, ir.OpRem, ir.OpRemU, ir.OpFloorDiv, ir.OpCeilDiv, ir.OpCeilDivU:
+		return !e.Type.IsFloat()
+	default:
+		return false
+	}
+}

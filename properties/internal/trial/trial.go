@@ -1,0 +1,175 @@
+// Package trial tests claims on points, and shrinks the ones that refute them.
+//
+// An exact claim is run by the interpreter, on every point if there are few or
+// if a few stand for all. Any other is evaluated over the reals. Sampled points
+// come from corners, from the claim's own constants, from ties among variables
+// and from every scale; over the reals they are also moved onto the places
+// where a comparison turns or a divisor vanishes. The seed is fixed, so a claim
+// always gets the same answer.
+package trial
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/lawloom/lawloom/properties/internal/claim"
+)
+
+// An Outcome is what a point shows. Each says more than those before it.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Excluded       Outcome = iota // a condition is not true
+	LeftUndefined                 // the claim says nothing there
+	Undecided                     // the precision did not suffice
+	Agrees                        // the claim holds there
+	RightUndefined                // it is refuted, since only the left side is defined
+	Differs                       // it is refuted, since the sides differ
+)
+
+// Refutes reports whether the outcome contradicts the claim.
+func (o Outcome) Refutes() bool { return o > Agrees }
+
+// A Result is what the trial of a claim showed.
+type Result struct {
+	Outcome  Outcome // the most that any point showed
+	Agreed   int     // at how many points
+	Coverage Coverage
+	Example  // of a refutation
+}
+
+// Coverage says which points were tried.
+type Coverage uint8
+
+// The coverages. All but Sampled leave no doubt.
+const (
+	Sampled    Coverage = iota
+	Exhaustive          // every point
+	Cases               // points that stand for all
+)
+
+// An Example is a point that refutes a claim, written out.
+type Example struct {
+	Values      []string // of the variables
+	Part        int      // the pair of sides that fails
+	Left, Right string
+}
+
+// An Effort is about how many points of a small claim to try over the reals.
+// Exact claims are cheaper, and get more.
+type Effort int
+
+// Thorough is the effort for a claim that is not proved. At this effort, an
+// exact claim over at most 16 bits is tried on every point.
+const Thorough Effort = 1500
+
+// Run tests a claim.
+func Run(c claim.Claim, effort Effort) Result {
+	rng := rand.New(rand.NewPCG(1, 2))
+	if c.Exact {
+		m := newMachine(c)
+		points, coverage := m.points(rng, effort)
+		result := search(m, points, len(points))
+		result.Coverage = coverage
+		return result
+	}
+	const batch = 32
+	l := newLine(c.Core())
+	return search(l, l.points(rng, effort), batch)
+}
+
+// A model is one meaning of a claim, whose variables have values of type V.
+type model[V any] interface {
+	judge(points [][]V) []Outcome
+	// simpler returns values of a variable that are easier to read than v, the easiest first.
+	simpler(variable int, v V) []V
+	// alike returns to, or its negation, if other is from or its negation.
+	alike(variable int, other, from, to V) V
+	example(point []V) Example
+	sameType(a, b int) bool
+}
+
+func search[V any](m model[V], points [][]V, batch int) Result {
+	var result Result
+	for some := range slices.Chunk(points, batch) {
+		for i, outcome := range m.judge(some) {
+			result.Outcome = max(result.Outcome, outcome)
+			if outcome == Agrees {
+				result.Agreed++
+			}
+			if outcome.Refutes() {
+				result.Example = m.example(shrink(m, some[i], outcome))
+				return result
+			}
+		}
+	}
+	return result
+}
+
+// shrink simplifies one variable at a time, alone or with those tied to it,
+// for as long as the outcome stays.
+func shrink[V any](m model[V], point []V, outcome Outcome) []V {
+	const mostRounds = 4
+	for round, changed := 0, true; changed && round < mostRounds; round++ {
+		changed = false
+		for i := range point {
+			var candidates [][]V
+			for _, v := range m.simpler(i, point[i]) {
+				alone, together := slices.Clone(point), slices.Clone(point)
+				for j := range point {
+					if m.sameType(i, j) {
+						together[j] = m.alike(j, point[j], point[i], v)
+					}
+				}
+				alone[i] = v
+				candidates = append(candidates, alone, together)
+			}
+			for some := range slices.Chunk(candidates, 16) {
+				if k := slices.Index(m.judge(some), outcome); k >= 0 {
+					point, changed = some[k], true
+					break
+				}
+			}
+		}
+	}
+	return point
+}
+
+// grid returns every combination of the values of each variable, or nil if there are more than most.
+func grid[V any](values [][]V, most int) [][]V {
+	count := 1
+	for _, choices := range values {
+		if count *= len(choices); count > most {
+			return nil
+		}
+	}
+	points, cells := make([][]V, count), make([]V, count*len(values))
+	for n := range points {
+		points[n], cells = cells[:len(values):len(values)], cells[len(values):]
+		for i, rest := len(values)-1, n; i >= 0; i-- {
+			points[n][i], rest = values[i][rest%len(values[i])], rest/len(values[i])
+		}
+	}
+	return points
+}
+
+// widestGrid returns the grid over as many of the first values of each variable as fit.
+func widestGrid[V any](values [][]V, most int) [][]V {
+	lengths, count := slices.Repeat([]int{1}, len(values)), 1
+	for grown := true; grown; {
+		grown = false
+		for i, n := range lengths {
+			if n < len(values[i]) && count/n*(n+1) <= most {
+				lengths[i], count, grown = n+1, count/n*(n+1), true
+			}
+		}
+	}
+	first := make([][]V, len(values))
+	for i, n := range lengths {
+		first[i] = values[i][:n]
+	}
+	return grid(first, most)
+}
+
+func pick[V any](rng *rand.Rand, among []V) V { return among[rng.IntN(len(among))] }

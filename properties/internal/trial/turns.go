@@ -1,0 +1,185 @@
+package trial
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/internal/reals"
+)
+
+// This file chooses points on the real line. A claim that is false at a single
+// point is false at a turn: where two compared terms meet, or where a divisor
+// or the operand of a root or a logarithm is zero. Chance never lands there, so
+// some points are moved there, one variable at a time, by the secant method.
+// The same moves satisfy narrow conditions and equations.
+
+// A turn is where two nodes are equal, or where one is zero.
+type turn []int
+
+func (n node) turn() turn {
+	switch {
+	case len(n.args) == 0 || !n.Args[0].Type.IsFloat():
+		return nil
+	case n.Op.IsComparison() || slices.Contains([]ir.Op{ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum}, n.Op):
+		return n.args
+	case n.Op == ir.OpDiv:
+		return n.args[1:]
+	case slices.Contains([]ir.Op{ir.OpSqrt, ir.OpLog, ir.OpPow, ir.OpPowI}, n.Op):
+		return n.args[:1]
+	}
+	return nil
+}
+
+// smallClaim is the cost up to which a claim gets its full number of points.
+const smallClaim = 120
+
+func (l *line) points(rng *rand.Rand, effort Effort) [][]reals.Number {
+	var turns []turn
+	cost := 0
+	for _, n := range l.nodes {
+		if t := n.turn(); t != nil {
+			turns = append(turns, t)
+		}
+		if cost++; n.Op.IsComposite() {
+			cost += 20
+		}
+	}
+	const fewest = 16
+	count := max(int(effort)*smallClaim/max(cost, smallClaim), fewest)
+	corners := make([][]reals.Number, len(l.Vars))
+	for i, t := range l.Vars {
+		if j := slices.Index(l.Vars, t); j < i {
+			corners[i] = corners[j]
+		} else {
+			corners[i] = l.corners(t)
+		}
+	}
+	points := widestGrid(corners, count/3)
+	for len(points) < count && len(l.Vars) > 0 {
+		point := l.randomPoint(rng, corners)
+		if len(turns) > 0 && rng.IntN(8) == 0 {
+			point = l.moved(rng, point, pick(rng, turns))
+		}
+		if len(l.when) > 0 && rng.IntN(4) == 0 {
+			point = l.satisfying(rng, point)
+		}
+		points = append(points, point)
+	}
+	return points
+}
+
+func (l *line) corners(t ir.DType) []reals.Number {
+	var corners []reals.Number
+	if !t.IsFloat() {
+		for _, bits := range intCorners(l.Claim, t) {
+			corners = append(corners, numberOf(t, bits))
+		}
+		return corners
+	}
+	extremes := []float64{1e-9, -1e-9, 1e6, -1e6, 1e30, -1e30, 1e-30, 1e300, -1e300, 1e-300}
+	for _, v := range distinct(slices.Concat(plainValues[:9], floatLandmarks(l.Claim, t), plainValues, extremes)) {
+		corners = append(corners, reals.Decimal(v))
+	}
+	return corners
+}
+
+func (l *line) randomPoint(rng *rand.Rand, corners [][]reals.Number) []reals.Number {
+	const reach = 200
+	point, mood, odds := make([]reals.Number, len(l.Vars)), randomMood(rng, reach), pick(rng, []int{4, 8, 8 * len(l.Vars)})
+	for i, t := range l.Vars {
+		j := rng.IntN(i + 1)
+		switch way := rng.IntN(odds); {
+		case way == 0 && j < i && l.Vars[j] == t:
+			point[i] = point[j]
+		case way == 1 && j < i && l.sameType(i, j):
+			point[i] = reals.Neg(point[j])
+		case way <= 2:
+			point[i] = pick(rng, corners[i])
+		case t.IsFloat():
+			point[i] = reals.Fraction(new(big.Rat).SetFloat64(mood.draw(rng)))
+		default:
+			point[i] = numberOf(t, pick(rng, []uint64{randomInt(rng, t), t.FromInt(rng.Int64N(9) - 4)}))
+		}
+	}
+	return point
+}
+
+// satisfying moves a point to the edge of each condition that it fails.
+func (l *line) satisfying(rng *rand.Rand, point []reals.Number) []reals.Number {
+	for _, i := range l.when {
+		if is(l.at(point)(i), true) {
+			continue
+		}
+		for l.nodes[i].Type == ir.I1 && len(l.nodes[i].args) > 0 && l.nodes[i].turn() == nil {
+			i = pick(rng, l.nodes[i].args)
+		}
+		if l.nodes[i].Op.IsComparison() {
+			point = l.moved(rng, point, l.nodes[i].turn())
+		}
+	}
+	return point
+}
+
+// moved returns the point with one variable at the turn, or just beside it, if it finds the way.
+func (l *line) moved(rng *rand.Rand, point []reals.Number, t turn) []reals.Number {
+	i := pick(rng, t)
+	for len(l.nodes[i].args) > 0 {
+		i = pick(rng, l.nodes[i].args)
+	}
+	variable := rng.IntN(len(point))
+	if l.nodes[i].Op == ir.OpParam {
+		variable = int(l.nodes[i].Bits)
+	}
+	if !l.Vars[variable].IsFloat() {
+		return point
+	}
+	point = slices.Clone(point)
+	x := secant(point[variable], func(x reals.Number) reals.Number {
+		point[variable] = x
+		value := l.at(point)
+		if len(t) == 1 {
+			return value(t[0])
+		}
+		return reals.Sub(value(t[0]), value(t[1]))
+	})
+	nudge := reals.Decimal(pick(rng, []float64{0, 0, 0, 0, 1e-12, -1e-12, 1e-3, -1e-3}))
+	if point[variable] = reals.Add(x, reals.Mul(x, nudge)); point[variable].Exact() == nil {
+		point[variable] = x
+	}
+	return point
+}
+
+// secant looks for a zero of f from x, and returns a fraction. It finds that of
+// a linear function exactly, and a nearby one that is a short decimal.
+func secant(x reals.Number, f func(reals.Number) reals.Number) reals.Number {
+	const mostSteps, longestFraction = 12, 512
+	before := reals.Add(x, reals.Int(1))
+	fBefore := f(before)
+	for range mostSteps {
+		fx := f(x)
+		next := reals.Sub(x, reals.Div(reals.Mul(fx, reals.Sub(x, before)), reals.Sub(fx, fBefore)))
+		v := next.Float()
+		switch {
+		case is(fx, false):
+			return x
+		case math.IsNaN(v) || math.IsInf(v, 0):
+			return shortened(x)
+		case next.Exact() == nil || next.Exact().Denom().BitLen() > longestFraction:
+			next = reals.Fraction(new(big.Rat).SetFloat64(v))
+		}
+		before, fBefore, x = x, fx, next
+	}
+	return shortened(x)
+}
+
+func shortened(x reals.Number) reals.Number {
+	v, err := strconv.ParseFloat(strconv.FormatFloat(x.Float(), 'g', 9, 64), 64)
+	if err != nil || math.IsInf(v, 0) {
+		return x
+	}
+	return reals.Decimal(v)
+}
