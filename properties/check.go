@@ -1,7 +1,6 @@
 package properties
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -56,7 +55,7 @@ type statement struct {
 	// in returns what to test, and what it is sufficient to prove, with each of
 	// the types in place of the canonical one of its kind.
 	in func(types []ir.DType) (obligations []obligation, sufficient []claim.Claim)
-	// repair suggests how to make it true, or returns "".
+	// repair suggests how to make it true.
 	repair func() string
 	// inductive says that the obligations are only instances of it, which prove nothing.
 	inductive bool
@@ -73,9 +72,10 @@ func (l *loader) check(guards bool) []Verdict {
 		wg.Go(func() {
 			defer func() { <-slots }()
 			v := s.judge()
-			if v.Status == Refuted {
-				v.hint = strings.TrimPrefix(strings.TrimSuffix(v.hint+"; "+s.repair(), "; "), "; ")
-			} else if guards && s.law != nil {
+			switch {
+			case v.Status == Refuted && v.hint == "":
+				v.hint = s.repair()
+			case v.Status != Refuted && guards && s.law != nil:
 				v.Guard = s.law.guard()
 			}
 			verdicts[i] = v
@@ -84,7 +84,7 @@ func (l *loader) check(guards bool) []Verdict {
 	wg.Wait()
 	for _, v := range verdicts {
 		if v.Status == Refuted {
-			l.report(diag.Errorf(v.Span, "%s %s", v.Subject, v.Detail).WithHint("%s", cmp.Or(v.hint, "correct it, or add a side condition")))
+			l.report(diag.Errorf(v.Span, "%s %s", v.Subject, v.Detail).WithHint("%s", v.hint))
 		}
 	}
 	return verdicts
@@ -126,7 +126,7 @@ func (s statement) judge() Verdict {
 		for _, o := range obligations {
 			result := o.try(proved, len(obligations))
 			if result.Outcome.Refutes() {
-				v.Detail, v.hint = o.refutation(result, types)
+				v.Detail = o.refutation(result, types)
 				return v
 			}
 			if best = max(best, result.Outcome); vacuous == nil {
@@ -208,7 +208,7 @@ func typeList(types []ir.DType) string {
 func joined(parts []string) string { return strings.Join(parts, ", ") }
 
 // refutation words a counterexample.
-func (o obligation) refutation(r trial.Result, types []ir.DType) (detail, hint string) {
+func (o obligation) refutation(r trial.Result, types []ir.DType) string {
 	where := ""
 	if len(types) > 0 && types[0] != ir.I1 {
 		where = " in " + typeList(types)
@@ -217,16 +217,16 @@ func (o obligation) refutation(r trial.Result, types []ir.DType) (detail, hint s
 		where += " for " + point
 	}
 	if o.sides == nil {
-		return o.fault + where, o.advice
+		return o.fault + where + o.because
 	}
 	if r.Outcome == trial.RightUndefined {
 		r.Right = "undefined"
 	}
 	sides := o.sides[r.Part]
 	if sides[0] == r.Left { // a constant
-		return fmt.Sprintf("%s%s: %s is %s", o.fault, where, sides[1], r.Right), o.advice
+		return fmt.Sprintf("%s%s: %s is %s", o.fault, where, sides[1], r.Right)
 	}
-	return fmt.Sprintf("%s%s: %s is %s, but %s is %s", o.fault, where, sides[0], r.Left, sides[1], r.Right), o.advice
+	return fmt.Sprintf("%s%s: %s is %s, but %s is %s", o.fault, where, sides[0], r.Left, sides[1], r.Right)
 }
 
 // vacuity words why no point bore a claim out, given the most that any showed.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lawloom/lawloom/grammar"
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
 )
 
 // Load returns a theory of base and the law files at the paths, with all that

@@ -18,7 +18,7 @@ type obligation struct {
 	point func(values []string) string
 	// sides names the left and the right of each part. It is nil for a claim that something is true.
 	sides  [][2]string
-	advice string
+	because string // what is so, if it is not true
 }
 
 func (o obligation) withVars(vars []Variable) obligation {
@@ -67,7 +67,7 @@ func (f *Fact) obligations(t ir.DType) []obligation {
 	// never says that a comparison is false, as it is of NaN.
 	never := func(arity int, comparison *ir.Expr, when ...*ir.Expr) obligation {
 		o := equal(arity, comparison, ir.Const(ir.I1, 0))
-		o.When, o.sides, o.advice = when, nil, "there, "+text(comparison)
+		o.When, o.sides, o.because = when, nil, ": there, "+text(comparison)
 		return o
 	}
 	switch f.Kind {

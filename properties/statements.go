@@ -35,40 +35,63 @@ func (l *Law) statement() statement {
 	return s
 }
 
-// repair looks for the law that was meant: the same over the reals, or with
-// the sign of one variable or of all of them restricted.
+// repair looks for the law that was meant: the same over the reals, or with one more side condition.
 func (l *Law) repair() string {
-	meant := *l
-	if meant.Exact = false; l.Exact && slices.ContainsFunc(l.Types, ir.DType.IsFloat) && meant.statement().holds() {
+	floats := slices.ContainsFunc(l.Types, ir.DType.IsFloat)
+	inexact := *l
+	if inexact.Exact = false; l.Exact && floats && inexact.statement().holds() {
 		return dropExact
 	}
-	meant.Exact = l.Exact
+	for _, conditions := range l.likelyConditions() {
+		meant := *l
+		meant.When = slices.Clone(l.When)
+		var words []string
+		for _, c := range conditions {
+			meant.When, words = append(meant.When, c.expr), append(words, c.text)
+		}
+		if meant.statement().holds() {
+			return "it holds when " + joined(words)
+		}
+	}
+	if !floats {
+		return "correct it, or add a side condition; integers wrap around"
+	}
+	return "correct it, or add a side condition; a number means exactly its digits"
+}
+
+type condition struct {
+	text string
+	expr *ir.Expr
+}
+
+// likelyConditions lists the side conditions that are most often forgotten:
+// a sign for one variable or for all of them, and that two differ.
+func (l *Law) likelyConditions() [][]condition {
 	const mostVars = 4
-	var sets [][]int
-	var all []int
-	for i, v := range l.Vars {
-		if v.Type != ir.I1 && len(l.Vars) <= mostVars {
-			sets, all = append(sets, []int{i}), append(all, i)
-		}
+	if len(l.Vars) > mostVars {
+		return nil
 	}
-	if len(all) > 1 {
-		sets = append(sets, all)
-	}
-	for _, set := range sets {
-		for _, relation := range []string{"!=", ">=", ">"} {
-			var words []string
-			meant.When = slices.Clone(l.When)
-			for _, i := range set {
-				t := l.Vars[i].Type
-				meant.When = append(meant.When, apply(map[string]string{"!=": "ne", ">=": "ge", ">": "gt"}[relation], ir.Param(t, i), ir.Const(t, 0)))
-				words = append(words, l.Vars[i].Name+" "+relation+" 0")
-			}
-			if meant.statement().holds() {
-				return "it holds when " + joined(words)
+	var single, joint, pairs [][]condition
+	for _, relation := range [][2]string{{"!=", "ne"}, {">=", "ge"}, {">", "gt"}} {
+		var all []condition
+		for i, v := range l.Vars {
+			if v.Type != ir.I1 {
+				c := condition{v.Name + " " + relation[0] + " 0", apply(relation[1], ir.Param(v.Type, i), ir.Const(v.Type, 0))}
+				single, all = append(single, []condition{c}), append(all, c)
 			}
 		}
+		if len(all) > 1 {
+			joint = append(joint, all)
+		}
 	}
-	return ""
+	for j, b := range l.Vars {
+		for i, a := range l.Vars[:j] {
+			if a.Type == b.Type {
+				pairs = append(pairs, []condition{{a.Name + " != " + b.Name, apply("ne", ir.Param(a.Type, i), ir.Param(b.Type, j))}})
+			}
+		}
+	}
+	return slices.Concat(single, joint, pairs)
 }
 
 // guard returns a point of IEEE arithmetic at which one side of a law over the

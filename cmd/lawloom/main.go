@@ -25,6 +25,7 @@ type commands struct {
 	Run    runCommand    `cmd:"" help:"Compile a function and execute it."`
 	Bench  benchCommand  `cmd:"" help:"Time a function, beside this machine's peak."`
 	Verify verifyCommand `cmd:"" help:"Measure the error of generated code, beside its bounds."`
+	Check  checkCommand  `cmd:"" help:"Prove, test or refute the laws of a file."`
 }
 
 // A console is the standard streams.

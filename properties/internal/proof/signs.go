@@ -69,7 +69,7 @@ func (b *branch) productBounds(bounds []bound) []bound {
 					sign *= s
 				}
 			}
-			if sign != 0 && len(t.monomial) > 0 {
+			if sign != 0 && len(t.monomial) > 0 && !slices.ContainsFunc(derived, func(d bound) bool { return d.p.coefficientOf(t.monomial) != nil }) {
 				derived = append(derived, bound{polynomial{{big.NewRat(int64(sign), 1), t.monomial}}, strict})
 			}
 		}

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 	"slices"
@@ -13,7 +14,7 @@ import (
 // known only up to wrapping, until [branch.wrapped] is asked.
 type value struct {
 	num, den  polynomial
-	infinite  int // the sign of an infinity, which can only be compared
+	infinite  int // the sign of an infinity, or 0
 	undefined bool
 }
 
@@ -189,7 +190,9 @@ func (b *branch) operate(e *ir.Expr, args []value) value {
 		return y
 	}
 	switch {
-	case x.infinite != 0 || y.infinite != 0 || e.Type == ir.I1:
+	case x.infinite != 0 || y.infinite != 0:
+		return b.limit(e.Op, x, y)
+	case e.Type == ir.I1:
 		return b.giveUp()
 	case e.Op == ir.OpAdd:
 		return b.add(x, y)
@@ -203,6 +206,22 @@ func (b *branch) operate(e *ir.Expr, args []value) value {
 		return b.opaque(e.Op, args...)
 	}
 	return b.function(e.Op, x, b.wrapped(y, e.Args[len(args)-1].Type))
+}
+
+// limit applies a function to an infinity, as an initial state needs.
+func (b *branch) limit(op ir.Op, x, y value) value {
+	if op == ir.OpSub {
+		op, y.infinite = ir.OpAdd, -y.infinite
+	}
+	switch {
+	case op == ir.OpNeg:
+		return value{infinite: -x.infinite}
+	case op == ir.OpAdd && x.infinite != -y.infinite:
+		return value{infinite: cmp.Or(x.infinite, y.infinite)}
+	case op == ir.OpExp && x.infinite < 0:
+		return of(nil)
+	}
+	return b.giveUp()
 }
 
 // wrapped returns the number that x is in type t. Of an integer that may have

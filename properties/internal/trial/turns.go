@@ -59,7 +59,14 @@ func (l *line) points(rng *rand.Rand, effort Effort) [][]reals.Number {
 		}
 	}
 	points := widestGrid(corners, count/3)
-	for len(points) < count && len(l.Vars) > 0 {
+	if len(l.Vars) == 0 {
+		return points
+	}
+	// Each turn is first sought from plain values, which a counterexample could not be shrunk to.
+	for i := range min(4*len(turns), count/8) {
+		points = append(points, l.moved(rng, points[i/len(turns)%len(points)], turns[i%len(turns)]))
+	}
+	for len(points) < count {
 		point := l.randomPoint(rng, corners)
 		if len(turns) > 0 && rng.IntN(8) == 0 {
 			point = l.moved(rng, point, pick(rng, turns))

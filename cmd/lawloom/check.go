@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/hashicorp/go-multierror"
+
+	"github.com/lawloom/lawloom/properties"
+)
+
+type checkCommand struct {
+	Files     []string `arg:"" name:"file" help:"Law files, or - for standard input."`
+	NoPrelude bool     `help:"Leave out the built-in classes."`
+}
+
+func (*checkCommand) Help() string {
+	return "A false law gets a counterexample, and the exit status is 1.\n\nExample:\n\n\tlawloom check mine.laws"
+}
+
+func (cmd *checkCommand) Run(c *console) error {
+	base := properties.Prelude()
+	if cmd.NoPrelude {
+		base = nil
+	}
+	var errs *multierror.Error
+	for _, path := range cmd.Files {
+		name, text, err := c.read(path)
+		if err == nil {
+			var verdicts []properties.Verdict
+			if verdicts, err = properties.Check(base, name, text); err == nil || len(verdicts) > 0 {
+				printVerdicts(c, name, verdicts)
+			}
+		}
+		errs = multierror.Append(errs, err)
+	}
+	return errs.ErrorOrNil()
+}
+
+func printVerdicts(c *console, name string, verdicts []properties.Verdict) {
+	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	counts := map[properties.Status]int{}
+	for _, v := range verdicts {
+		counts[v.Status]++
+		status := string(v.Status)
+		if v.Status != properties.Refuted { // whose detail is in the error
+			status += " " + v.Detail
+		}
+		fmt.Fprintf(table, "%s:%d\t%s\t%s\n", v.Span.File.Name, v.Span.Line(), v.Subject, status)
+		if v.Guard != "" {
+			fmt.Fprintf(table, "\t\tneeds a guard: %s\n", v.Guard)
+		}
+	}
+	table.Flush()
+	fmt.Fprintf(c.out, "%s: %d proved, %d tested, %d refuted\n", name, counts[properties.Proved], counts[properties.Tested], counts[properties.Refuted])
+}
