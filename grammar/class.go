@@ -10,24 +10,22 @@ import (
 
 // The words of a formula, and the values of settings.
 var (
-	atoms = []string{
-		"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable",
-		"elementwise", "reduction", "contraction",
-	}
+	properties  = []string{"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable"}
+	atoms       = slices.Concat(properties, []string{"elementwise", "reduction", "contraction"})
 	bounds      = []string{"state", "working_set"}
-	preferences = []string{"recompute", "store", "latency", "memory"}
+	preferences = []string{"recompute", "store", "latency", "memory"} // in opposed pairs
 	drifts      = []string{"exact", "reorder"}
 )
 
 func (r *resolver) class(c *Class) {
 	r.formula(c.Formula, c.Pattern)
 	r.declare("class", c.Name)
-	if slices.Contains(atoms[:7], c.Name.Text) {
+	if slices.Contains(properties, c.Name.Text) {
 		r.errorf(r.Span(c.Name), "%q is the name of a property", c.Name.Text).WithHint("choose another name")
 		return
 	}
 	r.classes[c.Name.Text] = c.Pattern
-	r.unknown[c.Name.Text] = r.failed
+	r.invalid["class "+c.Name.Text] = r.failed
 }
 
 func (r *resolver) formula(e *Expr, pattern bool) {
@@ -58,7 +56,7 @@ func (r *resolver) formula(e *Expr, pattern bool) {
 // className requires the name of a valid class or pattern.
 func (r *resolver) className(w Word, what string, others []string) {
 	if _, ok := r.classes[w.Text]; ok {
-		r.failed = r.failed || r.unknown[w.Text] && r.declared["class "+w.Text].Text != ""
+		r.failed = r.failed || r.invalid["class "+w.Text]
 		return
 	}
 	r.undeclared(w, what, slices.Concat(others, sortedKeys(r.classes)), func(d *Decl) bool { return d.Class != nil && d.Class.Name.Text == w.Text })
@@ -69,7 +67,7 @@ func (r *resolver) undeclared(w Word, what string, choices []string, declares fu
 	switch i := slices.IndexFunc(r.later, declares); {
 	case i >= 0:
 		r.errorf(r.Span(w), "%q is used before it is declared", w.Text).WithHint("declare it first; nothing can be defined by itself")
-	case r.incomplete || r.unknown[w.Text]:
+	case r.incomplete || r.unread[w.Text]:
 		r.failed = true
 	default:
 		r.unknownName(w, what, choices)
@@ -103,15 +101,15 @@ func (r *resolver) contract(c *Contract) {
 	r.declare("contract", c.Name)
 	if slices.Contains(drifts, c.Name.Text) {
 		r.errorf(r.Span(c.Name), "%q is the name of a built-in contract", c.Name.Text).WithHint("choose another name")
+		return
 	}
-	r.contracts[c.Name.Text] = !r.failed
+	r.contracts[c.Name.Text], r.invalid["contract "+c.Name.Text] = true, r.failed
 }
 
 func (r *resolver) drift(w Word) {
-	valid, declared := r.contracts[w.Text]
 	switch {
-	case declared || slices.Contains(drifts, w.Text):
-		r.failed = r.failed || declared && !valid
+	case r.contracts[w.Text] || slices.Contains(drifts, w.Text):
+		r.failed = r.failed || r.invalid["contract "+w.Text]
 	case isLetter(w.Text[0]):
 		r.undeclared(w, "contract", slices.Concat(drifts, sortedKeys(r.contracts)), func(d *Decl) bool { return d.Contract != nil && d.Contract.Name.Text == w.Text })
 	default:

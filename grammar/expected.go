@@ -61,11 +61,11 @@ func (f *File) syntaxError(tokens []lexer.Token, at int) *diag.Diagnostic {
 		wanted, hint = list(choices, "or"), "for example: "+exampleFor(tokens)
 	}
 	switch near := nearest(text, words); {
-	case habits[text] != "" && !(at == 0 && isModifier(text)):
+	case habits[text] != "":
 		hint = habits[text]
 	case text == "=" && slices.ContainsFunc(tokens[:at], func(t lexer.Token) bool { return t.Value == "when" }):
 		hint = `a condition compares with "=="`
-	case at > 0 && examples[text] != "":
+	case at > 0 && isKeyword(text) && !isModifier(tokens[at-1].Value):
 		hint = "start each declaration on a line of its own"
 	case near != "":
 		hint = "did you mean " + strconv.Quote(near) + "?"

@@ -1,18 +1,19 @@
 package grammar
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
 
 // facts says what each fact about an operator requires.
 var facts = map[string]struct {
-	binary  bool   // two operands of the result's kind
-	example string // of the value or the interval that follows it, if one does
+	binary         bool   // two operands of the result's kind
+	takes, example string // what follows it, if anything does
 }{
 	"associative": {binary: true}, "commutative": {binary: true}, "idempotent": {binary: true},
-	"identity": {true, "0"}, "absorbing": {true, "0"},
-	"increasing": {}, "decreasing": {}, "range": {false, "[0, inf)"},
+	"identity": {true, "a value", "0"}, "absorbing": {true, "a value", "0"},
+	"increasing": {}, "decreasing": {}, "range": {false, "an interval", "[0, inf)"},
 }
 
 func (r *resolver) operator(o *Operator) {
@@ -36,17 +37,27 @@ func (r *resolver) operator(o *Operator) {
 		case needs.binary && known && f.arity() != 2:
 			r.errorf(r.Span(fact.Name), "%q is said of an operator with two operands, and %s has %d", fact.Name.Text, o.Name.Text, f.arity()).
 				WithHint("say it as a law")
-		case (fact.Range != nil) != (fact.Name.Text == "range") || (fact.Value != nil) != (needs.binary && needs.example != ""):
-			r.errorf(r.Span(fact.Name), "%q is not followed by what it needs", fact.Name.Text).
+		case (fact.Range != nil) != (needs.takes == "an interval") || (fact.Value != nil) != (needs.takes == "a value"):
+			r.errorf(r.Span(fact.Name), "%q takes %s", fact.Name.Text, cmp.Or(needs.takes, "no value")).
 				WithHint("write it as %q, with a comma before the next fact", strings.TrimSpace(fact.Name.Text+" "+needs.example))
 		case !needs.binary && slices.Contains(kinds, Bool):
 			r.errorf(r.Span(fact.Name), "%q is said of numbers, not of bool", fact.Name.Text).WithHint("say it as a law")
 		case fact.Range != nil:
-			r.constant(fact.Range.Lo, Float)
-			r.constant(fact.Range.Hi, Float)
+			r.interval(fact.Range)
 		case fact.Value != nil:
 			r.constant(fact.Value, kinds...)
 		}
+	}
+}
+
+func (r *resolver) interval(i *Interval) {
+	for _, end := range []*Expr{i.Lo, i.Hi} {
+		r.constant(end, Float)
+		end.walk(func(e *Expr) {
+			if e.Word.Text == "nan" {
+				r.errorf(r.ExprSpan(end), "an interval cannot end at nan").WithHint("write a number, inf or -inf")
+			}
+		})
 	}
 }
 

@@ -23,7 +23,7 @@ var declParser = sync.OnceValue(func() *participle.Parser[Decl] {
 // Parse reads a law file. The file is never nil: beside an error, which is a
 // [multierror.Error] of every syntax error, it holds the other declarations.
 func Parse(name string, text []byte) (*File, error) {
-	f := &File{Source: &diag.File{Name: name, Text: string(text)}, unknown: map[string]bool{}}
+	f := &File{Source: &diag.File{Name: name, Text: string(text)}, unread: map[string]bool{}}
 	if err := f.readable(); err != nil {
 		return f, multierror.Append(nil, err)
 	}
@@ -43,7 +43,7 @@ func Parse(name string, text []byte) (*File, error) {
 		if err != nil {
 			errs = multierror.Append(errs, err)
 			for _, t := range piece {
-				f.unknown[t.Value] = true
+				f.unread[t.Value] = true
 			}
 		}
 		code = code[used:]
@@ -76,23 +76,22 @@ func (f *File) knownVersion(code []lexer.Token) *diag.Diagnostic {
 }
 
 // nextDecl returns the index of the token that starts the second declaration:
-// a keyword that is first on its line, before a word.
+// a keyword that is first on its line, before what could not follow a variable.
 func nextDecl(code []lexer.Token) int {
 	for i := 1; i+1 < len(code); i++ {
 		t, next := code[i], code[i+1]
-		if t.Pos.Line == code[i-1].Pos.Line || next.Type == tokenSymbol {
+		followsName := next.Type == tokenSymbol || infixes[next.Value].binds > 0 || slices.Contains([]string{"when", "step", "merge"}, next.Value)
+		if t.Pos.Line == code[i-1].Pos.Line || followsName || i <= 2 && isModifier(code[i-1].Value) {
 			continue
 		}
-		if isModifier(code[i-1].Value) && i <= 2 {
-			continue
-		}
-		if examples[t.Value] != "" || isModifier(t.Value) && slices.Contains([]string{"law", "summary", "ordered"}, next.Value) {
+		if isKeyword(t.Value) || isModifier(t.Value) && (isKeyword(next.Value) || next.Value == "ordered") {
 			return i
 		}
 	}
 	return len(code)
 }
 
+func isKeyword(word string) bool  { return examples[word] != "" }
 func isModifier(word string) bool { return word == "exact" || word == "ordered" }
 
 // parseDecl adds the declaration that the tokens start with, and returns how

@@ -1,6 +1,7 @@
 package grammar
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -22,7 +23,7 @@ type Scope struct {
 // is a [multierror.Error] of everything that is wrong.
 func (f *File) Resolve(outer Scope) error {
 	r := &resolver{File: f, errs: new(multierror.Error), incomplete: outer.Incomplete,
-		declared: map[string]Word{}, classes: map[string]bool{}, contracts: map[string]bool{}}
+		declared: map[string]Word{}, invalid: map[string]bool{}, classes: map[string]bool{}, contracts: map[string]bool{}}
 	for _, name := range slices.Concat(outer.Classes, outer.Patterns) {
 		r.classes[name] = slices.Contains(outer.Patterns, name)
 	}
@@ -34,7 +35,13 @@ func (f *File) Resolve(outer Scope) error {
 		r.decl(d, f.Decls[:i])
 		d.Valid = !r.failed
 	}
+	slices.SortStableFunc(r.errs.Errors, func(a, b error) int { return startOf(a) - startOf(b) })
 	return r.errs.ErrorOrNil()
+}
+
+func startOf(err error) int {
+	d, _ := errors.AsType[*diag.Diagnostic](err)
+	return d.Span.Start
 }
 
 type resolver struct {
@@ -42,6 +49,7 @@ type resolver struct {
 	errs       *multierror.Error
 	incomplete bool
 	declared   map[string]Word // by the sort of declaration and the name
+	invalid    map[string]bool // by the same
 	classes    map[string]bool // whether each is a pattern
 	contracts  map[string]bool
 
@@ -66,7 +74,7 @@ func (r *resolver) unknownName(w Word, what string, choices []string) *diag.Diag
 	}
 	const mostListed = 16
 	if len(choices) == 0 || len(choices) > mostListed {
-		return d.WithHint("docs/language.md says what can stand here")
+		return d.WithHint("see the reference, docs/language.md")
 	}
 	return d.WithHint("write %s", list(choices, "or"))
 }
@@ -76,7 +84,7 @@ func (r *resolver) decl(d *Decl, earlier []*Decl) {
 	switch {
 	case d.Version != nil && len(earlier) > 0:
 		r.errorf(r.Span(Word(*d.Version)), "the version is not the first declaration").WithHint("move it to the top of the file")
-	case d.Import != nil && len(earlier) > 0 && earlier[len(earlier)-1].Import == nil && earlier[len(earlier)-1].Version == nil:
+	case d.Import != nil && slices.ContainsFunc(earlier, func(d *Decl) bool { return d.Import == nil && d.Version == nil }):
 		r.errorf(r.Span(Word(d.Import.Quoted)), "an import follows another kind of declaration").WithHint("move it to the top of the file")
 	case d.Law != nil:
 		r.law(d.Law)

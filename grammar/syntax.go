@@ -14,8 +14,8 @@ type File struct {
 	Source *diag.File
 	Decls  []*Decl
 
-	tokens  []lexer.Token   // comments included
-	unknown map[string]bool // words in text that could not be parsed, which may have been declared there
+	tokens []lexer.Token   // comments included
+	unread map[string]bool // words in text that could not be parsed, which may have been declared there
 }
 
 // Span returns where a word is.

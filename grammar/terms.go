@@ -44,13 +44,16 @@ func (r *resolver) name(w Word) Kind {
 	if kind, ok := constants[w.Text]; ok {
 		return kind
 	}
-	d := r.unknownName(w, "variable", slices.Concat(sortedKeys(r.vars), sortedKeys(constants)))
+	known := slices.Concat(sortedKeys(r.vars), sortedKeys(constants))
+	d := r.unknownName(w, "variable", known)
 	_, isState := r.vars["left."+w.Text]
 	switch {
 	case isState:
 		d.WithHint("a merge reads left.%s and right.%[1]s", w.Text)
 	case functions()[w.Text].name != "":
 		d.WithHint("it is a function: write %s(...)", w.Text)
+	case nearest(w.Text, known) == "" && len(r.vars) > 0:
+		d.WithHint("the variables here are %s", list(sortedKeys(r.vars), "and"))
 	}
 	return faulty
 }
@@ -69,7 +72,7 @@ func (r *resolver) function(e *Expr) (f function, ok bool) {
 	default:
 	}
 	if f, ok = r.lookUp(Word{e.Word.Pos, name}); ok && f.arity() != len(e.Args) {
-		r.errorf(r.Span(e.Word), "%s is given %d of its %d operands", name, len(e.Args), f.arity()).
+		r.errorf(r.Span(e.Word), "the number of operands of %s is %d, not %d", name, f.arity(), len(e.Args)).
 			WithHint("write %s(%s)", name, "a, b, c"[:3*f.arity()-2])
 		return f, false
 	}
@@ -161,7 +164,6 @@ func (r *resolver) want(kind Kind, terms ...*Expr) {
 	for _, e := range terms {
 		switch {
 		case kind == 0 || kind == faulty || e.Kind == faulty:
-			r.failed = r.failed || e.Kind == faulty
 		case e.Kind == 0 && kind != Bool:
 			e.Kind = kind
 			if e.Form == Number {

@@ -17,7 +17,7 @@ type obligation struct {
 	// point writes out values of the variables.
 	point func(values []string) string
 	// sides names the left and the right of each part. It is nil for a claim that something is true.
-	sides  [][2]string
+	sides   [][2]string
 	because string // what is so, if it is not true
 }
 

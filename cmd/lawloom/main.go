@@ -26,6 +26,7 @@ type commands struct {
 	Bench  benchCommand  `cmd:"" help:"Time a function, beside this machine's peak."`
 	Verify verifyCommand `cmd:"" help:"Measure the error of generated code, beside its bounds."`
 	Check  checkCommand  `cmd:"" help:"Prove, test or refute the laws of a file."`
+	Fmt    fmtCommand    `cmd:"" help:"Format law files."`
 }
 
 // A console is the standard streams.
