@@ -103,9 +103,11 @@ func (f finder) visit(s *ir.Stage, out ir.Output) {
 	}, out.Value)
 }
 
-// markFactor scales one side of a contraction: a constant, or else the second if it is free.
+// markFactor scales one side of a contraction: a constant, or else the one that
+// is not computed. Two arguments stay as they are, since neither need be a weight.
 func (f finder) markFactor(s *ir.Stage, x, weight *ir.Expr) {
-	if x.Key() == weight.Key() {
+	isArg := func(e *ir.Expr) bool { return f.free(e) != nil && !isConstant(f.free(e)) }
+	if x.Key() == weight.Key() || isArg(x) && isArg(weight) {
 		return
 	}
 	if f.free(weight) == nil || isConstant(f.free(x)) && !isConstant(f.free(weight)) {
