@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -19,7 +20,7 @@ type jobFlags struct {
 	Print string `enum:",${stages}" default:"" placeholder:"STAGE" group:"Compiling" help:"Print a stage and stop: ${stages}."`
 
 	Inputs        []string `placeholder:"FILE" sep:"none" group:"Data" help:"Arrays named arg0, arg1, ... in .npz, .safetensors or .npy (default: random). Repeatable."`
-	RandomWeights bool     `group:"Data" help:"Replace the weights that are all one value by random ones."`
+	RandomWeights bool     `group:"Data" help:"Replace the weights that are all one value by random ones, scaled so that every layer matters."`
 	Seed          uint64   `placeholder:"N" group:"Data" help:"The seed of whatever is random."`
 }
 
@@ -32,7 +33,7 @@ type job struct {
 }
 
 // execute compiles the program and passes it on, unless a stage is to be printed.
-func (f *jobFlags) execute(c *console, interpret bool, use func(*job) error) error {
+func (f *jobFlags) execute(ctx context.Context, c *console, interpret bool, use func(*job) error) error {
 	options, err := f.options()
 	if err != nil {
 		return err
@@ -42,13 +43,18 @@ func (f *jobFlags) execute(c *console, interpret bool, use func(*job) error) err
 	if err != nil {
 		return err
 	}
-	inputs, invented := seeded.Fill(g, given, f.RandomWeights, f.Seed)
+	values := seeded.Fill(g, given, f.RandomWeights, f.Seed)
+	if f.RandomWeights {
+		if err := values.Calibrate(ctx); err != nil {
+			return err
+		}
+	}
 	if f.Print != "" {
 		text, err := pipeline.Print(g, options, f.Print)
 		fmt.Fprint(c.out, text)
 		return err
 	}
-	j := &job{inputs: inputs, random: describeRandom(invented, f.Seed)}
+	j := &job{inputs: values.Args, random: describeRandom(values, f.Seed)}
 	return j.compileAnd(g, options, use)
 }
 
@@ -103,14 +109,14 @@ func (f *jobFlags) inputs(function *pipeline.Function, weights map[int]*ir.Array
 	return inputs, function.CheckInputs(inputs)
 }
 
-func describeRandom(invented seeded.Counts, seed uint64) string {
+func describeRandom(invented *seeded.Values, seed uint64) string {
 	var kinds []string
 	add := func(count int, noun string) {
 		if count > 0 {
 			kinds = append(kinds, english.Plural(count, noun, ""))
 		}
 	}
-	add(invented.Args, "input")
+	add(invented.Inputs, "input")
 	add(invented.Elided, "elided weight")
 	add(invented.Uniform, "uniform weight")
 	if kinds == nil {

@@ -20,7 +20,7 @@ func (*runCommand) Help() string {
 }
 
 func (r *runCommand) Run(ctx context.Context, c *console) error {
-	return r.execute(c, r.Interpret, func(j *job) error {
+	return r.execute(ctx, c, r.Interpret, func(j *job) error {
 		if j.random != "" {
 			fmt.Fprintln(c.err, "note: using", j.random)
 		}

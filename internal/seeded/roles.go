@@ -22,18 +22,19 @@ type role struct {
 	fanIn float64 // of a factor
 }
 
-// rectifierGain makes up for the variance that a ReLU removes. All of it, a
-// factor of 2, would let a residual network grow twofold in every block.
-const rectifierGain = 1.5
+// A contraction sums the products of an input and a weight.
+type contraction struct{ input, weight *ir.Tensor }
 
+// A finder holds what is known of a graph's tensors.
 type finder struct {
-	roles     map[*ir.Tensor]role
-	producers map[*ir.Tensor]*ir.Stage
-	origins   map[*ir.Tensor]*ir.Tensor // of the tensors that only rearrange another
+	contractions map[*ir.Stage]contraction
+	roles        map[*ir.Tensor]role
+	producers    map[*ir.Tensor]*ir.Stage
+	origins      map[*ir.Tensor]*ir.Tensor // of the tensors that only rearrange another
 }
 
-func findRoles(g *ir.Graph) map[*ir.Tensor]role {
-	f := finder{map[*ir.Tensor]role{}, g.Producers(), map[*ir.Tensor]*ir.Tensor{}}
+func findRoles(g *ir.Graph) finder {
+	f := finder{map[*ir.Stage]contraction{}, map[*ir.Tensor]role{}, g.Producers(), map[*ir.Tensor]*ir.Tensor{}}
 	for _, s := range g.Stages {
 		for _, out := range s.Outputs {
 			if origin := f.origin(out.Value); origin != nil && s.IsMap() {
@@ -44,7 +45,7 @@ func findRoles(g *ir.Graph) map[*ir.Tensor]role {
 		}
 	}
 	f.findPositive(g)
-	return f.roles
+	return f
 }
 
 // origin returns the tensor whose elements e merely reads, or nil.
@@ -117,16 +118,10 @@ func (f finder) markFactor(s *ir.Stage, x, weight *ir.Expr) {
 	for loop := range s.Reductions().All {
 		fanIn *= float64(max(s.Loops[loop].Hi.Const, 1))
 	}
-	if producer := f.producers[f.origin(x)]; producer != nil {
-		rectified := false
-		ir.Walk(func(e *ir.Expr) {
-			rectified = rectified || slices.Contains([]ir.Op{ir.OpMax, ir.OpMaxNum, ir.OpSelect}, e.Op)
-		}, producer.Exprs()...)
-		if rectified {
-			fanIn /= rectifierGain
-		}
-	}
 	f.mark(f.free(weight), role{factor, fanIn})
+	if x.Op == ir.OpRead {
+		f.contractions[s] = contraction{x.Tensor, f.free(weight)}
+	}
 }
 
 // findPositive follows each operand that should be positive back through sums,

@@ -15,37 +15,44 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// Counts says how many tensors of each kind were invented.
-type Counts struct{ Args, Elided, Uniform int }
+// Values are the arguments of a graph, and which of its tensors were invented.
+type Values struct {
+	Args []*ir.Array
+	// These count the invented arguments, elided weights and weights that were all one value.
+	Inputs, Elided, Uniform int
 
-// Fill gives elements to the graph's elided constants, in place. If uniform is
-// set, it also replaces the weights whose elements are all one value. It returns
-// the arguments, with an invented one in the place of each that is nil.
-func Fill(g *ir.Graph, given []*ir.Array, uniform bool, seed uint64) ([]*ir.Array, Counts) {
-	var counts Counts
-	rng, roles := rand.New(rand.NewPCG(seed, 0)), findRoles(g)
-	args := make([]*ir.Array, len(g.Args))
-	copy(args, given)
+	graph     *ir.Graph
+	found     finder
+	constants map[*ir.Tensor]bool // the invented ones
+}
+
+// Fill invents an argument for each given one that is nil, and gives elements to
+// the graph's elided constants, in place. If uniform is set, it also replaces
+// the weights whose elements are all one value.
+func Fill(g *ir.Graph, given []*ir.Array, uniform bool, seed uint64) *Values {
+	v := &Values{Args: make([]*ir.Array, len(g.Args)), graph: g, found: findRoles(g), constants: map[*ir.Tensor]bool{}}
+	rng := rand.New(rand.NewPCG(seed, 0))
+	copy(v.Args, given)
 	for i, port := range g.Args {
-		if args[i] == nil {
-			args[i] = roles[port.Tensor].draw(rng, port.Tensor, 1)
-			args[i].Shape, _ = (&ir.Tensor{Shape: port.Shape}).Sizes()
-			counts.Args++
+		if v.Args[i] == nil {
+			v.Args[i] = v.found.roles[port.Tensor].draw(rng, port.Tensor, 0)
+			v.Args[i].Shape, _ = (&ir.Tensor{Shape: port.Shape}).Sizes()
+			v.Inputs++
 		}
 	}
 	for _, s := range g.Stages {
 		for _, t := range s.Inputs() {
-			role := roles[t]
+			role := v.found.roles[t]
 			if t.Elided {
-				t.Data, t.Elided = role.draw(rng, t, 1), false
-				counts.Elided++
-			} else if v, ok := uniformValue(t); ok && uniform && role.kind != plain && arrays.IsFinite(v) {
-				t.Data = role.draw(rng, t, max(v, 1))
-				counts.Uniform++
+				t.Data, t.Elided, v.constants[t] = role.draw(rng, t, 0), false, true
+				v.Elided++
+			} else if old, ok := uniformValue(t); ok && uniform && role.kind != plain && arrays.IsFinite(old) {
+				t.Data, v.constants[t] = role.draw(rng, t, old), true
+				v.Uniform++
 			}
 		}
 	}
-	return args, counts
+	return v
 }
 
 // uniformValue returns the value of a float constant that repeats one.
@@ -66,17 +73,18 @@ func elements(t *ir.Tensor) int {
 	return (&ir.Array{Shape: sizes}).Len()
 }
 
-// draw returns elements for t. Positive ones are near the given size, so that
-// a divisor that counts the terms of a mean stays as large.
-func (r role) draw(rng *rand.Rand, t *ir.Tensor, size float64) *ir.Array {
+// draw returns elements for t. If they were all one value, old, that may be part of a
+// formula: the offset of a hard sigmoid, or the number of terms in a mean. So
+// biases and large divisors stay near it.
+func (r role) draw(rng *rand.Rand, t *ir.Tensor, old float64) *ir.Array {
 	shape, _ := t.Sizes()
 	if !t.Type.IsFloat() || r.kind == plain {
 		return arrays.Random(rng, t.Type, shape...)
 	}
 	return arrays.Generate(t.Type, shape, map[kind]func() float64{
-		bias:     func() float64 { return 0.1 * rng.NormFloat64() },
+		bias:     func() float64 { return old + 0.1*rng.NormFloat64() },
 		gain:     func() float64 { return 0.5 + rng.Float64() },
 		factor:   func() float64 { return rng.NormFloat64() / math.Sqrt(r.fanIn) },
-		positive: func() float64 { return size * (0.5 + rng.Float64()) },
+		positive: func() float64 { return max(old, 1) * (0.5 + rng.Float64()) },
 	}[r.kind])
 }

@@ -42,33 +42,46 @@ func ones(f *builder.Func, shape ...int) builder.Value {
 	return f.Dense(a)
 }
 
-func TestDeepModelsStayInRange(t *testing.T) {
-	for counts, weight := range map[seeded.Counts]func(*builder.Func, ...int) builder.Value{
-		{Args: 1 + 4*layers}:           func(f *builder.Func, shape ...int) builder.Value { return f.Arg(ir.F32, shape...) },
-		{Args: 1, Uniform: 4 * layers}: ones,
-	} {
-		g := network(t, weight)
-		args, got := seeded.Fill(g, nil, true, 0)
-		if got != counts {
-			t.Errorf("invented %+v, want %+v", got, counts)
-		}
-		results, err := interp.Run(t.Context(), g, args)
-		if err != nil {
-			t.Fatal(err)
-		}
-		values := make([]float64, results[0].Len())
-		for i := range values {
-			values[i] = results[0].Float(i)
-		}
-		if spread := stat.StdDev(values, nil); !(math.Abs(math.Log10(spread)) < 2) {
-			t.Errorf("with %+v, the result has a deviation of %g", counts, spread)
-		}
+// deviation returns the standard deviation of the graph's result.
+func deviation(t *testing.T, g *ir.Graph, args []*ir.Array) float64 {
+	results, err := interp.Run(t.Context(), g, args)
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := make([]float64, results[0].Len())
+	for i := range values {
+		values[i] = results[0].Float(i)
+	}
+	return stat.StdDev(values, nil)
+}
+
+func TestDeepModelsStayFinite(t *testing.T) {
+	g := network(t, func(f *builder.Func, shape ...int) builder.Value { return f.Arg(ir.F32, shape...) })
+	values := seeded.Fill(g, nil, false, 0)
+	if d := deviation(t, g, values.Args); values.Inputs != 1+4*layers || !(0.01 < d && d < 100) {
+		t.Errorf("%d invented inputs give a deviation of %g", values.Inputs, d)
+	}
+}
+
+func TestCalibrationKeepsTheSignal(t *testing.T) {
+	g := network(t, ones)
+	values := seeded.Fill(g, nil, true, 0)
+	if err := values.Calibrate(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	d := deviation(t, g, values.Args)
+	if values.Uniform != 4*layers || !(0.3 < d && d < 3) {
+		t.Errorf("%d invented weights give a deviation of %g", values.Uniform, d)
+	}
+	values.Args[0].SetFloat(0, 5)
+	if changed := deviation(t, g, values.Args); math.Abs(changed-d) < 1e-4 {
+		t.Errorf("another input moves the deviation only from %g to %g", d, changed)
 	}
 }
 
 func TestWhatIsGivenStays(t *testing.T) {
 	given := ir.NewArray(ir.F32, 4, width)
-	if args, counts := seeded.Fill(network(t, ones), []*ir.Array{given}, false, 0); args[0] != given || counts != (seeded.Counts{}) {
-		t.Errorf("invented %+v", counts)
+	if v := seeded.Fill(network(t, ones), []*ir.Array{given}, false, 0); v.Args[0] != given || v.Inputs+v.Uniform != 0 {
+		t.Errorf("invented %d inputs and %d weights", v.Inputs, v.Uniform)
 	}
 }
