@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 
 	"github.com/lawloom/lawloom"
+	"github.com/lawloom/lawloom/corpus"
 )
 
 // matvec takes a matrix with any number of rows.
@@ -54,4 +56,22 @@ func ExampleProgram_CallInto() {
 	err = program.CallInto(context.Background(), []*lawloom.Array{lawloom.Wrap(y, 2)}, lawloom.Wrap(x, 3))
 	fmt.Println(y, err)
 	// Output: [-2 -2] <nil>
+}
+
+// One pass can compute a variance, but not a mean absolute deviation.
+func ExampleModule_Classify() {
+	for _, name := range []string{"variance", "mean_deviation"} {
+		module, err := lawloom.Parse(name, []byte(corpus.Find(name).At(8, 1000).Text))
+		if err != nil {
+			log.Fatal(err)
+		}
+		online := false
+		for _, region := range module.Classify(nil).Regions {
+			online = online || slices.Contains(region.Classes, "online_reducible")
+		}
+		fmt.Println(name, online)
+	}
+	// Output:
+	// variance true
+	// mean_deviation false
 }

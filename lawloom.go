@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -30,6 +31,12 @@ func Parse(name string, text []byte) (*Module, error) {
 		return nil, err
 	}
 	return &Module{file}, nil
+}
+
+// Classify returns what follows from the laws for each Linalg op, and for each
+// group of ops. Nil stands for the prelude; [properties.Load] adds to it.
+func (m *Module) Classify(laws *properties.Theory) *classify.Report {
+	return classify.Graphs(orPrelude(laws), m.file.Graphs()...)
 }
 
 func orPrelude(laws *properties.Theory) *properties.Theory {

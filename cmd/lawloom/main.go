@@ -22,11 +22,13 @@ import (
 // commands lists the subcommands. Each has a method Run, which may ask for a
 // context.Context and a *console, and a method Help that gives an example.
 type commands struct {
-	Run    runCommand    `cmd:"" help:"Compile a function and execute it."`
-	Bench  benchCommand  `cmd:"" help:"Time a function, beside this machine's peak."`
-	Verify verifyCommand `cmd:"" help:"Measure the error of generated code, beside its bounds."`
-	Check  checkCommand  `cmd:"" help:"Prove, test or refute the laws of a file."`
-	Fmt    fmtCommand    `cmd:"" help:"Format law files."`
+	Classify classifyCommand `cmd:"" help:"Say which properties and classes each op and region has."`
+	Run      runCommand      `cmd:"" help:"Compile a function and execute it."`
+	Bench    benchCommand    `cmd:"" help:"Time a function, beside this machine's peak."`
+	Verify   verifyCommand   `cmd:"" help:"Measure the error of generated code, beside its bounds."`
+	Check    checkCommand    `cmd:"" help:"Prove, test or refute the laws of a file."`
+	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
+	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`
 }
 
 // A console is the standard streams.

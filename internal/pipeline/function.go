@@ -14,7 +14,7 @@ import (
 // A Function is an entry point of a file, some of whose arguments are constants.
 type Function struct {
 	Name string
-	Args []arg
+	Args []mlir.Arg
 	// Inputs holds the positions of the other arguments, which each call passes.
 	Inputs []int
 
@@ -24,7 +24,7 @@ type Function struct {
 
 // Open finds a function, and fixes the arguments at the weights' positions.
 func Open(file *mlir.File, entry string, weights map[int]*ir.Array) (*Function, error) {
-	name, args, err := signature(file, entry)
+	name, args, err := file.Signature(entry)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -105,6 +106,9 @@ func (b *build) choose() (err error) {
 // budget takes from the policies what the options leave open.
 func (b *build) budget() realize.Budget {
 	var classes []string
+	if slices.ContainsFunc(b.Theory.Policies, func(p *properties.Policy) bool { return p.For != nil }) {
+		classes = classify.Graphs(b.Theory, b.graph).Classes()
+	}
 	settings := b.Theory.Settings(classes...)
 	return realize.Budget{Drift: cmp.Or(b.Drift, settings.Drift), Memory: cmp.Or(b.Memory, settings.Memory), Prefer: settings.Prefer}
 }

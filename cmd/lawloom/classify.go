@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+
+	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+)
+
+type classifyCommand struct {
+	sharedFlags
+	JSON    bool `xor:"form" help:"Print JSON."`
+	Explain *int `xor:"form" placeholder:"LINE" help:"Show how the verdicts for the op at this line were derived, or what blocked them."`
+}
+
+func (*classifyCommand) Help() string {
+	return "Example:\n\n\tlawloom classify model.mlir --laws mine.laws --explain 42"
+}
+
+// Run reports on the parts of a file that can be read, and then fails if there are others.
+func (k *classifyCommand) Run(c *console) error {
+	options, err := k.options()
+	if err != nil {
+		return err
+	}
+	file, err := k.parse(c)
+	if err != nil {
+		return err
+	}
+	if advice := file.Unconverted(); advice != nil {
+		fmt.Fprint(c.err, strings.Replace(diag.Render(advice), "error:", "note:", 1))
+	}
+	graphs := file.Graphs()
+	if k.Entry != "" {
+		graphs = slices.DeleteFunc(graphs, func(g *ir.Graph) bool { return g.Name != k.Entry })
+		if len(graphs) == 0 {
+			return multierror.Append(file.Err(), fmt.Errorf("there is no function @%s with Linalg ops", k.Entry))
+		}
+	}
+	return multierror.Append(file.Err(), k.print(c, classify.Graphs(options.Theory, graphs...))).ErrorOrNil()
+}
+
+func (k *classifyCommand) print(c *console, report *classify.Report) error {
+	switch {
+	case k.JSON:
+		return c.printJSON(report)
+	case k.Explain != nil:
+		text, err := report.Explain(*k.Explain)
+		fmt.Fprint(c.out, text)
+		return err
+	}
+	_, err := fmt.Fprint(c.out, report)
+	return err
+}
