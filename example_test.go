@@ -58,20 +58,22 @@ func ExampleProgram_CallInto() {
 	// Output: [-2 -2] <nil>
 }
 
-// One pass can compute a variance, but not a mean absolute deviation.
+// One pass can compute a variance, but a mean absolute deviation takes two.
 func ExampleModule_Classify() {
 	for _, name := range []string{"variance", "mean_deviation"} {
 		module, err := lawloom.Parse(name, []byte(corpus.Find(name).At(8, 1000).Text))
 		if err != nil {
 			log.Fatal(err)
 		}
-		online := false
+		passes := 0
 		for _, region := range module.Classify(nil).Regions {
-			online = online || slices.Contains(region.Classes, "online_reducible")
+			if slices.Contains(region.Classes, "online_reducible") {
+				passes++
+			}
 		}
-		fmt.Println(name, online)
+		fmt.Println(name, passes)
 	}
 	// Output:
-	// variance true
-	// mean_deviation false
+	// variance 1
+	// mean_deviation 2
 }
