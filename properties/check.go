@@ -90,23 +90,18 @@ func (l *loader) check(guards bool) []Verdict {
 	return verdicts
 }
 
-// instances returns each choice of a float and an integer type that the
-// statement must be checked in. Over the reals, one float type stands for all.
+// instances returns the types to check in: each of them once, with a float type
+// and an integer type together if there are both. Over the reals, no float type matters.
 func (s statement) instances() [][]ir.DType {
-	floats := slices.DeleteFunc(slices.Clone(s.types), func(t ir.DType) bool { return !t.IsFloat() })
+	floats := slices.DeleteFunc(slices.Clone(s.types), func(t ir.DType) bool { return !t.IsFloat() || !s.exact })
 	others := slices.DeleteFunc(slices.Clone(s.types), ir.DType.IsFloat)
-	all := [][]ir.DType{nil}
-	for _, choices := range [][]ir.DType{floats, others} {
-		if len(choices) == 0 || choices[0].IsFloat() && !s.exact {
-			continue
-		}
-		var longer [][]ir.DType
-		for _, types := range all {
-			for _, t := range choices {
-				longer = append(longer, append(slices.Clone(types), t))
+	all := make([][]ir.DType, max(len(floats), len(others), 1))
+	for i := range all {
+		for _, kind := range [][]ir.DType{floats, others} {
+			if len(kind) > 0 {
+				all[i] = append(all[i], kind[i%len(kind)])
 			}
 		}
-		all = longer
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -170,14 +171,15 @@ func (m *machine) corners(t ir.DType) []uint64 {
 	return distinct(slices.Concat(corners[1:5], corners))
 }
 
-func (m *machine) points(rng *rand.Rand, effort Effort) ([][]uint64, Coverage) {
+func (m *machine) points(rng *rand.Rand, effort Effort) (iter.Seq[[][]uint64], Coverage) {
+	const batch = 8192
 	if points := m.everyCase(); points != nil {
-		return points, Cases
+		return slices.Chunk(points, batch), Cases
 	}
 	const cheaper = 8 // than a point over the reals
 	count := cheaper * int(effort)
 	if points := m.everyPoint(max(count, int(effort)*mostPoints/int(Thorough))); points != nil {
-		return points, Exhaustive
+		return slices.Chunk(points, batch), Exhaustive
 	}
 	corners := make([][]uint64, len(m.Vars))
 	for i, t := range m.Vars {
@@ -187,11 +189,7 @@ func (m *machine) points(rng *rand.Rand, effort Effort) ([][]uint64, Coverage) {
 			corners[i] = m.corners(t)
 		}
 	}
-	points := widestGrid(corners, count/2)
-	for len(points) < count {
-		points = append(points, m.randomPoint(rng, corners))
-	}
-	return points, Sampled
+	return batches(batch, widestGrid(corners, count/2), count, func(int) []uint64 { return m.randomPoint(rng, corners) }), Sampled
 }
 
 func (m *machine) randomPoint(rng *rand.Rand, corners [][]uint64) []uint64 {

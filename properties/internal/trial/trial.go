@@ -9,6 +9,7 @@
 package trial
 
 import (
+	"iter"
 	"math/rand/v2"
 	"slices"
 
@@ -70,13 +71,12 @@ func Run(c claim.Claim, effort Effort) Result {
 	if c.Exact {
 		m := newMachine(c)
 		points, coverage := m.points(rng, effort)
-		result := search(m, points, len(points))
+		result := search(m, points)
 		result.Coverage = coverage
 		return result
 	}
-	const batch = 32
 	l := newLine(c.Core())
-	return search(l, l.points(rng, effort), batch)
+	return search(l, l.points(rng, effort))
 }
 
 // A model is one meaning of a claim, whose variables have values of type V.
@@ -90,9 +90,9 @@ type model[V any] interface {
 	sameType(a, b int) bool
 }
 
-func search[V any](m model[V], points [][]V, batch int) Result {
+func search[V any](m model[V], points iter.Seq[[][]V]) Result {
 	var result Result
-	for some := range slices.Chunk(points, batch) {
+	for some := range points {
 		for i, outcome := range m.judge(some) {
 			result.Outcome = max(result.Outcome, outcome)
 			if outcome == Agrees {
@@ -105,6 +105,27 @@ func search[V any](m model[V], points [][]V, batch int) Result {
 		}
 	}
 	return result
+}
+
+// batches yields the first points, and then drawn ones until there are count in
+// all. None is drawn before it is needed, since most false claims fail early.
+func batches[V any](size int, first [][]V, count int, draw func(n int) []V) iter.Seq[[][]V] {
+	return func(yield func([][]V) bool) {
+		for some := range slices.Chunk(first, size) {
+			if !yield(some) {
+				return
+			}
+		}
+		for n, rest := 0, count-len(first); n < rest; {
+			some := make([][]V, min(size, rest-n))
+			for i := range some {
+				some[i] = draw(n + i)
+			}
+			if n += len(some); !yield(some) {
+				return
+			}
+		}
+	}
 }
 
 // shrink simplifies one variable at a time, alone or with those tied to it,

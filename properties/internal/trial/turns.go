@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"iter"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -37,7 +38,7 @@ func (n node) turn() turn {
 // smallClaim is the cost up to which a claim gets its full number of points.
 const smallClaim = 120
 
-func (l *line) points(rng *rand.Rand, effort Effort) [][]reals.Number {
+func (l *line) points(rng *rand.Rand, effort Effort) iter.Seq[[][]reals.Number] {
 	var turns []turn
 	cost := 0
 	for _, n := range l.nodes {
@@ -58,25 +59,25 @@ func (l *line) points(rng *rand.Rand, effort Effort) [][]reals.Number {
 			corners[i] = l.corners(t)
 		}
 	}
-	points := widestGrid(corners, count/3)
+	const batch = 16
+	plain := widestGrid(corners, count/3)
 	if len(l.Vars) == 0 {
-		return points
+		return slices.Chunk(plain, batch)
 	}
-	// Each turn is first sought from plain values, which a counterexample could not be shrunk to.
-	for i := range min(4*len(turns), count/8) {
-		points = append(points, l.moved(rng, points[i/len(turns)%len(points)], turns[i%len(turns)]))
-	}
-	for len(points) < count {
+	return batches(batch, plain, count, func(n int) []reals.Number {
+		// Each turn is first sought from plain values, which a counterexample could not be shrunk to.
+		if n < min(4*len(turns), count/8) {
+			return l.moved(rng, plain[n/len(turns)%len(plain)], turns[n%len(turns)])
+		}
 		point := l.randomPoint(rng, corners)
-		if len(turns) > 0 && rng.IntN(8) == 0 {
+		if len(turns) > 0 && rng.IntN(12) == 0 {
 			point = l.moved(rng, point, pick(rng, turns))
 		}
 		if len(l.when) > 0 && rng.IntN(4) == 0 {
 			point = l.satisfying(rng, point)
 		}
-		points = append(points, point)
-	}
-	return points
+		return point
+	})
 }
 
 func (l *line) corners(t ir.DType) []reals.Number {
