@@ -195,3 +195,16 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestTheReferenceHasEveryWord(t *testing.T) {
+	page := sample(t, "../../docs/language.md")
+	words := slices.Concat(atoms, preferences, sortedKeys(facts), sortedKeys(constants), sortedKeys(typeKinds))
+	for _, f := range functions() {
+		words = append(words, f.name)
+	}
+	for _, word := range words {
+		if !strings.Contains(page, "`"+word+"`") && !strings.Contains(page, "`"+word+" ") {
+			t.Errorf("%s is not in the reference", word)
+		}
+	}
+}

@@ -72,13 +72,15 @@ func TestOverflowGivesAGuardAndNoRefutation(t *testing.T) {
 
 // FuzzCheck looks for panics and for checks that do not end.
 func FuzzCheck(f *testing.F) {
-	for _, name := range []string{"true.laws", "false.laws"} {
-		text, _ := os.ReadFile("testdata/" + name)
-		for i, declaration := range strings.Split(strings.ReplaceAll(string(text), "\n  ", " "), "\n") {
-			if i%4 == 0 || flag.Lookup("test.fuzz").Value.String() != "" {
-				f.Add(declaration + strings.Repeat("\n}", strings.Count(declaration, "{")-strings.Count(declaration, "}")))
-			}
-		}
+	for _, seed := range []string{
+		"law l(a, b: float): pow(a, b) / 3 = exp(b * log(a)) when a > 0.5 or b == -inf",
+		"law l(a: f16, n: i8, p: bool): select(p, fpowi(a, n / 2), nan) <= maxnum(a, 1e4)",
+		"exact law l(a: i8): rem(a, lowest) = shl(a, 9)",
+		"operator min: i8, f16 is exact range (-1e9, 7.5], identity 3, decreasing",
+		"ordered summary s(x: f32) { state a = inf step a = a / x merge a = left.a - right.a }",
+		"contract c { drift 0 }\npattern p = folds(max) then tile_local\npolicy q for p { drift c, memory 1kB }",
+	} {
+		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(text, "import") {
