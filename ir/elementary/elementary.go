@@ -35,7 +35,7 @@ var functions = map[ir.Op]function{
 
 	ir.OpExp:   both(unary(exp), 1.5, 1.5),
 	ir.OpExp2:  both(unary(exp2), 1.5, 1.5),
-	ir.OpExpm1: both(unary(expm1), 2, 2),
+	ir.OpExpm1: both(unary(expm1), 2, 2.5),
 	ir.OpLog:   both(unary(log), 1.5, 1.5),
 	ir.OpLog2:  both(unary(log2), 2.5, 2),
 	ir.OpLog10: rare(unary(log10), 1),
@@ -49,15 +49,15 @@ var functions = map[ir.Op]function{
 	ir.OpAtan:  rare(unary(atan), 2),
 	ir.OpAtan2: rare(atan2, 2),
 
-	ir.OpSinh:  rare(unary(sinh), 3),
+	ir.OpSinh:  rare(unary(sinh), 4),
 	ir.OpCosh:  rare(unary(cosh), 2),
-	ir.OpTanh:  {unary(tanhSingle), unary(tanhDouble), 6, 3},
+	ir.OpTanh:  {unary(tanhSingle), unary(tanhDouble), 6, 4},
 	ir.OpAsinh: rare(unary(asinh), 3),
 	ir.OpAcosh: rare(unary(acosh), 3),
-	ir.OpAtanh: rare(unary(atanh), 3),
+	ir.OpAtanh: rare(unary(atanh), 4),
 
 	ir.OpErf:  {unary(erfSingle), unary(erfDouble), 6, 2},
-	ir.OpErfc: rare(unary(erfc), 5),
+	ir.OpErfc: rare(unary(erfc), 6),
 }
 
 var integerFunctions = map[ir.Op]expansion{

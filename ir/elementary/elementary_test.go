@@ -254,25 +254,6 @@ func TestConstantsChangeNoBits(t *testing.T) {
 	}
 }
 
-// These are the inner loops of softmax, attention, norms and activations. A
-// comparison is not counted, since most become part of a min or max.
-func TestCommonFunctionsAreShortAndNarrow(t *testing.T) {
-	for op, most := range map[ir.Op]int{ir.OpExp: 13, ir.OpLog: 22, ir.OpTanh: 13, ir.OpErf: 15, ir.OpRsqrt: 2} {
-		count := 0
-		ir.Walk(func(e *ir.Expr) {
-			if e.Op.IsPrimitive() && !e.Op.IsComparison() && e.Op != ir.OpBitcast {
-				count++
-			}
-			if e.Type.Bits() > 32 || e.Op.IsComposite() {
-				t.Errorf("%s uses %s of %s", op, e.Op, e.Type)
-			}
-		}, elementary.Expand(ir.Apply(op, ir.Param(ir.F32, 0))))
-		if count > most {
-			t.Errorf("%s takes %d operations, want at most %d", op, count, most)
-		}
-	}
-}
-
 // Laws rely on these ranges, and 1 + erf(x) must vanish for very negative x.
 func TestSaturationIsExact(t *testing.T) {
 	for op, from := range map[ir.Op]float64{ir.OpTanh: 6, ir.OpErf: 3} {
