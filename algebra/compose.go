@@ -27,7 +27,7 @@ var passings = map[properties.Property]struct {
 	properties.PropertyReconstructable: {fromEvery, "recomputations compose"},
 	properties.PropertyBoundedEquiv:    {fromCore, "maps keep their rounding"},
 	properties.PropertyTileLocalizable: {fromEvery, "footprints compose"},
-	properties.PropertyReorderable:     {fromEvery, "a map has no order"},
+	properties.PropertyReorderable:     {fromEvery, "no part needs an order"},
 }
 
 // A group is stages in the graph's order.
@@ -97,7 +97,7 @@ func (v *Survey) Chain(c *Chain) *Profile {
 	}, func(f *properties.Formula) Verdict {
 		switch {
 		case f.Kind == properties.BoundedState && c.Summary != nil:
-			return because(Yes, fmt.Sprintf("%d running values, however long the axis", len(c.derived.Formulas().State)))
+			return because(Yes, counted(len(c.Summary.Steps), "running value")+", however long the axis")
 		case f.Kind == properties.BoundedState:
 			return c.givenSummary("")
 		case f.Kind == properties.Folds:
@@ -147,7 +147,7 @@ var growthReasons = [...]string{
 	properties.NoGrowth:        "no move cancels",
 	properties.MomentGrowth:    "deviations from a running mean are bounded by those from the true one",
 	properties.BoundedGrowth:   "moves mix the terms by bounded coefficients",
-	properties.UnboundedGrowth: "some inputs make its terms cancel without bound, so it is computed as written",
+	properties.UnboundedGrowth: "nothing bounds what regrouping its terms may lose, so it is computed as written",
 }
 
 func (c *Chain) boundedEquiv() Verdict {

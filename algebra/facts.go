@@ -21,7 +21,7 @@ type Facts struct {
 	// Reorderable has the independent loops, and the reductions too if their order is free.
 	Reorderable     *properties.Reorderable
 	TileLocalizable *properties.TileLocalizable
-	// Reconstructable is for maps, whose [ir.Stage.At] is the way to recompute.
+	// Reconstructable is for every regular stage. Only a map can be inlined, by [ir.Stage.At].
 	Reconstructable *properties.Reconstructable
 	// Factored is a sequence of smaller folds with at most half the operations.
 	Factored *properties.BoundedEquiv
@@ -40,16 +40,14 @@ func (a *Algebra) Of(s *ir.Stage) *Facts {
 		f.TileLocalizable = &properties.TileLocalizable{Loops: free, Reads: footprints(s)}
 		f.Reorderable = &properties.Reorderable{Loops: free, Exact: free}
 	}
-	switch {
-	case !regular:
-	case s.Reductions() != 0:
-		f.Streamable = &properties.Streamable{State: len(s.Outputs)}
+	if !regular {
+		return f
+	}
+	f.Streamable = &properties.Streamable{}
+	f.Reconstructable = &properties.Reconstructable{From: s.Inputs(), Ops: operations(s)}
+	if s.Reductions() != 0 {
+		f.Streamable.State = len(s.Outputs)
 		f.findMerge()
-	default:
-		f.Streamable = &properties.Streamable{}
-		if s.IsMap() {
-			f.Reconstructable = &properties.Reconstructable{From: s.Inputs(), Ops: operations(s)}
-		}
 	}
 	return f
 }

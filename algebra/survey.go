@@ -1,6 +1,8 @@
 package algebra
 
 import (
+	"slices"
+
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -46,9 +48,9 @@ func (v *Survey) Facts(s *ir.Stage) *Facts {
 	return v.facts[s]
 }
 
-func (v *Survey) isMap(s *ir.Stage) bool { return v.Facts(s).Reconstructable != nil }
-
-func (v *Survey) isFold(s *ir.Stage) bool {
-	stream := v.Facts(s).Streamable
-	return stream != nil && stream.State > 0
+func (v *Survey) isMap(s *ir.Stage) bool {
+	usesAcc := func(out ir.Output) bool { return out.Value.UsesAcc() }
+	return v.Facts(s).Streamable != nil && !v.isFold(s) && !slices.ContainsFunc(s.Outputs, usesAcc)
 }
+
+func (v *Survey) isFold(s *ir.Stage) bool { return v.Facts(s).isFold() }

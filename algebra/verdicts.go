@@ -72,11 +72,10 @@ func (f *Facts) mergeable() Verdict {
 		return because(No, "the step "+step+" is no associative operator with an identity, and matches no declared summary")
 	}
 	return citing(func() (string, rules.Trail) {
-		merges := make([]string, len(f.merge().Merge))
-		for i, e := range f.merge().Merge {
-			merges[i] = strings.NewReplacer("acc", "left", "param", "right").Replace(e.String())
+		if f.match != nil {
+			return "its step is that of a declared summary", f.trail()
 		}
-		return "pieces merge by " + strings.Join(merges, " and "), f.trail()
+		return "its step combines the state with a term by an associative operator", f.trail()
 	})
 }
 
@@ -95,7 +94,8 @@ func (f *Facts) reconstructable() Verdict {
 		return because(Unknown, irregular)
 	}
 	return citing(func() (string, rules.Trail) {
-		claim := fmt.Sprintf("an element takes %d operations on %s", operations(f.Stage), cmp.Or(names(f.Stage.Inputs()), "no tensor"))
+		w := f.Reconstructable
+		claim := fmt.Sprintf("from %s, by %s", cmp.Or(names(w.From), "constants"), counted(w.Ops, "operation"))
 		if f.isFold() {
 			claim += " at each point of " + loopNames(f.Stage.Reductions())
 		}
@@ -135,13 +135,13 @@ func (f *Facts) tileLocalizable() Verdict {
 	if f.TileLocalizable == nil {
 		return because(Unknown, "no loop is known to keep its iterations apart")
 	}
-	var reads []string
 	for _, read := range f.TileLocalizable.Reads {
 		if len(read.Index) < len(read.Tensor.Shape) {
 			return because(No, "it gathers from anywhere in "+read.Tensor.Name)
 		}
 	}
 	return citing(func() (string, rules.Trail) {
+		var reads []string
 		for _, read := range f.TileLocalizable.Reads {
 			reads = append(reads, ir.Read(read.Tensor, read.Index...).String())
 		}
@@ -178,9 +178,9 @@ func (f *Facts) atom(formula *properties.Formula) Verdict {
 	switch formula.Kind {
 	case properties.BoundedState:
 		if merge := f.merge(); merge != nil {
-			return because(Yes, scalars(len(merge.Identity)))
+			return because(Yes, counted(len(merge.Identity), "scalar")+" for each element")
 		}
-		return because(Yes, scalars(f.Streamable.State))
+		return because(Yes, counted(f.Streamable.State, "scalar")+" for each element")
 	case properties.BoundedWorkingSet:
 		return f.workingSet()
 	case properties.Elementwise:
@@ -207,11 +207,11 @@ func (f *Facts) workingSet() Verdict {
 		fmt.Sprintf("an element comes from more than %d others", largestWorkingSet))
 }
 
-func scalars(n int) string {
-	if n == 1 {
-		return "1 scalar for each element"
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
 	}
-	return fmt.Sprintf("%d scalars for each element", n)
+	return fmt.Sprint(n, " ", noun)
 }
 
 func names(tensors []*ir.Tensor) string {

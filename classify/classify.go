@@ -55,8 +55,8 @@ type Region struct {
 	// Summary is the derived one-pass form of dependent reductions.
 	Summary *algebra.Formulas `json:"summary,omitempty"`
 
-	own      []int // the lines of its reductions
-	patterns []func() *properties.Derivation
+	shown, folds []int // the lines that the text gives, and those of its dependent reductions
+	patterns     []func() *properties.Derivation
 }
 
 // An Axis is the loop along which a region's reductions run.
@@ -74,6 +74,7 @@ type Refusal struct {
 	Reason  string `json:"reason"`
 	Status  string `json:"status"` // "no", or "unknown" if the search was cut short
 
+	shown   []int
 	profile *algebra.Profile
 }
 
@@ -82,7 +83,7 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 	r, a := &Report{Ops: []*Op{}, Regions: []*Region{}, Refused: []*Refusal{}}, algebra.New(theory)
 	for _, g := range graphs {
 		r.addOps(a.Survey(g), g)
-		g = normal.Form(g)
+		g = normal.Form(keepAlive(g))
 		regions, refused := newFinder(theory, a.Survey(g), g).find()
 		r.Regions, r.Refused = append(r.Regions, regions...), append(r.Refused, refused...)
 	}
@@ -98,6 +99,24 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 		}
 	}
 	return r
+}
+
+// keepAlive makes a result of what each stage computes in vain, so that the
+// normal form keeps it: a dump often lacks the code that would read it.
+func keepAlive(g *ir.Graph) *ir.Graph {
+	alive, consumers := *g, g.Consumers()
+	alive.Results = slices.Clone(g.Results)
+	for _, result := range g.Results {
+		consumers[result.Tensor] = append(consumers[result.Tensor], nil)
+	}
+	for _, s := range g.Stages {
+		if !slices.ContainsFunc(s.Outputs, func(out ir.Output) bool { return len(consumers[out.Tensor]) > 0 }) {
+			for _, out := range s.Outputs {
+				alive.Results = append(alive.Results, ir.Port{Tensor: out.Tensor, Shape: out.Tensor.Shape})
+			}
+		}
+	}
+	return &alive
 }
 
 func isLinalg(source ir.Source) bool { return strings.HasPrefix(source.Op, "linalg.") }
@@ -120,10 +139,10 @@ func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
 // is, the verdicts on those.
 func (r *Report) promote() {
 	for _, region := range r.Regions {
-		if region.Summary == nil || len(region.own) != 1 {
+		if region.Summary == nil || len(region.folds) != 1 {
 			continue
 		}
-		at, found := slices.BinarySearchFunc(r.Ops, region.own[0], func(op *Op, line int) int { return cmp.Compare(op.Line, line) })
+		at, found := slices.BinarySearchFunc(r.Ops, region.folds[0], func(op *Op, line int) int { return cmp.Compare(op.Line, line) })
 		if found {
 			r.Ops[at].Verdicts = verdictsOf(region.profile)
 		}

@@ -52,7 +52,7 @@ func (op *Op) explain() string {
 
 func (r *Region) explain() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "Region of %s", lineList(r.Lines))
+	fmt.Fprintf(&out, "Region of %s", lineList(r.shown))
 	if r.Axis != nil {
 		fmt.Fprintf(&out, ", along %s", r.Axis)
 	}
@@ -66,7 +66,7 @@ func (r *Region) explain() string {
 
 func (f *Refusal) explain() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s over %s, %s\n", f.heading(), f.Axis, lineList(f.Lines))
+	fmt.Fprintf(&out, "%s over %s, %s\n", f.heading(), f.Axis, lineList(f.shown))
 	writeTree(&out, f.profile.Property(properties.PropertyMergeable).Derivation())
 	return out.String()
 }

@@ -79,7 +79,7 @@ func (f *finder) units(formula *properties.Formula) (found []match) {
 	try := func(stages []*ir.Stage, profile *algebra.Profile) {
 		if verdict := profile.Satisfies(formula); verdict.Status == algebra.Yes {
 			found = append(found, match{stages, func() *properties.Derivation {
-				return &properties.Derivation{Claim: lineList(linesOf(stages)), Because: []*properties.Derivation{verdict.Derivation()}}
+				return &properties.Derivation{Claim: lineList(shownLines(stages)), Because: []*properties.Derivation{verdict.Derivation()}}
 			}})
 		}
 	}

@@ -47,22 +47,17 @@ func newFinder(theory *properties.Theory, survey *algebra.Survey, g *ir.Graph) *
 }
 
 func (f *finder) find() (regions []*Region, refused []*Refusal) {
-	var derived, blocked [][]*ir.Stage
-	for _, c := range f.chains {
-		if c.Summary != nil {
-			derived, blocked = append(derived, c.Folds), append(blocked, nil)
-		} else {
-			derived, blocked = append(derived, nil), append(blocked, c.Folds)
-		}
-	}
+	derived := f.maximalChains(func(c *algebra.Chain) bool { return c.Summary != nil })
+	// A part of a chain may have an error bound where the whole has none.
+	bounded := f.maximalChains(func(c *algebra.Chain) bool { return hasBound(f.survey.Chain(c)) })
 	taken := map[*ir.Stage]bool{}
-	for _, i := range maximal(derived) {
+	for _, i := range slices.Compact(slices.Sorted(slices.Values(append(derived, bounded...)))) {
 		for _, s := range f.addChain(f.chains[i]) {
 			taken[s] = true
 		}
 	}
 	blamed := map[*ir.Stage]bool{}
-	for _, i := range maximal(blocked) {
+	for _, i := range f.maximalChains(func(c *algebra.Chain) bool { return c.Summary == nil }) {
 		if c := f.chains[i]; !blamed[c.Obstacle.Fold] {
 			blamed[c.Obstacle.Fold], refused = true, append(refused, f.refuse(c))
 		}
@@ -70,6 +65,21 @@ func (f *finder) find() (regions []*Region, refused []*Refusal) {
 	f.addSequences(taken)
 	f.addPatterns()
 	return f.regions, refused
+}
+
+func hasBound(p *algebra.Profile) bool {
+	return p.Property(properties.PropertyBoundedEquiv).Status == algebra.Yes
+}
+
+// maximalChains returns the places of the chosen chains that lie in no other chosen one.
+func (f *finder) maximalChains(choose func(*algebra.Chain) bool) []int {
+	sets := make([][]*ir.Stage, len(f.chains))
+	for i, c := range f.chains {
+		if choose(c) {
+			sets[i] = c.Folds
+		}
+	}
+	return maximal(sets)
 }
 
 // maximal returns the places of the sets that are not empty and lie in no other.
@@ -104,7 +114,7 @@ func (f *finder) sorted(stages []*ir.Stage) []*ir.Stage {
 
 // add records a region, unless it has no line, and returns it.
 func (f *finder) add(stages []*ir.Stage, verdicts Verdicts) *Region {
-	region := &Region{Lines: linesOf(stages), Verdicts: verdicts}
+	region := &Region{Lines: linesOf(stages), Verdicts: verdicts, shown: shownLines(stages)}
 	if len(region.Lines) > 0 {
 		f.regions = append(f.regions, region)
 	}
@@ -128,10 +138,7 @@ func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 	stages, profile := f.surround(c), f.survey.Chain(c)
 	region, formulas := f.add(stages, verdictsOf(profile)), profile.Formulas()
 	region.Axis, region.Summary = axisOf(c.Folds[0], c.Axes[0]), &formulas
-	for _, s := range c.Folds {
-		region.own = append(region.own, s.Span().Line())
-	}
-	region.own = slices.Compact(region.own)
+	region.folds = shownLines(c.Folds)
 	f.byFolds[f.foldsKey(c.Folds)] = region
 	return stages
 }
@@ -180,7 +187,7 @@ func (f *finder) refuse(c *algebra.Chain) *Refusal {
 	return &Refusal{
 		Lines: linesOf(slices.Concat(c.Folds, c.Between)), Axis: axisOf(c.Folds[0], c.Axes[0]),
 		Line: o.Fold.Span().Line(), Subterm: o.Subterm, Reason: o.Reason, Status: o.Status.String(),
-		profile: f.survey.Chain(c),
+		profile: f.survey.Chain(c), shown: shownLines(slices.Concat(c.Folds, c.Between)),
 	}
 }
 
@@ -244,6 +251,16 @@ func linesOf(stages []*ir.Stage) (lines []int) {
 				lines = append(lines, line)
 			}
 		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
+}
+
+// shownLines returns the lines of the stages' own ops, without the fills and
+// reshapes that they absorbed, which distant stages often share.
+func shownLines(stages []*ir.Stage) (lines []int) {
+	for _, s := range stages {
+		lines = append(lines, s.Span().Line())
 	}
 	slices.Sort(lines)
 	return slices.Compact(lines)

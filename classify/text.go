@@ -26,13 +26,17 @@ func (r *Report) String() string {
 	writeRegions(&out, slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Summary != nil }))
 	for _, same := range groupBy(chains, (*Region).signature) {
 		region := same[0]
-		fmt.Fprintf(&out, "\nOne pass over %s, %s%s\n", region.Axis, lineList(region.Lines), repeats(same, (*Region).firstLine))
+		fmt.Fprintf(&out, "\nOne pass over %s, %s%s\n", region.Axis, lineList(region.shown), repeats(same, (*Region).firstLine))
 		writeRows(&out, row{"classes", []string{region.classList()}})
-		writeFormulas(&out, *region.Summary)
+		if hasBound(region.profile) {
+			writeFormulas(&out, *region.Summary)
+		} else {
+			writeRows(&out, row{"drift", []string{"no bound, so this pass is never taken"}})
+		}
 	}
 	for _, same := range groupBy(r.Refused, func(f *Refusal) string { return f.Axis.Extent + f.Subterm + f.Reason }) {
 		f := same[0]
-		fmt.Fprintf(&out, "\n%s over %s, %s%s\n", f.heading(), f.Axis, lineList(f.Lines), repeats(same, func(f *Refusal) int { return f.Lines[0] }))
+		fmt.Fprintf(&out, "\n%s over %s, %s%s\n", f.heading(), f.Axis, lineList(f.shown), repeats(same, func(f *Refusal) int { return f.shown[0] }))
 		fmt.Fprintf(&out, "  at line %d, %s %s\n", f.Line, f.Subterm, f.Reason)
 	}
 	return out.String()
@@ -78,7 +82,7 @@ func writeRegions(out *strings.Builder, regions []*Region) {
 	fmt.Fprintln(table, "\nREGION\tAXIS\tCLASSES")
 	for _, same := range groupBy(regions, (*Region).signature) {
 		region := same[0]
-		fmt.Fprintf(table, "%s%s\t%s\t%s\n", numbers(region.Lines, 3), repeats(same, nil), region.Axis, region.classList())
+		fmt.Fprintf(table, "%s%s\t%s\t%s\n", numbers(region.shown, 3), repeats(same, nil), region.Axis, region.classList())
 	}
 	table.Flush()
 }
@@ -91,7 +95,7 @@ func (v *Verdicts) classList() string {
 	return list
 }
 
-func (r *Region) firstLine() int { return r.Lines[0] }
+func (r *Region) firstLine() int { return r.shown[0] }
 
 // signature is equal for the regions of repeated layers.
 func (r *Region) signature() string {

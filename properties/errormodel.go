@@ -46,14 +46,17 @@ type PivotedSum struct {
 	Term, Move, Finish float64 // the [Roundings] of one term, one move and the finish
 }
 
-// Drift returns the sum's error bound, when it is cut into that many blocks,
-// less the bound of the same sum as written.
-func (s PivotedSum) Drift(blocks int) float64 {
+// Drift returns the sum's error bound less the bound of the same sum as written,
+// when it is cut into that many blocks, and those run in that many pieces.
+func (s PivotedSum) Drift(blocks, pieces int) float64 {
 	if s.Growth == UnboundedGrowth {
 		return math.Inf(1)
 	}
 	growth, moves := s.amplification(blocks)
-	terms, cuts := float64(s.Terms), float64(max(blocks-1, 1))
+	_, joins := s.amplification(pieces)
+	moves += 2 * joins // a join moves both sides
+	// Only the last block of a piece may be short.
+	terms, cuts := float64(s.Terms), float64(max(blocks-pieces, 1))
 	if s.Terms == 0 {
 		if growth > cuts {
 			return math.Inf(1)

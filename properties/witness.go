@@ -40,7 +40,7 @@ type Footprint struct {
 // it is needed, with the same bits, in place of being stored.
 type Reconstructable struct {
 	From []*ir.Tensor
-	Ops  int // scalar operations for one element
+	Ops  int // scalar operations at one point: an element of a fold takes one point for each term
 }
 
 // A Summary is the witness that dependent reductions along one axis can be
@@ -63,7 +63,25 @@ type Summary struct {
 	// Drift bounds how much more error any of the reductions has than as
 	// written, when the axis is cut into that many blocks.
 	Drift func(blocks int) float64
+	// Join lets pieces of the axis run apart, as on several threads. It may be nil.
+	Join *Join
 }
+
+// A Join merges the states of two pieces of a [Summary]'s axis. Each piece runs
+// the Steps from a first block of its own. The pieces are joined in order, and
+// Finish runs once, on the last result.
+type Join struct {
+	State []JoinedState
+	// Stages are maps that define, in order, each State's Tensor. They read
+	// each other's outputs, both sides, and what does not vary along the axis.
+	Stages []*ir.Stage
+	// Drift is the summary's when its blocks, counted in all, run in that many pieces.
+	Drift func(blocks, pieces int) float64
+}
+
+// A JoinedState is an output of a summary's Steps, with the tensors that stand
+// for its value after the earlier piece and after the later one.
+type JoinedState struct{ Tensor, Left, Right *ir.Tensor }
 
 // A Step is a stage of a [Summary].
 type Step struct {
@@ -90,7 +108,9 @@ type Streamable struct {
 
 // Preserve is the witness of what is known of an output whatever the arguments are.
 type Preserve struct {
-	Range Interval     // holds every element that is not NaN, up to rounding
+	// Range holds every element that is not NaN, up to rounding. It says nothing
+	// of one that was computed through a pole, as by a division by zero.
+	Range Interval
 	NaN   []*ir.Tensor // a NaN read from one of these always reaches the element
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties"
 )
 
 // A deviation is a place where data meets a late value, which a pivot stands in for.
@@ -137,7 +136,7 @@ func (r *reduction) register(d *deviation) *deviation {
 	safe := r.keepValid(d, value)
 	d.pivot = r.rows(rolePivot, safe)
 	d.pivot.define(safe, nil, nil)
-	d.pivot.shown = r.estimate(value, nil)
+	d.pivot.shown = r.book.Fold(r.estimate(value, nil))
 	if !d.additive() {
 		r.boundScale(d, value)
 	} else if sign := r.extremeSign(d, value); sign != 0 {
@@ -180,7 +179,7 @@ func (r *reduction) keepValid(d *deviation, value *ir.Expr) *ir.Expr {
 	limit := limitsOf(value.Type)
 	if !d.additive() {
 		return r.estimate(value, func(read, estimate *ir.Expr) *ir.Expr {
-			if !read.Type.IsFloat() || r.direction(read) < 0 || r.ranges.Of(r.results[read.Tensor].form.Term).Lo < 0 {
+			if !read.Type.IsFloat() || r.direction(read) < 0 || r.ranges.Of(r.results[read.Tensor].term).Lo < 0 {
 				return estimate
 			}
 			tiny := ir.Number(read.Type, limitsOf(read.Type).tiny)
@@ -200,16 +199,7 @@ func (r *reduction) keepValid(d *deviation, value *ir.Expr) *ir.Expr {
 }
 
 // direction returns 1 if a read is of a maximum of data, -1 if of a minimum, and otherwise 0.
-func (r *reduction) direction(read *ir.Expr) int {
-	form := r.results[read.Tensor].form
-	if form == nil || !r.book.Is(form.Op, read.Type, properties.Idempotent, properties.Increasing) {
-		return 0
-	}
-	if chosen := r.book.Fold(ir.Apply(form.Op, ir.Number(read.Type, 1), ir.Number(read.Type, 2))); rules.IsConstant(chosen, 2) {
-		return 1
-	}
-	return -1
-}
+func (r *reduction) direction(read *ir.Expr) int { return r.results[read.Tensor].direction }
 
 // polynomial expands e in full, as if no cast rounded.
 func polynomial(e *ir.Expr) ring.Poly {
@@ -234,7 +224,7 @@ func (r *reduction) linearIn(value *ir.Expr) (read *ir.Expr, sign int) {
 func (r *reduction) termOf(read *ir.Expr) *ir.Expr {
 	from := r.results[read.Tensor]
 	theirs, ours := slices.Collect(from.fold.Stage.Reductions().All), slices.Collect(r.Stage.Reductions().All)
-	if from.form == nil || len(theirs) != len(ours) {
+	if from.term == nil || len(theirs) != len(ours) {
 		return nil
 	}
 	vars := make([]ir.Affine, len(from.fold.Stage.Loops))
@@ -249,7 +239,7 @@ func (r *reduction) termOf(read *ir.Expr) *ir.Expr {
 			vars[id] = read.Index[d]
 		}
 	}
-	return from.form.Term.Subst(vars)
+	return from.term.Subst(vars)
 }
 
 // cancels reports whether an additive meeting vanishes when its late value is
@@ -309,7 +299,7 @@ func (r *reduction) isMean(d *deviation, value *ir.Expr) bool {
 	}
 	read := sums[0].Base
 	from, term := r.results[read.Tensor], r.termOf(read)
-	if term == nil || from.form.Op != ir.OpAdd || !rules.IsConstant(from.out.Init, 0) {
+	if term == nil || from.direction != 0 || !rules.IsConstant(from.out.Init, 0) {
 		return false
 	}
 	total := ir.Apply(ir.OpMul, term, r.extent(r.Stage.Reductions(), term.Type))

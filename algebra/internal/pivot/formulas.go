@@ -60,6 +60,8 @@ func (n *Namer) write(e *ir.Expr, earlier string, step *ir.Stage) string {
 			return n.write(e.Args[0], earlier, step)
 		case e.Op == ir.OpAcc:
 			return "acc"
+		case e.Op == ir.OpNeg && (e.Args[0].Op < ir.OpAdd || e.Args[0].Op > ir.OpDiv):
+			return "-" + n.write(e.Args[0], earlier, step)
 		}
 		return ""
 	})
@@ -93,7 +95,7 @@ func (r *Result) Formulas() Formulas {
 	}
 	for _, s := range stages {
 		for _, out := range s.Outputs {
-			all.Finish = append(all.Finish, n.name(out.Tensor)+" = "+n.Write(r.chain.results[out.Tensor].finish.Outputs[0].Value))
+			all.Finish = append(all.Finish, n.name(out.Tensor)+" = "+n.Write(r.chain.book.Fold(r.chain.results[out.Tensor].finish.Outputs[0].Value)))
 		}
 	}
 	all.Inputs = n.Legend()
@@ -117,10 +119,18 @@ func (f *Formulas) add(n *Namer, s *slot) {
 			f.State = append(f.State, fmt.Sprintf("%s = %s, the pivot", name, n.Write(s.shown)))
 		case s.forms == nil:
 			f.State = append(f.State, fmt.Sprintf("%s steps to %s", name, n.write(out.Value, "", step)))
-			f.Merge = append(f.Merge, name+" = "+n.write(s.merge.Merge[i], "left.", step))
+			if len(s.merge.Merge) > len(step.Outputs) {
+				f.Merge = append(f.Merge, name+" as its declared summary says")
+			} else {
+				f.Merge = append(f.Merge, name+" = "+n.write(s.merge.Merge[i], "left.", step))
+			}
 		default:
 			op, left, right := s.forms[i].Op, "left."+name, "right."+name
-			if s.shown != nil {
+			switch {
+			case s.shown == nil:
+			case s.shown.Op == ir.OpAdd || s.shown.Op == ir.OpSub:
+				left, right = "move(left)", "move(right), where move(a) = "+n.write(s.shown, "a.", nil)
+			default:
 				left, right = n.write(s.shown, "left.", nil), n.write(s.shown, "right.", nil)
 			}
 			f.State = append(f.State, fmt.Sprintf("%s = %s of %s", name, foldName(op), n.Write(s.forms[i].Term)))

@@ -8,6 +8,51 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
+// extreme returns the fold of a term by an idempotent operator, as a formula in the state.
+func (r *reduction) extreme(op ir.Op, term *ir.Expr) (*ir.Expr, error) {
+	slots, finite := len(r.slots), len(r.summary.Finite)
+	value, err := r.peel(op, term)
+	if err == nil {
+		return value, nil
+	}
+	for _, outer := range []ir.Op{ir.OpAdd, ir.OpMul} {
+		r.slots, r.summary.Finite = r.slots[:slots], r.summary.Finite[:finite]
+		if parts := r.regroup(outer, term); parts != nil {
+			if value, again := r.peel(op, ir.Apply(outer, parts...)); again == nil {
+				return value, nil
+			}
+		}
+	}
+	return nil, err
+}
+
+// product returns the product of a term whose late factor can be taken out.
+func (r *reduction) product(term *ir.Expr) (*ir.Expr, error) {
+	parts := r.regroup(ir.OpMul, term)
+	if parts == nil {
+		return nil, blocked(term, "is not a product of data and an earlier result")
+	}
+	power := ir.Apply(ir.OpPowI, parts[1], r.extent(r.Stage.Reductions(), ir.I64))
+	return ir.Apply(ir.OpMul, r.plainState(ir.OpMul, parts[0]), power), nil
+}
+
+// regroup returns the data and the late operand from which op makes a term, or
+// nil. That is right over the reals, but it has no pivot, and it rounds an extreme
+// differently, so the error model is told that nothing bounds it.
+func (r *reduction) regroup(op ir.Op, term *ir.Expr) []*ir.Expr {
+	licence, ok := r.book.Ring(term.Type)
+	if !ok || !term.Type.IsFloat() {
+		return nil
+	}
+	parts := r.split(ir.Apply(op, ir.Param(term.Type, 0), ir.Param(term.Type, 1)), term, false)
+	if parts != nil {
+		r.account.Trail.Add(licence...)
+		r.account.Growth = properties.UnboundedGrowth
+		r.drifts = append(r.drifts, properties.PivotedSum{Growth: properties.UnboundedGrowth}.Drift)
+	}
+	return parts
+}
+
 // peel returns the fold of e by an idempotent operator, as a formula in the
 // state. Each function that passes through the operator is moved out as the
 // source wrote it. Rounding never reverses an order, so no bit changes.
@@ -28,8 +73,9 @@ func (r *reduction) peel(op ir.Op, e *ir.Expr) (*ir.Expr, error) {
 	}
 	side := slices.IndexFunc(e.Args, r.isData)
 	failure := blocked(e, "does not pass through "+op.String()+" by any law")
-	if side >= 0 && !slices.ContainsFunc(e.Args[side+1:], r.isData) {
-		for _, passage := range r.book.Passages(e.Op, side, op, rules.OperandType(e)) {
+	another := func(arg *ir.Expr) bool { return r.isData(arg) && arg.Key() != e.Args[side].Key() }
+	if side >= 0 && !slices.ContainsFunc(e.Args, another) {
+		for _, passage := range r.book.Passages(e, side, op) {
 			if !r.book.Is(passage.Inner, e.Args[side].Type, properties.Associative, properties.Commutative, properties.Idempotent, properties.Identity) {
 				continue
 			}
@@ -62,22 +108,23 @@ func (r *reduction) pass(passage rules.Passage, e *ir.Expr, guards []*ir.Expr) {
 	r.account.Trail.Law(passage.Law)
 	if e.Op.IsComposite() && !passage.Law.Exact {
 		drift := properties.Roundings(e) * e.Type.Roundoff()
-		r.drifts = append(r.drifts, func(int) float64 { return drift })
+		r.drifts = append(r.drifts, func(_, _ int) float64 { return drift })
 	}
 }
 
-// unfold peels e after an exact law has written it as the operator itself, as
-// |a| is max(a, -a).
+// unfold peels e after an exact law has written it out, as |a| is max(a, -a).
 func (r *reduction) unfold(op ir.Op, e *ir.Expr, failure error) (*ir.Expr, error) {
 	for _, rule := range r.book.Rules(e.Op, rules.OperandType(e)) {
 		values := make([]*ir.Expr, len(rule.Law.Vars))
-		if rule.To.Op != op || !rule.Law.Exact || len(rule.Law.When) > 0 || !r.match(rule.From, e, values, false) {
+		if rule.From != rule.Law.Left || !rule.Law.Exact || len(rule.Law.When) > 0 || !r.match(rule.From, e, values, false) {
 			continue
 		}
-		r.account.Trail.Law(rule.Law)
 		r.depth++
-		defer func() { r.depth-- }()
-		return r.peel(op, rules.Bind(rule.To, values...))
+		value, err := r.peel(op, rules.Bind(rule.To, values...))
+		if r.depth--; err == nil {
+			r.account.Trail.Law(rule.Law)
+			return value, nil
+		}
 	}
 	return nil, failure
 }

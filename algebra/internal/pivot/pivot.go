@@ -78,15 +78,18 @@ type chain struct {
 	slots   []*slot
 	names   map[role]int
 	summary properties.Summary
-	drifts  []func(blocks int) float64
+	drifts  []func(blocks, pieces int) float64
 }
 
 // A result is an output of one of the folds.
 type result struct {
 	fold   Fold
 	out    ir.Output
-	form   *fold.Form // set if the output folds data alone, by one operator
-	finish *ir.Stage  // its value from the state, without guards
+	finish *ir.Stage // its value from the state, without guards
+
+	// If it is the sum (direction 0), the greatest (1) or the least (-1) of a term of data alone:
+	term      *ir.Expr
+	direction int
 }
 
 // Derive returns the summary of folds that are given in order, or its obstacle.
@@ -107,14 +110,17 @@ func Derive(book *rules.Book, ranges *rules.Ranges, folds []Fold, between map[*i
 	for _, s := range c.slots {
 		c.summary.Steps = append(c.summary.Steps, s.step)
 	}
-	drifts := c.drifts
-	c.summary.Drift = func(blocks int) (worst float64) {
-		for _, drift := range drifts {
-			worst = max(worst, drift(blocks))
-		}
-		return worst
-	}
+	c.summary.Drift = func(blocks int) float64 { return c.drift(blocks, 1) }
+	c.summary.Join = c.join()
 	return derived, nil
+}
+
+// drift returns the worst of the folds' drifts.
+func (c *chain) drift(blocks, pieces int) (worst float64) {
+	for _, drift := range c.drifts {
+		worst = max(worst, drift(blocks, pieces))
+	}
+	return worst
 }
 
 // add brings one more fold into the pass.
@@ -146,26 +152,39 @@ func (c *chain) add(f Fold) (Account, *Obstacle) {
 	return account, nil
 }
 
-// addIndependent lets a fold run on from block to block as it is.
+// addIndependent lets a fold run on from block to block with its own step. If
+// it has an identity it starts there, so that any piece of the axis can.
 func (c *chain) addIndependent(f Fold) {
 	step := *f.Stage
 	step.Outputs = slices.Clone(step.Outputs)
-	own := &slot{role: roleFold, step: properties.Step{Stage: &step, Axis: f.Axis}, merge: f.Merge}
+	own := &slot{role: roleFold, step: properties.Step{Stage: &step, Axis: f.Axis}, forms: f.Forms, merge: f.Merge}
 	c.slots = append(c.slots, own)
 	for i, out := range f.Stage.Outputs {
 		state := c.newTensor(roleFold, out.Tensor.Type, out.Tensor.Shape)
 		whole := ir.Vars(len(state.Shape))
-		step.Outputs[i].Tensor = state
-		if out.Init != nil {
-			step.Outputs[i].Init = ir.Apply(ir.OpSelect, ir.FirstBlock(), out.Init, ir.Previous(state, whole...))
-		}
-		done := &result{fold: f, out: out, finish: ir.NewMap(out.Tensor, ir.Read(state, whole...), f.Stage.Sources...)}
+		done, start, value := &result{fold: f, out: out}, out.Init, ir.Read(state, whole...)
+		done.term, done.direction = fold.Extreme(c.book, f.Stage, i)
 		if f.Forms != nil {
-			done.form, own.forms = f.Forms[i], f.Forms
+			start, value = f.Forms[i].Identity, startingFrom(out.Init, f.Forms[i], value)
+			if f.Forms[i].Op == ir.OpAdd {
+				done.term = f.Forms[i].Term
+			}
 		}
+		if step.Outputs[i].Tensor = state; start != nil {
+			step.Outputs[i].Init = ir.Apply(ir.OpSelect, ir.FirstBlock(), start, ir.Previous(state, whole...))
+		}
+		done.finish = ir.NewMap(out.Tensor, value, f.Stage.Sources...)
 		c.results[out.Tensor] = done
 		c.publish(done.finish)
 	}
+}
+
+// startingFrom counts a fold's initial value once, before the fold of its terms.
+func startingFrom(init *ir.Expr, form *fold.Form, terms *ir.Expr) *ir.Expr {
+	if init.Key() == form.Identity.Key() {
+		return terms
+	}
+	return ir.Apply(form.Op, init, terms)
 }
 
 // publish adds a stage to the finish, and guards its output.

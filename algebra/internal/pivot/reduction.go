@@ -76,13 +76,15 @@ func (r *reduction) isData(e *ir.Expr) bool { return r.colour(e)&data != 0 }
 func (r *reduction) reduce(term *ir.Expr) (*ir.Expr, error) {
 	op, t := r.form.Op, term.Type
 	switch {
-	case !r.form.Commutes && r.Stage.Reductions().Len() > 1:
+	case !r.form.Commutes:
 	case r.colour(term) == data:
 		return r.plainState(op, term), nil
 	case op == ir.OpAdd:
 		return r.sum(term)
 	case r.book.Is(op, t, properties.Idempotent, properties.Commutative):
-		return r.peel(op, term)
+		return r.extreme(op, term)
+	case op == ir.OpMul && term.Type.IsFloat():
+		return r.product(term)
 	}
 	return nil, blocked(term, "is folded by an operator through which no law moves an earlier result")
 }
@@ -95,11 +97,7 @@ func (r *reduction) finish(value *ir.Expr) *result {
 			vars[id] = ir.Var(d)
 		}
 	}
-	value = value.Subst(vars)
-	init := r.inline(r.out.Init)
-	if init.Key() != r.form.Identity.Key() && (r.form.Op != ir.OpAdd || !rules.IsConstant(init, 0)) {
-		value = ir.Apply(r.form.Op, init, value)
-	}
+	value = startingFrom(r.inline(r.out.Init), r.form, value.Subst(vars))
 	done := &result{fold: r.Fold, out: r.out, finish: ir.NewMap(r.out.Tensor, value, r.Stage.Sources...)}
 	if holds := r.book.Fold(all(r.guards...)); holds.Op != ir.OpConst || holds.Bits == 0 {
 		value = ir.Apply(ir.OpSelect, holds.Subst(vars), value, ir.Number(value.Type, math.NaN()))

@@ -18,10 +18,11 @@ type Passage struct {
 	side  int // which operand of From is Inner(a, b)
 }
 
-// Passages returns the laws of type t by which f, in its operand number side,
-// passes through outer.
-func (b *Book) Passages(f ir.Op, side int, outer ir.Op, t ir.DType) []Passage {
+// Passages returns the laws by which e's operation, in its operand number side
+// and any that is the same, passes through outer.
+func (b *Book) Passages(e *ir.Expr, side int, outer ir.Op) []Passage {
 	var found []Passage
+	f, t := e.Op, OperandType(e)
 	commutes := b.Is(f, t, properties.Commutative)
 	for _, rule := range b.Rules(f, t) {
 		// Read from right to left, a law may have lost the NaN of a partial function.
@@ -29,7 +30,7 @@ func (b *Book) Passages(f ir.Op, side int, outer ir.Op, t ir.DType) []Passage {
 			continue
 		}
 		for i, arg := range rule.From.Args {
-			if (i == side || commutes) && passes(rule, i, commutes) {
+			if (i == side || commutes) && isSquare(e) == isSquare(rule.From) && passes(rule, i, commutes) {
 				found = append(found, Passage{rule, arg.Op, i})
 			}
 		}
@@ -37,10 +38,14 @@ func (b *Book) Passages(f ir.Op, side int, outer ir.Op, t ir.DType) []Passage {
 	return found
 }
 
+// isSquare reports whether e's two operands are the same.
+func isSquare(e *ir.Expr) bool { return len(e.Args) == 2 && e.Args[0].Key() == e.Args[1].Key() }
+
 // passes reports whether the rule has the form of a passage in operand side.
 func passes(rule Rule, side int, commutes bool) bool {
 	inner := rule.From.Args[side]
-	leaves := slices.Concat(inner.Args, rule.From.Args[:side], rule.From.Args[side+1:])
+	isInner := func(e *ir.Expr) bool { return e.Key() == inner.Key() }
+	leaves := slices.Concat(inner.Args, slices.DeleteFunc(slices.Clone(rule.From.Args), isInner))
 	distinct := ir.LoopSet(variables(leaves...)).Len() == len(leaves)
 	if len(inner.Args) != 2 || len(rule.To.Args) != 2 || !distinct ||
 		slices.ContainsFunc(leaves, func(e *ir.Expr) bool { return e.Op != ir.OpParam }) {
@@ -48,7 +53,11 @@ func passes(rule Rule, side int, commutes bool) bool {
 	}
 	for i, operand := range inner.Args {
 		args := slices.Clone(rule.From.Args)
-		args[side] = operand
+		for k := range args {
+			if isInner(args[k]) {
+				args[k] = operand
+			}
+		}
 		straight := rule.From.WithArgs(slices.Clone(args)...)
 		slices.Reverse(args)
 		if key := rule.To.Args[i].Key(); key != straight.Key() && (!commutes || key != rule.From.WithArgs(args...).Key()) {
@@ -86,7 +95,7 @@ func (r Rule) Conditions(values []*ir.Expr) []*ir.Expr {
 // Distributes returns the law by which times distributes over plus without
 // condition, or nil.
 func (b *Book) Distributes(times, plus ir.Op, t ir.DType) *properties.Law {
-	for _, p := range b.Passages(times, 0, plus, t) {
+	for _, p := range b.Passages(ir.Apply(times, ir.Param(t, 0), ir.Param(t, 1)), 0, plus) {
 		if p.Inner == plus && len(p.Law.When) == 0 {
 			return p.Law
 		}

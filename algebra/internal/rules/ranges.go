@@ -169,6 +169,7 @@ func (r *Ranges) declared(e *ir.Expr) Range {
 	if fact := r.book.Fact(e.Op, e.Type, properties.Range); fact != nil {
 		narrow(properties.Range, Range{fact.Range.Lo, fact.Range.Hi})
 	}
+	found = r.byInequalities(e, found)
 	if r.book.Is(e.Op, e.Type, properties.Increasing) {
 		narrow(properties.Increasing, Range{r.corner(e, false, found.Lo), r.corner(e, true, found.Hi)})
 	}
@@ -179,6 +180,61 @@ func (r *Ranges) declared(e *ir.Expr) Range {
 		return r.Of(e.Args[0]).union(r.Of(e.Args[1]))
 	}
 	return found
+}
+
+// byInequalities narrows a range by the laws that compare e's function with a constant.
+func (r *Ranges) byInequalities(e *ir.Expr, found Range) Range {
+	for _, rule := range r.inequalities(e) {
+		if bound := rule.From.Args[0]; bound.Op == ir.OpConst {
+			found.Lo = max(found.Lo, bound.Type.Float(bound.Bits))
+		} else {
+			found.Hi = min(found.Hi, bound.Type.Float(rule.From.Args[1].Bits))
+		}
+		if r.Used != nil {
+			r.Used.Law(rule.Law)
+		}
+	}
+	return found
+}
+
+// inequalities returns the laws f(a) < c, c <= f(a) and so on that apply to e.
+func (r *Ranges) inequalities(e *ir.Expr) (found []Rule) {
+	for _, op := range []ir.Op{ir.OpLt, ir.OpLe} {
+		for _, rule := range r.book.Rules(op, e.Type) {
+			side := slices.IndexFunc(rule.From.Args, func(arg *ir.Expr) bool { return arg.Op == e.Op })
+			if side < 0 || rule.From.Args[1-side].Op != ir.OpConst || !IsConstant(rule.To, -1) {
+				continue
+			}
+			values, general := make([]*ir.Expr, len(rule.Law.Vars)), true
+			for i, arg := range rule.From.Args[side].Args {
+				if general = general && arg.Op == ir.OpParam && values[arg.Bits] == nil; general {
+					values[arg.Bits] = e.Args[i]
+				}
+			}
+			compound := func(c *ir.Expr) bool { // a condition on the function itself would never settle
+				return slices.ContainsFunc(c.Args, func(arg *ir.Expr) bool { return arg.Op != ir.OpParam && arg.Op != ir.OpConst })
+			}
+			unproved := func(c *ir.Expr) bool { return !r.Proves(c, false) }
+			if general && !slices.ContainsFunc(rule.Law.When, compound) && !slices.ContainsFunc(rule.Conditions(values), unproved) {
+				found = append(found, rule)
+			}
+		}
+	}
+	return found
+}
+
+// positive reports whether e is above zero over the reals, though it may round to it.
+func (r *Ranges) positive(e *ir.Expr) bool {
+	switch {
+	case r.Of(e).Lo != 0 || !e.Type.IsFloat():
+		return r.Of(e).Lo > 0
+	case e.Op == ir.OpMul || e.Op == ir.OpDiv:
+		return r.positive(e.Args[0]) && r.positive(e.Args[1])
+	}
+	fact := r.book.Fact(e.Op, e.Type, properties.Range)
+	return fact != nil && fact.Range.Lo == 0 && fact.Range.LoOpen || slices.ContainsFunc(r.inequalities(e), func(rule Rule) bool {
+		return rule.From.Op == ir.OpLt && IsConstant(rule.From.Args[0], 0)
+	})
 }
 
 // corner evaluates e's function at the low or high end of every operand.
@@ -278,7 +334,7 @@ func (r *Ranges) Proves(condition *ir.Expr, boundary bool) bool {
 		return r.Proves(args[0], boundary) || r.Proves(args[1], boundary)
 	case ir.OpLt, ir.OpLe:
 		left, right := r.Of(args[0]).Hi, r.Of(args[1]).Lo
-		return left < right || left == right && (boundary || condition.Op == ir.OpLe)
+		return left < right || left == right && (boundary || condition.Op == ir.OpLe || left == 0 && r.positive(args[1]))
 	case ir.OpEq:
 		both := r.Of(args[0]).union(r.Of(args[1]))
 		return both.Lo == both.Hi

@@ -1,0 +1,353 @@
+package algebra_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/cases"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/properties"
+)
+
+func theoryWith(t testing.TB, base *properties.Theory, laws string) *properties.Theory {
+	t.Helper()
+	theory, err := properties.LoadText(base, "test.laws", []byte(laws))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return theory
+}
+
+func read(t testing.TB, c cases.Case) *ir.Graph {
+	t.Helper()
+	file, err := mlir.Parse(c.Name, []byte(c.Text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := file.Graph("", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return normal.Form(g)
+}
+
+// agree checks a summary against the folds as written, in several cuts. It
+// returns in how many of them the guard failed.
+func agree(t *testing.T, c *algebra.Chain, written values, tolerance float64) (fallbacks int) {
+	t.Helper()
+	n := c.Folds[0].Loops[c.Axes[0]].Hi.Const
+	for _, cut := range []struct{ block, pieces int }{{n, 1}, {n/5 + 1, 1}, {n/8 + 1, 3}} {
+		if c.Summary.Join == nil || n < cut.pieces {
+			cut.pieces = 1
+		}
+		got, guarded := inOnePass(t, c, written, cut.block, cut.pieces)
+		if !guarded {
+			fallbacks++
+			continue
+		}
+		for _, s := range c.Folds {
+			for _, out := range s.Outputs {
+				if err := arrays.Compare([]*ir.Array{got[out.Tensor]}, []*ir.Array{written[out.Tensor]}, tolerance); err != nil {
+					t.Errorf("%s in %+v: %v", out.Tensor.Name, cut, err)
+				}
+			}
+		}
+	}
+	return fallbacks
+}
+
+func TestSharedChains(t *testing.T) {
+	for _, c := range cases.All(t) {
+		t.Run(c.Name, func(t *testing.T) {
+			g := read(t, c)
+			chains := algebra.Chains(theoryWith(t, properties.Prelude(), c.Laws), g)
+			if len(chains) == 0 {
+				return
+			}
+			written := asWritten(t, g, c.Args)
+			for _, chain := range chains {
+				if chain.Summary == nil {
+					continue
+				}
+				// The third moment of symmetric data is mostly the rounding of the mean.
+				if fallbacks := agree(t, chain, written, 2e-2); fallbacks > 0 && c.Online {
+					t.Errorf("the guard failed in %d cuts of finite data", fallbacks)
+				}
+			}
+		})
+	}
+}
+
+// An outcome is what the algebra makes of a formula.
+type outcome string
+
+const (
+	bounded   outcome = "one pass, with a drift bound"
+	unbounded outcome = "one pass over the reals only"
+	blocked   outcome = "no"
+	unknown   outcome = "unknown"
+)
+
+func outcomeOf(c *algebra.Chain) outcome {
+	switch {
+	case c == nil:
+		return "no chain"
+	case c.Summary == nil && c.Obstacle.Status == algebra.Unknown:
+		return unknown
+	case c.Summary == nil:
+		return blocked
+	case math.IsInf(c.Summary.Drift(1024), 1):
+		return unbounded
+	}
+	return bounded
+}
+
+const (
+	dev     = "(x - mean(x))"
+	below   = "(x - top(x))"
+	softmax = "(exp" + below + " / sum(exp" + below + "))"
+	logProb = "(" + below + " - log(sum(exp" + below + ")))"
+)
+
+var formulas = []struct {
+	formula string
+	want    outcome
+	subterm string // of the obstacle
+}{
+	{"sum(exp" + below + ")", bounded, ""},
+	{"sum(exp(bottom(x) - x))", bounded, ""},
+	{"sum(exp(0.5 * " + below + " + 1) * y)", bounded, ""},
+	{"sum(exp(x * 3 - top(x) * 3))", bounded, ""},
+	{"sum(exp(c * " + below + "))", bounded, ""},
+	{"sum(exp" + dev + ")", bounded, ""},
+	{"sum(exp(y - top(x)))", bounded, ""},
+	{"sum(powf(3, " + below + "))", bounded, ""},
+	{"sum(" + softmax + " * y)", bounded, ""},
+	{"sum(" + softmax + " * " + softmax + ")", bounded, ""},
+	{"sum(" + softmax + " * log" + softmax + ")", bounded, ""},
+	{"sum(exp" + logProb + " * " + logProb + ")", bounded, ""},
+	{"sum(y * " + logProb + ")", bounded, ""},
+	{"sum(y * exp(x - (top(x) + log(sum(exp" + below + ")))))", bounded, ""},
+	{"sum(choose(y < 1, exp" + below + ", 0))", bounded, ""},
+	{"sum(y * choose(top(x) < -100, 0, " + softmax + "))", bounded, ""},
+	{"from_c(" + dev + " * " + dev + ")", bounded, ""},
+	{"sum(" + below + " * " + below + " * y)", bounded, ""},
+	{"sum(powf(" + dev + " / sqrt(mean(" + dev + " * " + dev + ")), 4))", bounded, ""},
+	{"sum(powf(x / top(abs(x)), 2))", bounded, ""},
+	{"sum(powf(abs(x) / top(abs(x)), 1.5))", bounded, ""},
+	{"sum(abs(x / top(abs(x))))", bounded, ""},
+	{"sum(sqrt(abs(x) / sum(abs(x))))", bounded, ""},
+	{"sum(x * rsqrt(mean(x * x) + 1e-6) * y)", bounded, ""},
+	{"top" + dev, bounded, ""},
+	{"bottom(mean(x) - x)", bounded, ""},
+	{"top(abs" + dev + ")", bounded, ""},
+	{"top(" + dev + " * " + dev + ")", bounded, ""},
+	{"top(" + dev + " * -2)", bounded, ""},
+	{"top" + softmax, bounded, ""},
+	{"top(x / sqrt(sum(x * x)))", bounded, ""},
+
+	{"sum(" + dev + " * (y - mean(y)))", unbounded, ""},
+	{"sum(powf(y - sum(" + softmax + " * y), 2) * " + softmax + ")", unbounded, ""},
+	{"sum(powf(y - x * mean(x * y), 2))", unbounded, ""},
+	{"sum(powf(y - mean(x), 2))", unbounded, ""},
+	{"top(" + dev + " + y)", unbounded, ""},
+	{"top(exp" + below + " * y)", unbounded, ""},
+	{"prod(x / mean(x))", unbounded, ""},
+
+	{"sum(abs" + dev + ")", blocked, "abs(x - r1 / 40)"},
+	{"sum(y * tanh" + below + ")", blocked, "tanh(y - r1)"},
+	{"sum(exp(x * mean(x)))", blocked, "exp(x * (r1 / 40))"},
+	{"sum(exp(-" + dev + " * " + dev + "))", blocked, ""},
+	{"sum(1 / (1 + exp" + below + "))", blocked, "1 / (1 + exp(x - r1))"},
+	{"sum(half(exp" + below + "))", blocked, "convert(exp(x - r1), bf16)"},
+	{"sum(choose(x < mean(x), 1, 0))", blocked, "x < r1 / 40"},
+	{"sum(sqrt(x / mean(x)))", blocked, "sqrt(x / (r1 / 40))"},
+	{"sum(cos" + dev + ")", blocked, "cos(x - r1 / 40)"},
+	{"bottom(abs" + dev + ")", blocked, "abs(x - r1 / 40)"},
+	{"top(x * mean(x))", blocked, "x * (r1 / 40)"},
+	{"top(" + dev + " * y)", blocked, ""},
+
+	{"sum(powf(" + dev + " + (y - mean(y)) + " + below + ", 12))", unknown, ""},
+}
+
+// mild returns arguments on which every formula is defined and well conditioned.
+func mild(random *rand.Rand, t ir.DType, n int) []*ir.Array {
+	skewed := func(int) float64 { return 0.25 + 2*math.Pow(random.Float64(), 2) }
+	c := matrix(t, 1, skewed)
+	return []*ir.Array{matrix(t, n, skewed), matrix(t, n, skewed), c}
+}
+
+func TestFormulas(t *testing.T) {
+	for _, test := range formulas {
+		t.Run(test.formula, func(t *testing.T) {
+			g := spell(t, test.formula, ir.F64, ir.Fixed(40), nil)
+			c := whole(properties.Prelude(), g)
+			if got := outcomeOf(c); got != test.want {
+				t.Fatalf("got %q, want %q: %+v", got, test.want, c)
+			}
+			if c.Summary != nil {
+				if agree(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(1, 2)), ir.F64, 40)), 1e-11) > 0 {
+					t.Error("the guard failed on mild data")
+				}
+			} else if got := strings.ReplaceAll(c.Obstacle.Subterm, "y", "x"); test.subterm != "" && got != strings.ReplaceAll(test.subterm, "y", "x") {
+				t.Errorf("blocked by %s, want %s", c.Obstacle.Subterm, test.subterm)
+			}
+			symbolic := whole(properties.Prelude(), spell(t, test.formula, ir.F32, ir.Symbol(0), nil))
+			if got := outcomeOf(symbolic); got != test.want {
+				t.Errorf("with a run-time extent, got %q, want %q", got, test.want)
+			}
+		})
+	}
+}
+
+func TestMaximaKeepEveryBit(t *testing.T) {
+	for _, formula := range []string{"top" + below, "top(abs(x - top(y)))", "bottom((bottom(y) - x) / 3)", "top(powf(x - top(y), 2))"} {
+		g := spell(t, formula, ir.F32, ir.Fixed(40), nil)
+		c := whole(properties.Prelude(), g)
+		if outcomeOf(c) != bounded || c.Summary.Drift(5) != 0 {
+			t.Fatalf("%s: %+v, want no drift", formula, c)
+		}
+		agree(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(3, 4)), ir.F32, 40)), 0)
+	}
+}
+
+func TestIntegersAreExact(t *testing.T) {
+	g := spell(t, "sum("+below+" * "+below+" * (y - sum(x)))", ir.I32, ir.Fixed(40), nil)
+	c, random := whole(properties.Prelude(), g), rand.New(rand.NewPCG(5, 6))
+	if outcomeOf(c) != bounded || c.Summary.Drift(5) != 0 {
+		t.Fatalf("got %+v, want no drift", c)
+	}
+	wide := func(int) float64 { return float64(random.Int32() >> 2) }
+	agree(t, c, asWritten(t, g, []*ir.Array{matrix(ir.I32, 40, wide), matrix(ir.I32, 40, wide), matrix(ir.I32, 1, wide)}), 0)
+}
+
+// Each derivation needs its laws, and a user's laws serve as the prelude's do.
+func TestEverythingComesFromTheTheory(t *testing.T) {
+	const (
+		operators = `
+operator add: float is associative, commutative, identity 0
+operator mul: float is associative, commutative
+operator max: float is associative, commutative, idempotent, identity -inf, increasing
+`
+		ring     = operators + "law spread(p, q, r: float): p * (q + r) = p * q + p * r\n"
+		rotation = `
+law cosine(a, b: float): cos(a + b) = cos(a) * cos(b) - sin(a) * sin(b)
+law sine(a, b: float): sin(a + b) = sin(a) * cos(b) + cos(a) * sin(b)`
+		hyperbolic = `
+law cosh_of_sum(a, b: float): cosh(a + b) = cosh(a) * cosh(b) + sinh(a) * sinh(b)
+law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b)`
+		scaling = "law scale(a, b, c: float): max(a, b) * c = max(a * c, b * c) when c > 0\n"
+	)
+	for _, test := range []struct {
+		formula, laws string
+		want          outcome
+	}{
+		{"sum(exp" + below + ")", "", blocked},
+		{"sum(" + dev + " * " + dev + ")", operators, blocked},
+		{"sum(" + dev + " * " + dev + ")", ring, bounded},
+		{"sum(exp" + below + ")", ring, blocked},
+		{"sum(exp" + below + ")", ring + "law join(u, v: float): exp(u) * exp(v) = exp(u + v)", bounded},
+		{"sum(exp" + below + ")", ring + "law apart(u, v: float): exp(u - v) = exp(u) / exp(v)", bounded},
+		{"sum(cos" + dev + ")", ring + rotation, bounded},
+		{"sum(cosh" + dev + ")", ring + hyperbolic, unbounded},
+		{"top" + dev, operators, blocked},
+		{"top(x * cosh(sum(x)))", ring + scaling, blocked},
+		{"top(x * cosh(sum(x)))", ring + scaling + "law above(a: float): cosh(a) >= 1", bounded},
+	} {
+		g := spell(t, test.formula, ir.F64, ir.Fixed(40), nil)
+		c := whole(theoryWith(t, nil, test.laws), g)
+		if got := outcomeOf(c); got != test.want {
+			t.Errorf("%s with\n%s\ngot %q, want %q: %+v", test.formula, test.laws, got, test.want, c)
+		} else if c.Summary != nil && agree(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(7, 8)), ir.F64, 40)), 1e-11) > 0 {
+			t.Errorf("%s: the guard failed on mild data", test.formula)
+		}
+	}
+}
+
+// randomFormula returns dependent reductions of up to three levels, and whether one pass computes them.
+func randomFormula(random *rand.Rand) (formula string, online bool) {
+	one := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	online = true
+	weight := "y"
+	for range 1 + random.IntN(2) {
+		d := "(x - " + one("mean(x)", "top(x)", "bottom(x)", "mean(y)") + ")"
+		factor := one(d, "("+d+" * "+d+")", "exp"+d, "exp(0.5 * "+d+")", "(x / top(abs(x)))", "(exp"+d+" * ("+d+" + 3))")
+		if random.IntN(6) == 0 {
+			factor, online = one("tanh", "abs", "erf", "floor")+d, false
+		}
+		formula = "sum(" + factor + " * " + weight + ")"
+		weight = "(" + one("y", "x", "exp(y)") + " / (2 + abs(" + formula + ")))"
+	}
+	return formula, online
+}
+
+func TestRespellingKeepsVerdictAndValues(t *testing.T) {
+	for seed := range uint64(80) {
+		random := rand.New(rand.NewPCG(seed, 9))
+		formula, online := randomFormula(random)
+		n := 2 + random.IntN(30)
+		args := mild(random, ir.F64, n)
+		t.Run(fmt.Sprint(seed, " ", formula), func(t *testing.T) {
+			var outcomes []outcome
+			for _, chance := range []*rand.Rand{nil, random, random} {
+				g := spell(t, formula, ir.F64, ir.Fixed(n), chance)
+				c := whole(properties.Prelude(), g)
+				if outcomes = append(outcomes, outcomeOf(c)); c == nil || (c.Summary != nil) != online {
+					t.Fatalf("got %q, want online = %v, for\n%s", outcomeOf(c), online, g)
+				}
+				if online {
+					agree(t, c, asWritten(t, g, args), 1e-8)
+				}
+			}
+			if len(slices.Compact(outcomes)) > 1 {
+				t.Errorf("the spellings differ: %q", outcomes)
+			}
+		})
+	}
+}
+
+func TestShorterChainsAreOffered(t *testing.T) {
+	// The tanh blocks the whole, but what follows it can still share a pass.
+	const stuck = "sum(tanh" + below + ")"
+	for formula, want := range map[string][]string{
+		"sum(" + softmax + " * y)":                              {"2 folds", "3 folds"},
+		"sum(y / " + stuck + ")":                                {"2 folds blocked", "3 folds blocked", "2 folds"},
+		"sum(powf(" + dev + ", 2)) / sum(powf(" + dev + ", 4))": {"2 folds", "2 folds", "3 folds"},
+		"sum(powf(" + dev + ", 2)) + top(x)":                    {"2 folds", "3 folds"},
+	} {
+		var got []string
+		for _, c := range algebra.Chains(properties.Prelude(), spell(t, formula, ir.F32, ir.Fixed(9), nil)) {
+			got = append(got, fmt.Sprint(len(c.Folds), " folds", map[bool]string{true: " blocked"}[c.Summary == nil]))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", formula, got, want)
+		}
+	}
+}
+
+func TestFoldsShareTheirWork(t *testing.T) {
+	c := whole(properties.Prelude(), spell(t, "sum(y * exp"+logProb+" * "+logProb+")", ir.F32, ir.Fixed(9), nil))
+	var perElement []*ir.Expr
+	for _, step := range c.Summary.Steps {
+		if step.Axis >= 0 {
+			perElement = append(perElement, step.Stage.Outputs[0].Value)
+		}
+	}
+	costly := 0
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op.IsComposite() || e.Op == ir.OpDiv {
+			costly++
+		}
+	}, perElement...)
+	if costly != 1 {
+		t.Errorf("an element takes %d functions or divisions, want one exp: %v", costly, perElement)
+	}
+}

@@ -1,0 +1,61 @@
+package fold
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// Extreme returns the term of which a stage's output number i keeps the greatest
+// (direction 1) or the least (-1), wherever no term is NaN. Otherwise direction is 0.
+func Extreme(book *rules.Book, s *ir.Stage, i int) (term *ir.Expr, direction int) {
+	step := s.Outputs[i].Value
+	acc := ir.Acc(step.Type, i)
+	if form := formOf(book, step, acc); form != nil && book.Is(form.Op, acc.Type, properties.Idempotent, properties.Increasing) {
+		term, step = form.Term, ir.Apply(form.Op, acc, form.Term)
+	} else if term = chosenByComparison(step, acc); term == nil {
+		return nil, 0
+	}
+	// The step depends only on which of the two is larger.
+	keeps := func(old, next float64) float64 {
+		var at func(e *ir.Expr) *ir.Expr
+		at = func(e *ir.Expr) *ir.Expr {
+			switch e.Key() {
+			case acc.Key():
+				return ir.Number(e.Type, old)
+			case term.Key():
+				return ir.Number(e.Type, next)
+			}
+			args := slices.Clone(e.Args)
+			for i := range args {
+				args[i] = at(args[i])
+			}
+			return e.WithArgs(args...)
+		}
+		return acc.Type.Float(book.Fold(at(step)).Bits)
+	}
+	return term, int(keeps(1, 2) + keeps(2, 1) - 3)
+}
+
+// chosenByComparison returns x if a step chooses between acc and x by comparing them.
+func chosenByComparison(step, acc *ir.Expr) *ir.Expr {
+	if step.Op != ir.OpSelect {
+		return nil
+	}
+	test := step.Args[0]
+	if test.Op == ir.OpNot {
+		test = test.Args[0]
+	}
+	other := func(pair []*ir.Expr) *ir.Expr {
+		if at := slices.IndexFunc(pair, func(e *ir.Expr) bool { return e.Key() == acc.Key() }); at >= 0 && !pair[1-at].UsesAcc() {
+			return pair[1-at]
+		}
+		return nil
+	}
+	if x := other(step.Args[1:]); x != nil && (test.Op == ir.OpLt || test.Op == ir.OpLe) && other(test.Args) != nil && other(test.Args).Key() == x.Key() {
+		return x
+	}
+	return nil
+}
