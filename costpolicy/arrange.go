@@ -16,6 +16,12 @@ const contenders = 1.35
 // through, and the promising ones are tiled.
 func (p *planner) arrange(k *realize.Kernel) choice {
 	k = joinNests(k)
+	key := signature(k)
+	if example, known := p.arranged[key]; known {
+		if like := k.Clone(); imitate(like, example.Kernel) {
+			return choice{like, example.cost}
+		}
+	}
 	var drafts []choice
 	for _, lane := range laneLoops(busiest(k)) {
 		draft := p.draft(k.Clone(), lane)
@@ -28,6 +34,7 @@ func (p *planner) arrange(k *realize.Kernel) choice {
 			best = cheaper(best, p.finish(draft.Kernel))
 		}
 	}
+	p.arranged[key] = choice{best.Clone(), best.cost}
 	return best
 }
 
@@ -100,7 +107,7 @@ func (p *planner) shape(k *realize.Kernel, n *realize.Nest, lanes []int) {
 		return
 	}
 	for _, t := range p.estimator(k, n, best.Lane).wantsPacked() {
-		p.pack(k, n, slices.IndexFunc(k.Operands, func(o realize.Operand) bool { return o.Tensor == t }))
+		p.pack(k, n, operandOf(k, t))
 	}
 }
 

@@ -40,7 +40,7 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 		}
 	}
 	for _, price := range prices {
-		p := &planner{model{Target: space.Target, memoryPrice: price}, cheap}
+		p := &planner{model{Target: space.Target, memoryPrice: price}, cheap, map[string]choice{}, map[string]int{}}
 		schedule, _, err := p.plan(space, p.chooseRewrites(space))
 		if err != nil {
 			return nil, err
@@ -56,6 +56,10 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 type planner struct {
 	model
 	cheap float64 // the most issue slots of a value that each of its readers computes for itself
+
+	// What has been found for each signature.
+	arranged map[string]choice
+	lanes    map[string]int
 }
 
 // plan takes some rewrites, and chooses the rest. It returns the schedule and its cost.
@@ -67,6 +71,7 @@ func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.
 		}
 	}
 	p.chooseStorage(s)
+	p.chooseLayouts(s)
 	cost, err := p.formKernels(s)
 	return s, cost, err
 }

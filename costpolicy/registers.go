@@ -25,7 +25,7 @@ func (e *estimator) bestShape() (realize.Shape, float64) {
 			return false
 		}
 		// Among tiles that are as fast, the smaller code is the better.
-		if cycles := e.cycles(shape) * (1 + 2e-5*e.bodySize(shape)); cycles < least && n.Allows(shape) == nil {
+		if cycles := e.cycles(shape) * (1 + 2e-5*e.bodySize(shape) + e.extraStreams(shape)); cycles < least && n.Allows(shape) == nil {
 			best, least = slices.Clone(shape.Unroll), cycles
 		}
 		return true
@@ -63,6 +63,22 @@ func (e *estimator) bestShape() (realize.Shape, float64) {
 	}
 	shape.Unroll = best
 	return shape, least
+}
+
+// extraStreams returns the share of time lost by walking along several rows at
+// once for nothing: where no operand is shared between them, and none is transposed.
+func (e *estimator) extraStreams(shape realize.Shape) float64 {
+	n, lost := e.nest, 0.0
+	for l, copies := range shape.Unroll {
+		useful := l == e.lane || n.Reductions.Has(l) || e.lane >= 0 && n.Tile[e.lane] <= 8*e.lanes
+		for i, a := range n.Accesses {
+			useful = useful || e.patterns[i] == far || n.Folds > 0 && !a.Loops.Has(l) && a.Loops&n.Reductions != 0
+		}
+		if !useful {
+			lost += 0.08 * float64(copies-1)
+		}
+	}
+	return lost
 }
 
 // copiesToTry returns how far a loop other than that of the lanes might be unrolled.

@@ -55,10 +55,10 @@ func (w *writer) newBuffer(t *ir.Tensor, length int, kind loop.BufferKind, place
 	return b
 }
 
-// declare gives a tensor a row-major buffer.
+// declare gives a tensor a buffer that holds all of it.
 func (w *writer) declare(t *ir.Tensor, kind loop.BufferKind, place int) *emit.View {
 	sizes, _ := t.Sizes()
-	steps, length := strides(sizes, -1)
+	steps, length := strides(sizes, w.schedule.innerOf(t))
 	w.views[t] = &emit.View{Buffer: w.newBuffer(t, length, kind, place), Strides: steps}
 	return w.views[t]
 }
@@ -100,7 +100,7 @@ func (w *writer) prepare(k *Kernel, n *Nest, p pack) {
 	copier := newNest(w.schedule.copyBody(p))
 	copier.MaxLanes, copier.Lane = n.Lanes(n.Lane), inner
 	lanes := copier.Lanes(inner)
-	if last := len(sizes) - 1; last != inner {
+	if last := w.schedule.innerOf(p.from); last != inner {
 		copier.Order = append([]int{inner}, slices.Delete(copier.Order, inner, inner+1)...)
 		copier.Unroll[last] = lanes
 	}

@@ -104,6 +104,9 @@ func randomPlan(space *realize.Space, rng *rand.Rand) realize.Plan {
 		}
 	}
 	nodes := s.Nodes()
+	for _, n := range nodes {
+		_ = s.Do(realize.Step{Verb: "layout", Names: []string{n.Name}, Loops: []realize.Cut{{Loop: rng.IntN(4)}}})
+	}
 	for i, root := range slices.Backward(nodes) {
 		if root.IsPlaced() {
 			continue

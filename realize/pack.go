@@ -2,6 +2,7 @@ package realize
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -54,11 +55,44 @@ func (n *Nest) packOf(t *ir.Tensor) *pack {
 	return nil
 }
 
-// layOut chooses each operand's contiguous dimension. What others see is
-// row-major. A tile follows the lanes of its writer, and a packed copy those of its reader.
+// PackedAccesses returns one of the nest's accesses to each operand that it has packed, in the order of packing.
+func (n *Nest) PackedAccesses() []int {
+	var accesses []int
+	for _, p := range n.packs {
+		accesses = append(accesses, slices.IndexFunc(n.Accesses, func(a Access) bool { return a.tensor == p.from }))
+	}
+	return accesses
+}
+
+// layout has a tensor that kernels hand to each other stored with another dimension innermost.
+func (s *Schedule) layout(step Step) error {
+	for t, n := range s.producer {
+		switch inner := step.Loops[0].Loop; {
+		case t.Name != step.Names[0] || n.removed:
+		case s.isResult(t):
+			return errors.New("a result is row-major")
+		case inner >= len(t.Shape):
+			return fmt.Errorf("%s has %d dimensions", t.Name, len(t.Shape))
+		default:
+			s.inner[t] = inner
+			return nil
+		}
+	}
+	return fmt.Errorf("no stage defines %s at this point of the plan", step.Names[0])
+}
+
+func (s *Schedule) innerOf(t *ir.Tensor) int {
+	if inner, chosen := s.inner[t]; chosen {
+		return inner
+	}
+	return len(t.Shape) - 1
+}
+
+// layOut chooses each operand's contiguous dimension. What others see has
+// the schedule's layout. A tile follows the lanes of its writer, and a packed copy those of its reader.
 func (k *Kernel) layOut() {
 	for i := range k.Operands {
-		k.Operands[i].Inner = len(k.Operands[i].Tensor.Shape) - 1
+		k.Operands[i].Inner = k.schedule.innerOf(k.Operands[i].Tensor)
 	}
 	for i, n := range k.Nests {
 		for _, a := range n.Accesses {

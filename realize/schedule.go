@@ -18,7 +18,8 @@ type Schedule struct {
 	named    map[string]*Node
 	producer map[*ir.Tensor]*Node
 	readers  map[*ir.Tensor][]*Node
-	sorted   []*Node // the cached answer of Nodes
+	inner    map[*ir.Tensor]int // the contiguous dimension, where it is not the last
+	sorted   []*Node            // the cached answer of Nodes
 	joined   map[joinKey]joinResult
 }
 
@@ -58,7 +59,7 @@ const (
 func (sp *Space) Start() *Schedule {
 	s := &Schedule{
 		space: sp, named: map[string]*Node{}, producer: map[*ir.Tensor]*Node{},
-		readers: map[*ir.Tensor][]*Node{}, joined: map[joinKey]joinResult{},
+		readers: map[*ir.Tensor][]*Node{}, inner: map[*ir.Tensor]int{}, joined: map[joinKey]joinResult{},
 	}
 	for _, stage := range sp.graph.Stages {
 		s.add(&Node{Stage: stage, axis: -1})

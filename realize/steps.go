@@ -35,6 +35,7 @@ var verbs = map[string]verb{
 	"factor":      {"FOLD", applyingLaws, 1, 0, false, (*Schedule).factor, nil},
 	"inline":      {"STAGE", choosingStorage, 1, 0, false, (*Schedule).inline, nil},
 	"hoist":       {"STAGE", choosingStorage, 1, 0, false, (*Schedule).hoist, nil},
+	"layout":      {"TENSOR d0", choosingStorage, 1, 1, false, (*Schedule).layout, nil},
 	"fuse":        {"STAGE...", formingKernels, many, 0, false, (*Schedule).fuse, nil},
 	"join":        {"STAGE STAGE", formingKernels, 2, 0, false, nil, joinStep},
 	"stream":      {"FOLD d0=SIZE", formingKernels, 1, 1, true, nil, streamStep},
@@ -66,7 +67,7 @@ func (s *Schedule) Do(step Step) error {
 	}
 	v := verbs[step.Verb]
 	if v.phase < s.phase {
-		return errors.New("out of order: laws are applied first, then stages are inlined or hoisted, then kernels are formed")
+		return errors.New("out of order: laws are applied first, then storage is chosen, then kernels are formed")
 	}
 	if v.onKernel != nil {
 		return s.doInKernel(v, step)

@@ -1,0 +1,56 @@
+package costpolicy
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/realize"
+)
+
+// addHints takes the steps that change only how fast memory answers. They are
+// chosen by rule, once a kernel is settled, and one that is refused is left out.
+func (p *planner) addHints(k *realize.Kernel) {
+	main, inUse := busiest(k), 0.0
+	for _, o := range k.Operands {
+		if o.Home != realize.Private {
+			inUse += bytesOf(o.Tensor)
+		}
+	}
+	if inUse <= float64(p.L2) || k.Tasks() == 1 && k.Block == 0 {
+		return
+	}
+	busy := p.estimator(k, main, main.Lane).cycles(main.Shape)
+	room := float64(k.PrivateBytes())
+	for operand, o := range k.Operands {
+		n, a := firstAccess(k, operand)
+		if o.Home == realize.Private || a == nil || a.Index == nil || !changesEachTime(k, n, a) {
+			continue
+		}
+		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy
+		if main.PerBlock() && !n.PerBlock() {
+			available *= float64(k.Pieces(realize.StreamAxis))
+		}
+		// It pays where there is arithmetic to hide behind, and room for two tiles.
+		if room += 2 * bytes; bytes > cacheLine && available > bytes*thirdLevel && room <= float64(p.L2) {
+			_ = k.Prefetch(main, operand)
+		}
+	}
+}
+
+func firstAccess(k *realize.Kernel, operand int) (*realize.Nest, *realize.Access) {
+	for _, n := range k.Nests {
+		if i := slices.IndexFunc(n.Accesses, func(a realize.Access) bool { return a.Operand == operand }); i >= 0 && !n.IsFallback() {
+			return n, &n.Accesses[i]
+		}
+	}
+	return nil, nil
+}
+
+// changesEachTime reports whether an access touches other memory in the next block or tile.
+func changesEachTime(k *realize.Kernel, n *realize.Nest, a *realize.Access) bool {
+	for l := range a.Loops.All {
+		if n.Axes[l] == realize.StreamAxis || n.Axes[l] != realize.NoAxis && n.Axes[l] == len(k.Grid)-1 {
+			return true
+		}
+	}
+	return false
+}

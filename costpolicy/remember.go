@@ -1,0 +1,74 @@
+package costpolicy
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// signature describes a kernel that is not yet arranged by all that the model
+// sees of it. A network repeats its layers, and each is searched only once.
+func signature(k *realize.Kernel) string {
+	var text []byte
+	add := func(numbers ...int) {
+		for _, n := range numbers {
+			text = binary.AppendVarint(text, int64(n))
+		}
+	}
+	truth := map[bool]int{true: 1}
+	for i, o := range k.Operands {
+		sizes, _ := o.Tensor.Sizes()
+		add(int(o.Home), int(o.Tensor.Type), o.Inner, truth[k.IsKnown(i)], len(sizes))
+		add(sizes...)
+	}
+	for _, n := range k.Nests {
+		add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, truth[n.IsFallback()], len(n.Work))
+		add(slices.Concat(n.Extents, laneLoops(n))...)
+		for _, w := range n.Work {
+			add(int(w.Loops), int(w.Op), int(w.Type), w.Count)
+		}
+		for _, a := range n.Accesses {
+			add(a.Operand, int(a.Loops), truth[a.Write], truth[a.Guarded], len(a.Index))
+			for _, index := range a.Index {
+				text = append(append(text, index.String()...), 0)
+			}
+		}
+	}
+	return string(text)
+}
+
+// imitate arranges a kernel as another of the same signature was arranged. It
+// reports whether every step was legal for this one too.
+func imitate(k, example *realize.Kernel) bool {
+	own := slices.Clone(k.Nests)
+	var copies []*realize.Nest
+	for _, from := range example.Nests {
+		if from.IsCopy() {
+			copies = append(copies, from)
+			continue
+		}
+		n := own[0]
+		if own = own[1:]; from.StreamLoop >= 0 && k.Stream(n, from.StreamLoop, example.Block) != nil || k.Reshape(n, from.Shape) != nil {
+			return false
+		}
+		for _, access := range from.PackedAccesses() {
+			if k.Pack(n, n.Accesses[access].Operand) != nil {
+				return false
+			}
+		}
+		for i, copier := range copies {
+			if k.Reshape(k.Nests[slices.Index(k.Nests, n)-len(copies)+i], copier.Shape) != nil {
+				return false
+			}
+		}
+		copies = nil
+	}
+	return k.Tile(example.Grid) == nil
+}
+
+// operandOf returns the place of a tensor among a kernel's operands.
+func operandOf(k *realize.Kernel, t *ir.Tensor) int {
+	return slices.IndexFunc(k.Operands, func(o realize.Operand) bool { return o.Tensor == t })
+}
