@@ -53,6 +53,7 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 				}
 			}
 		}
+		_ = best.Skip() // refused unless blocks are masked
 		p.addHints(best.Kernel)
 		s.Commit(best.Kernel)
 		total += best.cost

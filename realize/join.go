@@ -72,10 +72,13 @@ func (s *Schedule) join(b *Body, n *Node) (*Body, error) {
 		return nil, errors.New("the stages do not have the same loops")
 	}
 	everyPoint, reductions := len(vars) == len(b.Extents), ir.LoopSet(0)
+	inOrder := true
 	for l := range n.Stage.Reductions().All {
-		reductions |= ir.LoopsOf(vars[l])
+		inOrder, reductions = inOrder && ir.LoopsOf(vars[l]) > reductions, reductions|ir.LoopsOf(vars[l])
 	}
 	switch {
+	case !inOrder && n.Stage.Reductions()&^s.bodyOf(n).free != 0:
+		return nil, errors.New("the stages take the reductions in different orders, and the second is not reorderable under this contract")
 	case !everyPoint && (!n.Stage.IsMap() || ir.LoopsOf(vars...) != b.parallel()):
 		return nil, errors.New("the stages do not have the same loops")
 	case !n.Stage.IsMap() && (reductions == 0 || b.Folds > 0 && reductions != b.Reductions):

@@ -24,6 +24,7 @@ type Kernel struct {
 
 	schedule *Schedule
 	nodes    []*Node
+	skips    bool
 	joins    []Step
 }
 

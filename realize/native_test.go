@@ -163,6 +163,7 @@ func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
 		}
 		return k.Reshape(n, shape)
 	})
+	try(1, func(k *realize.Kernel, _ *realize.Nest) error { return k.Skip() })
 	try(3, func(k *realize.Kernel, n *realize.Nest) error {
 		if len(k.Operands) == 0 {
 			return nil

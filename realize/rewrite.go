@@ -18,11 +18,6 @@ type rewrite struct {
 	drift  func(blocks int) float64
 }
 
-// leader returns the node by which a plan names the rewrite.
-func (r *rewrite) leader() *Node {
-	return r.nodes[slices.IndexFunc(r.nodes, func(n *Node) bool { return !n.Stage.IsMap() })]
-}
-
 func fallbackNode(fold *Node, stage *ir.Stage, axis int) *Node {
 	return &Node{Name: fold.Name + ".written", Stage: stage, role: asWritten, axis: axis, keepsProducts: true}
 }

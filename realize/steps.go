@@ -44,6 +44,7 @@ var verbs = map[string]verb{
 	"unroll":      {"STAGE d0=COPIES...", formingKernels, 1, many, true, nil, unrollStep},
 	"interchange": {"STAGE d0...", formingKernels, 1, many, false, nil, interchangeStep},
 	"prefetch":    {"STAGE TENSOR", formingKernels, 2, 0, false, nil, prefetchStep},
+	"skip":        {"FOLD", formingKernels, 1, 0, false, nil, func(k *Kernel, _ *Nest, _ Step) error { return k.Skip() }},
 	"pack":        {"STAGE TENSOR", formingKernels, 2, 0, false, nil, packStep},
 }
 
@@ -198,7 +199,7 @@ func (s *Schedule) Plan() Plan {
 func (k *Kernel) steps() []Step {
 	fuse := Step{Verb: "fuse"}
 	for _, node := range k.nodes {
-		if node.role == ordinary || node == node.rewrite.leader() {
+		if node.role == ordinary || node == node.rewrite.nodes[0] {
 			fuse.Names = append(fuse.Names, node.Name)
 		}
 	}
@@ -208,6 +209,9 @@ func (k *Kernel) steps() []Step {
 	}
 	if len(k.Grid) > 0 {
 		steps = append(steps, Step{Verb: "tile", Names: []string{k.Root().Name}, Loops: k.Grid})
+	}
+	if k.skips {
+		steps = append(steps, Step{Verb: "skip", Names: []string{k.Streamed().Name}})
 	}
 	var copies []Step
 	for _, n := range k.Nests {

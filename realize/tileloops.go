@@ -1,7 +1,6 @@
 package realize
 
 import (
-	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -65,14 +64,15 @@ func (t *tileWriter) tile() {
 		return
 	}
 	t.phase(beforeBlocks)
+	if t.kernel.rewrite() != nil {
+		t.SetFlag(t.private[privateKey{guardFlag, false}], 0)
+	}
 	if t.kernel.Streamed() != nil {
 		t.blocks(func() {
-			t.keepPrevious()
-			for _, n := range t.kernel.Nests {
-				// A copy that only the fallback reads is made there.
-				if n.phase == eachBlock && (!n.IsCopy() || t.kernel.feeds(n, func(r *Nest) bool { return r.phase == eachBlock })) {
-					t.nest(n, nil)
-				}
+			if m := t.kernel.findMask(); t.kernel.skips && m != nil {
+				t.unlessMasked(m, t.block)
+			} else {
+				t.block()
 			}
 		})
 	}
@@ -81,6 +81,16 @@ func (t *tileWriter) tile() {
 		t.guard(applied)
 	}
 	t.phase(lastly)
+}
+
+func (t *tileWriter) block() {
+	t.keepPrevious()
+	for _, n := range t.kernel.Nests {
+		// A copy that only the fallback reads is made there.
+		if n.phase == eachBlock && (!n.IsCopy() || t.kernel.feeds(n, func(r *Nest) bool { return r.phase == eachBlock })) {
+			t.nest(n, nil)
+		}
+	}
 }
 
 func (t *tileWriter) phase(p nestPhase) {
@@ -135,21 +145,35 @@ func (t *tileWriter) sweepOver(o Operand, value *ir.Expr) *Nest {
 	return n
 }
 
-// guard tests that the summary's values are finite, and if not runs its folds as written.
-func (t *tileWriter) guard(applied *rewrite) {
-	flag := t.private[privateKey{guardFlag, false}]
-	t.SetFlag(flag, 0)
-	for _, o := range t.kernel.Operands {
-		if !slices.Contains(applied.finite, o.Tensor) || !o.Tensor.Type.IsFloat() {
-			continue
-		}
-		size := ir.Apply(ir.OpAbs, ir.Read(o.Tensor, ir.Vars(len(o.spans))...))
-		t.nest(t.sweepOver(o, size), func(e *emit.Nest) {
-			e.Points, e.Flag = nil, flag
-			e.Checks = []ir.Check{{Cond: ir.Apply(ir.OpLt, size, ir.Number(size.Type, math.Inf(1)))}}
-		})
+// checkFinite sets the guard's flag if the tile's part of an operand holds a NaN
+// or an infinity. Such an element, less itself, is NaN, and so is then the sum.
+func (t *tileWriter) checkFinite(o Operand) {
+	x := ir.Read(o.Tensor, ir.Vars(len(o.spans))...)
+	n := t.sweepOver(o, x)
+	if n.Lane >= 0 {
+		n.Unroll[n.Lane] = checkedAtOnce
 	}
-	t.IfFlag(flag, func() {
+	t.nest(n, func(e *emit.Nest) {
+		acc, zero := ir.Acc(x.Type, 0), ir.Const(x.Type, 0)
+		e.Flag = t.private[privateKey{guardFlag, false}]
+		e.Body = emit.Body{
+			Reductions: n.parallel(), Results: []ir.Check{{Cond: ir.Apply(ir.OpEq, acc, zero)}},
+			Folds: []emit.Fold{{Init: zero, Step: ir.Apply(ir.OpAdd, acc, ir.Apply(ir.OpSub, x, x)), Identity: zero, Merge: ir.Apply(ir.OpAdd, acc, ir.Param(x.Type, 0))}},
+		}
+	})
+}
+
+// checkedAtOnce is how many vectors the guard tests side by side.
+const checkedAtOnce = 4
+
+// guard tests that the rewrite's values are finite, and if not runs its folds as written.
+func (t *tileWriter) guard(applied *rewrite) {
+	for _, o := range t.kernel.Operands {
+		if slices.Contains(applied.finite, o.Tensor) && o.Tensor.Type.IsFloat() {
+			t.checkFinite(o)
+		}
+	}
+	t.IfFlag(t.private[privateKey{guardFlag, false}], func() {
 		for _, fold := range t.kernel.Nests {
 			if fold.phase != onFailure {
 				continue

@@ -11,12 +11,25 @@ import (
 // A Body is what a nest computes, in primitives over its loop variables.
 type Body struct {
 	Reductions ir.LoopSet
-	Checks     []ir.Check
-	Points     []Write // stored at every point
-	Folds      []Fold  // ir.Acc(i) is the state of fold i
-	States     []Write // stored after the reductions
-	After      []Write // likewise, but only where Nest.Last holds
+	Checks     []ir.Check // made at every point
+	Points     []Write    // stored at every point
+	Folds      []Fold     // ir.Acc(i) is the state of fold i
+	Results    []ir.Check // made of the folds' results
+	States     []Write    // stored after the reductions
+	After      []Write    // likewise, but only where Nest.Last holds
 	Span       diag.Span
+}
+
+// Exprs returns the values that the body folds or stores.
+func (b *Body) Exprs() []*ir.Expr {
+	var all []*ir.Expr
+	for _, f := range b.Folds {
+		all = append(all, f.Step)
+	}
+	for _, w := range slices.Concat(b.Points, b.States, b.After) {
+		all = append(all, w.Value)
+	}
+	return all
 }
 
 // A Write stores a value.

@@ -36,7 +36,13 @@ func (e *emitter) registerTile(reductions []int) {
 	e.reductionLoops(reductions, func() { e.eachCopy(reductions, func() { e.step(tile, partials) }) })
 
 	var totals [][]*loop.Value
-	e.eachCopy(tile, func() { totals = append(totals, e.total(e.states[len(totals)*partials:][:partials])) })
+	e.eachCopy(tile, func() {
+		total := e.total(e.states[len(totals)*partials:][:partials])
+		for _, check := range e.Results {
+			e.check(check, context{state: &state{acc: total}})
+		}
+		totals = append(totals, total)
+	})
 	e.states = nil
 	e.store(e.States, tile, totals)
 	if len(e.After) > 0 {
