@@ -3,7 +3,6 @@ package realize
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/lawloom/lawloom/ir"
 )
