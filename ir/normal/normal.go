@@ -23,6 +23,9 @@ import (
 //   - no two stages are the same, and no result is a mere reshape of an output;
 //   - loops and dimensions are split so that reshapes become plain indices.
 //
+// Checks are always made, but a gather or a division whose value is not needed
+// goes, and so cannot fail.
+//
 // Arithmetic is never inlined. An op that was absorbed is listed at the end of
 // the Sources of the stages that absorbed it. Tensors keep their names, but
 // one whose shape changes is a new [ir.Tensor]. The graph g is not changed,

@@ -28,7 +28,7 @@ type cut struct {
 
 // A refiner chooses the cuts of one round.
 type refiner struct {
-	touching map[any][]*survey // those that use a tensor, or that of a node
+	touching map[any][]*survey // by owner: a node's own survey, or those of a tensor's users
 
 	wanted     []cut
 	needs      map[cut][]cut // of each cut explored so far
@@ -41,7 +41,10 @@ type refiner struct {
 func (w *work) refineAxes() bool { return w.recut(chooseCuts(w.nodes)) }
 
 func chooseCuts(nodes []*node) recutting {
-	r := &refiner{touching: map[any][]*survey{}, needs: map[cut][]cut{}, impossible: map[cut]bool{}, deferred: map[cut]bool{}, chosen: recutting{}}
+	r := &refiner{
+		touching: map[any][]*survey{}, needs: map[cut][]cut{},
+		impossible: map[cut]bool{}, deferred: map[cut]bool{}, chosen: recutting{},
+	}
 	for _, n := range nodes {
 		if n.survey == nil {
 			n.survey = surveyOf(n)
