@@ -21,7 +21,7 @@ func (r *resolver) class(c *Class) {
 	r.formula(c.Formula, c.Pattern)
 	r.declare("class", c.Name)
 	if slices.Contains(properties, c.Name.Text) {
-		r.errorf(r.Span(c.Name), "%q is the name of a property", c.Name.Text).WithHint("choose another name")
+		r.errorf(r.Span(c.Name), "%q is the name of a property", c.Name.Text).hint("choose another name")
 		return
 	}
 	r.classes[c.Name.Text] = c.Pattern
@@ -36,7 +36,7 @@ func (r *resolver) formula(e *Expr, pattern bool) {
 			r.className(e.Word, "property or class", atoms)
 		}
 		if r.classes[op] && !pattern {
-			r.errorf(r.Span(e.Word), "a class cannot use the pattern %q", op).WithHint(`declare it with "pattern"`)
+			r.errorf(r.Span(e.Word), "a class cannot use the pattern %q", op).hint(`declare it with "pattern"`)
 		}
 	case e.Form == Call:
 		r.predicate(e)
@@ -44,12 +44,12 @@ func (r *resolver) formula(e *Expr, pattern bool) {
 		r.formula(e.Args[0], pattern)
 	case e.Form == Infix && infixes[op].function == "":
 		if op != "&" && op != "|" && !pattern {
-			r.errorf(r.Span(e.Word), "%q relates two computations, and a class is about one", op).WithHint(`declare it with "pattern"`)
+			r.errorf(r.Span(e.Word), "%q relates two computations, and a class is about one", op).hint(`declare it with "pattern"`)
 		}
 		r.formula(e.Args[0], pattern)
 		r.formula(e.Args[1], pattern)
 	default:
-		r.errorf(r.Span(e.Word), "%q has no meaning in a class or pattern", op).WithHint("join names with &, |, then, beside or within")
+		r.errorf(r.Span(e.Word), "%q has no meaning in a class or pattern", op).hint("join names with &, |, then, beside or within")
 	}
 }
 
@@ -59,18 +59,18 @@ func (r *resolver) className(w Word, what string, others []string) {
 		r.failed = r.failed || r.invalid["class "+w.Text]
 		return
 	}
-	r.undeclared(w, what, slices.Concat(others, sortedKeys(r.classes)), func(d *Decl) bool { return d.Class != nil && d.Class.Name.Text == w.Text })
+	r.undeclared(w, what, others, r.classes, func(d *Decl) bool { return d.Class != nil && d.Class.Name.Text == w.Text })
 }
 
 // undeclared reports a name that is missing, unless another error may be why.
-func (r *resolver) undeclared(w Word, what string, choices []string, declares func(*Decl) bool) {
-	switch i := slices.IndexFunc(r.later, declares); {
-	case i >= 0:
-		r.errorf(r.Span(w), "%q is used before it is declared", w.Text).WithHint("declare it first; nothing can be defined by itself")
+func (r *resolver) undeclared(w Word, what string, builtIn []string, declared map[string]bool, declares func(*Decl) bool) {
+	switch {
 	case r.incomplete || r.unread[w.Text]:
 		r.failed = true
+	case slices.ContainsFunc(r.later, declares):
+		r.errorf(r.Span(w), "%q is used before it is declared", w.Text).hint("declare it first; nothing can be defined by itself")
 	default:
-		r.unknownName(w, what, choices)
+		r.unknownName(w, what, slices.Concat(builtIn, sortedKeys(declared)))
 	}
 }
 
@@ -79,16 +79,16 @@ func (r *resolver) predicate(e *Expr) {
 	most, ok := map[string]int{"bounded": 1, "folds": 2}[e.Word.Text]
 	switch {
 	case e.Word.Text == "not":
-		r.errorf(r.Span(e.Word), "a class cannot be negated").WithHint("a property that was not derived is unknown, not false")
+		r.errorf(r.Span(e.Word), "a class cannot be negated").hint("a property that was not derived is unknown, not false")
 	case !ok:
 		r.unknownName(e.Word, "predicate", []string{"bounded", "folds"})
 	case len(e.Args) > most || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Form != Name }):
-		r.errorf(r.ExprSpan(e), "wrong operands for %s", e.Word.Text).WithHint("write bounded(state), bounded(working_set), folds(max) or folds(min, add)")
+		r.errorf(r.ExprSpan(e), "wrong operands for %s", e.Word.Text).hint("write bounded(state), bounded(working_set), folds(max) or folds(min, add)")
 	case e.Word.Text == "folds":
 		for _, arg := range e.Args {
 			f, _ := r.lookUp(arg.Word)
 			if arg.Function = f.name; slices.Contains([]string{"ne", "gt", "ge"}, f.name) {
-				r.errorf(r.Span(arg.Word), "programs have no operation %s", f.name).WithHint("they compare with eq, lt and le")
+				r.errorf(r.Span(arg.Word), "programs have no operation %s", f.name).hint("they compare with eq, lt and le")
 			}
 		}
 	case !slices.Contains(bounds, e.Args[0].Word.Text):
@@ -100,7 +100,7 @@ func (r *resolver) contract(c *Contract) {
 	r.drift(Word(c.Drift))
 	r.declare("contract", c.Name)
 	if slices.Contains(drifts, c.Name.Text) {
-		r.errorf(r.Span(c.Name), "%q is the name of a built-in contract", c.Name.Text).WithHint("choose another name")
+		r.errorf(r.Span(c.Name), "%q is the name of a built-in contract", c.Name.Text).hint("choose another name")
 		return
 	}
 	r.contracts[c.Name.Text], r.invalid["contract "+c.Name.Text] = true, r.failed
@@ -111,7 +111,7 @@ func (r *resolver) drift(w Word) {
 	case r.contracts[w.Text] || slices.Contains(drifts, w.Text):
 		r.failed = r.failed || r.invalid["contract "+w.Text]
 	case isLetter(w.Text[0]):
-		r.undeclared(w, "contract", slices.Concat(drifts, sortedKeys(r.contracts)), func(d *Decl) bool { return d.Contract != nil && d.Contract.Name.Text == w.Text })
+		r.undeclared(w, "contract", drifts, r.contracts, func(d *Decl) bool { return d.Contract != nil && d.Contract.Name.Text == w.Text })
 	default:
 		r.number(w, Float)
 	}
@@ -142,7 +142,7 @@ func (r *resolver) policy(p *Policy) {
 			continue
 		}
 		if given[topic] {
-			r.errorf(r.Span(s.Name), "the policy settles %s twice", topic).WithHint("keep one")
+			r.errorf(r.Span(s.Name), "the policy settles %s twice", topic).hint("keep one")
 		}
 		given[topic] = true
 	}
@@ -151,7 +151,7 @@ func (r *resolver) policy(p *Policy) {
 func (r *resolver) size(w Word) int {
 	bytes, err := humanize.ParseBytes(w.Text)
 	if err != nil || bytes == 0 || bytes > math.MaxInt {
-		r.errorf(r.Span(w), "%s is not a size", strconv.Quote(w.Text)).WithHint("write at least one byte, as in 65536, 512KiB or 4MiB")
+		r.errorf(r.Span(w), "%s is not a size", strconv.Quote(w.Text)).hint("write at least one byte, as in 65536, 512KiB or 4MiB")
 		return 0
 	}
 	return int(bytes)

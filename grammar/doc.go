@@ -18,5 +18,5 @@ const MaxFileSize = 1 << 20
 const (
 	maxTokens  = 4096 // in one declaration
 	maxNesting = 64   // of brackets
-	maxErrors  = 100  // of syntax, after which the rest of a file is not read
+	maxErrors  = 100  // after which the rest of a file is not read
 )

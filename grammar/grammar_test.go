@@ -140,6 +140,7 @@ func TestLimits(t *testing.T) {
 		{"law l(a: float): a = " + strings.Repeat("-", 100_000) + "a", "words and symbols"},
 		{"law l(a: float): a = a" + strings.Repeat(" + a", 100_000), "words and symbols"},
 		{strings.Repeat("law l(\n", 100_000), "too many errors"},
+		{strings.Repeat("class c = d\n", 50_000), "too many errors"},
 		{"l\x00a\x00w\x00", "not UTF-8"},
 		{"# Latin-1: \xe9\n", ""},
 		{"version 1", ""},

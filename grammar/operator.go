@@ -26,7 +26,7 @@ func (r *resolver) operator(o *Operator) {
 		misfit := func(letter rune) bool { return !slices.Contains(kindsOfLetter[byte(letter)], kind) }
 		if kind != 0 && known && (strings.ContainsFunc(f.signature, misfit) || strings.HasSuffix(f.signature, "B")) {
 			r.errorf(r.Span(typ), "%s is not an operator on %s", o.Name.Text, typ.Text).
-				WithHint("an operator's operands and result have one type; say anything else as a law")
+				hint("an operator's operands and result have one type; say anything else as a law")
 		}
 	}
 	for _, fact := range o.Facts {
@@ -36,12 +36,12 @@ func (r *resolver) operator(o *Operator) {
 			r.unknownName(fact.Name, "property", sortedKeys(facts))
 		case needs.binary && known && f.arity() != 2:
 			r.errorf(r.Span(fact.Name), "%q is said of an operator with two operands, and %s has %d", fact.Name.Text, o.Name.Text, f.arity()).
-				WithHint("say it as a law")
+				hint("say it as a law")
 		case (fact.Range != nil) != (needs.takes == "an interval") || (fact.Value != nil) != (needs.takes == "a value"):
 			r.errorf(r.Span(fact.Name), "%q takes %s", fact.Name.Text, cmp.Or(needs.takes, "no value")).
-				WithHint("write it as %q, with a comma before the next fact", strings.TrimSpace(fact.Name.Text+" "+needs.example))
+				hint("write it as %q, with a comma before the next fact", strings.TrimSpace(fact.Name.Text+" "+needs.example))
 		case !needs.binary && slices.Contains(kinds, Bool):
-			r.errorf(r.Span(fact.Name), "%q is said of numbers, not of bool", fact.Name.Text).WithHint("say it as a law")
+			r.errorf(r.Span(fact.Name), "%q is said of numbers, not of bool", fact.Name.Text).hint("say it as a law")
 		case fact.Range != nil:
 			r.interval(fact.Range)
 		case fact.Value != nil:
@@ -55,7 +55,7 @@ func (r *resolver) interval(i *Interval) {
 		r.constant(end, Float)
 		end.walk(func(e *Expr) {
 			if e.Word.Text == "nan" {
-				r.errorf(r.ExprSpan(end), "an interval cannot end at nan").WithHint("write a number, inf or -inf")
+				r.errorf(r.ExprSpan(end), "an interval cannot end at nan").hint("write a number, inf or -inf")
 			}
 		})
 	}
@@ -68,7 +68,7 @@ func (r *resolver) constant(e *Expr, kinds ...Kind) {
 		inner = e.Args[0]
 	}
 	if inner.Form != Number && (inner.Form != Name || inner.Word.Text == "pi") || inner != e && constants[inner.Word.Text] == Int {
-		r.errorf(r.ExprSpan(e), "this is not a plain constant").WithHint("write a number, inf, -inf, nan, lowest, highest, true or false")
+		r.errorf(r.ExprSpan(e), "this is not a plain constant").hint("write a number, inf, -inf, nan, lowest, highest, true or false")
 		return
 	}
 	for _, kind := range kinds {

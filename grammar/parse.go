@@ -35,8 +35,7 @@ func Parse(name string, text []byte) (*File, error) {
 	errs := new(multierror.Error)
 	for len(code) > 0 {
 		if errs.Len() == maxErrors {
-			stop := diag.Errorf(f.Span(wordOf(&code[0])), "too many errors").WithHint("the rest of the file was not read")
-			return f, multierror.Append(errs, stop)
+			return f, multierror.Append(errs, f.tooManyErrors(code[0].Pos))
 		}
 		piece := code[:nextDecl(code)]
 		used, err := f.parseDecl(piece)
@@ -49,6 +48,10 @@ func Parse(name string, text []byte) (*File, error) {
 		code = code[used:]
 	}
 	return f, errs.ErrorOrNil()
+}
+
+func (f *File) tooManyErrors(at lexer.Position) *diag.Diagnostic {
+	return diag.Errorf(f.Span(Word{Pos: at}), "too many errors").WithHint("the rest of the file was not read")
 }
 
 func (f *File) readable() *diag.Diagnostic {

@@ -31,9 +31,13 @@ func (f *File) Resolve(outer Scope) error {
 		r.contracts[name] = true
 	}
 	for i, d := range f.Decls {
+		if r.errs.Len() >= maxErrors {
+			r.errs = multierror.Append(r.errs, f.tooManyErrors(d.Pos))
+			break
+		}
 		r.failed, r.later = false, f.Decls[i:]
-		r.decl(d, f.Decls[:i])
-		d.Valid = !r.failed
+		r.decl(d)
+		d.Valid, r.begun = !r.failed, r.begun || d.Version == nil && d.Import == nil
 	}
 	slices.SortStableFunc(r.errs.Errors, func(a, b error) int { return startOf(a) - startOf(b) })
 	return r.errs.ErrorOrNil()
@@ -48,6 +52,7 @@ type resolver struct {
 	*File
 	errs       *multierror.Error
 	incomplete bool
+	begun      bool            // whether the version and the imports are past
 	declared   map[string]Word // by the sort of declaration and the name
 	invalid    map[string]bool // by the same
 	classes    map[string]bool // whether each is a pattern
@@ -60,32 +65,40 @@ type resolver struct {
 	types  map[Kind]Word   // the one type of each kind
 }
 
-func (r *resolver) errorf(at diag.Span, format string, args ...any) *diag.Diagnostic {
+// A complaint is an error that has been recorded.
+type complaint struct{ d *diag.Diagnostic }
+
+// hint sets the next step to offer, in place of any earlier one.
+func (c complaint) hint(format string, args ...any) complaint {
+	return complaint{c.d.WithHint(format, args...)}
+}
+
+func (r *resolver) errorf(at diag.Span, format string, args ...any) complaint {
 	d := diag.Errorf(at, format, args...)
 	r.errs, r.failed = multierror.Append(r.errs, d), true
-	return d
+	return complaint{d}
 }
 
 // unknownName reports a word that is none of the choices, and offers the nearest or all of them.
-func (r *resolver) unknownName(w Word, what string, choices []string) *diag.Diagnostic {
+func (r *resolver) unknownName(w Word, what string, choices []string) complaint {
 	d := r.errorf(r.Span(w), "unknown %s %q", what, w.Text)
 	if near := nearest(w.Text, choices); near != "" {
-		return d.WithHint("did you mean %q?", near)
+		return d.hint("did you mean %q?", near)
 	}
 	const mostListed = 16
 	if len(choices) == 0 || len(choices) > mostListed {
-		return d.WithHint("see the reference, docs/language.md")
+		return d.hint("see the reference, docs/language.md")
 	}
-	return d.WithHint("write %s", list(choices, "or"))
+	return d.hint("write %s", list(choices, "or"))
 }
 
-func (r *resolver) decl(d *Decl, earlier []*Decl) {
+func (r *resolver) decl(d *Decl) {
 	r.vars, r.types = map[string]Kind{}, map[Kind]Word{}
 	switch {
-	case d.Version != nil && len(earlier) > 0:
-		r.errorf(r.Span(Word(*d.Version)), "the version is not the first declaration").WithHint("move it to the top of the file")
-	case d.Import != nil && slices.ContainsFunc(earlier, func(d *Decl) bool { return d.Import == nil && d.Version == nil }):
-		r.errorf(r.Span(Word(d.Import.Quoted)), "an import follows another kind of declaration").WithHint("move it to the top of the file")
+	case d.Version != nil && d != r.Decls[0]:
+		r.errorf(r.Span(Word(*d.Version)), "the version is not the first declaration").hint("move it to the top of the file")
+	case d.Import != nil && r.begun:
+		r.errorf(r.Span(Word(d.Import.Quoted)), "an import follows another kind of declaration").hint("move it to the top of the file")
 	case d.Law != nil:
 		r.law(d.Law)
 	case d.Operator != nil:
@@ -107,7 +120,7 @@ func (r *resolver) declare(sort string, name Word) {
 	key := sort + " " + name.Text
 	if first, ok := r.declared[key]; ok {
 		r.errorf(r.Span(name), "%s %q is declared twice", sort, name.Text).
-			WithHint("the first is on line %d: rename one of them", r.Span(first).Line())
+			hint("the first is on line %d: rename one of them", r.Span(first).Line())
 		return
 	}
 	r.declared[key] = name
@@ -116,7 +129,7 @@ func (r *resolver) declare(sort string, name Word) {
 // plain refuses a dot in a new name.
 func (r *resolver) plain(name Word) {
 	if strings.Contains(name.Text, ".") {
-		r.errorf(r.Span(name), "the name %q has a dot", name.Text).WithHint("write %q", strings.ReplaceAll(name.Text, ".", "_"))
+		r.errorf(r.Span(name), "the name %q has a dot", name.Text).hint("write %q", strings.ReplaceAll(name.Text, ".", "_"))
 	}
 }
 
@@ -134,12 +147,12 @@ func (r *resolver) variables(typ Word, names ...Word) {
 	if first, ok := r.types[kind]; !ok {
 		r.types[kind] = typ
 	} else if kind != 0 && first.Text != typ.Text {
-		r.errorf(r.Span(typ), "%s and %s are mixed in one declaration", first.Text, typ.Text).WithHint("give all its %s variables one type", kind)
+		r.errorf(r.Span(typ), "%s and %s are mixed in one declaration", first.Text, typ.Text).hint("give all its %s variables one type", kind)
 	}
 	for _, name := range names {
 		r.plain(name)
 		if _, ok := r.vars[name.Text]; ok {
-			r.errorf(r.Span(name), "variable %q is declared twice", name.Text).WithHint("rename one of them")
+			r.errorf(r.Span(name), "variable %q is declared twice", name.Text).hint("rename one of them")
 		}
 		r.vars[name.Text] = kind
 	}
@@ -153,9 +166,9 @@ func (r *resolver) law(l *Law) {
 	if l.Right != nil {
 		r.want(r.agree([]*Expr{l.Left, l.Right}, kindsOfLetter['a']), l.Left, l.Right)
 	} else if kind := r.term(l.Left); l.Left.Function == "eq" && l.Left.Form == Infix {
-		r.errorf(r.Span(l.Left.Word), `the sides of a law are joined by "=="`).WithHint(`write "="`)
+		r.errorf(r.Span(l.Left.Word), `the sides of a law are joined by "=="`).hint(`write "="`)
 	} else if kind != Bool && kind != faulty {
-		r.errorf(r.ExprSpan(l.Left), "the law has only one side").WithHint("write an equation, or a comparison such as exp(a) > 0")
+		r.errorf(r.ExprSpan(l.Left), "the law has only one side").hint("write an equation, or a comparison such as exp(a) > 0")
 	}
 	for _, condition := range l.When {
 		r.typed(condition, Bool)
@@ -196,14 +209,14 @@ func (r *resolver) assignments(section string, all []*Assignment, state []*State
 			stray = true
 			r.unknownName(a.Name, "state", sortedKeys(kinds))
 		case assigned[a.Name.Text]:
-			r.errorf(r.Span(a.Name), "the %s assigns %q twice", section, a.Name.Text).WithHint("assignments are simultaneous: keep one")
+			r.errorf(r.Span(a.Name), "the %s assigns %q twice", section, a.Name.Text).hint("assignments are simultaneous: keep one")
 		}
 		assigned[a.Name.Text] = true
 		r.typed(a.Value, kind)
 	}
 	for _, s := range state {
 		if !assigned[s.Name.Text] && !stray {
-			r.errorf(r.Span(s.Name), "the %s does not assign %q", section, s.Name.Text).WithHint("add %s = ... to it", s.Name.Text)
+			r.errorf(r.Span(s.Name), "the %s does not assign %q", section, s.Name.Text).hint("add %s = ... to it", s.Name.Text)
 		}
 	}
 }

@@ -49,11 +49,11 @@ func (r *resolver) name(w Word) Kind {
 	_, isState := r.vars["left."+w.Text]
 	switch {
 	case isState:
-		d.WithHint("a merge reads left.%s and right.%[1]s", w.Text)
+		d.hint("a merge reads left.%s and right.%[1]s", w.Text)
 	case functions()[w.Text].name != "":
-		d.WithHint("it is a function: write %s(...)", w.Text)
+		d.hint("it is a function: write %s(...)", w.Text)
 	case nearest(w.Text, known) == "" && len(r.vars) > 0:
-		d.WithHint("the variables here are %s", list(sortedKeys(r.vars), "and"))
+		d.hint("the variables here are %s", list(sortedKeys(r.vars), "and"))
 	}
 	return faulty
 }
@@ -66,14 +66,14 @@ func (r *resolver) function(e *Expr) (f function, ok bool) {
 		name = "neg"
 	case Infix:
 		if name = infixes[name].function; name == "" {
-			r.errorf(r.Span(e.Word), "%q joins classes, not terms", e.Word.Text).WithHint(`conditions are joined by "and" and "or"`)
+			r.errorf(r.Span(e.Word), "%q joins classes, not terms", e.Word.Text).hint(`conditions are joined by "and" and "or"`)
 			return f, false
 		}
 	default:
 	}
 	if f, ok = r.lookUp(Word{e.Word.Pos, name}); ok && f.arity() != len(e.Args) {
 		r.errorf(r.Span(e.Word), "the number of operands of %s is %d, not %d", name, f.arity(), len(e.Args)).
-			WithHint("write %s(%s)", name, "a, b, c"[:3*f.arity()-2])
+			hint("write %s(%s)", name, "a, b, c"[:3*f.arity()-2])
 		return f, false
 	}
 	return f, ok
@@ -84,9 +84,9 @@ func (r *resolver) lookUp(name Word) (function, bool) {
 	if !ok {
 		d := r.unknownName(name, "function", sortedKeys(functions()))
 		if bare := name.Text[strings.LastIndex(name.Text, ".")+1:]; functions()[bare].name != "" {
-			d.WithHint("did you mean %q?", bare)
+			d.hint("did you mean %q?", bare)
 		} else if known := otherNames[name.Text]; known != "" {
-			d.WithHint("did you mean %q?", known)
+			d.hint("did you mean %q?", known)
 		}
 	}
 	return f, ok
@@ -188,7 +188,7 @@ func (r *resolver) mismatch(e *Expr, wanted ...Kind) {
 	case wanted[0] == Bool:
 		hint = "compare it, as in a != 0"
 	}
-	r.errorf(r.ExprSpan(e), "this is of type %s, where %s is needed", e.Kind, list(names, "or")).WithHint("%s", hint)
+	r.errorf(r.ExprSpan(e), "this is of type %s, where %s is needed", e.Kind, list(names, "or")).hint("%s", hint)
 }
 
 // number checks that a number is decimal, and one that the kind has.
@@ -198,12 +198,12 @@ func (r *resolver) number(w Word, kind Kind) {
 	whole, wholeErr := strconv.ParseInt(w.Text, 10, 64)
 	switch {
 	case strings.Trim(w.Text, "0123456789.eE+-") != "" || err != nil && !math.IsInf(value, 0):
-		r.errorf(r.Span(w), "%q is not a number", w.Text).WithHint("numbers are decimal, like 2, 0.5 and 1e-5, and a product needs its *")
+		r.errorf(r.Span(w), "%q is not a number", w.Text).hint("numbers are decimal, like 2, 0.5 and 1e-5, and a product needs its *")
 	case kind == Float && (err != nil || value == 0 && strings.Trim(digits, "0.") != ""):
-		r.errorf(r.Span(w), "%s is out of the range of f64", w.Text).WithHint("write inf or 0, if that is meant")
+		r.errorf(r.Span(w), "%s is out of the range of f64", w.Text).hint("write inf or 0, if that is meant")
 	case kind == Int && strings.ContainsAny(w.Text, ".eE"):
-		r.errorf(r.Span(w), "%s is not an integer", w.Text).WithHint("write it in digits alone, or make the variables float")
+		r.errorf(r.Span(w), "%s is not an integer", w.Text).hint("write it in digits alone, or make the variables float")
 	case kind == Int && (wholeErr != nil || whole == math.MaxInt64):
-		r.errorf(r.Span(w), "%s is too large", w.Text).WithHint("the ends of an integer type are lowest and highest")
+		r.errorf(r.Span(w), "%s is too large", w.Text).hint("the ends of an integer type are lowest and highest")
 	}
 }

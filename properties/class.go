@@ -75,6 +75,18 @@ func (f *Formula) Holds(ask func(*Formula) bool) bool {
 	}
 }
 
+// parts counts the formulas in f, with those of the classes that it names.
+func (f *Formula) parts() int {
+	count := 1
+	if f.Kind == InClass {
+		count += f.Class.Formula.parts()
+	}
+	for _, arg := range f.Args {
+		count += arg.parts()
+	}
+	return count
+}
+
 // String returns the formula as its file spells it.
 func (f *Formula) String() string {
 	if f.Span.File == nil {

@@ -36,8 +36,10 @@ func LoadText(base *Theory, name string, text []byte) (*Theory, error) {
 	return l.finish()
 }
 
-// maxFiles bounds the files of one theory, and so the depth of imports.
-const maxFiles = 256
+const (
+	maxFiles = 256  // of one theory, which bounds the depth of imports
+	maxParts = 1024 // of a formula, which classes that name classes could double with each line
+)
 
 // A loader reads files into a theory, each once however it is named.
 type loader struct {
@@ -109,7 +111,7 @@ func (l *loader) file(path string, importedAt diag.Span) *scope {
 	if err != nil {
 		d := diag.Errorf(importedAt, "cannot read %s: %v", path, cmp.Or(errors.Unwrap(err), err))
 		if importedAt.File != nil {
-			d.WithHint("an import is relative to the folder of the file that it is in")
+			d.Hint = "an import is relative to the folder of the file that it is in"
 		}
 		l.report(d)
 		return failed
@@ -207,6 +209,10 @@ func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
 		}
 	case d.Class != nil:
 		c := &Class{d.Class.Name.Text, s.formula(f, d.Class.Formula), d.Class.Pattern, f.Span(d.Class.Name)}
+		if c.Formula.parts() > maxParts {
+			l.report(diag.Errorf(c.Span, "%s has more than %d parts when written out", c.Name, maxParts).WithHint("name each class only once in it"))
+			c.Formula = &Formula{Kind: Elementwise} // so that those which name it are not reported too
+		}
 		s.classes[c.Name] = c
 		l.addClass(c)
 	case d.Contract != nil:
@@ -230,12 +236,12 @@ func (l *loader) typed(types []ir.DType, at diag.Span) bool {
 // file's class takes the place of the base's, so that a class which a later
 // prelude gains breaks no file.
 func (l *loader) addClass(c *Class) {
-	classes := l.theory.Classes
-	if i := slices.IndexFunc(classes, func(old *Class) bool { return old.Name == c.Name }); i >= 0 {
-		if !slices.Contains(l.base.Classes, classes[i]) {
-			l.report(diag.Errorf(c.Span, "class %q is declared twice", c.Name).WithHint("the first is at %s: rename one of them", classes[i].Span))
+	th := l.theory
+	if i := slices.IndexFunc(th.Classes, func(old *Class) bool { return old.Name == c.Name }); i >= 0 {
+		if old := th.Classes[i]; !slices.Contains(l.base.Classes, old) {
+			l.report(diag.Errorf(c.Span, "class %q is declared twice", c.Name).WithHint("the first is at %s: rename one of them", old.Span))
 		}
-		classes = slices.Delete(classes, i, i+1)
+		th.Classes = slices.Delete(th.Classes, i, i+1)
 	}
-	l.theory.Classes = append(classes, c)
+	th.Classes = append(th.Classes, c)
 }

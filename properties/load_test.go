@@ -71,6 +71,10 @@ func TestFilesThatCannotBeLoaded(t *testing.T) {
 	for i := range maxFiles + 1 {
 		files[fmt.Sprint(i)] = fmt.Sprintf(`import "%d"`, i+1)
 	}
+	for i := range 9 {
+		files["doubling.laws"] += fmt.Sprintf("class c%d = c%d & c%[2]d\n", i+1, i)
+	}
+	files["doubling.laws"] = "class c0 = preserve\n" + files["doubling.laws"]
 	inFolder(t, files)
 	for paths, want := range map[string]string{
 		"a.laws":             "b.laws:1:8: error: imports form a cycle: a.laws imports b.laws imports a.laws",
@@ -83,6 +87,7 @@ func TestFilesThatCannotBeLoaded(t *testing.T) {
 		"false.laws":         "law l is false for a = 1",
 		"wide.laws":          "a number that its type cannot hold",
 		"after.laws":         `"nonsense"`,
+		"doubling.laws":      "c9 has more than 1024 parts",
 		"0":                  "more than 256 law files",
 	} {
 		th, err := Load(Prelude(), strings.Fields(paths)...)
@@ -139,7 +144,7 @@ law one(a: f32, p: bool): select(p, a, a) = a`).Laws
 		t.Errorf("got %+v", ends)
 	}
 	for i, want := range []string{"[f32 f64 f16 bf16]", "[i8 i16 i32 i64]", "[i16 i32 i64]", "[f32 f64 bf16]", "[f32]"} {
-		if got := fmt.Sprint(laws[i].Types); got != want || laws[i].For(ir.I1) != nil {
+		if got := fmt.Sprintf("%v", laws[i].Types); got != want || laws[i].For(ir.I1) != nil {
 			t.Errorf("law %s holds for %s, want %s", laws[i].Name, got, want)
 		}
 	}
@@ -205,7 +210,7 @@ pattern p = tropical then contraction beside elementwise within reduction`).Clas
 	if want := []FormulaKind{AllOf, InClass, Folds, Then, InClass, Beside, Folds, Within, Elementwise, Folds}; !slices.Equal(kinds, want) {
 		t.Errorf("the kinds are %v, want %v", kinds, want)
 	}
-	if fmt.Sprint(ops) != "[min add add mul]" || classes[1].Pattern || !classes[2].Pattern {
+	if !slices.Equal(ops, []ir.Op{ir.OpMin, ir.OpAdd, ir.OpAdd, ir.OpMul}) || classes[1].Pattern || !classes[2].Pattern {
 		t.Errorf("the operators are %v, or a class and a pattern are confused", ops)
 	}
 }

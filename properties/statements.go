@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties/internal/claim"
 	"github.com/lawloom/lawloom/properties/internal/trial"
 )
+
+// This file makes a statement of each sort of declaration, and looks for what was meant by a false one.
 
 func claimsOf(obligations []obligation) []claim.Claim {
 	claims := make([]claim.Claim, len(obligations))
@@ -49,14 +52,30 @@ func (l *Law) repair() string {
 		for _, c := range conditions {
 			meant.When, words = append(meant.When, c.expr), append(words, c.text)
 		}
-		if meant.statement().holds() {
+		switch meant.statement().judge().Status {
+		case Proved:
 			return "it holds when " + joined(words)
+		case Tested:
+			return "it seems to hold when " + joined(words)
+		default:
 		}
 	}
-	if !floats {
+	switch {
+	case !floats:
 		return "correct it, or add a side condition; integers wrap around"
+	case !l.Exact && !l.obligation().All(isShort):
+		return "a number means exactly its digits: write one such as log(2) or pi as that term"
 	}
-	return "correct it, or add a side condition; a number means exactly its digits"
+	return "correct it, or add a side condition"
+}
+
+// isShort reports whether e is anything but a float with so many digits that it is probably a rounding.
+func isShort(e *ir.Expr) bool {
+	if e.Op != ir.OpConst || !e.Type.IsFloat() {
+		return true
+	}
+	v := e.Type.Float(e.Bits)
+	return len(strconv.FormatFloat(v, 'e', -1, 64)) <= len(strconv.FormatFloat(v, 'e', 4, 64))
 }
 
 type condition struct {

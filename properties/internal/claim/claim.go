@@ -51,12 +51,8 @@ func (c Claim) Rewrite(change func(*ir.Expr) *ir.Expr) Claim {
 	return c
 }
 
-// Divides reports whether e is an integer operation that fails on a zero divisor.
+// Divides reports whether e is an integer operation that can divide by zero, as a negative power does.
 func Divides(e *ir.Expr) bool {
-	switch e.Op {
-	case ir.OpDiv, ir.OpDivU, ir.OpRem, ir.OpRemU, ir.OpFloorDiv, ir.OpCeilDiv, ir.OpCeilDivU:
-		return !e.Type.IsFloat()
-	default:
-		return false
-	}
+	dividing := []ir.Op{ir.OpDiv, ir.OpDivU, ir.OpRem, ir.OpRemU, ir.OpFloorDiv, ir.OpCeilDiv, ir.OpCeilDivU, ir.OpPow}
+	return !e.Type.IsFloat() && slices.Contains(dividing, e.Op)
 }

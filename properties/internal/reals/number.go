@@ -68,6 +68,12 @@ func Decimal(v float64) Number {
 	return Number{exact: r}
 }
 
+// Around returns a number of which it is only known that it is within radius of x. Both are finite.
+func Around(x, radius Number) Number {
+	x, radius = x.ball(), radius.ball()
+	return rounded(x.mid, x.err, magnitude(radius.mid), radius.err)
+}
+
 func infinity(sign int) Number { return Number{Class: Infinite, exact: big.NewRat(int64(sign), 1)} }
 
 // Exact returns x as a fraction, which must not be changed, or nil if it is not known as one.

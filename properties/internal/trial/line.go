@@ -151,14 +151,18 @@ func (n node) discrete(x, y reals.Number) reals.Number {
 			worst = reals.Unknown
 		}
 	}
-	switch {
-	case worst != reals.Finite:
+	if worst != reals.Finite {
 		return reals.Number{Class: worst}
-	case claim.Divides(n.Expr) && is(y, false):
-		return reals.Number{Class: reals.Undefined}
 	}
 	bits := []uint64{t.FromInt(x.Exact().Num().Int64()), t.FromInt(y.Exact().Num().Int64())}
-	return numberOf(n.Type, interp.Apply(n.Op, n.Type, t, bits[:len(n.args)]...))
+	if !claim.Divides(n.Expr) {
+		return numberOf(n.Type, interp.Apply(n.Op, n.Type, t, bits[:len(n.args)]...))
+	}
+	quotient, err := interp.Eval(n.WithArgs(ir.Param(t, 0), ir.Param(t, 1)), bits...)
+	if err != nil {
+		return reals.Number{Class: reals.Undefined}
+	}
+	return numberOf(t, quotient)
 }
 
 func (l *line) judge(points [][]reals.Number) []Outcome {
@@ -169,11 +173,16 @@ func (l *line) judge(points [][]reals.Number) []Outcome {
 	return outcomes
 }
 
+// excludes reports whether some condition is not known to be true.
+func (l *line) excludes(value func(int) reals.Number) bool {
+	return slices.ContainsFunc(l.when, func(i int) bool { return !is(value(i), true) })
+}
+
 // outcome judges a point, and returns the pair of sides that decided it.
 func (l *line) outcome(value func(int) reals.Number) (outcome Outcome, part int) {
 	has := func(class reals.Class) func(int) bool { return func(i int) bool { return value(i).Class == class } }
 	switch {
-	case slices.ContainsFunc(l.when, func(i int) bool { return !is(value(i), true) }):
+	case l.excludes(value):
 		return Excluded, 0
 	case slices.ContainsFunc(l.left, has(reals.Undefined)):
 		return LeftUndefined, 0
@@ -207,10 +216,10 @@ func agreement(left, right reals.Number) Outcome {
 
 func (l *line) example(point []reals.Number) Example {
 	value := l.at(point)
-	_, part := l.outcome(value)
+	outcome, part := l.outcome(value)
 	left, right := value(l.left[part]), value(l.right[part])
 	digits := 7
-	for digits < 75 && left.Text(digits) == right.Text(digits) {
+	for outcome == Differs && digits < 75 && left.Text(digits) == right.Text(digits) {
 		digits++
 	}
 	example := Example{Part: part, Left: left.Text(digits), Right: right.Text(digits)}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/properties/internal/claim"
 )
@@ -26,7 +27,13 @@ const firstSide = 3
 func newMachine(c claim.Claim) *machine {
 	// A zero divisor would end the whole run, so it is replaced and noted.
 	isZero := func(x *ir.Expr) *ir.Expr { return ir.Apply(ir.OpEq, x, ir.Const(x.Type, 0)) }
+	// Once expanded, every operation that divides has its divisor second.
 	safe := c.Rewrite(func(e *ir.Expr) *ir.Expr {
+		if claim.Divides(e) && e.Op.IsComposite() {
+			return elementary.Expand(e)
+		}
+		return e
+	}).Rewrite(func(e *ir.Expr) *ir.Expr {
 		if !claim.Divides(e) {
 			return e
 		}
@@ -181,14 +188,7 @@ func (m *machine) points(rng *rand.Rand, effort Effort) (iter.Seq[[][]uint64], C
 	if points := m.everyPoint(max(count, int(effort)*mostPoints/int(Thorough))); points != nil {
 		return slices.Chunk(points, batch), Exhaustive
 	}
-	corners := make([][]uint64, len(m.Vars))
-	for i, t := range m.Vars {
-		if j := slices.Index(m.Vars, t); j < i {
-			corners[i] = corners[j]
-		} else {
-			corners[i] = m.corners(t)
-		}
-	}
+	corners := perVariable(m.Vars, m.corners)
 	return batches(batch, widestGrid(corners, count/2), count, func(int) []uint64 { return m.randomPoint(rng, corners) }), Sampled
 }
 

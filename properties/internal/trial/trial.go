@@ -76,7 +76,13 @@ func Run(c claim.Claim, effort Effort) Result {
 		return result
 	}
 	l := newLine(c.Core())
-	return search(l, l.points(rng, effort))
+	result := search(l, l.points(rng, effort))
+	if !result.Outcome.Refutes() {
+		if example, found := l.pole(rng, effort); found {
+			result.Outcome, result.Example = RightUndefined, example
+		}
+	}
+	return result
 }
 
 // A model is one meaning of a claim, whose variables have values of type V.

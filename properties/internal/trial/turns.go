@@ -38,42 +38,50 @@ func (n node) turn() turn {
 // smallClaim is the cost up to which a claim gets its full number of points.
 const smallClaim = 120
 
+// count returns how many points the effort pays for.
+func (l *line) count(effort Effort) int {
+	const fewest, costOfSeries = 16, 20
+	cost := len(l.nodes)
+	for _, n := range l.nodes {
+		if n.Op.IsComposite() {
+			cost += costOfSeries
+		}
+	}
+	return max(int(effort)*smallClaim/max(cost, smallClaim), fewest)
+}
+
 func (l *line) points(rng *rand.Rand, effort Effort) iter.Seq[[][]reals.Number] {
 	var turns []turn
-	cost := 0
 	for _, n := range l.nodes {
 		if t := n.turn(); t != nil {
 			turns = append(turns, t)
 		}
-		if cost++; n.Op.IsComposite() {
-			cost += 20
-		}
 	}
-	const fewest = 16
-	count := max(int(effort)*smallClaim/max(cost, smallClaim), fewest)
-	corners := make([][]reals.Number, len(l.Vars))
-	for i, t := range l.Vars {
-		if j := slices.Index(l.Vars, t); j < i {
-			corners[i] = corners[j]
-		} else {
-			corners[i] = l.corners(t)
-		}
-	}
+	count, corners := l.count(effort), perVariable(l.Vars, l.corners)
 	const batch = 16
 	plain := widestGrid(corners, count/3)
 	if len(l.Vars) == 0 {
 		return slices.Chunk(plain, batch)
 	}
+	starts := slices.DeleteFunc(slices.Clone(plain), func(point []reals.Number) bool { return l.excludes(l.at(point)) })
+	if len(starts) == 0 {
+		starts = plain
+	}
 	return batches(batch, plain, count, func(n int) []reals.Number {
 		// Each turn is first sought from plain values, which a counterexample could not be shrunk to.
 		if n < min(4*len(turns), count/8) {
-			return l.moved(rng, plain[n/len(turns)%len(plain)], turns[n%len(turns)])
+			return l.moved(rng, starts[n/len(turns)%len(starts)], turns[n%len(turns)])
 		}
 		point := l.randomPoint(rng, corners)
-		if len(turns) > 0 && rng.IntN(12) == 0 {
-			point = l.moved(rng, point, pick(rng, turns))
+		for again := 0; again < 3 && l.excludes(l.at(point)); again++ {
+			point = l.randomPoint(rng, corners)
 		}
-		if len(l.when) > 0 && rng.IntN(4) == 0 {
+		if len(turns) > 0 && rng.IntN(16) == 0 {
+			for _, i := range rng.Perm(len(turns))[:1+rng.IntN(min(len(turns), 3))] {
+				point = l.moved(rng, point, turns[i])
+			}
+		}
+		if len(l.when) > 0 && rng.IntN(3) == 0 {
 			point = l.satisfying(rng, point)
 		}
 		return point
@@ -91,6 +99,9 @@ func (l *line) corners(t ir.DType) []reals.Number {
 	extremes := []float64{1e-9, -1e-9, 1e6, -1e6, 1e30, -1e30, 1e-30, 1e300, -1e300, 1e-300}
 	for _, v := range distinct(slices.Concat(plainValues[:9], floatLandmarks(l.Claim, t), plainValues, extremes)) {
 		corners = append(corners, reals.Decimal(v))
+		if math.Abs(v) > 1e15 && math.Abs(v) < 1e30 { // where a float64 is always whole
+			corners = append(corners, reals.Add(reals.Decimal(v), reals.Decimal(0.5)))
+		}
 	}
 	return corners
 }
@@ -105,6 +116,8 @@ func (l *line) randomPoint(rng *rand.Rand, corners [][]reals.Number) []reals.Num
 			point[i] = point[j]
 		case way == 1 && j < i && l.sameType(i, j):
 			point[i] = reals.Neg(point[j])
+		case way == 2 && t.IsFloat() && rng.IntN(2) == 0: // huge, and yet not whole
+			point[i] = reals.Add(pick(rng, corners[i]), reals.Decimal(pick(rng, []float64{0.5, -0.25, 1e-9})))
 		case way <= 2:
 			point[i] = pick(rng, corners[i])
 		case t.IsFloat():
@@ -134,31 +147,37 @@ func (l *line) satisfying(rng *rand.Rand, point []reals.Number) []reals.Number {
 
 // moved returns the point with one variable at the turn, or just beside it, if it finds the way.
 func (l *line) moved(rng *rand.Rand, point []reals.Number, t turn) []reals.Number {
-	i := pick(rng, t)
-	for len(l.nodes[i].args) > 0 {
-		i = pick(rng, l.nodes[i].args)
-	}
-	variable := rng.IntN(len(point))
-	if l.nodes[i].Op == ir.OpParam {
-		variable = int(l.nodes[i].Bits)
-	}
-	if !l.Vars[variable].IsFloat() {
-		return point
-	}
 	point = slices.Clone(point)
-	x := secant(point[variable], func(x reals.Number) reals.Number {
-		point[variable] = x
+	if i := l.solve(rng, point, t); i >= 0 && rng.IntN(3) == 0 {
+		nudge := reals.Decimal(pick(rng, []float64{1e-12, -1e-12, 1e-3, -1e-3}))
+		if beside := reals.Add(point[i], reals.Mul(point[i], nudge)); beside.Exact() != nil {
+			point[i] = beside
+		}
+	}
+	return point
+}
+
+// solve changes one float variable of the point towards the turn, and returns which, or -1.
+func (l *line) solve(rng *rand.Rand, point []reals.Number, t turn) int {
+	var variables []int
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op == ir.OpParam && e.Type.IsFloat() {
+			variables = append(variables, int(e.Bits))
+		}
+	}, l.nodes[t[0]].Expr, l.nodes[t[len(t)-1]].Expr)
+	if len(variables) == 0 {
+		return -1
+	}
+	i := pick(rng, variables)
+	point[i] = secant(point[i], func(x reals.Number) reals.Number {
+		point[i] = x
 		value := l.at(point)
 		if len(t) == 1 {
 			return value(t[0])
 		}
 		return reals.Sub(value(t[0]), value(t[1]))
 	})
-	nudge := reals.Decimal(pick(rng, []float64{0, 0, 0, 0, 1e-12, -1e-12, 1e-3, -1e-3}))
-	if point[variable] = reals.Add(x, reals.Mul(x, nudge)); point[variable].Exact() == nil {
-		point[variable] = x
-	}
-	return point
+	return i
 }
 
 // secant looks for a zero of f from x, and returns a fraction. It finds that of

@@ -108,6 +108,19 @@ func simplerFloats(v float64, same func(float64) bool) []float64 {
 	return distinct(values)
 }
 
+// perVariable returns the values of each variable's type, which it asks for once.
+func perVariable[V any](vars []ir.DType, valuesOf func(ir.DType) []V) [][]V {
+	values := make([][]V, len(vars))
+	for i, t := range vars {
+		if first := slices.Index(vars, t); first < i {
+			values[i] = values[first]
+		} else {
+			values[i] = valuesOf(t)
+		}
+	}
+	return values
+}
+
 // distinct keeps the first of each value.
 func distinct[V comparable](values []V) []V {
 	seen := map[V]bool{}
