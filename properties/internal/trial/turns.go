@@ -69,7 +69,7 @@ func (l *line) points(rng *rand.Rand, effort Effort) iter.Seq[[][]reals.Number] 
 	}
 	return batches(batch, plain, count, func(n int) []reals.Number {
 		// Each turn is first sought from plain values, which a counterexample could not be shrunk to.
-		if n < min(4*len(turns), count/8) {
+		if n < min(12*len(turns), count/8) {
 			return l.moved(rng, starts[n/len(turns)%len(starts)], turns[n%len(turns)])
 		}
 		point := l.randomPoint(rng, corners)
