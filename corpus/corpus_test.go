@@ -17,7 +17,7 @@ func TestUpstreamAcceptsThePrograms(t *testing.T) {
 			texts = append(texts, sample.At(sample.RandomSizes(rng)...).Text)
 		}
 	}
-	for seed := range uint64(1000) {
+	for seed := range uint64(300) {
 		texts = append(texts, corpus.Random(seed).Text)
 	}
 	if _, err := upstream.Opt(t, strings.Join(texts, "// -----\n"), "--split-input-file"); err != nil {

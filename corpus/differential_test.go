@@ -50,7 +50,7 @@ func TestInterpreterAgreesWithUpstream(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				return explained(t.Context(), g, p.Args, results, want, isElementary)
+				return explained(t, g, p.Args, results, want, isElementary)
 			})
 		}
 	}

@@ -2,7 +2,6 @@ package corpus_test
 
 import (
 	"fmt"
-	"sync"
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
@@ -14,41 +13,46 @@ import (
 )
 
 func TestNativeCodeAgreesWithTheInterpreter(t *testing.T) {
+	if !ir.AVX2.Runs() {
+		t.Skip("this machine runs no native code")
+	}
 	for seed := *first; seed < *first+*programs; seed++ {
 		testSeed(t, seed, checkNative)
 	}
 }
 
-var prelude = sync.OnceValue(properties.Prelude)
-
-// checkNative runs a program on each instruction set, exactly and with the default drift.
-func checkNative(t *testing.T, p corpus.Program) error {
-	if !ir.AVX2.Runs() {
-		t.Skip("this machine runs no native code")
+// configurations returns each instruction set that this machine runs, exactly
+// and with the default drift, and then a machine so small that small tensors are tiled.
+func configurations() (all []pipeline.Options) {
+	exact, _ := properties.ParseContract("exact")
+	for _, isa := range []ir.ISA{ir.AVX2, ir.AVX512} {
+		if target := ir.Host(); isa.Runs() {
+			target.ISA = isa
+			all = append(all, pipeline.Options{Target: target, Drift: exact}, pipeline.Options{Target: target})
+		}
 	}
+	small := ir.Host()
+	small.Threads, small.L1, small.L2, small.L3 = 3, 1<<10, 4<<10, 16<<10
+	return append(all, pipeline.Options{Target: small})
+}
+
+func checkNative(t *testing.T, p corpus.Program) error {
 	g, want, err := interpret(t.Context(), p)
 	if err != nil {
 		return err
 	}
-	for _, isa := range []ir.ISA{ir.AVX2, ir.AVX512} {
-		for _, drift := range []string{"exact", ""} {
-			if !isa.Runs() {
-				continue
-			}
-			options := pipeline.Options{Theory: prelude(), Target: ir.Host()}
-			options.Target.ISA = isa
-			options.Drift, _ = properties.ParseContract(drift)
-			got, err := runGuarded(t, g, options, p.Args)
-			switch {
-			case err != nil:
-			case drift == "exact":
-				err = arrays.Compare(got, want, 0)
-			default:
-				err = explained(t.Context(), g, p.Args, got, want, isRounded)
-			}
-			if err != nil {
-				return fmt.Errorf("--isa %s --drift=%s: %w", isa, drift, err)
-			}
+	for _, options := range configurations() {
+		options.Theory = properties.Prelude()
+		got, err := runGuarded(t, g, options, p.Args)
+		switch {
+		case err != nil:
+		case options.Drift.Reorders():
+			err = explained(t, g, p.Args, got, want, isRounded)
+		default:
+			err = arrays.Compare(got, want, 0)
+		}
+		if err != nil {
+			return fmt.Errorf("%v --drift=%s: %w", options.Target, options.Drift, err)
 		}
 	}
 	return nil

@@ -52,6 +52,9 @@ func dependentReduction(g *generator, x value) []value {
 	if !x.Elem.IsFloat() || x.Rank() == 0 {
 		return nil
 	}
+	if g.oneIn(4) && x.Rank() > 1 && x.Rank() <= 3 {
+		x = product(g, x)[0]
+	}
 	d := x.Rank() - 1 - oneOf(g, 0, 0, 1, 2)%x.Rank()
 	if g.oneIn(6) && x.Rank() > 1 {
 		x = g.mask(x, d)

@@ -16,11 +16,9 @@ type (
 	operand = builder.Operand
 )
 
-// These keep a program quick to interpret.
 const (
-	maxElements = 6000  // of the tensor that a step starts from
-	maxPoints   = 60000 // of a step's loops
-	maxRank     = 4
+	maxRank  = 4
+	maxDense = 20_000 // elements of a constant, which is written out in the text
 )
 
 // steps lists the kinds of step, the likelier ones more than once. Each adds
@@ -41,6 +39,10 @@ type generator struct {
 	args    []*ir.Array
 	pool    []value // what a step may use
 	used    map[string]bool
+
+	// These keep a program quick to interpret.
+	maxElements int // of the tensor that a step starts from
+	maxPoints   int // of a step's loops
 }
 
 // Program returns the recipe's function, under a name, and its arguments.
@@ -51,12 +53,15 @@ func (r Recipe) Program(name string) (text string, args []*ir.Array) {
 
 // build also returns the choices that were made, each within its range.
 func (r Recipe) build(name string) (string, []*ir.Array, Recipe) {
-	g := &generator{Func: builder.New(name), rng: rand.New(rand.NewPCG(1, 1)), used: map[string]bool{}}
+	g := &generator{Func: builder.New(name), rng: rand.New(rand.NewPCG(1, 1)), used: map[string]bool{}, maxElements: 6000, maxPoints: 60_000}
 	var made Recipe
 	var computed []value
 	kept := map[string]bool{}
 	for _, choices := range r {
 		g.chooser = chooser{ahead: choices}
+		if g.oneIn(40) { // from here on, tensors may be worth threads and cache tiles
+			g.maxElements, g.maxPoints = 150_000, 3_000_000
+		}
 		g.hostile = g.oneIn(12)
 		keep, step, x := g.oneIn(5), oneOf(g, steps...), g.start()
 		results := step(g, x)
@@ -74,12 +79,12 @@ func (r Recipe) build(name string) (string, []*ir.Array, Recipe) {
 func (g *generator) start() value {
 	back, fresh := oneOf(g, 0, 0, 0, 0, 1, 2, 4), g.oneIn(10)
 	if back = min(back, len(g.pool)-1); back >= 0 && !fresh {
-		if v := g.pool[len(g.pool)-1-back]; count(v.Shape) <= maxElements {
+		if v := g.pool[len(g.pool)-1-back]; count(v.Shape) <= g.maxElements {
 			return g.use(v)
 		}
 	}
 	shape := make([]int, oneOf(g, 1, 2, 2, 2, 2, 3, 3, 4, 4))
-	room := maxElements
+	room := g.maxElements
 	for _, d := range slices.Backward(g.shuffled(len(shape))) {
 		shape[d] = g.size(room)
 		room /= shape[d]
@@ -113,7 +118,7 @@ func count(shape []int) int { return (&ir.Array{Shape: shape}).Len() }
 // input returns a new argument or constant.
 func (g *generator) input(t ir.DType, shape ...int) value {
 	data := g.data(t, shape)
-	if g.oneIn(6) && t != ir.I1 && data.Len() <= maxElements {
+	if g.oneIn(6) && t != ir.I1 && data.Len() <= maxDense {
 		return g.Dense(data)
 	}
 	g.args = append(g.args, data)

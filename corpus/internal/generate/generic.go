@@ -28,7 +28,7 @@ func (g *generator) operand(t ir.DType, extents []int) operand {
 		if g.oneIn(3) {
 			continue // a broadcast
 		}
-		if at, size := g.subscript(loop, extents); count(shape)*size <= maxPoints {
+		if at, size := g.subscript(loop, extents); count(shape)*size <= g.maxPoints {
 			index, shape = append(index, at), append(shape, size)
 		}
 	}
@@ -185,7 +185,7 @@ func reduction(g *generator, x value) []value {
 	kept, reduced := slices.Clone(order[:split]), order[split:]
 	extents, ins := x.Shape, g.inputs(x, x.Shape)
 	if g.oneIn(3) && len(kept) < maxRank {
-		extents = append(slices.Clone(extents), g.size(min(maxPoints/count(extents), 129)))
+		extents = append(slices.Clone(extents), g.size(min(g.maxPoints/count(extents), 129)))
 		kept = append(kept, x.Rank())
 		shape, index := g.layout(append(slices.Clone(reduced), x.Rank()), extents)
 		ins = append(ins, g.tensor(x.Elem, shape...).At(index...))

@@ -20,7 +20,7 @@ func broadcast(g *generator, x value) []value {
 		return nil
 	}
 	d := g.below(x.Rank() + 1)
-	return []value{x.Broadcast(slices.Insert(slices.Clone(x.Shape), d, g.size(maxElements/count(x.Shape))), d)}
+	return []value{x.Broadcast(slices.Insert(slices.Clone(x.Shape), d, g.size(g.maxElements/count(x.Shape))), d)}
 }
 
 func collapse(g *generator, x value) []value {
@@ -109,7 +109,7 @@ func gather(g *generator, x value) []value {
 		return nil
 	}
 	d, shape := g.below(x.Rank()), slices.Clone(x.Shape)
-	shape[d] = g.size(maxElements * x.Shape[d] / count(x.Shape))
+	shape[d] = g.size(g.maxElements * x.Shape[d] / count(x.Shape))
 	t := oneOf(g, ir.I64, ir.I32)
 	positions := g.tensor(t, shape[d]).At(ir.Var(d))
 	if g.oneIn(2) {

@@ -30,7 +30,7 @@ func product(g *generator, x value) []value {
 		other = []int{x.Shape[0], x.Shape[last]}
 	}
 	if !g.oneIn(5) {
-		n := g.size(min(maxPoints/count(x.Shape), 257))
+		n := g.size(min(g.maxPoints/count(x.Shape), 257))
 		op, shape, other = [...]string{"vecmat", "matmul", "batch_matmul"}[last], append(shape, n), append(other, n)
 	}
 	return []value{g.Named(op, g.initial(g.accumulator(x.Elem), 0, shape...), x, g.tensor(x.Elem, other...))}
@@ -81,7 +81,7 @@ func window(g *generator, x value) []value {
 			strides, dilations, points = append(strides, stride), append(dilations, dilation), points*size
 		}
 	}
-	inWindow['f'] = g.size(min(2*maxPoints/points, 65))
+	inWindow['f'] = g.size(min(2*g.maxPoints/points, 65))
 	inResult['f'] = inWindow['f']
 	if !x.Elem.IsFloat() {
 		op.start = 0

@@ -89,9 +89,13 @@ func (s *scope) extend(x scalar) scalar {
 func (s *scope) extendFloat(x scalar) scalar {
 	g := s.generator
 	positive := func(x scalar) scalar { return g.Op("arith.addf", g.Op("math.absf", x), g.Const(x.Elem, 0.5)) }
-	switch g.below(8) {
+	switch g.below(10) {
 	case 0:
-		return g.Op("arith.divf", x, positive(s.leaf(x.Elem)))
+		return g.Op(oneOf(g, "arith.divf", "arith.divf", "arith.remf"), x, positive(s.leaf(x.Elem)))
+	case 5:
+		return g.Op("math.powf", positive(x), g.constant(x.Elem))
+	case 6:
+		return g.Op("math.fma", x, s.leaf(x.Elem), s.leaf(x.Elem))
 	case 1, 2:
 		return g.Op(oneOf(g, floatGrowing...), g.Op("arith.minimumf", x, g.Const(x.Elem, 3)))
 	case 3, 4:
