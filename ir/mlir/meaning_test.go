@@ -125,10 +125,9 @@ module attributes {transform.with_named_sequence} {
   }
 }`
 	text := testdata(t, "packs.mlir")
-	lowered := opt(t, text+script, "--transform-interpreter")
-	lowered = lowered[:strings.Index(lowered, "module attributes {transform")] + "}"
+	lowered, _, _ := strings.Cut(opt(t, text+script, "--transform-interpreter"), "module attributes {transform")
 	before20 := strings.NewReplacer("linalg.pack", "tensor.pack", "linalg.unpack", "tensor.unpack").Replace(text)
-	agree(t, lowered, randomCalls(t, text), 0, append(spellings(t, text), before20, text+script)...)
+	agree(t, lowered+"}", randomCalls(t, text), 0, append(spellings(t, text), before20, text+script)...)
 }
 
 func TestSoftmaxAgreesWithUpstream(t *testing.T) {

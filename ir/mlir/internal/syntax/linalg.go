@@ -27,7 +27,8 @@ func (f *formParser) structured() {
 	ins, outs := f.operandGroup("ins"), f.operandGroup("outs")
 	op.Operands = slices.Concat(ins, outs)
 	op.set(Segments, List{intAttr(len(ins)), intAttr(len(outs))})
-	for !f.at("#") && f.clause() {
+	for more := true; more; {
+		more = !f.at("#") && f.clause() // an alias here starts a definition
 	}
 	switch {
 	case payload != nil:

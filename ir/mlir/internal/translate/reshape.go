@@ -203,7 +203,7 @@ func (b *builder) readTiling(plain, packed []ir.Affine) (t tiling, next int) {
 	for i, dim := range t.outer {
 		needed := plain[dim].Plus(t.tiles[dim] - 1).FloorDiv(t.tiles[dim])
 		// Before MLIR 22, more tiles than needed were allowed.
-		if spare := b.resolve(packed[i].Sub(needed)); !(spare.IsFixed() && spare.Const > 0) && !b.unify(packed[i], needed) {
+		if spare := b.resolve(packed[i].Sub(needed)); (!spare.IsFixed() || spare.Const < 0) && !b.unify(packed[i], needed) {
 			b.fail("dimension %d of the packed operand must have size %s", i, needed)
 		}
 	}
