@@ -33,11 +33,14 @@ var invalid = []struct{ ops, want string }{
 	{"%0 = arith.extf %f : f32 to f16", "cannot convert f32 to f16"},
 	{"%0 = arith.truncf %f upward : f32 to f16", "only rounding to nearest even"},
 	{"%0 = arith.cmpf slt, %f, %f : f32", "unknown predicate slt"},
+	{"%0 = arith.constant [1]", "2:21: error: expected a number or a dense constant"},
 	{"%0 = arith.constant 256 : i8", "256 is not a value of type i8"},
 	{"%0 = arith.constant 1.0 : f8E5M2", "the type f8E5M2 is not supported"},
 	{"%0 = arith.constant dense<[1, 2]> : tensor<3xi8>", "2:27: error: this list has 2 elements"},
 	{"%0 = arith.constant dense<[[1], [2]]> : tensor<2xi8>", "expected a number"},
 	{`%0 = arith.constant dense<"0x010203"> : tensor<2xi16>`, "has 3 bytes, but tensor<2xi16> needs 4"},
+	{`%0 = arith.constant dense<"0x01020"> : tensor<2xi8>`, "hexadecimal bytes"},
+	{`%0 = arith.constant dense<"0x01zz"> : tensor<2xi8>`, "hexadecimal bytes"},
 	{"%0 = arith.constant dense<1> : tensor<?xi8>", "a constant cannot have type"},
 	{"%0 = tensor.empty() : tensor<4000000000x4000000000x4000000000xf32>", "larger than the limit of 64 GiB"},
 	{"%0 = tensor.empty() : tensor<" + strings.Repeat("1x", 33) + "f32>", "rank 33 is above the limit"},
@@ -78,6 +81,7 @@ var invalid = []struct{ ops, want string }{
 	{"%0 = linalg.nonsense ins(%v : tensor<4xf32>) outs(%v : tensor<4xf32>) -> tensor<4xf32>", "linalg.nonsense: this op is not supported"},
 	{"%0 = linalg.generic #trait ins(%v : tensor<4xf32>)", "the alias #trait is not defined"},
 	{"%c = arith.cmpf oeq, %f, %f : f32 scf.if %c { memref.store %f, %b[%i] : memref<8xf32> }", "only scalar ops"},
+	{`%0 = "carry"(%i, %i) : (index, index) -> i1`, "carry: this op is not supported"},
 	{"call @missing() : () -> ()", "@missing is not defined"},
 	{"call @main() : () -> ()", "recursive"},
 	{"scf.for %j = %i to %i step %i { }", "scf.for: this op is not supported"},
@@ -137,7 +141,10 @@ func TestFailuresAtRunTime(t *testing.T) {
 		"%x = tensor.extract %v[%i] : tensor<4xf32>\n%j = arith.subi %i, %i : index\nmemref.store %x, %b[%j] : memref<8xf32>": "range",
 		view + "%x = memref.load %w[%i] : memref<2xf32>":                                                                      "range",
 		view + "memref.store %f, %w[%i] : memref<2xf32>":                                                                      "range",
-		"%c = arith.cmpf one, %f, %f : f32\ncf.assert %c, \"caf\\C3\\A9 \\\"closed\\\"\"":                                     `café "closed"`,
+		`linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} ins(%v : tensor<4xf32>) {
+		^bb0(%x: f32): %c = arith.cmpf one, %x, %f : f32 cf.assert %c, "only checks" linalg.yield }`: "only checks",
+
+		"%c = arith.cmpf one, %f, %f : f32\ncf.assert %c, \"caf\\C3\\A9 \\\"closed\\\"\"": `café "closed"`,
 	} {
 		four := ir.NewArray(ir.I64)
 		four.SetBits(0, 4)

@@ -12,12 +12,11 @@ import (
 	"github.com/lawloom/lawloom/ir/mlir"
 )
 
-// fates returns what became of the Linalg ops on each line.
-func fates(f *mlir.File) map[int]string {
-	found := map[int]string{}
+// eachFate tells what became of each Linalg op.
+func eachFate(f *mlir.File, visit func(source ir.Source, fate string)) {
 	note := func(source ir.Source, fate string) {
 		if strings.HasPrefix(source.Op, "linalg.") {
-			found[source.Span.Line()] += fate
+			visit(source, fate)
 		}
 	}
 	for _, g := range f.Graphs() {
@@ -28,6 +27,12 @@ func fates(f *mlir.File) map[int]string {
 			note(s.Source, "skipped")
 		}
 	}
+}
+
+// fates returns the fates of the ops on each line.
+func fates(f *mlir.File) map[int]string {
+	found := map[int]string{}
+	eachFate(f, func(source ir.Source, fate string) { found[source.Span.Line()] += fate })
 	return found
 }
 
@@ -189,5 +194,33 @@ func.func @main() -> (tensor<3xi64>, tensor<9xf32>, tensor<10xi1>) {
 	}
 	if diff := cmp.Diff([]byte{1, 0, 1, 0, 0, 0, 0, 0, 0, 1}, source(2).Data.Data); diff != "" {
 		t.Error(diff)
+	}
+}
+
+// BenchmarkRead reads a chain of ops, and one constant, each at two sizes.
+func BenchmarkRead(b *testing.B) {
+	const op = `%%%d = linalg.generic {indexing_maps = [#id, #id], iterator_types = ["parallel"]} ins(%%%d : tensor<8xf32>) outs(%%0 : tensor<8xf32>) {
+^bb0(%%in: f32, %%out: f32):
+  %%sum = arith.addf %%in, %%out : f32
+  linalg.yield %%sum : f32
+} -> tensor<8xf32>
+`
+	for _, size := range []struct{ ops, weights int }{{1e4, 1}, {1e5, 1}, {1, 2.5e6}, {1, 2.5e7}} {
+		text := fmt.Appendf(nil, "#id = affine_map<(i) -> (i)>\nfunc.func @main(%%0: tensor<8xf32>) {\n"+
+			"%%w = arith.constant dense<\"0x%s\"> : tensor<%dxf32>\n", strings.Repeat("0000803F", size.weights), size.weights)
+		for i := range size.ops {
+			text = fmt.Appendf(text, op, i+1, i)
+		}
+		text = append(text, "return }"...)
+		b.Run(fmt.Sprintf("ops=%d,weights=%d", size.ops, size.weights), func(b *testing.B) {
+			b.ReportAllocs()
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				f, err := mlir.Parse("bench.mlir", text)
+				if err != nil || len(f.Graphs()[0].Stages) < size.ops {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

@@ -30,18 +30,20 @@ func seeds(t testing.TB) []string {
 	return all
 }
 
-// read holds the reader to its promises on any text: it does not panic, and the
-// stages that it gives for running are well typed and stay in range.
+// read holds the reader to its promises on any text: it does not panic, it reports
+// no op twice, and the stages that it gives for running are well typed and stay in range.
 func read(t *testing.T, text string) {
 	f, err := mlir.Parse("fuzz.mlir", []byte(text))
 	if err != nil {
 		return
 	}
-	for line, fate := range fates(f) {
-		if n := strings.Count(strings.Split(text, "\n")[line-1], "linalg."); strings.Count(fate, "s") > n && !strings.Contains(text, `"`) {
-			t.Errorf("line %d has %d Linalg ops, and the fates %s", line, n, fate)
+	reported := map[ir.Source]bool{}
+	eachFate(f, func(source ir.Source, _ string) {
+		if reported[source] {
+			t.Errorf("%s at %s is reported twice in\n%s", source.Op, source.Span, text)
 		}
-	}
+		reported[source] = true
+	})
 	g, err := f.Graph("", nil)
 	if err != nil {
 		return

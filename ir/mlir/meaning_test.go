@@ -237,14 +237,35 @@ func TestRandomProgramsMeanTheSameInGenericForm(t *testing.T) {
 	}
 }
 
+func TestBufferizedPitfalls(t *testing.T) {
+	all := cases.Pitfalls(t)
+	texts := make([]string, len(all))
+	for i, c := range all {
+		texts[i] = strings.ReplaceAll(c.Text, "memref.dealloc", "//") // the pipeline adds its own
+	}
+	f := parse(t, opt(t, strings.Join(texts, "\n// -----\n"), "--split-input-file", "--convert-elementwise-to-linalg",
+		"--one-shot-bufferize=bufferize-function-boundaries", "--buffer-deallocation-pipeline", "--expand-strided-metadata"))
+	for i, c := range all {
+		part, err := f.Part(i + 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		checkCase(t, part, c)
+	}
+}
+
+func checkCase(t *testing.T, f *mlir.File, c cases.Case) {
+	got, err := interpret(t, f, "main", c.Args...)
+	if err == nil {
+		err = arrays.Compare(got, c.Want, c.Tolerance)
+	}
+	if err != nil {
+		t.Errorf("%s: %v", c.Name, err)
+	}
+}
+
 func TestPitfalls(t *testing.T) {
 	for _, c := range cases.Pitfalls(t) {
-		got, err := interpret(t, parse(t, c.Text), "", c.Args...)
-		if err == nil {
-			err = arrays.Compare(got, c.Want, c.Tolerance)
-		}
-		if err != nil {
-			t.Errorf("%s: %v", c.Name, err)
-		}
+		checkCase(t, parse(t, c.Text), c)
 	}
 }

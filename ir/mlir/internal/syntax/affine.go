@@ -75,7 +75,8 @@ type mapParser struct {
 func (p *parser) affineMap() *Map {
 	m := mapParser{p, &Map{}, map[string]int{}}
 	declare := func() {
-		start, name := p.pos, p.word()
+		start := p.pos
+		name := p.word()
 		if _, twice := m.vars[name]; twice {
 			p.failAt(p.since(start), "%s is declared twice", name)
 		}

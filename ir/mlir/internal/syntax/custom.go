@@ -131,7 +131,8 @@ func (f *formParser) directive(name string) {
 		}
 		op.addResults(result)
 	case "SELECTED":
-		start, types := f.pos, f.typeList()
+		start := f.pos
+		types := f.typeList()
 		t := types[len(types)-1]
 		condition := f.namedType("i1")
 		if len(types) > 1 {
@@ -204,7 +205,8 @@ func (f *formParser) branch() {
 }
 
 func (f *formParser) constant() {
-	start, value := f.pos, f.attr()
+	start := f.pos
+	value := f.attr()
 	f.op.set("value", value)
 	switch value := value.(type) {
 	case *Elements:
@@ -223,7 +225,8 @@ func (f *formParser) constant() {
 // converted reads the types of a conversion between a tensor and a memref.
 // Before MLIR 20 only the memref's was written.
 func (f *formParser) converted() {
-	start, t := f.pos, f.typ()
+	start := f.pos
+	t := f.typ()
 	source, result := t, t
 	switch tensor := (&Type{Name: "tensor", Elem: t.Element(), Shape: t.Shape, Unranked: t.Unranked}); {
 	case f.accept("to"):

@@ -127,31 +127,26 @@ func (d *decoder) nested(shape []int) {
 func (d *decoder) hex(header int) *ir.Array {
 	start := d.pos
 	digits, ok := strings.CutPrefix(d.rawString(), "0x")
-	data, err := hex.DecodeString(digits[min(header, len(digits)):])
-	if !ok || err != nil {
+	digits = digits[min(header, len(digits)):]
+	t, n, size := d.want.Type, d.want.Len(), len(digits)/2
+	packed := t == ir.I1 && size != n && size == (n+7)/8
+	shape := d.want.Shape
+	switch {
+	case size == n*t.Size() || packed:
+	case size == t.Size():
+		shape = nil
+	default:
+		d.failAt(d.since(start), "this string has %d bytes, but %s needs %d", size, d.Type, n*t.Size())
+	}
+	array := ir.NewArray(t, shape...)
+	if _, err := hex.Decode(array.Data, []byte(digits)); !ok || err != nil {
 		d.failAt(d.since(start), "expected a string of hexadecimal bytes")
 	}
-	t, n := d.want.Type, d.want.Len()
-	var array *ir.Array
-	switch {
-	case len(data) == n*t.Size():
-		array = ir.NewArray(t, d.want.Shape...)
-	case t == ir.I1 && len(data) == (n+7)/8:
-		array = ir.NewArray(t, d.want.Shape...)
-		for i := range n {
-			array.Data[i] = data[i/8] >> (i % 8) & 1
+	for i := len(array.Data) - 1; i >= 0 && t == ir.I1; i-- { // backwards, to unpack in place
+		if packed {
+			array.Data[i] = array.Data[i/8] >> (i % 8) & 1
 		}
-		return array
-	case len(data) == t.Size():
-		array = ir.NewArray(t)
-	default:
-		d.failAt(d.since(start), "this string has %d bytes, but %s needs %d", len(data), d.Type, n*t.Size())
-	}
-	copy(array.Data, data)
-	if t == ir.I1 {
-		for i, b := range array.Data {
-			array.Data[i] = min(b, 1)
-		}
+		array.Data[i] = min(array.Data[i], 1)
 	}
 	return array
 }

@@ -14,7 +14,7 @@ func Parse(file *diag.File) []*Part {
 	var parts []*Part
 	aliases := map[string]Attr{} // shared, since a separator may be a mere comment
 	for _, part := range split(file) {
-		p := &parser{scanner: newScanner(part.Span), aliases: aliases, named: map[string]*Type{}, resources: map[string]diag.Span{}}
+		p := &parser{scanner: newScanner(part.Span), aliases: aliases, types: map[string]*Type{}, resources: map[string]diag.Span{}}
 		if failure := Catch(func() { part.Ops = p.topLevel() }); failure != nil {
 			part.Err = failure
 		}
@@ -42,8 +42,8 @@ func split(file *diag.File) []*Part {
 
 type parser struct {
 	scanner
-	aliases   map[string]Attr // of attributes and of types, with their sigils
-	named     map[string]*Type
+	aliases   map[string]Attr  // of attributes and of types, with their sigils
+	types     map[string]*Type // by their text
 	resources map[string]diag.Span
 
 	scopes    []map[string][]*Value

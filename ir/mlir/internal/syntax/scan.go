@@ -270,7 +270,7 @@ func (s *scanner) skipGroup() diag.Span {
 		switch c := s.peek(); {
 		case c == opening:
 			depth++
-		case c == closing && !s.atComparison():
+		case c == closing && !s.at(">="): // which is in an integer set
 			depth--
 		}
 		s.skipToken()
@@ -281,9 +281,6 @@ func (s *scanner) skipGroup() diag.Span {
 	s.failAt(s.file.Span(start, start+1), "this '%c' is not closed", opening)
 	return diag.Span{}
 }
-
-// atComparison reports whether the next token is the >= of an integer set.
-func (s *scanner) atComparison() bool { return s.at(">=") && s.end < s.pos }
 
 func (s *scanner) skipLocation() {
 	if s.accept("loc") {

@@ -79,7 +79,26 @@ func (t *Type) String() string {
 	return t.Name + "<" + sizes.String() + t.Elem.String() + ">"
 }
 
+// longestCachedType bounds the look ahead for a type that has been read before.
+const longestCachedType = 80
+
+// typ reads a type. A dump repeats a few of them very often, so they are shared.
 func (p *parser) typ() *Type {
+	ahead := p.text[p.pos:min(p.pos+longestCachedType, len(p.text))]
+	spelling := ahead[:strings.IndexByte(ahead, '>')+1]
+	if t := p.types[spelling]; t != nil {
+		p.advance(len(spelling))
+		return t
+	}
+	start := p.pos
+	t := p.newType()
+	if t.Elem != nil && p.end == start+len(spelling) {
+		p.types[spelling] = t
+	}
+	return t
+}
+
+func (p *parser) newType() *Type {
 	p.enter()
 	defer p.leave()
 	start := p.pos
@@ -115,10 +134,10 @@ func (p *parser) checkDialectName(name string, start int) {
 }
 
 func (p *parser) namedType(name string) *Type {
-	if p.named[name] == nil {
-		p.named[name] = &Type{Name: name}
+	if p.types[name] == nil {
+		p.types[name] = &Type{Name: name}
 	}
-	return p.named[name]
+	return p.types[name]
 }
 
 func (p *parser) shapedType(name string) *Type {

@@ -38,15 +38,16 @@ type builder struct {
 	graph    *ir.Graph
 	tolerant bool
 
-	op      *syntax.Op // the op being translated
-	values  map[*syntax.Value]value
-	calls   []*syntax.Op // the functions that are open
-	body    *body        // the stage whose scalar code is being read, if any
-	main    *ir.Stage    // the stage that stands for op, if it is not the last one
-	names   map[string]int
-	globals map[*syntax.Op]value
-	listed  map[*ir.Tensor][]*ir.Expr // the tensors whose elements were given one by one
-	escaped []*ir.Tensor              // read by ops that were skipped
+	op        *syntax.Op // the op being translated
+	values    map[*syntax.Value]value
+	calls     []*syntax.Op // the functions that are open
+	body      *body        // the stage whose scalar code is being read, if any
+	main      *ir.Stage    // the stage that stands for op, if it is not the last one
+	names     map[string]int
+	globals   map[*syntax.Op]value
+	listed    map[*ir.Tensor][]*ir.Expr // the tensors whose elements were given one by one
+	escaped   []*ir.Tensor              // read by ops that were skipped
+	addresses int                       // how many buffers have one
 	sizes
 }
 

@@ -18,6 +18,7 @@ import (
 type buffer struct {
 	name     string
 	contents *ir.Tensor
+	address  int  // 0 until the program asks for it
 	foreign  bool // its declared layout is not the row-major one of its contents
 }
 
@@ -253,6 +254,16 @@ func (b *builder) metadata() []value {
 		results = append(results, number(stride))
 	}
 	return results
+}
+
+// pointer gives each buffer an address of its own, which deallocation compares.
+func (b *builder) pointer() []value {
+	m := b.memref(0).buffer
+	if m.address == 0 {
+		b.addresses++
+		m.address = b.addresses
+	}
+	return []value{number(m.address)}
 }
 
 func (b *builder) reinterpret() []value {

@@ -81,6 +81,7 @@ func newRules() map[string]rule {
 		"bufferization.to_memref":    (*builder).toBuffer,
 		"bufferization.to_tensor":    (*builder).toTensor,
 
+		"memref.extract_aligned_pointer_as_index":  (*builder).pointer,
 		"memref.extract_strided_metadata":          (*builder).metadata,
 		"ml_program.global_load_const":             (*builder).loadGlobal,
 		"bufferization.materialize_in_destination": (*builder).copyInto,

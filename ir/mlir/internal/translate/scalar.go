@@ -108,6 +108,9 @@ var pairs = map[string][]string{
 }
 
 func isScalarOp(name string) bool {
+	if !strings.Contains(name, ".") { // the formulas without a dialect are halves of pairs
+		return false
+	}
 	return floatOps[name] != 0 || integerOps[name] != 0 || casts[name].op != 0 || formulas[name].build != nil || pairs[name] != nil
 }
 

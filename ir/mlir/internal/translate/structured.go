@@ -40,8 +40,8 @@ func (b *builder) newNest(outs int) *nest {
 			outs = counts[1]
 		}
 	}
-	if outs < 1 || outs > len(operands) {
-		b.fail("an op without outs is not supported")
+	if outs < 0 || outs > len(operands) || outs == 0 && b.op.Name != "linalg.generic" {
+		b.fail("its outs are missing")
 	}
 	n := &nest{ins: operands[:len(operands)-outs], outs: operands[len(operands)-outs:]}
 	for i := range n.outs {
@@ -193,7 +193,20 @@ func (b *builder) runBody(block *syntax.Block, d domain, args []*ir.Expr, termin
 	values := b.run(block, each(args, func(e *ir.Expr) value { return e }), terminator)
 	checks := b.body.checks
 	b.body = nil
+	b.forget(block)
 	return each(values, b.yielded), checks
+}
+
+// forget drops the values that a block defines.
+func (b *builder) forget(block *syntax.Block) {
+	for _, arg := range block.Args {
+		delete(b.values, arg)
+	}
+	for _, op := range block.Ops {
+		for _, r := range op.Results {
+			delete(b.values, r)
+		}
+	}
 }
 
 func (b *builder) index() []value {

@@ -106,9 +106,7 @@ func (b *builder) skip(op *syntax.Op, reason string) {
 		return
 	}
 	for _, block := range slices.Concat(op.Regions...) {
-		for _, arg := range block.Args { // which a failed attempt may have bound
-			delete(b.values, arg)
-		}
+		b.forget(block) // a failed attempt may have got that far
 	}
 	for child := range op.Children {
 		if !b.seen[child] {
