@@ -64,7 +64,7 @@ func busiest(k *realize.Kernel) *realize.Nest {
 func laneLoops(n *realize.Nest) []int {
 	var loops []int
 	for l := range slices.Backward(n.Extents) {
-		if shape := n.Shape; n.Extents[l] > 1 {
+		if shape := n.Shape; n.Extents[l] > 1 && !n.Selectors.Has(l) {
 			shape.Lane = l
 			if n.Allows(shape) == nil {
 				loops = append(loops, l)

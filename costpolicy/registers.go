@@ -19,7 +19,15 @@ func (e *estimator) bestShape() (realize.Shape, float64) {
 	if n.Allows(shape) != nil {
 		shape.Order = n.Order
 	}
+	for l := range n.Selectors.All {
+		if shape.Unroll[l] = n.Extents[l]; n.Allows(shape) != nil {
+			shape.Unroll[l] = 1
+		}
+	}
 	best, least := slices.Clone(shape.Unroll), e.cycles(shape)
+	if n.Selectors != 0 {
+		return shape, least // that is a register tile already
+	}
 	try := func() bool {
 		if !e.fits(shape) {
 			return false
@@ -154,7 +162,7 @@ func orders(n *realize.Nest, lane int) [][]int {
 	}
 	isLane := func(l int) bool { return l == lane }
 	reductions = toEnd(reductions, isLane)
-	options := [][]int{slices.Concat(toEnd(parallel, isLane), reductions)}
+	options := [][]int{slices.Concat(toEnd(toEnd(parallel, isLane), n.Selectors.Has), reductions)}
 	var reuse ir.LoopSet
 	for _, a := range n.Accesses {
 		if lane >= 0 && a.Loops.Has(lane) && (a.Loops&n.Reductions != 0 || n.Reductions == 0) {

@@ -24,7 +24,7 @@ func signature(k *realize.Kernel) string {
 		add(sizes...)
 	}
 	for _, n := range k.Nests {
-		add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, truth[n.IsFallback()], len(n.Work))
+		add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), int(n.Selectors), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, truth[n.IsFallback()], len(n.Work))
 		add(slices.Concat(n.Extents, laneLoops(n))...)
 		for _, w := range n.Work {
 			add(int(w.Loops), int(w.Op), int(w.Type), w.Count)
@@ -65,7 +65,7 @@ func imitate(k, example *realize.Kernel) bool {
 		}
 		copies = nil
 	}
-	return k.Tile(example.Grid) == nil
+	return k.Tile(example.Grid) == nil && (example.Parts() == 1 || k.Spread(example.PartSize()) == nil)
 }
 
 // operandOf returns the place of a tensor among a kernel's operands.

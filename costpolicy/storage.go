@@ -15,7 +15,8 @@ const (
 	largestInlined = 64
 )
 
-// chooseStorage inlines the maps that are not worth storing, and then hoists what would be repeated.
+// chooseStorage inlines the maps that are not worth storing, hoists what would
+// be repeated, and splits the folds that would leave threads idle.
 func (p *planner) chooseStorage(s *realize.Schedule) {
 	for _, n := range s.Nodes() {
 		if n.IsOrdinary() && n.Stage.IsMap() && p.shouldInline(s, n) {
@@ -25,6 +26,32 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 	for _, n := range s.Nodes() {
 		_ = s.Do(realize.Step{Verb: "hoist", Names: []string{n.Name}}) // refused where nothing repeats
 	}
+	for _, n := range s.Nodes() {
+		if cut, ok := p.splitOf(n.Stage); ok {
+			_ = s.Do(realize.Step{Verb: "split", Names: []string{n.Name}, Loops: []realize.Cut{cut}}) // refused unless it merges
+		}
+	}
+}
+
+// longFold is how many terms it takes for one element of a fold to be worth several threads.
+const longFold = 1 << 16
+
+// splitOf returns how to cut a long fold that has too few results to share among the threads.
+func (p *planner) splitOf(s *ir.Stage) (cut realize.Cut, ok bool) {
+	if p.Threads == 1 || len(s.Outputs) == 0 || !s.IsRegular() {
+		return cut, false
+	}
+	results, wanted := elements(s.Outputs[0].Tensor), tasksEach*p.Threads
+	if results >= float64(wanted) || points(s) < longFold*max(results, 1) {
+		return cut, false
+	}
+	for l := range s.Reductions().All {
+		if extent := s.Loops[l].Hi.Const; extent >= wanted {
+			granule := min(256, extent/wanted) // whole vectors, where there are that many
+			return realize.Cut{Loop: l, Size: ceilDiv(ceilDiv(extent, wanted), granule) * granule}, true
+		}
+	}
+	return cut, false
 }
 
 func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) bool {

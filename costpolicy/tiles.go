@@ -23,7 +23,7 @@ func (p *planner) tile(k *realize.Kernel) choice {
 		t.cuts = append(t.cuts, realize.Cut{Loop: loop, Size: max(n.Extents[loop], 1)})
 		options = append(options, tileSizes(n.Extents[loop], granule(k, n.Classes[loop])))
 	}
-	for l := range k.Root().Tileable().All {
+	for l := range (k.Root().Tileable() &^ k.Root().Selectors).All {
 		add(k.Root(), l)
 	}
 	grid := len(t.cuts)
@@ -90,8 +90,19 @@ func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
 	if k.Tile(cuts) != nil {
 		return math.Inf(1)
 	}
-	return t.cycles(k)
+	cost := t.cycles(k)
+	// With few tiles, the blocks may be shared out too.
+	if wanted := tasksEach * t.Threads; t.Threads > 1 && k.Tasks() < wanted && k.Pieces(realize.StreamAxis) > 1 {
+		size, spread := ceilDiv(k.Pieces(realize.StreamAxis), ceilDiv(wanted, k.Tasks()))*k.Block, k.Clone()
+		if spread.Spread(size) == nil && t.cycles(spread) < cost && k.Spread(size) == nil {
+			return t.cycles(k)
+		}
+	}
+	return cost
 }
+
+// tasksEach is how many tasks keep a thread busy to the end.
+const tasksEach = 4
 
 // granule returns the step of the register tile along a class of loops: in the
 // busiest nest if that has one, and otherwise the largest.

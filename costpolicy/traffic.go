@@ -202,7 +202,7 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 			shared += bytesOf(o.Tensor)
 		}
 	}
-	tasks, blocks := float64(k.Tasks()), float64(k.Pieces(realize.StreamAxis))
+	tasks, blocks := float64(k.Tasks()*k.Parts()), float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
 	task := float64(taskEntry)
 	for _, n := range k.Nests {
@@ -219,7 +219,7 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 		}
 		task += runs * (max(busy, waiting) + exposed*min(busy, waiting))
 	}
-	return task*m.rounds(k) + float64(min(k.Tasks()-1, m.Threads-1, 1)*parallelLaunch) + m.memoryPrice*(private*float64(m.Threads)+shared)
+	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.memoryPrice*(private*float64(m.Threads)+shared)
 }
 
 // waiting returns the cycles that one of a nest's runs spends on its data.
@@ -266,7 +266,7 @@ func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid 
 
 // rounds returns how many full tiles' time the slowest thread takes.
 func (m *model) rounds(k *realize.Kernel) float64 {
-	tasks, full, threads := float64(k.Tasks()), 1.0, float64(m.Threads)
+	tasks, full, threads := float64(k.Tasks()*k.Parts()), float64(k.Parts()), float64(m.Threads)
 	for i, c := range k.Grid {
 		// A short last tile saves less than its share.
 		full *= (2*float64(k.Root().Extents[c.Loop])/float64(c.Size) + float64(k.Pieces(i))) / 3

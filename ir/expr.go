@@ -39,7 +39,8 @@ func (s LoopSet) Len() int { return bits.OnesCount64(uint64(s)) }
 
 // All yields the loops in order.
 func (s LoopSet) All(yield func(int) bool) {
-	for ; s != 0 && yield(bits.TrailingZeros64(uint64(s))); s &= s - 1 {
+	for s != 0 && yield(bits.TrailingZeros64(uint64(s))) {
+		s &= s - 1
 	}
 }
 

@@ -18,6 +18,10 @@ type Body struct {
 	Folds      int    // how many values it carries through the reductions
 	Chain      int    // the most operations between one state of a fold and the next
 
+	// Selectors are short loops whose value chooses among formulas. Unrolled
+	// whole, they choose at compile time, and the formulas share their operands.
+	Selectors ir.LoopSet
+
 	// StreamLoop is the loop that runs one block at a time, or -1.
 	StreamLoop int
 

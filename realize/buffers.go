@@ -66,7 +66,7 @@ const aliasingRow = 1024
 func (k *Kernel) tileSizes(o Operand) []int {
 	sizes := make([]int, len(o.spans))
 	for d, s := range o.spans {
-		sizes[d] = k.length(s, o.Tensor.Shape[d].Const)
+		sizes[d] = s.length(o.Tensor.Shape[d].Const)
 	}
 	if line := cacheLine / o.Tensor.Type.Size(); len(sizes) > 1 && sizes[o.Inner] > line {
 		if sizes[o.Inner] = roundUp(sizes[o.Inner], line); sizes[o.Inner]*o.Tensor.Type.Size()%aliasingRow == 0 {
@@ -112,9 +112,6 @@ func (k *Kernel) privateBuffers() []lifetime {
 	return private
 }
 
-// guardFlag is the word in which a tile notes that its guard has failed.
-var guardFlag = &ir.Tensor{Name: "guard", Type: ir.I32}
-
 // needsPrevious reports whether an operand's old value is read after it has been overwritten.
 func (k *Kernel) needsPrevious(operand int) bool {
 	writer := k.Operands[operand].writer
@@ -141,6 +138,7 @@ func (s *Schedule) sharedBuffers(kernels []*Kernel) []lifetime {
 	var buffers []lifetime
 	position := map[*ir.Tensor]int{}
 	for moment, k := range kernels {
+		buffers = append(buffers, k.partStates(moment)...)
 		for _, o := range k.Operands {
 			if i, made := position[o.Tensor]; made {
 				buffers[i].last = moment

@@ -1,10 +1,12 @@
 package realize
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize/internal/emit"
 )
 
@@ -41,7 +43,7 @@ func (s *Schedule) isStored(b *Body, t *ir.Tensor) bool {
 		return false
 	}
 	r := b.members[0].rewrite
-	stored := slices.Contains(r.finite, t)
+	stored := slices.Contains(r.finite, t) || r.join != nil && slices.ContainsFunc(r.join.State, func(s properties.JoinedState) bool { return s.Tensor == t })
 	for _, n := range r.nodes {
 		ir.Walk(func(e *ir.Expr) { stored = stored || e.Op == ir.OpPrevious && e.Tensor == t }, n.Stage.Exprs()...)
 	}
@@ -90,6 +92,7 @@ func asIndex(e *ir.Expr) (ir.Affine, bool) {
 
 // takeStock lists the accesses and counts the work of the body's code.
 func (b *Body) takeStock(isa ir.ISA) {
+	b.Selectors = 0
 	b.accesses, b.Work, b.divided, b.Chain, b.Folds = nil, nil, 0, 0, len(b.code.Folds)
 	widest, seen := 4, map[ir.Key]int{} // an expression's distance from an accumulator
 	var visit func(e *ir.Expr, withState ir.LoopSet, guarded bool) int
@@ -97,9 +100,12 @@ func (b *Body) takeStock(isa ir.ISA) {
 		if depth, ok := seen[e.Key()]; ok {
 			return depth
 		}
-		depth, loops := 0, e.Loops()
+		depth, loops, selects := 0, e.Loops(), b.selects(e)
+		if selects {
+			b.Selectors |= ir.LoopsOf(e.Index...)
+		}
 		for _, arg := range e.Args {
-			if d := visit(arg, withState, guarded || e.Op == ir.OpGuard); arg.UsesAcc() {
+			if d := visit(arg, withState, guarded || e.Op == ir.OpGuard && !selects); arg.UsesAcc() {
 				depth, loops = max(depth, d+1), withState
 			}
 		}
@@ -110,7 +116,7 @@ func (b *Body) takeStock(isa ir.ISA) {
 		}
 		if e.Tensor != nil {
 			b.accesses = append(b.accesses, Access{tensor: e.Tensor, Index: e.Index, Loops: loops, Guarded: guarded, previous: e.Op == ir.OpPrevious})
-		} else if len(e.Args) > 0 || e.Op == ir.OpIndex {
+		} else if len(e.Args) > 0 && !selects || e.Op == ir.OpIndex {
 			b.count(Work{Loops: loops, Op: e.Op, Type: e.Type})
 		}
 		widest, seen[e.Key()] = max(widest, e.Type.Size()), depth
@@ -128,6 +134,18 @@ func (b *Body) takeStock(isa ir.ISA) {
 		b.accesses = append(b.accesses, Access{tensor: w.Tensor, Index: w.Index, Loops: ir.LoopsOf(w.Index...), Write: true})
 	}
 	b.MaxLanes = isa.VectorBytes() / widest
+}
+
+// longestSelector is the most formulas that one loop may choose among and still count as a selector.
+const longestSelector = 8
+
+// selects reports whether e chooses between two formulas by one short parallel loop alone.
+func (b *Body) selects(e *ir.Expr) bool {
+	loops := ir.LoopsOf(e.Index...)
+	if e.Op != ir.OpGuard || loops.Len() != 1 || loops&b.Reductions != 0 || e.Args[1].Op == ir.OpConst {
+		return false
+	}
+	return b.Extents[bits.TrailingZeros64(uint64(loops))] <= longestSelector && (e.Args[0].Loops()|e.Args[1].Loops()).Len() > 1
 }
 
 func (b *Body) count(w Work) {

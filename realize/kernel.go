@@ -24,6 +24,7 @@ type Kernel struct {
 
 	schedule *Schedule
 	nodes    []*Node
+	part     int // the blocks of one parallel part, or 0 if they all run in sequence
 	skips    bool
 	joins    []Step
 }
@@ -296,7 +297,8 @@ func (k *Kernel) classify() {
 				n.Classes[l], next = next, next+1
 			}
 		}
-		for next > before && len(k.Nests) > 1 && spread() {
+		for changed := next > before && len(k.Nests) > 1; changed; {
+			changed = spread()
 		}
 	}
 }

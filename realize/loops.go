@@ -30,7 +30,7 @@ func (s *Schedule) Loops() *loop.Program {
 	shared := s.sharedBuffers(kernels)
 	w.program.SharedBytes = place(shared)
 	for _, b := range shared {
-		w.declare(b.tensor, loop.Shared, b.offset)
+		w.declare(b.tensor, loop.Shared, b.offset).Buffer.Len = b.bytes / b.tensor.Type.Size()
 	}
 	for _, k := range kernels {
 		for _, n := range k.Nests {

@@ -103,6 +103,9 @@ func randomPlan(space *realize.Space, rng *rand.Rand) realize.Plan {
 			}
 		}
 	}
+	for _, n := range s.Nodes() {
+		_ = s.Do(realize.Step{Verb: "split", Names: []string{n.Name}, Loops: []realize.Cut{{Loop: rng.IntN(8), Size: 1 + rng.IntN(40)}}})
+	}
 	nodes := s.Nodes()
 	for _, n := range nodes {
 		_ = s.Do(realize.Step{Verb: "layout", Names: []string{n.Name}, Loops: []realize.Cut{{Loop: rng.IntN(4)}}})
@@ -164,6 +167,7 @@ func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
 		return k.Reshape(n, shape)
 	})
 	try(1, func(k *realize.Kernel, _ *realize.Nest) error { return k.Skip() })
+	try(rng.IntN(2), func(k *realize.Kernel, _ *realize.Nest) error { return k.Spread(size() * size()) })
 	try(3, func(k *realize.Kernel, n *realize.Nest) error {
 		if len(k.Operands) == 0 {
 			return nil

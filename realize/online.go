@@ -29,8 +29,8 @@ func (s *Schedule) online(step Step) error {
 		return errors.New("no summary was derived for these reductions along that loop")
 	}
 	c := chains[i]
-	r := &rewrite{folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift}
-	if err := s.checkDrift(r, 1); err != nil {
+	r := &rewrite{folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift, join: c.Summary.Join}
+	if err := s.checkDrift(r, 1, 1); err != nil {
 		return err
 	}
 	var folds []*Node

@@ -129,7 +129,7 @@ func (k *Kernel) panelWidth(n *Nest, operand int) int {
 		}
 	}
 	sp := n.spans[n.Lane]
-	if sp.lo%width != 0 || sp.axis != NoAxis && sp.scale*k.axis(sp.axis).size%width != 0 || width >= n.Extents[n.Lane] {
+	if sp.lo%width != 0 || sp.step%width != 0 || width >= n.Extents[n.Lane] {
 		return 0
 	}
 	return width

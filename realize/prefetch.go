@@ -61,9 +61,9 @@ func (t *tileWriter) lookahead(n *Nest, tensor *ir.Tensor) emit.Lookahead {
 	start := make([]ir.Affine, len(spans))
 	for d, s := range spans {
 		if start[d] = ir.Fixed(s.lo); s.axis != NoAxis {
-			start[d] = pieces[s.axis].Times(s.scale * k.axis(s.axis).size).Plus(s.lo)
+			start[d] = pieces[s.axis].Times(s.step).Plus(s.lo)
 		}
-		size := k.length(s, tensor.Shape[d].Const)
+		size := s.length(tensor.Shape[d].Const)
 		if view.PanelWidth > 0 && d == view.PanelDim {
 			sides, size = append(sides, side{(size + view.PanelWidth - 1) / view.PanelWidth, view.PanelStride}), view.PanelWidth
 		}

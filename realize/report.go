@@ -21,7 +21,7 @@ func (s *Schedule) Drifts() []Drift {
 	for _, k := range s.ordered() {
 		if r := k.rewrite(); r != nil {
 			for _, fold := range r.folds {
-				drifts = append(drifts, Drift{sourceOf(fold), r.drift(k.Pieces(StreamAxis))})
+				drifts = append(drifts, Drift{sourceOf(fold), r.bound(k.Pieces(StreamAxis), k.Parts())})
 			}
 		}
 	}
@@ -93,6 +93,9 @@ func (s *Schedule) String() string {
 	var out strings.Builder
 	for _, k := range s.ordered() {
 		fmt.Fprintf(&out, "kernel %s: %d tiles, %d blocks, %d private bytes", k.label(), k.Tasks(), k.Pieces(StreamAxis), k.PrivateBytes())
+		if k.Parts() > 1 {
+			fmt.Fprintf(&out, ", in %d parts", k.Parts())
+		}
 		if k.nodes[0].constant {
 			out.WriteString(", at compile time")
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // A rewrite is an application of laws in a schedule: nodes that stand for some
@@ -15,6 +16,15 @@ type rewrite struct {
 	nodes  []*Node // blockwise, then finishing, then asWritten
 	finite []*ir.Tensor
 	drift  func(blocks int) float64
+	join   *properties.Join // or nil
+}
+
+// bound returns the rewrite's drift when its axis is cut into blocks, and those are divided into parts.
+func (r *rewrite) bound(blocks, parts int) float64 {
+	if parts > 1 {
+		return r.join.Drift(blocks, parts)
+	}
+	return r.drift(blocks)
 }
 
 func fallbackNode(fold *Node, stage *ir.Stage, axis int) *Node {
@@ -28,9 +38,9 @@ func (s *Schedule) install(r *rewrite) {
 	}
 }
 
-// checkDrift refuses a rewrite whose error, in that many blocks, is over the budget.
-func (s *Schedule) checkDrift(r *rewrite, blocks int) error {
-	drift := r.drift(blocks)
+// checkDrift refuses a rewrite whose error, so cut, is over the budget.
+func (s *Schedule) checkDrift(r *rewrite, blocks, parts int) error {
+	drift := r.bound(blocks, parts)
 	for _, fold := range r.folds {
 		t := fold.Outputs[0].Tensor.Type
 		budget, allowed := s.space.Budget.Drift.Budget(t)
@@ -59,7 +69,7 @@ func (s *Schedule) factor(step Step) error {
 		folds: []*ir.Stage{n.Stage}, finite: form.Finite, drift: func(int) float64 { return form.Drift },
 		nodes: []*Node{{Stage: form.Stages[last], role: finishing, axis: -1}},
 	}
-	if err := s.checkDrift(r, 1); err != nil {
+	if err := s.checkDrift(r, 1, 1); err != nil {
 		return err
 	}
 	if len(r.finite) > 0 {

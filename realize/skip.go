@@ -32,8 +32,8 @@ type operandRead struct {
 
 // Skip has a kernel leave out the blocks of its summary that are masked throughout.
 func (k *Kernel) Skip() error {
-	if k.findMask() == nil {
-		return errors.New("no condition on indices makes a block change nothing")
+	if k.part > 0 || k.findMask() == nil {
+		return errors.New("no condition on indices makes a block change nothing, or the blocks are spread")
 	}
 	k.skips = true
 	return nil
@@ -187,7 +187,12 @@ func compactReads(reads []operandRead) []operandRead {
 
 // unlessMasked runs a block, or only checks its operands if it is masked throughout.
 // The first block always runs, since it sets the state up.
-func (t *tileWriter) unlessMasked(m *mask, block func()) {
+func (t *tileWriter) unlessMasked(block func()) {
+	m := t.kernel.findMask()
+	if m == nil { // later steps have moved it out of the blocks
+		block()
+		return
+	}
 	ranges := make([]emit.Range, len(m.nest.spans))
 	for l, s := range m.nest.spans {
 		ranges[l] = t.rangeOf(s, m.nest.Extents[l])

@@ -35,6 +35,7 @@ var verbs = map[string]verb{
 	"factor":      {"FOLD", applyingLaws, 1, 0, false, (*Schedule).factor, nil},
 	"inline":      {"STAGE", choosingStorage, 1, 0, false, (*Schedule).inline, nil},
 	"hoist":       {"STAGE", choosingStorage, 1, 0, false, (*Schedule).hoist, nil},
+	"split":       {"FOLD d0=SIZE", choosingStorage, 1, 1, true, (*Schedule).split, nil},
 	"layout":      {"TENSOR d0", choosingStorage, 1, 1, false, (*Schedule).layout, nil},
 	"fuse":        {"STAGE...", formingKernels, many, 0, false, (*Schedule).fuse, nil},
 	"join":        {"STAGE STAGE", formingKernels, 2, 0, false, nil, joinStep},
@@ -44,6 +45,7 @@ var verbs = map[string]verb{
 	"unroll":      {"STAGE d0=COPIES...", formingKernels, 1, many, true, nil, unrollStep},
 	"interchange": {"STAGE d0...", formingKernels, 1, many, false, nil, interchangeStep},
 	"prefetch":    {"STAGE TENSOR", formingKernels, 2, 0, false, nil, prefetchStep},
+	"spread":      {"FOLD d0=SIZE", formingKernels, 1, 1, true, nil, spreadStep},
 	"skip":        {"FOLD", formingKernels, 1, 0, false, nil, func(k *Kernel, _ *Nest, _ Step) error { return k.Skip() }},
 	"pack":        {"STAGE TENSOR", formingKernels, 2, 0, false, nil, packStep},
 }
@@ -138,6 +140,13 @@ func streamStep(k *Kernel, n *Nest, step Step) error {
 	return k.Stream(n, step.Loops[0].Loop, step.Loops[0].Size)
 }
 
+func spreadStep(k *Kernel, n *Nest, step Step) error {
+	if step.Loops[0].Loop != n.StreamLoop {
+		return fmt.Errorf("d%d of %s is not streamed", step.Loops[0].Loop, n.Name)
+	}
+	return k.Spread(step.Loops[0].Size)
+}
+
 func tileStep(k *Kernel, n *Nest, step Step) error {
 	if root := k.Root(); n != root {
 		return fmt.Errorf("a kernel is tiled by the loops of its last stage, which is %s", root.Name)
@@ -209,6 +218,9 @@ func (k *Kernel) steps() []Step {
 	}
 	if len(k.Grid) > 0 {
 		steps = append(steps, Step{Verb: "tile", Names: []string{k.Root().Name}, Loops: k.Grid})
+	}
+	if n := k.Streamed(); k.Parts() > 1 {
+		steps = append(steps, Step{Verb: "spread", Names: []string{n.Name}, Loops: []Cut{{n.StreamLoop, k.PartSize()}}})
 	}
 	if k.skips {
 		steps = append(steps, Step{Verb: "skip", Names: []string{k.Streamed().Name}})

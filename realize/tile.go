@@ -17,62 +17,6 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// The axes besides those of the grid.
-const (
-	NoAxis     = -1
-	StreamAxis = ir.MaxLoops
-	unneeded   = -2
-)
-
-// A span is a range of indices as a function of the current piece [first, last]
-// of an axis: from scale*first + lo to scale*last + hi, both included, and
-// within the tensor. With no axis it is from lo to hi.
-type span struct{ axis, scale, lo, hi int }
-
-func whole(extent int) span { return span{NoAxis, 0, 0, extent - 1} }
-
-func piece(axis int) span { return span{axis, 1, 0, 0} }
-
-// union returns a span that covers both, within an extent.
-func (a span) union(b span, extent int) span {
-	switch {
-	case a.axis == unneeded:
-		return b
-	case b.axis == unneeded:
-		return a
-	case a.axis != b.axis || a.scale != b.scale:
-		return whole(extent)
-	}
-	return span{a.axis, a.scale, min(a.lo, b.lo), max(a.hi, b.hi)}
-}
-
-// spanOf returns the range that an access touches of one dimension, when the loops have these spans.
-func (a Access) spanOf(dimension int, loops []span, extent int) span {
-	if a.Index == nil {
-		return whole(extent)
-	}
-	index := a.Index[dimension]
-	sum := span{NoAxis, 0, index.Const, index.Const}
-	for _, t := range index.Terms {
-		if t.Kind != ir.TermVar {
-			return whole(extent)
-		}
-		l := loops[t.ID]
-		if l.axis != NoAxis {
-			if t.Coef < 0 || sum.axis != NoAxis && sum.axis != l.axis {
-				return whole(extent)
-			}
-			sum.axis, sum.scale = l.axis, sum.scale+t.Coef*l.scale
-		}
-		sum.lo += min(t.Coef*l.lo, t.Coef*l.hi)
-		sum.hi += max(t.Coef*l.lo, t.Coef*l.hi)
-	}
-	if sum.axis == NoAxis {
-		sum.lo, sum.hi = max(sum.lo, 0), min(sum.hi, extent-1)
-	}
-	return sum
-}
-
 // An axis is a range that is cut into pieces.
 type axis struct{ extent, size int }
 
@@ -103,19 +47,10 @@ func (k *Kernel) Tasks() int {
 	return tasks
 }
 
-// length returns the most indices that a span covers.
-func (k *Kernel) length(s span, extent int) int {
-	n := s.hi - s.lo + 1
-	if s.axis != NoAxis {
-		n += s.scale * (k.axis(s.axis).size - 1)
-	}
-	return max(min(n, extent), 0)
-}
-
 // Tile cuts loops of the root into tiles of these sizes, which run in parallel.
 func (k *Kernel) Tile(grid []Cut) error {
 	root, seen := k.Root(), ir.LoopSet(0)
-	k.Grid = nil
+	k.Grid, k.part = nil, 0
 	for _, c := range grid {
 		if c.Loop < 0 || c.Size < 1 || seen.Has(c.Loop) || !root.Tileable().Has(c.Loop) {
 			return fmt.Errorf("%s is not tile_localizable along d%d, or that loop is named twice", root.Name, c.Loop)
@@ -140,11 +75,11 @@ func (k *Kernel) Stream(n *Nest, loop, size int) error {
 	}
 	blocks := axis{n.Extents[loop], max(min(size, n.Extents[loop]), 1)}
 	if r := k.rewrite(); r != nil {
-		if err := k.schedule.checkDrift(r, blocks.pieces()); err != nil {
+		if err := k.schedule.checkDrift(r, blocks.pieces(), 1); err != nil {
 			return err
 		}
 	}
-	k.Block = blocks.size
+	k.Block, k.part = blocks.size, 0
 	return k.resolve()
 }
 
@@ -188,7 +123,7 @@ func (k *Kernel) resolve() error {
 	for i, n := range k.Nests {
 		n.Tile, n.Axes = make([]int, len(n.spans)), make([]int, len(n.spans))
 		for l, s := range n.spans {
-			n.Tile[l], n.Axes[l] = k.length(s, n.Extents[l]), s.axis
+			n.Tile[l], n.Axes[l] = s.length(n.Extents[l]), s.axis
 		}
 		n.phase = k.phaseOf(n, k.Nests[:i])
 	}
@@ -214,7 +149,7 @@ func (k *Kernel) infer(n *Nest) {
 	for l, extent := range n.Extents {
 		switch {
 		case l == n.StreamLoop:
-			n.spans[l] = piece(StreamAxis)
+			n.spans[l] = k.piece(StreamAxis)
 		case !n.Tileable().Has(l):
 			n.spans[l] = whole(extent)
 		case owed || n.spans[l].axis == unneeded:
@@ -236,7 +171,7 @@ func (k *Kernel) infer(n *Nest) {
 func (k *Kernel) share(n *Nest, loop int) span {
 	for i, c := range k.Grid {
 		if n.Classes[loop] == c.Loop && n.Extents[loop] == k.axis(i).extent {
-			return piece(i)
+			return k.piece(i)
 		}
 	}
 	return whole(n.Extents[loop])
@@ -260,7 +195,7 @@ func (k *Kernel) phaseOf(n *Nest, earlier []*Nest) nestPhase {
 func (k *Kernel) checkOutputs() error {
 	for _, o := range k.Operands {
 		for i, c := range k.Grid {
-			if o.Home == Output && !slices.Contains(o.spans, piece(i)) {
+			if o.Home == Output && !slices.Contains(o.spans, k.piece(i)) {
 				return fmt.Errorf("%s is needed outside the kernel, and tiles along d%d would share elements of it", o.Tensor.Name, c.Loop)
 			}
 		}

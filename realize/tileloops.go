@@ -18,10 +18,11 @@ import (
 //	    nests that need the stream's results
 type tileWriter struct {
 	*writer
-	kernel  *Kernel
-	task    ir.Affine
-	piece   map[int]ir.Affine // which piece of each axis this is
-	private map[privateKey]*loop.Buffer
+	kernel     *Kernel
+	task       ir.Affine
+	piece      map[int]ir.Affine // which piece of each axis this is
+	firstBlock ir.Affine
+	private    map[privateKey]*loop.Buffer
 }
 
 type privateKey struct {
@@ -41,6 +42,10 @@ func (w *writer) write(k *Kernel) loop.Block {
 		t.private[privateKey{b.tensor, b.previous}] = w.newBuffer(b.tensor, lengths[b.tensor], loop.Private, b.offset)
 	}
 	return w.Block(func() {
+		if k.Parts() > 1 {
+			parts := t.parts()
+			parts.Parallel, parts.Label = true, k.label()+" in parts"
+		}
 		tiles := w.For(ir.Affine{}, ir.Fixed(k.Tasks()), func(task ir.Affine) {
 			t.task, t.piece = task, t.pieces(task)
 			t.tile()
@@ -65,12 +70,14 @@ func (t *tileWriter) tile() {
 	}
 	t.phase(beforeBlocks)
 	if t.kernel.rewrite() != nil {
-		t.SetFlag(t.private[privateKey{guardFlag, false}], 0)
+		t.SetFlag(t.flag(), 0)
 	}
-	if t.kernel.Streamed() != nil {
+	if t.kernel.Parts() > 1 {
+		t.joinParts()
+	} else if t.kernel.Streamed() != nil {
 		t.blocks(func() {
-			if m := t.kernel.findMask(); t.kernel.skips && m != nil {
-				t.unlessMasked(m, t.block)
+			if t.kernel.skips {
+				t.unlessMasked(t.block)
 			} else {
 				t.block()
 			}
@@ -84,7 +91,12 @@ func (t *tileWriter) tile() {
 }
 
 func (t *tileWriter) block() {
-	t.keepPrevious()
+	for _, o := range t.kernel.Operands {
+		// A state that is read after it has been overwritten is copied first.
+		if t.private[privateKey{o.Tensor, true}] != nil {
+			t.copyTile(o.Tensor, t.viewOf(o.Tensor, true))
+		}
+	}
 	for _, n := range t.kernel.Nests {
 		// A copy that only the fallback reads is made there.
 		if n.phase == eachBlock && (!n.IsCopy() || t.kernel.feeds(n, func(r *Nest) bool { return r.phase == eachBlock })) {
@@ -115,25 +127,16 @@ func (k *Kernel) feeds(n *Nest, wanted func(*Nest) bool) bool {
 	})
 }
 
-// keepPrevious copies the states that are read after they have been overwritten.
-func (t *tileWriter) keepPrevious() {
-	for _, o := range t.kernel.Operands {
-		if t.private[privateKey{o.Tensor, true}] == nil {
-			continue
+// copyTile copies the tile's part of an operand to another place.
+func (t *tileWriter) copyTile(x *ir.Tensor, to *emit.View) {
+	o, from := t.kernel.Operands[t.kernel.operandOf(x)], x
+	o.Tensor = &ir.Tensor{Name: x.Name + ".copy", Type: x.Type, Shape: x.Shape}
+	t.nest(t.sweepOver(o, ir.Read(from, ir.Vars(len(o.spans))...)), func(x *ir.Tensor) *emit.View {
+		if x == from {
+			return nil
 		}
-		t.nest(t.sweepOver(o, ir.Read(o.Tensor, ir.Vars(len(o.spans))...)), func(e *emit.Nest) {
-			e.Points = []emit.Write{{Index: e.Points[0].Index, Value: e.Points[0].Value}}
-			current := e.View(o.Tensor, false)
-			old := *current
-			old.Buffer = t.private[privateKey{o.Tensor, true}]
-			e.View = func(x *ir.Tensor, _ bool) *emit.View {
-				if x == o.Tensor {
-					return current
-				}
-				return &old
-			}
-		})
-	}
+		return to
+	})
 }
 
 // sweepOver returns a nest that computes a value for each element that the tile holds of an operand.
@@ -145,52 +148,9 @@ func (t *tileWriter) sweepOver(o Operand, value *ir.Expr) *Nest {
 	return n
 }
 
-// checkFinite sets the guard's flag if the tile's part of an operand holds a NaN
-// or an infinity. Such an element, less itself, is NaN, and so is then the sum.
-func (t *tileWriter) checkFinite(o Operand) {
-	x := ir.Read(o.Tensor, ir.Vars(len(o.spans))...)
-	n := t.sweepOver(o, x)
-	if n.Lane >= 0 {
-		n.Unroll[n.Lane] = checkedAtOnce
-	}
-	t.nest(n, func(e *emit.Nest) {
-		acc, zero := ir.Acc(x.Type, 0), ir.Const(x.Type, 0)
-		e.Flag = t.private[privateKey{guardFlag, false}]
-		e.Body = emit.Body{
-			Reductions: n.parallel(), Results: []ir.Check{{Cond: ir.Apply(ir.OpEq, acc, zero)}},
-			Folds: []emit.Fold{{Init: zero, Step: ir.Apply(ir.OpAdd, acc, ir.Apply(ir.OpSub, x, x)), Identity: zero, Merge: ir.Apply(ir.OpAdd, acc, ir.Param(x.Type, 0))}},
-		}
-	})
-}
-
-// checkedAtOnce is how many vectors the guard tests side by side.
-const checkedAtOnce = 4
-
-// guard tests that the rewrite's values are finite, and if not runs its folds as written.
-func (t *tileWriter) guard(applied *rewrite) {
-	for _, o := range t.kernel.Operands {
-		if slices.Contains(applied.finite, o.Tensor) && o.Tensor.Type.IsFloat() {
-			t.checkFinite(o)
-		}
-	}
-	t.IfFlag(t.private[privateKey{guardFlag, false}], func() {
-		for _, fold := range t.kernel.Nests {
-			if fold.phase != onFailure {
-				continue
-			}
-			t.blocks(func() {
-				for _, n := range t.kernel.Nests {
-					if n == fold || n.phase == eachBlock && n.role == ordinary && t.kernel.feeds(n, func(r *Nest) bool { return r == fold }) {
-						t.nest(n, nil)
-					}
-				}
-			})
-		}
-	})
-}
-
-// nest writes one nest for the current tile and block, after any last adjustment.
-func (t *tileWriter) nest(n *Nest, adjust func(*emit.Nest)) {
+// nest writes one nest for the current tile and block. If special is not nil,
+// it may give a tensor another view than its own.
+func (t *tileWriter) nest(n *Nest, special func(*ir.Tensor) *emit.View) {
 	t.Add(t.Block(func() {
 		e := &emit.Nest{Body: n.code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane)}
 		for l, s := range n.spans {
@@ -200,35 +160,35 @@ func (t *tileWriter) nest(n *Nest, adjust func(*emit.Nest)) {
 		}
 		if n.PerBlock() {
 			e.Blocked = n.StreamLoop >= 0 && n.merges && n.Reductions&^n.free == 0
-			if e.First = t.piece[StreamAxis].Times(-1); n.lastOnly {
+			if e.First = t.firstBlock.Sub(t.piece[StreamAxis]); n.lastOnly {
 				e.Last = t.piece[StreamAxis].Plus(1 - t.kernel.Pieces(StreamAxis))
 			}
 		}
 		// Views are made here, where the variables that they define are visible throughout the nest.
 		views := map[privateKey]*emit.View{}
 		for _, a := range n.accesses {
-			if key := (privateKey{a.tensor, a.previous}); views[key] == nil {
-				views[key] = t.viewFor(n, a)
+			key, x := privateKey{a.tensor, a.previous}, a.tensor
+			if p := n.packOf(x); p != nil {
+				x = p.to
+			}
+			if views[key] == nil && special != nil {
+				views[key] = special(x)
+			}
+			if views[key] == nil {
+				views[key] = t.viewOf(x, a.previous && !n.IsFallback())
 			}
 		}
 		e.View = func(x *ir.Tensor, previous bool) *emit.View { return views[privateKey{x, previous}] }
 		for _, tensor := range n.prefetches {
 			e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
 		}
-		if adjust != nil {
-			adjust(e)
-		}
 		t.Nest(e)
 	})...)
 }
 
-// viewFor returns where an access of a nest finds its elements.
-func (t *tileWriter) viewFor(n *Nest, a Access) *emit.View {
-	x := a.tensor
-	if p := n.packOf(x); p != nil {
-		x = p.to
-	}
-	buffer := t.private[privateKey{x, a.previous && !n.IsFallback()}]
+// viewOf returns where the tile finds a tensor's elements, or those of the block before.
+func (t *tileWriter) viewOf(x *ir.Tensor, previous bool) *emit.View {
+	buffer := t.private[privateKey{x, previous}]
 	if buffer == nil {
 		buffer = t.private[privateKey{x, false}]
 	}
@@ -249,26 +209,23 @@ func (t *tileWriter) start(s span) ir.Affine {
 	if s.axis == NoAxis {
 		return ir.Fixed(max(s.lo, 0))
 	}
-	return t.Max(t.piece[s.axis].Times(s.scale*t.kernel.axis(s.axis).size).Plus(s.lo), ir.Affine{})
+	return t.Max(t.piece[s.axis].Times(s.step).Plus(s.lo), ir.Affine{})
 }
 
 // rangeOf returns the indices of a span in the current piece, and every length that they have in some piece.
 func (t *tileWriter) rangeOf(s span, extent int) emit.Range {
 	if s.axis == NoAxis {
-		n := t.kernel.length(s, extent)
+		n := s.length(extent)
 		return emit.Range{Lo: t.start(s), Size: ir.Fixed(n), Sizes: []int{n}}
 	}
-	a := t.kernel.axis(s.axis)
-	step, reach := s.scale*a.size, s.scale*(a.size-1)+s.hi+1
-	limit := min(extent, s.scale*(a.extent-1)+s.hi+1)
 	r := emit.Range{Lo: t.start(s)}
-	for i := range a.pieces() {
-		if n := max(min(step*i+reach, limit)-max(step*i+s.lo, 0), 0); !slices.Contains(r.Sizes, n) {
+	for i := range t.kernel.Pieces(s.axis) {
+		if n := max(min(s.step*i+s.hi+1, extent)-max(s.step*i+s.lo, 0), 0); !slices.Contains(r.Sizes, n) {
 			r.Sizes = append(r.Sizes, n)
 		}
 	}
 	if r.Size = ir.Fixed(r.Sizes[0]); len(r.Sizes) > 1 {
-		r.Size = t.Min(t.piece[s.axis].Times(step).Plus(reach), ir.Fixed(limit)).Sub(r.Lo)
+		r.Size = t.Min(t.piece[s.axis].Times(s.step).Plus(s.hi+1), ir.Fixed(extent)).Sub(r.Lo)
 		if slices.Contains(r.Sizes, 0) {
 			r.Size = t.Max(r.Size, ir.Affine{})
 		}

@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 )
@@ -115,9 +117,12 @@ func (e *emitter) guard(x *ir.Expr, in context, at *scope) *loop.Value {
 	for i, c := range x.Index {
 		conds[i] = e.position(c).Simplify(e.bounds)
 	}
+	// What is read under a condition must stay within the loops that decide it,
+	// unless those are unrolled whole and so are no loops at all.
+	if slices.ContainsFunc(conds, func(c ir.Affine) bool { return !c.IsFixed() }) {
+		in.loops |= ir.LoopsOf(x.Index...)
+	}
 	conds, possible := e.undecided(conds)
-	// What is decided for this form of the loops must not be remembered outside it.
-	in.loops |= ir.LoopsOf(x.Index...)
 	switch {
 	case !possible:
 		return e.eval(x.Args[1], in)

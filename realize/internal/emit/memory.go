@@ -11,7 +11,8 @@ import (
 // A View says where a tensor's elements, or those of its current tile, are in a buffer.
 type View struct {
 	Buffer  *loop.Buffer
-	Origin  []ir.Affine // the index of the buffer's first element, or nil for zeros
+	Base    ir.Affine   // where the view starts in the buffer
+	Origin  []ir.Affine // the index of its first element, or nil for zeros
 	Strides []int
 	// If PanelWidth is not 0, dimension PanelDim is cut into panels of that
 	// many elements, which lie PanelStride apart.
@@ -20,7 +21,7 @@ type View struct {
 
 // Offset returns where an element is in the buffer.
 func (v *View) Offset(index []ir.Affine) ir.Affine {
-	var sum ir.Affine
+	sum := v.Base
 	for d, a := range index {
 		if v.Origin != nil {
 			a = a.Sub(v.Origin[d])

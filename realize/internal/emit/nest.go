@@ -14,10 +14,13 @@ type Body struct {
 	Checks     []ir.Check // made at every point
 	Points     []Write    // stored at every point
 	Folds      []Fold     // ir.Acc(i) is the state of fold i
-	Results    []ir.Check // made of the folds' results
 	States     []Write    // stored after the reductions
 	After      []Write    // likewise, but only where Nest.Last holds
 	Span       diag.Span
+
+	// If Guard is not nil, Flag is set where it is false of the folds' results.
+	Guard *ir.Expr
+	Flag  *loop.Buffer
 }
 
 // Exprs returns the values that the body folds or stores.
@@ -64,7 +67,6 @@ type Nest struct {
 	View        func(t *ir.Tensor, previous bool) *View
 	First, Last ir.Affine // >= 0 on the first and on the last block of a stream
 	Ahead       []Lookahead
-	Flag        *loop.Buffer // if not nil, a failed check sets it and the call goes on
 }
 
 // A cursor is where an open loop stands: its copies begin at base.

@@ -38,8 +38,8 @@ func (e *emitter) registerTile(reductions []int) {
 	var totals [][]*loop.Value
 	e.eachCopy(tile, func() {
 		total := e.total(e.states[len(totals)*partials:][:partials])
-		for _, check := range e.Results {
-			e.check(check, context{state: &state{acc: total}})
+		if e.Guard != nil {
+			e.Add(&loop.If{Any: e.violated(e.Guard, context{state: &state{acc: total}}), Then: e.Block(func() { e.SetFlag(e.Flag, 1) })})
 		}
 		totals = append(totals, total)
 	})
@@ -164,15 +164,12 @@ func (e *emitter) evalFolds(part func(Fold) *ir.Expr, acc, param []*loop.Value) 
 	return values
 }
 
-// check fails the call, or sets the flag, if a condition is false in an active lane.
-func (e *emitter) check(c ir.Check, in context) {
-	bad := e.scope.and(e.scope.apply(ir.OpNot, ir.I1, e.eval(c.Cond, in)), e.tailMask())
-	if e.Flag != nil {
-		e.Add(&loop.If{Any: bad, Then: e.Block(func() { e.SetFlag(e.Flag, 1) })})
-		return
-	}
-	e.failIf(e.scope, bad, c.Message)
+// violated returns the active lanes in which a condition is false.
+func (e *emitter) violated(cond *ir.Expr, in context) *loop.Value {
+	return e.scope.and(e.scope.apply(ir.OpNot, ir.I1, e.eval(cond, in)), e.tailMask())
 }
+
+func (e *emitter) check(c ir.Check, in context) { e.failIf(e.scope, e.violated(c.Cond, in), c.Message) }
 
 func (e *emitter) failIf(s *scope, bad *loop.Value, message string) {
 	s.stmts = append(s.stmts, &loop.If{Any: bad, Then: loop.Block{&loop.Fail{Span: e.Span, Message: message}}})

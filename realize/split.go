@@ -1,0 +1,72 @@
+package realize
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// split cuts a reduction into pieces that are folded apart, by a new stage in
+// which they are a parallel loop, and has the stage itself merge them in order.
+func (s *Schedule) split(step Step) error {
+	n, err := s.node(step.Names[0])
+	if err != nil {
+		return err
+	}
+	stage, cut, merge := n.Stage, step.Loops[0], s.factsOf(n).Mergeable
+	reductions := stage.Reductions()
+	switch {
+	case n.role != ordinary || merge == nil || !reductions.Has(cut.Loop) || len(stage.Checks) > 0 || len(stage.Loops) == ir.MaxLoops:
+		return fmt.Errorf("the stage is not mergeable along d%d", cut.Loop)
+	case !merge.Exact && !s.space.Budget.Drift.Reorders():
+		return errors.New("merging changes the rounding, which this contract forbids")
+	case reductions&(1<<cut.Loop-1) != 0 && reductions&^s.bodyOf(n).free != 0:
+		return fmt.Errorf("d%d is not the outermost reduction, and is not reorderable under this contract", cut.Loop)
+	}
+	whole := axis{stage.Loops[cut.Loop].Hi.Const, cut.Size}
+	if whole.extent <= whole.size {
+		return errors.New("that leaves one piece")
+	}
+
+	// In the new stage the pieces are loop 0, and in the merge they take the place of the reductions.
+	pieces := &ir.Stage{Loops: slices.Concat(ir.Box(ir.Fixed(whole.pieces())), stage.Loops), Sources: stage.Sources}
+	pieces.Loops[cut.Loop+1].Hi = ir.Fixed(whole.size)
+	shifted := ir.Vars(len(pieces.Loops))[1:]
+	position := slices.Clone(shifted)
+	position[cut.Loop] = position[cut.Loop].Add(ir.Var(0).Times(whole.size))
+	var inRange []ir.Affine
+	if whole.extent%whole.size != 0 {
+		inRange = []ir.Affine{ir.Fixed(whole.extent - 1).Sub(position[cut.Loop])}
+	}
+	merged, kept := &ir.Stage{Sources: stage.Sources}, make([]ir.Affine, len(stage.Loops))
+	for l := range (stage.AllLoops() &^ reductions).All {
+		kept[l], merged.Loops = ir.Var(len(merged.Loops)), append(merged.Loops, stage.Loops[l])
+	}
+	piece := ir.Var(len(merged.Loops))
+	merged.Loops = append(merged.Loops, pieces.Loops[0])
+
+	var partials []*ir.Expr
+	for i, out := range stage.Outputs {
+		t := &ir.Tensor{Name: s.freshName(out.Tensor.Name + ".pieces"), Type: out.Tensor.Type, Shape: slices.Concat(ir.Shape(whole.pieces()), out.Tensor.Shape)}
+		pieces.Outputs = append(pieces.Outputs, ir.Output{
+			Tensor: t, Index: slices.Concat([]ir.Affine{ir.Var(0)}, ir.SubstAll(out.Index, shifted)), Init: merge.Identity[i],
+			Value: ir.Guard(inRange, out.Value.Subst(position), ir.Acc(t.Type, i)),
+		})
+		partials = append(partials, ir.Read(t, slices.Concat([]ir.Affine{piece}, ir.SubstAll(out.Index, kept))...))
+	}
+	for i, out := range stage.Outputs {
+		out.Index = ir.SubstAll(out.Index, kept)
+		out.Value = merge.Merge[i].Rewrite(func(e *ir.Expr) *ir.Expr {
+			if e.Op == ir.OpParam {
+				return partials[e.Bits]
+			}
+			return e
+		})
+		merged.Outputs = append(merged.Outputs, out)
+	}
+	s.add(&Node{Stage: pieces, axis: -1, keepsProducts: n.keepsProducts})
+	s.restage(n, merged)
+	return nil
+}
