@@ -3,6 +3,7 @@ package lower_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/lawloom/lawloom/ir"
@@ -92,5 +93,30 @@ func TestIndexArithmetic(t *testing.T) {
 			}
 		}
 		agree(t, b, target, true)
+	})
+}
+
+// A streaming store faults at an address that is not aligned.
+func TestStreamingFollowsAlignment(t *testing.T) {
+	onEachISA(t, func(t *testing.T, target ir.Target) {
+		b := newBuilder(mostLanes(target.ISA))
+		b.streaming, b.SharedBytes = true, 4096
+		in, shared := b.arg(randomArray(seeded(8), ir.F32, 256)), b.buffer(loop.Shared, ir.F32, 512, 64)
+		for _, start := range []int{0, 3, b.lanes} {
+			for _, step := range []int{b.lanes, b.lanes + b.lanes/2} {
+				out := b.result(ir.F32, start+7*step+b.lanes)
+				for _, copying := range [][2]*loop.Buffer{{in, shared}, {shared, out}} {
+					b.each(8, func(i ir.Affine) {
+						at := i.Times(step).Plus(start)
+						b.store(copying[1], at, 1, nil, b.load(copying[0], at, 1, nil))
+					}).Parallel = true
+				}
+			}
+		}
+		agree(t, b, target, false)
+		agree(t, b, target, true)
+		if code := b.explain(shared, target); strings.Count(code, "vmovntps") != 5 || strings.Count(code, "sfence") != 5 {
+			t.Errorf("all but one kernel should stream:\n%s", code)
+		}
 	})
 }

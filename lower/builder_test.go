@@ -22,6 +22,8 @@ type builder struct {
 	block   *loop.Block
 	lanes   int
 	vars    int
+
+	streaming bool // whether stores carry that hint
 }
 
 func newBuilder(lanes int) *builder {
@@ -138,7 +140,7 @@ func (b *builder) gather(from *loop.Buffer, at ir.Affine, indices, mask *loop.Va
 }
 
 func (b *builder) store(to *loop.Buffer, at ir.Affine, stride int, mask, x *loop.Value) {
-	b.add(&loop.Store{Access: loop.Access{Buffer: to, Offset: at, Stride: stride, Mask: mask}, Value: x})
+	b.add(&loop.Store{Access: loop.Access{Buffer: to, Offset: at, Stride: stride, Mask: mask}, Value: x, Streaming: b.streaming})
 }
 
 func (b *builder) shuffle(pick []int, args ...*loop.Value) *loop.Value {
@@ -197,13 +199,20 @@ func corners(t ir.DType) []uint64 {
 	return slices.Compact(values)
 }
 
+var cornersOf = func() (all [ir.F64 + 1][]uint64) {
+	for _, t := range allTypes {
+		all[t] = corners(t)
+	}
+	return all
+}()
+
 // randomBits returns a corner, any bits, a modest number, or one with few
 // significant digits and a little more, which lies near ties of narrower types.
 func randomBits(rng *rand.Rand, t ir.DType) uint64 {
 	sparse := float64(rng.Int64()>>(63-rng.IntN(27))) * math.Exp2(float64(rng.IntN(36)))
 	switch rng.IntN(8) {
 	case 0:
-		return oneOf(rng, corners(t)...)
+		return oneOf(rng, cornersOf[t]...)
 	case 1, 2:
 		return t.FromInt(rng.Int64() - rng.Int64())
 	case 3, 4:

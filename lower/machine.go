@@ -49,12 +49,12 @@ func layOut(p *loop.Program) layout {
 			l.places[b] = isel.Place{Slot: firstArgumentSlot + l.args + l.results + len(l.constants)}
 			l.constants = append(l.constants, b)
 		case loop.Packed:
-			l.places[b] = isel.Place{Slot: packedSlot, Offset: l.packedBytes}
+			l.places[b] = isel.Place{Slot: packedSlot, Offset: l.packedBytes, Aligned: true}
 			l.packedBytes += aligned(b.Len * b.Type.Size())
 		case loop.Shared:
-			l.places[b] = isel.Place{Slot: sharedSlot, Offset: b.Place}
+			l.places[b] = isel.Place{Slot: sharedSlot, Offset: b.Place, Aligned: true}
 		case loop.Private:
-			l.places[b] = isel.Place{Slot: isel.PrivateSlot, Offset: b.Place}
+			l.places[b] = isel.Place{Slot: isel.PrivateSlot, Offset: b.Place, Aligned: true}
 		}
 	}
 	return l

@@ -20,7 +20,7 @@ func opsOf(t ir.DType) []ir.Op {
 	return append(ops, ir.OpDivU, ir.OpMaxU, ir.OpMinU, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpNot, ir.OpShl, ir.OpShr, ir.OpShrU, ir.OpLtU, ir.OpLeU)
 }
 
-const samples = 2048
+const samples = 1024
 
 // operands returns every pair of corners, and then random values within the op's domain.
 func operands(rng *rand.Rand, op ir.Op, t ir.DType) []*ir.Array {

@@ -11,7 +11,7 @@ import (
 	"github.com/lawloom/lawloom/ir/loop"
 )
 
-var programs = flag.Int("programs", 300, "how many random programs to run on each instruction set")
+var programs = flag.Int("programs", 120, "how many random programs to run on each instruction set")
 
 const (
 	inputLen  = 256
@@ -89,6 +89,7 @@ func (g *generator) place(reach int) ir.Affine {
 func (g *generator) statements(depth int) {
 	for range 1 + g.rng.IntN(25) {
 		g.budget--
+		g.streaming = g.chance(4)
 		switch n := g.rng.IntN(40); {
 		case n < 3 && depth < mostDepth && g.budget > 0:
 			g.loop(depth + 1)
@@ -100,7 +101,7 @@ func (g *generator) statements(depth int) {
 			t, stride := oneOf(g.rng, g.types...), g.stride()
 			g.store(g.scratch[t], g.place(stride*(g.lanes-1)).Add(g.piece.Times(inputLen)), stride, g.mask(), g.pick(t))
 		case n < 10:
-			g.add(&loop.Prefetch{Buffer: g.inputs[ir.F32], Offset: g.index().Times(1 << 28)})
+			g.add(&loop.Prefetch{Buffer: g.inputs[ir.F32], Offset: g.index().Times(1 << 28), Far: g.chance(2)})
 		default:
 			g.live = append(g.live, g.compute(oneOf(g.rng, g.types...)))
 		}

@@ -115,12 +115,15 @@ type Let struct {
 type Store struct {
 	Access
 	Value *Value
+	// Streaming hints that the data will not be read soon, and need not be cached.
+	Streaming bool
 }
 
 // A Prefetch hints that Buffer[Offset], which may be out of range, is needed soon.
 type Prefetch struct {
 	Buffer *Buffer
 	Offset ir.Affine
+	Far    bool // whether the second-level cache is near enough
 }
 
 // A For runs its body with Var over [Lo, Hi), which may be empty.
@@ -128,8 +131,8 @@ type For struct {
 	Var    int
 	Lo, Hi ir.Affine
 	// Parallel says that the iterations may run on any threads in any order.
-	// Such a loop carries nothing, uses no Value from outside, and lies only
-	// within serial loops that carry nothing.
+	// Such a loop carries nothing, and lies only within serial loops that carry
+	// nothing and Ifs without Any. No Value is visible into it or past it.
 	Parallel bool
 	Label    string // names a kernel in listings and profiles
 	Carries  []Carry

@@ -71,9 +71,9 @@ func (p *printer) stmt(s Stmt) {
 	case *Let:
 		p.line("let d%d = %s(%s)", s.Var, s.Op, list(s.Of, ir.Affine.String))
 	case *Store:
-		p.line("store %s = %s", p.access(s.Access), p.name(s.Value))
+		p.line("%s %s = %s", either(s.Streaming, "stream", "store"), p.access(s.Access), p.name(s.Value))
 	case *Prefetch:
-		p.line("prefetch %s[%s]", s.Buffer.Name, s.Offset)
+		p.line("%s %s[%s]", either(s.Far, "prefetch far", "prefetch"), s.Buffer.Name, s.Offset)
 	case *For:
 		p.loop(s)
 	case *If:
@@ -162,6 +162,13 @@ func (p *printer) name(v *Value) string {
 		p.numbers[v] = n
 	}
 	return fmt.Sprintf("%%%d", n)
+}
+
+func either(first bool, a, b string) string {
+	if first {
+		return a
+	}
+	return b
 }
 
 func list[T any](items []T, text func(T) string) string {

@@ -14,9 +14,8 @@ import (
 const arenaAlignment = 64
 
 // Verify returns the first breach of the rules of this package: a name used
-// outside its scope, a wrong type, a misplaced buffer or parallel loop. No
-// Value stays visible past a parallel loop. Verify does not check that accesses
-// are in range.
+// outside its scope, a wrong type, a misplaced buffer or parallel loop. It does
+// not check that accesses are in range.
 func (p *Program) Verify() error {
 	v := verifier{buffers: map[*Buffer]bool{}, visible: map[*Value]int{}, vars: map[int]bool{}}
 	for _, b := range p.Buffers {

@@ -85,8 +85,8 @@ func (s *selector) floatExtremum(op ir.Op, a, b vec) vec {
 	switch {
 	case !greatest:
 		return s.op(x86.Vor, one, other)
-	case s.isa == ir.AVX512:
-		return s.opImm(x86.Vpternlog, andIfElseOr, one, other, s.signs(a))
+	case s.isa == ir.AVX512: // over the later one, which can have an accumulator's register
+		return s.opImm(x86.Vpternlog, andIfElseOr, other, one, s.signs(a))
 	}
 	// Subtracting what differs turns -0 into +0, and changes nothing else.
 	difference := s.op(x86.Vxor, one, other)

@@ -36,7 +36,10 @@ type Task struct {
 type Var struct{ ID, Lo, Hi int }
 
 // A Place is where a buffer is: some bytes past an address of the table.
-type Place struct{ Slot, Offset int }
+type Place struct {
+	Slot, Offset int
+	Aligned      bool // whether that is known to be the start of a cache line
+}
 
 // PrivateSlot stands for the thread's arena, which is not in the table.
 const PrivateSlot = -1
@@ -52,6 +55,7 @@ type selector struct {
 	key            []byte
 	values         map[*loop.Value]vec
 	fails          []*loop.Fail
+	streams        bool // whether some store needs a fence before other threads see it
 	err            error
 }
 
@@ -71,6 +75,9 @@ func Select(task Task, places map[*loop.Buffer]Place, isa ir.ISA) (_ *mir.Func, 
 		s.loop(task.Loop, sum{first, 0}, count, false)
 	}
 	s.block(task.Body)
+	if s.streams {
+		s.emit(mir.Inst{Op: x86.Sfence})
+	}
 	return &mir.Func{Body: s.scopes[0].block, Insts: len(s.homes)}, s.fails, s.err
 }
 
@@ -89,9 +96,9 @@ func (s *selector) block(b loop.Block) {
 		case *loop.Let:
 			s.let(stmt)
 		case *loop.Store:
-			s.store(s.access(stmt.Access, stmt.Value.Type), s.values[stmt.Value])
+			s.storeOrStream(stmt)
 		case *loop.Prefetch:
-			s.emit(mir.Inst{Op: x86.Prefetcht0, Mem: s.address(stmt.Buffer, stmt.Offset)})
+			s.prefetch(stmt)
 		case *loop.For:
 			count := stmt.Hi.Sub(stmt.Lo)
 			fewest, _ := s.extremes(count)

@@ -51,6 +51,14 @@ func reading(op *x86.Op, bytes int, from mir.Address, args ...*mir.Inst) mir.Ins
 
 func (s *selector) zero(bytes int) *mir.Inst { return s.constant(mir.Vector, make([]byte, bytes)) }
 
+func (s *selector) prefetch(p *loop.Prefetch) {
+	op := x86.Prefetcht0
+	if p.Far {
+		op = x86.Prefetcht1
+	}
+	s.emit(mir.Inst{Op: op, Mem: s.address(p.Buffer, p.Offset)})
+}
+
 func (s *selector) load(a access) vec {
 	gathers := a.indices.reg != nil
 	switch {

@@ -2,8 +2,10 @@ package isel
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower/internal/mir"
 	"github.com/lawloom/lawloom/lower/internal/x86"
 )
@@ -13,6 +15,32 @@ func writing(op *x86.Op, bytes int, to mir.Address, args ...*mir.Inst) mir.Inst 
 	in := reading(op, bytes, to, args...)
 	in.Class = mir.None
 	return in
+}
+
+// storeOrStream bypasses the caches if it is asked to, and the store is of a whole, aligned register.
+func (s *selector) storeOrStream(stmt *loop.Store) {
+	a, x, bytes := s.access(stmt.Access, stmt.Value.Type), s.values[stmt.Value], s.isa.VectorBytes()
+	if !stmt.Streaming || a.stride != 1 || !a.mask.all() || a.Lanes*a.size() != bytes {
+		s.store(a, x)
+		return
+	}
+	plain := func() { s.store(a, x) }
+	stream := func() {
+		s.emit(writing(x86.Vmovntps, bytes, a.at, x.reg))
+		s.streams = true
+	}
+	// Whole registers do not count, so that the test can usually be made outside the loops.
+	offset := stmt.Offset
+	offset.Terms = slices.DeleteFunc(slices.Clone(offset.Terms), func(t ir.Term) bool { return t.Coef%a.Lanes == 0 })
+	switch offset.Const &= a.Lanes - 1; {
+	case !s.places[stmt.Buffer].Aligned || !offset.IsFixed():
+		at := s.address(stmt.Buffer, offset)
+		s.branch(sum{s.scalar(x86.AndImm, bytes-1, s.total(sum{at.Base, int(at.Disp)})), -1}, false, plain, stream)
+	case offset.Const == 0:
+		stream()
+	default:
+		plain()
+	}
 }
 
 func (s *selector) store(a access, x vec) {

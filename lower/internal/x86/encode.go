@@ -59,7 +59,7 @@ func (in *Inst) encode(code []byte) (_ []byte, distanceAt int) {
 	case f.inMemory:
 		code = in.Mem.encode(code, f, int32(unit))
 		distanceAt = len(code) - 4
-	case f.hasRM:
+	case f.hasRM || op.extension != 0:
 		code = append(code, 0xC0|f.reg&7<<3|f.rm&7)
 	default:
 		distanceAt = len(code)

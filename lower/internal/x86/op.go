@@ -137,6 +137,9 @@ type Pair [2]*Op
 // Of returns the op for lanes of that many bytes.
 func (p Pair) Of(lane int) *Op { return p[lane/8] }
 
+// rows lists the whole table once the package is initialized, so that no row escapes the tests.
+var rows []*Op
+
 // row parses a row of the table. Its encoding is words in any order:
 //
 //	V, E, VE       it has a VEX form, an EVEX form, or both; otherwise it is a legacy instruction
@@ -167,6 +170,7 @@ func row(name, operands, encoding string) *Op {
 	if !op.evex {
 		op.widths = slices.DeleteFunc(op.widths, func(width int) bool { return width == 64 })
 	}
+	rows = append(rows, op)
 	return op
 }
 

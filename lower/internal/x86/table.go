@@ -11,6 +11,7 @@ var (
 	Jl         = row("jl", "Jj", "0F =8C")
 	Jle        = row("jle", "Jj", "0F =8E")
 	Ret        = row("ret", "", "=C3")
+	Sfence     = row("sfence", "", "0F =AE /7")
 	Vzeroupper = row("vzeroupper", "", "V 0F =77 L0")
 )
 
@@ -32,6 +33,7 @@ var (
 	Neg        = row("neg", "Eq", "=F7 /3 W1 tied")
 	Div        = row("div", "Eq", "=F7 /6 W1 tests")
 	Prefetcht0 = row("prefetcht0", "Mb", "0F =18 /1 tests")
+	Prefetcht1 = row("prefetcht1", "Mb", "0F =18 /2 tests")
 )
 
 // Mask registers.
@@ -54,6 +56,7 @@ var (
 	Vmovaps      = row("vmovaps", "Vx Wx", "VE 0F =28")
 	Vmovups      = row("vmovups", "Vx Mx", "VE 0F =10")
 	VmovupsStore = row("vmovups", "Mx Vx", "VE 0F =11")
+	Vmovntps     = row("vmovntps", "Mx Vx", "VE 0F =2B")
 	VmovqFromInt = row("vmovq", "Vo Eq", "VE 66 0F =6E W1 L0")
 
 	LoadLow  = Pair{row("vmovss", "Vo Md", "VE F3 0F =10 L0"), row("vmovsd", "Vo Mq", "VE F2 0F =10 WE L0")}
