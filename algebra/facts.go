@@ -66,7 +66,7 @@ func (f *Facts) findMerge() {
 			f.Widened = &f.match.Widened
 			return
 		}
-		f.Mergeable, commutes = f.match.Merge, !f.match.Summary.Ordered
+		f.Mergeable, commutes = f.match.Merge, f.match.Commutes
 	}
 	if commutes {
 		f.Reorderable.Loops = s.AllLoops()

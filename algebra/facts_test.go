@@ -169,7 +169,7 @@ func checkMerge(t *testing.T, s, wide *ir.Stage, witness *properties.Mergeable, 
 
 func TestDeclaredSummariesMatchByMeaning(t *testing.T) {
 	theory := theoryWith(t, properties.Prelude(), `
-exact summary top_two(x: float) {
+summary top_two(x: float) {
   state first = -inf, second = -inf
   step  first = max(first, x), second = max(second, min(first, x))
   merge first = max(left.first, right.first),

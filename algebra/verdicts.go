@@ -164,7 +164,7 @@ func (f *Facts) reorderable() Verdict {
 		})
 	case f.Streamable == nil:
 		return because(Unknown, irregular)
-	case f.Widened != nil && !f.match.Summary.Ordered:
+	case f.Widened != nil && f.match.Commutes:
 		return because(Unknown, "only its declared summary, "+f.match.Summary.Name+", may take the elements in any order")
 	default:
 		return because(No, "no law frees the order of "+loopNames(s.Reductions()))

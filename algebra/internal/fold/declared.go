@@ -25,7 +25,8 @@ const (
 
 // A Match is a declared summary that merges a fold.
 type Match struct {
-	Summary *properties.DeclaredSummary
+	Summary  *properties.DeclaredSummary
+	Commutes bool // whether the pieces may be merged in any order
 	properties.Widened
 }
 
@@ -48,8 +49,9 @@ type body struct {
 type proposal struct {
 	summary *properties.DeclaredSummary
 	body
-	merge properties.Mergeable
-	names []string // of the further states
+	merge    properties.Mergeable
+	names    []string // of the further states
+	commutes bool
 }
 
 // Match returns the declared summary that merges a regular fold, or nil.
@@ -76,7 +78,7 @@ func (m *Matcher) Match(s *ir.Stage) *Match {
 			Index:  first.Index, Value: rules.Bind(step, leaves...), Init: found.merge.Identity[state],
 		})
 	}
-	return &Match{found.summary, properties.Widened{Stage: &wide, Merge: &found.merge}}
+	return &Match{found.summary, found.commutes, properties.Widened{Stage: &wide, Merge: &found.merge}}
 }
 
 // abstract returns a stage's body, and what its placeholders stand for.
@@ -253,7 +255,6 @@ func (b body) propose(summary *properties.DeclaredSummary, states []int, inputs 
 		}
 		p.merge.Identity, p.merge.Merge = append(p.merge.Identity, identity), append(p.merge.Merge, merge)
 	}
-	p.merge.Exact = summary.Exact
 	return p
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // A trial cuts short sequences into pieces, merges the pieces, and compares
@@ -30,8 +31,20 @@ func (p *proposal) passes(inputs []*ir.Expr) bool {
 		return false
 	}
 	step, merge := compile(steps), compile(p.merge.Merge)
-	random := rand.New(rand.NewPCG(1, 1))
-	identity := make([]uint64, len(steps))
+	// A summary that never rounds may well be exact without being declared so.
+	rounds := func(e *ir.Expr) bool { return properties.Roundings(e) > 0 }
+	p.merge.Exact = p.summary.Exact || !slices.ContainsFunc(slices.Concat(steps, p.merge.Merge), rounds)
+	if p.merge.Exact && p.survives(step, merge, types) {
+		return true
+	}
+	p.merge.Exact = false
+	return !p.summary.Exact && p.survives(step, merge, types)
+}
+
+// survives runs the trials, and notes whether the pieces could also be swapped.
+func (p *proposal) survives(step, merge *formula, types []ir.DType) bool {
+	random, identity := rand.New(rand.NewPCG(1, 1)), make([]uint64, len(p.steps))
+	p.commutes = !p.summary.Ordered
 	for i, e := range p.merge.Identity {
 		identity[i] = e.Bits
 	}
@@ -44,10 +57,10 @@ func (p *proposal) passes(inputs []*ir.Expr) bool {
 			case init != nil:
 				whole[i] = init.Bits
 			default:
-				whole[i] = p.draw(random, steps[i].Type)
+				whole[i] = p.draw(random, p.steps[i].Type)
 			}
 		}
-		merged := whole
+		merged, before := whole, identity
 		for range pieces {
 			piece := identity
 			for range random.IntN(longestPiece + 1) {
@@ -59,6 +72,7 @@ func (p *proposal) passes(inputs []*ir.Expr) bool {
 			if merged = merge.run(merged, piece); !p.agree(whole, merged) {
 				return false
 			}
+			p.commutes, before = p.commutes && p.agree(merge.run(before, piece), merge.run(piece, before)), piece
 		}
 	}
 	return true
@@ -110,11 +124,11 @@ func (p *proposal) knowsConstants(steps []*ir.Expr) bool {
 	return all
 }
 
-// draw returns a small number or, for an exact summary, often a corner of the type.
+// draw returns a small number or, for an exact merge, often a corner of the type.
 func (p *proposal) draw(random *rand.Rand, t ir.DType) uint64 {
 	small := float64(random.IntN(7) - 3)
 	switch {
-	case !p.summary.Exact || random.IntN(2) == 0:
+	case !p.merge.Exact || random.IntN(2) == 0:
 		return t.FromFloat(small)
 	case t.IsFloat():
 		corners := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), random.NormFloat64() * 1e3}
@@ -129,7 +143,7 @@ func (p *proposal) agree(a, b []uint64) bool {
 	for i := range len(a) - len(p.names) {
 		t := p.steps[i].Type
 		x, y := t.Float(a[i]), t.Float(b[i])
-		near := !p.summary.Exact && t.IsFloat() && math.Abs(x-y) <= math.Sqrt(t.Roundoff())*max(math.Abs(x), 1)
+		near := !p.merge.Exact && t.IsFloat() && math.Abs(x-y) <= math.Sqrt(t.Roundoff())*max(math.Abs(x), 1)
 		if a[i] != b[i] && !near && (!math.IsNaN(x) || !math.IsNaN(y)) {
 			return false
 		}

@@ -82,7 +82,7 @@ func (r *reduction) rewrite(e *ir.Expr, goOn func(*ir.Expr) error) error {
 				failure = blocked(e, "matches law "+rule.Law.Name+", whose side condition is not known to hold")
 				continue
 			}
-			err := goOn(rules.Bind(rule.To, values...))
+			err := goOn(r.book.Instance(rule, values))
 			if err == nil {
 				r.require(guards...)
 				r.account.Trail.Law(rule.Law)

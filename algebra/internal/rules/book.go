@@ -104,6 +104,18 @@ func Bind(e *ir.Expr, values ...*ir.Expr) *ir.Expr {
 	})
 }
 
+// Instance returns the other side of a rule for these values of its variables.
+// Constants simplify the law's own operations, and never those inside a value.
+func (b *Book) Instance(rule Rule, values []*ir.Expr) *ir.Expr {
+	constants := make([]*ir.Expr, len(values))
+	for i, value := range values {
+		if value != nil && value.Op == ir.OpConst {
+			constants[i] = value
+		}
+	}
+	return Bind(b.Fold(Bind(rule.To, constants...)), values...)
+}
+
 // OperandType returns the type by which the laws of e's operation are stated.
 func OperandType(e *ir.Expr) ir.DType {
 	if e.Op.IsComparison() {
