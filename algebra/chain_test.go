@@ -146,6 +146,11 @@ var formulas = []struct {
 	{"sum(abs(x / top(abs(x))))", bounded, ""},
 	{"sum(sqrt(abs(x) / sum(abs(x))))", bounded, ""},
 	{"sum(x * rsqrt(mean(x * x) + 1e-6) * y)", bounded, ""},
+	{"sum(log(x / top(abs(x))))", bounded, ""},
+	{"sum(rsqrt(x / sum(y * y)))", bounded, ""},
+	{"narrow(sum(powf(wide(x) - mean(wide(x)), 2)))", bounded, ""},
+	{"sum(powf(x - narrow(mean(wide(x))), 2))", bounded, ""},
+	{"narrow(top(wide" + dev + "))", bounded, ""},
 	{"top" + dev, bounded, ""},
 	{"bottom(mean(x) - x)", bounded, ""},
 	{"top(abs" + dev + ")", bounded, ""},
@@ -161,6 +166,10 @@ var formulas = []struct {
 	{"top(" + dev + " + y)", unbounded, ""},
 	{"top(exp" + below + " * y)", unbounded, ""},
 	{"prod(x / mean(x))", unbounded, ""},
+	{"sum(log(x / sum(abs(x))))", unbounded, ""},
+	{"sum(expm1" + below + ")", unbounded, ""},
+	{"sum(exp" + below + " * y / y)", unbounded, ""},
+	{"sum(exp" + below + " * y * 0 + x)", unbounded, ""},
 
 	{"sum(abs" + dev + ")", blocked, "abs(x - r1 / 40)"},
 	{"sum(y * tanh" + below + ")", blocked, "tanh(y - r1)"},
@@ -330,6 +339,25 @@ func TestShorterChainsAreOffered(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", formula, got, want)
 		}
+	}
+}
+
+// A variance over a plane streams its rows, each of which is a whole inner reduction.
+func TestSeveralReductionLoops(t *testing.T) {
+	plane, total, squares := input("x", ir.F64, 3, 11, 4), input("total", ir.F64, 3), input("squares", ir.F64, 3)
+	over := func(out *ir.Tensor, term *ir.Expr) *ir.Stage {
+		step := op("add", ir.Acc(ir.F64, 0), term)
+		return &ir.Stage{Loops: ir.Box(plane.Shape...), Outputs: []ir.Output{{Tensor: out, Index: ir.Vars(1), Value: step, Init: ir.Number(ir.F64, 0)}}}
+	}
+	x := ir.Read(plane, ir.Vars(3)...)
+	d := op("sub", x, op("div", ir.Read(total, ir.Var(0)), ir.Number(ir.F64, 44)))
+	g := &ir.Graph{Args: []ir.Port{{Tensor: plane}}, Stages: []*ir.Stage{over(total, x), over(squares, op("mul", d, d))}}
+	c := whole(properties.Prelude(), g)
+	if outcomeOf(c) != bounded || !slices.Equal(c.Axes, []int{1, 1}) {
+		t.Fatalf("got %+v", c)
+	}
+	if agree(t, c, asWritten(t, g, []*ir.Array{arrays.Random(rand.New(rand.NewPCG(1, 1)), ir.F64, 3, 11, 4)}), 1e-12) > 0 {
+		t.Error("the guard failed")
 	}
 }
 

@@ -103,6 +103,7 @@ func (s *speller) translate(tree ast.Expr) *ir.Expr {
 
 func (s *speller) binary(symbol token.Token, a, b *ir.Expr) *ir.Expr {
 	op := map[token.Token]ir.Op{token.ADD: ir.OpAdd, token.SUB: ir.OpSub, token.MUL: ir.OpMul, token.QUO: ir.OpDiv, token.LSS: ir.OpLt}[symbol]
+	a, b = ir.Cast(ir.OpConvert, max(a.Type, b.Type), a), ir.Cast(ir.OpConvert, max(a.Type, b.Type), b)
 	switch way := s.pick(3); {
 	case way == 0:
 	case op == ir.OpMul && a == b && way == 1:
@@ -144,6 +145,10 @@ func (s *speller) call(name string, args []*ir.Expr) *ir.Expr {
 		return s.extreme(ir.OpMin, ir.OpMinNum, x, 1)
 	case "half":
 		return ir.Cast(ir.OpConvert, x.Type, ir.Cast(ir.OpConvert, ir.BF16, x))
+	case "wide":
+		return ir.Cast(ir.OpConvert, ir.F64, x)
+	case "narrow":
+		return ir.Cast(ir.OpConvert, s.t, x)
 	case "choose":
 		name = "select"
 	case "exp":
@@ -179,7 +184,7 @@ func (s *speller) fold(op ir.Op, x, init *ir.Expr) *ir.Expr {
 	}
 	s.graph.Stages = append(s.graph.Stages, &ir.Stage{
 		Loops:   ir.Box(ir.Fixed(rows), s.extent),
-		Outputs: []ir.Output{{Tensor: t, Index: ir.Vars(1), Value: step, Init: init}},
+		Outputs: []ir.Output{{Tensor: t, Index: ir.Vars(1), Value: step, Init: ir.Cast(ir.OpConvert, x.Type, init)}},
 	})
 	return ir.Read(t, ir.Var(0))
 }

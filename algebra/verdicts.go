@@ -186,12 +186,19 @@ func (f *Facts) atom(formula *properties.Formula) Verdict {
 	case properties.Elementwise:
 		return either(!f.isFold(), "it folds nothing", "it is a fold")
 	default:
-		other := func(form *fold.Form) bool {
-			return len(formula.Ops) > 0 && form.Op != formula.Ops[0] || len(formula.Ops) > 1 && form.Term.Op != formula.Ops[1]
-		}
-		holds := f.isFold() && (len(formula.Ops) == 0 || f.forms != nil && !slices.ContainsFunc(f.forms, other))
-		return either(holds, "by its step", "it is no such fold")
+		return either(f.isFold() && f.foldsBy(formula.Ops), "by its step", "it is no such fold")
 	}
+}
+
+// foldsBy reports whether some output folds by the first operator, if there is
+// one, terms that the second makes, if there is one.
+func (f *Facts) foldsBy(ops []ir.Op) bool {
+	for i := range f.Stage.Outputs {
+		if form := fold.FormOf(f.algebra.book, f.Stage, i); form != nil && slices.Equal(ops, []ir.Op{form.Op, form.Term.Op}[:len(ops)]) {
+			return true
+		}
+	}
+	return len(ops) == 0
 }
 
 func (f *Facts) workingSet() Verdict {

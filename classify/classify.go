@@ -55,8 +55,9 @@ type Region struct {
 	// Summary is the derived one-pass form of dependent reductions.
 	Summary *algebra.Formulas `json:"summary,omitempty"`
 
-	shown, folds []int // the lines that the text gives, and those of its dependent reductions
-	patterns     []func() *properties.Derivation
+	shown    []int // the lines that the text gives
+	whole    []int // those of the ops that are several of its reductions
+	patterns []func() *properties.Derivation
 }
 
 // An Axis is the loop along which a region's reductions run.
@@ -139,12 +140,10 @@ func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
 // is, the verdicts on those.
 func (r *Report) promote() {
 	for _, region := range r.Regions {
-		if region.Summary == nil || len(region.folds) != 1 {
-			continue
-		}
-		at, found := slices.BinarySearchFunc(r.Ops, region.folds[0], func(op *Op, line int) int { return cmp.Compare(op.Line, line) })
-		if found {
-			r.Ops[at].Verdicts = verdictsOf(region.profile)
+		for _, line := range region.whole {
+			if at, found := slices.BinarySearchFunc(r.Ops, line, func(op *Op, line int) int { return cmp.Compare(op.Line, line) }); found {
+				r.Ops[at].Verdicts = verdictsOf(region.profile)
+			}
 		}
 	}
 }

@@ -138,7 +138,11 @@ func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 	stages, profile := f.surround(c), f.survey.Chain(c)
 	region, formulas := f.add(stages, verdictsOf(profile)), profile.Formulas()
 	region.Axis, region.Summary = axisOf(c.Folds[0], c.Axes[0]), &formulas
-	region.folds = shownLines(c.Folds)
+	for i, s := range c.Folds[1:] {
+		if s.Span() == c.Folds[i].Span() {
+			region.whole = append(region.whole, s.Span().Line())
+		}
+	}
 	f.byFolds[f.foldsKey(c.Folds)] = region
 	return stages
 }

@@ -13,7 +13,7 @@ import (
 func Extreme(book *rules.Book, s *ir.Stage, i int) (term *ir.Expr, direction int) {
 	step := s.Outputs[i].Value
 	acc := ir.Acc(step.Type, i)
-	if form := formOf(book, step, acc); form != nil && book.Is(form.Op, acc.Type, properties.Idempotent, properties.Increasing) {
+	if form := FormOf(book, s, i); form != nil && book.Is(form.Op, acc.Type, properties.Idempotent, properties.Increasing) {
 		term, step = form.Term, ir.Apply(form.Op, acc, form.Term)
 	} else if term = chosenByComparison(step, acc); term == nil {
 		return nil, 0

@@ -29,7 +29,7 @@ type Form struct {
 // returns that output's step.
 func Forms(book *rules.Book, s *ir.Stage) (forms []*Form, blocked *ir.Expr) {
 	for i, out := range s.Outputs {
-		form := formOf(book, out.Value, ir.Acc(out.Tensor.Type, i))
+		form := FormOf(book, s, i)
 		if form == nil || out.Init == nil {
 			return nil, out.Value
 		}
@@ -38,8 +38,10 @@ func Forms(book *rules.Book, s *ir.Stage) (forms []*Form, blocked *ir.Expr) {
 	return forms, nil
 }
 
-func formOf(book *rules.Book, step, acc *ir.Expr) *Form {
-	op, t := operator(step), acc.Type
+// FormOf returns the form of a stage's output number i, or nil.
+func FormOf(book *rules.Book, s *ir.Stage, i int) *Form {
+	step := s.Outputs[i].Value
+	op, t := operator(step), step.Type
 	if !book.Is(op, t, properties.Associative, properties.Identity) {
 		return nil
 	}
@@ -50,7 +52,7 @@ func formOf(book *rules.Book, step, acc *ir.Expr) *Form {
 		Commutes: book.Is(op, t, properties.Commutative),
 	}
 	form.Trail.Facts(book, op, t, properties.Associative, properties.Identity)
-	term, ok := form.term(step, acc)
+	term, ok := form.term(step, ir.Acc(t, i))
 	if !ok || term == nil {
 		return nil
 	}

@@ -47,6 +47,12 @@ func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
 	}
 }
 
+// forfeitBound records that the derivation is right over the reals, and no more.
+func (r *reduction) forfeitBound() {
+	r.account.Growth = properties.UnboundedGrowth
+	r.drifts = append(r.drifts, properties.PivotedSum{Growth: properties.UnboundedGrowth}.Drift)
+}
+
 // degree returns how many times a product rounds a deviation.
 func degree(p ring.Product) (n int) {
 	for _, power := range p {

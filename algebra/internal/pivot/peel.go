@@ -3,6 +3,7 @@ package pivot
 import (
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
@@ -47,8 +48,7 @@ func (r *reduction) regroup(op ir.Op, term *ir.Expr) []*ir.Expr {
 	parts := r.split(ir.Apply(op, ir.Param(term.Type, 0), ir.Param(term.Type, 1)), term, false)
 	if parts != nil {
 		r.account.Trail.Add(licence...)
-		r.account.Growth = properties.UnboundedGrowth
-		r.drifts = append(r.drifts, properties.PivotedSum{Growth: properties.UnboundedGrowth}.Drift)
+		r.forfeitBound()
 	}
 	return parts
 }
@@ -68,7 +68,7 @@ func (r *reduction) peel(op ir.Op, e *ir.Expr) (*ir.Expr, error) {
 		return state, nil
 	case r.steps > mostSteps || r.depth > mostDepth:
 		return nil, exhausted(e, "was still being rewritten when the steps ran out")
-	case e.Op == op:
+	case e.Op == op, ring.Widens(e) && r.book.Is(op, e.Args[0].Type, properties.Identity):
 		return r.peelOperands(e, op)
 	}
 	side := slices.IndexFunc(e.Args, r.isData)

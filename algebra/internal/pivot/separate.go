@@ -42,6 +42,11 @@ func (r *reduction) expand(e *ir.Expr) (ring.Poly, error) {
 	}
 	poly, err := ring.Apply(e, r.separate)
 	switch {
+	case err == nil:
+		if e.Type.IsFloat() && r.dropsOperand(e, poly) {
+			r.forfeitBound()
+		}
+		return poly, nil
 	case !errors.Is(err, ring.ErrNotRing):
 		return poly, expansionError(e, err)
 	case e.Op == ir.OpDiv && e.Type.IsFloat():
@@ -64,6 +69,28 @@ func (r *reduction) expand(e *ir.Expr) (ring.Poly, error) {
 		}
 	}
 	return nil, err
+}
+
+// dropsOperand reports whether an atom has cancelled in the expansion of a ring
+// operation, as in y/y or y - y, and taken with it any NaN that it would give.
+func (r *reduction) dropsOperand(e *ir.Expr, poly ring.Poly) bool {
+	for i, arg := range e.Args {
+		side := 1
+		if e.Op == ir.OpDiv && i == 1 {
+			side = -1
+		} else if e.Op == ir.OpPow || e.Op == ir.OpPowI {
+			return false
+		}
+		operand, _ := r.separate(arg)
+		for _, m := range operand {
+			for _, power := range m.Product {
+				if !slices.ContainsFunc(poly, func(kept ring.Monomial) bool { return kept.Exponent(power.Base)*power.Exp*side > 0 }) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // rewrite applies each law to the top of e, until goOn accepts the outcome.

@@ -288,6 +288,9 @@ func (r *Ranges) Output(s *ir.Stage, i int) Range {
 		inner.Assume(ir.Acc(out.Tensor.Type, i), acc)
 		return inner.Of(out.Value)
 	}
+	if slices.ContainsFunc(s.Loops, func(l ir.Loop) bool { return !l.Lo.IsFixed() || l.Lo.Const < 0 }) {
+		return Everything() // the range of an index takes its loops to be natural numbers
+	}
 	if out.Init == nil {
 		return step(Everything())
 	}
