@@ -270,12 +270,12 @@ func retype(e *ir.Expr, want ir.DType, accs, params []*ir.Expr) *ir.Expr {
 		return e
 	}
 	e = as(e.Rewrite(func(e *ir.Expr) *ir.Expr {
-		switch {
-		case e.Op == ir.OpAcc:
+		switch e.Op {
+		case ir.OpAcc:
 			return accs[e.Bits]
-		case e.Op == ir.OpParam:
+		case ir.OpParam:
 			return params[e.Bits]
-		case e.Op == ir.OpConst:
+		case ir.OpConst:
 			return e
 		}
 		args := slices.Clone(e.Args)
