@@ -1,0 +1,159 @@
+// Package draft writes the stages of another form of a fold.
+//
+// All of a form is written in one set of loop variables: those of the source,
+// and any that [Draft.Loop] adds. Each stage then keeps the loops that it names,
+// in that order.
+package draft
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// SpareLoops is how many loops a form may add to those of its source.
+const SpareLoops = 8
+
+// A Fold is a regular stage with static sizes, no empty loop, no checks and one
+// output, whose terms may be taken in any order.
+type Fold struct {
+	*fold.Form
+	Stage *ir.Stage
+	Book  *rules.Book
+}
+
+// Type returns the type of the fold's result.
+func (f *Fold) Type() ir.DType { return f.Term.Type }
+
+// Extent returns the number of iterations of a loop.
+func (f *Fold) Extent(id int) int { return f.Stage.Loops[id].Hi.Const }
+
+// Points returns the number of iterations of some loops together.
+func (f *Fold) Points(loops ir.LoopSet) float64 {
+	n := 1.0
+	for id := range loops.All {
+		n *= float64(f.Extent(id))
+	}
+	return n
+}
+
+// Parallel returns the loops that index the result.
+func (f *Fold) Parallel() ir.LoopSet { return f.Stage.AllLoops() &^ f.Stage.Reductions() }
+
+// Grounds returns the declarations that free the order of the fold's terms.
+func (f *Fold) Grounds() rules.Trail {
+	trail := slices.Clone(f.Trail)
+	trail.Facts(f.Book, f.Op, f.Type(), properties.Commutative)
+	return trail
+}
+
+// Values gives some loop variables a value.
+type Values map[int]ir.Affine
+
+// In returns e with the variables replaced by their values.
+func (v Values) In(e *ir.Expr) *ir.Expr {
+	vars := ir.Vars(ir.MaxLoops)
+	for id, value := range v {
+		vars[id] = value
+	}
+	return e.Subst(vars)
+}
+
+// List returns the loops of each set in turn.
+func List(sets ...ir.LoopSet) (loops []int) {
+	for _, set := range sets {
+		loops = slices.AppendSeq(loops, set.All)
+	}
+	return loops
+}
+
+// A Draft is a form that is being written.
+type Draft struct {
+	source *ir.Stage
+	name   string
+	loops  []ir.Loop
+	stages []*ir.Stage
+}
+
+// New starts a form of a fold. The name sets its tensors apart from those of other forms.
+func New(f *Fold, name string) *Draft {
+	return &Draft{source: f.Stage, name: f.Stage.Name() + ":" + name, loops: slices.Clone(f.Stage.Loops)}
+}
+
+// Loop adds a loop, and returns its number.
+func (d *Draft) Loop(extent int) int {
+	d.loops = append(d.loops, ir.Loop{Hi: ir.Fixed(extent)})
+	return len(d.loops) - 1
+}
+
+// Map adds a stage that stores a value with a dimension for each of the loops,
+// and returns the read that yields the value again.
+func (d *Draft) Map(suffix string, dims []int, value *ir.Expr) *ir.Expr {
+	return d.Fold(suffix, dims, nil, value, nil)
+}
+
+// Fold is [Draft.Map] for a step that runs over further loops, from a constant.
+func (d *Draft) Fold(suffix string, dims, over []int, step, start *ir.Expr) *ir.Expr {
+	out := ir.Output{Tensor: &ir.Tensor{Name: d.name + suffix, Type: step.Type}, Value: step, Init: start}
+	for _, id := range d.proper(dims) {
+		out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, d.loops[id].Hi)
+	}
+	d.add(out, slices.Concat(dims, over))
+	return ir.Read(out.Tensor, out.Index...)
+}
+
+// Finish defines the source's output by a step over some loops, from the
+// source's initial value, and returns all the stages.
+func (d *Draft) Finish(over []int, step *ir.Expr) []*ir.Stage {
+	out := d.source.Outputs[0]
+	out.Value = step
+	d.add(out, slices.Concat(List(ir.LoopsOf(out.Index...)), over))
+	return d.stages
+}
+
+// proper leaves out the loops of one iteration, as normal form does.
+func (d *Draft) proper(loops []int) []int {
+	return slices.DeleteFunc(slices.Clone(loops), func(id int) bool { return d.loops[id].Hi.Const == 1 })
+}
+
+func (d *Draft) add(out ir.Output, loops []int) {
+	s := &ir.Stage{Sources: d.source.Sources}
+	vars := make([]ir.Affine, len(d.loops))
+	for _, id := range d.proper(loops) {
+		vars[id], s.Loops = ir.Var(len(s.Loops)), append(s.Loops, d.loops[id])
+	}
+	out.Index, out.Value = ir.SubstAll(out.Index, vars), out.Value.Subst(vars).Simplify(s.Bounds)
+	s.Outputs = []ir.Output{out}
+	if out.Init != nil && s.Reductions() == 0 { // a fold of one step is a map
+		start := out.Init.Subst(out.Index)
+		s.Outputs[0].Init, s.Outputs[0].Value = nil, out.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
+			if e.Op == ir.OpAcc {
+				return start
+			}
+			return e
+		})
+	}
+	d.stages = append(d.stages, s)
+}
+
+// OrZero returns e where every condition is >= 0, and zero elsewhere. If e is
+// itself padded with zeros, the two guards become one, with no redundant condition.
+func OrZero(conditions []ir.Affine, e *ir.Expr) *ir.Expr {
+	var kept []ir.Affine
+	if e.Op == ir.OpGuard && rules.IsConstant(e.Args[1], 0) {
+		kept, e = slices.Clone(e.Index), e.Args[0]
+	}
+	for _, condition := range conditions {
+		implies := func(other ir.Affine) bool {
+			slack := condition.Sub(other)
+			return slack.IsFixed() && slack.Const >= 0
+		}
+		if !slices.ContainsFunc(kept, implies) {
+			kept = append(kept, condition)
+		}
+	}
+	return ir.Guard(kept, e, ir.Const(e.Type, 0))
+}

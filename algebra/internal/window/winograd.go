@@ -1,0 +1,217 @@
+// Package window finds forms of folds whose reads slide: a position and an
+// offset meet in one index, so neighboring outputs read the same elements.
+//
+// [Winograd] shares products between neighbors, and [Separate] shares partial folds.
+package window
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/draft"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+const (
+	// mostAxes is in how many dimensions a window is transformed.
+	mostAxes = 2
+	// transformOps is about how many operations a transform takes for each value and dimension.
+	transformOps = 2
+)
+
+// A convolution is a sum of data times a filter, in which the data slides and the filter does not.
+type convolution struct {
+	*draft.Fold
+	data, filter *ir.Expr
+	tile         int // outputs along each axis
+	axes         []*axis
+}
+
+// An axis is a dimension in which the data depends only on position + offset,
+// or if it is flipped, on position - offset.
+type axis struct {
+	position, offset int // loops of the source
+	flipped          bool
+	tiles            int
+
+	*toom
+	point, place int       // new loops, over the points and over the outputs of a tile
+	start        ir.Affine // the first position of a tile
+}
+
+// Winograd returns the form of a convolution that computes tiles of that many
+// outputs a side, with the declarations that allow it, or nil.
+func Winograd(f *draft.Fold, tile int) (*properties.BoundedEquiv, rules.Trail) {
+	if t := f.Type(); t != ir.F32 && t != ir.F64 || f.Op != ir.OpAdd || f.Term.Op != ir.OpMul {
+		return nil, nil
+	}
+	for side, data := range f.Term.Args {
+		c := &convolution{Fold: f, data: data, filter: f.Term.Args[1-side], tile: tile}
+		if c.findAxes(); len(c.axes) == 0 || !c.pays() {
+			continue
+		}
+		ring, ok := f.Book.Ring(f.Type())
+		if !ok {
+			break
+		}
+		for _, a := range c.axes {
+			a.toom = newToom(tile, f.Extent(a.offset))
+		}
+		trail := f.Grounds()
+		trail.Add(ring...)
+		return &properties.BoundedEquiv{Stages: c.stages(), Finite: []*ir.Tensor{f.Stage.Outputs[0].Tensor}, Drift: c.drift()}, trail
+	}
+	return nil, nil
+}
+
+// findAxes pairs positions with offsets, and keeps the innermost pairs.
+func (c *convolution) findAxes() {
+	offsets := c.data.Loops() & c.Stage.Reductions()
+	for position := range (c.data.Loops() & c.Parallel() &^ c.filter.Loops()).All {
+		for offset := range offsets.All {
+			if a := c.slide(position, offset); a != nil {
+				c.axes, offsets = append(c.axes, a), offsets&^(1<<offset)
+				break
+			}
+		}
+	}
+	c.axes = c.axes[max(len(c.axes)-mostAxes, 0):]
+}
+
+// slide returns the axis that two loops make, or nil.
+func (c *convolution) slide(position, offset int) *axis {
+	if pairs[c.tile+c.Extent(offset)-1] == nil {
+		return nil
+	}
+	for _, sign := range []int{1, -1} {
+		moved := draft.Values{position: ir.Var(position).Add(ir.Var(offset).Times(sign)), offset: ir.Fixed(0)}
+		if moved.In(c.data).Key() == c.data.Key() {
+			return &axis{position: position, offset: offset, flipped: sign < 0, tiles: (c.Extent(position) + c.tile - 1) / c.tile}
+		}
+	}
+	return nil
+}
+
+// others returns the loops that belong to no axis.
+func (c *convolution) others() ir.LoopSet {
+	loops := c.Stage.AllLoops()
+	for _, a := range c.axes {
+		loops &^= 1<<a.position | 1<<a.offset
+	}
+	return loops
+}
+
+// pays reports whether the products and the transforms of data and results take
+// fewer operations than the source. That of the filter is often done only once.
+func (c *convolution) pays() bool {
+	others, points := c.others(), 1.0
+	for _, a := range c.axes {
+		points *= float64(a.tiles * (c.tile + c.Extent(a.offset) - 1))
+	}
+	transformed := c.Points(others&c.data.Loops()) + c.Points(others&c.Parallel())
+	return points*(c.Points(others)+transformed*float64(transformOps*len(c.axes))) < c.Points(c.Stage.AllLoops())
+}
+
+// drift is measured against the number of terms times the largest input times
+// the largest weight. By that measure, partial sum k of n is at most k/n, so
+// adding n terms in any order costs (n+1)/2 roundings, and the products one more.
+func (c *convolution) drift() float64 {
+	sum := func(loops ir.LoopSet) float64 { return (c.Points(loops)+1)/2 + 1 }
+	growth, roundings := 1.0, sum(c.Stage.Reductions()&c.others())
+	for _, a := range c.axes {
+		growth, roundings = growth*a.growth(), roundings+a.roundings()
+	}
+	return max(growth*roundings+1-sum(c.Stage.Reductions()), 0) * c.Type().Roundoff()
+}
+
+// stages writes the transforms U of the filter and V of the data, their products
+// M, the transform Y of those, and the output. One loop runs over all the tiles.
+func (c *convolution) stages() []*ir.Stage {
+	d := draft.New(c.Fold, fmt.Sprint("w", c.tile))
+	var points, places []int
+	count, number, within := 1, ir.Fixed(0), draft.Values{}
+	for _, a := range c.axes {
+		a.point, a.place = d.Loop(len(a.data)), d.Loop(c.tile)
+		points, places = append(points, a.point), append(places, a.place)
+		count, number = count*a.tiles, number.Times(a.tiles).Add(ir.Var(a.position).FloorDiv(c.tile))
+		within[a.place] = ir.Var(a.position).Mod(c.tile)
+	}
+	tiles := []int{d.Loop(count)}
+	within[tiles[0]] = number
+	for _, a := range c.axes {
+		count /= a.tiles
+		a.start = ir.Var(tiles[0]).FloorDiv(count).Mod(a.tiles).Times(c.tile)
+	}
+
+	data, filter := c.data.Loops(), c.filter.Loops()
+	summed, free := c.others()&c.Stage.Reductions(), c.others()&c.Parallel()
+	batch, channels := draft.List(free&data), draft.List(free&filter&^data)
+	acc := ir.Acc(c.Type(), 0)
+
+	u := d.Map("u", slices.Concat(draft.List(free&data&filter), points, draft.List(summed&filter), channels), c.transformedFilter())
+	v := d.Map("v", slices.Concat(batch, points, tiles, draft.List(summed&data)), c.transformedData())
+	step := ir.Apply(ir.OpAdd, acc, ir.Apply(ir.OpMul, v, u))
+	m := d.Fold("m", slices.Concat(batch, points, tiles, channels), draft.List(summed), step, c.Identity)
+	y := d.Map("y", slices.Concat(batch, tiles, places, channels), c.transformedProducts(m))
+	return d.Finish(nil, ir.Apply(ir.OpAdd, acc, within.In(y)))
+}
+
+func (c *convolution) transformedFilter() *ir.Expr {
+	e := c.filter
+	for _, a := range c.axes {
+		weights := instances(e, a.offset, c.Extent(a.offset))
+		if a.flipped {
+			slices.Reverse(weights)
+		}
+		e = choose(a.point, a.ofFilter(weights))
+	}
+	return e
+}
+
+// transformedData reads zeros where a tile overhangs. Each offset loop stands
+// for the place in a tile's inputs, of which there are more than weights.
+func (c *convolution) transformedData() *ir.Expr {
+	var inside []ir.Affine
+	at := draft.Values{}
+	for _, a := range c.axes {
+		place, reach := a.start.Add(ir.Var(a.offset)), c.Extent(a.offset)-1
+		if c.Extent(a.position)%c.tile != 0 {
+			inside = append(inside, ir.Fixed(c.Extent(a.position)-1+reach).Sub(place))
+		}
+		if at[a.position], at[a.offset] = place, ir.Fixed(0); a.flipped {
+			at[a.position] = place.Plus(-reach)
+		}
+	}
+	e := draft.OrZero(inside, at.In(c.data))
+	for _, a := range c.axes {
+		e = choose(a.point, a.ofData(instances(e, a.offset, len(a.data))))
+	}
+	return e
+}
+
+func (c *convolution) transformedProducts(e *ir.Expr) *ir.Expr {
+	for _, a := range c.axes {
+		e = choose(a.place, a.ofProducts(instances(e, a.point, len(a.data))))
+	}
+	return e
+}
+
+// instances returns e for each of the first n values of a loop.
+func instances(e *ir.Expr, loop, n int) []*ir.Expr {
+	all := make([]*ir.Expr, n)
+	for i := range all {
+		all[i] = draft.Values{loop: ir.Fixed(i)}.In(e)
+	}
+	return all
+}
+
+// choose returns the value whose number is that of a loop.
+func choose(loop int, values []*ir.Expr) *ir.Expr {
+	e := values[len(values)-1]
+	for i := len(values) - 2; i >= 0; i-- {
+		e = ir.Guard([]ir.Affine{ir.Fixed(i).Sub(ir.Var(loop))}, values[i], e)
+	}
+	return e
+}
