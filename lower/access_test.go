@@ -96,6 +96,22 @@ func TestIndexArithmetic(t *testing.T) {
 	})
 }
 
+// Two buffers of an arena may overlap, so a load from one cannot wait past a store to the other.
+func TestLoadsStayAboveStoresToTheSameBytes(t *testing.T) {
+	onEachISA(t, func(t *testing.T, target ir.Target) {
+		b := newBuilder(8)
+		b.PrivateBytes = 128
+		early, late, out := b.buffer(loop.Private, ir.I32, 32, 0), b.buffer(loop.Private, ir.I32, 8, 64), b.result(ir.I32, 8)
+		b.kernel(func() {
+			b.store(early, ir.Fixed(16), 1, nil, b.number(ir.I32, 1))
+			x := b.load(early, ir.Fixed(16), 1, nil)
+			b.store(late, ir.Fixed(0), 1, nil, b.number(ir.I32, 10))
+			b.store(out, ir.Fixed(0), 1, nil, b.apply(ir.OpSub, b.load(late, ir.Fixed(0), 1, nil), x))
+		})
+		agree(t, b, target, true)
+	})
+}
+
 // A streaming store faults at an address that is not aligned.
 func TestStreamingFollowsAlignment(t *testing.T) {
 	onEachISA(t, func(t *testing.T, target ir.Target) {

@@ -43,6 +43,7 @@ var passes = []struct {
 	{"select", func(u *unit) { u.machine, u.fails, u.err = isel.Select(u.task, u.places, u.isa) }},
 	{"prune", func(u *unit) { mir.Prune(u.machine) }},
 	{"merge-masks", func(u *unit) { mir.MergeMasks(u.machine) }}, // before fold-loads, since it moves no load
+	{"sink-loads", func(u *unit) { mir.SinkLoads(u.machine) }},   // before fold-loads, after which it would sink arithmetic too
 	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.isa) }},
 	{"prune", func(u *unit) { mir.Prune(u.machine) }},
 	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.isa) }},

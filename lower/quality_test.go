@@ -168,6 +168,36 @@ func TestPatterns(t *testing.T) {
 	}
 }
 
+func TestLoadsWaitUntilTheyAreNeeded(t *testing.T) {
+	const vectors = 64
+	b := newBuilder(8)
+	b.SharedBytes = 8 * vectors * b.lanes
+	from, to := b.buffer(loop.Shared, ir.F32, vectors*b.lanes, 0), b.buffer(loop.Shared, ir.F32, vectors*b.lanes, b.SharedBytes/2)
+	b.each(2, func(ir.Affine) {
+		var all []*loop.Value
+		for i := range vectors {
+			all = append(all, b.load(from, ir.Fixed(i*b.lanes), 1, nil))
+		}
+		for i, x := range all {
+			b.store(to, ir.Fixed(i*b.lanes), 1, nil, x)
+		}
+	})
+	if got, text := innermost(t, b, ir.AVX2); !maps.Equal(got, map[string]int{"vmovups": 2 * vectors, "add": 1}) {
+		t.Errorf("got %v\n%s", got, text)
+	}
+}
+
+func TestAQuotientAndItsRemainderShareOneMultiplication(t *testing.T) {
+	b := newBuilder(8)
+	data := b.arg(ir.NewArray(ir.F32, 1))
+	b.each(1000, func(i ir.Affine) {
+		b.add(&loop.Prefetch{Buffer: data, Offset: i.FloorDiv(7).Times(500).Add(i.Mod(7).Times(16))})
+	})
+	if got, text := innermost(t, b, ir.AVX2); got["imul"] != 1 || got["sar"] != 1 {
+		t.Errorf("got %v\n%s", got, text)
+	}
+}
+
 func TestConstantsAreNeverSpilled(t *testing.T) {
 	for _, isa := range []ir.ISA{ir.AVX2, ir.AVX512} {
 		const degree = 50

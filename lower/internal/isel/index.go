@@ -137,7 +137,36 @@ func (s *selector) total(x sum) *mir.Inst {
 	return s.addScaled(x.reg, s.integer(x.constant), 1)
 }
 
-func (s *selector) sum(a ir.Affine) sum { return sum{s.addTerms(nil, a.Terms, 1), a.Const} }
+func (s *selector) sum(a ir.Affine) sum {
+	a = byQuotients(a)
+	return sum{s.addTerms(nil, a.Terms, 1), a.Const}
+}
+
+// byQuotients writes x mod n as x - n*(x floordiv n), of which the first part
+// can step with its loop and the second often merges with a quotient that is there
+// already. What remains are the remainders that one instruction computes.
+func byQuotients(a ir.Affine) ir.Affine {
+	for _, t := range a.Terms {
+		if t.Kind != ir.TermMod {
+			continue
+		}
+		expanded := t.Of.Sub(t.Of.FloorDiv(t.By).Times(t.By)).Times(t.Coef)
+		other := a.Sub(ir.Affine{Terms: []ir.Term{t}}).Add(expanded)
+		if !isPowerOfTwo(t.By) || !fits32(t.By) || divisions(other) < divisions(a) {
+			return byQuotients(other)
+		}
+	}
+	return a
+}
+
+func divisions(a ir.Affine) (n int) {
+	for _, t := range a.Terms {
+		if t.Of != nil {
+			n += 1 + divisions(*t.Of)
+		}
+	}
+	return n
+}
 
 func (s *selector) index(a ir.Affine) *mir.Inst { return s.total(s.sum(a)) }
 
@@ -187,10 +216,8 @@ func (s *selector) atom(t ir.Term) *mir.Inst {
 		return s.vars[t.ID].value
 	case t.Kind == ir.TermFloorDiv:
 		return s.quotient(*t.Of, t.By)
-	case isPowerOfTwo(t.By) && fits32(t.By):
-		return s.scalar(x86.AndImm, t.By-1, s.index(*t.Of))
 	}
-	return s.addScaled(s.index(*t.Of), s.quotient(*t.Of, t.By), -t.By)
+	return s.scalar(x86.AndImm, t.By-1, s.index(*t.Of))
 }
 
 // quotient returns a / n rounded down.
@@ -200,14 +227,14 @@ func (s *selector) quotient(a ir.Affine, n int) *mir.Inst {
 	}
 	lo, hi := s.extremes(a)
 	lift := (max(-lo, 0) + n - 1) / n // how many times n makes the dividend non-negative
-	x := s.index(a.Plus(lift * n))
-	if !fits32(hi+lift*n) || !fits32(n) {
-		return s.total(sum{s.divide(x, s.integer(n)), -lift})
+	lifted, most := a.Plus(lift*n), max(hi, 0)+lift*n
+	if !fits32(most) || !fits32(n) {
+		return s.total(sum{s.divide(s.index(lifted), s.integer(n)), -lift})
 	}
-	// The reciprocal, rounded up, is off by too little to matter below 2^31.
-	shift := 31 + bits.Len(uint(n))
-	product := s.addScaled(nil, x, 1<<shift/n+1)
-	return s.total(sum{s.scalar(x86.SarImm, shift, product), -lift})
+	// The reciprocal, rounded up, is off by too little to matter in this range.
+	// The product with it is an index like any other, and so steps with its loop.
+	shift := bits.Len(uint(most)) + bits.Len(uint(n))
+	return s.scalar(x86.SarImm, shift, s.index(lifted.Times(1<<shift/n+1).Plus(-lift<<shift)))
 }
 
 // divide returns a / b, unsigned, for a b that is never zero.
@@ -218,6 +245,7 @@ func (s *selector) divide(a, b *mir.Inst) *mir.Inst {
 // address returns that of b[offset].
 func (s *selector) address(b *loop.Buffer, offset ir.Affine) mir.Address {
 	place, size := s.places[b], b.Type.Size()
+	offset = byQuotients(offset)
 	s.key = s.appendTerms(binary.AppendVarint(append(s.key[:0], byte(size)), int64(place.Slot)), offset.Terms)
 	pointer := s.pointers[string(s.key)]
 	if !s.visible(pointer) {
@@ -228,8 +256,7 @@ func (s *selector) address(b *loop.Buffer, offset ir.Affine) mir.Address {
 		pointer = s.addTerms(base, offset.Terms, size)
 		s.pointers[string(s.key)] = pointer
 	}
-	region := mir.Scratch + 1 + mir.Region(place.Slot-PrivateSlot)
-	return s.displaced(mir.Address{Base: pointer, Region: region}, place.Offset+offset.Const*size)
+	return s.displaced(mir.Address{Base: pointer}, place.Offset+offset.Const*size)
 }
 
 func (s *selector) appendTerms(key []byte, terms []ir.Term) []byte {

@@ -53,6 +53,7 @@ type selector struct {
 	vars           map[int]*variable
 	pointers       map[string]*mir.Inst // by buffer and index, less its constant
 	key            []byte
+	regions        map[*loop.Buffer]*mir.Region
 	values         map[*loop.Value]vec
 	fails          []*loop.Fail
 	streams        bool // whether some store needs a fence before other threads see it
@@ -63,7 +64,8 @@ type selector struct {
 func Select(task Task, places map[*loop.Buffer]Place, isa ir.ISA) (_ *mir.Func, fails []*loop.Fail, _ error) {
 	s := &selector{
 		builder: newBuilder(), isa: isa, places: places,
-		vars: map[int]*variable{}, pointers: map[string]*mir.Inst{}, values: map[*loop.Value]vec{},
+		vars: map[int]*variable{}, pointers: map[string]*mir.Inst{},
+		regions: map[*loop.Buffer]*mir.Region{}, values: map[*loop.Value]vec{},
 	}
 	param := func(r x86.Reg) *mir.Inst { return s.emit(mir.Inst{Kind: mir.Param, Class: mir.Integer, Imm: int32(r)}) }
 	s.table, s.private = param(x86.RDI), param(x86.RSI)

@@ -18,14 +18,20 @@ type access struct {
 	mask    vec
 }
 
-var scratch = mir.Address{Region: mir.Scratch}
+// scratch is the memory in the function's frame, numbered apart from every slot.
+var scratch = mir.Address{Region: &mir.Region{Memory: PrivateSlot - 1, End: mir.ScratchBytes}}
 
 func (s *selector) access(a loop.Access, t loop.Type) access {
 	mask := everyLane(t.Lanes)
 	if a.Mask != nil {
 		mask = s.values[a.Mask]
 	}
-	return access{Type: t, at: s.address(a.Buffer, a.Offset), stride: a.Stride, mask: mask}
+	at, place := s.address(a.Buffer, a.Offset), s.places[a.Buffer]
+	if s.regions[a.Buffer] == nil {
+		s.regions[a.Buffer] = &mir.Region{Memory: place.Slot, Start: place.Offset, End: place.Offset + a.Buffer.Len*t.Elem.Size()}
+	}
+	at.Region = s.regions[a.Buffer]
+	return access{Type: t, at: at, stride: a.Stride, mask: mask}
 }
 
 func (a access) size() int { return a.Elem.Size() }

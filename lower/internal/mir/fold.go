@@ -11,36 +11,48 @@ import (
 // earlier instruction can move down into its only user.
 type stretch struct {
 	now, start int
-	at         []int          // the position of each instruction so far, by ID
-	stored     map[Region]int // and of the last store to each region
+	at         []int           // the position of each instruction so far, by ID
+	stored     map[*Region]int // and of the stretch's last store to each region
 }
 
 // eachInStretch calls visit for each machine instruction. It needs the counts of [Prune].
 func eachInStretch(f *Func, visit func(*stretch, *Inst)) {
-	s := &stretch{at: make([]int, f.Insts), stored: map[Region]int{}}
+	s := &stretch{at: make([]int, f.Insts), stored: map[*Region]int{}}
 	eachBlock(&f.Body, func(b *Block) {
-		s.start = s.now
+		s.begin()
 		for _, in := range *b {
 			s.now++
 			switch in.Kind {
 			case Machine:
 				visit(s, in)
 				s.at[in.ID] = s.now
-				if in.Class == None {
+				if in.isStore() {
 					s.stored[in.Mem.Region] = s.now
 				}
 			case Repeat, Choose:
-				s.start = s.now
+				s.begin()
 			default:
 			}
 		}
 	})
 }
 
+func (s *stretch) begin() {
+	s.start = s.now
+	clear(s.stored)
+}
+
 // movable reports whether in is unmasked, used once, and would give the same result here.
 func (s *stretch) movable(in *Inst) bool {
-	return in != nil && in.Uses == 1 && in.Mask == nil && s.at[in.ID] > s.start &&
-		(!in.Mem.Exists() || s.at[in.ID] > s.stored[in.Mem.Region])
+	if in == nil || in.Uses != 1 || in.Mask != nil || s.at[in.ID] <= s.start {
+		return false
+	}
+	for region, at := range s.stored {
+		if at > s.at[in.ID] && in.isLoad() && region.overlaps(in.Mem.Region) {
+			return false
+		}
+	}
+	return true
 }
 
 // MergeMasks lets an instruction apply a mask itself, in place of the blend or
@@ -97,7 +109,7 @@ func FoldLoads(f *Func, isa ir.ISA) {
 		}
 		for _, form := range in.Op.Forms {
 			args, at := in.Reordered(form), form.Op.MemorySource()
-			if at < 0 || !s.movable(args[at]) || !args[at].Mem.Exists() || form.Op.Tied && in.Merge != nil && args[0] != in.Merge {
+			if at < 0 || !s.movable(args[at]) || !args[at].isLoad() || form.Op.Tied && in.Merge != nil && args[0] != in.Merge {
 				continue
 			}
 			load := args[at]

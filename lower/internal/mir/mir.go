@@ -70,24 +70,25 @@ type Inst struct {
 // An Address is Base + Index*Scale + Disp. The zero Address is none.
 type Address struct {
 	Base, Index *Inst
+	Region      *Region // what a load or store may touch; nil for any other use
 	Disp        int32
-	Region      Region
 	Scale       uint8
 	Broadcast   bool
 }
 
-// A Region is a part of memory that overlaps no other.
-type Region int32
+// A Region is the bytes [Start, End) of the memory that has some number.
+type Region struct{ Memory, Start, End int }
 
-// Scratch is the region of [ScratchBytes] in the function's frame. Its
-// addresses have no Base. Other regions are numbered upwards from it.
-const (
-	Scratch      Region = 1
-	ScratchBytes        = 64
-)
+// ScratchBytes is the size of the memory that a function has in its frame. An
+// address with a Region and no Base is there.
+const ScratchBytes = 64
+
+func (r *Region) overlaps(other *Region) bool {
+	return r.Memory == other.Memory && max(r.Start, other.Start) < min(r.End, other.End)
+}
 
 // Exists reports whether a is an address.
-func (a Address) Exists() bool { return a.Base != nil || a.Region == Scratch }
+func (a Address) Exists() bool { return a.Base != nil || a.Region != nil }
 
 // A Loop runs its body as many times as its first carry starts at.
 type Loop struct {
@@ -119,6 +120,10 @@ func (in *Inst) Operands() [7]*Inst {
 func (in *Inst) Reordered(form x86.Form) [3]*Inst {
 	return [3]*Inst{in.Args[form.Order[0]], in.Args[form.Order[1]], in.Args[form.Order[2]]}
 }
+
+func (in *Inst) isLoad() bool { return in.Mem.Region != nil && in.Class != None }
+
+func (in *Inst) isStore() bool { return in.Mem.Region != nil && in.Class == None }
 
 // Repeats reports whether the value is a constant that repeats its first n bytes.
 func (in *Inst) Repeats(n int) bool {
