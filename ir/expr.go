@@ -104,6 +104,8 @@ func Apply(op Op, args ...*Expr) *Expr {
 		t = I1
 	case op == OpSelect:
 		t = args[1].Type
+	case op.IsDot():
+		t = args[2].Type
 	}
 	return intern(Expr{Op: op, Type: t, Args: args})
 }

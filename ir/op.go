@@ -54,6 +54,8 @@ const (
 	OpLe
 	OpLtU
 	OpLeU
+	OpDotBF16 // see [Op.IsDot]
+	OpDotI16
 	OpSelect   // Args[1] if Args[0] else Args[2]; both are evaluated
 	OpConvert  // to Type; float to integer truncates, and is unspecified out of range
 	OpConvertU // the same, with the integer side unsigned
@@ -114,6 +116,7 @@ var ops = [opCount]struct {
 	OpFloor: {"floor", 1}, OpCeil: {"ceil", 1}, OpTrunc: {"trunc", 1}, OpRoundEven: {"roundeven", 1}, OpScale: {"scale", 2},
 	OpAnd: {"and", 2}, OpOr: {"or", 2}, OpXor: {"xor", 2}, OpNot: {"not", 1}, OpShl: {"shl", 2}, OpShr: {"shr", 2}, OpShrU: {"shru", 2},
 	OpEq: {"eq", 2}, OpLt: {"lt", 2}, OpLe: {"le", 2}, OpLtU: {"ltu", 2}, OpLeU: {"leu", 2},
+	OpDotBF16: {"dot_bf16", 3}, OpDotI16: {"dot_i16", 3},
 	OpSelect: {"select", 3}, OpConvert: {"convert", 1}, OpConvertU: {"convertu", 1}, OpBitcast: {"bitcast", 1},
 
 	OpRem: {"rem", 2}, OpRemU: {"remu", 2}, OpFloorDiv: {"floordiv", 2}, OpCeilDiv: {"ceildiv", 2}, OpCeilDivU: {"ceildivu", 2},
@@ -148,3 +151,11 @@ func (op Op) IsComposite() bool { return op > OpBitcast }
 
 // IsComparison reports whether op compares two values and yields an I1.
 func (op Op) IsComparison() bool { return OpEq <= op && op <= OpLeU }
+
+// IsDot reports whether op adds two products to Args[2]: that of the high halves
+// of two I32 operands, and then that of their low halves.
+//
+// For OpDotI16 the halves are signed, and the sum is an I32 that wraps. For
+// OpDotBF16 they are BF16 and the sum is an F32, rounded after each product as
+// by OpFMA. Operands and results below the normal numbers become zeros of their sign.
+func (op Op) IsDot() bool { return op == OpDotBF16 || op == OpDotI16 }

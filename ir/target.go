@@ -49,6 +49,23 @@ type Target struct {
 	Threads int
 	L1, L2  int // bytes of data cache for each core
 	L3      int // bytes shared by all
+
+	// These extensions are used only with AVX512.
+
+	BF16 bool // whether it has vdpbf16ps, and runs that faster than two FMAs
+	VNNI bool // whether it has vpdpwssd
+}
+
+// HasDot reports whether a dot product is one instruction. Otherwise
+// OpDotI16 takes two, and OpDotBF16 is slower than the products that it replaces.
+func (t Target) HasDot(op Op) bool {
+	return t.ISA == AVX512 && (op == OpDotBF16 && t.BF16 || op == OpDotI16 && t.VNNI)
+}
+
+// Runs reports whether this machine executes code for the target.
+func (t Target) Runs() bool {
+	return t.ISA.Runs() && (!t.HasDot(OpDotBF16) || cpuid.CPU.Has(cpuid.AVX512BF16)) &&
+		(!t.HasDot(OpDotI16) || cpuid.CPU.Has(cpuid.AVX512VNNI))
 }
 
 // Host describes this machine, with its widest instruction set. On a machine
@@ -66,5 +83,7 @@ func Host() Target {
 		L1:      cmp.Or(max(cpu.Cache.L1D, 0), 32<<10),
 		L2:      cmp.Or(max(cpu.Cache.L2, 0), 256<<10),
 		L3:      cmp.Or(max(cpu.Cache.L3, 0), 4<<20),
+		BF16:    cpu.Has(cpuid.AVX512BF16) && cpu.VendorID == cpuid.AMD, // Intel's has a quarter of the rate of its FMA
+		VNNI:    cpu.Has(cpuid.AVX512VNNI),
 	}
 }

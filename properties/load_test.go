@@ -113,7 +113,7 @@ func TestAFileMayReuseThePreludesNames(t *testing.T) {
 
 func TestEveryOpIsAFunction(t *testing.T) {
 	for _, op := range ir.ScalarOps() {
-		if slices.Contains([]ir.Op{ir.OpScale, ir.OpConvert, ir.OpConvertU, ir.OpBitcast}, op) {
+		if op.IsDot() || slices.Contains([]ir.Op{ir.OpScale, ir.OpConvert, ir.OpConvertU, ir.OpBitcast}, op) {
 			continue
 		}
 		operands := map[ir.Op]string{ir.OpPowI: "a, 2", ir.OpSelect: "a < a, a, a"}[op]

@@ -122,6 +122,8 @@ func Ulps(op ir.Op, t ir.DType) float64 {
 	switch {
 	case !t.IsFloat():
 		return 0
+	case op == ir.OpDotBF16: // it rounds twice
+		return 1
 	case op.IsPrimitive() && rounds[op]:
 		return 0.5
 	case t == ir.F64:

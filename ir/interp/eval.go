@@ -13,8 +13,8 @@ var errDivision = errors.New("integer division by zero")
 
 // Apply returns the bits of op(args) for a primitive or a composite. Values
 // are zero-extended. The operands have type operand, except that the condition
-// of ir.OpSelect is an I1 and the power of ir.OpPowI an I64. An integer
-// division by zero gives 0.
+// of ir.OpSelect is an I1 and the power of ir.OpPowI an I64, and that a dot
+// product adds to the result's type. An integer division by zero gives 0.
 //
 // A composite is expanded on each call: for many values, [Run] a map instead.
 func Apply(op ir.Op, result, operand ir.DType, args ...uint64) uint64 {

@@ -23,6 +23,12 @@ func Of(op ir.Op, result, operand ir.DType) Func {
 	switch {
 	case op == ir.OpSelect:
 		f = Select
+	case op == ir.OpDotBF16:
+		f = func(a, b, c uint64) uint64 { return flushingFMA(a<<16, b<<16, flushingFMA(a&^0xffff, b&^0xffff, c)) }
+	case op == ir.OpDotI16:
+		f = func(a, b, c uint64) uint64 {
+			return ir.I32.FromInt(ir.I16.Int(a>>16)*ir.I16.Int(b>>16) + ir.I16.Int(a)*ir.I16.Int(b) + int64(c))
+		}
 	case op == ir.OpBitcast:
 		f = func(a, _, _ uint64) uint64 { return a }
 	case op == ir.OpConvert || op == ir.OpConvertU:
@@ -110,6 +116,19 @@ func SumToOdd(x, y float64) float64 {
 		return sum
 	}
 	return math.Nextafter(sum, math.Copysign(math.Inf(1), lost))
+}
+
+// flushingFMA is an FMA of F32 without subnormal numbers. As on x86, a result is
+// subnormal if it still is after rounding to 24 bits with no limit on the exponent.
+func flushingFMA(a, b, c uint64) uint64 {
+	flush := func(x float64) float64 {
+		if math.Abs(x) < 0x1p-126-0x1p-151 {
+			return math.Copysign(0, x)
+		}
+		return x
+	}
+	operand := func(bits uint64) float64 { return flush(float64(math.Float32frombits(uint32(bits)))) }
+	return ir.F32.FromFloat(flush(SumToOdd(operand(a)*operand(b), operand(c))))
 }
 
 func integerPrimitive(op ir.Op, t ir.DType) Func {

@@ -91,3 +91,26 @@ func TestCorners(t *testing.T) {
 		}
 	}
 }
+
+func TestDotProducts(t *testing.T) {
+	for _, test := range []struct {
+		name          string
+		op            ir.Op
+		a, b, c, want uint64
+	}{
+		{"1*2 + 3*4 + 1", ir.OpDotBF16, 0x3f80_4040, 0x4000_4080, 0x3f800000, 0x41700000},
+		{"the high halves come first", ir.OpDotBF16, 0x4e80_3f80, 0x3f80_3f80, 0xce800000, 0x3f800000},
+		{"each sum is rounded", ir.OpDotBF16, 0x3f80_4e80, 0x3f80_3f80, 0xce800000, 0},
+		{"a subnormal factor", ir.OpDotBF16, 0x0040, 0x7f00, 0, 0},
+		{"a subnormal addend", ir.OpDotBF16, 0x0080_0000, 0x3f80_0000, 0x00400000, 0x00800000},
+		{"a subnormal result", ir.OpDotBF16, 0x8080, 0x3f00, 0, 0x80000000},
+		{"2^-126 - 2^-150 is subnormal", ir.OpDotBF16, 0x9a00, 0x1a00, 0x00800000, 0},
+		{"2^-126 - 2^-151 is not", ir.OpDotBF16, 0x9a00, 0x1980, 0x00800000, 0x00800000},
+		{"-1*2 + 3*4 + 5", ir.OpDotI16, 0xffff_0003, 0x0002_0004, 5, 15},
+		{"it wraps", ir.OpDotI16, 0x8000_8000, 0x8000_8000, 0x80000001, 1},
+	} {
+		if got := scalar.Of(test.op, ir.F32, ir.I32)(test.a, test.b, test.c); got != test.want {
+			t.Errorf("%s: got %#x, want %#x", test.name, got, test.want)
+		}
+	}
+}
