@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -39,8 +40,9 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 		case properties.PreferLatency:
 		}
 	}
+	_, bytes := space.Start().Work()
 	for _, price := range prices {
-		p := &planner{model{Target: space.Target, memoryPrice: price}, cheap, map[string]choice{}, map[string]int{}}
+		p := &planner{model{Target: space.Target, programBytes: bytes, memoryPrice: price}, cheap, map[string]choice{}, map[string]int{}}
 		schedule, _, err := p.plan(space, p.chooseRewrites(space))
 		if err != nil {
 			return nil, err
@@ -87,13 +89,27 @@ func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
 		saving float64
 	}
 	var candidates []candidate
-	for _, r := range space.Rewrites() {
-		around := space.Around(r.Stages)
+	rewrites, asWritten := space.Rewrites(), map[string]float64{}
+	for _, r := range rewrites {
+		// Rivals for a stage are costed in the same surroundings, so that their savings compare.
+		var stages []*ir.Stage
+		var names []string
+		for _, rival := range rewrites {
+			for _, s := range rival.Stages {
+				if !slices.Contains(stages, s) && slices.ContainsFunc(rival.Stages, func(s *ir.Stage) bool { return slices.Contains(r.Stages, s) }) {
+					stages, names = append(stages, s), append(names, s.Name())
+				}
+			}
+		}
+		around, key := space.Around(stages), strings.Join(slices.Sorted(slices.Values(names)), " ")
 		_, with, err := p.plan(around, []realize.Step{r.Step})
 		if err != nil {
 			continue
 		}
-		if _, without, err := p.plan(around, nil); err == nil && with < without*(1-worthwhile) {
+		if _, known := asWritten[key]; !known {
+			_, asWritten[key], _ = p.plan(around, nil) // 0 if it fails, which nothing beats
+		}
+		if without := asWritten[key]; with < without*(1-worthwhile) {
 			candidates = append(candidates, candidate{r, without - with})
 		}
 	}

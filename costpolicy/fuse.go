@@ -36,13 +36,17 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 		if err != nil {
 			return 0, err
 		}
+		var tried []*realize.Node
 		for _, n := range slices.Backward(nodes[:i]) {
-			if n.IsPlaced() || slices.Contains(best.Nodes(), n) || !mayFuse(s, n, best.Nodes()) {
+			if n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(best.Nodes(), n) || !mayFuse(s, n, best.Nodes()) {
 				continue
 			}
 			own, err := start(n)
 			if err != nil {
 				return 0, err
+			}
+			if !n.IsOrdinary() {
+				tried = own.Nodes() // the other nodes of a rewrite would give the same kernel
 			}
 			if !p.couldGain(own, best) {
 				continue
@@ -94,7 +98,7 @@ func (p *planner) couldGain(producer, consumer choice) bool {
 	saving := float64(parallelLaunch)
 	for _, o := range producer.Operands {
 		if o.Home != realize.Private && slices.ContainsFunc(consumer.Operands, func(other realize.Operand) bool { return other.Tensor == o.Tensor }) {
-			saving += bytesOf(o.Tensor) * (3*p.farCycles(2*bytesOf(o.Tensor))/float64(p.Threads) + p.memoryPrice)
+			saving += bytesOf(o.Tensor) * (3*p.firstCycles(&o)/float64(p.Threads) + p.memoryPrice)
 		}
 	}
 	return saving > worthwhile*(producer.cost+consumer.cost)

@@ -25,6 +25,9 @@ func (p *planner) addHints(k *realize.Kernel) {
 		if o.Home == realize.Private || a == nil || a.Index == nil || !changesEachTime(k, n, a) {
 			continue
 		}
+		if p.bypasses(k, n, a) && k.Bypass(n) == nil {
+			continue
+		}
 		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy
 		if main.PerBlock() && !n.PerBlock() {
 			available *= float64(k.Pieces(realize.StreamAxis))
@@ -34,6 +37,14 @@ func (p *planner) addHints(k *realize.Kernel) {
 			_ = k.Prefetch(main, operand)
 		}
 	}
+}
+
+// bypasses reports whether a write should go past the caches: it is of whole
+// lines, written once, of a tensor that would have left the caches before it is read.
+func (m *model) bypasses(k *realize.Kernel, n *realize.Nest, a *realize.Access) bool {
+	o := &k.Operands[a.Operand]
+	return a.Write && o.Home == realize.Output && bytesOf(o.Tensor) > float64(m.L3)/2 && !n.PerBlock() &&
+		n.Lane >= 0 && a.Loops.Has(n.Lane) && m.estimator(k, n, n.Lane).patternOf(*a) == contiguous
 }
 
 func firstAccess(k *realize.Kernel, operand int) (*realize.Nest, *realize.Access) {

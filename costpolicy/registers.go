@@ -199,7 +199,7 @@ func (e *estimator) wantsPacked() []*ir.Tensor {
 func (e *estimator) shouldPack(access int) bool {
 	a := e.nest.Accesses[access]
 	switch {
-	case a.Write || len(a.Index) < 2 || e.nest.IsCopy() || e.patterns[access] == uniform:
+	case a.Write || len(a.Index) < 2 || e.nest.IsCopy() || e.nest.IsFallback() || e.patterns[access] == uniform:
 		return false
 	case e.kernel.IsKnown(a.Operand):
 		return e.patterns[access] == far || a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane)

@@ -20,7 +20,7 @@ func signature(k *realize.Kernel) string {
 	truth := map[bool]int{true: 1}
 	for i, o := range k.Operands {
 		sizes, _ := o.Tensor.Sizes()
-		add(int(o.Home), int(o.Tensor.Type), o.Inner, truth[k.IsKnown(i)], len(sizes))
+		add(int(o.Home), int(o.Tensor.Type), o.Inner, truth[k.IsKnown(i)], truth[o.Intermediate], len(sizes))
 		add(sizes...)
 	}
 	for _, n := range k.Nests {

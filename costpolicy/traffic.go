@@ -35,14 +35,23 @@ const (
 // A model estimates times, in cycles.
 type model struct {
 	ir.Target
-	memoryPrice float64 // the cycles that a byte of workspace is charged
+	programBytes float64 // of the arguments, constants and results, which compete for the last cache
+	memoryPrice  float64 // the cycles that a byte of workspace is charged
 }
 
 // farCycles returns the cycles for a byte of data that do not stay in a core's
 // caches, when that many bytes are in use.
 func (m *model) farCycles(bytes float64) float64 {
 	blend := func(capacity int) float64 { return min(max(bytes/float64(capacity)-0.5, 0), 1) }
-	return secondLevel + (thirdLevel-secondLevel)*blend(m.L2) + (mainMemory-thirdLevel)*blend(m.L3/2)
+	return secondLevel + (thirdLevel-secondLevel)*blend(m.L2) + (mainMemory-thirdLevel)*blend(m.L3*3/4)
+}
+
+// firstCycles returns the cycles for a byte of an operand when a kernel first touches it.
+func (m *model) firstCycles(o *realize.Operand) float64 {
+	if o.Intermediate {
+		return m.farCycles(3 * bytesOf(o.Tensor))
+	}
+	return m.farCycles(max(m.programBytes, bytesOf(o.Tensor)))
 }
 
 // A footprint is the memory that an access touches.
@@ -193,18 +202,15 @@ func (m *model) issueCycles(k *realize.Kernel) float64 {
 
 // cycles returns the time of a kernel, with the charge for its memory.
 func (m *model) cycles(k *realize.Kernel) float64 {
-	private, inUse, shared := float64(k.PrivateBytes()), 0.0, 0.0
+	private, shared := float64(k.PrivateBytes()), 0.0
 	for _, o := range k.Operands {
-		if o.Home != realize.Private {
-			inUse += bytesOf(o.Tensor)
-		}
 		if o.Home == realize.Output {
 			shared += bytesOf(o.Tensor)
 		}
 	}
 	tasks, blocks := float64(k.Tasks()*k.Parts()), float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
-	task := float64(taskEntry)
+	computing, fetching, stalled := float64(taskEntry), 0.0, 0.0
 	for _, n := range k.Nests {
 		runs := 1.0
 		if n.IsFallback() {
@@ -213,21 +219,27 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 			runs = blocks
 		}
 		busy := m.estimator(k, n, n.Lane).cycles(n.Shape)
-		waiting := m.waiting(k, n, far, paid, tasks*runs, private, inUse)
+		near, distant := m.waiting(k, n, far, paid, tasks*runs, private)
 		if terms := product(n.Tile, n.Reductions); terms > longestSum*float64(n.Lanes(n.Lane)) {
-			busy, waiting = 1.1*busy, 1.1*waiting
+			busy, near = 1.1*busy, 1.1*near
 		}
-		task += runs * (max(busy, waiting) + exposed*min(busy, waiting))
+		computing, fetching = computing+runs*overlap(busy, near), fetching+runs*distant
+		stalled += runs * overlap(overlap(busy, near), distant)
 	}
+	// Prefetching lets one nest's arithmetic hide much of another's waiting.
+	task := (overlap(computing, fetching) + stalled + taskEntry) / 2
 	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.memoryPrice*(private*float64(m.Threads)+shared)
 }
 
-// waiting returns the cycles that one of a nest's runs spends on its data.
-func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid []bool, runs, private, inUse float64) float64 {
+// overlap returns the time of two things that mostly happen at once.
+func overlap(a, b float64) float64 { return max(a, b) + exposed*min(a, b) }
+
+// waiting returns the cycles that one of a nest's runs spends on moving its data
+// from the second cache, and on bringing its operands there.
+func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid []bool, runs, private float64) (cycles, distant float64) {
 	var buffers [2][ir.MaxLoops]int
 	first, second := buffers[0][:len(n.Tile)], buffers[1][:len(n.Tile)]
 	firstParts, secondParts := reloads(k, n, usable*float64(m.L1), first), reloads(k, n, usable*float64(m.L2), second)
-	cycles := 0.0
 	for i := range n.Accesses {
 		a := &n.Accesses[i]
 		o := &k.Operands[a.Operand]
@@ -247,7 +259,6 @@ func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid 
 			cycles += weight * once.cost * (m.farCycles(private) - secondLevel)
 		case once.bytes == 0 || far != nil && paid[a.Operand]:
 		default:
-			// The first reading of the whole operand competes with all the others for the last cache.
 			traffic := once.bytes * runs
 			if far != nil {
 				traffic = min(traffic, far[a.Operand])
@@ -256,12 +267,12 @@ func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid 
 			if paid[a.Operand] {
 				fresh = 0
 			}
-			perByte := fresh*(m.farCycles(inUse)-secondLevel) + (traffic-fresh)*(m.farCycles(max(bytesOf(o.Tensor), float64(m.L2)))-secondLevel)
-			cycles += weight * perByte / runs * once.cost / once.bytes
+			all := fresh*m.firstCycles(o) + (traffic-fresh)*m.farCycles(max(bytesOf(o.Tensor), float64(m.L2)))
+			distant += weight * all / runs * once.cost / once.bytes
 			paid[a.Operand] = true
 		}
 	}
-	return cycles
+	return cycles, distant
 }
 
 // rounds returns how many full tiles' time the slowest thread takes.

@@ -52,6 +52,9 @@ func (c Contract) String() string {
 // Reorders reports whether the terms of a reduction may be taken in any order, with FMA.
 func (c Contract) Reorders() bool { return c.kind != contractExact }
 
+// Narrows reports whether operands may be rounded to a narrower type, within the budget.
+func (c Contract) Narrows() bool { return c.kind == contractNumber }
+
 // Budget returns the drift that a rewrite by laws may add to a reduction in
 // type t, and whether such rewrites are allowed at all.
 func (c Contract) Budget(t ir.DType) (drift float64, allowed bool) {

@@ -42,7 +42,7 @@ func (sp *Space) Around(stages []*ir.Stage) *Space {
 	for _, s := range stages {
 		downstream(s)
 	}
-	return newSpace(sp.subgraph(inside), sp.algebra, sp.Target, sp.Budget, sp.chains)
+	return newSpace(sp.subgraph(inside), sp.derived, sp.Target, sp.Budget)
 }
 
 // subgraph returns some stages as a graph, whose results are whatever the rest needs.

@@ -33,7 +33,10 @@ type Kernel struct {
 type Operand struct {
 	Tensor *ir.Tensor
 	Home   Home
-	Inner  int // the dimension that is contiguous in memory
+	// Intermediate is false of arguments, constants and results, which lie
+	// wherever the caller or the previous call left them.
+	Intermediate bool
+	Inner        int // the dimension that is contiguous in memory
 
 	writer int    // the first nest that writes it, or -1
 	spans  []span // the part of it that one tile holds
@@ -66,6 +69,7 @@ type Nest struct {
 	spans      []span
 	phase      nestPhase
 	packs      []pack
+	bypass     bool
 	prefetches []*ir.Tensor
 }
 
@@ -250,6 +254,8 @@ func (k *Kernel) index() {
 			}
 			if a.Operand = k.operandOf(t); a.Operand < 0 {
 				a.Operand, k.Operands = len(k.Operands), append(k.Operands, Operand{Tensor: t, Home: home, writer: -1})
+				p := k.schedule.producer[t]
+				k.Operands[a.Operand].Intermediate = p != nil && !p.constant && !k.schedule.isResult(t)
 			}
 			if o := &k.Operands[a.Operand]; a.Write && o.writer < 0 {
 				if o.Home, o.writer = Private, i; n.irregular || len(k.nodes) == 0 || k.schedule.escapes(t, k.nodes) {

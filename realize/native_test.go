@@ -168,6 +168,7 @@ func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
 	})
 	try(1, func(k *realize.Kernel, _ *realize.Nest) error { return k.Skip() })
 	try(rng.IntN(2), func(k *realize.Kernel, _ *realize.Nest) error { return k.Spread(size() * size()) })
+	try(1, (*realize.Kernel).Bypass)
 	try(3, func(k *realize.Kernel, n *realize.Nest) error {
 		if len(k.Operands) == 0 {
 			return nil

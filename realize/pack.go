@@ -20,7 +20,7 @@ type pack struct {
 // before this one.
 func (k *Kernel) Pack(n *Nest, operand int) error {
 	o := k.Operands[operand]
-	if n.IsCopy() || n.irregular || slices.ContainsFunc(n.packs, func(p pack) bool { return p.to == o.Tensor }) {
+	if n.IsCopy() || n.IsFallback() || n.irregular || slices.ContainsFunc(n.packs, func(p pack) bool { return p.to == o.Tensor }) {
 		return errors.New("this stage cannot have that operand packed, or has it packed already")
 	}
 	if slices.ContainsFunc(n.Accesses, func(a Access) bool { return a.Operand == operand && (a.Write || a.previous || len(a.Index) == 0) }) {

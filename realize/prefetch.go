@@ -20,6 +20,16 @@ func (k *Kernel) Prefetch(n *Nest, operand int) error {
 	return nil
 }
 
+// Bypass has a nest store what leaves the kernel past the caches, which spares
+// reading each line before it is written.
+func (k *Kernel) Bypass(n *Nest) error {
+	if !slices.ContainsFunc(n.Accesses, func(a Access) bool { return a.Write && k.Operands[a.Operand].Home == Output }) {
+		return errors.New("the stage stores nothing that leaves the kernel")
+	}
+	n.bypass = true
+	return nil
+}
+
 // footprint returns the part of an operand that a tile and block touch, and the first nest that does.
 func (k *Kernel) footprint(operand int) (spans []span, first *Nest) {
 	shape := k.Operands[operand].Tensor.Shape
@@ -89,5 +99,6 @@ func (t *tileWriter) lookahead(n *Nest, tensor *ir.Tensor) emit.Lookahead {
 	for _, s := range slices.Backward(merged) {
 		box.Sizes, box.Strides = append(box.Sizes, s.size), append(box.Strides, s.stride)
 	}
+	box.Far = volume(box.Sizes)*cacheLine > t.schedule.space.Target.L1/4
 	return box
 }

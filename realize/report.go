@@ -17,7 +17,7 @@ type Drift struct {
 // Drifts lists the reductions that were rewritten by laws. The others have
 // drift 0: no order of the same terms has a worse bound than their sequence.
 func (s *Schedule) Drifts() []Drift {
-	var drifts []Drift
+	drifts := slices.Clone(s.spent)
 	for _, k := range s.ordered() {
 		if r := k.rewrite(); r != nil {
 			for _, fold := range r.folds {

@@ -3,7 +3,9 @@ package realize
 import (
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -40,45 +42,69 @@ func (s *Schedule) install(r *rewrite) {
 
 // checkDrift refuses a rewrite whose error, so cut, is over the budget.
 func (s *Schedule) checkDrift(r *rewrite, blocks, parts int) error {
-	drift := r.bound(blocks, parts)
 	for _, fold := range r.folds {
-		t := fold.Outputs[0].Tensor.Type
-		budget, allowed := s.space.Budget.Drift.Budget(t)
-		if !allowed {
-			return fmt.Errorf("drift %s allows no rewrite by laws", s.space.Budget.Drift)
-		}
-		if t.IsFloat() && !(drift <= budget) {
-			return fmt.Errorf("its drift of %.2g is over the budget of %.2g", drift, budget)
+		if err := s.space.Budget.covers(r.bound(blocks, parts), fold); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// factor replaces a fold over a product of many operands by a sequence of smaller folds.
-func (s *Schedule) factor(step Step) error {
+// replace puts one of a fold's other forms in its place. A form that needs no
+// guard is just other stages; otherwise its last stage is a rewrite.
+func (s *Schedule) replace(step Step) error {
 	n, err := s.node(step.Names[0])
 	if err != nil {
 		return err
 	}
-	form := s.factsOf(n).Factored
-	if n.role != ordinary || form == nil {
-		return errors.New("no factored form was derived for this stage")
+	if !slices.Contains(s.space.graph.Stages, n.Stage) || n.role != ordinary {
+		return errors.New("the stage comes from a rewrite, and drift is bounded only against the source")
 	}
-	last := len(form.Stages) - 1
-	r := &rewrite{
-		folds: []*ir.Stage{n.Stage}, finite: form.Finite, drift: func(int) float64 { return form.Drift },
-		nodes: []*Node{{Stage: form.Stages[last], role: finishing, axis: -1}},
+	forms := s.space.forms(n.Stage)
+	i := slices.IndexFunc(forms, func(f algebra.Form) bool { return f.Name == step.Names[1] })
+	if i < 0 {
+		return errors.New("no such form was derived for this stage")
 	}
-	if err := s.checkDrift(r, 1, 1); err != nil {
+	form := forms[i]
+	if err := s.space.Budget.admits(form, n.Stage); err != nil {
 		return err
 	}
-	if len(r.finite) > 0 {
-		r.nodes = append(r.nodes, fallbackNode(n, n.Stage, -1))
+	stages, source, inputs := form.Stages, n.Stage, n.inputs
+	r := &rewrite{folds: []*ir.Stage{source}, finite: form.Finite, drift: func(int) float64 { return form.Drift }}
+	if last := len(stages) - 1; len(r.finite) > 0 {
+		stages, r.nodes = stages[:last], []*Node{{Stage: stages[last], role: finishing, axis: -1}, fallbackNode(n, source, -1)}
+	} else {
+		s.spent = append(s.spent, Drift{sourceOf(source), form.Drift})
 	}
 	s.remove(n)
-	for _, stage := range form.Stages[:last] {
+	for _, stage := range stages {
 		s.add(&Node{Stage: stage, axis: -1})
 	}
 	s.install(r)
+	s.sweep(inputs)
+	return nil
+}
+
+// admits says why the budget does not allow a form of a fold, or returns nil.
+func (b Budget) admits(form algebra.Form, fold *ir.Stage) error {
+	switch {
+	case form.Exact:
+		return nil
+	case form.Narrows && !b.Drift.Narrows():
+		return errors.New("only an explicit drift budget allows a narrower type")
+	}
+	return b.covers(form.Drift, fold)
+}
+
+// covers says why the budget does not allow a rewrite that adds that much drift to a fold, or returns nil.
+func (b Budget) covers(drift float64, fold *ir.Stage) error {
+	t := fold.Outputs[0].Tensor.Type
+	budget, allowed := b.Drift.Budget(t)
+	if !allowed {
+		return fmt.Errorf("drift %s allows no rewrite by laws", b.Drift)
+	}
+	if t.IsFloat() && !(drift <= budget) {
+		return fmt.Errorf("its drift of %.2g is over the budget of %.2g", drift, budget)
+	}
 	return nil
 }

@@ -13,6 +13,7 @@ type Schedule struct {
 	space    *Space
 	phase    phase
 	rewrites Plan
+	spent    []Drift // on forms that need no guard
 
 	nodes    []*Node // in no order, removed ones too
 	named    map[string]*Node
@@ -228,7 +229,7 @@ func (s *Schedule) isResult(t *ir.Tensor) bool { return portOf(s.space.graph.Res
 
 func (s *Schedule) factsOf(n *Node) *algebra.Facts {
 	if n.facts == nil {
-		n.facts = s.space.algebra.Of(n.Stage)
+		n.facts = s.space.facts(n.Stage)
 	}
 	return n.facts
 }

@@ -37,10 +37,9 @@ type Space struct {
 	Target ir.Target
 	Budget Budget
 
-	graph   *ir.Graph
-	algebra *algebra.Algebra
-	chains  func() []*algebra.Chain
-	edges   func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage)
+	graph *ir.Graph
+	*derived
+	edges func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage)
 }
 
 // NewSpace returns the plans of a graph in normal form. Its shapes must be static.
@@ -66,12 +65,12 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 	chains := sync.OnceValue(func() []*algebra.Chain {
 		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
 	})
-	return newSpace(g, laws, target, budget, chains), nil
+	return newSpace(g, &derived{laws, chains, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}}, target, budget), nil
 }
 
-func newSpace(g *ir.Graph, laws *algebra.Algebra, target ir.Target, budget Budget, chains func() []*algebra.Chain) *Space {
+func newSpace(g *ir.Graph, d *derived, target ir.Target, budget Budget) *Space {
 	edges := sync.OnceValues(func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage) { return g.Producers(), g.Consumers() })
-	return &Space{Target: target, Budget: budget, graph: g, algebra: laws, chains: chains, edges: edges}
+	return &Space{Target: target, Budget: budget, graph: g, derived: d, edges: edges}
 }
 
 // Apply returns the schedule that a plan describes, or the first step that is not legal.
@@ -100,17 +99,40 @@ type Rewrite struct {
 // Rewrites lists the steps that apply laws to the graph. Those that replace the
 // same stage exclude each other, and the drift budget may refuse any of them.
 func (sp *Space) Rewrites() []Rewrite {
-	if _, allowed := sp.Budget.Drift.Budget(ir.F32); !allowed {
-		return nil
-	}
 	var rewrites []Rewrite
-	for _, c := range sp.chains() {
-		rewrites = append(rewrites, Rewrite{onlineStep(c), c.Folds})
+	if _, allowed := sp.Budget.Drift.Budget(ir.F32); allowed {
+		for _, c := range sp.chains() {
+			rewrites = append(rewrites, Rewrite{onlineStep(c), c.Folds})
+		}
 	}
 	for _, s := range sp.graph.Stages {
-		if s.Reductions() != 0 && sp.algebra.Of(s).Factored != nil {
-			rewrites = append(rewrites, Rewrite{Step{Verb: "factor", Names: []string{s.Name()}}, []*ir.Stage{s}})
+		for _, form := range sp.forms(s) {
+			if sp.Budget.admits(form, s) == nil {
+				rewrites = append(rewrites, Rewrite{Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}})
+			}
 		}
 	}
 	return rewrites
+}
+
+// derived is what the algebra has found of a graph. Its parts share it.
+type derived struct {
+	algebra *algebra.Algebra
+	chains  func() []*algebra.Chain
+	formsOf map[*ir.Stage][]algebra.Form
+	factsOf map[*ir.Stage]*algebra.Facts
+}
+
+func (d *derived) forms(s *ir.Stage) []algebra.Form {
+	if _, asked := d.formsOf[s]; !asked {
+		d.formsOf[s] = d.algebra.Forms(s)
+	}
+	return d.formsOf[s]
+}
+
+func (d *derived) facts(s *ir.Stage) *algebra.Facts {
+	if d.factsOf[s] == nil {
+		d.factsOf[s] = d.algebra.Of(s)
+	}
+	return d.factsOf[s]
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // split cuts a reduction into pieces that are folded apart, by a new stage in
@@ -66,7 +68,13 @@ func (s *Schedule) split(step Step) error {
 		})
 		merged.Outputs = append(merged.Outputs, out)
 	}
-	s.add(&Node{Stage: pieces, axis: -1, keepsProducts: n.keepsProducts})
+	// A piece has the fold's own properties, which its guard would hide from the algebra.
+	facts := s.factsOf(n)
+	s.add(&Node{Stage: pieces, axis: -1, keepsProducts: n.keepsProducts}).facts = &algebra.Facts{
+		Stage: pieces, Mergeable: merge,
+		Reorderable:     &properties.Reorderable{Loops: facts.Reorderable.Loops<<1 | 1, Exact: facts.Reorderable.Exact<<1 | 1},
+		TileLocalizable: &properties.TileLocalizable{Loops: facts.TileLocalizable.Loops<<1 | 1},
+	}
 	s.restage(n, merged)
 	return nil
 }

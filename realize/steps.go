@@ -32,7 +32,7 @@ type verb struct {
 
 var verbs = map[string]verb{
 	"online":      {"FOLD... d0", applyingLaws, many, 1, false, (*Schedule).online, nil},
-	"factor":      {"FOLD", applyingLaws, 1, 0, false, (*Schedule).factor, nil},
+	"replace":     {"FOLD FORM", applyingLaws, 2, 0, false, (*Schedule).replace, nil},
 	"inline":      {"STAGE", choosingStorage, 1, 0, false, (*Schedule).inline, nil},
 	"hoist":       {"STAGE", choosingStorage, 1, 0, false, (*Schedule).hoist, nil},
 	"split":       {"FOLD d0=SIZE", choosingStorage, 1, 1, true, (*Schedule).split, nil},
@@ -47,6 +47,7 @@ var verbs = map[string]verb{
 	"prefetch":    {"STAGE TENSOR", formingKernels, 2, 0, false, nil, prefetchStep},
 	"spread":      {"FOLD d0=SIZE", formingKernels, 1, 1, true, nil, spreadStep},
 	"skip":        {"FOLD", formingKernels, 1, 0, false, nil, func(k *Kernel, _ *Nest, _ Step) error { return k.Skip() }},
+	"bypass":      {"STAGE", formingKernels, 1, 0, false, nil, func(k *Kernel, n *Nest, _ Step) error { return k.Bypass(n) }},
 	"pack":        {"STAGE TENSOR", formingKernels, 2, 0, false, nil, packStep},
 }
 
@@ -238,6 +239,9 @@ func (k *Kernel) steps() []Step {
 		steps, copies = append(steps, copies...), nil
 	}
 	for _, n := range k.Nests {
+		if n.bypass {
+			steps = append(steps, Step{Verb: "bypass", Names: []string{n.Name}})
+		}
 		for _, t := range n.prefetches {
 			steps = append(steps, Step{Verb: "prefetch", Names: []string{n.Name, t.Name}})
 		}

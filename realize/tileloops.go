@@ -97,12 +97,7 @@ func (t *tileWriter) block() {
 			t.copyTile(o.Tensor, t.viewOf(o.Tensor, true))
 		}
 	}
-	for _, n := range t.kernel.Nests {
-		// A copy that only the fallback reads is made there.
-		if n.phase == eachBlock && (!n.IsCopy() || t.kernel.feeds(n, func(r *Nest) bool { return r.phase == eachBlock })) {
-			t.nest(n, nil)
-		}
-	}
+	t.phase(eachBlock)
 }
 
 func (t *tileWriter) phase(p nestPhase) {
@@ -152,7 +147,7 @@ func (t *tileWriter) sweepOver(o Operand, value *ir.Expr) *Nest {
 // it may give a tensor another view than its own.
 func (t *tileWriter) nest(n *Nest, special func(*ir.Tensor) *emit.View) {
 	t.Add(t.Block(func() {
-		e := &emit.Nest{Body: n.code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane)}
+		e := &emit.Nest{Body: n.code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane), Bypass: n.bypass}
 		for l, s := range n.spans {
 			if e.Ranges = append(e.Ranges, t.rangeOf(s, n.Extents[l])); !n.Reductions.Has(l) && slices.Max(e.Ranges[l].Sizes) == 0 {
 				return

@@ -17,6 +17,7 @@ type Lookahead struct {
 	// The nest runs Runs times while the box is fetched, and this is run number Run.
 	Run  ir.Affine
 	Runs int
+	Far  bool // it is too large for the first cache
 }
 
 // mostPrefetches is how many lines of a box one iteration asks for at most.
@@ -45,7 +46,7 @@ func (e *emitter) prefetch() {
 			for d := len(box.Sizes) - 1; d > 0; d-- {
 				offset, line = offset.Add(line.Mod(box.Sizes[d]).Times(box.Strides[d])), line.FloorDiv(box.Sizes[d])
 			}
-			e.Add(&loop.Prefetch{Buffer: box.Buffer, Offset: offset.Add(line.Times(box.Strides[0])).Simplify(e.bounds)})
+			e.Add(&loop.Prefetch{Buffer: box.Buffer, Offset: offset.Add(line.Times(box.Strides[0])).Simplify(e.bounds), Far: box.Far})
 		}
 	}
 }

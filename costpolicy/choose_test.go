@@ -1,0 +1,117 @@
+package costpolicy_test
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/builder"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func spaceOf(text string, budget realize.Budget) *realize.Space {
+	g := must(must(mlir.Parse("test.mlir", []byte(text))).Graph("", nil))
+	target := ir.Target{ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
+	return must(realize.NewSpace(normal.Form(g), properties.Prelude(), target, budget))
+}
+
+func stepsOf(plan realize.Plan, verb string) []realize.Step {
+	return slices.DeleteFunc(slices.Clone(plan), func(s realize.Step) bool { return s.Verb != verb })
+}
+
+func sample(name string, sizes ...int) string { return corpus.Find(name).At(sizes...).Text }
+
+func TestAnyProductGetsARegisterTileAndPacking(t *testing.T) {
+	for _, name := range []string{"matmul", "min_plus"} {
+		plan := must(costpolicy.Choose(spaceOf(sample(name, 256, 512, 1024), realize.Budget{})))
+		unrolled := stepsOf(plan, "unroll")
+		if len(stepsOf(plan, "pack")) == 0 || len(stepsOf(plan, "tile")) == 0 || len(unrolled) == 0 || len(unrolled[0].Loops) < 2 {
+			t.Errorf("%s:\n%s", name, plan)
+		}
+	}
+}
+
+func TestARowIsFinishedInOneKernel(t *testing.T) {
+	for _, name := range []string{"softmax", "layer_norm", "log_softmax"} {
+		if plan := must(costpolicy.Choose(spaceOf(sample(name, 1024, 2048), realize.Budget{}))); len(stepsOf(plan, "fuse")) != 1 {
+			t.Errorf("%s:\n%s", name, plan)
+		}
+	}
+}
+
+func TestTheDriftBudgetDecidesWhetherLawsApply(t *testing.T) {
+	for drift, online := range map[string]int{"": 1, "1e-3": 1, "1e-8": 0, "reorder": 0, "exact": 0} {
+		space := spaceOf(sample("attention", 1, 256, 8192, 32), realize.Budget{Drift: must(properties.ParseContract(drift))})
+		plan := must(costpolicy.Choose(space))
+		if len(stepsOf(plan, "online")) != online || (len(must(space.Apply(plan)).Drifts()) > 0) != (online > 0) {
+			t.Errorf("drift %q:\n%s", drift, plan)
+		}
+	}
+}
+
+func TestOneLongSumIsSharedAmongThreads(t *testing.T) {
+	f := builder.New("main")
+	plan := must(costpolicy.Choose(spaceOf(f.Return(f.Arg(ir.F32, 1_000_003).Sum(0)), realize.Budget{})))
+	if len(stepsOf(plan, "split")) != 1 || len(stepsOf(plan, "tile")) == 0 {
+		t.Error(plan)
+	}
+}
+
+func TestTheMemoryBudgetIsMetOrTheSmallestIsNamed(t *testing.T) {
+	text := sample("mlp", 1024, 256, 2048)
+	_, err := costpolicy.Choose(spaceOf(text, realize.Budget{Memory: 1}))
+	if err == nil {
+		t.Fatal("one byte was enough")
+	}
+	smallest := must(strconv.Atoi(regexp.MustCompile(`\((\d+) bytes\)`).FindStringSubmatch(err.Error())[1]))
+	for _, budget := range []int{smallest, 256 << 10, 2 << 20} {
+		space := spaceOf(text, realize.Budget{Memory: budget})
+		if used := must(space.Apply(must(costpolicy.Choose(space)))).Workspace(); used > budget {
+			t.Errorf("%d bytes used of %d", used, budget)
+		}
+	}
+}
+
+func TestPreferencesLeanThePlan(t *testing.T) {
+	choose := func(text string, wishes ...properties.Preference) (realize.Plan, int) {
+		space := spaceOf(text, realize.Budget{Prefer: wishes})
+		plan := must(costpolicy.Choose(space))
+		return plan, must(space.Apply(plan)).Workspace()
+	}
+	_, usual := choose(sample("mlp", 1024, 256, 2048))
+	if _, frugal := choose(sample("mlp", 1024, 256, 2048), properties.PreferMemory); frugal >= usual {
+		t.Errorf("%d bytes when memory is preferred, %d otherwise", frugal, usual)
+	}
+	stored, _ := choose(sample("softmax", 64, 512), properties.PreferStore)
+	if recomputed, _ := choose(sample("softmax", 64, 512), properties.PreferRecompute); len(stepsOf(recomputed, "inline")) <= len(stepsOf(stored, "inline")) {
+		t.Errorf("recompute:\n%sstore:\n%s", recomputed, stored)
+	}
+}
+
+func TestTheChoiceIsDeterministic(t *testing.T) {
+	for _, s := range corpus.Samples() {
+		var sizes []int
+		for _, size := range s.Sizes {
+			sizes = append(sizes, size.Limit)
+		}
+		text := s.At(sizes...).Text
+		first, second := must(costpolicy.Choose(spaceOf(text, realize.Budget{}))), must(costpolicy.Choose(spaceOf(text, realize.Budget{})))
+		if first.String() != second.String() {
+			t.Errorf("%s:\n%s\n%s", s.Name, first, second)
+		}
+	}
+}
