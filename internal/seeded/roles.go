@@ -156,7 +156,7 @@ func (f finder) findPositive(g *ir.Graph) {
 			}
 		}
 		ir.Walk(func(e *ir.Expr) {
-			if i, ok := needsPositive[e.Op]; ok && !(e.Op == ir.OpPow && f.isWhole(e.Args[1])) {
+			if i, ok := needsPositive[e.Op]; ok && (e.Op != ir.OpPow || !f.isWhole(e.Args[1])) {
 				demand(e.Args[i])
 			}
 		}, s.Exprs()...)
