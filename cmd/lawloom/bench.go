@@ -91,7 +91,9 @@ func printTiming(t *table, j *job, timing measure.Timing) error {
 	}
 	t.row("compile", "%s", duration(j.compileTime))
 	t.row("call", "%s, the median of %s", duration(timing.Median), humanize.Comma(int64(timing.Calls)))
-	t.row("arithmetic", "%s", rate(r.Operations, peak.GFLOPS, "GFLOP/s"))
+	if r.Operations > 0 {
+		t.row("arithmetic", "%s", rate(r.Operations, peak.GFLOPS, "GFLOP/s as written"))
+	}
 	t.row("traffic", "%s", rate(r.Bytes, peak.GBPerSecond, "GB/s"))
 	t.row("workspace", "%s", humanize.IBytes(uint64(r.WorkspaceBytes)))
 	t.row("drift bound", "%.2g", r.DriftBound)

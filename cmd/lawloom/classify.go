@@ -36,10 +36,10 @@ func (k *classifyCommand) Run(c *console) error {
 		fmt.Fprint(c.err, strings.Replace(diag.Render(advice), "error:", "note:", 1))
 	}
 	graphs := file.Graphs()
-	if k.Entry != "" {
-		graphs = slices.DeleteFunc(graphs, func(g *ir.Graph) bool { return g.Name != k.Entry })
+	if entry := strings.TrimPrefix(k.Entry, "@"); entry != "" {
+		graphs = slices.DeleteFunc(graphs, func(g *ir.Graph) bool { return g.Name != entry })
 		if len(graphs) == 0 {
-			return multierror.Append(file.Err(), fmt.Errorf("there is no function @%s with Linalg ops", k.Entry))
+			return multierror.Append(file.Err(), fmt.Errorf("there is no function @%s with Linalg ops", entry))
 		}
 	}
 	return multierror.Append(file.Err(), k.print(c, classify.Graphs(options.Theory, graphs...))).ErrorOrNil()

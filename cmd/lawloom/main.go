@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -22,6 +23,8 @@ import (
 // commands lists the subcommands. Each has a method Run, which may ask for a
 // context.Context and a *console, and a method Help that gives an example.
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version."`
+
 	Classify classifyCommand `cmd:"" help:"Say which properties and classes each op and region has."`
 	Run      runCommand      `cmd:"" help:"Compile a function and execute it."`
 	Bench    benchCommand    `cmd:"" help:"Time a function, beside this machine's peak."`
@@ -57,12 +60,19 @@ func main() {
 	}
 }
 
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return "lawloom " + info.Main.Version
+	}
+	return "lawloom"
+}
+
 func execute(args []string, c *console) error {
 	parser := kong.Must(&commands{},
 		kong.Name("lawloom"),
 		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"stages": strings.Join(pipeline.Stages(), ",")},
+		kong.Vars{"stages": strings.Join(pipeline.Stages(), ","), "version": version()},
 		kong.Writers(c.out, c.err),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
 	if len(args) == 0 {

@@ -79,6 +79,8 @@ func describeValues(v measure.Verdict) string {
 		return "empty"
 	case v.NotFinite == v.Want.Len():
 		return "all NaN or infinite"
+	case v.Want.Len() == 1:
+		return arrays.Element(v.Want, 0)
 	case v.Low == v.High:
 		text = fmt.Sprintf("constant at %.4g", v.Low)
 	}
