@@ -6,6 +6,7 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/draft"
 	"github.com/lawloom/lawloom/algebra/internal/factor"
 	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/narrow"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/algebra/internal/window"
 	"github.com/lawloom/lawloom/ir"
@@ -34,6 +35,9 @@ var staticForms = []struct {
 }{
 	{name: "winograd2", derive: winograd(2)},
 	{name: "winograd4", derive: winograd(4)},
+	{name: "separable", derive: window.Separate},
+	{name: "bf16", derive: narrow.BF16, narrows: true},
+	{name: "dot16", derive: narrow.I16},
 }
 
 func winograd(tile int) derivation {
@@ -41,7 +45,7 @@ func winograd(tile int) derivation {
 }
 
 // Forms returns the other forms of a stage in normal form, whatever their drift.
-// Each has fewer operations, but may be slower for the tensors that it adds.
+// Each saves operations or strided reads, but may be slower for the tensors that it adds.
 func (a *Algebra) Forms(s *ir.Stage) (forms []Form) {
 	if len(s.Outputs) != 1 || len(s.Checks) > 0 || s.Reductions() == 0 || !s.IsRegular() {
 		return nil

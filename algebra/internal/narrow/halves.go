@@ -1,0 +1,71 @@
+package narrow
+
+import (
+	"math"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+const halfBits = 16
+
+// Bits of an F32.
+const (
+	signBit        = 0x8000_0000
+	highHalf       = 0xffff_0000
+	infinity       = 0x7f80_0000
+	largestBF16    = 0x7f7f_0000
+	smallestNormal = 0x0080_0000
+)
+
+func with(op ir.Op, x *ir.Expr, bits uint64) *ir.Expr { return ir.Apply(op, x, ir.Const(ir.I32, bits)) }
+
+// roundedToBF16 rounds to nearest, with ties to even, but keeps a number that is
+// finite and not zero among the normal numbers. A product is thus NaN only
+// where it was: neither 0 times a huge number nor infinity times a tiny one becomes so.
+func roundedToBF16(x *ir.Expr) *ir.Expr {
+	bits := ir.Cast(ir.OpBitcast, ir.I32, x)
+	magnitude := with(ir.OpAnd, bits, signBit-1)
+	clamped := with(ir.OpMin, with(ir.OpMax, magnitude, smallestNormal), largestBF16)
+	odd := with(ir.OpAnd, with(ir.OpShrU, clamped, halfBits), 1)
+	rounded := ir.Apply(ir.OpOr, ir.Apply(ir.OpAdd, with(ir.OpAdd, clamped, 0x7fff), odd), with(ir.OpAnd, bits, signBit))
+
+	// Doubling keeps a zero and an infinity, and marks a NaN as one in its high half.
+	special := ir.Cast(ir.OpBitcast, ir.I32, ir.Apply(ir.OpAdd, x, x))
+	ordinary := with(ir.OpLtU, with(ir.OpSub, magnitude, 1), infinity-1)
+	return with(ir.OpAnd, ir.Apply(ir.OpSelect, ordinary, rounded, special), highHalf)
+}
+
+// fitsI16 reports whether an integer is always within 16 bits, by the types that it is made from.
+func fitsI16(e *ir.Expr) bool {
+	type span struct{ lo, hi float64 }
+	whole := func(t ir.DType) span {
+		return span{-math.Exp2(float64(t.Bits() - 1)), math.Exp2(float64(t.Bits()-1)) - 1}
+	}
+	spans := map[ir.Key]span{}
+	ir.Walk(func(e *ir.Expr) {
+		var x [3]span
+		for i, arg := range e.Args[:min(len(e.Args), len(x))] {
+			x[i] = spans[arg.Key()]
+		}
+		s, extends := whole(e.Type), len(e.Args) == 1 && !e.Args[0].Type.IsFloat()
+		switch {
+		case e.Op == ir.OpConst:
+			s = span{e.Type.Float(e.Bits), e.Type.Float(e.Bits)}
+		case e.Op == ir.OpConvert && extends:
+			s = x[0]
+		case e.Op == ir.OpConvertU && extends:
+			s = span{0, math.Exp2(float64(e.Args[0].Type.Bits())) - 1}
+		case e.Op == ir.OpAdd:
+			s = span{x[0].lo + x[1].lo, x[0].hi + x[1].hi}
+		case e.Op == ir.OpSub:
+			s = span{x[0].lo - x[1].hi, x[0].hi - x[1].lo}
+		case e.Op == ir.OpGuard:
+			s = span{min(x[0].lo, x[1].lo), max(x[0].hi, x[1].hi)}
+		}
+		if s.lo < whole(e.Type).lo || s.hi > whole(e.Type).hi { // it may wrap
+			s = whole(e.Type)
+		}
+		spans[e.Key()] = s
+	}, e)
+	return spans[e.Key()].lo >= math.MinInt16 && spans[e.Key()].hi <= math.MaxInt16
+}
