@@ -1,6 +1,8 @@
 package algebra_test
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -8,7 +10,9 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/cases"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -158,5 +162,78 @@ func TestFactoringIsAForm(t *testing.T) {
 	s.Sources = []ir.Source{{Op: "test"}}
 	if form := formNamed(t, s, "factored"); form == nil || len(form.Stages) != 2 || form.Exact || form.Narrows {
 		t.Errorf("got %+v", form)
+	}
+}
+
+// agreeWithForms checks every form of a stage on some inputs, and counts them by name.
+func agreeWithForms(t *testing.T, s *ir.Stage, v values, seen map[string]int) {
+	t.Helper()
+	for _, form := range algebra.New(properties.Prelude()).Forms(s) {
+		out, tolerance := s.Outputs[0].Tensor, 1e-4
+		switch {
+		case form.Exact:
+			tolerance = 0
+		case form.Narrows:
+			tolerance = 3e-2
+		}
+		want := maps.Clone(v).run(t, s)[out]
+		got := maps.Clone(v).run(t, form.Stages...)[out]
+		if err := arrays.Compare([]*ir.Array{got}, []*ir.Array{want}, tolerance); err != nil {
+			t.Fatalf("%s: %v, in\n%s", form.Name, err, s)
+		}
+		seen[form.Name]++
+	}
+}
+
+func TestFormsOfRandomIndices(t *testing.T) {
+	random, seen := rand.New(rand.NewPCG(11, 12)), map[string]int{}
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	shuffled := func(dims ...string) string {
+		random.Shuffle(len(dims), func(i, j int) { dims[i], dims[j] = dims[j], dims[i] })
+		return strings.Join(dims, " ")
+	}
+	for range 150 {
+		n := nest{"ohwcyx", []int{12, 2 + random.IntN(7), 2 + random.IntN(7), 7 + random.IntN(4), 3, 2 + random.IntN(4)}}
+		border := []*ir.Expr{nil, f32(0), f32(2)}[random.IntN(3)]
+		term := n.read("a", ir.F32, shuffled(pick("c", "c", "c+y", ""),
+			pick("h+y", "h+y", "h-y", "y-h", "-h-y", "2h+y", "h+y y", "h+y+x"),
+			pick("w+x", "w+x", "w-x", "w+2x", "w+x+h", "9w+x", "w+x w+x", "w+y")), border)
+		if random.IntN(3) == 0 {
+			term = op("abs", term)
+		}
+		by := ir.OpMax
+		if random.IntN(4) > 0 {
+			weights := n.read("b", ir.F32, shuffled(pick("o", "o", "o h"), pick("c", "c", ""), pick("y x", "y x", "y+x", "y")), border)
+			by, term = ir.OpAdd, op("mul", term, weights)
+		}
+		s := n.fold(shuffled("o", "h", "w"), by, term)
+		agreeWithForms(t, s, filled(s, random.NormFloat64), seen)
+	}
+	for _, name := range []string{"winograd2", "winograd4", "separable", "bf16"} {
+		if seen[name] < 10 {
+			t.Errorf("%s was derived %d times", name, seen[name])
+		}
+	}
+}
+
+func TestFormsOfTheSamples(t *testing.T) {
+	for name, want := range map[string][]string{
+		"conv": {"bf16", "winograd2", "winograd4"}, "max_pool": {"separable"}, "sum_pool": {"separable"},
+		"attention": {"bf16"}, "depthwise_conv": nil, "min_plus": nil, "softmax": nil,
+	} {
+		sample, seen := corpus.Find(name), map[string]int{}
+		var sizes []int
+		for _, size := range sample.Sizes {
+			sizes = append(sizes, cmp.Or(map[string]int{"batch": 2, "window": 3, "stride": 1}[size.Name], 14))
+		}
+		program := sample.At(sizes...)
+		g := read(t, cases.Case{Name: name, Text: program.Text})
+		written := asWritten(t, g, program.Args)
+		for _, s := range g.Stages {
+			agreeWithForms(t, s, written, seen)
+		}
+		if got := slices.Sorted(maps.Keys(seen)); !slices.Equal(got, want) {
+			t.Errorf("%s has the forms %v, want %v", name, got, want)
+		}
 	}
 }
