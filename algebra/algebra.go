@@ -3,8 +3,9 @@
 //
 // [Of] takes one stage and returns witnesses. [Chains] takes a graph in normal
 // form, finds the reductions that use each other's results along one axis, and
-// derives for each group a summary that one pass can compute. [Facts.Verdicts]
-// and [Chain.Verdicts] give the grounds, down to the laws.
+// derives for each group a summary that one pass can compute. A [Survey] of a
+// graph gives a [Profile] of any stage or chain: its verdicts on the properties
+// and classes, each with a derivation down to the laws.
 //
 // The package knows no operator's laws: with an empty theory no fold merges.
 // What was not derived licenses nothing. Choosing among what is licensed is

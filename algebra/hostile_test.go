@@ -125,7 +125,7 @@ func TestWhenTheGuardHolds(t *testing.T) {
 		{"a row of zeros", "sum(powf(x / top(abs(x)), 2))", 0, 0, false},
 		{"an infinite element", "sum(powf(" + dev + ", 2))", 1, inf, false},
 		{"a NaN", "top" + dev, math.NaN(), 1, false},
-		{"squares that underflow", "sum(powf(x / sum(abs(x)), 2))", 1e-23, 1e-23, false},
+		{"squares that underflow", "sum(powf(x / sum(abs(x)), 2))", 1e-21, 1e-21, false},
 		{"a coefficient that underflows", "sum(powf(x / (1e6 * sum(abs(x))), 2))", 1e17, 1e17, false},
 		{"a scale of zero", "top(y * sum(abs(x)))", 0, 0, false},
 		{"an offset that cancels", "sum(powf(" + below + " + mean(y), 2))", 1, 2, false},
@@ -140,6 +140,43 @@ func TestWhenTheGuardHolds(t *testing.T) {
 		if test.holds {
 			agree(t, c, written, 1e-6)
 		}
+	}
+}
+
+// The first mean is so high that the only weighted term underflows, and a later one would have scaled it up.
+func TestUnderflowBelowAnEarlyPivot(t *testing.T) {
+	const n = 16
+	g := spell(t, "sum(exp"+dev+" * y)", ir.F32, ir.Fixed(n), nil)
+	x := matrix(ir.F32, n, func(j int) float64 { return float64(130 * min(j, 1) * (1 - j/8)) })
+	y := matrix(ir.F32, n, func(j int) float64 { return float64(1 - min(j, 1)) })
+	written := asWritten(t, g, []*ir.Array{x, y, ir.NewArray(ir.F32, rows)})
+	if got, guarded := inOnePass(t, whole(properties.Prelude(), g), written, 8, 1); guarded {
+		result := g.Results[0].Tensor
+		t.Errorf("the guard lets %g pass for %g", got[result].Float(0), written[result].Float(0))
+	}
+}
+
+// Rounded running means leave a constant row deviations that its final mean may not.
+func TestConstantRowsNeverCancelUnseen(t *testing.T) {
+	const n = 96
+	g := spell(t, "sum(powf("+dev+", 4))", ir.F32, ir.Fixed(n), nil)
+	c, caught := whole(properties.Prelude(), g), 0
+	for i := range 40 {
+		value := float32(1000 + float64(i)/7)
+		x := matrix(ir.F32, n, func(int) float64 { return float64(value) })
+		got, guarded := inOnePass(t, c, asWritten(t, g, []*ir.Array{x, x, ir.NewArray(ir.F32, rows)}), 7, 1)
+		if !guarded {
+			caught++
+			continue
+		}
+		mean := float32(got[c.Folds[0].Outputs[0].Tensor].Float(0)) / n
+		want := n * math.Pow(float64(value-mean), 4)
+		if sum := got[g.Results[0].Tensor].Float(0); math.Abs(sum-want) > 1e-3*want {
+			t.Errorf("a row of %g gives %g, want %g", value, sum, want)
+		}
+	}
+	if caught == 0 {
+		t.Error("no row was hostile enough to fail the guard")
 	}
 }
 

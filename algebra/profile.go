@@ -155,14 +155,6 @@ func (p *Profile) class(c *properties.Class) Verdict {
 	}}
 }
 
-// Relates reports whether a formula is about several computations.
-func Relates(f *properties.Formula) bool {
-	if f.Kind == properties.InClass {
-		return Relates(f.Class.Formula)
-	}
-	return f.Kind >= properties.Then || slices.ContainsFunc(f.Args, Relates)
-}
-
 // allProperties is the order in which the properties are reported.
 var allProperties = []properties.Property{
 	properties.PropertyPreserve, properties.PropertyMergeable, properties.PropertyStreamable,
@@ -177,7 +169,7 @@ func (a *Algebra) newProfile(property func(properties.Property) Verdict, atom fu
 		p.Properties = append(p.Properties, property(name).named(string(name)))
 	}
 	for _, c := range a.book.Theory.Classes {
-		if !Relates(c.Formula) {
+		if !c.Formula.Relates() {
 			p.Classes = append(p.Classes, p.class(c))
 		}
 	}

@@ -27,7 +27,7 @@ type match struct {
 
 func (f *finder) addPatterns() {
 	for _, pattern := range f.theory.Classes {
-		if !algebra.Relates(pattern.Formula) {
+		if !pattern.Formula.Relates() {
 			continue
 		}
 		matches := f.matches(pattern.Formula)
@@ -57,7 +57,7 @@ func (f *finder) addMatch(pattern *properties.Class, m match) {
 }
 
 func (f *finder) matches(formula *properties.Formula) []match {
-	if !algebra.Relates(formula) {
+	if !formula.Relates() {
 		return f.units(formula)
 	}
 	if formula.Kind == properties.InClass {

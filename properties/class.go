@@ -87,6 +87,14 @@ func (f *Formula) parts() int {
 	return count
 }
 
+// Relates reports whether the formula is about several computations.
+func (f *Formula) Relates() bool {
+	if f.Kind == InClass {
+		return f.Class.Formula.Relates()
+	}
+	return f.Kind >= Then || slices.ContainsFunc(f.Args, (*Formula).Relates)
+}
+
 // String returns the formula as its file spells it.
 func (f *Formula) String() string {
 	if f.Span.File == nil {
