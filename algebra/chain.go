@@ -42,11 +42,14 @@ type member struct {
 	axis  int
 }
 
+func (m member) extent() ir.Affine { return m.stage.Loops[m.axis].Hi }
+
 // Chains is [Survey.Chains] of a graph in normal form.
 func (a *Algebra) Chains(g *ir.Graph) []*Chain { return a.Survey(g).Chains() }
 
 // Chains returns the graph's chains, which overlap: for each reduction, the one
-// that leads up to it, and then the unions of those that share a fold.
+// that leads up to it; then the unions of those that share a fold; and last
+// those with the folds that run along the same data beside them.
 func (v *Survey) Chains() []*Chain {
 	var chains, derived []*Chain
 	seen := map[string]bool{}
@@ -56,31 +59,48 @@ func (v *Survey) Chains() []*Chain {
 			return nil
 		}
 		seen[key] = true
-		c := v.derive(members)
-		if c != nil {
-			chains = append(chains, c)
-		}
-		return c
+		return v.derive(members)
 	}
 	for _, s := range v.graph.Stages {
 		// Where a chain is blocked, its later folds may still share a pass.
 		for members := v.leadingTo(s); len(members) > 1; members = members[1:] {
-			if c := try(members); c != nil && c.Summary != nil {
+			c := try(members)
+			if c == nil {
+				continue
+			}
+			if chains = append(chains, c); c.Summary != nil {
 				derived = append(derived, c)
 				break
 			}
 		}
 	}
-	for _, family := range families(derived) {
-		// The statistics of a row make a smaller state without the products that use them.
-		shape := family[0].Folds[0].Outputs[0].Tensor.Shape
-		statistics := slices.DeleteFunc(slices.Clone(family), func(c *Chain) bool {
-			return !ir.SameIndex(c.Folds[len(c.Folds)-1].Outputs[0].Tensor.Shape, shape)
-		})
-		try(v.withSiblings(v.union(statistics)))
-		try(v.union(family))
+	for _, members := range v.unions(derived) {
+		if c := try(members); c != nil && c.Summary != nil {
+			chains = append(chains, c)
+		}
 	}
 	return chains
+}
+
+// unions returns the larger sets of folds that may share a pass with some chains.
+func (v *Survey) unions(chains []*Chain) (sets [][]member) {
+	if len(chains) == 0 {
+		return nil
+	}
+	// The statistics of a row make a smaller state without the products that use them.
+	statistics := slices.DeleteFunc(slices.Clone(chains), func(c *Chain) bool {
+		return !ir.SameIndex(c.Folds[0].Outputs[0].Tensor.Shape, c.Folds[len(c.Folds)-1].Outputs[0].Tensor.Shape)
+	})
+	chained := newLinks(chains)
+	for _, family := range slices.Concat(newLinks(statistics).groups(), chained.groups()) {
+		sets = append(sets, v.ordered(family))
+	}
+	for _, family := range v.abreast(chains) {
+		if slices.ContainsFunc(family, chained.has) {
+			sets = append(sets, family)
+		}
+	}
+	return sets
 }
 
 // derive returns the chain of some folds, or nil if other stages stand between them.
@@ -111,40 +131,25 @@ func (v *Survey) derive(members []member) *Chain {
 
 func (v *Survey) inOrder(a, b *ir.Stage) int { return cmp.Compare(v.position[a], v.position[b]) }
 
-// families groups the chains that are linked by common folds.
-func families(chains []*Chain) (groups [][]*Chain) {
-	home := map[*ir.Stage]int{}
-	for _, c := range chains {
-		at := len(groups)
-		groups = append(groups, nil)
-		for _, s := range c.Folds {
-			if old, ok := home[s]; ok {
-				groups[at], groups[old] = append(groups[old], groups[at]...), nil
-			}
-		}
-		groups[at] = append(groups[at], c)
-		for _, relative := range groups[at][max(len(groups[at])-mostFolds, 0):] {
-			for _, s := range relative.Folds {
-				home[s] = at
-			}
-		}
-	}
-	return slices.DeleteFunc(groups, func(group []*Chain) bool { return len(group) == 0 })
-}
-
-// union returns the folds of some chains in order, or nil if they disagree on an axis.
-func (v *Survey) union(chains []*Chain) (members []member) {
-	for _, c := range chains {
-		for i, s := range c.Folds {
-			members = append(members, member{s, c.Axes[i]})
-		}
-	}
-	slices.SortFunc(members, func(a, b member) int { return cmp.Or(v.inOrder(a.stage, b.stage), cmp.Compare(a.axis, b.axis)) })
-	members = slices.Compact(members)
+// ordered sorts folds into the graph's order. It returns nil if one is there along two axes.
+func (v *Survey) ordered(members []member) []member {
+	slices.SortFunc(members, func(a, b member) int { return v.inOrder(a.stage, b.stage) })
 	for i := 1; i < len(members); i++ {
 		if members[i].stage == members[i-1].stage {
 			return nil
 		}
 	}
 	return members
+}
+
+func (c *Chain) members() (members []member) {
+	for i, s := range c.Folds {
+		members = append(members, member{s, c.Axes[i]})
+	}
+	return members
+}
+
+// dependent reports whether some fold of a derived chain uses another's result.
+func (c *Chain) dependent() bool {
+	return slices.ContainsFunc(c.derived.Folds, func(a pivot.Account) bool { return a.Dependent })
 }

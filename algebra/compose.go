@@ -129,6 +129,9 @@ func (c *Chain) mergeable() Verdict {
 	}
 	return Verdict{Status: Yes, why: func() *properties.Derivation {
 		why := &properties.Derivation{Claim: "its terms are closed under a change of pivot"}
+		if !c.dependent() {
+			why.Claim = "its folds merge side by side"
+		}
 		for i, account := range c.derived.Folds {
 			claim := "uses no earlier result"
 			if account.Dependent {

@@ -13,7 +13,6 @@ type Survey struct {
 	algebra   *Algebra
 	graph     *ir.Graph
 	producers map[*ir.Tensor]*ir.Stage
-	consumers map[*ir.Tensor][]*ir.Stage
 	position  map[*ir.Stage]int
 	ranges    *rules.Ranges
 
@@ -26,16 +25,13 @@ type Survey struct {
 // Survey returns the survey of a graph.
 func (a *Algebra) Survey(g *ir.Graph) *Survey {
 	v := &Survey{
-		algebra: a, graph: g, producers: g.Producers(), consumers: map[*ir.Tensor][]*ir.Stage{},
+		algebra: a, graph: g, producers: g.Producers(),
 		position: map[*ir.Stage]int{}, facts: map[*ir.Stage]*Facts{}, profiles: map[*ir.Stage]*Profile{},
 		inputs: map[*ir.Stage][]*ir.Tensor{}, settled: map[settledQuery][]*ir.Stage{},
 	}
 	v.ranges = a.book.Ranges(v.producers)
 	for i, s := range g.Stages {
 		v.position[s], v.inputs[s] = i, s.Inputs()
-		for _, t := range v.inputs[s] {
-			v.consumers[t] = append(v.consumers[t], s)
-		}
 	}
 	return v
 }

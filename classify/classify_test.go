@@ -84,6 +84,26 @@ func TestChains(t *testing.T) {
 	}
 }
 
+func TestFoldsSideBySide(t *testing.T) {
+	for name, test := range map[string]struct {
+		body   func(x, y builder.Value) builder.Value
+		online bool
+	}{
+		"a cosine": {func(x, y builder.Value) builder.Value {
+			return x.Mul(y).Sum(-1).Div(x.Mul(x).Sum(-1).Mul(y.Mul(y).Sum(-1)))
+		}, true},
+		"beside a chain": {func(x, y builder.Value) builder.Value { return x.Softmax(-1).Mul(y).Sum(-1).Div(y.Mul(y).Sum(-1)) }, true},
+		"other data":     {func(x, y builder.Value) builder.Value { return x.Sum(-1).Add(y.Sum(-1)) }, false},
+		"other axes":     {func(x, _ builder.Value) builder.Value { return x.Sum(0).Add(x.Sum(1)) }, false},
+	} {
+		f := builder.New("main")
+		text := f.Return(test.body(f.Arg(ir.F32, 7, 7), f.Arg(ir.F32, 7, 7)))
+		if r := report(t, properties.Prelude(), text); holds(r, online, linesWith(text, reductions)) != test.online {
+			t.Errorf("%s: want one region = %v, got\n%s", name, test.online, r)
+		}
+	}
+}
+
 // layers returns a stack of pre-norm attention layers with residual connections.
 func layers(n int) string {
 	f := builder.New("main")

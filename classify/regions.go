@@ -10,9 +10,9 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-// A finder finds the regions of one graph in normal form. They are of three
-// kinds: the maximal chains of dependent reductions; each stage with the maps
-// that belong to it alone; and the matches of patterns.
+// A finder finds the regions of one graph in normal form. They are the maximal
+// chains of dependent reductions; reductions side by side; each stage with the
+// maps that belong to it alone; and the matches of patterns.
 type finder struct {
 	theory    *properties.Theory
 	survey    *algebra.Survey
@@ -56,6 +56,7 @@ func (f *finder) find() (regions []*Region, refused []*Refusal) {
 			taken[s] = true
 		}
 	}
+	f.addSiblings()
 	blamed := map[*ir.Stage]bool{}
 	for _, i := range f.maximalChains(func(c *algebra.Chain) bool { return c.Summary == nil }) {
 		if c := f.chains[i]; !blamed[c.Obstacle.Fold] {
@@ -145,6 +146,24 @@ func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 	}
 	f.byFolds[f.foldsKey(c.Folds)] = region
 	return stages
+}
+
+// addSiblings records the groups of independent folds that no chain holds.
+func (f *finder) addSiblings() {
+	siblings := f.survey.Siblings()
+	var sets [][]*ir.Stage
+	for _, c := range slices.Concat(f.chains, siblings) {
+		if sets = append(sets, c.Folds); c.Summary == nil {
+			sets[len(sets)-1] = nil
+		}
+	}
+	for _, i := range maximal(sets) {
+		if i >= len(f.chains) {
+			c := siblings[i-len(f.chains)]
+			region := f.add(f.surround(c), verdictsOf(f.survey.Chain(c)))
+			region.Axis, f.byFolds[f.foldsKey(c.Folds)] = axisOf(c.Folds[0], c.Axes[0]), region
+		}
+	}
 }
 
 // surround returns a chain's stages with those that join its pass: before it, the
