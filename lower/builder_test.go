@@ -160,16 +160,11 @@ func (b *builder) apply(op ir.Op, args ...*loop.Value) *loop.Value {
 
 // explain returns the kernels that write a buffer, as loop IR and as code.
 func (b *builder) explain(written *loop.Buffer, target ir.Target) string {
-	var writes func(loop.Stmt) bool
-	writes = func(s loop.Stmt) bool {
-		switch s := s.(type) {
-		case *loop.For:
-			return slices.ContainsFunc(s.Body, writes)
-		case *loop.If:
-			return slices.ContainsFunc(s.Then, writes) || slices.ContainsFunc(s.Else, writes)
-		}
-		store, ok := s.(*loop.Store)
-		return ok && store.Buffer == written
+	writes := func(kernel loop.Stmt) bool {
+		return slices.ContainsFunc(slices.Collect(loop.Block{kernel}.All), func(s loop.Stmt) bool {
+			store, ok := s.(*loop.Store)
+			return ok && store.Buffer == written
+		})
 	}
 	p := *b.Program
 	p.Body = slices.DeleteFunc(slices.Clone(p.Body), func(s loop.Stmt) bool { return !writes(s) })

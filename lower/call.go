@@ -78,8 +78,7 @@ func (s *sweep) run(c *call) {
 	c.function, c.lo, c.hi, c.length = s.function, s.lo.Eval(c.vars), s.hi.Eval(c.vars), s.batch
 	n := max(c.hi-c.lo, 0)
 	if !s.parallel || len(c.threads) == 1 {
-		for piece := 0; piece*c.length < n && c.Do(0, piece); piece++ {
-		}
+		pool.RunInOrder(c, (n+c.length-1)/c.length)
 		return
 	}
 	c.length = max(min(s.batch, n/(piecesPerThread*len(c.threads))), n/pool.MaxPieces+1)

@@ -27,10 +27,10 @@ var ErrNotNative = errors.New("this machine cannot run the generated code")
 // Compile generates the program's code and runs its prologue. The data of the
 // constants that the body reads are not copied, and must not change afterwards.
 func Compile(p *loop.Program, target ir.Target) (*Executable, error) {
-	if !target.ISA.Runs() {
-		return nil, fmt.Errorf("%w, which needs x86-64 with %s", ErrNotNative, target.ISA)
+	if !target.Runs() {
+		return nil, fmt.Errorf("%w, which needs x86-64 with %s and the target's extensions", ErrNotNative, target.ISA)
 	}
-	g, err := generate(p, target.ISA, false)
+	g, err := generate(p, target, false)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Compile(p *loop.Program, target ir.Target) (*Executable, error) {
 
 // Listing returns the program's functions in Intel's assembly syntax. It works on any machine.
 func Listing(p *loop.Program, target ir.Target) (string, error) {
-	g, err := generate(p, target.ISA, true)
+	g, err := generate(p, target, true)
 	if err != nil {
 		return "", err
 	}

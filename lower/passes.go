@@ -20,7 +20,7 @@ type unit struct {
 	name   string
 	task   isel.Task
 	places map[*loop.Buffer]isel.Place
-	isa    ir.ISA
+	target ir.Target
 
 	machine *mir.Func
 	insts   []x86.Inst
@@ -40,14 +40,14 @@ var passes = []struct {
 	name string
 	run  func(*unit)
 }{
-	{"select", func(u *unit) { u.machine, u.fails, u.err = isel.Select(u.task, u.places, u.isa) }},
+	{"select", func(u *unit) { u.machine, u.fails, u.err = isel.Select(u.task, u.places, u.target) }},
 	{"prune", func(u *unit) { mir.Prune(u.machine) }},
 	{"merge-masks", func(u *unit) { mir.MergeMasks(u.machine) }}, // before fold-loads, since it moves no load
 	{"sink-loads", func(u *unit) { mir.SinkLoads(u.machine) }},   // before fold-loads, after which it would sink arithmetic too
-	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.isa) }},
+	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.target.ISA) }},
 	{"prune", func(u *unit) { mir.Prune(u.machine) }},
-	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.isa) }},
-	{"assemble", func(u *unit) { u.code = x86.Assemble(u.insts, u.isa) }},
+	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.target.ISA) }},
+	{"assemble", func(u *unit) { u.code = x86.Assemble(u.insts, u.target.ISA) }},
 }
 
 // compile runs the passes. A broken invariant in one becomes an error that names it.
@@ -79,8 +79,8 @@ type generated struct {
 	readByBody     map[*loop.Buffer]bool
 }
 
-func generate(p *loop.Program, isa ir.ISA, keepInsts bool) (*generated, error) {
-	if isa != ir.AVX2 && isa != ir.AVX512 {
+func generate(p *loop.Program, target ir.Target, keepInsts bool) (*generated, error) {
+	if isa := target.ISA; isa != ir.AVX2 && isa != ir.AVX512 {
 		return nil, fmt.Errorf("unknown instruction set %q", isa)
 	}
 	if err := p.Verify(); err != nil {
@@ -93,7 +93,7 @@ func generate(p *loop.Program, isa ir.ISA, keepInsts bool) (*generated, error) {
 		workers.Go(func() {
 			for i := next.Add(1); i <= int64(len(g.units)); i = next.Add(1) {
 				u := g.units[i-1]
-				u.places, u.isa = g.places, isa
+				u.places, u.target = g.places, target
 				if u.compile(); !keepInsts {
 					u.insts = nil
 				}

@@ -173,6 +173,34 @@ func TestNarrowFMARoundsOnce(t *testing.T) {
 	})
 }
 
+func TestDotProducts(t *testing.T) {
+	rng := seeded(9)
+	pairs := func(half ir.DType) *ir.Array {
+		return &ir.Array{Type: ir.I32, Shape: []int{samples}, Data: randomArray(rng, half, 2*samples).Data}
+	}
+	floats := []*ir.Array{pairs(ir.BF16), pairs(ir.BF16), randomArray(rng, ir.F32, samples)}
+	// These sums fall just short of the least normal number; one rounds up to it.
+	for i, b := range []uint64{0x1a00, 0x1980, 0x1a00 << 16, 0x1980 << 16} {
+		floats[0].SetBits(i, 0x9a00<<(i/2*16))
+		floats[1].SetBits(i, b)
+		floats[2].SetBits(i, 0x00800000)
+	}
+	integers := []*ir.Array{pairs(ir.I16), pairs(ir.I16), randomArray(rng, ir.I32, samples)}
+	integers[0].SetBits(0, 0x80008000)
+	integers[1].SetBits(0, 0x80008000)
+	onEachISA(t, func(t *testing.T, target ir.Target) {
+		b := newBuilder(0)
+		for op, arrays := range map[ir.Op][]*ir.Array{ir.OpDotBF16: floats, ir.OpDotI16: integers} {
+			for _, b.lanes = range []int{1, mostLanes(target.ISA)} {
+				b.elementwise(op.String(), arrays[2].Type, arrays, func(x ...*loop.Value) *loop.Value { return b.apply(op, x...) })
+			}
+		}
+		agree(t, b, target, true)
+		target.BF16, target.VNNI = false, false
+		agree(t, b, target, true)
+	})
+}
+
 func TestIntegerDivisionNeverTraps(t *testing.T) {
 	onEachISA(t, func(t *testing.T, target ir.Target) {
 		for _, elem := range []ir.DType{ir.I1, ir.I8, ir.I16, ir.I32, ir.I64} {

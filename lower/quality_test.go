@@ -128,6 +128,12 @@ func TestPatterns(t *testing.T) {
 			},
 			"vcmpps vmulps vblendvps", "vcmpps vmulps",
 		},
+		"an invariant mask is turned round to merge": {
+			func(o operands) *loop.Value {
+				return o.apply(ir.OpSelect, o.apply(ir.OpEq, o.outside, o.outside), o.acc, o.apply(ir.OpAdd, o.acc, o.x))
+			},
+			"vaddps vblendvps", "vaddps",
+		},
 		"stride 2": {
 			func(o operands) *loop.Value {
 				return o.apply(ir.OpAdd, o.acc, o.load(o.data, o.i.Times(o.lanes), 2, nil))
@@ -262,7 +268,21 @@ func BenchmarkCompile(bench *testing.B) {
 				}
 				e.Close()
 			}
-			bench.ReportMetric(float64(strings.Count(b.String(), "\n")-len(b.Buffers)), "statements")
+			bench.ReportMetric(float64(len(slices.Collect(b.Body.All))), "statements")
 		})
+	}
+}
+
+// BenchmarkParallelLoop times a parallel loop with next to nothing in it.
+func BenchmarkParallelLoop(bench *testing.B) {
+	b := newBuilder(8)
+	out := b.result(ir.F32, 1024)
+	b.each(8, func(i ir.Affine) { b.store(out, i.Times(128), 1, nil, b.number(ir.F32, 1)) }).Parallel = true
+	e := compile(bench, b.Program, targetFor(bench, ir.AVX2))
+	args, results := b.buffers()
+	for bench.Loop() {
+		if err := e.Call(bench.Context(), args, results); err != nil {
+			bench.Fatal(err)
+		}
 	}
 }

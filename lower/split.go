@@ -68,29 +68,15 @@ func split(p *loop.Program) *generated {
 	s.prologue = s.kernels("prologue", p.Prologue)
 	s.body = s.kernels("kernel", p.Body)
 	s.readByBody = map[*loop.Buffer]bool{}
-	walk(p.Body, func(stmt loop.Stmt) {
+	for stmt := range p.Body.All {
 		switch stmt := stmt.(type) {
 		case *loop.Value:
 			s.readByBody[stmt.Buffer] = true
 		case *loop.Prefetch:
 			s.readByBody[stmt.Buffer] = true
 		}
-	})
-	return s.generated
-}
-
-// walk visits each statement before those within it.
-func walk(b loop.Block, visit func(loop.Stmt)) {
-	for _, stmt := range b {
-		visit(stmt)
-		switch stmt := stmt.(type) {
-		case *loop.For:
-			walk(stmt.Body, visit)
-		case *loop.If:
-			walk(stmt.Then, visit)
-			walk(stmt.Else, visit)
-		}
 	}
+	return s.generated
 }
 
 func (s *splitter) kernels(kind string, b loop.Block) []kernel {
@@ -102,21 +88,20 @@ func (s *splitter) kernels(kind string, b loop.Block) []kernel {
 	return kernels
 }
 
-func firstLabel(kernel loop.Stmt) (label string) {
-	walk(loop.Block{kernel}, func(stmt loop.Stmt) {
-		if f, ok := stmt.(*loop.For); ok && label == "" {
-			label = f.Label
+func firstLabel(kernel loop.Stmt) string {
+	for stmt := range (loop.Block{kernel}).All {
+		if f, ok := stmt.(*loop.For); ok && f.Label != "" {
+			return f.Label
 		}
-	})
-	return label
+	}
+	return ""
 }
 
-func holdsParallel(stmt loop.Stmt) bool {
-	switch stmt := stmt.(type) {
-	case *loop.For:
-		return stmt.Parallel || slices.ContainsFunc(stmt.Body, holdsParallel)
-	case *loop.If:
-		return slices.ContainsFunc(stmt.Then, holdsParallel) || slices.ContainsFunc(stmt.Else, holdsParallel)
+func holdsParallel(outer loop.Stmt) bool {
+	for stmt := range (loop.Block{outer}).All {
+		if f, ok := stmt.(*loop.For); ok && f.Parallel {
+			return true
+		}
 	}
 	return false
 }

@@ -70,6 +70,8 @@ func (s *selector) primitive(v *loop.Value) vec {
 		return s.convert(args[0], elem, v.Op == ir.OpConvertU)
 	case v.Op == ir.OpBitcast:
 		return s.bitcast(args[0], elem)
+	case v.Op.IsDot():
+		return s.dot(v.Op, args[0], args[1], args[2])
 	case v.Op == ir.OpSelect && elem.IsFloat():
 		if x, ok := s.selectAsExtremum(v.Args[0], args[1], args[2]); ok {
 			return x
@@ -108,7 +110,7 @@ func (s *selector) selectAsExtremum(test *loop.Value, yes, no vec) (_ vec, ok bo
 	return vec{}, false
 }
 
-// apply computes any primitive but a cast.
+// apply computes any primitive but a cast or a dot product.
 func (s *selector) apply(op ir.Op, args ...vec) vec {
 	x := args[0]
 	rule := integerRules[op]

@@ -40,9 +40,10 @@ type builder struct {
 	constants [mir.Classes]map[string]*mir.Inst
 }
 
-func newBuilder() builder {
+// newBuilder returns a builder with room for about that many instructions.
+func newBuilder(insts int) builder {
 	return builder{
-		scopes: []*scope{{}}, known: map[signature]*mir.Inst{},
+		scopes: []*scope{{}}, homes: make([]*scope, 0, 2*insts), known: make(map[signature]*mir.Inst, insts/2),
 		constants: [...]map[string]*mir.Inst{mir.Integer: {}, mir.Vector: {}, mir.Mask: {}},
 	}
 }
@@ -62,6 +63,10 @@ func (b *builder) close() mir.Block {
 }
 
 func (b *builder) visible(in *mir.Inst) bool { return in != nil && !b.homes[in.ID].closed }
+
+func (b *builder) computedHere(in *mir.Inst) bool {
+	return in.Kind == mir.Machine && b.homes[in.ID] == b.scope()
+}
 
 // make returns a new value of a scope, without placing it in the block.
 func (b *builder) make(in mir.Inst, home *scope) *mir.Inst {

@@ -32,6 +32,13 @@ type Task struct {
 	Outer []Var // the index variables that are defined around it
 }
 
+func (t Task) statements() loop.Block {
+	if t.Loop != nil {
+		return loop.Block{t.Loop}
+	}
+	return t.Body
+}
+
 // A Var is an index variable, with its least and greatest values.
 type Var struct{ ID, Lo, Hi int }
 
@@ -47,6 +54,7 @@ const PrivateSlot = -1
 type selector struct {
 	builder
 	isa    ir.ISA
+	target ir.Target
 	places map[*loop.Buffer]Place
 
 	table, private *mir.Inst
@@ -61,11 +69,15 @@ type selector struct {
 }
 
 // Select returns the function for a verified task. That returns n on reaching fails[n-1].
-func Select(task Task, places map[*loop.Buffer]Place, isa ir.ISA) (_ *mir.Func, fails []*loop.Fail, _ error) {
+func Select(task Task, places map[*loop.Buffer]Place, target ir.Target) (_ *mir.Func, fails []*loop.Fail, _ error) {
+	statements := 0
+	for range task.statements().All {
+		statements++
+	}
 	s := &selector{
-		builder: newBuilder(), isa: isa, places: places,
+		builder: newBuilder(statements), isa: target.ISA, target: target, places: places,
 		vars: map[int]*variable{}, pointers: map[string]*mir.Inst{},
-		regions: map[*loop.Buffer]*mir.Region{}, values: map[*loop.Value]vec{},
+		regions: map[*loop.Buffer]*mir.Region{}, values: make(map[*loop.Value]vec, statements),
 	}
 	param := func(r x86.Reg) *mir.Inst { return s.emit(mir.Inst{Kind: mir.Param, Class: mir.Integer, Imm: int32(r)}) }
 	s.table, s.private = param(x86.RDI), param(x86.RSI)

@@ -264,6 +264,10 @@ func (s *selector) choose(m, yes, no vec) vec {
 	case yes.Elem == ir.I1:
 		return s.or(s.and(m, yes), s.and(not(m), no))
 	case s.isa == ir.AVX512:
+		// Only the first arm can take the mask itself, and turning round a mask from outside costs nothing here.
+		if s.computedHere(no.reg) && !s.computedHere(yes.reg) && (m.known() || !s.computedHere(m.reg)) {
+			m, yes, no = not(m), no, yes
+		}
 		in, x := instruction(x86.Vblendm.Of(yes.lane()), yes.Elem, 0, no, yes)
 		in.Mask = s.register(m, yes.lane())
 		x.reg = s.pure(in)

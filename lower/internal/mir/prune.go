@@ -5,7 +5,7 @@ import "slices"
 // Prune removes the values and carries that no effect depends on, and counts
 // the uses of the rest.
 func Prune(f *Func) {
-	p := pruner{uses: make([]int32, f.Insts), carries: map[*Inst]*Carry{}}
+	p := pruner{uses: make([]int32, f.Insts), carries: make([]*Carry, f.Insts)}
 	eachBlock(&f.Body, p.findRoots)
 	for len(p.work) > 0 {
 		in := p.work[len(p.work)-1]
@@ -17,8 +17,8 @@ func Prune(f *Func) {
 
 type pruner struct {
 	uses    []int32
-	carries map[*Inst]*Carry // by State and by Exit
-	work    []*Inst          // needed, but not yet followed
+	carries []*Carry // by the ID of the State, and of the Exit
+	work    []*Inst  // needed, but not yet followed
 }
 
 func (p *pruner) findRoots(b *Block) {
@@ -29,7 +29,9 @@ func (p *pruner) findRoots(b *Block) {
 		if in.Loop != nil {
 			p.use(in.Loop.Carries[0].State)
 			for _, c := range in.Loop.Carries {
-				p.carries[c.State], p.carries[c.Exit] = c, c
+				if p.carries[c.State.ID] = c; c.Exit != nil {
+					p.carries[c.Exit.ID] = c
+				}
 			}
 		}
 	}
@@ -48,7 +50,7 @@ func (p *pruner) useOperands(in *Inst) {
 				p.use(operand)
 			}
 		}
-	} else if c := p.carries[in]; in == c.Exit {
+	} else if c := p.carries[in.ID]; in == c.Exit {
 		p.use(c.State)
 	} else {
 		p.use(c.Init)

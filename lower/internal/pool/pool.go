@@ -86,8 +86,7 @@ func (p *Pool) Close() {
 func (p *Pool) Run(job Job, pieces int) {
 	threads := min(len(p.threads), pieces)
 	if threads <= 1 || !p.taken.CompareAndSwap(false, true) {
-		for piece := 0; piece < pieces && job.Do(0, piece); piece++ {
-		}
+		RunInOrder(job, pieces)
 		return
 	}
 	p.job = job
@@ -101,6 +100,15 @@ func (p *Pool) Run(job Job, pieces int) {
 	p.threads[0].await(func() bool { return p.gate.Load()&gateWorkers == 0 })
 	p.job = nil
 	p.taken.Store(false)
+}
+
+// RunInOrder does the pieces of a job on thread 0, until one says to stop.
+func RunInOrder(job Job, pieces int) {
+	for piece := range pieces {
+		if !job.Do(0, piece) {
+			return
+		}
+	}
 }
 
 func (p *Pool) wake(threads int) {

@@ -19,7 +19,8 @@ func (s regSet) has(r x86.Reg) bool { return s&only(r) != 0 }
 func (s regSet) len() int { return bits.OnesCount64(uint64(s)) }
 
 func (s regSet) all(yield func(x86.Reg) bool) {
-	for ; s != 0 && yield(x86.Reg(bits.TrailingZeros64(uint64(s)))); s &= s - 1 {
+	for s != 0 && yield(s.pick()) {
+		s &= s - 1
 	}
 }
 

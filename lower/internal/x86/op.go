@@ -149,7 +149,9 @@ var rows []*Op
 //	W1, WE         the W bit is set: always, or under EVEX alone
 //	L0, L1, L2, L+ the vector length is 16, 32, 64, or at least 32 bytes
 //	b4, b8         it can broadcast an element of that size
-//	tied, tests, compares, commutes
+//	tied, tests    the first operand is also read, or only read
+//	compares       the immediate is a predicate
+//	commutes       the last two sources can be swapped; this word comes last
 func row(name, operands, encoding string) *Op {
 	op := &Op{widths: []int{16, 32, 64}}
 	op.Forms = []Form{{op, [3]int{0, 1, 2}}}
@@ -199,7 +201,9 @@ func (op *Op) set(word string) {
 	case "compares":
 		op.Compares = true
 	case "commutes":
-		op.Forms = append(op.Forms, Form{op, [3]int{1, 0, 2}})
+		order, last := [3]int{0, 1, 2}, len(op.operands)-op.FirstSource()-1
+		order[last-1], order[last] = last, last-1
+		op.Forms = append(op.Forms, Form{op, order})
 	default:
 		n, err := strconv.ParseUint(word[1:], 16, 8)
 		switch {

@@ -178,6 +178,13 @@ var (
 	Vpmuludq = row("vpmuludq", "Vx Hx Wx", "VE 66 0F =F4 WE b8 commutes")
 )
 
+// Dot products of pairs. The tied ones are extensions of AVX-512.
+var (
+	Vpmaddwd  = row("vpmaddwd", "Vx Hx Wx", "VE 66 0F =F5 commutes")
+	Vpdpwssd  = row("vpdpwssd", "Vx Hx Wx", "E 66 0F38 =52 b4 tied commutes")
+	Vdpbf16ps = row("vdpbf16ps", "Vx Hx Wx", "E F3 0F38 =52 b4 tied commutes")
+)
+
 // Conversions.
 var (
 	Vpmovsxbd   = row("vpmovsxbd", "Vx Wf", "VE 66 0F38 =21")
