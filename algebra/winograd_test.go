@@ -3,6 +3,7 @@ package algebra_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/lawloom/lawloom/internal/arrays"
@@ -21,6 +22,7 @@ var convolutions = map[string]*ir.Stage{
 	"padded":          image(20, 7, 10, 3, 3).contraction(ir.F32, channelsFirst, f32(0)),
 	"padded with 1":   image(20, 7, 10, 3, 3).contraction(ir.F32, channelsFirst, f32(1)),
 	"one tile":        image(16, 4, 4, 3, 3).contraction(ir.F64, channelsFirst, nil),
+	"long rows":       image(10, 8, 55, 3, 3).contraction(ir.F32, channelsFirst, f32(0)),
 	"five by three":   image(12, 7, 8, 5, 3).contraction(ir.F32, channelsFirst, f32(0)),
 	"one axis slides": image(16, 7, 3, 3, 2).contraction(ir.F32, "c h+y 2w+x, o c y x -> o h w", nil),
 	"flipped":         image(16, 7, 8, 3, 3).contraction(ir.F32, "o c y x, c h-y w+x -> o h w", f32(0)),
@@ -94,6 +96,15 @@ func TestWinogradAndTheDefaultBudget(t *testing.T) {
 		s := image(test.channels, 28, 28, test.window, test.window).contraction(ir.F32, channelsFirst, nil)
 		if drift := formNamed(t, s, test.form).Drift; (drift <= 1e-3) != test.fits {
 			t.Errorf("%+v: the drift is %g", test, drift)
+		}
+	}
+}
+
+func TestOnlyShortRowsOfTilesShareALoop(t *testing.T) {
+	for width, want := range map[int][]int{52: {6, 6, 26, 16}, 53: {6, 6, 2, 14, 16}} {
+		form := formNamed(t, image(16, 8, width, 3, 3).contraction(ir.F32, channelsFirst, nil), "winograd4")
+		if sizes, _ := form.Stages[2].Outputs[0].Tensor.Sizes(); !slices.Equal(sizes, want) {
+			t.Errorf("at a width of %d, the products are %v, want %v", width, sizes, want)
 		}
 	}
 }

@@ -19,6 +19,8 @@ const (
 	mostAxes = 2
 	// transformOps is about how many operations a transform takes for each value and dimension.
 	transformOps = 2
+	// longRow is from how many tiles a row has a loop of its own, so that an image can be cut both ways.
+	longRow = 14
 )
 
 // A convolution is a sum of data times a filter, in which the data slides and the filter does not.
@@ -126,23 +128,40 @@ func (c *convolution) drift() float64 {
 	return max(growth*roundings+1-sum(c.Stage.Reductions()), 0) * c.Type().Roundoff()
 }
 
+// tileLoops adds the loops over the tiles, and gives their values at a position.
+// Short rows of tiles share one loop, which is then long enough to fill registers.
+func (c *convolution) tileLoops(d *draft.Draft) (loops []int, at draft.Values) {
+	groups := [][]*axis{c.axes}
+	if c.axes[len(c.axes)-1].tiles >= longRow {
+		groups = slices.Collect(slices.Chunk(c.axes, 1))
+	}
+	at = draft.Values{}
+	for _, group := range groups {
+		count, number := 1, ir.Fixed(0)
+		for _, a := range group {
+			count, number = count*a.tiles, number.Times(a.tiles).Add(ir.Var(a.position).FloorDiv(c.tile))
+		}
+		loop := d.Loop(count)
+		loops, at[loop] = append(loops, loop), number
+		rest := ir.Var(loop)
+		for _, a := range group {
+			count /= a.tiles
+			a.start, rest = rest.FloorDiv(count).Times(c.tile), rest.Mod(count)
+		}
+	}
+	return loops, at
+}
+
 // stages writes the transforms U of the filter and V of the data, their products
-// M, the transform Y of those, and the output. One loop runs over all the tiles.
+// M, the transform Y of those, and the output.
 func (c *convolution) stages() []*ir.Stage {
 	d := draft.New(c.Fold, fmt.Sprint("w", c.tile))
+	tiles, within := c.tileLoops(d)
 	var points, places []int
-	count, number, within := 1, ir.Fixed(0), draft.Values{}
 	for _, a := range c.axes {
 		a.point, a.place = d.Loop(len(a.data)), d.Loop(c.tile)
 		points, places = append(points, a.point), append(places, a.place)
-		count, number = count*a.tiles, number.Times(a.tiles).Add(ir.Var(a.position).FloorDiv(c.tile))
 		within[a.place] = ir.Var(a.position).Mod(c.tile)
-	}
-	tiles := []int{d.Loop(count)}
-	within[tiles[0]] = number
-	for _, a := range c.axes {
-		count /= a.tiles
-		a.start = ir.Var(tiles[0]).FloorDiv(count).Mod(a.tiles).Times(c.tile)
 	}
 
 	data, filter := c.data.Loops(), c.filter.Loops()
