@@ -60,18 +60,23 @@ func busiest(k *realize.Kernel) *realize.Nest {
 	return slices.MaxFunc(k.Nests, func(a, b *realize.Nest) int { return cmp.Compare(work(a), work(b)) })
 }
 
-// laneLoops returns the loops that may lie across a nest's lanes, the innermost first, and -1 for none.
+// laneLoops returns the loops that may lie across a nest's lanes, the innermost
+// first, and -1 for none. If one fills a vector, those that nearly leave it empty are left out.
 func laneLoops(n *realize.Nest) []int {
 	var loops []int
+	longest := 0
 	for l := range slices.Backward(n.Extents) {
 		if shape := n.Shape; n.Extents[l] > 1 && !n.Selectors.Has(l) {
 			shape.Lane = l
 			if n.Allows(shape) == nil {
-				loops = append(loops, l)
+				loops, longest = append(loops, l), max(longest, n.Extents[l])
 			}
 		}
 	}
-	return append(loops, -1)
+	if longest < n.MaxLanes {
+		return append(loops, -1)
+	}
+	return slices.DeleteFunc(loops, func(l int) bool { return 4*n.Extents[l] < n.MaxLanes })
 }
 
 // draft gives each nest of an untiled kernel its lanes, packing and register tile.

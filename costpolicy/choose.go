@@ -40,9 +40,10 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 		case properties.PreferLatency:
 		}
 	}
+	shapes := map[string]timedShape{}
 	_, bytes := space.Start().Work()
 	for _, price := range prices {
-		p := &planner{model{Target: space.Target, programBytes: bytes, memoryPrice: price}, cheap, map[string]choice{}, map[string]int{}}
+		p := &planner{model{Target: space.Target, programBytes: bytes, memoryPrice: price, shapes: shapes}, cheap, map[string]choice{}, map[string]int{}}
 		schedule, _, err := p.plan(space, p.chooseRewrites(space))
 		if err != nil {
 			return nil, err

@@ -60,7 +60,9 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 		_ = best.Skip() // refused unless blocks are masked
 		p.addHints(best.Kernel)
 		s.Commit(best.Kernel)
-		total += best.cost
+		if !root.IsConstant() {
+			total += best.cost
+		}
 	}
 	return total, nil
 }
@@ -119,13 +121,17 @@ func joinNests(k *realize.Kernel) *realize.Kernel {
 			}
 			joined := trial.Nests[slices.IndexFunc(trial.Nests, func(n *realize.Nest) bool { return n.Name == a.Name })]
 			busier := slices.MaxFunc([]*realize.Nest{a, b}, func(x, y *realize.Nest) int { return len(x.Extents) - len(y.Extents) })
-			if joined.MaxLanes >= busier.MaxLanes && len(laneLoops(joined)) >= len(laneLoops(busier)) {
+			if joined.MaxLanes >= busier.MaxLanes && vectorLoops(joined) >= vectorLoops(busier) {
 				k, later = trial, later-1
 				break
 			}
 		}
 	}
 	return k
+}
+
+func vectorLoops(n *realize.Nest) int {
+	return len(slices.DeleteFunc(laneLoops(n), func(l int) bool { return l < 0 }))
 }
 
 func shareOperand(a, b *realize.Nest) bool {

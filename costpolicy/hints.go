@@ -15,20 +15,20 @@ func (p *planner) addHints(k *realize.Kernel) {
 			inUse += bytesOf(o.Tensor)
 		}
 	}
-	if inUse <= float64(p.L2) || k.Tasks() == 1 && k.Block == 0 {
+	if max(inUse, p.programBytes) <= float64(p.L2) || k.Tasks() == 1 && k.Block == 0 {
 		return
 	}
 	busy := p.estimator(k, main, main.Lane).cycles(main.Shape)
 	room := float64(k.PrivateBytes())
 	for operand, o := range k.Operands {
 		n, a := firstAccess(k, operand)
-		if o.Home == realize.Private || a == nil || a.Index == nil || !changesEachTime(k, n, a) {
+		if o.Home == realize.Private || a == nil || a.Index == nil || sharers(k, n, a) == 0 {
 			continue
 		}
 		if p.bypasses(k, n, a) && k.Bypass(n) == nil {
 			continue
 		}
-		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy
+		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy*float64(sharers(k, n, a))
 		if main.PerBlock() && !n.PerBlock() {
 			available *= float64(k.Pieces(realize.StreamAxis))
 		}
@@ -56,12 +56,20 @@ func firstAccess(k *realize.Kernel, operand int) (*realize.Nest, *realize.Access
 	return nil, nil
 }
 
-// changesEachTime reports whether an access touches other memory in the next block or tile.
-func changesEachTime(k *realize.Kernel, n *realize.Nest, a *realize.Access) bool {
-	for l := range a.Loops.All {
-		if n.Axes[l] == realize.StreamAxis || n.Axes[l] != realize.NoAxis && n.Axes[l] == len(k.Grid)-1 {
-			return true
-		}
+// sharers returns how many tiles or blocks in a row touch the same memory by an access, or 0 if all do.
+func sharers(k *realize.Kernel, n *realize.Nest, a *realize.Access) int {
+	moves := func(axis int) bool {
+		return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] == axis })
 	}
-	return false
+	if moves(realize.StreamAxis) {
+		return 1
+	}
+	count := 1
+	for i := range slices.Backward(k.Grid) {
+		if moves(i) {
+			return count
+		}
+		count *= k.Pieces(i)
+	}
+	return 0
 }

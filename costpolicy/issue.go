@@ -21,6 +21,7 @@ const (
 	loadUnits   = 2
 	decodeWidth = 5
 	latency     = 4
+	cacheWays   = 8
 	loopEntry   = 3  // cycles to set up an inner loop
 	nestEntry   = 25 // and a nest
 	// window is about how many operations the core looks ahead. Register tiles
@@ -65,6 +66,9 @@ type estimator struct {
 	lanes    int
 	patterns []pattern // of each access
 	work     []workSet
+	// aliased are the loops along which an operand of the reductions steps by
+	// whole pages, so that its copies compete for one set of the first cache.
+	aliased ir.LoopSet
 
 	vectors, steps [ir.MaxLoops]float64 // of each loop, for the shape being costed
 }
@@ -79,6 +83,17 @@ func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimat
 	e := &estimator{model: m, kernel: k, nest: n, lane: lane, lanes: n.Lanes(lane), patterns: make([]pattern, len(n.Accesses))}
 	for i, a := range n.Accesses {
 		e.patterns[i] = e.patternOf(a)
+		if o := &k.Operands[a.Operand]; o.Home <= realize.Output && !a.Write && a.Loops&n.Reductions != 0 && len(a.Index) > 0 {
+			pitch := o.Tensor.Type.Size() * o.Tensor.Shape[o.Inner].Const
+			for d, index := range slices.Backward(a.Index) {
+				if d != o.Inner && pitch%page == 0 {
+					e.aliased |= ir.LoopsOf(index) &^ n.Reductions
+				}
+				if d != o.Inner {
+					pitch *= o.Tensor.Shape[d].Const
+				}
+			}
+		}
 	}
 	for _, w := range n.Work {
 		i := slices.IndexFunc(e.work, func(set workSet) bool { return set.loops == w.Loops })
@@ -154,17 +169,20 @@ func (e *estimator) cycles(shape realize.Shape) float64 {
 			sequence *= e.vectors[l]
 		}
 	}
-	var arithmetic, loads, stores float64
+	var arithmetic, loads, stores, afterwards float64
 	for _, set := range e.work {
 		arithmetic += set.slots * e.times(shape.Order, set.loops)
 	}
 	for i, a := range n.Accesses {
 		moves, shuffles := e.accessCost(a, e.patterns[i], shape)
 		count := e.times(shape.Order, a.Loops)
-		if arithmetic += shuffles * count; a.Write {
-			stores += moves * count
-		} else {
+		switch arithmetic += shuffles * count; {
+		case !a.Write:
 			loads += moves * count
+		case n.Folds > 0 && a.Loops&n.Reductions == 0:
+			afterwards += moves * count // a fold's results leave in a burst, which little overlaps
+		default:
+			stores += moves * count
 		}
 	}
 	if e.lane >= 0 && n.Reductions.Has(e.lane) {
@@ -174,8 +192,13 @@ func (e *estimator) cycles(shape realize.Shape) float64 {
 	all := arithmetic + loads + stores + 3*iterations
 	waiting := tiles * sequence * float64(n.Chain*latency) * min(1, 0.25+all/max(tiles, 1)/window)
 	busy := max(arithmetic/vectorUnits, loads/loadUnits, stores, all/decodeWidth, waiting)
+	for l := range e.aliased.All {
+		if l != e.lane && shape.Unroll[l] > cacheWays {
+			busy *= 1.3
+		}
+	}
 	// Units that are all nearly full get in each other's way.
-	return busy + 0.06*loads + 0.1*iterations + loopEntry*entries + 4*tiles*float64(min(n.Folds, 1)) + nestEntry
+	return busy + afterwards/2 + 0.06*loads + 0.1*iterations + loopEntry*entries + 4*tiles*float64(min(n.Folds, 1)) + nestEntry
 }
 
 // accessCost returns the loads or stores, and the shuffles, for one vector of an access.
@@ -194,7 +217,7 @@ func (e *estimator) accessCost(a realize.Access, p pattern, shape realize.Shape)
 		if l := e.transposedAlong(a); l >= 0 && min(shape.Unroll[l], e.nest.Tile[l]) >= 3 {
 			copies := float64(min(shape.Unroll[l], e.nest.Tile[l]))
 			rows := lanes * math.Ceil(copies/lanes) / copies
-			return 1.5 * rows, math.Log2(lanes) + rows
+			return 2 * rows, math.Log2(lanes) + rows
 		}
 		return 4 * lanes, lanes
 	}

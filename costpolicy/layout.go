@@ -15,7 +15,7 @@ const rowMajorBias = 1.04
 // suit it and the layouts of its inputs, and leaves its outputs contiguous along them.
 func (p *planner) chooseLayouts(s *realize.Schedule) {
 	for _, n := range s.Nodes() {
-		if n.IsFallback() || n.IsConstant() || s.DefinesResult(n) || len(n.Stage.Outputs) == 0 || len(n.Stage.Outputs[0].Index) < 2 {
+		if n.IsFallback() || n.IsConstant() || len(n.Stage.Outputs) == 0 || len(n.Stage.Outputs[0].Index) < 2 {
 			continue
 		}
 		k, err := s.Group(n)

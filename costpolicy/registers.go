@@ -11,9 +11,25 @@ import (
 // largestBody bounds the operations of an innermost loop, so that it runs from the decoded-instruction cache.
 const largestBody = 700
 
-// bestShape searches the register tiles of the nest: some vectors along the
-// lanes, some copies of one other loop, and short reductions unrolled whole.
+// bestShape returns the fastest register tile of the nest, and its cycles.
 func (e *estimator) bestShape() (realize.Shape, float64) {
+	key := e.signature()
+	found, known := e.shapes[key]
+	if !known || e.nest.Allows(found.Shape) != nil {
+		found.Shape, found.cycles = e.searchShapes()
+		e.shapes[key] = found
+	}
+	return found.Shape, found.cycles
+}
+
+type timedShape struct {
+	realize.Shape
+	cycles float64
+}
+
+// searchShapes tries the register tiles of the nest: some vectors along the
+// lanes, some copies of one other loop, and short reductions unrolled whole.
+func (e *estimator) searchShapes() (realize.Shape, float64) {
 	n := e.nest
 	shape := realize.Shape{Lane: e.lane, Order: orders(n, e.lane)[0], Unroll: slices.Repeat([]int{1}, len(n.Extents))}
 	if n.Allows(shape) != nil {
@@ -32,8 +48,12 @@ func (e *estimator) bestShape() (realize.Shape, float64) {
 		if !e.fits(shape) {
 			return false
 		}
+		cycles := e.cycles(shape)
+		if cycles >= least {
+			return true
+		}
 		// Among tiles that are as fast, the smaller code is the better.
-		if cycles := e.cycles(shape) * (1 + 2e-5*e.bodySize(shape) + e.extraStreams(shape)); cycles < least && n.Allows(shape) == nil {
+		if cycles *= 1 + 2e-5*e.bodySize(shape) + e.extraStreams(shape); cycles < least && n.Allows(shape) == nil {
 			best, least = slices.Clone(shape.Unroll), cycles
 		}
 		return true
@@ -45,7 +65,7 @@ func (e *estimator) bestShape() (realize.Shape, float64) {
 		if vectors > 1 && (e.lane < 0 || vectors > ceilDiv(n.Tile[e.lane], e.lanes)) || !try() {
 			break
 		}
-		for l, extent := range n.Tile {
+		for l, extent := range slices.Backward(n.Tile) {
 			if l == e.lane || n.IsFallback() && n.Reductions.Has(l) {
 				continue
 			}
@@ -78,11 +98,17 @@ func (e *estimator) bestShape() (realize.Shape, float64) {
 func (e *estimator) extraStreams(shape realize.Shape) float64 {
 	n, lost := e.nest, 0.0
 	for l, copies := range shape.Unroll {
-		useful := l == e.lane || n.Reductions.Has(l) || e.lane >= 0 && n.Tile[e.lane] <= 8*e.lanes
+		useful := l == e.lane || n.Reductions.Has(l)
 		for i, a := range n.Accesses {
 			useful = useful || e.patterns[i] == far || n.Folds > 0 && !a.Loops.Has(l) && a.Loops&n.Reductions != 0
 		}
-		if !useful {
+		// Short rows that follow each other in memory are one stream.
+		between := allLoops(n) &^ n.Reductions &^ (1<<(l+1) - 1)
+		switch short := e.lane >= 0 && product(n.Tile, between|1<<e.lane) <= float64(8*e.lanes); {
+		case useful:
+		case short:
+			lost += 0.005 * float64(copies-1)
+		default:
 			lost += 0.08 * float64(copies-1)
 		}
 	}

@@ -8,29 +8,54 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
+// A key is numbers, written so that they can index a map.
+type key []byte
+
+func (k *key) add(numbers ...int) {
+	for _, n := range numbers {
+		*k = binary.AppendVarint(*k, int64(n))
+	}
+}
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// signature describes a nest and its lanes by all that the choice of a register tile depends on.
+func (e *estimator) signature() string {
+	var text key
+	n := e.nest
+	text.add(e.lane, e.lanes, int(n.Reductions), int(n.Selectors), int(e.aliased), n.Folds, n.Chain, bit(n.IsFallback()), len(n.Tile), len(e.work))
+	text.add(n.Tile...)
+	for _, set := range e.work {
+		text.add(int(set.loops), int(set.slots))
+	}
+	for i, a := range n.Accesses {
+		text.add(int(a.Loops), bit(a.Write), bit(a.Guarded), int(e.patterns[i]), e.transposedAlong(a))
+	}
+	return string(text)
+}
+
 // signature describes a kernel that is not yet arranged by all that the model
 // sees of it. A network repeats its layers, and each is searched only once.
 func signature(k *realize.Kernel) string {
-	var text []byte
-	add := func(numbers ...int) {
-		for _, n := range numbers {
-			text = binary.AppendVarint(text, int64(n))
-		}
-	}
-	truth := map[bool]int{true: 1}
+	var text key
 	for i, o := range k.Operands {
 		sizes, _ := o.Tensor.Sizes()
-		add(int(o.Home), int(o.Tensor.Type), o.Inner, truth[k.IsKnown(i)], truth[o.Intermediate], len(sizes))
-		add(sizes...)
+		text.add(int(o.Home), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), len(sizes))
+		text.add(sizes...)
 	}
 	for _, n := range k.Nests {
-		add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), int(n.Selectors), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, truth[n.IsFallback()], len(n.Work))
-		add(slices.Concat(n.Extents, laneLoops(n))...)
+		text.add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), int(n.Selectors), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, bit(n.IsFallback()), len(n.Work))
+		text.add(slices.Concat(n.Extents, laneLoops(n))...)
 		for _, w := range n.Work {
-			add(int(w.Loops), int(w.Op), int(w.Type), w.Count)
+			text.add(int(w.Loops), int(w.Op), int(w.Type), w.Count)
 		}
 		for _, a := range n.Accesses {
-			add(a.Operand, int(a.Loops), truth[a.Write], truth[a.Guarded], len(a.Index))
+			text.add(a.Operand, int(a.Loops), bit(a.Write), bit(a.Guarded), len(a.Index))
 			for _, index := range a.Index {
 				text = append(append(text, index.String()...), 0)
 			}

@@ -23,7 +23,7 @@ func (p *planner) tile(k *realize.Kernel) choice {
 		t.cuts = append(t.cuts, realize.Cut{Loop: loop, Size: max(n.Extents[loop], 1)})
 		options = append(options, tileSizes(n.Extents[loop], granule(k, n.Classes[loop])))
 	}
-	for l := range (k.Root().Tileable() &^ k.Root().Selectors).All {
+	for l := range k.Root().Tileable().All {
 		add(k.Root(), l)
 	}
 	grid := len(t.cuts)

@@ -37,6 +37,8 @@ type model struct {
 	ir.Target
 	programBytes float64 // of the arguments, constants and results, which compete for the last cache
 	memoryPrice  float64 // the cycles that a byte of workspace is charged
+
+	shapes map[string]timedShape // the best, for each signature of a nest
 }
 
 // farCycles returns the cycles for a byte of data that do not stay in a core's

@@ -115,6 +115,9 @@ func (s *Schedule) absorb(b *Body, n *Node, vars []ir.Affine) {
 	// adopt restates an expression in the body's loops and folds, and takes
 	// what the body has computed already from its registers.
 	adopt := func(e *ir.Expr) *ir.Expr {
+		if len(b.members) == 1 {
+			return e
+		}
 		return e.Subst(vars).Rewrite(func(e *ir.Expr) *ir.Expr {
 			switch i := slices.IndexFunc(earlier, func(w emit.Write) bool { return w.Tensor == e.Tensor }); {
 			case e.Op == ir.OpAcc:

@@ -17,7 +17,7 @@ func (s *Schedule) describe(b *Body) {
 		var kept []emit.Write
 		for _, w := range writes {
 			if s.isStored(b, w.Tensor) {
-				kept = append(kept, emit.Write{Tensor: w.Tensor, Index: w.Index, Value: primitives(w.Value)})
+				kept = append(kept, emit.Write{Tensor: w.Tensor, Index: w.Index, Value: s.space.primitives(w.Value)})
 			}
 		}
 		return kept
@@ -25,10 +25,12 @@ func (s *Schedule) describe(b *Body) {
 	src := b.source
 	b.code = emit.Body{Reductions: src.Reductions, Span: src.Span, Points: needed(src.Points), States: needed(src.States), After: needed(src.After)}
 	for _, c := range src.Checks {
-		b.code.Checks = append(b.code.Checks, ir.Check{Cond: primitives(c.Cond), Message: c.Message})
+		b.code.Checks = append(b.code.Checks, ir.Check{Cond: s.space.primitives(c.Cond), Message: c.Message})
 	}
 	for _, f := range src.Folds {
-		b.code.Folds = append(b.code.Folds, emit.Fold{Init: primitives(f.Init), Step: primitives(f.Step), Identity: f.Identity, Merge: primitives(f.Merge)})
+		b.code.Folds = append(b.code.Folds, emit.Fold{
+			Init: s.space.primitives(f.Init), Step: s.space.primitives(f.Step), Identity: f.Identity, Merge: s.space.primitives(f.Merge),
+		})
 	}
 	b.takeStock(s.space.Target.ISA)
 }
@@ -50,13 +52,17 @@ func (s *Schedule) isStored(b *Body, t *ir.Tensor) bool {
 	return stored
 }
 
-// primitives expands composite ops, and turns comparisons of indices into
-// guards, which need no 64-bit lanes.
-func primitives(e *ir.Expr) *ir.Expr {
-	if e == nil {
-		return nil
+// primitives returns an expression as the code generator takes it. Nil stays nil.
+func (d *derived) primitives(e *ir.Expr) *ir.Expr {
+	if e != nil && d.expanded[e] == nil {
+		d.expanded[e] = elementary.Expand(compareByGuards(e))
 	}
-	return elementary.Expand(e.Rewrite(func(e *ir.Expr) *ir.Expr {
+	return d.expanded[e]
+}
+
+// compareByGuards turns comparisons of indices into guards, which need no 64-bit lanes.
+func compareByGuards(e *ir.Expr) *ir.Expr {
+	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
 		if len(e.Args) != 2 || e.Args[0].Op != ir.OpIndex && e.Args[1].Op != ir.OpIndex {
 			return e
 		}
@@ -78,7 +84,7 @@ func primitives(e *ir.Expr) *ir.Expr {
 			return holds(y.Sub(x), x.Sub(y))
 		}
 		return e
-	}))
+	})
 }
 
 // asIndex returns e as an index, if it is one or a constant too small to overflow one.

@@ -254,8 +254,7 @@ func (k *Kernel) index() {
 			}
 			if a.Operand = k.operandOf(t); a.Operand < 0 {
 				a.Operand, k.Operands = len(k.Operands), append(k.Operands, Operand{Tensor: t, Home: home, writer: -1})
-				p := k.schedule.producer[t]
-				k.Operands[a.Operand].Intermediate = p != nil && !p.constant && !k.schedule.isResult(t)
+				k.Operands[a.Operand].Intermediate = home != Prepared && k.schedule.isIntermediate(t)
 			}
 			if o := &k.Operands[a.Operand]; a.Write && o.writer < 0 {
 				if o.Home, o.writer = Private, i; n.irregular || len(k.nodes) == 0 || k.schedule.escapes(t, k.nodes) {

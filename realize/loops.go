@@ -125,5 +125,5 @@ func (t *tileWriter) inOrder(stage *ir.Stage) {
 			t.nest(fill, nil)
 		}
 	}
-	t.InOrder(stage.Map(func(e *ir.Expr, _ ir.Bounds) *ir.Expr { return primitives(e) }), func(x *ir.Tensor, _ bool) *emit.View { return t.view(x) })
+	t.InOrder(stage.Map(func(e *ir.Expr, _ ir.Bounds) *ir.Expr { return t.schedule.space.primitives(e) }), func(x *ir.Tensor, _ bool) *emit.View { return t.view(x) })
 }

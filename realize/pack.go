@@ -69,7 +69,7 @@ func (s *Schedule) layout(step Step) error {
 	for t, n := range s.producer {
 		switch inner := step.Loops[0].Loop; {
 		case t.Name != step.Names[0] || n.removed:
-		case s.isResult(t):
+		case portOf(s.space.whole.Results, t) >= 0:
 			return errors.New("a result is row-major")
 		case inner >= len(t.Shape):
 			return fmt.Errorf("%s has %d dimensions", t.Name, len(t.Shape))

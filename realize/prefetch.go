@@ -2,6 +2,7 @@ package realize
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -53,18 +54,23 @@ func (t *tileWriter) lookahead(n *Nest, tensor *ir.Tensor) emit.Lookahead {
 	k := t.kernel
 	spans, first := k.footprint(k.operandOf(tensor))
 	view, order := t.view(tensor), k.inRunningOrder()
+	moves := func(axis int) bool { return slices.ContainsFunc(spans, func(s span) bool { return s.axis == axis }) }
 	box, pieces := emit.Lookahead{Buffer: view.Buffer, Runs: 1}, t.piece
-	switch streams := slices.ContainsFunc(spans, func(s span) bool { return s.axis == StreamAxis }); {
-	case streams && n.PerBlock():
-		pieces = t.pieces(t.task)
-		pieces[StreamAxis] = t.piece[StreamAxis].Plus(1)
-	case streams || slices.Index(order, first) <= slices.Index(order, n):
-		pieces = t.pieces(t.task.Plus(1))
-		fallthrough
-	default:
-		if n.PerBlock() {
-			box.Run, box.Runs = t.piece[StreamAxis], k.Pieces(StreamAxis)
+	if moves(StreamAxis) && n.PerBlock() {
+		pieces = maps.Clone(pieces)
+		pieces[StreamAxis] = pieces[StreamAxis].Plus(1)
+	} else {
+		if moves(StreamAxis) || slices.Index(order, first) <= slices.Index(order, n) {
+			// The tiles that share this part of the operand share the fetching of the next.
+			for i := len(k.Grid) - 1; i >= 0 && !moves(i); i-- {
+				box.Runs *= k.Pieces(i)
+			}
+			box.Run, pieces = t.task.Mod(box.Runs), t.pieces(t.task.Plus(box.Runs))
 		}
+		if blocks := k.Pieces(StreamAxis); n.PerBlock() {
+			box.Run, box.Runs = box.Run.Times(blocks).Add(t.piece[StreamAxis]), box.Runs*blocks
+		}
+		box.Run = t.Name(box.Run)
 	}
 	type side struct{ size, stride int }
 	var sides []side

@@ -227,6 +227,10 @@ func (s *Schedule) DefinesResult(n *Node) bool {
 
 func (s *Schedule) isResult(t *ir.Tensor) bool { return portOf(s.space.graph.Results, t) >= 0 }
 
+func (s *Schedule) isIntermediate(t *ir.Tensor) bool {
+	return !s.known(t) && portOf(s.space.whole.Args, t) < 0 && portOf(s.space.whole.Results, t) < 0
+}
+
 func (s *Schedule) factsOf(n *Node) *algebra.Facts {
 	if n.facts == nil {
 		n.facts = s.space.facts(n.Stage)

@@ -65,7 +65,7 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 	chains := sync.OnceValue(func() []*algebra.Chain {
 		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
 	})
-	return newSpace(g, &derived{laws, chains, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}}, target, budget), nil
+	return newSpace(g, &derived{g, laws, chains, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, target, budget), nil
 }
 
 func newSpace(g *ir.Graph, d *derived, target ir.Target, budget Budget) *Space {
@@ -115,12 +115,14 @@ func (sp *Space) Rewrites() []Rewrite {
 	return rewrites
 }
 
-// derived is what the algebra has found of a graph. Its parts share it.
+// derived is a whole graph and what the algebra has found of it. Its parts share it.
 type derived struct {
-	algebra *algebra.Algebra
-	chains  func() []*algebra.Chain
-	formsOf map[*ir.Stage][]algebra.Form
-	factsOf map[*ir.Stage]*algebra.Facts
+	whole    *ir.Graph
+	algebra  *algebra.Algebra
+	chains   func() []*algebra.Chain
+	formsOf  map[*ir.Stage][]algebra.Form
+	factsOf  map[*ir.Stage]*algebra.Facts
+	expanded map[*ir.Expr]*ir.Expr
 }
 
 func (d *derived) forms(s *ir.Stage) []algebra.Form {

@@ -63,7 +63,7 @@ func (k *Kernel) Tile(grid []Cut) error {
 }
 
 // Tileable returns the loops that can be cut into independent tiles.
-func (b *Body) Tileable() ir.LoopSet { return b.tileable & b.parallel() }
+func (b *Body) Tileable() ir.LoopSet { return b.tileable & b.parallel() &^ b.Selectors }
 
 // Stream cuts a reduction loop of a nest into blocks of a size. In a kernel
 // with a summary, that is the summary's axis.
