@@ -3,7 +3,6 @@ package algebra
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/factor"
 	"github.com/lawloom/lawloom/algebra/internal/fold"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
@@ -23,8 +22,6 @@ type Facts struct {
 	TileLocalizable *properties.TileLocalizable
 	// Reconstructable is for every regular stage. Only a map can be inlined, by [ir.Stage.At].
 	Reconstructable *properties.Reconstructable
-	// Factored is a sequence of smaller folds with at most half the operations.
-	Factored *properties.BoundedEquiv
 
 	algebra *Algebra
 	forms   []*fold.Form // of each output, if all have one
@@ -58,9 +55,6 @@ func (f *Facts) findMerge() {
 	if f.forms, f.blocked = fold.Forms(f.algebra.book, s); f.forms != nil {
 		f.Mergeable = fold.Mergeable(f.forms)
 		commutes = !slices.ContainsFunc(f.forms, func(form *fold.Form) bool { return !form.Commutes })
-		if len(f.forms) == 1 {
-			f.Factored, _ = factor.Factor(f.algebra.book, s, f.forms[0])
-		}
 	} else if f.match = f.algebra.summaries.Match(s); f.match != nil {
 		if len(f.match.Stage.Outputs) > len(s.Outputs) || !f.match.Merge.Exact {
 			f.Widened = &f.match.Widened

@@ -78,6 +78,7 @@ var bodies = []struct {
 	{"acc - x", foldOf(op("sub", acc, x)), anyOrder},
 	{"acc + x*x", foldOf(op("add", acc, op("mul", x, x))), anyOrder},
 	{"fma", foldOf(op("fma", x, x, acc)), anyOrder},
+	{"dot", foldOf(ir.Apply(ir.OpDotI16, k, k, sum)), anyOrder},
 	{"two terms", foldOf(op("sub", op("add", acc, x), op("abs", x))), anyOrder},
 	{"masked sum", foldOf(op("select", op("lt", x, f32(1)), acc, op("add", acc, x))), anyOrder},
 	{"maxnum", foldOf(op("maxnum", acc, x)), anyOrder},
@@ -244,7 +245,13 @@ func TestFactoring(t *testing.T) {
 		{"max-plus, which would round differently", einsum(ir.F32, ir.OpMax, ir.OpAdd, "il", "ij", "jk", "kl"), 0},
 		{"no distributive law", einsum(ir.I32, ir.OpAdd, ir.OpXor, "il", "ij", "jk", "kl"), 0},
 	} {
-		factored := algebra.Of(properties.Prelude(), test.stage).Factored
+		var factored *properties.BoundedEquiv
+		if forms := algebra.New(properties.Prelude()).Forms(test.stage); len(forms) > 0 && forms[0].Name == "factored" {
+			factored = forms[0].BoundedEquiv
+			if why := profileOf(test.stage).Property(properties.PropertyBoundedEquiv).Derivation().String(); !strings.Contains(why, "law distribute") {
+				t.Errorf("%s: no distributive law is cited in\n%s", test.name, why)
+			}
+		}
 		if (factored == nil) != (test.stages == 0) || factored != nil && len(factored.Stages) != test.stages {
 			t.Errorf("%s: got %+v, want %d stages", test.name, factored, test.stages)
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lawloom/lawloom/algebra/internal/factor"
 	"github.com/lawloom/lawloom/algebra/internal/fold"
 	"github.com/lawloom/lawloom/algebra/internal/pivot"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
@@ -105,21 +104,28 @@ func (f *Facts) reconstructable() Verdict {
 
 func (f *Facts) boundedEquiv() Verdict {
 	switch {
-	case f.Factored != nil:
-		return citing(func() (string, rules.Trail) {
-			_, trail := factor.Factor(f.algebra.book, f.Stage, f.forms[0])
-			return fmt.Sprintf("its product factors into %d stages, with a drift of %.2g", len(f.Factored.Stages), f.Factored.Drift), trail
-		})
 	case f.merge() != nil && f.merge().Exact:
-		return citing(func() (string, rules.Trail) { return "any grouping gives the same bits", f.trail() })
+		return f.regroups("any grouping gives the same bits")
 	case f.Mergeable != nil:
-		return citing(func() (string, rules.Trail) {
-			return "no grouping rounds a term more often than the sequence does, so the drift is 0", f.trail()
-		})
+		return f.regroups("no grouping rounds a term more often than the sequence does, so the drift is 0")
 	case f.Widened != nil:
 		return because(Unknown, "its declared merge holds over the reals, with no bound on the error")
 	}
 	return either(slices.ContainsFunc(f.Stage.Exprs(), fuses), "a product and a sum can round once, so the drift is 0", "no other form is known")
+}
+
+// regroups returns the Yes of a fold that may be regrouped, with its other forms among the grounds.
+func (f *Facts) regroups(claim string) Verdict {
+	return Verdict{Status: Yes, why: func() *properties.Derivation {
+		why := &properties.Derivation{Claim: claim, Because: f.trail().Derivations()}
+		for _, form := range f.algebra.Forms(f.Stage) {
+			why.Because = append(why.Because, &properties.Derivation{
+				Claim:   fmt.Sprintf("it also has the form %s, in %s, with a drift of %.2g", form.Name, counted(len(form.Stages), "stage"), form.Drift),
+				Because: form.trail.Derivations(),
+			})
+		}
+		return why
+	}}
 }
 
 // fuses reports whether e adds a product of floats to something.

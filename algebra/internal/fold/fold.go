@@ -63,7 +63,7 @@ func FormOf(book *rules.Book, s *ir.Stage, i int) *Form {
 // operator returns the operator that a step would have to be a fold of.
 func operator(step *ir.Expr) ir.Op {
 	switch step.Op {
-	case ir.OpSub, ir.OpFMA:
+	case ir.OpSub, ir.OpFMA, ir.OpDotBF16, ir.OpDotI16:
 		return ir.OpAdd
 	case ir.OpSelect:
 		if step.Args[1].Op == ir.OpAcc {
@@ -95,6 +95,8 @@ func (f *Form) term(e, acc *ir.Expr) (term *ir.Expr, ok bool) {
 		own = ir.Apply(ir.OpNeg, e.Args[1])
 	case f.Op == ir.OpAdd && e.Op == ir.OpFMA && side == 2:
 		own = ir.Apply(ir.OpMul, e.Args[0], e.Args[1])
+	case f.Op == ir.OpAdd && e.Op.IsDot() && side == 2:
+		own = e.WithArgs(e.Args[0], e.Args[1], f.Identity)
 	default:
 		return nil, false
 	}
