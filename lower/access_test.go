@@ -81,13 +81,17 @@ func TestIndexArithmetic(t *testing.T) {
 		data := b.arg(randomArray(seeded(6), ir.I64, 40))
 		for _, start := range []int{-20, 1<<31 - 45, 1<<31 - 20, -1 << 31, 1 << 45, -1 << 45} {
 			for _, n := range []int{2, 3, 7, 64, 641, 1<<31 - 1, 1 << 33, 1<<33 + 1} {
-				out := b.result(ir.I64, 4*40)
+				out, tests := b.result(ir.I64, 4*40), b.result(ir.I1, 2*40)
 				b.fold(ir.Fixed(start), ir.Fixed(start+40), nil, func(i ir.Affine, _ []*loop.Value) []*loop.Value {
 					at := i.Plus(-start)
 					b.store(out, at.Times(4), 1, nil, b.ramp(ir.I64, i.FloorDiv(n), 0))
 					b.store(out, at.Times(4).Plus(1), 1, nil, b.ramp(ir.I64, i.Times(-1).Mod(n), 0))
 					b.store(out, at.Times(4).Plus(2), 1, nil, b.ramp(ir.I64, at.Times(n), 0))
 					b.store(out, at.Times(4).Plus(3), 1, nil, b.load(data, at, 1, nil))
+					b.store(tests, at, 1, nil, b.prefix(at.Plus(-20).Times(n)))
+					late := &loop.If{Conds: []ir.Affine{i.Plus(-start - 20)}}
+					b.add(late)
+					b.within(&late.Then, func() { b.store(tests, at.Plus(40), 1, nil, b.splat(ir.I1, 0)) })
 					return nil
 				})
 			}

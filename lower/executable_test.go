@@ -219,6 +219,11 @@ func TestCompileRefuses(t *testing.T) {
 	if _, err := lower.Listing(b.Program, ir.Target{ISA: ir.AVX2}); err == nil || !strings.Contains(err.Error(), "f32x16 does not fit") {
 		t.Errorf("too many lanes give %v", err)
 	}
+	huge := pipeline(1).Program
+	huge.PrivateBytes = 1 << 60
+	if _, err := lower.Compile(huge, host(t)); err == nil || !strings.Contains(err.Error(), "cannot allocate") {
+		t.Errorf("too large an arena gives %v", err)
+	}
 	b.add(&loop.Store{})
 	if _, err := lower.Listing(b.Program, ir.Target{ISA: ir.AVX512}); err == nil {
 		t.Error("a program that does not verify was compiled")

@@ -30,7 +30,6 @@ var (
 	AndImm     = row("and", "Eq Iz", "=81 /4 W1 tied")
 	CmpImm     = row("cmp", "Eq Iz", "=81 /7 W1 tests")
 	SarImm     = row("sar", "Eq Ib", "=C1 /7 W1 tied")
-	Neg        = row("neg", "Eq", "=F7 /3 W1 tied")
 	Div        = row("div", "Eq", "=F7 /6 W1 tests")
 	Prefetcht0 = row("prefetcht0", "Mb", "0F =18 /1 tests")
 	Prefetcht1 = row("prefetcht1", "Mb", "0F =18 /2 tests")
