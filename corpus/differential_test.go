@@ -2,6 +2,7 @@ package corpus_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -108,4 +109,13 @@ func save(t *testing.T, stem string, p corpus.Program) {
 	if err := arrays.Write(stem+".npz", arrays.Numbered("arg", p.Args)); err != nil {
 		t.Error(err)
 	}
+}
+
+func load(t *testing.T, stem string) corpus.Program {
+	text, textErr := os.ReadFile(stem + ".mlir")
+	args, argsErr := arrays.Read(stem + ".npz")
+	if err := errors.Join(textErr, argsErr); err != nil {
+		t.Fatal(err)
+	}
+	return corpus.Program{Entry: "main", Text: string(text), Args: args.List("arg")}
 }

@@ -1,7 +1,12 @@
 package corpus_test
 
 import (
+	"flag"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
@@ -12,13 +17,44 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
+var (
+	saved   = flag.String("saved", "testdata/*.mlir", "the programs, written by -keep, to run again")
+	isolate = flag.Bool("isolate", false, "run native code in child processes, so that a crash can be shrunk")
+)
+
 func TestNativeCodeAgreesWithTheInterpreter(t *testing.T) {
-	if !ir.AVX2.Runs() {
-		t.Skip("this machine runs no native code")
+	check := checkNative
+	if *isolate {
+		check = checkInChild
 	}
 	for seed := *first; seed < *first+*programs; seed++ {
-		testSeed(t, seed, checkNative)
+		testSeed(t, seed, check)
 	}
+}
+
+// TestSavedPrograms runs the programs that once showed a fault.
+func TestSavedPrograms(t *testing.T) {
+	paths, err := filepath.Glob(*saved)
+	if len(paths) == 0 {
+		t.Fatal("no program matches", *saved, err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			if err := checkNative(t, load(t, strings.TrimSuffix(path, ".mlir"))); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+func checkInChild(t *testing.T, p corpus.Program) error {
+	stem := filepath.Join(t.TempDir(), "program")
+	save(t, stem, p)
+	out, err := exec.CommandContext(t.Context(), os.Args[0], "-test.run=TestSavedPrograms", "-saved", stem+".mlir").CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %.500s", err, out)
+	}
+	return nil
 }
 
 // configurations returns each instruction set that this machine runs, exactly
@@ -37,6 +73,9 @@ func configurations() (all []pipeline.Options) {
 }
 
 func checkNative(t *testing.T, p corpus.Program) error {
+	if !ir.AVX2.Runs() {
+		t.Skip("this machine runs no native code")
+	}
 	g, want, err := interpret(t.Context(), p)
 	if err != nil {
 		return err
@@ -58,26 +97,38 @@ func checkNative(t *testing.T, p corpus.Program) error {
 	return nil
 }
 
-// runGuarded calls native code on arrays that end where memory does.
+// runGuarded calls native code twice, on arrays that begin and then end where
+// memory does. Both calls must give the same bits.
 func runGuarded(t *testing.T, g *ir.Graph, options pipeline.Options, args []*ir.Array) ([]*ir.Array, error) {
 	code, err := pipeline.Compile(g, options)
 	if err != nil {
 		return nil, err
 	}
 	defer code.Close()
-	guard := func(list []*ir.Array) (moved []*ir.Array) {
-		for _, a := range list {
-			moved = append(moved, &ir.Array{Type: a.Type, Shape: a.Shape, Data: guarded.Bytes(t, len(a.Data), true)})
-			copy(moved[len(moved)-1].Data, a.Data)
-		}
-		return moved
-	}
-	results := code.NewResults()
-	for _, a := range results {
+	blank := code.NewResults()
+	for _, a := range blank {
 		for i := range a.Data {
 			a.Data[i] = 0xA5 // so that an element that is never stored shows
 		}
 	}
-	results = guard(results)
-	return results, code.Call(t.Context(), guard(args), results)
+	first, second := guard(t, blank, false), guard(t, blank, true)
+	if err := code.Call(t.Context(), guard(t, args, false), first); err != nil {
+		return nil, err
+	}
+	if err := code.Call(t.Context(), guard(t, args, true), second); err != nil {
+		return nil, err
+	}
+	if err := arrays.Compare(second, first, 0); err != nil {
+		return nil, fmt.Errorf("a second call differs: %w", err)
+	}
+	return first, nil
+}
+
+func guard(t *testing.T, list []*ir.Array, atEnd bool) []*ir.Array {
+	copies := make([]*ir.Array, len(list))
+	for i, a := range list {
+		copies[i] = &ir.Array{Type: a.Type, Shape: a.Shape, Data: guarded.Bytes(t, len(a.Data), atEnd)}
+		copy(copies[i].Data, a.Data)
+	}
+	return copies
 }

@@ -31,6 +31,15 @@ func Numbered(prefix string, list []*ir.Array) Set {
 	return set
 }
 
+// List is the reverse of [Numbered].
+func (s Set) List(prefix string) []*ir.Array {
+	list := make([]*ir.Array, len(s))
+	for i := range list {
+		list[i] = s[fmt.Sprint(prefix, i)]
+	}
+	return list
+}
+
 // MaxBytes is the size of the largest array that a file may hold.
 const MaxBytes = 16 << 30
 

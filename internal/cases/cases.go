@@ -6,7 +6,6 @@ package cases
 
 import (
 	"embed"
-	"fmt"
 	"strconv"
 	"strings"
 	"testing"
@@ -48,13 +47,10 @@ func load(t testing.TB, folder string) []Case {
 		must(err)
 		return data
 	}
-	numbered := func(name, prefix string) (list []*ir.Array) {
+	numbered := func(name, prefix string) []*ir.Array {
 		set, err := arrays.Decode(name, read(name))
 		must(err)
-		for i := range len(set) {
-			list = append(list, set[fmt.Sprint(prefix, i)])
-		}
-		return list
+		return set.List(prefix)
 	}
 
 	var all []Case
