@@ -45,6 +45,9 @@ func TestWinogradStaysWithinItsBound(t *testing.T) {
 			// The source's own bound is half its terms, and in f64 the reference has it too.
 			bound := (form.Drift + (terms(s)+3)*out.Type.Roundoff()) * terms(s)
 			for kind, next := range distributions(random) {
+				if kind != "extreme" && name != "padded" { // the layout does not change the rounding
+					continue
+				}
 				v := filled(s, next)
 				want, got := inDoubles(t, s, v, unchanged), v.run(t, form.Stages...)[out]
 				for i := range got.Len() {

@@ -54,8 +54,8 @@ const (
 	OpLe
 	OpLtU
 	OpLeU
-	OpDotBF16 // see [Op.IsDot]
-	OpDotI16
+	OpDotBF16  // two products of halves of Args[0] and Args[1], plus Args[2]: see [Op.IsDot]
+	OpDotI16   // the same, of integers
 	OpSelect   // Args[1] if Args[0] else Args[2]; both are evaluated
 	OpConvert  // to Type; float to integer truncates, and is unspecified out of range
 	OpConvertU // the same, with the integer side unsigned
