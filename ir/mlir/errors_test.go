@@ -21,7 +21,10 @@ func generic(in, out, body string) string {
 		`ins(%%m : tensor<4x6xf32>) outs(%%v : tensor<4xf32>) { ^bb0(%%x: f32, %%y: f32): %s } -> tensor<4xf32>`, in, out, body)
 }
 
-const yield = "linalg.yield %x : f32"
+const (
+	yield = "linalg.yield %x : f32"
+	arena = "%a = memref.alloc() : memref<16xi8> %c = arith.constant 4 : index %0 = memref.view %a[%c][] : memref<16xi8> to memref<2xf32> "
+)
 
 var invalid = []struct{ ops, want string }{
 	{"%0 = arith.addf %f, %g : f32", "2:21: error: %g is not defined"},
@@ -82,6 +85,13 @@ var invalid = []struct{ ops, want string }{
 	{"%0 = linalg.generic #trait ins(%v : tensor<4xf32>)", "the alias #trait is not defined"},
 	{"%c = arith.cmpf oeq, %f, %f : f32 scf.if %c { memref.store %f, %b[%i] : memref<8xf32> }", "only scalar ops"},
 	{`%0 = "carry"(%i, %i) : (index, index) -> i1`, "carry: this op is not supported"},
+	{arena + "%1 = memref.view %a[%c][] : memref<16xi8> to memref<1xi32>", "views of f32 and of i32 that overlap"},
+	{arena + "%1 = memref.view %a[%c][] : memref<16xi8> to memref<4xf32>", "bytes 4 to 20 are out of range"},
+	{arena + "%1 = memref.load %a[%c] : memref<16xi8>", "only through its views"},
+	{"%0 = affine.apply affine_map<(i) -> (i mod 0)>(%i)", "is not supported"},
+	{"%0 = affine.linearize_index [%i] by (2, 3) : index", "2 sizes for 1 indices"},
+	{"%0 = tensor.gather %m[%k] gather_dims([0]) : (tensor<4x6xf32>, tensor<4xi32>) -> tensor<6xf32>", "lists of 1 integers"},
+	{"%0 = linalg.winograd_input_transform fmr(F_4_3) ins(%v : tensor<4xf32>) outs(%v : tensor<4xf32>) -> tensor<4xf32>", "rank 4 to rank 6"},
 	{"call @missing() : () -> ()", "@missing is not defined"},
 	{"call @main() : () -> ()", "recursive"},
 	{"scf.for %j = %i to %i step %i { }", "scf.for: this op is not supported"},

@@ -224,3 +224,14 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+func TestGraphsOfAFunctionThatIsCalled(t *testing.T) {
+	f := parse(t, testdata(t, "memrefs.mlir"))
+	graphs := f.GraphsOf("@double")
+	if len(graphs) != 1 || graphs[0].Name != "double" || graphs[0].Stages[0].Sources[0].Op != "linalg.add" {
+		t.Errorf("got %v, want the one addition of @double", graphs)
+	}
+	if graphs := f.GraphsOf("missing"); len(graphs) > 0 {
+		t.Errorf("got %v for a function that is not there", graphs)
+	}
+}

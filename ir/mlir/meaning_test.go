@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -103,7 +104,7 @@ func randomCalls(t *testing.T, text string) (calls []upstream.Call) {
 }
 
 func TestOpsAgreeWithUpstream(t *testing.T) {
-	for _, name := range []string{"tensors.mlir", "memrefs.mlir"} {
+	for _, name := range []string{"tensors.mlir", "memrefs.mlir", "sizes.mlir"} {
 		t.Run(name, func(t *testing.T) {
 			text := testdata(t, name)
 			agree(t, text, randomCalls(t, text), 0, spellings(t, text)...)
@@ -128,6 +129,75 @@ module attributes {transform.with_named_sequence} {
 	lowered, _, _ := strings.Cut(opt(t, text+script, "--transform-interpreter"), "module attributes {transform")
 	before20 := strings.NewReplacer("linalg.pack", "tensor.pack", "linalg.unpack", "tensor.unpack").Replace(text)
 	agree(t, lowered+"}", randomCalls(t, text), 0, append(spellings(t, text), before20, text+script)...)
+}
+
+func TestWinogradAgreesWithUpstream(t *testing.T) {
+	const script = `
+module attributes {transform.with_named_sequence} {
+  transform.named_sequence @__transform_main(%root: !transform.any_op {transform.readonly}) {
+    %all = transform.structured.match ops{["linalg.winograd_filter_transform", "linalg.winograd_input_transform",
+      "linalg.winograd_output_transform"]} in %root : (!transform.any_op) -> !transform.any_op
+    transform.foreach %all : !transform.any_op {
+    ^bb0(%op: !transform.any_op):
+      %loops = transform.structured.decompose_winograd_op %op : (!transform.any_op) -> !transform.any_op
+    }
+    transform.yield
+  }
+}`
+	const function = `func.func @%[1]s%[2]d(%%x: tensor<%[3]sxf32>, %%y: tensor<%[4]sxf32>) -> tensor<%[4]sxf32> {
+  %%0 = linalg.winograd_%[1]s_transform fmr(F_%[5]d_%[6]d) ins(%%x : tensor<%[3]sxf32>) outs(%%y : tensor<%[4]sxf32>) -> tensor<%[4]sxf32>
+  return %%0 : tensor<%[4]sxf32>
+}
+`
+	text := ""
+	for i, c := range []struct {
+		m, r                       int
+		taps, tile, in, tiles, out string
+	}{
+		{2, 3, "3x3", "4x4", "6x8", "2x3", "4x6"},
+		{4, 3, "3x3", "6x6", "10x6", "2x1", "8x4"},
+		{2, 5, "5x5", "6x6", "8x8", "2x2", "4x4"},
+		{4, 3, "3x1", "6x1", "10x2", "2x2", "8x2"},
+		{2, 3, "1x3", "1x4", "1x6", "1x2", "1x4"},
+	} {
+		tiles := c.tile + "x" + c.tiles + "x2x3"
+		text += fmt.Sprintf(function, "filter", i, "2x"+c.taps+"x3", c.tile+"x3x2", c.m, c.r)
+		text += fmt.Sprintf(function, "input", i, "2x"+c.in+"x3", tiles, c.m, c.r)
+		text += fmt.Sprintf(function, "output", i, tiles, "2x"+c.out+"x3", c.m, c.r)
+	}
+	lowered, _, _ := strings.Cut(opt(t, text+script, "--transform-interpreter"), "module attributes {transform")
+	before21 := regexp.MustCompile(`fmr\(F_(.)_(.)\)`).ReplaceAllString(text, "m($1) r($2)")
+	agree(t, lowered+"}", randomCalls(t, text), 1e-6, append(spellings(t, text), before21)...)
+}
+
+// Upstream cannot run these two ops, so the results are worked by hand.
+func TestGatherAndScatter(t *testing.T) {
+	const text = `func.func @main(%at: tensor<2x1xi32>) -> (tensor<2x2xi8>, tensor<2x2x1xi8>, tensor<2x3xi8>, tensor<2x3xi8>) {
+  %table = arith.constant dense<[[1, 2, 3], [4, 5, 6]]> : tensor<2x3xi8>
+  %nines = arith.constant dense<9> : tensor<2x3xi8>
+  %0 = tensor.gather %table[%at] gather_dims([1]) : (tensor<2x3xi8>, tensor<2x1xi32>) -> tensor<2x2xi8>
+  %1 = tensor.gather %table[%at] gather_dims([1]) unique : (tensor<2x3xi8>, tensor<2x1xi32>) -> tensor<2x2x1xi8>
+  %2 = tensor.scatter %0 into %nines[%at] scatter_dims([1]) unique : (tensor<2x2xi8>, tensor<2x3xi8>, tensor<2x1xi32>) -> tensor<2x3xi8>
+  %3 = tensor.scatter %1 into %nines[%at] scatter_dims([1]) unique : (tensor<2x2x1xi8>, tensor<2x3xi8>, tensor<2x1xi32>) -> tensor<2x3xi8>
+  return %0, %1, %2, %3 : tensor<2x2xi8>, tensor<2x2x1xi8>, tensor<2x3xi8>, tensor<2x3xi8>
+}`
+	for _, spelling := range spellings(t, text) {
+		at := ir.NewArray(ir.I32, 2, 1)
+		at.SetBits(0, 2)
+		got, err := interpret(t, parse(t, spelling), "", at)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range [][]byte{{3, 6, 1, 4}, {3, 6, 1, 4}, {1, 9, 3, 4, 9, 6}, {1, 9, 3, 4, 9, 6}} {
+			if !slices.Equal(got[i].Data, want) {
+				t.Errorf("result %d is %v, want %v", i, got[i].Data, want)
+			}
+		}
+		at.SetBits(1, 3)
+		if _, err := interpret(t, parse(t, spelling), "", at); err == nil || !strings.Contains(err.Error(), "range") {
+			t.Errorf("got %v for column 3 of 3", err)
+		}
+	}
 }
 
 func TestSoftmaxAgreesWithUpstream(t *testing.T) {

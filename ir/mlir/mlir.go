@@ -104,6 +104,14 @@ func (f *File) Graphs() (graphs []*ir.Graph) {
 	return graphs
 }
 
+// GraphsOf is [File.Graphs] for the functions of one name, with all that they call.
+func (f *File) GraphsOf(entry string) (graphs []*ir.Graph) {
+	for _, part := range f.parts {
+		graphs = append(graphs, translate.TolerantOf(part.Ops, strings.TrimPrefix(entry, "@"))...)
+	}
+	return graphs
+}
+
 // Graph returns the graph of the function named entry: by default main, or else
 // the only public one. The shapes, one for each argument, fix its dynamic sizes;
 // if they are nil, those are symbols.

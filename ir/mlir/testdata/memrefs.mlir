@@ -96,3 +96,30 @@ func.func @loads_and_stores(%x: memref<4xf32>, %total: memref<f32>) {
   linalg.dot ins(%x, %x : memref<4xf32>, memref<4xf32>) outs(%total : memref<f32>)
   return
 }
+
+func.func @arena(%x: memref<2x3xf32>, %y: memref<6xf32>, %k: memref<2xi16>) {
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %c32 = arith.constant 32 : index
+  %bytes = memref.alloc() : memref<36xi8>
+  %a = memref.view %bytes[%c8][] : memref<36xi8> to memref<2x3xf32>
+  %b = memref.view %bytes[%c0][] : memref<36xi8> to memref<6xf32>
+  %c = memref.view %bytes[%c32][] : memref<36xi8> to memref<2xi16>
+  linalg.copy ins(%y : memref<6xf32>) outs(%b : memref<6xf32>)
+  linalg.add ins(%k, %k : memref<2xi16>, memref<2xi16>) outs(%c : memref<2xi16>)
+  linalg.copy ins(%x : memref<2x3xf32>) outs(%a : memref<2x3xf32>)
+  linalg.copy ins(%b : memref<6xf32>) outs(%y : memref<6xf32>)
+  linalg.copy ins(%c : memref<2xi16>) outs(%k : memref<2xi16>)
+  memref.dealloc %bytes : memref<36xi8>
+  return
+}
+
+func.func @scratch_global(%x: memref<4xf32>) {
+  %g = memref.get_global @scratch : memref<4xf32>
+  memref.copy %x, %g : memref<4xf32> to memref<4xf32>
+  %h = memref.get_global @scratch : memref<4xf32>
+  linalg.add ins(%g, %h : memref<4xf32>, memref<4xf32>) outs(%x : memref<4xf32>)
+  return
+}
+
+memref.global "private" @scratch : memref<4xf32> = uninitialized

@@ -7,9 +7,17 @@ import "github.com/lawloom/lawloom/ir"
 type Map struct {
 	Dims, Symbols int
 	Results       []ir.Affine
-	// Inexact says that a result has no [ir.Affine]: it multiplies or divides by a
-	// variable, or it is not [Modest]. The results then mean nothing.
+	// Nonlinear defines the variables after those.
+	Nonlinear []Nonlinear
+	// Inexact says that a result is not [Modest], or divides by a constant that
+	// is not positive. The results then mean nothing.
 	Inexact bool
+}
+
+// A Nonlinear is a term of a map that multiplies or divides by a variable.
+type Nonlinear struct {
+	Operator string // *, floordiv, ceildiv or mod
+	X, Y     ir.Affine
 }
 
 const (
@@ -125,18 +133,23 @@ var divisions = map[string]func(ir.Affine, int) ir.Affine{
 func (m mapParser) product() ir.Affine {
 	a := m.atom()
 	for {
-		if m.accept("*") {
-			a = m.keep(Product(a, m.atom()))
-			continue
-		}
-		divide := divisions[m.peekWord()]
-		if divide == nil {
+		operator := m.peekWord()
+		if m.at("*") {
+			operator = "*"
+		} else if divisions[operator] == nil {
 			return a
 		}
-		m.word()
-		by := m.atom()
-		if m.keep(by, Divides(a, by)); !m.Inexact {
-			a = m.keep(divide(a, by.Const), true)
+		m.advance(len(operator))
+		switch by := m.atom(); {
+		case !by.IsFixed() && (operator != "*" || !a.IsFixed()):
+			m.Nonlinear = append(m.Nonlinear, Nonlinear{operator, a, by})
+			a = ir.Var(len(m.vars) + len(m.Nonlinear) - 1)
+		case operator == "*":
+			a = m.keep(Product(a, by))
+		case Divides(a, by):
+			a = m.keep(divisions[operator](a, by.Const), true)
+		default:
+			a = m.keep(a, false)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func (f *formParser) follow(directive string) {
 			op.set(name, Other{})
 		}
 	case c == '#':
-		op.set(name, f.mixedList())
+		op.set(name, f.mixedList("[", "]"))
 	case 'A' <= c && c <= 'Z':
 		f.directive(directive)
 	default:
@@ -64,9 +64,9 @@ func (f *formParser) follow(directive string) {
 
 // mixedList reads [0, %i] as the generic form has it: a list in which
 // [Dynamic] stands for the next operand.
-func (f *formParser) mixedList() List {
+func (f *formParser) mixedList(opening, closing string) List {
 	list := List{}
-	f.list("[", "]", func() {
+	f.list(opening, closing, func() {
 		if f.at("%") {
 			f.op.Operands, list = append(f.op.Operands, f.use()), append(list, intAttr(Dynamic))
 		} else {
@@ -142,6 +142,8 @@ func (f *formParser) directive(name string) {
 		op.addResults(t)
 	case "INTEGER":
 		f.integer()
+	case "BASIS":
+		op.set("static_basis", f.mixedList("(", ")"))
 	case "PERMUTATION":
 		op.set("permutation", f.affineMap())
 	case "REGION":
@@ -244,7 +246,11 @@ func (f *formParser) converted() {
 func (f *formParser) global() {
 	t := f.typ()
 	f.op.set("type", t)
-	if f.accept("=") && !f.accept("uninitialized") {
+	switch {
+	case !f.accept("="):
+	case f.accept("uninitialized"):
+		f.op.set("initial_value", Other{})
+	default:
 		f.op.set("initial_value", f.untypedElements(t))
 	}
 }

@@ -44,6 +44,17 @@ var forms = map[string]string{
 	"affine.min":   affineForm,
 	"affine.max":   affineForm,
 
+	"affine.delinearize_index": "% into BASIS {} : RESULTS",
+	"affine.linearize_index":   "?disjoint [ %* ] by BASIS {} : RESULT",
+
+	"index.bool.constant": opaque,
+	"index.casts":         castForm,
+	"index.castu":         castForm,
+	"index.cmp":           opaque,
+	"index.constant":      "{} $value {} INDEX",
+	"index.sizeof":        opaque,
+	"ub.poison":           "{} « < $value > » : RESULT",
+
 	"arith.constant":         "{} CONSTANT",
 	"arith.cmpf":             compareForm,
 	"arith.cmpi":             compareForm,
@@ -89,12 +100,14 @@ var forms = map[string]string{
 	"tensor.extract":         loadForm,
 	"tensor.extract_slice":   "% " + boxForm + " : FIRST to RESULT",
 	"tensor.from_elements":   "%* {} : RESULT",
+	"tensor.gather":          "% [ % ] gather_dims ( $gather_dims ) ?unique {} : SIGNATURE",
 	"tensor.generate":        "%* REGION {} : RESULT",
 	"tensor.insert":          "% into % [ %* ] {} : SECOND AGAIN",
 	"tensor.insert_slice":    "% into % " + boxForm + " : FIRST into SECOND AGAIN",
 	"tensor.pad":             "% ?nofold low #static_low high #static_high REGION {} : FIRST to RESULT",
 	"tensor.rank":            "% {} : FIRST INDEX",
 	"tensor.reshape":         "% ( % ) {} : SIGNATURE",
+	"tensor.scatter":         "% into % [ % ] scatter_dims ( $scatter_dims ) ?unique {} : SIGNATURE",
 	"tensor.splat":           "% « [ %* ] » {} : RESULT",
 	"tensor.yield":           yieldForm,
 	"memref.alloc":           allocForm,
@@ -113,6 +126,7 @@ var forms = map[string]string{
 	"memref.store":           "% , % [ %* ] {} : SECOND",
 	"memref.subview":         "% " + boxForm + " : FIRST to RESULT",
 	"memref.transpose":       "% PERMUTATION {} : FIRST to RESULT",
+	"memref.view":            "% [ % ] [ %* ] {} : FIRST to RESULT",
 	"ml_program.global":      "VISIBILITY ?mutable @sym_name « ( $value ) » : $type {}",
 	"ml_program.global_load": "$global : RESULT {}",
 
@@ -136,4 +150,4 @@ var forms = map[string]string{
 const opaque = "OPAQUE"
 
 // dialectForms are for the ops that have no row of their own.
-var dialectForms = map[string]string{"arith": sameForm, "math": sameForm, "linalg": "STRUCTURED"}
+var dialectForms = map[string]string{"arith": sameForm, "math": sameForm, "index": "% , % {} INDEX", "linalg": "STRUCTURED"}

@@ -122,7 +122,7 @@ func (f *formParser) pack() {
 		name := f.word()
 		f.expect("=")
 		if name == "inner_tiles" {
-			op.set("static_inner_tiles", f.mixedList())
+			op.set("static_inner_tiles", f.mixedList("[", "]"))
 		} else {
 			op.set(name, f.attr())
 		}

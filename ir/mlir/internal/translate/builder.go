@@ -45,6 +45,7 @@ type builder struct {
 	main      *ir.Stage    // the stage that stands for op, if it is not the last one
 	names     map[string]int
 	globals   map[*syntax.Op]value
+	producers map[*ir.Tensor]*ir.Stage
 	listed    map[*ir.Tensor][]*ir.Expr // the tensors whose elements were given one by one
 	escaped   []*ir.Tensor              // read by ops that were skipped
 	addresses int                       // how many buffers have one
@@ -55,8 +56,8 @@ func newBuilder(p *program, name string, tolerant bool) *builder {
 	return &builder{
 		program: p, graph: &ir.Graph{Name: name}, tolerant: tolerant,
 		values: map[*syntax.Value]value{}, names: map[string]int{}, globals: map[*syntax.Op]value{},
-		listed: map[*ir.Tensor][]*ir.Expr{},
-		sizes:  sizes{bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}},
+		listed: map[*ir.Tensor][]*ir.Expr{}, producers: map[*ir.Tensor]*ir.Stage{},
+		sizes: sizes{bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}},
 	}
 }
 
@@ -224,6 +225,9 @@ func (b *builder) emit(s *ir.Stage) *ir.Stage {
 	}
 	s.Sources = []ir.Source{{Op: "part of " + b.op.Name, Span: b.op.Span}}
 	b.graph.Stages = append(b.graph.Stages, s)
+	for _, out := range s.Outputs {
+		b.producers[out.Tensor] = s
+	}
 	return s
 }
 

@@ -15,8 +15,14 @@ func (b *builder) loadGlobal() []value {
 		if initial == nil {
 			initial = global.Attrs.Get("initial_value")
 		}
-		if initial == nil {
+		switch initial.(type) {
+		case nil:
 			b.fail("@%s has no initial value", Name(global))
+		case syntax.Other, syntax.Word: // uninitialized, or unit in the generic form
+			if global.Name == "memref.global" {
+				b.globals[global] = b.empty()[0]
+				return []value{b.globals[global]}
+			}
 		}
 		b.globals[global] = b.literal(symbolName(global), initial)
 		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {

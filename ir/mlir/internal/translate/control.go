@@ -10,7 +10,7 @@ import (
 // scalar code: both sides are computed, and a select chooses. Whatever could
 // fail is made harmless on the side that is not taken.
 func (b *builder) conditional() []value {
-	op, cond := b.op, b.scalar(0, ir.I1)
+	op, cond := b.op, b.settle(b.scalar(0, ir.I1))
 	side := func(i int) []value {
 		if i >= len(op.Regions) || len(op.Regions[i]) == 0 {
 			return nil

@@ -20,6 +20,9 @@ type buffer struct {
 	contents *ir.Tensor
 	address  int  // 0 until the program asks for it
 	foreign  bool // its declared layout is not the row-major one of its contents
+
+	unwritten *ir.Tensor // its contents when it was allocated
+	arena     *arena     // nil unless memref.view has cut it up
 }
 
 type view struct {
@@ -213,7 +216,7 @@ func (b *builder) permute() []value {
 func isRowMajor(layout syntax.Attr, shape []ir.Affine) bool {
 	switch layout := layout.(type) {
 	case *syntax.Map:
-		return ir.SameIndex(layout.Results, ir.Vars(len(shape)))
+		return !layout.Inexact && ir.SameIndex(layout.Results, ir.Vars(len(shape)))
 	case *syntax.Strided:
 		flat, static := linearize(ir.Vars(len(shape)), shape)
 		for dim, have := range layout.Strides {

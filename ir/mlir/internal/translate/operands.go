@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"slices"
+
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
 )
@@ -11,7 +13,9 @@ func (b *builder) operand(i int) value {
 	if i >= len(b.op.Operands) {
 		b.fail("too few operands")
 	}
-	return b.lookup(b.op.Operands[i])
+	v := b.lookup(b.op.Operands[i])
+	b.checkArena(v)
+	return v
 }
 
 // operands returns the values of the operands from the first-th on.
@@ -138,7 +142,7 @@ func (b *builder) mixed(name string, n int, next *int) []*ir.Expr {
 	var list []*ir.Expr
 	for _, entry := range b.ints(name) {
 		if entry == syntax.Dynamic {
-			list = append(list, b.scalar(*next, ir.I64))
+			list = append(list, b.settle(b.scalar(*next, ir.I64)))
 			*next++
 		} else {
 			list = append(list, number(entry))
@@ -148,6 +152,11 @@ func (b *builder) mixed(name string, n int, next *int) []*ir.Expr {
 		b.fail("%s has %d entries, not %d", name, len(list), n)
 	}
 	return list
+}
+
+// countDynamic returns how many operands a list such as [0, %i] takes.
+func (b *builder) countDynamic(name string) int {
+	return len(slices.DeleteFunc(b.ints(name), func(n int) bool { return n != syntax.Dynamic }))
 }
 
 // block returns the only block of the op's region number i, which must not be empty.

@@ -188,8 +188,7 @@ func (b *builder) readTiling(plain, packed []ir.Affine) (t tiling, next int) {
 	for len(t.outer) < rank {
 		t.outer = append(t.outer, len(t.outer))
 	}
-	sizes := b.ints("static_inner_tiles")
-	first := max(len(b.op.Operands)-len(sizes)+len(slices.DeleteFunc(sizes, func(n int) bool { return n == syntax.Dynamic })), 2)
+	first := max(len(b.op.Operands)-b.countDynamic("static_inner_tiles"), 2)
 	next = first
 	for i, e := range b.mixed("static_inner_tiles", len(t.inner), &next) {
 		tile := b.size(e)

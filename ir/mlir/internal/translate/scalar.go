@@ -35,6 +35,13 @@ var integerOps = map[string]ir.Op{
 	"arith.andi": ir.OpAnd, "arith.ori": ir.OpOr, "arith.xori": ir.OpXor,
 	"arith.shli": ir.OpShl, "arith.shrsi": ir.OpShr, "arith.shrui": ir.OpShrU,
 
+	"index.add": ir.OpAdd, "index.sub": ir.OpSub, "index.mul": ir.OpMul,
+	"index.divs": ir.OpDiv, "index.divu": ir.OpDivU, "index.rems": ir.OpRem, "index.remu": ir.OpRemU,
+	"index.floordivs": ir.OpFloorDiv, "index.ceildivs": ir.OpCeilDiv, "index.ceildivu": ir.OpCeilDivU,
+	"index.maxs": ir.OpMax, "index.mins": ir.OpMin, "index.maxu": ir.OpMaxU, "index.minu": ir.OpMinU,
+	"index.and": ir.OpAnd, "index.or": ir.OpOr, "index.xor": ir.OpXor,
+	"index.shl": ir.OpShl, "index.shrs": ir.OpShr, "index.shru": ir.OpShrU,
+
 	"math.absi": ir.OpAbs, "math.ipowi": ir.OpPow, "math.ctlz": ir.OpCtlz, "math.cttz": ir.OpCttz, "math.ctpop": ir.OpCtpop,
 }
 
@@ -58,6 +65,7 @@ var casts = map[string]cast{
 	"arith.extf": {ir.OpConvert, widensFloat}, "arith.truncf": {ir.OpConvert, narrowsFloat},
 	"arith.extsi": {ir.OpConvert, widensInt}, "arith.extui": {ir.OpConvertU, widensInt}, "arith.trunci": {ir.OpConvert, narrowsInt},
 	"arith.index_cast": {ir.OpConvert, integers}, "arith.index_castui": {ir.OpConvertU, integers},
+	"index.casts": {ir.OpConvert, integers}, "index.castu": {ir.OpConvertU, integers},
 	"arith.sitofp": {ir.OpConvert, toFloat}, "arith.uitofp": {ir.OpConvertU, toFloat},
 	"arith.fptosi": {ir.OpConvert, toInteger}, "arith.fptoui": {ir.OpConvertU, toInteger},
 	"arith.bitcast": {ir.OpBitcast, sameWidth}, "tensor.bitcast": {ir.OpBitcast, sameWidth},

@@ -32,6 +32,7 @@ func (b *builder) size(e *ir.Expr) ir.Affine {
 	if e.Loops() != 0 || e.UsesAcc() {
 		b.fail("a size or a dimension that varies inside a body is not supported")
 	}
+	e = b.settle(e)
 	if a, ok := affineOf(e); ok {
 		return b.resolve(a)
 	}

@@ -10,12 +10,15 @@ import (
 // empty translates the ops that leave their elements undefined. Here they are zero.
 func (b *builder) empty() []value {
 	t := b.resultType()
+	if !isArray(b.op.Results[0]) {
+		return []value{ir.Const(b.dtype(t), 0)}
+	}
 	zeros := b.define(b.resultName(0), b.resultShape(0), ir.Const(b.dtype(t), 0))
 	if !t.IsMemRef() {
 		return []value{zeros}
 	}
 	v := newBuffer(zeros)
-	v.buffer.foreign = !isRowMajor(t.Layout, v.shape)
+	v.buffer.foreign, v.buffer.unwritten = !isRowMajor(t.Layout, v.shape), zeros
 	return []value{v}
 }
 
@@ -126,9 +129,11 @@ func (b *builder) certain(d domain, index []*ir.Expr, shape []ir.Affine) ([]ir.A
 	return affine, true
 }
 
+const outOfRange = "an index is out of range"
+
 func (b *builder) checkIndex(index []*ir.Expr, shape []ir.Affine) {
 	for dim, e := range index {
-		b.check(b.compute(ir.OpLtU, e, indexValue(shape[dim])), "an index is out of range")
+		b.check(b.compute(ir.OpLtU, e, indexValue(shape[dim])), outOfRange)
 	}
 }
 

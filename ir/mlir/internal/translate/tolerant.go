@@ -32,6 +32,21 @@ func Tolerant(ops []*syntax.Op) (graphs []*ir.Graph) {
 	return append(graphs, p.strays(&syntax.Op{Regions: []syntax.Region{{{Ops: ops}}}})...)
 }
 
+// TolerantOf is [Tolerant] for the functions of one name, whether or not others call them.
+func TolerantOf(ops []*syntax.Op, name string) (graphs []*ir.Graph) {
+	p := newProgram(ops)
+	for _, function := range p.functions {
+		if Name(function) == name {
+			graphs = append(graphs, p.survey(function, slices.Collect(function.Children)))
+		}
+	}
+	if graphs != nil {
+		return graphs
+	}
+	// Other dialects have functions too.
+	return slices.DeleteFunc(Tolerant(ops), func(g *ir.Graph) bool { return g.Name != name })
+}
+
 // strays returns graphs for the Linalg ops that are in no func.func: each op
 // that holds some directly is taken for a function.
 func (p *program) strays(op *syntax.Op) (graphs []*ir.Graph) {
