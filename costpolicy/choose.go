@@ -21,30 +21,40 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// memoryPrices are the cycles that a byte of workspace is charged, in turn,
-// until a plan meets the memory budget.
-var memoryPrices = []float64{0, 0.3, 10, 1e3, 1e6}
+const (
+	frugal      = 10  // the cycles that a byte of workspace is charged when memory is preferred
+	prohibitive = 1e6 // and when it is over the allowance
+)
+
+// allowances are the shares of the memory budget that one buffer is allowed, in turn, until a plan fits.
+var allowances = []float64{0.9, 0.45, 0.3, 0.1, 0}
 
 // Choose returns the plan that the model expects to be fastest within the budgets.
 func Choose(space *realize.Space) (realize.Plan, error) {
-	smallest := math.MaxInt
-	prices, cheap := memoryPrices, float64(cheapWork)
+	_, bytes := space.Start().Work()
+	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}}, cheap: cheapWork, lanes: map[string]int{}}
 	for _, wish := range space.Budget.Prefer {
 		switch wish {
 		case properties.PreferMemory:
-			prices = memoryPrices[2:]
+			base.price = frugal
 		case properties.PreferRecompute:
-			cheap = largestInlined
+			base.cheap = largestInlined
 		case properties.PreferStore:
-			cheap = 0
+			base.cheap = 0
 		case properties.PreferLatency:
 		}
 	}
-	shapes := map[string]timedShape{}
-	_, bytes := space.Start().Work()
-	for _, price := range prices {
-		p := &planner{model{Target: space.Target, programBytes: bytes, memoryPrice: price, shapes: shapes}, cheap, map[string]choice{}, map[string]int{}}
-		schedule, _, err := p.plan(space, p.chooseRewrites(space))
+	planners := []*planner{base.under(base.tariff)}
+	for _, share := range allowances {
+		planners = append(planners, base.under(tariff{share * float64(space.Budget.Memory), prohibitive}))
+	}
+	// The fastest rewrites are kept if fusion and tiles alone can meet the budget.
+	rewrites, smallest := planners[0].chooseRewrites(space), math.MaxInt
+	for attempt, p := range slices.Concat(planners, planners[1:]) {
+		if attempt >= len(planners) {
+			rewrites = p.chooseRewrites(space)
+		}
+		schedule, _, err := p.plan(space, rewrites)
 		if err != nil {
 			return nil, err
 		}
@@ -54,6 +64,12 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 	}
 	return nil, fmt.Errorf("no plan meets the memory budget of %s: the smallest found needs %s (%d bytes)",
 		humanize.IBytes(uint64(space.Budget.Memory)), humanize.IBytes(uint64(smallest)), smallest)
+}
+
+// under returns a planner like p with another tariff, under which kernels are arranged afresh.
+func (p planner) under(t tariff) *planner {
+	p.tariff, p.arranged = t, map[string]choice{}
+	return &p
 }
 
 type planner struct {

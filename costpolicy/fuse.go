@@ -1,6 +1,7 @@
 package costpolicy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lawloom/lawloom/realize"
@@ -48,7 +49,7 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 			if !n.IsOrdinary() {
 				tried = own.Nodes() // the other nodes of a rewrite would give the same kernel
 			}
-			if !p.couldGain(own, best) {
+			if !p.couldGain(own, best) || exposesMore(s, n, best) {
 				continue
 			}
 			if k, err := s.Group(slices.Concat(own.Nodes(), best.Nodes())...); err == nil {
@@ -57,7 +58,9 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 				}
 			}
 		}
-		_ = best.Skip() // refused unless blocks are masked
+		if best.Skip() == nil {
+			best.cost *= 1 - best.MaskedShare()
+		}
 		p.addHints(best.Kernel)
 		s.Commit(best.Kernel)
 		if !root.IsConstant() {
@@ -94,13 +97,37 @@ func mayFuse(s *realize.Schedule, n *realize.Node, group []*realize.Node) bool {
 	return feeds && len(group) < mostNests && n.IsConstant() == group[0].IsConstant()
 }
 
+// exposesMore reports whether a node's output is the best place to end a kernel.
+// A kernel holds only one rewrite, so light stages that lead back to another
+// must be cut somewhere, and that should be at their smallest tensor.
+func exposesMore(s *realize.Schedule, n *realize.Node, c choice) bool {
+	size := func(m *realize.Node) float64 { return bytesOf(m.Stage.Outputs[0].Tensor) }
+	if !n.IsOrdinary() || !slices.ContainsFunc(c.Nodes(), func(m *realize.Node) bool { return !m.IsOrdinary() }) {
+		return false
+	}
+	for m := n; m.IsOrdinary(); {
+		producers := slices.DeleteFunc(s.Producers(m), (*realize.Node).IsConstant)
+		if len(producers) == 0 || points(m.Stage) > lightFold*elements(m.Stage.Outputs[0].Tensor) {
+			return false
+		}
+		m = slices.MaxFunc(producers, func(a, b *realize.Node) int { return cmp.Compare(size(a), size(b)) })
+		if size(m) < size(n) || len(slices.DeleteFunc(s.Readers(m), (*realize.Node).IsFallback)) > 1 || slices.Contains(c.Nodes(), m) {
+			return false
+		}
+	}
+	return true
+}
+
+// lightFold is the most terms of a fold that is little more than a map, such as a small window.
+const lightFold = 16
+
 // couldGain reports whether fusing two kernels could save enough to show. At
 // best it saves a launch, and the traffic of whatever both of them touch.
 func (p *planner) couldGain(producer, consumer choice) bool {
 	saving := float64(parallelLaunch)
 	for _, o := range producer.Operands {
 		if o.Home != realize.Private && slices.ContainsFunc(consumer.Operands, func(other realize.Operand) bool { return other.Tensor == o.Tensor }) {
-			saving += bytesOf(o.Tensor) * (3*p.firstCycles(&o)/float64(p.Threads) + p.memoryPrice)
+			saving += 3*bytesOf(o.Tensor)*p.firstCycles(&o)/float64(p.Threads) + p.charge(bytesOf(o.Tensor))
 		}
 	}
 	return saving > worthwhile*(producer.cost+consumer.cost)

@@ -38,11 +38,12 @@ const longFold = 1 << 16
 
 // splitOf returns how to cut a long fold that has too few results to share among the threads.
 func (p *planner) splitOf(s *ir.Stage) (cut realize.Cut, ok bool) {
-	if p.Threads == 1 || len(s.Outputs) == 0 || !s.IsRegular() {
+	if len(s.Outputs) == 0 || !s.IsRegular() {
 		return cut, false
 	}
-	results, wanted := elements(s.Outputs[0].Tensor), tasksEach*p.Threads
-	if results >= float64(wanted) || points(s) < longFold*max(results, 1) {
+	// A fold that keeps its order has lanes only across its pieces, so there is a vector of them for each thread.
+	results, wanted := elements(s.Outputs[0].Tensor), p.Threads*p.ISA.VectorBytes()/4
+	if results >= float64(tasksEach*p.Threads) || points(s) < longFold*max(results, 1) {
 		return cut, false
 	}
 	for l := range s.Reductions().All {

@@ -32,11 +32,19 @@ const (
 	longestSum = 1 << 13
 )
 
+// A tariff turns workspace into cycles: each byte by which a buffer exceeds an allowance has a price.
+type tariff struct{ allowance, price float64 }
+
+func (t tariff) charge(bytes float64) float64 { return t.price * max(bytes-t.allowance, 0) }
+
+// privateWeight counts the threads' buffers double, since they come on top of a kernel's input and output.
+const privateWeight = 2
+
 // A model estimates times, in cycles.
 type model struct {
 	ir.Target
 	programBytes float64 // of the arguments, constants and results, which compete for the last cache
-	memoryPrice  float64 // the cycles that a byte of workspace is charged
+	tariff
 
 	shapes map[string]timedShape // the best, for each signature of a nest
 }
@@ -206,8 +214,8 @@ func (m *model) issueCycles(k *realize.Kernel) float64 {
 func (m *model) cycles(k *realize.Kernel) float64 {
 	private, shared := float64(k.PrivateBytes()), 0.0
 	for _, o := range k.Operands {
-		if o.Home == realize.Output {
-			shared += bytesOf(o.Tensor)
+		if o.Home == realize.Output && o.Intermediate {
+			shared += m.charge(bytesOf(o.Tensor))
 		}
 	}
 	tasks, blocks := float64(k.Tasks()*k.Parts()), float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))
@@ -230,7 +238,7 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 	}
 	// Prefetching lets one nest's arithmetic hide much of another's waiting.
 	task := (overlap(computing, fetching) + stalled + taskEntry) / 2
-	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.memoryPrice*(private*float64(m.Threads)+shared)
+	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + shared + m.charge(privateWeight*private*float64(m.Threads))
 }
 
 // overlap returns the time of two things that mostly happen at once.

@@ -25,14 +25,15 @@ type Body struct {
 	// StreamLoop is the loop that runs one block at a time, or -1.
 	StreamLoop int
 
-	members   []*Node
-	role      role
-	irregular bool       // a stage that runs as written, with no loops to arrange
-	free      ir.LoopSet // the loops that the contract lets run in any order
-	tileable  ir.LoopSet
-	divided   ir.LoopSet // the loops that an index divides
-	merges    bool       // every fold has an identity and a merge
-	lastOnly  bool       // what follows the folds waits for the last block
+	members    []*Node
+	role       role
+	irregular  bool       // a stage that runs as written, with no loops to arrange
+	free       ir.LoopSet // the loops that the contract lets run in any order
+	tileable   ir.LoopSet
+	divided    ir.LoopSet // the loops that an index divides
+	merges     bool       // every fold has an identity and a merge
+	streamable bool
+	lastOnly   bool // what follows the folds waits for the last block
 
 	source   emit.Body // with composite ops, and with every output written
 	code     emit.Body // primitives, and only the writes that something needs
@@ -64,7 +65,7 @@ func (s *Schedule) bodyOf(n *Node) *Body {
 	if n.body != nil {
 		return n.body
 	}
-	b := &Body{Name: n.Name, StreamLoop: n.axis, role: n.role, merges: true, MaxLanes: 1}
+	b := &Body{Name: n.Name, StreamLoop: n.axis, role: n.role, merges: true, streamable: true, MaxLanes: 1}
 	if n.body = b; !n.Stage.IsRegular() {
 		b.members, b.irregular = []*Node{n}, true
 		for _, t := range n.inputs {
@@ -108,7 +109,7 @@ func (s *Schedule) absorb(b *Body, n *Node, vars []ir.Affine) {
 			b.tileable &^= ir.LoopsOf(v)
 		}
 	}
-	b.members = append(slices.Clip(b.members), n)
+	b.members, b.streamable = append(slices.Clip(b.members), n), b.streamable && facts.Streamable != nil
 
 	code, earlier := &b.source, slices.Concat(b.source.Points, b.source.States, b.source.After)
 	firstFold := len(code.Folds)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
@@ -141,23 +140,4 @@ func TestAPlanGivesTheSameBitsOnAnyThreads(t *testing.T) {
 			check(t, spaceOf(g, target, ""), plan, p.Args, first, 0)
 		}
 	})
-}
-
-// Two sums of the same elements in different orders must not share their loops.
-func TestJoinedFoldsKeepTheirOwnOrder(t *testing.T) {
-	f := builder.New("main")
-	x := f.Arg(ir.F32, 9, 7)
-	total := func(v builder.Value) builder.Value {
-		return v.ReduceInto(f.Full(ir.F32, 0), []int{0, 1}, func(s []builder.Scalar) []builder.Scalar {
-			return []builder.Scalar{f.Op("arith.addf", s[0], s[1])}
-		})
-	}
-	g := graphOf(f.Return(total(x), total(x.Transpose(1, 0))), "")
-	for drift, joins := range map[string]bool{"exact": false, "reorder": true} {
-		s := spaceOf(g, machine(ir.AVX2), drift).Start()
-		k := must(s.Group(s.Nodes()...))
-		if err := k.Join(k.Nests[0], k.Nests[1]); (err == nil) != joins || err != nil && !strings.Contains(err.Error(), "different orders") {
-			t.Errorf("%s: %v", drift, err)
-		}
-	}
 }

@@ -10,6 +10,7 @@ package realize
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -37,6 +38,26 @@ func (k *Kernel) Skip() error {
 	}
 	k.skips = true
 	return nil
+}
+
+// MaskedShare estimates the share of its blocks that the kernel skips.
+func (k *Kernel) MaskedShare() float64 {
+	m := k.findMask()
+	if !k.skips || m == nil {
+		return 0
+	}
+	const samples = 256
+	random, masked, point := rand.New(rand.NewPCG(0, 0)), 0.0, make([]int, len(m.nest.Extents))
+	for range samples {
+		for l, extent := range m.nest.Extents {
+			point[l] = random.IntN(max(extent, 1))
+		}
+		if slices.ContainsFunc(m.guard.Index, func(c ir.Affine) bool { return c.Eval(point) < 0 }) != m.holds {
+			masked++
+		}
+	}
+	// The blocks on the mask's edge are not skipped.
+	return max(masked/samples-1/float64(k.Pieces(StreamAxis)), 0)
 }
 
 func (k *Kernel) findMask() *mask {

@@ -17,7 +17,11 @@ func (s *Schedule) split(step Step) error {
 	if err != nil {
 		return err
 	}
-	stage, cut, merge := n.Stage, step.Loops[0], s.factsOf(n).Mergeable
+	facts, cut := s.factsOf(n), step.Loops[0]
+	stage, merge := n.Stage, facts.Mergeable
+	if w := facts.Widened; w != nil && w.Merge.Exact { // one that rounds has no bound on its error
+		stage, merge = w.Stage, w.Merge
+	}
 	reductions := stage.Reductions()
 	switch {
 	case n.role != ordinary || merge == nil || !reductions.Has(cut.Loop) || len(stage.Checks) > 0 || len(stage.Loops) == ir.MaxLoops:
@@ -69,12 +73,14 @@ func (s *Schedule) split(step Step) error {
 		merged.Outputs = append(merged.Outputs, out)
 	}
 	// A piece has the fold's own properties, which its guard would hide from the algebra.
-	facts := s.factsOf(n)
 	s.add(&Node{Stage: pieces, axis: -1, keepsProducts: n.keepsProducts}).facts = &algebra.Facts{
 		Stage: pieces, Mergeable: merge,
 		Reorderable:     &properties.Reorderable{Loops: facts.Reorderable.Loops<<1 | 1, Exact: facts.Reorderable.Exact<<1 | 1},
 		TileLocalizable: &properties.TileLocalizable{Loops: facts.TileLocalizable.Loops<<1 | 1},
 	}
 	s.restage(n, merged)
+	for _, out := range merged.Outputs {
+		s.producer[out.Tensor] = n
+	}
 	return nil
 }

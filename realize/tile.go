@@ -87,7 +87,7 @@ func (k *Kernel) startStream(n *Nest, loop int) error {
 	switch {
 	case k.Streamed() != nil || k.rewrite() != nil:
 		return errors.New("the kernel streams another loop, or holds a rewrite that has no such axis")
-	case loop < 0 || !n.Reductions.Has(loop) || len(n.code.Points) > 0:
+	case loop < 0 || !n.Reductions.Has(loop) || len(n.code.Points) > 0 || !n.streamable:
 		return errors.New("only a reduction that stores nothing but its results is streamable")
 	case n.Reductions&(1<<loop-1) != 0 && n.Reductions&^n.free != 0:
 		return fmt.Errorf("d%d is not the outermost reduction, and is not reorderable under this contract", loop)

@@ -147,7 +147,10 @@ func (t *tileWriter) sweepOver(o Operand, value *ir.Expr) *Nest {
 // it may give a tensor another view than its own.
 func (t *tileWriter) nest(n *Nest, special func(*ir.Tensor) *emit.View) {
 	t.Add(t.Block(func() {
-		e := &emit.Nest{Body: n.code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane), Bypass: n.bypass}
+		e := &emit.Nest{
+			Body: n.code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane),
+			Registers: t.schedule.space.Target.ISA.Registers(), Bypass: n.bypass,
+		}
 		for l, s := range n.spans {
 			if e.Ranges = append(e.Ranges, t.rangeOf(s, n.Extents[l])); !n.Reductions.Has(l) && slices.Max(e.Ranges[l].Sizes) == 0 {
 				return

@@ -11,7 +11,10 @@ import (
 type context struct {
 	mask  *loop.Value // the lanes that the enclosing guards select, or nil for all
 	loops ir.LoopSet  // the loops that this mask uses
-	state *state
+	// decided holds the loops of the guards that were decided for this copy.
+	// They may go the other way for its neighbours.
+	decided ir.LoopSet
+	state   *state
 }
 
 // A state binds accumulators, and remembers the values made from them.
@@ -122,6 +125,7 @@ func (e *emitter) guard(x *ir.Expr, in context, at *scope) *loop.Value {
 	if slices.ContainsFunc(conds, func(c ir.Affine) bool { return !c.IsFixed() }) {
 		in.loops |= ir.LoopsOf(x.Index...)
 	}
+	in.decided |= ir.LoopsOf(x.Index...)
 	conds, possible := e.undecided(conds)
 	switch {
 	case !possible:

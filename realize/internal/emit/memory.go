@@ -54,8 +54,8 @@ func IsNear(stride int) bool { return -1 <= stride && stride <= 2 }
 func (e *emitter) load(x *ir.Expr, in context, at *scope, active func() *loop.Value) *loop.Value {
 	view := e.View(x.Tensor, x.Op == ir.OpPrevious)
 	a := e.access(view, x.Index)
-	if !IsNear(a.Stride) && in.loops == 0 && e.activeLanes() > 0 {
-		if l := e.contiguousLoop(view, x.Index, x.Loops()); l >= 0 {
+	if !IsNear(a.Stride) && in.loops == 0 && in.mask == nil && e.activeLanes() > 0 {
+		if l := e.contiguousLoop(view, x.Index, x.Loops()&^in.decided); l >= 0 {
 			return e.loadTransposed(x, a, l, at)
 		}
 	}

@@ -55,11 +55,12 @@ type Range struct {
 // A Nest is a body with its schedule and its place in a kernel.
 type Nest struct {
 	Body
-	Ranges []Range
-	Order  []int // the loops from the outside in, reductions last
-	Unroll []int // the copies of each loop; of vectors, for the Lane loop
-	Lane   int   // the loop across the lanes, or -1
-	Lanes  int
+	Ranges    []Range
+	Order     []int // the loops from the outside in, reductions last
+	Unroll    []int // the copies of each loop; of vectors, for the Lane loop
+	Lane      int   // the loop across the lanes, or -1
+	Lanes     int
+	Registers int
 	// Blocked has the folds start from their identity, and merge onto their
 	// initial value at the end, so that rounding errors do not run on from block to block.
 	Blocked bool

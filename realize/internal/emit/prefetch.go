@@ -40,13 +40,22 @@ func (e *emitter) prefetch() {
 		if lines == 0 || each > mostPrefetches {
 			continue
 		}
-		first := e.Name(count.FloorDiv(max(total/lines, 1)).Times(each))
+		// An iteration takes whole groups of neighbouring lines, whose address is worked out once.
+		last, group := len(box.Sizes)-1, min(each, box.Sizes[len(box.Sizes)-1])
+		sizes, strides := slices.Clone(box.Sizes), slices.Clone(box.Strides)
+		sizes[last], strides[last] = (sizes[last]+group-1)/group, strides[last]*group
+		groups := lines / box.Sizes[last] * sizes[last]
+		each = (groups + total - 1) / total
+		first := e.Name(count.FloorDiv(max(total/groups, 1)).Times(each))
 		for i := range each {
-			offset, line := box.Start, first.Plus(i)
-			for d := len(box.Sizes) - 1; d > 0; d-- {
-				offset, line = offset.Add(line.Mod(box.Sizes[d]).Times(box.Strides[d])), line.FloorDiv(box.Sizes[d])
+			offset, place := box.Start, first.Plus(i)
+			for d := last; d > 0; d-- {
+				offset, place = offset.Add(place.Mod(sizes[d]).Times(strides[d])), place.FloorDiv(sizes[d])
 			}
-			e.Add(&loop.Prefetch{Buffer: box.Buffer, Offset: offset.Add(line.Times(box.Strides[0])).Simplify(e.bounds), Far: box.Far})
+			offset = offset.Add(place.Times(strides[0])).Simplify(e.bounds)
+			for line := range group {
+				e.Add(&loop.Prefetch{Buffer: box.Buffer, Offset: offset.Plus(line * box.Strides[last]), Far: box.Far})
+			}
 		}
 	}
 }

@@ -64,9 +64,8 @@ func (e *emitter) reductionLoops(order []int, body func()) {
 	e.walk(order[0], func() { e.reductionLoops(order[1:], body) })
 }
 
-// Long computations are interleaved, if they have this many operations and the
-// register tile has at most this many copies of them.
-const longChain, mostAbreast = 8, 6
+// A computation is interleaved if it has this many operations, and each copy of it can have this many registers.
+const longChain, registersEach = 8, 5
 
 // abreast evaluates the copies of a long computation side by side, one
 // operation at a time, so that the core finds independent work close together.
@@ -96,7 +95,7 @@ func (e *emitter) abreast() {
 	for _, c := range e.cursors {
 		copies *= c.copies
 	}
-	if len(chain) >= longChain && copies <= mostAbreast {
+	if len(chain) >= longChain && copies*registersEach <= e.Registers {
 		for _, x := range chain {
 			e.eachCopy(e.Order, func() { e.eval(x, context{}) })
 		}
