@@ -16,7 +16,7 @@ const contenders = 1.35
 // through, and the promising ones are tiled.
 func (p *planner) arrange(k *realize.Kernel) choice {
 	k = joinNests(k)
-	key := signature(k)
+	key := p.signature(k)
 	if example, known := p.arranged[key]; known {
 		if like := k.Clone(); imitate(like, example.Kernel) {
 			return choice{like, example.cost}

@@ -9,25 +9,13 @@ package costpolicy
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 )
-
-const (
-	frugal      = 10  // the cycles that a byte of workspace is charged when memory is preferred
-	prohibitive = 1e6 // and when it is over the allowance
-)
-
-// allowances are the shares of the memory budget that one buffer is allowed, in turn, until a plan fits.
-var allowances = []float64{0.9, 0.45, 0.3, 0.1, 0}
 
 // Choose returns the plan that the model expects to be fastest within the budgets.
 func Choose(space *realize.Space) (realize.Plan, error) {
@@ -44,32 +32,16 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 		case properties.PreferLatency:
 		}
 	}
-	planners := []*planner{base.under(base.tariff)}
-	for _, share := range allowances {
-		planners = append(planners, base.under(tariff{share * float64(space.Budget.Memory), prohibitive}))
+	p := base.under(base.tariff)
+	rewrites := p.chooseRewrites(space)
+	schedule, _, err := p.plan(space, rewrites)
+	if err == nil && space.Budget.Memory > 0 && schedule.Workspace() > space.Budget.Memory {
+		schedule, err = p.fit(space, rewrites, schedule.Workspace())
 	}
-	// The fastest rewrites are kept if fusion and tiles alone can meet the budget.
-	rewrites, smallest := planners[0].chooseRewrites(space), math.MaxInt
-	for attempt, p := range slices.Concat(planners, planners[1:]) {
-		if attempt >= len(planners) {
-			rewrites = p.chooseRewrites(space)
-		}
-		schedule, _, err := p.plan(space, rewrites)
-		if err != nil {
-			return nil, err
-		}
-		if smallest = min(smallest, schedule.Workspace()); space.Budget.Memory == 0 || smallest <= space.Budget.Memory {
-			return schedule.Plan(), nil
-		}
+	if err != nil {
+		return nil, err
 	}
-	return nil, fmt.Errorf("no plan meets the memory budget of %s: the smallest found needs %s (%d bytes)",
-		humanize.IBytes(uint64(space.Budget.Memory)), humanize.IBytes(uint64(smallest)), smallest)
-}
-
-// under returns a planner like p with another tariff, under which kernels are arranged afresh.
-func (p planner) under(t tariff) *planner {
-	p.tariff, p.arranged = t, map[string]choice{}
-	return &p
+	return schedule.Plan(), nil
 }
 
 type planner struct {

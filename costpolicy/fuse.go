@@ -1,7 +1,6 @@
 package costpolicy
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/lawloom/lawloom/realize"
@@ -16,47 +15,25 @@ type choice struct {
 // mostNests bounds a kernel, and so the time that its search takes.
 const mostNests = 40
 
-// formKernels groups the stages, consumers first: a kernel starts from the last
-// stage that has none, and takes in producers for as long as that lowers the cost.
+// A grouping is the search for the kernels of one schedule.
+type grouping struct {
+	*planner
+	schedule *realize.Schedule
+	seeds    map[*realize.Node]choice
+}
+
+// formKernels groups the stages, consumers first: each kernel grows from the
+// last stage that has none. It returns the time of a call.
 func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
+	g := &grouping{p, s, map[*realize.Node]choice{}}
 	nodes, total := s.Nodes(), 0.0
-	alone := map[*realize.Node]choice{}
-	start := func(n *realize.Node) (choice, error) {
-		if c, known := alone[n]; known && !slices.ContainsFunc(c.Nodes(), (*realize.Node).IsPlaced) {
-			return c, nil
-		}
-		c, err := p.seed(s, n)
-		alone[n] = c
-		return c, err
-	}
 	for i, root := range slices.Backward(nodes) {
 		if root.IsPlaced() {
 			continue
 		}
-		best, err := start(root)
+		best, err := g.grow(root, nodes[:i])
 		if err != nil {
 			return 0, err
-		}
-		var tried []*realize.Node
-		for _, n := range slices.Backward(nodes[:i]) {
-			if n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(best.Nodes(), n) || !mayFuse(s, n, best.Nodes()) {
-				continue
-			}
-			own, err := start(n)
-			if err != nil {
-				return 0, err
-			}
-			if !n.IsOrdinary() {
-				tried = own.Nodes() // the other nodes of a rewrite would give the same kernel
-			}
-			if !p.couldGain(own, best) || exposesMore(s, n, best) {
-				continue
-			}
-			if k, err := s.Group(slices.Concat(own.Nodes(), best.Nodes())...); err == nil {
-				if fused := p.arrange(k); fused.cost < best.cost+own.cost {
-					best = fused
-				}
-			}
 		}
 		if best.Skip() == nil {
 			best.cost *= 1 - best.MaskedShare()
@@ -68,6 +45,55 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 		}
 	}
 	return total, nil
+}
+
+// grow takes producers into the kernel of a root for as long as that lowers the
+// cost. Where memory has a price, it then goes back to the best place to stop:
+// what it leaves out the next kernel can fuse, but its own inputs must be stored.
+func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, error) {
+	grown, err := g.start(root)
+	if err != nil {
+		return grown, err
+	}
+	best, least, absorbed := grown, grown.cost+g.charge(grown.Kernel, realize.Input), 0.0
+	var tried []*realize.Node
+	for _, n := range slices.Backward(earlier) {
+		if n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(grown.Nodes(), n) || !mayFuse(g.schedule, n, grown.Nodes()) {
+			continue
+		}
+		own, err := g.start(n)
+		if err != nil {
+			return grown, err
+		}
+		if !n.IsOrdinary() {
+			tried = own.Nodes() // the other nodes of a rewrite would give the same kernel
+		}
+		if !g.couldGain(own, grown) {
+			continue
+		}
+		k, err := g.schedule.Group(slices.Concat(own.Nodes(), grown.Nodes())...)
+		if err != nil {
+			continue
+		}
+		if fused := g.arrange(k); fused.cost < grown.cost+own.cost {
+			grown, absorbed = fused, absorbed+own.cost-g.charge(own.Kernel, realize.Output)
+			if regret := grown.cost - absorbed + g.charge(grown.Kernel, realize.Input); regret <= least {
+				best, least = grown, regret
+			}
+		}
+	}
+	return best, nil
+}
+
+// start returns the seed of a node, which is found once unless a part of it has gone to another kernel.
+func (g *grouping) start(n *realize.Node) (choice, error) {
+	c, known := g.seeds[n]
+	if known && !slices.ContainsFunc(c.Nodes(), (*realize.Node).IsPlaced) {
+		return c, nil
+	}
+	c, err := g.seed(g.schedule, n)
+	g.seeds[n] = c
+	return c, err
 }
 
 // seed returns the smallest kernel of a node that is worth costing: an epilogue is with its fold.
@@ -97,37 +123,13 @@ func mayFuse(s *realize.Schedule, n *realize.Node, group []*realize.Node) bool {
 	return feeds && len(group) < mostNests && n.IsConstant() == group[0].IsConstant()
 }
 
-// exposesMore reports whether a node's output is the best place to end a kernel.
-// A kernel holds only one rewrite, so light stages that lead back to another
-// must be cut somewhere, and that should be at their smallest tensor.
-func exposesMore(s *realize.Schedule, n *realize.Node, c choice) bool {
-	size := func(m *realize.Node) float64 { return bytesOf(m.Stage.Outputs[0].Tensor) }
-	if !n.IsOrdinary() || !slices.ContainsFunc(c.Nodes(), func(m *realize.Node) bool { return !m.IsOrdinary() }) {
-		return false
-	}
-	for m := n; m.IsOrdinary(); {
-		producers := slices.DeleteFunc(s.Producers(m), (*realize.Node).IsConstant)
-		if len(producers) == 0 || points(m.Stage) > lightFold*elements(m.Stage.Outputs[0].Tensor) {
-			return false
-		}
-		m = slices.MaxFunc(producers, func(a, b *realize.Node) int { return cmp.Compare(size(a), size(b)) })
-		if size(m) < size(n) || len(slices.DeleteFunc(s.Readers(m), (*realize.Node).IsFallback)) > 1 || slices.Contains(c.Nodes(), m) {
-			return false
-		}
-	}
-	return true
-}
-
-// lightFold is the most terms of a fold that is little more than a map, such as a small window.
-const lightFold = 16
-
 // couldGain reports whether fusing two kernels could save enough to show. At
 // best it saves a launch, and the traffic of whatever both of them touch.
 func (p *planner) couldGain(producer, consumer choice) bool {
 	saving := float64(parallelLaunch)
 	for _, o := range producer.Operands {
 		if o.Home != realize.Private && slices.ContainsFunc(consumer.Operands, func(other realize.Operand) bool { return other.Tensor == o.Tensor }) {
-			saving += 3*bytesOf(o.Tensor)*p.firstCycles(&o)/float64(p.Threads) + p.charge(bytesOf(o.Tensor))
+			saving += 3*bytesOf(o.Tensor)*p.firstCycles(&o)/float64(p.Threads) + p.toStore(o.Tensor)
 		}
 	}
 	return saving > worthwhile*(producer.cost+consumer.cost)

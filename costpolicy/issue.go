@@ -46,6 +46,17 @@ func slots(op ir.Op, t ir.DType) float64 {
 	return 1
 }
 
+// formulaSlots is about how many issue slots a dot product takes where it is no single instruction.
+var formulaSlots = map[ir.Op]float64{ir.OpDotI16: 2, ir.OpDotBF16: 20}
+
+// slotsOnTarget is [slots], for the instructions that the target has.
+func (m *model) slotsOnTarget(op ir.Op, t ir.DType) float64 {
+	if op.IsDot() && !m.HasDot(op) {
+		return formulaSlots[op]
+	}
+	return slots(op, t)
+}
+
 // A pattern is how the lanes of an access lie in memory.
 type pattern int
 
@@ -100,7 +111,7 @@ func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimat
 		if i < 0 {
 			i, e.work = len(e.work), append(e.work, workSet{loops: w.Loops})
 		}
-		e.work[i].slots += slots(w.Op, w.Type) * float64(w.Count)
+		e.work[i].slots += m.slotsOnTarget(w.Op, w.Type) * float64(w.Count)
 	}
 	return e
 }
@@ -231,7 +242,7 @@ func (e *estimator) transposedAlong(a realize.Access) int {
 		return -1
 	}
 	for _, t := range a.Index[o.Inner].Terms {
-		if t.Kind == ir.TermVar && t.Coef == 1 && t.ID != e.lane && !(a.Write && e.nest.Reductions.Has(t.ID)) {
+		if t.Kind == ir.TermVar && t.Coef == 1 && t.ID != e.lane && (!a.Write || !e.nest.Reductions.Has(t.ID)) {
 			return t.ID
 		}
 	}

@@ -15,14 +15,14 @@ const rowMajorBias = 1.04
 // suit it and the layouts of its inputs, and leaves its outputs contiguous along them.
 func (p *planner) chooseLayouts(s *realize.Schedule) {
 	for _, n := range s.Nodes() {
-		if n.IsFallback() || n.IsConstant() || len(n.Stage.Outputs) == 0 || len(n.Stage.Outputs[0].Index) < 2 {
+		if n.IsFallback() || n.IsOnline() || n.IsConstant() || len(n.Stage.Outputs) == 0 || len(n.Stage.Outputs[0].Index) < 2 {
 			continue
 		}
 		k, err := s.Group(n)
-		if err != nil || len(k.Root().Extents) == 0 || k.Streamed() != nil {
+		if err != nil || len(k.Root().Extents) == 0 {
 			continue
 		}
-		key := signature(k)
+		key := p.signature(k)
 		lane, known := p.lanes[key]
 		if !known {
 			lane = p.freeLane(k, n.Stage.Outputs[0].Index)

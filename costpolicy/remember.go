@@ -2,6 +2,7 @@ package costpolicy
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -41,11 +42,11 @@ func (e *estimator) signature() string {
 
 // signature describes a kernel that is not yet arranged by all that the model
 // sees of it. A network repeats its layers, and each is searched only once.
-func signature(k *realize.Kernel) string {
+func (p *planner) signature(k *realize.Kernel) string {
 	var text key
 	for i, o := range k.Operands {
 		sizes, _ := o.Tensor.Sizes()
-		text.add(int(o.Home), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), len(sizes))
+		text.add(int(o.Home), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), int(math.Float32bits(float32(p.surcharge[o.Tensor.Name]))), len(sizes))
 		text.add(sizes...)
 	}
 	for _, n := range k.Nests {

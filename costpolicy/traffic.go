@@ -32,14 +32,6 @@ const (
 	longestSum = 1 << 13
 )
 
-// A tariff turns workspace into cycles: each byte by which a buffer exceeds an allowance has a price.
-type tariff struct{ allowance, price float64 }
-
-func (t tariff) charge(bytes float64) float64 { return t.price * max(bytes-t.allowance, 0) }
-
-// privateWeight counts the threads' buffers double, since they come on top of a kernel's input and output.
-const privateWeight = 2
-
 // A model estimates times, in cycles.
 type model struct {
 	ir.Target
@@ -212,12 +204,7 @@ func (m *model) issueCycles(k *realize.Kernel) float64 {
 
 // cycles returns the time of a kernel, with the charge for its memory.
 func (m *model) cycles(k *realize.Kernel) float64 {
-	private, shared := float64(k.PrivateBytes()), 0.0
-	for _, o := range k.Operands {
-		if o.Home == realize.Output && o.Intermediate {
-			shared += m.charge(bytesOf(o.Tensor))
-		}
-	}
+	private := float64(k.PrivateBytes())
 	tasks, blocks := float64(k.Tasks()*k.Parts()), float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
 	computing, fetching, stalled := float64(taskEntry), 0.0, 0.0
@@ -238,7 +225,7 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 	}
 	// Prefetching lets one nest's arithmetic hide much of another's waiting.
 	task := (overlap(computing, fetching) + stalled + taskEntry) / 2
-	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + shared + m.charge(privateWeight*private*float64(m.Threads))
+	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.charge(k, realize.Output) + m.toKeep(private*float64(m.Threads))
 }
 
 // overlap returns the time of two things that mostly happen at once.

@@ -106,7 +106,7 @@ func (k *Kernel) privateBuffers() []lifetime {
 			}
 		}
 	}
-	if k.rewrite() != nil {
+	if len(k.rewrites()) > 0 {
 		private = append(private, lifetime{tensor: guardFlag, bytes: guardFlag.Type.Size(), last: moment})
 	}
 	return private
@@ -163,4 +163,27 @@ func (s *Schedule) Workspace() int {
 		private = max(private, k.PrivateBytes())
 	}
 	return place(s.sharedBuffers(kernels)) + private*s.space.Target.Threads
+}
+
+// Crowded returns the tensors that kernels hold for each other at the moments
+// which keep a call over its memory budget, and those that could take their
+// place if the kernels were cut elsewhere.
+func (s *Schedule) Crowded() []*ir.Tensor {
+	kernels := s.ordered()
+	buffers, live := s.sharedBuffers(kernels), make([]int, len(kernels)+1)
+	for _, b := range buffers {
+		for moment := b.first; moment <= b.last; moment++ {
+			live[moment] += b.bytes
+		}
+	}
+	room := slices.Max(live) - (s.Workspace() - s.space.Budget.Memory)
+	var crowded []*ir.Tensor
+	for _, b := range buffers {
+		if slices.Max(live[b.first:b.last+1]) > room {
+			for _, o := range slices.Concat(kernels[b.first].Operands, kernels[b.last].Operands) {
+				crowded = append(crowded, o.Tensor)
+			}
+		}
+	}
+	return crowded
 }

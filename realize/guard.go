@@ -13,27 +13,37 @@ var guardFlag = &ir.Tensor{Name: "guard", Type: ir.I32}
 
 func (t *tileWriter) flag() *loop.Buffer { return t.private[privateKey{guardFlag, false}] }
 
-// guard tests that a rewrite's values are finite, and if not runs its folds as written.
-func (t *tileWriter) guard(r *rewrite) {
-	k := t.kernel
-	for _, o := range k.Operands {
+// guard tests that a rewrite's values are finite, and if not runs its fallback.
+func (t *tileWriter) guard(r *rewrite, fallback func()) {
+	for _, o := range t.kernel.Operands {
 		if slices.Contains(r.finite, o.Tensor) && o.Tensor.Type.IsFloat() {
 			t.checkFinite(o)
 		}
 	}
-	t.IfFlag(t.flag(), func() {
-		for _, fold := range k.Nests {
-			if fold.phase != onFailure {
-				continue
-			}
-			t.blocks(func() {
-				for _, n := range k.Nests {
-					if n == fold || n.phase == eachBlock && n.role == ordinary && k.feeds(n, func(r *Nest) bool { return r == fold }) {
-						t.nest(n, nil)
-					}
-				}
-			})
+	t.IfFlag(t.flag(), fallback)
+}
+
+// foldsAsWritten makes one pass over the blocks for each fold that a summary stands for.
+func (t *tileWriter) foldsAsWritten() {
+	k := t.kernel
+	for _, fold := range k.Nests {
+		if fold.phase != onFailure {
+			continue
 		}
+		t.blocks(func() {
+			for _, n := range k.Nests {
+				if n == fold || k.feeds(n, fold) {
+					t.nest(n, nil)
+				}
+			}
+		})
+	}
+}
+
+// feeds reports whether an ordinary nest of a block is needed by another, directly or through its like.
+func (k *Kernel) feeds(n, other *Nest) bool {
+	return n.phase == eachBlock && n.role == ordinary && slices.ContainsFunc(k.Nests[slices.Index(k.Nests, n)+1:], func(r *Nest) bool {
+		return r.reads(n) && (r == other || k.feeds(r, other))
 	})
 }
 

@@ -64,7 +64,7 @@ func (n *Nest) reads(other *Nest) bool {
 }
 
 func (s *Schedule) join(b *Body, n *Node) (*Body, error) {
-	if b.irregular || !n.Stage.IsRegular() || b.role != n.role || b.role == asWritten {
+	if b.irregular || !n.Stage.IsRegular() || b.role != n.role || b.members[0].rewrite != n.rewrite || b.role == asWritten {
 		return nil, errors.New("these stages do not run at the same time")
 	}
 	vars := correspond(b, n.Stage, s.bodyOf(n))

@@ -102,7 +102,7 @@ func (s *Schedule) Group(nodes ...*Node) (*Kernel, error) {
 	}
 	slices.SortFunc(k.nodes, func(a, b *Node) int { return a.position - b.position })
 	for _, n := range k.nodes {
-		b, r := s.bodyOf(n), k.rewrite()
+		b, r := s.bodyOf(n), k.summary()
 		switch {
 		case n.kernel != nil:
 			return nil, fmt.Errorf("%s is in a kernel already", n.Name)
@@ -110,10 +110,10 @@ func (s *Schedule) Group(nodes ...*Node) (*Kernel, error) {
 			return nil, fmt.Errorf("%s is not tile_localizable", n.Name)
 		case n.constant != k.nodes[0].constant:
 			return nil, errors.New("some of these stages run at compile time, and some do not")
-		case n.rewrite != nil && n.rewrite != r:
-			return nil, errors.New("a kernel holds one rewrite by laws")
+		case n.rewrite != nil && r != nil && n.rewrite != r:
+			return nil, errors.New("a summary shares its kernel with no other rewrite that has a guard")
 		case n.axis >= 0:
-			k.Block = b.Extents[n.axis]
+			k.Block = max(b.Extents[n.axis], 1)
 		}
 		k.Nests = append(k.Nests, newNest(b))
 	}
@@ -204,11 +204,20 @@ func (k *Kernel) Streamed() *Nest {
 	return nil
 }
 
-func (k *Kernel) rewrite() *rewrite {
+// rewrites returns the kernel's applications of laws: one summary, or any number of forms.
+func (k *Kernel) rewrites() []*rewrite {
+	var all []*rewrite
 	for _, n := range k.nodes {
-		if n.rewrite != nil {
-			return n.rewrite
+		if n.rewrite != nil && n == n.rewrite.nodes[0] {
+			all = append(all, n.rewrite)
 		}
+	}
+	return all
+}
+
+func (k *Kernel) summary() *rewrite {
+	if i := slices.IndexFunc(k.nodes, (*Node).IsOnline); i >= 0 {
+		return k.nodes[i].rewrite
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (s *Schedule) online(step Step) error {
 		return errors.New("no summary was derived for these reductions along that loop")
 	}
 	c := chains[i]
-	r := &rewrite{folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift, join: c.Summary.Join}
+	r := &rewrite{online: true, folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift, join: c.Summary.Join}
 	if err := s.checkDrift(r, 1, 1); err != nil {
 		return err
 	}

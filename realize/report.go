@@ -19,7 +19,7 @@ type Drift struct {
 func (s *Schedule) Drifts() []Drift {
 	drifts := slices.Clone(s.spent)
 	for _, k := range s.ordered() {
-		if r := k.rewrite(); r != nil {
+		for _, r := range k.rewrites() {
 			for _, fold := range r.folds {
 				drifts = append(drifts, Drift{sourceOf(fold), r.bound(k.Pieces(StreamAxis), k.Parts())})
 			}
@@ -100,7 +100,11 @@ func (s *Schedule) String() string {
 			out.WriteString(", at compile time")
 		}
 		for _, n := range k.inRunningOrder() {
-			fmt.Fprintf(&out, "\n  %s%s", phaseNames[n.phase], n.describeLoops())
+			when := phaseNames[n.phase]
+			if n.IsFallback() {
+				when = phaseNames[onFailure]
+			}
+			fmt.Fprintf(&out, "\n  %s%s", when, n.describeLoops())
 			for _, m := range n.members {
 				_, statements, _ := strings.Cut(strings.TrimSpace(m.Stage.String()), "\n")
 				out.WriteString(strings.ReplaceAll("\n"+statements, "\n", "\n  "))

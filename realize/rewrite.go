@@ -14,6 +14,7 @@ import (
 // folds of the source, and always share a kernel. Laws hold over the reals, so
 // each tile tests that its values are finite, and otherwise runs the folds as written.
 type rewrite struct {
+	online bool // whether it is a summary, with an axis to stream
 	folds  []*ir.Stage
 	nodes  []*Node // blockwise, then finishing, then asWritten
 	finite []*ir.Tensor

@@ -190,6 +190,9 @@ func (n *Node) IsConstant() bool { return n.constant }
 // IsOrdinary reports whether the node is no part of a rewrite.
 func (n *Node) IsOrdinary() bool { return n.role == ordinary }
 
+// IsOnline reports whether the node is part of a summary.
+func (n *Node) IsOnline() bool { return n.rewrite != nil && n.rewrite.online }
+
 // IsFallback reports whether the node runs only when a rewrite's guard fails.
 func (n *Node) IsFallback() bool { return n.role == asWritten }
 

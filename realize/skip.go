@@ -61,7 +61,7 @@ func (k *Kernel) MaskedShare() float64 {
 }
 
 func (k *Kernel) findMask() *mask {
-	if k.rewrite() == nil || k.Streamed() == nil {
+	if k.summary() == nil || k.Streamed() == nil {
 		return nil
 	}
 	var candidates []*mask

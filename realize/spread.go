@@ -14,7 +14,7 @@ import (
 // threads busy. The parts' states are joined in order, so the bits do not
 // depend on which thread took which. Streaming or tiling again undoes it.
 func (k *Kernel) Spread(size int) error {
-	r := k.rewrite()
+	r := k.summary()
 	switch {
 	case r == nil || r.join == nil || k.skips:
 		return errors.New("only a summary whose states are mergeable is spread, and not one that skips blocks")
@@ -66,7 +66,7 @@ func (k *Kernel) partStates(moment int) []lifetime {
 		return nil
 	}
 	var buffers []lifetime
-	for _, s := range k.rewrite().join.State {
+	for _, s := range k.summary().join.State {
 		bytes := k.slotLength(s.Tensor) * k.Tasks() * k.Parts() * s.Tensor.Type.Size()
 		buffers = append(buffers, lifetime{tensor: s.Right, bytes: bytes, first: moment, last: moment})
 	}
@@ -79,7 +79,7 @@ func (k *Kernel) slotLength(state *ir.Tensor) int {
 
 // slot returns the view of a part's state, laid out as the thread's own is.
 func (t *tileWriter) slot(state *ir.Tensor, part ir.Affine) *emit.View {
-	k, join := t.kernel, t.kernel.rewrite().join
+	k, join := t.kernel, t.kernel.summary().join
 	v := *t.viewOf(state, false)
 	for _, s := range join.State {
 		if s.Tensor == state {
@@ -109,14 +109,14 @@ func (t *tileWriter) parts() *loop.For {
 }
 
 func (t *tileWriter) leaveState(part ir.Affine) {
-	for _, s := range t.kernel.rewrite().join.State {
+	for _, s := range t.kernel.summary().join.State {
 		t.copyTile(s.Tensor, t.slot(s.Tensor, part))
 	}
 }
 
 // joinParts merges the parts' states, one after another, into the thread's own.
 func (t *tileWriter) joinParts() {
-	k, r := t.kernel, t.kernel.rewrite()
+	k, r := t.kernel, t.kernel.summary()
 	t.For(ir.Fixed(1), ir.Fixed(k.Parts()), func(part ir.Affine) {
 		for _, stage := range r.join.Stages {
 			for _, out := range stage.Outputs {

@@ -74,7 +74,7 @@ func (k *Kernel) Stream(n *Nest, loop, size int) error {
 		}
 	}
 	blocks := axis{n.Extents[loop], max(min(size, n.Extents[loop]), 1)}
-	if r := k.rewrite(); r != nil {
+	if r := k.summary(); r != nil {
 		if err := k.schedule.checkDrift(r, blocks.pieces(), 1); err != nil {
 			return err
 		}
@@ -85,7 +85,7 @@ func (k *Kernel) Stream(n *Nest, loop, size int) error {
 
 func (k *Kernel) startStream(n *Nest, loop int) error {
 	switch {
-	case k.Streamed() != nil || k.rewrite() != nil:
+	case k.Streamed() != nil || len(k.rewrites()) > 0:
 		return errors.New("the kernel streams another loop, or holds a rewrite that has no such axis")
 	case loop < 0 || !n.Reductions.Has(loop) || len(n.code.Points) > 0 || !n.streamable:
 		return errors.New("only a reduction that stores nothing but its results is streamable")
@@ -118,7 +118,7 @@ func (k *Kernel) resolve() error {
 		for _, n := range slices.Backward(k.Nests) {
 			k.infer(n)
 		}
-		again = k.rewrite() != nil && !slices.Equal(before, spans)
+		again = k.summary() != nil && !slices.Equal(before, spans)
 	}
 	for i, n := range k.Nests {
 		n.Tile, n.Axes = make([]int, len(n.spans)), make([]int, len(n.spans))
@@ -179,6 +179,8 @@ func (k *Kernel) share(n *Nest, loop int) span {
 
 func (k *Kernel) phaseOf(n *Nest, earlier []*Nest) nestPhase {
 	switch {
+	case k.Block == 0:
+		return beforeBlocks
 	case n.role == asWritten:
 		return onFailure
 	case n.role == finishing:

@@ -69,7 +69,7 @@ func (t *tileWriter) tile() {
 		return
 	}
 	t.phase(beforeBlocks)
-	if t.kernel.rewrite() != nil {
+	if t.kernel.summary() != nil {
 		t.SetFlag(t.flag(), 0)
 	}
 	if t.kernel.Parts() > 1 {
@@ -84,8 +84,8 @@ func (t *tileWriter) tile() {
 		})
 	}
 	t.phase(afterBlocks)
-	if applied := t.kernel.rewrite(); applied != nil {
-		t.guard(applied)
+	if applied := t.kernel.summary(); applied != nil {
+		t.guard(applied, t.foldsAsWritten)
 	}
 	t.phase(lastly)
 }
@@ -102,7 +102,12 @@ func (t *tileWriter) block() {
 
 func (t *tileWriter) phase(p nestPhase) {
 	for _, n := range t.kernel.Nests {
-		if n.phase == p {
+		switch {
+		case n.phase != p:
+		case n.IsFallback(): // that of a form, which stands just after it
+			t.SetFlag(t.flag(), 0)
+			t.guard(n.members[0].rewrite, func() { t.nest(n, nil) })
+		default:
 			t.nest(n, nil)
 		}
 	}
@@ -112,13 +117,6 @@ func (t *tileWriter) blocks(body func()) {
 	t.For(ir.Affine{}, ir.Fixed(t.kernel.Pieces(StreamAxis)), func(block ir.Affine) {
 		t.piece[StreamAxis] = block
 		body()
-	})
-}
-
-// feeds reports whether a nest's output reaches a wanted nest through the ordinary nests of a block.
-func (k *Kernel) feeds(n *Nest, wanted func(*Nest) bool) bool {
-	return slices.ContainsFunc(k.Nests[slices.Index(k.Nests, n)+1:], func(r *Nest) bool {
-		return r.reads(n) && (wanted(r) || r.phase == eachBlock && r.role == ordinary && k.feeds(r, wanted))
 	})
 }
 

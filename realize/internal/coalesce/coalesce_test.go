@@ -30,7 +30,7 @@ func TestLoopsMergeOnlyWhereTheyAlwaysRunTogether(t *testing.T) {
 		build func(x builder.Value) builder.Value
 		loops []int
 	}{
-		"elementwise":    {func(x builder.Value) builder.Value { return x.Mul(x) }, []int{120}},
+		"elementwise":    {func(x builder.Value) builder.Value { return x.Mul(x).ReLU() }, []int{120}},
 		"last reduced":   {func(x builder.Value) builder.Value { return x.Sum(3) }, []int{24, 5}},
 		"middle reduced": {func(x builder.Value) builder.Value { return x.Sum(1) }, []int{2, 3, 20}},
 		"transposed":     {func(x builder.Value) builder.Value { return x.Transpose(2, 3, 0, 1) }, []int{20, 6}},
