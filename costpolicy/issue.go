@@ -20,7 +20,7 @@ const (
 	vectorUnits = 2
 	loadUnits   = 2
 	decodeWidth = 5
-	latency     = 4
+	latency     = 4.5 // of an operation, with some slack for the scheduler
 	cacheWays   = 8
 	loopEntry   = 3  // cycles to set up an inner loop
 	nestEntry   = 25 // and a nest
@@ -201,7 +201,7 @@ func (e *estimator) cycles(shape realize.Shape) float64 {
 		arithmetic += float64(n.Folds*merges) * e.times(shape.Order, allLoops(n)&^n.Reductions)
 	}
 	all := arithmetic + loads + stores + 3*iterations
-	waiting := tiles * sequence * float64(n.Chain*latency) * min(1, 0.25+all/max(tiles, 1)/window)
+	waiting := tiles * sequence * float64(n.Chain) * latency * min(1, 0.25+all/max(tiles, 1)/window)
 	busy := max(arithmetic/vectorUnits, loads/loadUnits, stores, all/decodeWidth, waiting)
 	for l := range e.aliased.All {
 		if l != e.lane && shape.Unroll[l] > cacheWays {
