@@ -117,7 +117,7 @@ func (v *Survey) derive(members []member) *Chain {
 		c.Folds, c.Axes = append(c.Folds, m.stage), append(c.Axes, m.axis)
 		folds = append(folds, pivot.Fold{Stage: m.stage, Axis: m.axis, Forms: facts.forms, Merge: facts.merge(), Trail: facts.trail()})
 	}
-	derived, obstacle := pivot.Derive(v.algebra.book, v.ranges, folds, between)
+	derived, obstacle := pivot.Derive(v.algebra.book, pivot.Graph{Ranges: v.ranges, Between: between, Align: v.align}, folds)
 	if obstacle == nil {
 		c.Summary, c.derived = derived.Summary, derived
 		return c

@@ -158,6 +158,12 @@ var formulas = []struct {
 	{"top(" + dev + " * -2)", bounded, ""},
 	{"top" + softmax, bounded, ""},
 	{"top(x / sqrt(sum(x * x)))", bounded, ""},
+	{"top(x * mean(x))", bounded, ""},
+	{"top(x / (bottom(x) - mean(y)))", bounded, ""},
+	{"top(tanh" + dev + ")", bounded, ""},
+	{"bottom(rsqrt(x / top(x)))", bounded, ""},
+	{"top(log" + softmax + ")", bounded, ""},
+	{"sum(" + softmax + " * log2" + softmax + ")", bounded, ""},
 
 	{"sum(" + dev + " * (y - mean(y)))", unbounded, ""},
 	{"sum(powf(y - sum(" + softmax + " * y), 2) * " + softmax + ")", unbounded, ""},
@@ -181,7 +187,7 @@ var formulas = []struct {
 	{"sum(sqrt(x / mean(x)))", blocked, "sqrt(x / (r1 / 40))"},
 	{"sum(cos" + dev + ")", blocked, "cos(x - r1 / 40)"},
 	{"bottom(abs" + dev + ")", blocked, "abs(x - r1 / 40)"},
-	{"top(x * mean(x))", blocked, "x * (r1 / 40)"},
+	{"top(sinh(x) * cosh" + dev + ")", blocked, ""},
 	{"top(" + dev + " * y)", blocked, ""},
 
 	{"sum(powf(" + dev + " + (y - mean(y)) + " + below + ", 12))", unknown, ""},
@@ -228,6 +234,17 @@ func TestMaximaKeepEveryBit(t *testing.T) {
 	}
 }
 
+// A mean is known for one whether or not its terms have a stage of their own.
+func TestStagesDoNotHideAMean(t *testing.T) {
+	for seed := range uint64(40) {
+		g := spell(t, "sum(powf(x - narrow(sum(wide(x) / 40)), 2))", ir.F32, ir.Fixed(40), rand.New(rand.NewPCG(seed, 1)))
+		c := whole(properties.Prelude(), g)
+		if outcomeOf(c) != bounded || !slices.Equal(c.Summary.Rewritten, c.Folds[1:]) {
+			t.Fatalf("got %q for\n%s", outcomeOf(c), g)
+		}
+	}
+}
+
 func TestIntegersAreExact(t *testing.T) {
 	g := spell(t, "sum("+below+" * "+below+" * (y - sum(x)))", ir.I32, ir.Fixed(40), nil)
 	c, random := whole(properties.Prelude(), g), rand.New(rand.NewPCG(5, 6))
@@ -266,6 +283,7 @@ law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b
 		{"sum(exp" + below + ")", ring + "law join(u, v: float): exp(u) * exp(v) = exp(u + v)", bounded},
 		{"sum(exp" + below + ")", ring + "law apart(u, v: float): exp(u - v) = exp(u) / exp(v)", bounded},
 		{"sum(cos" + dev + ")", ring + rotation, bounded},
+		{"sum(cos" + dev + ")", ring + "law period(a: float): sin(a + 2 * pi) = sin(a)" + rotation, bounded},
 		{"sum(cosh" + dev + ")", ring + hyperbolic, unbounded},
 		{"top" + dev, operators, blocked},
 		{"top(x * cosh(sum(x)))", ring + scaling, blocked},

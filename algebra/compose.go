@@ -147,10 +147,9 @@ func (c *Chain) mergeable() Verdict {
 }
 
 var growthReasons = [...]string{
-	properties.NoGrowth:        "no move cancels",
-	properties.MomentGrowth:    "deviations from a running mean are bounded by those from the true one",
-	properties.BoundedGrowth:   "moves mix the terms by bounded coefficients",
-	properties.UnboundedGrowth: "nothing bounds what regrouping its terms may lose, so it is computed as written",
+	properties.NoGrowth:      "no move cancels",
+	properties.MomentGrowth:  "deviations from a running mean are bounded by those from the true one",
+	properties.BoundedGrowth: "moves mix the terms by bounded coefficients",
 }
 
 func (c *Chain) boundedEquiv() Verdict {
@@ -158,8 +157,11 @@ func (c *Chain) boundedEquiv() Verdict {
 		return c.givenSummary("")
 	}
 	worst := properties.NoGrowth
-	for _, account := range c.derived.Folds {
+	for i, account := range c.derived.Folds {
+		if account.Growth == properties.UnboundedGrowth {
+			return because(No, fmt.Sprintf("at line %d, %s", c.Folds[i].Span().Line(), account.Loss))
+		}
 		worst = max(worst, account.Growth)
 	}
-	return either(worst != properties.UnboundedGrowth, growthReasons[worst], growthReasons[worst])
+	return because(Yes, growthReasons[worst])
 }

@@ -30,7 +30,10 @@ type Facts struct {
 }
 
 // Of returns the witnesses of a stage.
-func (a *Algebra) Of(s *ir.Stage) *Facts {
+func (a *Algebra) Of(s *ir.Stage) *Facts { return a.among(nil, s) }
+
+// among returns the witnesses of a stage, given the stages that produce its inputs.
+func (a *Algebra) among(producers map[*ir.Tensor]*ir.Stage, s *ir.Stage) *Facts {
 	f := &Facts{Stage: s, algebra: a}
 	free, regular := independentLoops(s), s.IsRegular()
 	if free != 0 || regular {
@@ -44,18 +47,18 @@ func (a *Algebra) Of(s *ir.Stage) *Facts {
 	f.Reconstructable = &properties.Reconstructable{From: s.Inputs(), Ops: operations(s)}
 	if s.Reductions() != 0 {
 		f.Streamable.State = len(s.Outputs)
-		f.findMerge()
+		f.findMerge(func(init *ir.Expr) *ir.Expr { return constantOf(init, producers) })
 	}
 	return f
 }
 
 // findMerge finds the merge of a regular fold, and what follows from it.
-func (f *Facts) findMerge() {
+func (f *Facts) findMerge(constant func(*ir.Expr) *ir.Expr) {
 	s, commutes := f.Stage, false
 	if f.forms, f.blocked = fold.Forms(f.algebra.book, s); f.forms != nil {
 		f.Mergeable = fold.Mergeable(f.forms)
 		commutes = !slices.ContainsFunc(f.forms, func(form *fold.Form) bool { return !form.Commutes })
-	} else if f.match = f.algebra.summaries.Match(s); f.match != nil {
+	} else if f.match = f.algebra.summaries.Match(s, constant); f.match != nil {
 		if len(f.match.Stage.Outputs) > len(s.Outputs) || !f.match.Merge.Exact {
 			f.Widened = &f.match.Widened
 			return
@@ -68,6 +71,19 @@ func (f *Facts) findMerge() {
 			f.Reorderable.Exact = s.AllLoops()
 		}
 	}
+}
+
+// constantOf returns the constant that e is at every point, as when it reads a fill, or nil.
+func constantOf(e *ir.Expr, producers map[*ir.Tensor]*ir.Stage) *ir.Expr {
+	switch {
+	case e == nil || e.Op == ir.OpConst:
+		return e
+	case e.Op != ir.OpRead:
+		return nil
+	case producers[e.Tensor] != nil && producers[e.Tensor].IsMap():
+		return constantOf(producers[e.Tensor].At(e.Tensor, e.Index), producers)
+	}
+	return e.Tensor.Splat()
 }
 
 // merge returns the witness for the stage or for its widening, or nil.

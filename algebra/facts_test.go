@@ -106,6 +106,9 @@ var bodies = []struct {
 	{"sum rounded to bf16", foldOf(ir.Cast(ir.OpConvert, ir.F32, ir.Cast(ir.OpConvert, ir.BF16, op("add", acc, x)))), never},
 	{"sum of running sums", foldOf(op("add", sum, k), op("add", ir.Acc(ir.I32, 1), sum)), never},
 	{"count of records", foldOf(op("max", x, acc), op("select", op("lt", acc, x), op("add", placed, ir.Number(ir.I64, 1)), placed)), never},
+	{"largest by floor", foldOf(op("select", op("lt", op("floor", acc), op("floor", x)), x, acc)), never},
+	{"largest in f16", foldOf(op("select", op("lt", ir.Cast(ir.OpConvert, ir.F16, acc), ir.Cast(ir.OpConvert, ir.F16, x)), x, acc)), never},
+	{"max but between 0 and 1", foldOf(op("select", op("and", op("lt", f32(0), acc), op("lt", acc, f32(1))), x, op("max", acc, x))), never},
 	{"max but for one value", foldOf(op("select", op("eq", sum, i32(77777)), k, op("max", sum, k))), never},
 }
 
@@ -191,6 +194,15 @@ summary top_two(x: float) {
 		t.Errorf("the respelled fold merges %s", mergingOf(facts))
 	} else {
 		checkMerge(t, respelled, respelled, facts.Mergeable, [][2]int{{7, bodyLength}, {0, 7}})
+	}
+	// The median needs its initial values in order, and those may come from a fill.
+	fill := ir.NewMap(input("fill", ir.F32, 40), f32(math.Inf(-1)))
+	filled := foldOf(respelled.Outputs[0].Value, respelled.Outputs[1].Value)
+	for i := range filled.Outputs {
+		filled.Outputs[i].Init = ir.Read(fill.Outputs[0].Tensor, ir.Var(0))
+	}
+	if got := mergingOf(algebra.New(theory).Survey(&ir.Graph{Stages: []*ir.Stage{fill, filled}}).Facts(filled)); got != anyOrder {
+		t.Errorf("from a fill, it merges %s", got)
 	}
 	if got := mergingOf(algebra.Of(theory, nearly)); got != never {
 		t.Errorf("another fold merges %s", got)

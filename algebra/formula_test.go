@@ -117,7 +117,7 @@ func (s *speller) binary(symbol token.Token, a, b *ir.Expr) *ir.Expr {
 	case op == ir.OpSub:
 		return ir.Apply(ir.OpNeg, ir.Apply(op, b, a))
 	case op == ir.OpDiv:
-		op, b = ir.OpMul, ir.Apply(op, s.number(1), b)
+		op, b = ir.OpMul, ir.Apply(op, ir.Number(b.Type, 1), b)
 	}
 	return ir.Apply(op, a, b)
 }

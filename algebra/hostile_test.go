@@ -127,6 +127,10 @@ func TestWhenTheGuardHolds(t *testing.T) {
 		{"a NaN", "top" + dev, math.NaN(), 1, false},
 		{"squares that underflow", "sum(powf(x / sum(abs(x)), 2))", 1e-21, 1e-21, false},
 		{"a coefficient that underflows", "sum(powf(x / (1e6 * sum(abs(x))), 2))", 1e17, 1e17, false},
+		{"an infinite divisor, and -inf", "top(x / exp(200 * top(y)))", -inf, 1, false},
+		{"a factor that underflows, and -inf", "top(x * exp(-200 * top(y)))", -inf, 1, false},
+		{"a negative factor", "top(x * -top(y))", 1, 2, true},
+		{"a least element outside the domain", "top(sqrt(x - top(y)))", 0, 2, false},
 		{"a scale of zero", "top(y * sum(abs(x)))", 0, 0, false},
 		{"an offset that cancels", "sum(powf(" + below + " + mean(y), 2))", 1, 2, false},
 	} {
@@ -191,6 +195,7 @@ func TestDriftOfLongAxes(t *testing.T) {
 		{"sum(powf(" + dev + ", 4))", 1 << 23, 1 << 12, true},
 		{"sum(powf(" + dev + ", 4))", 1 << 23, 3, false},
 		{"sum(powf(" + dev + ", 2))", 768, 3, true},
+		{"sum(wide(exp" + below + "))", 1 << 24, 1 << 14, false}, // the source's additions lose nothing
 	} {
 		budget, _ := properties.Contract{}.Budget(ir.F32)
 		drift := whole(properties.Prelude(), spell(t, test.formula, ir.F32, ir.Fixed(test.n), nil)).Summary.Drift(test.blocks)

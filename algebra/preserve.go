@@ -56,3 +56,14 @@ func (v *Survey) preserves(s *ir.Stage) Verdict {
 		return strings.Join(claims, "; "), trail
 	})
 }
+
+// Range returns what the theory says of an expression's value wherever its loop
+// variables are within bounds. Of an integer, read as signed, it holds without
+// exception; of a float, as for [properties.Preserve]. Of what is read, only a
+// small constant is known.
+func (a *Algebra) Range(e *ir.Expr, bounds ir.Bounds) properties.Interval {
+	ranges := a.book.Ranges(nil)
+	ranges.Bounds = bounds
+	found := ranges.Of(e)
+	return properties.Interval{Lo: found.Lo, Hi: found.Hi}
+}

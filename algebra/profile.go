@@ -35,6 +35,9 @@ func (v Verdict) Derivation() *properties.Derivation {
 	return &why
 }
 
+// Reason returns the verdict's grounds in a clause.
+func (v Verdict) Reason() string { return v.why().Claim }
+
 // because returns a verdict with a reason that needs no further grounds.
 func because(status Status, reason string) Verdict {
 	return Verdict{Status: status, why: func() *properties.Derivation { return &properties.Derivation{Claim: reason} }}

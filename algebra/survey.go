@@ -39,7 +39,7 @@ func (a *Algebra) Survey(g *ir.Graph) *Survey {
 // Facts returns the witnesses of one of the graph's stages.
 func (v *Survey) Facts(s *ir.Stage) *Facts {
 	if v.facts[s] == nil {
-		v.facts[s] = v.algebra.Of(s)
+		v.facts[s] = v.algebra.among(v.producers, s)
 	}
 	return v.facts[s]
 }
@@ -50,3 +50,38 @@ func (v *Survey) isMap(s *ir.Stage) bool {
 }
 
 func (v *Survey) isFold(s *ir.Stage) bool { return v.Facts(s).isFold() }
+
+// mostAligned is how many maps are written out to compare two expressions.
+const mostAligned = 8
+
+// align writes out the maps that only one of two expressions reads, the latest
+// first. So x / n is seen to be a multiple of x, whether or not it has a stage.
+func (v *Survey) align(a, b *ir.Expr) (_, _ *ir.Expr) {
+	for range mostAligned {
+		ours, theirs := v.mapsRead(a), v.mapsRead(b)
+		unshared := slices.DeleteFunc(slices.Concat(ours, theirs), func(s *ir.Stage) bool {
+			return slices.Contains(ours, s) && slices.Contains(theirs, s)
+		})
+		if len(unshared) == 0 {
+			break
+		}
+		latest := slices.MaxFunc(unshared, v.inOrder)
+		inline := func(e *ir.Expr) *ir.Expr {
+			if e.Op == ir.OpRead && v.producers[e.Tensor] == latest {
+				return latest.At(e.Tensor, e.Index)
+			}
+			return e
+		}
+		a, b = a.Rewrite(inline), b.Rewrite(inline)
+	}
+	return a, b
+}
+
+func (v *Survey) mapsRead(e *ir.Expr) (stages []*ir.Stage) {
+	ir.Walk(func(e *ir.Expr) {
+		if s := v.producers[e.Tensor]; e.Op == ir.OpRead && s != nil && s.IsMap() {
+			stages = append(stages, s)
+		}
+	}, e)
+	return stages
+}

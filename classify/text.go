@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // mostListed is the most lines that a sentence lists; of more it gives the span.
@@ -31,7 +32,8 @@ func (r *Report) String() string {
 		if hasBound(region.profile) {
 			writeFormulas(&out, *region.Summary)
 		} else {
-			writeRows(&out, row{"drift", []string{"no bound, so this pass is never taken"}})
+			why := region.profile.Property(properties.PropertyBoundedEquiv).Reason()
+			writeRows(&out, row{"drift", []string{"no bound, so this pass is never taken", why}})
 		}
 	}
 	for _, same := range groupBy(r.Refused, func(f *Refusal) string { return f.Axis.Extent + f.Subterm + f.Reason }) {

@@ -39,6 +39,7 @@ const (
 // moving pivot. Each block is added up on its own and then onto the moved state.
 type PivotedSum struct {
 	Type   ir.DType // the narrowest type in which a term or a move is rounded
+	Sum    ir.DType // the type in which the terms are added, which may be wider
 	Terms  int      // how many are added, or 0 if that is known only at run time
 	Growth Growth
 	Order  float64 // the power of MomentGrowth, or the norm of a move of BoundedGrowth
@@ -63,9 +64,9 @@ func (s PivotedSum) Drift(blocks, pieces int) float64 {
 		}
 		terms = cuts // the difference is largest for the shortest axis
 	}
-	longestBlock := math.Ceil(terms / cuts)
-	plan := growth*(longestBlock+s.Term) + moves + s.Finish
-	return max(plan-(terms+s.Term), 0) * s.Type.Roundoff()
+	longestBlock, addition := math.Ceil(terms/cuts), s.Sum.Roundoff()/s.Type.Roundoff()
+	plan := growth*(longestBlock*addition+s.Term) + moves + s.Finish
+	return max(plan-(terms*addition+s.Term), 0) * s.Type.Roundoff()
 }
 
 // amplification returns the factor by which the terms may exceed the source's,

@@ -1,7 +1,9 @@
 package properties
 
 import (
+	"fmt"
 	"math"
+	"slices"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties/internal/claim"
@@ -106,7 +108,49 @@ func (s *DeclaredSummary) obligations() []obligation {
 			all = append(all, o.withVars(vars))
 		}
 	}
+	if doublings := s.doublings(); doublings > 0 {
+		all = append(all, s.afterLongPieces(doublings))
+	}
 	return all
+}
+
+// doublings returns how often a piece must be doubled for a count of its elements
+// to pass the summary's constants or, if it is exact, to be rounded or to wrap.
+func (s *DeclaredSummary) doublings() int {
+	const most = 32
+	if s.Exact {
+		return most
+	}
+	least, largest := 1.0, 1.0
+	ir.Walk(func(e *ir.Expr) {
+		if size := math.Abs(e.Type.Float(e.Bits)); e.Op == ir.OpConst && 0 < size && size < math.Inf(1) {
+			least, largest = min(least, size), max(largest, size)
+		}
+	}, slices.Concat(s.Init, s.Step, s.Merge)...)
+	if ratio := largest / least; ratio > 4 {
+		return min(math.Ilogb(ratio), most-1) + 1
+	}
+	return 0
+}
+
+// afterLongPieces says that the merge agrees with the step after 2, 4, 8, … copies
+// of one element. The state of those is found by merging it with itself.
+func (s *DeclaredSummary) afterLongPieces(doublings int) obligation {
+	var vars supply
+	long := s.step(s.Init, vars.fresh(s.Inputs))
+	first, second := vars.fresh(s.Inputs), vars.fresh(s.Inputs)
+	stepped := func(from state) state { return s.step(s.step(from, first), second) }
+	o := obligation{fault: "has a merge that disagrees with its step", point: s.pieces([]int{1, 2})}
+	o.Exact = s.Exact
+	for k := range doublings {
+		long = s.merge(long, long)
+		o.Left, o.Right = append(o.Left, stepped(long)...), append(o.Right, s.merge(long, stepped(s.Init))...)
+		for _, v := range s.State {
+			left := fmt.Sprintf("with the first repeated %d times, %s after stepping through all", uint64(2)<<k, v.Name)
+			o.sides = append(o.sides, [2]string{left, "after merging it"})
+		}
+	}
+	return o.withVars(vars)
 }
 
 // pieces returns a function that writes values as pieces of these lengths.

@@ -60,8 +60,10 @@ type Summary struct {
 	// of one of these outputs of Steps or Finish is NaN or infinite, the results
 	// that depend on it must be computed again as written.
 	Finite []*ir.Tensor
-	// Drift bounds how much more error any of the reductions has than as
-	// written, when the axis is cut into that many blocks.
+	// Rewritten lists the reductions that use others. The rest are only cut into blocks.
+	Rewritten []*ir.Stage
+	// Drift bounds how much more error any of those has than as written, when
+	// the axis is cut into that many blocks.
 	Drift func(blocks int) float64
 	// Join lets pieces of the axis run apart, as on several threads. It may be nil.
 	Join *Join

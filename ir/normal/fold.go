@@ -1,7 +1,6 @@
 package normal
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -34,8 +33,7 @@ func (p *simplifier) foldRead(e *ir.Expr) *ir.Expr {
 	data := e.Tensor.Data
 	splat, known := p.splats[e.Tensor]
 	if !known {
-		width := data.Type.Size()
-		splat = len(data.Data) > 0 && bytes.Equal(data.Data[width:], data.Data[:len(data.Data)-width])
+		splat = e.Tensor.Splat() != nil
 		p.splats[e.Tensor] = splat
 	}
 	if splat {

@@ -49,17 +49,19 @@ type body struct {
 type proposal struct {
 	summary *properties.DeclaredSummary
 	body
-	merge    properties.Mergeable
-	names    []string // of the further states
-	commutes bool
+	merge     properties.Mergeable
+	names     []string // of the further states
+	commutes  bool
+	landmarks []float64 // the constants about which trials draw
 }
 
-// Match returns the declared summary that merges a regular fold, or nil.
-func (m *Matcher) Match(s *ir.Stage) *Match {
+// Match returns the declared summary that merges a regular fold, or nil. Given an
+// initial value, constant returns the constant that it is, or nil.
+func (m *Matcher) Match(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) *Match {
 	if slices.ContainsFunc(s.Outputs, func(out ir.Output) bool { return out.Init == nil && out.Value.UsesAcc() }) {
 		return nil
 	}
-	b, leaves := abstract(s)
+	b, leaves := abstract(s, constant)
 	found, ok := m.seen[b.key()]
 	if !ok {
 		found = m.search(b)
@@ -82,7 +84,7 @@ func (m *Matcher) Match(s *ir.Stage) *Match {
 }
 
 // abstract returns a stage's body, and what its placeholders stand for.
-func abstract(s *ir.Stage) (b body, leaves []*ir.Expr) {
+func abstract(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (b body, leaves []*ir.Expr) {
 	var hide func(e *ir.Expr) *ir.Expr
 	done := map[ir.Key]*ir.Expr{}
 	hide = func(e *ir.Expr) *ir.Expr {
@@ -101,11 +103,7 @@ func abstract(s *ir.Stage) (b body, leaves []*ir.Expr) {
 		return done[e.Key()]
 	}
 	for _, out := range s.Outputs {
-		init := out.Init
-		if init != nil && init.Op != ir.OpConst {
-			init = nil
-		}
-		b.steps, b.inits = append(b.steps, hide(out.Value)), append(b.inits, init)
+		b.steps, b.inits = append(b.steps, hide(out.Value)), append(b.inits, constant(out.Init))
 	}
 	return b, leaves
 }
@@ -226,7 +224,7 @@ func (b body) candidates() []*ir.Expr {
 
 // propose gives state states[i] to output i. It returns nil if the types do not agree.
 func (b body) propose(summary *properties.DeclaredSummary, states []int, inputs []*ir.Expr) *proposal {
-	p := &proposal{summary: summary, body: body{slices.Clone(b.steps), slices.Clone(b.inits)}}
+	p := &proposal{summary: summary, landmarks: landmarks(summary), body: body{slices.Clone(b.steps), slices.Clone(b.inits)}}
 	for state, v := range summary.State {
 		if !slices.Contains(states, state) {
 			states, p.names = append(states, state), append(p.names, v.Name)

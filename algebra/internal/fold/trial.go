@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/ir/interp"
@@ -13,9 +14,10 @@ import (
 
 // A trial cuts short sequences into pieces, merges the pieces, and compares
 // the result with the uncut fold. Its values are few, so that ties, zeros of
-// both signs and NaN meet often. A body could still hide a case behind a
-// constant that no trial draws, so one that has a constant of its own, beyond
-// those of the summary, is refused.
+// both signs and NaN meet often. That settles a body that only compares and
+// chooses. Any other could hide a case that no trial draws: behind a constant,
+// or behind a function such as floor, which makes ties of unequal values. So a
+// body is refused if it has a constant or a function that the summary has not.
 
 const (
 	trials       = 600
@@ -27,7 +29,7 @@ const (
 // inputs.
 func (p *proposal) passes(inputs []*ir.Expr) bool {
 	steps, types, ok := isolate(p.steps, inputs)
-	if !ok || !p.knowsConstants(steps) {
+	if !ok || !p.knowsConstants(steps) || !p.knowsFunctions(steps) {
 		return false
 	}
 	step, merge := compile(steps), compile(p.merge.Merge)
@@ -109,24 +111,55 @@ func isolate(steps, inputs []*ir.Expr) (isolated []*ir.Expr, types []ir.DType, o
 	return isolated, types, ok
 }
 
-// knowsConstants reports whether every constant in the steps is -1, 0, 1 or one of the summary's.
-func (p *proposal) knowsConstants(steps []*ir.Expr) bool {
-	known, all := []float64{-1, 0, 1}, true
+// landmarks returns -1, 0, 1 and the constants of a summary's step.
+func landmarks(summary *properties.DeclaredSummary) []float64 {
+	known := []float64{-1, 0, 1}
 	ir.Walk(func(e *ir.Expr) {
 		if e.Op == ir.OpConst {
 			known = append(known, e.Type.Float(e.Bits))
 		}
-	}, p.summary.Step...)
+	}, summary.Step...)
+	return known
+}
+
+// knowsConstants reports whether every constant in the steps is a landmark.
+func (p *proposal) knowsConstants(steps []*ir.Expr) bool {
+	all := true
 	ir.Walk(func(e *ir.Expr) {
 		same := func(v float64) bool { return e.Type.FromFloat(v) == e.Bits || v == e.Type.Float(e.Bits) }
-		all = all && (e.Op != ir.OpConst || slices.ContainsFunc(known, same))
+		all = all && (e.Op != ir.OpConst || slices.ContainsFunc(p.landmarks, same))
 	}, steps...)
 	return all
 }
 
-// draw returns a small number or, for an exact merge, often a corner of the type.
+// Operations that may be spelt in terms of one another.
+var (
+	choices    = []ir.Op{ir.OpSelect, ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum, ir.OpMaxU, ir.OpMinU, ir.OpNeg, ir.OpAbs}
+	arithmetic = []ir.Op{ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpFMA}
+)
+
+// knowsFunctions reports whether every operation in the steps compares, chooses,
+// or is of a kind that the summary's step has.
+func (p *proposal) knowsFunctions(steps []*ir.Expr) bool {
+	known, all := slices.Clone(choices), true
+	ir.Walk(func(e *ir.Expr) {
+		if known = append(known, e.Op); slices.Contains(arithmetic, e.Op) {
+			known = append(known, arithmetic...)
+		}
+	}, p.summary.Step...)
+	ir.Walk(func(e *ir.Expr) {
+		logic := e.Op.IsComparison() || e.Type == ir.I1 && e.Op >= ir.OpAdd && e.Args[0].Type == ir.I1
+		all = all && (e.Op < ir.OpAdd || logic || ring.Widens(e) || slices.Contains(known, e.Op))
+	}, steps...)
+	return all
+}
+
+// draw returns a small number, at times about a landmark, or for an exact merge often a corner of the type.
 func (p *proposal) draw(random *rand.Rand, t ir.DType) uint64 {
 	small := float64(random.IntN(7) - 3)
+	if landmark := p.landmarks[random.IntN(len(p.landmarks))]; random.IntN(4) == 0 && math.Abs(landmark) < math.Ldexp(1, t.Bits()-2) {
+		small = landmark + small/2
+	}
 	switch {
 	case !p.merge.Exact || random.IntN(2) == 0:
 		return t.FromFloat(small)

@@ -191,7 +191,7 @@ func (r *reduction) keepValid(d *deviation, value *ir.Expr) *ir.Expr {
 	if read == nil || r.direction(read) == 0 {
 		return r.estimate(value, nil)
 	}
-	r.require(ir.Apply(ir.OpLe, ir.Apply(ir.OpAbs, value), ir.Number(value.Type, limit.largest)))
+	r.require(isFinite(value))
 	if slope*r.direction(read) > 0 {
 		return ir.Apply(ir.OpMax, r.estimate(value, nil), ir.Number(value.Type, -limit.largest))
 	}
@@ -244,24 +244,25 @@ func (r *reduction) termOf(read *ir.Expr) *ir.Expr {
 
 // cancels reports whether an additive meeting vanishes when its late value is
 // computed with a result replaced.
-func (d *deviation) cancels(value, read, by *ir.Expr, tolerance float64) bool {
-	steady := polynomial(value.Rewrite(func(e *ir.Expr) *ir.Expr {
+func (r *reduction) cancels(d *deviation, value, read, by *ir.Expr, tolerance float64) bool {
+	steady := value.Rewrite(func(e *ir.Expr) *ir.Expr {
 		if e.Key() == read.Key() {
 			return by
 		}
 		return e
-	}))
+	})
 	if d.meeting.Op == ir.OpAdd {
-		steady = steady.Neg()
+		steady = ir.Apply(ir.OpNeg, steady)
 	}
-	return steady.Near(polynomial(d.meeting.Args[1-d.side]), tolerance)
+	steady, x := r.graph.Align(steady, d.meeting.Args[1-d.side])
+	return polynomial(steady).Near(polynomial(x), tolerance)
 }
 
 // extremeSign returns the one sign that deviations have from a value, if it is
 // the extreme of the very data that it meets, and otherwise 0.
 func (r *reduction) extremeSign(d *deviation, value *ir.Expr) int {
 	read, sign := r.linearIn(value)
-	if read == nil || r.termOf(read) == nil || !d.cancels(value, read, r.termOf(read), 0) {
+	if read == nil || r.termOf(read) == nil || !r.cancels(d, value, read, r.termOf(read), 0) {
 		return 0
 	}
 	if d.meeting.Op == ir.OpSub && d.side == 1 {
@@ -303,23 +304,32 @@ func (r *reduction) isMean(d *deviation, value *ir.Expr) bool {
 		return false
 	}
 	total := ir.Apply(ir.OpMul, term, r.extent(r.Stage.Reductions(), term.Type))
-	return d.cancels(value, read, total, 8*max(value.Type.Roundoff(), ir.F32.Roundoff()))
+	return r.cancels(d, value, read, total, 8*max(value.Type.Roundoff(), ir.F32.Roundoff()))
 }
 
 // boundScale states the ranges of a multiplicative deviation and of its shift.
 func (r *reduction) boundScale(d *deviation, value *ir.Expr) {
 	tiny := limitsOf(value.Type).tiny
-	if d.meeting.Op == ir.OpDiv && d.side == 1 && r.results[value.Tensor] != nil && r.direction(value) > 0 {
-		x, term := d.meeting.Args[0], r.termOf(value)
-		if term != nil && r.ranges.Of(term).Lo >= 0 && (term.Key() == x.Key() || term.Key() == ir.Apply(ir.OpAbs, x).Key()) {
-			d.anchor = extreme
-			r.ranges.Assume(d.w, rules.Range{Lo: max(float64(r.ranges.Of(x).Sign())-1, -1), Hi: 1})
-			r.ranges.Assume(d.shift, rules.Range{Lo: tiny, Hi: 1})
-			return
-		}
-	}
-	if r.ranges.Of(value).Sign() != 0 {
+	switch x := d.meeting.Args[0]; {
+	case d.meeting.Op == ir.OpDiv && d.side == 1 && r.isLargestMagnitude(value, x):
+		d.anchor = extreme
+		r.ranges.Assume(d.w, rules.Range{Lo: max(float64(r.ranges.Of(x).Sign())-1, -1), Hi: 1})
+		r.ranges.Assume(d.shift, rules.Range{Lo: tiny, Hi: 1})
+	case r.ranges.Of(value).Sign() != 0:
 		r.ranges.Assume(d.w, r.ranges.Of(d.meeting))
 		r.ranges.Assume(d.shift, rules.Range{Lo: tiny, Hi: math.Inf(1)})
 	}
+}
+
+// isLargestMagnitude reports whether a value is the maximum of |x|.
+func (r *reduction) isLargestMagnitude(value, x *ir.Expr) bool {
+	if r.results[value.Tensor] == nil || r.direction(value) <= 0 {
+		return false
+	}
+	term := r.termOf(value)
+	if term == nil || r.ranges.Of(term).Lo < 0 {
+		return false
+	}
+	term, x = r.graph.Align(term, x)
+	return term.Key() == x.Key() || term.Key() == magnitude(x).Key()
 }

@@ -1,6 +1,7 @@
 package pivot
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -12,12 +13,12 @@ import (
 
 // judge describes a derived sum of the terms g to the error model.
 func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
-	model := properties.PivotedSum{Type: g.Type, Terms: r.points(r.Stage.Reductions())}
-	for _, d := range r.deviations {
-		if d.meeting.Type.Roundoff() > model.Type.Roundoff() {
-			model.Type = d.meeting.Type
+	model := properties.PivotedSum{Type: g.Type, Sum: g.Type, Terms: r.points(r.Stage.Reductions())}
+	ir.Walk(func(e *ir.Expr) {
+		if e.Type.IsFloat() && r.colour(e) == mixed && e.Type.Roundoff() > model.Type.Roundoff() {
+			model.Type = e.Type
 		}
-	}
+	}, g)
 	for _, u := range terms {
 		model.Term = max(model.Term, properties.Roundings(u.Poly().Expr(g.Type))+float64(degree(u.Product)))
 		model.Move = max(model.Move, properties.Roundings(u.place.shown))
@@ -30,12 +31,15 @@ func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
 		model.Move, model.Finish = model.Move+reach, model.Finish+reach
 	}
 	if !r.addsWithoutCancelling(final) {
-		model.Growth = properties.UnboundedGrowth
+		r.forfeitBound("the parts of its finish may cancel")
 	}
 	for _, part := range group(final, r.isData) {
 		one := model
-		if u := terms.find(part.Product); u != nil && one.Growth == properties.NoGrowth {
+		if u := terms.find(part.Product); u != nil {
 			one.Growth, one.Order = r.growth(u, terms)
+		}
+		if one.Growth == properties.UnboundedGrowth {
+			r.forfeitBound("its terms may be far larger about a pivot than about the final value, and then cancel")
 		}
 		r.account.Growth = max(r.account.Growth, one.Growth)
 		r.drifts = append(r.drifts, one.Drift)
@@ -48,8 +52,8 @@ func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
 }
 
 // forfeitBound records that the derivation is right over the reals, and no more.
-func (r *reduction) forfeitBound() {
-	r.account.Growth = properties.UnboundedGrowth
+func (r *reduction) forfeitBound(why string) {
+	r.account.Growth, r.account.Loss = properties.UnboundedGrowth, cmp.Or(r.account.Loss, why)
 	r.drifts = append(r.drifts, properties.PivotedSum{Growth: properties.UnboundedGrowth}.Drift)
 }
 

@@ -29,6 +29,10 @@ func magnitude(e *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAbs, e) }
 
 func atMost(a, b *ir.Expr) *ir.Expr { return ir.Apply(ir.OpLe, a, b) }
 
+func isFinite(e *ir.Expr) *ir.Expr {
+	return atMost(magnitude(e), ir.Number(e.Type, limitsOf(e.Type).largest))
+}
+
 // guardRange requires that taking a coefficient out of a sum has lost nothing to
 // underflow: neither terms that the coefficient would have made large, nor a
 // coefficient that the terms would have.

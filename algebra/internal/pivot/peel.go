@@ -48,7 +48,7 @@ func (r *reduction) regroup(op ir.Op, term *ir.Expr) []*ir.Expr {
 	parts := r.split(ir.Apply(op, ir.Param(term.Type, 0), ir.Param(term.Type, 1)), term, false)
 	if parts != nil {
 		r.account.Trail.Add(licence...)
-		r.forfeitBound()
+		r.forfeitBound("its term is regrouped with no pivot, and would round differently")
 	}
 	return parts
 }
@@ -73,19 +73,26 @@ func (r *reduction) peel(op ir.Op, e *ir.Expr) (*ir.Expr, error) {
 	}
 	side := slices.IndexFunc(e.Args, r.isData)
 	failure := blocked(e, "does not pass through "+op.String()+" by any law")
-	another := func(arg *ir.Expr) bool { return r.isData(arg) && arg.Key() != e.Args[side].Key() }
-	if side >= 0 && !slices.ContainsFunc(e.Args, another) {
-		for _, passage := range r.book.Passages(e, side, op) {
-			if !r.book.Is(passage.Inner, e.Args[side].Type, properties.Associative, properties.Commutative, properties.Idempotent, properties.Identity) {
-				continue
-			}
-			guards, ok := r.discharge(passage.Conditions(e, side))
-			if ok {
-				r.pass(passage, e, guards)
-				return r.peelOperands(e, passage.Inner)
-			}
-			failure = blocked(e, "matches law "+passage.Law.Name+", whose side condition is not known to hold")
+	if side < 0 || slices.ContainsFunc(e.Args, func(arg *ir.Expr) bool { return r.isData(arg) && arg.Key() != e.Args[side].Key() }) {
+		return r.unfold(op, e, failure)
+	}
+	var open []rules.Passage
+	for _, passage := range r.book.Passages(e, side, op) {
+		if !r.book.Is(passage.Inner, e.Args[side].Type, properties.Associative, properties.Commutative, properties.Idempotent, properties.Identity) {
+			continue
 		}
+		conditions := passage.Conditions(e, side)
+		if _, ok := r.discharge(conditions); ok {
+			r.require(slices.DeleteFunc(conditions, r.isData)...) // what is positive may yet round to zero
+			return r.pass(passage, e)
+		}
+		open, failure = append(open, passage), blocked(e, "matches law "+passage.Law.Name+", whose side condition is not known to hold")
+	}
+	if one, other, ok := r.complementary(open, e, side); ok {
+		return r.passEither(one, other, e, side)
+	}
+	if inner, opposite, ok := r.book.Monotone(e, op, &r.account.Trail); ok {
+		return r.passMonotone(inner, opposite, e)
 	}
 	return r.unfold(op, e, failure)
 }
@@ -101,15 +108,75 @@ func (r *reduction) peelOperands(e *ir.Expr, op ir.Op) (_ *ir.Expr, err error) {
 	return e.WithArgs(args...), nil
 }
 
-// pass records that e's function has left the fold. An elementary function is
-// only nearly monotone as computed, so it is charged.
-func (r *reduction) pass(passage rules.Passage, e *ir.Expr, guards []*ir.Expr) {
-	r.require(guards...)
+// pass moves e's function out of the fold. Only the extreme element is seen at
+// the end, so the other operands must be finite: else one of the rest may give NaN.
+func (r *reduction) pass(passage rules.Passage, e *ir.Expr) (*ir.Expr, error) {
+	for _, arg := range e.Args {
+		if arg.Type.IsFloat() && !r.isData(arg) && arg.Op != ir.OpConst {
+			r.require(isFinite(arg))
+		}
+	}
 	r.account.Trail.Law(passage.Law)
-	if e.Op.IsComposite() && !passage.Law.Exact {
+	if !passage.Law.Exact {
+		r.chargeWobble(e)
+	}
+	return r.peelOperands(e, passage.Inner)
+}
+
+// chargeWobble charges an elementary function, which is only nearly monotone as computed.
+func (r *reduction) chargeWobble(e *ir.Expr) {
+	if e.Op.IsComposite() {
 		drift := properties.Roundings(e) * e.Type.Roundoff()
 		r.drifts = append(r.drifts, func(_, _ int) float64 { return drift })
 	}
+}
+
+// complementary returns two passages whose conditions are a < b and b < a, for
+// values that the end of the axis settles.
+func (r *reduction) complementary(open []rules.Passage, e *ir.Expr, side int) (one, other rules.Passage, ok bool) {
+	settled := func(c []*ir.Expr) bool {
+		return len(c) == 1 && (c[0].Op == ir.OpLt || c[0].Op == ir.OpLe) && !r.isData(c[0]) && r.out.Tensor.Type.IsFloat()
+	}
+	for i, one := range open {
+		for _, other := range open[:i] {
+			a, b := one.Conditions(e, side), other.Conditions(e, side)
+			if settled(a) && settled(b) && a[0].Key() == a[0].WithArgs(b[0].Args[1], b[0].Args[0]).Key() {
+				return other, one, true
+			}
+		}
+	}
+	return one, other, false
+}
+
+// passEither keeps the state of both passages, and chooses between them at the end.
+func (r *reduction) passEither(one, other rules.Passage, e *ir.Expr, side int) (*ir.Expr, error) {
+	holds := one.Conditions(e, side)[0]
+	r.require(ir.Apply(ir.OpOr, holds, other.Conditions(e, side)[0]))
+	then, err := r.pass(one, e)
+	if err != nil {
+		return nil, err
+	}
+	otherwise, err := r.pass(other, e)
+	if err != nil {
+		return nil, err
+	}
+	return ir.Apply(ir.OpSelect, holds, then, otherwise), nil
+}
+
+// passMonotone moves out a function that is monotone where it is defined. That
+// it was defined for every element is checked at the opposite extreme.
+func (r *reduction) passMonotone(inner, opposite ir.Op, e *ir.Expr) (*ir.Expr, error) {
+	value, err := r.peelOperands(e, inner)
+	if err != nil {
+		return nil, err
+	}
+	far, err := r.peelOperands(e, opposite)
+	if err != nil {
+		return nil, err
+	}
+	r.require(ir.Apply(ir.OpEq, far, far))
+	r.chargeWobble(e)
+	return value, nil
 }
 
 // unfold peels e after an exact law has written it out, as |a| is max(a, -a).

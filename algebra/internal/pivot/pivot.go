@@ -52,6 +52,7 @@ type Result struct {
 type Account struct {
 	Dependent bool
 	Growth    properties.Growth
+	Loss      string // why the growth is unbounded, if it is
 	Trail     rules.Trail
 }
 
@@ -66,12 +67,19 @@ type Obstacle struct {
 // Error returns the reason.
 func (o *Obstacle) Error() string { return o.Reason }
 
+// A Graph is what a derivation needs to know of the stages around its folds.
+type Graph struct {
+	Ranges  *rules.Ranges
+	Between map[*ir.Tensor]*ir.Stage // the maps that lead from one fold to another
+	// Align writes out maps that two expressions read, so that they can be compared.
+	Align func(a, b *ir.Expr) (_, _ *ir.Expr)
+}
+
 // A chain is the state of one derivation.
 type chain struct {
 	book    *rules.Book
-	ranges  *rules.Ranges
+	graph   Graph
 	folds   []Fold
-	between map[*ir.Tensor]*ir.Stage // the maps that lead from one fold to another
 	inlined map[ir.Key]*ir.Expr
 
 	results map[*ir.Tensor]*result
@@ -93,9 +101,9 @@ type result struct {
 }
 
 // Derive returns the summary of folds that are given in order, or its obstacle.
-func Derive(book *rules.Book, ranges *rules.Ranges, folds []Fold, between map[*ir.Tensor]*ir.Stage) (*Result, *Obstacle) {
+func Derive(book *rules.Book, graph Graph, folds []Fold) (*Result, *Obstacle) {
 	c := &chain{
-		book: book, ranges: ranges, folds: folds, between: between,
+		book: book, graph: graph, folds: folds,
 		inlined: map[ir.Key]*ir.Expr{}, results: map[*ir.Tensor]*result{}, names: map[role]int{},
 	}
 	derived := &Result{Summary: &c.summary, chain: c}
@@ -105,7 +113,9 @@ func Derive(book *rules.Book, ranges *rules.Ranges, folds []Fold, between map[*i
 			obstacle.Fold = f.Stage
 			return nil, obstacle
 		}
-		derived.Folds = append(derived.Folds, account)
+		if derived.Folds = append(derived.Folds, account); account.Dependent {
+			c.summary.Rewritten = append(c.summary.Rewritten, f.Stage)
+		}
 	}
 	for _, s := range c.slots {
 		c.summary.Steps = append(c.summary.Steps, s.step)
@@ -126,7 +136,7 @@ func (c *chain) drift(blocks, pieces int) (worst float64) {
 // add brings one more fold into the pass.
 func (c *chain) add(f Fold) (Account, *Obstacle) {
 	account := Account{Trail: slices.Clone(f.Trail)}
-	account.Dependent = slices.ContainsFunc(f.Stage.Inputs(), func(t *ir.Tensor) bool { return c.results[t] != nil || c.between[t] != nil })
+	account.Dependent = slices.ContainsFunc(f.Stage.Inputs(), func(t *ir.Tensor) bool { return c.results[t] != nil || c.graph.Between[t] != nil })
 	step := c.inline(f.Stage.Outputs[0].Value)
 	switch {
 	case f.Merge == nil:
@@ -198,11 +208,11 @@ func (c *chain) publish(finish *ir.Stage) {
 // inline replaces the reads of maps that lie between the folds by their values.
 func (c *chain) inline(e *ir.Expr) *ir.Expr {
 	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
-		if e.Op != ir.OpRead || c.between[e.Tensor] == nil {
+		if e.Op != ir.OpRead || c.graph.Between[e.Tensor] == nil {
 			return e
 		}
 		if c.inlined[e.Key()] == nil {
-			c.inlined[e.Key()] = c.inline(c.between[e.Tensor].At(e.Tensor, e.Index))
+			c.inlined[e.Key()] = c.inline(c.graph.Between[e.Tensor].At(e.Tensor, e.Index))
 		}
 		return c.inlined[e.Key()]
 	})

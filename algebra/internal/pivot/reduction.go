@@ -34,7 +34,7 @@ type reduction struct {
 
 func (c *chain) newReduction(f Fold, form *fold.Form, out ir.Output, account *Account) *reduction {
 	return &reduction{
-		chain: c, Fold: f, form: form, out: out, account: account, ranges: c.ranges.Fork(&account.Trail),
+		chain: c, Fold: f, form: form, out: out, account: account, ranges: c.graph.Ranges.Fork(&account.Trail),
 		colours: map[ir.Key]colour{}, separated: map[ir.Key]outcome{},
 	}
 }

@@ -44,7 +44,7 @@ func (r *reduction) expand(e *ir.Expr) (ring.Poly, error) {
 	switch {
 	case err == nil:
 		if e.Type.IsFloat() && r.dropsOperand(e, poly) {
-			r.forfeitBound()
+			r.forfeitBound("an operand cancels, and with it any NaN that it would give")
 		}
 		return poly, nil
 	case !errors.Is(err, ring.ErrNotRing):

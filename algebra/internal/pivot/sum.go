@@ -211,6 +211,9 @@ func scale(coefficient ring.Poly, e *ir.Expr) *ir.Expr {
 		if !slices.ContainsFunc(m.Product, func(p ring.Power) bool { return p.Exp < 0 }) || len(m.Product) == 1 && m.Product[0].Exp == -1 {
 			return m.Scale(e, e.Type)
 		}
+		if m.Coef.Sign() < 0 { // so that a sum subtracts it
+			return ir.Apply(ir.OpNeg, scale(coefficient.Neg(), e))
+		}
 	}
 	return ir.Apply(ir.OpMul, coefficient.Expr(e.Type), e)
 }

@@ -4,6 +4,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -61,6 +62,7 @@ type Rule struct {
 }
 
 // Rules returns the laws of type t that have a side headed by op, read from that side.
+// Those that would match any use of op come last: sin(a) = sin(a + 2π) leads nowhere.
 func (b *Book) Rules(op ir.Op, t ir.DType) []Rule {
 	query := lawQuery{op, t}
 	found, ok := b.laws[query]
@@ -80,8 +82,17 @@ func (b *Book) Rules(op ir.Op, t ir.DType) []Rule {
 			}
 		}
 	}
+	slices.SortStableFunc(found, func(a, b Rule) int { return cmp.Compare(b.shape(), a.shape()) })
 	b.laws[query] = found
 	return found
+}
+
+// shape is 1 if the rule asks for some operation among the operands, and otherwise 0.
+func (r Rule) shape() int {
+	if slices.ContainsFunc(r.From.Args, func(arg *ir.Expr) bool { return len(arg.Args) > 0 }) {
+		return 1
+	}
+	return 0
 }
 
 // variables returns the set of placeholders in the expressions.

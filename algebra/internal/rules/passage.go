@@ -92,6 +92,25 @@ func (r Rule) Conditions(values []*ir.Expr) []*ir.Expr {
 	return conditions
 }
 
+// Monotone returns the extreme of its operand at which e's function has its
+// extreme outer, and the opposite one, if the function is declared monotone.
+// Opposites are known by the law that passes a negation from one to the other.
+func (b *Book) Monotone(e *ir.Expr, outer ir.Op, used *Trail) (inner, opposite ir.Op, ok bool) {
+	if len(e.Args) != 1 || !e.Type.IsFloat() || !b.Is(outer, e.Type, properties.Increasing) {
+		return 0, 0, false
+	}
+	rises := b.Is(e.Op, e.Type, properties.Increasing)
+	negated := b.Passages(ir.Apply(ir.OpNeg, e), 0, outer)
+	if len(negated) == 0 || !rises && !b.Is(e.Op, e.Type, properties.Decreasing) {
+		return 0, 0, false
+	}
+	used.Facts(b, e.Op, e.Type, properties.Increasing, properties.Decreasing)
+	if rises {
+		return outer, negated[0].Inner, true
+	}
+	return negated[0].Inner, outer, true
+}
+
 // Distributes returns the law by which times distributes over plus without
 // condition, or nil.
 func (b *Book) Distributes(times, plus ir.Op, t ir.DType) *properties.Law {

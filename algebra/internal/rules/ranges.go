@@ -61,6 +61,8 @@ func (r Range) inverse() Range {
 type Ranges struct {
 	// Used collects the facts that narrowed a range, if it is not nil.
 	Used *Trail
+	// Bounds holds the loop variables. If it is nil, they are any natural numbers.
+	Bounds ir.Bounds
 
 	book      *Book
 	producers map[*ir.Tensor]*ir.Stage
@@ -75,7 +77,7 @@ func (b *Book) Ranges(producers map[*ir.Tensor]*ir.Stage) *Ranges {
 
 // Fork returns an analysis of the same graph, for assumptions of its own.
 func (r *Ranges) Fork(used *Trail) *Ranges {
-	return &Ranges{used, r.book, r.producers, r.tensors, map[ir.Key]Range{}}
+	return &Ranges{used, r.Bounds, r.book, r.producers, r.tensors, map[ir.Key]Range{}}
 }
 
 // Assume sets the range of a leaf that has not been asked about.
@@ -85,16 +87,33 @@ func (r *Ranges) Assume(e *ir.Expr, is Range) { r.known[e.Key()] = is }
 func (r *Ranges) Of(e *ir.Expr) Range {
 	found, ok := r.known[e.Key()]
 	if !ok {
-		found = fit(r.compute(e), e.Type)
+		found = r.compute(e)
+		if wraps := e.Op == ir.OpAdd || e.Op == ir.OpSub || e.Op == ir.OpMul || e.Op == ir.OpNeg; wraps && !e.Type.IsFloat() && found.Magnitude() >= exactly {
+			found = Everything() // rounding may hide an overflow
+		}
+		found = fit(found, e.Type)
 		r.known[e.Key()] = found
 	}
 	return found
 }
 
-// fit gives up on integers that may wrap, or that a float64 does not hold.
+// exactly is the magnitude below which a float64 holds every integer.
+const exactly = 1 << 53
+
+// fit gives up on integers that may wrap, and on an end that may have been rounded.
 func fit(r Range, t ir.DType) Range {
-	if whole := Whole(t); !t.IsFloat() && (r.Lo < whole.Lo || r.Hi > whole.Hi || r.Magnitude() >= 1<<53) {
+	whole := Whole(t)
+	switch {
+	case t.IsFloat():
+		return r
+	case r.Lo < whole.Lo || r.Hi > whole.Hi || r.Lo >= exactly || r.Hi <= -exactly:
 		return whole
+	}
+	if r.Lo <= -exactly {
+		r.Lo = whole.Lo
+	}
+	if r.Hi >= exactly {
+		r.Hi = whole.Hi
 	}
 	return r
 }
@@ -116,9 +135,7 @@ func (r *Ranges) compute(e *ir.Expr) Range {
 	case ir.OpRead, ir.OpGather:
 		return r.Tensor(e.Tensor)
 	case ir.OpIndex:
-		if lo, _, ok := e.Index[0].Range(func(int) (int, int, bool) { return 0, math.MaxInt32, true }); ok && lo >= 0 {
-			return Range{0, 1 << 52}
-		}
+		return r.index(e.Index[0])
 	case ir.OpGuard:
 		return arg(0).union(arg(1))
 	case ir.OpSelect:
@@ -147,6 +164,12 @@ func (r *Ranges) compute(e *ir.Expr) Range {
 		if e.Type.IsFloat() || !e.Args[0].Type.IsFloat() {
 			return arg(0)
 		}
+	case ir.OpConvertU:
+		if from := e.Args[0].Type; !from.IsFloat() && arg(0).Lo >= 0 {
+			return arg(0)
+		} else if !from.IsFloat() && from != ir.I64 {
+			return Range{0, math.Ldexp(1, from.Bits()) - 1}
+		}
 	default:
 		if e.Op >= ir.OpAdd {
 			return r.declared(e)
@@ -155,9 +178,20 @@ func (r *Ranges) compute(e *ir.Expr) Range {
 	return Everything()
 }
 
+func (r *Ranges) index(a ir.Affine) Range {
+	if r.Bounds != nil {
+		if lo, hi, ok := a.Range(r.Bounds); ok {
+			return Range{float64(lo), float64(hi)}
+		}
+	} else if lo, _, ok := a.Range(func(int) (int, int, bool) { return 0, math.MaxInt32, true }); ok && lo >= 0 {
+		return Range{0, exactly / 2}
+	}
+	return Everything()
+}
+
 // declared returns what the theory says of the range of a function.
 func (r *Ranges) declared(e *ir.Expr) Range {
-	found := Everything()
+	found := Whole(e.Type)
 	narrow := func(kind properties.FactKind, to Range) {
 		if to.Lo > found.Lo || to.Hi < found.Hi {
 			found = Range{max(found.Lo, to.Lo), min(found.Hi, to.Hi)}
@@ -182,41 +216,55 @@ func (r *Ranges) declared(e *ir.Expr) Range {
 	return found
 }
 
-// byInequalities narrows a range by the laws that compare e's function with a constant.
+// An inequality is a law that bounds a function by a constant or by one of its operands.
+type inequality struct {
+	law           *properties.Law
+	bound         *ir.Expr
+	lower, strict bool
+}
+
+// byInequalities narrows a range by the laws that bound e's function.
 func (r *Ranges) byInequalities(e *ir.Expr, found Range) Range {
-	for _, rule := range r.inequalities(e) {
-		if bound := rule.From.Args[0]; bound.Op == ir.OpConst {
-			found.Lo = max(found.Lo, bound.Type.Float(bound.Bits))
-		} else {
-			found.Hi = min(found.Hi, bound.Type.Float(rule.From.Args[1].Bits))
+	for _, by := range r.inequalities(e) {
+		before, bound, gap := found, r.Of(by.bound), 0.0
+		if by.strict && !e.Type.IsFloat() {
+			gap = 1
 		}
-		if r.Used != nil {
-			r.Used.Law(rule.Law)
+		if by.lower {
+			found.Lo = max(found.Lo, bound.Lo+gap)
+		} else {
+			found.Hi = min(found.Hi, bound.Hi-gap)
+		}
+		if r.Used != nil && found != before {
+			r.Used.Law(by.law)
 		}
 	}
 	return found
 }
 
-// inequalities returns the laws f(a) < c, c <= f(a) and so on that apply to e.
-func (r *Ranges) inequalities(e *ir.Expr) (found []Rule) {
+// inequalities returns the laws f(a) < c, c <= f(a), f(a, b) <= b and so on that apply to e.
+func (r *Ranges) inequalities(e *ir.Expr) (found []inequality) {
+	isLeaf := func(e *ir.Expr) bool { return e.Op == ir.OpParam || e.Op == ir.OpConst }
+	// A condition on the function itself would never settle.
+	compound := func(c *ir.Expr) bool {
+		return slices.ContainsFunc(c.Args, func(arg *ir.Expr) bool { return !isLeaf(arg) })
+	}
+	unproved := func(c *ir.Expr) bool { return !r.Proves(c, false) }
 	for _, op := range []ir.Op{ir.OpLt, ir.OpLe} {
 		for _, rule := range r.book.Rules(op, e.Type) {
-			side := slices.IndexFunc(rule.From.Args, func(arg *ir.Expr) bool { return arg.Op == e.Op })
-			if side < 0 || rule.From.Args[1-side].Op != ir.OpConst || !IsConstant(rule.To, -1) {
+			sides := rule.From.Args
+			side := slices.IndexFunc(sides, func(arg *ir.Expr) bool { return arg.Op == e.Op })
+			if side < 0 || !isLeaf(sides[1-side]) || !IsConstant(rule.To, -1) || variables(sides[side]) != variables(rule.From) {
 				continue
 			}
 			values, general := make([]*ir.Expr, len(rule.Law.Vars)), true
-			for i, arg := range rule.From.Args[side].Args {
-				if general = general && arg.Op == ir.OpParam && values[arg.Bits] == nil; general {
+			for i, arg := range sides[side].Args {
+				if general = general && arg.Op == ir.OpParam && values[arg.Bits] == nil && arg.Type == e.Args[i].Type; general {
 					values[arg.Bits] = e.Args[i]
 				}
 			}
-			compound := func(c *ir.Expr) bool { // a condition on the function itself would never settle
-				return slices.ContainsFunc(c.Args, func(arg *ir.Expr) bool { return arg.Op != ir.OpParam && arg.Op != ir.OpConst })
-			}
-			unproved := func(c *ir.Expr) bool { return !r.Proves(c, false) }
 			if general && !slices.ContainsFunc(rule.Law.When, compound) && !slices.ContainsFunc(rule.Conditions(values), unproved) {
-				found = append(found, rule)
+				found = append(found, inequality{rule.Law, Bind(sides[1-side], values...), side == 1, op == ir.OpLt})
 			}
 		}
 	}
@@ -232,8 +280,8 @@ func (r *Ranges) positive(e *ir.Expr) bool {
 		return r.positive(e.Args[0]) && r.positive(e.Args[1])
 	}
 	fact := r.book.Fact(e.Op, e.Type, properties.Range)
-	return fact != nil && fact.Range.Lo == 0 && fact.Range.LoOpen || slices.ContainsFunc(r.inequalities(e), func(rule Rule) bool {
-		return rule.From.Op == ir.OpLt && IsConstant(rule.From.Args[0], 0)
+	return fact != nil && fact.Range.Lo == 0 && fact.Range.LoOpen || slices.ContainsFunc(r.inequalities(e), func(by inequality) bool {
+		return by.lower && by.strict && IsConstant(by.bound, 0)
 	})
 }
 
@@ -245,10 +293,9 @@ func (r *Ranges) corner(e *ir.Expr, high bool, undefined float64) float64 {
 		if high {
 			end = r.Of(arg).Hi
 		}
-		if !arg.Type.IsFloat() && math.Abs(end) >= 1<<53 {
-			return undefined
+		if args[i] = ir.Number(arg.Type, end); arg.Type == ir.I64 && end >= exactly {
+			args[i] = ir.Const(ir.I64, math.MaxInt64)
 		}
-		args[i] = ir.Number(arg.Type, end)
 	}
 	if value := r.book.evaluate(e.WithArgs(args...)); value.Op == ir.OpConst && !math.IsNaN(value.Type.Float(value.Bits)) {
 		return value.Type.Float(value.Bits)
