@@ -6,16 +6,14 @@ package arrays
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/google/renameio/v2/maybe"
 
+	"github.com/lawloom/lawloom/internal/whole"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -91,14 +89,7 @@ func Write(path string, set Set) error {
 	if err := formatOf(path).encode(&data, set); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data.Bytes(), 0o666) // a link, pipe or device is not ours to replace
-	}
-	err := maybe.WriteFile(path, data.Bytes(), 0o666)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		failure.Path = path // and not the temporary file's
-	}
-	return err
+	return whole.Write(path, data.Bytes())
 }
 
 // Describe returns the array's type as MLIR writes it. A size of -1 is dynamic.
