@@ -62,13 +62,21 @@ func Functions(ops []*syntax.Op) []*syntax.Op { return newProgram(ops).functions
 // shapes, unless nil, are those of its arguments.
 func Strict(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, err error) {
 	b := newBuilder(newProgram(ops), Name(function), false)
-	if failure := syntax.Catch(func() { g = b.entry(function, shapes) }); failure != nil {
+	if failure := syntax.Catch(func() { g = b.entry(function, shapes, resultsOrArgs) }); failure != nil {
 		return nil, failure
 	}
 	return g, nil
 }
 
-func (b *builder) entry(function *syntax.Op, shapes [][]int) *ir.Graph {
+func resultsOrArgs(args, results []value) []value {
+	if len(results) == 0 {
+		return args
+	}
+	return results
+}
+
+// entry returns the graph of a function, whose results are those that yield picks.
+func (b *builder) entry(function *syntax.Op, shapes [][]int, yield func(args, results []value) []value) *ir.Graph {
 	b.op = function
 	block := b.block(function, 0)
 	if shapes != nil && len(shapes) != len(block.Args) {
@@ -86,10 +94,7 @@ func (b *builder) entry(function *syntax.Op, shapes [][]int) *ir.Graph {
 		args[i] = b.unknown(arg.Name, arg.Type, shape)
 	}
 	b.static = b.symbolCount == 0
-	results := b.invoke(function, args)
-	if len(results) == 0 {
-		results = args
-	}
+	results := yield(args, b.invoke(function, args))
 	b.op = block.Ops[len(block.Ops)-1]
 	return b.finish(results)
 }
