@@ -29,6 +29,7 @@ type commands struct {
 	Run      runCommand      `cmd:"" help:"Compile a function and execute it."`
 	Bench    benchCommand    `cmd:"" help:"Time a function, beside this machine's peak."`
 	Verify   verifyCommand   `cmd:"" help:"Measure the error of generated code, beside its bounds."`
+	Build    buildCommand    `cmd:"" help:"Compile a function to an object file and a C header."`
 	Check    checkCommand    `cmd:"" help:"Prove, test or refute the laws of a file."`
 	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
 	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
@@ -23,15 +24,15 @@ type Executable struct {
 	code     *lower.Executable
 
 	results []ir.Array // without data
+	lists   sync.Pool  // of *[][]byte, so that a call need not allocate one
 }
 
 // Compile generates code for a graph with static shapes. On a machine that runs
 // no code of ours, the executable interprets the graph.
 func Compile(g *ir.Graph, options Options) (*Executable, error) {
-	e := &Executable{Graph: g}
+	e := &Executable{Graph: g, lists: sync.Pool{New: func() any { return new([][]byte) }}}
 	for _, port := range g.Results {
-		shape, _ := (&ir.Tensor{Shape: port.Shape}).Sizes()
-		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: shape})
+		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: sizes(port)})
 	}
 	if options.Interpret {
 		return e, nil
@@ -49,6 +50,11 @@ func Compile(g *ir.Graph, options Options) (*Executable, error) {
 		e.Target, e.Budget, e.Schedule, e.code = b.Target, b.space.Budget, b.schedule, code
 	}
 	return e, nil
+}
+
+func sizes(port ir.Port) []int {
+	shape, _ := (&ir.Tensor{Shape: port.Shape}).Sizes()
+	return shape
 }
 
 // IsNative reports whether calls run machine code.
@@ -79,9 +85,14 @@ func (e *Executable) CheckResults(results []*ir.Array) error {
 // Call computes the results from the inputs.
 func (e *Executable) Call(ctx context.Context, inputs, results []*ir.Array) error {
 	if e.IsNative() {
-		return e.code.Call(ctx, data(inputs), data(results))
+		list := e.lists.Get().(*[][]byte)
+		*list = appendData(appendData((*list)[:0], inputs), results)
+		err := e.code.Call(ctx, (*list)[:len(inputs)], (*list)[len(inputs):])
+		clear(*list)
+		e.lists.Put(list)
+		return err
 	}
-	computed, err := interp.Run(ctx, e.Graph, inputs)
+	computed, err := interp.Run(ctx, e.Graph, slices.Clone(inputs)) // or every caller's list would be on the heap
 	for i, a := range computed {
 		copy(results[i].Data, a.Data)
 	}
@@ -90,13 +101,12 @@ func (e *Executable) Call(ctx context.Context, inputs, results []*ir.Array) erro
 
 // Profile is a call of native code that times each kernel.
 func (e *Executable) Profile(ctx context.Context, inputs, results []*ir.Array) ([]lower.KernelTime, error) {
-	return e.code.Profile(ctx, data(inputs), data(results))
+	return e.code.Profile(ctx, appendData(nil, inputs), appendData(nil, results))
 }
 
-func data(list []*ir.Array) [][]byte {
-	all := make([][]byte, len(list))
-	for i, a := range list {
-		all[i] = a.Data
+func appendData(all [][]byte, list []*ir.Array) [][]byte {
+	for _, a := range list {
+		all = append(all, a.Data)
 	}
 	return all
 }

@@ -79,14 +79,21 @@ func (f *Function) CheckInputs(inputs []*ir.Array) error {
 	return nil
 }
 
-// fits compares an array with a type, in which a size of -1 stands for any.
+// shapeFits compares a shape with one in which a size of -1 stands for any.
+func shapeFits(have, want []int) bool {
+	return slices.EqualFunc(have, want, func(n, want int) bool { return n >= 0 && (want < 0 || n == want) })
+}
+
+// fits compares an array with a type.
 func fits(a *ir.Array, t ir.DType, shape []int) error {
-	want := ir.Array{Type: t, Shape: shape}
+	want := func() string { return arrays.Describe(&ir.Array{Type: t, Shape: shape}) }
 	switch {
 	case a == nil:
-		return fmt.Errorf("is %s, but no array was given", arrays.Describe(&want))
-	case a.Type != t || !slices.EqualFunc(a.Shape, shape, func(n, want int) bool { return n >= 0 && (want < 0 || n == want) }):
-		return fmt.Errorf("is %s, but the array given is %s", arrays.Describe(&want), arrays.Describe(a))
+		return fmt.Errorf("is %s, but no array was given", want())
+	case a.Type < ir.I1 || a.Type > ir.F64:
+		return fmt.Errorf("is %s, but the array given has no element type", want())
+	case a.Type != t || !shapeFits(a.Shape, shape):
+		return fmt.Errorf("is %s, but the array given is %s", want(), arrays.Describe(a))
 	}
 	if size, err := arrays.ByteSize(t, a.Shape); err != nil || size != len(a.Data) {
 		return fmt.Errorf("is %s, but the array given has %d bytes of data", arrays.Describe(a), len(a.Data))
@@ -97,26 +104,37 @@ func fits(a *ir.Array, t ir.DType, shape []int) error {
 // Graph returns a new graph whose arguments are the inputs, specialized to
 // their shapes. There is an array for each, which may be nil if its shape is static.
 func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
-	shapes := make([][]int, len(f.Args))
-	for position, arg := range f.Args {
-		a := f.weights[position]
-		if a == nil {
-			a = inputs[slices.Index(f.Inputs, position)]
-		}
-		switch {
-		case a != nil:
-			shapes[position] = a.Shape
-		case slices.Contains(arg.Shape, -1):
-			return nil, diag.Errorf(arg.Span, "arg%d of @%s has a dynamic size, so it needs an array", position, f.Name).
+	shapes := f.shapes()
+	for i, position := range f.Inputs {
+		if inputs[i] != nil {
+			shapes[position] = inputs[i].Shape
+		} else if slices.Contains(shapes[position], -1) {
+			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, so it needs an array", position, f.Name).
 				WithHint("give one with --inputs")
-		default:
-			shapes[position] = arg.Shape
 		}
 	}
 	g, err := f.file.Graph(f.Name, shapes)
 	if err != nil {
 		return nil, err
 	}
+	f.fixWeights(g)
+	return g, nil
+}
+
+// shapes returns what is known of the arguments' shapes before any call.
+func (f *Function) shapes() [][]int {
+	shapes := make([][]int, len(f.Args))
+	for position, arg := range f.Args {
+		shapes[position] = arg.Shape
+		if a := f.weights[position]; a != nil {
+			shapes[position] = a.Shape
+		}
+	}
+	return shapes
+}
+
+// fixWeights makes constants of those arguments of a graph.
+func (f *Function) fixWeights(g *ir.Graph) {
 	all := g.Args
 	g.Args = nil
 	for position, port := range all {
@@ -124,5 +142,4 @@ func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
 			g.Args = append(g.Args, port)
 		}
 	}
-	return g, nil
 }

@@ -29,12 +29,9 @@ type reference struct {
 	at, end int
 }
 
-// Assemble returns the instructions as machine code, followed by the constants
-// that they name. It panics on one that the instruction set lacks.
-func Assemble(insts []Inst, isa ir.ISA) []byte {
-	code := make([]byte, 0, 8*len(insts))
-	labels := map[int32]int{}
-	var references []reference
+// encodeAll returns code whose references are still to be filled in, and where its labels are.
+func encodeAll(insts []Inst, isa ir.ISA) (code []byte, labels map[int32]int, references []reference) {
+	code, labels = make([]byte, 0, 8*len(insts)), map[int32]int{}
 	for i := range insts {
 		switch in := &insts[i]; {
 		case in.Op == Label:
@@ -50,7 +47,13 @@ func Assemble(insts []Inst, isa ir.ISA) []byte {
 			}
 		}
 	}
-	code = pad(code, Alignment)
+	return pad(code, Alignment), labels, references
+}
+
+// Assemble returns the instructions as machine code, followed by the constants
+// that they name. It panics on one that the instruction set lacks.
+func Assemble(insts []Inst, isa ir.ISA) []byte {
+	code, labels, references := encodeAll(insts, isa)
 	constants := map[string]int{}
 	for _, r := range references {
 		data := r.in.Mem.Constant
@@ -65,6 +68,25 @@ func Assemble(insts []Inst, isa ir.ISA) []byte {
 		binary.LittleEndian.PutUint32(code[r.at:], uint32(target-r.end))
 	}
 	return pad(code, Alignment)
+}
+
+// A Relocation asks a linker to write Symbol + Addend - At into the four bytes at At.
+type Relocation struct {
+	Symbol     string
+	At, Addend int
+}
+
+// AssembleForLinker is like [Assemble], but takes each constant for the name of a symbol.
+func AssembleForLinker(insts []Inst, isa ir.ISA) (code []byte, relocations []Relocation) {
+	code, labels, references := encodeAll(insts, isa)
+	for _, r := range references {
+		if symbol := r.in.Mem.Constant; symbol != "" {
+			relocations = append(relocations, Relocation{symbol, r.at, r.at - r.end})
+		} else {
+			binary.LittleEndian.PutUint32(code[r.at:], uint32(labels[r.in.Imm]-r.end))
+		}
+	}
+	return code, relocations
 }
 
 // pad appends no-ops up to a multiple of a power of two.

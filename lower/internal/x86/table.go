@@ -35,6 +35,33 @@ var (
 	Prefetcht1 = row("prefetcht1", "Mb", "0F =18 /2 tests")
 )
 
+// What only the driver of an object file needs.
+var (
+	Je      = row("je", "Jj", "0F =84")
+	Jge     = row("jge", "Jj", "0F =8D")
+	Jb      = row("jb", "Jj", "0F =82")
+	Call    = row("call", "Eq", "=FF /2 tests")
+	Push    = row("push", "Eq", "=FF /6 tests")
+	Pop     = row("pop", "Eq", "=8F /0")
+	Add     = row("add", "Gq Eq", "=03 W1 tied commutes")
+	Cmp     = row("cmp", "Gq Eq", "=3B W1 tests")
+	Cmovl   = row("cmovl", "Gq Eq", "0F =4C W1 tied")
+	Cmovg   = row("cmovg", "Gq Eq", "0F =4F W1 tied")
+	Movsxd  = row("movsxd", "Gq Ed", "=63 W1")
+	Cqo     = row("cqo", "", "=99 W1")
+	Idiv    = row("idiv", "Eq", "=F7 /7 W1 tests")
+	Xadd    = row("xadd", "Mq Gq", "0F =C1 W1 tied")
+	Movsb   = row("movsb", "", "=A4")
+	Stmxcsr = row("stmxcsr", "Md", "0F =AE /3")
+	Ldmxcsr = row("ldmxcsr", "Md", "0F =AE /2 tests")
+	Cpuid   = row("cpuid", "", "0F =A2")
+	Xgetbv  = row("xgetbv", "", "0F =01 /2")
+
+	// These prefixes stand before an instruction. No decoder reads one alone, so they are not rows.
+	Lock = &Op{names: [2]string{"lock"}, opcode: 0xF0}
+	Rep  = &Op{names: [2]string{"rep"}, opcode: 0xF3}
+)
+
 // Mask registers.
 var (
 	Kmov        = row("kmovw", "Vk Wk", "V 0F =90 L0")

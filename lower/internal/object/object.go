@@ -1,0 +1,155 @@
+// Package object writes generated functions as an ELF object and a C header.
+//
+// In process, Go calls the functions. Here that is done by a driver in machine
+// code, in three layers: the entry follows the steps of the program, sweep deals
+// the iterations of a loop to threads, and work calls a function for them. The
+// entry of MLIR's C interface is a wrapper around the first.
+//
+// The driver is written for being plainly right, with its variables in its
+// frame: it runs a few hundred instructions for each kernel. It has no writable
+// data, so calls share nothing.
+package object
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+)
+
+// A Signature is a function as its callers see it.
+type Signature struct {
+	Name          string
+	Args, Results []Port
+	Notes         []string // for the head of the header
+}
+
+// A Port is an argument or a result.
+type Port struct {
+	Position int // in the source, which gives it its name
+	Type     ir.DType
+	Shape    []int
+	Scalar   bool // whether MLIR passes it by value
+	// Written says that the function changes this argument. The program yields the
+	// new contents of all such arguments, in order, after its results.
+	Written bool
+}
+
+func (p Port) bytes() int { return (&ir.Array{Shape: p.Shape}).Len() * p.Type.Size() }
+
+// A Program is all that goes into an object.
+type Program struct {
+	Signature
+	Target ir.Target
+	Table  []Slot
+	// Steps tells the driver what a call does, with that many index variables.
+	Steps func(*Driver)
+	Vars  int
+
+	SharedBytes, PrivateBytes int
+}
+
+// A Function is generated code, with the convention of package isel.
+type Function struct {
+	Label  string
+	Code   []byte
+	Stack  int
+	Errors []string // what it means by returning 1, 2, ...
+}
+
+// A Slot is an entry in the table of addresses that functions are given.
+type Slot struct {
+	Kind  loop.BufferKind
+	Place int    // of an Argument or Result
+	Read  bool   // whether anything reads this Argument
+	Data  []byte // of a Constant, or the Packed arena
+}
+
+// maxBytes keeps code and data within reach of 32-bit distances, with room for the caller's own.
+const maxBytes = math.MaxInt32 - 256<<20
+
+// A writer holds a program while it becomes a file.
+type writer struct {
+	*Program
+	file
+	prefix string // of every name in the header
+
+	errors []string // by their code, from 1
+	// The bytes of stack for all the routines of the driver together, and for the function that needs most.
+	stack, functionStack int
+
+	// The workspace has the shared arena, the new contents of arguments, and a lane for each thread.
+	updates               map[int]int // offsets, by the argument's index
+	fixedBytes, laneBytes int
+}
+
+// Write returns the object and its header.
+func Write(p *Program) (object, header []byte, err error) {
+	w := &writer{Program: p, prefix: identifier(p.Name), errors: []string{"the workspace is null or too small"}}
+	w.layOutWorkspace()
+	w.work()
+	w.sweep()
+	w.run()
+	w.workspaceSize()
+	w.errorText()
+	w.supported()
+	w.cInterface()
+	if size := len(w.text) + len(w.rodata); size > maxBytes {
+		return nil, nil, fmt.Errorf("the object would have %d bytes of code and constants, and the limit is %d", size, maxBytes)
+	}
+	return w.elf(), w.header(), nil
+}
+
+var notInIdentifier = regexp.MustCompile(`[^A-Za-z0-9_]`)
+
+// identifier makes a name fit for C.
+func identifier(name string) string {
+	if name == "" || '0' <= name[0] && name[0] <= '9' {
+		name = "f" + name
+	}
+	return notInIdentifier.ReplaceAllString(name, "_")
+}
+
+// local returns a name for a symbol that only profilers and debuggers see.
+func (w *writer) local(name string) string { return w.prefix + "." + name }
+
+// add adds a function. It returns its address, and what to add to its error codes.
+func (w *writer) add(f *Function) (_ address, firstError int) {
+	const longestLabel = 48
+	name := w.local(fmt.Sprintf("kernel%d.%.*s", len(w.symbols), longestLabel, notInIdentifier.ReplaceAllString(f.Label, "_")))
+	w.define(symbol{name: name}, f.Code, nil)
+	firstError = len(w.errors)
+	w.errors, w.functionStack = append(w.errors, f.Errors...), max(w.functionStack, f.Stack)
+	return address(named(name)), firstError
+}
+
+const cacheLine = 64
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
+
+func (w *writer) layOutWorkspace() {
+	w.updates, w.fixedBytes = map[int]int{}, roundUp(w.SharedBytes, cacheLine)
+	for _, slot := range w.Table {
+		// A result may overlap nothing that is read.
+		if slot.Kind == loop.Argument && slot.Read && w.Args[slot.Place].Written {
+			w.updates[slot.Place] = w.fixedBytes
+			w.fixedBytes += roundUp(w.Args[slot.Place].bytes(), cacheLine)
+		}
+	}
+	w.laneBytes = lanePrivate + roundUp(w.PrivateBytes, cacheLine)
+}
+
+// baseBytes is the size of a workspace without its lanes, with slack to align it.
+func (w *writer) baseBytes() int { return w.fixedBytes + cacheLine }
+
+// written returns the indices of the arguments that the function changes.
+func (w *writer) written() (args []int) {
+	for i, p := range w.Args {
+		if p.Written {
+			args = append(args, i)
+		}
+	}
+	return args
+}
