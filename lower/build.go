@@ -1,7 +1,6 @@
 package lower
 
 import (
-	"context"
 	"fmt"
 	"runtime"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/lower/internal/evaluator"
 	"github.com/lawloom/lawloom/lower/internal/object"
 )
 
@@ -23,8 +23,7 @@ type Signature = object.Signature
 type Port = object.Port
 
 // Build returns a program as a relocatable ELF object for x86-64, and a C header.
-// It runs the prologue, so if there is one and this machine does not run the
-// target's code, it returns [ErrNotNative], wrapped.
+// It works on any machine.
 func Build(p *loop.Program, target ir.Target, signature Signature) (elf, header []byte, err error) {
 	if err := checkSignature(p, signature); err != nil {
 		return nil, nil, err
@@ -75,18 +74,21 @@ func checkSignature(p *loop.Program, s Signature) error {
 
 // pack runs the prologue, and returns the packed arena.
 func pack(p *loop.Program, g *generated, target ir.Target) ([]byte, error) {
-	if len(p.Prologue) == 0 {
-		return make([]byte, g.packedBytes), nil
-	}
-	if !target.Runs() {
-		return nil, fmt.Errorf("%w that packs the constants, which needs x86-64 with %s", ErrNotNative, target.ISA)
+	if len(p.Prologue) == 0 || !target.Runs() {
+		arena, memory := make([]byte, g.packedBytes), map[*loop.Buffer][]byte{}
+		for b, place := range g.places {
+			if place.Slot == packedSlot {
+				memory[b] = arena[place.Offset:]
+			}
+		}
+		return arena, evaluator.Run(p.Prologue, memory)
 	}
 	m, err := load(p, g, runtime.GOMAXPROCS(0))
 	if err != nil {
 		return nil, err
 	}
 	defer m.close()
-	err = m.run(context.Background(), g.prologue, nil, nil, nil)
+	err = m.prepare(g)
 	return slices.Clone(unsafe.Slice((*byte)(m.table[packedSlot]), g.packedBytes)), err
 }
 

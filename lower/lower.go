@@ -2,15 +2,14 @@
 //
 // [Compile] returns an [Executable] for AVX-512 or AVX2. Each primitive is
 // computed exactly as written, so the results are the interpreter's, bit for
-// bit, apart from the payloads of NaNs. [Listing] shows the code, and [Peak]
-// measures what the machine can do at best.
+// bit, apart from the payloads of NaNs. [Build] writes the same code as an object
+// file, [Listing] shows it, and [Peak] measures what the machine can do at best.
 //
 // The loops around parallel ones run in Go. What lies within them is cut into
 // tasks, and each task becomes one position-independent function.
 package lower
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -38,11 +37,10 @@ func Compile(p *loop.Program, target ir.Target) (*Executable, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := m.run(context.Background(), g.prologue, nil, nil, nil); err != nil {
+	if err := m.prepare(g); err != nil {
 		m.close()
 		return nil, err
 	}
-	m.forgetConstants(g)
 	e := &Executable{machine: m, body: g.body, ports: portsOf(p)}
 	e.cleanup = runtime.AddCleanup(e, (*machine).close, m)
 	return e, nil

@@ -14,11 +14,12 @@ import (
 	"github.com/lawloom/lawloom/lower/internal/x86"
 )
 
-// The table of addresses that functions are given begins with the two arenas.
+// The table of addresses that functions are given begins with the arenas.
 // The arguments, the results and the constants follow.
 const (
 	sharedSlot = iota
 	packedSlot
+	stagingSlot // the packed buffers that only the prologue reads
 	firstArgumentSlot
 )
 
@@ -27,11 +28,21 @@ type layout struct {
 	places        map[*loop.Buffer]isel.Place
 	args, results int
 	constants     []*loop.Buffer
-	packedBytes   int
+	readByBody    map[*loop.Buffer]bool
+
+	packedBytes, stagingBytes int
 }
 
 func layOut(p *loop.Program) layout {
-	l := layout{places: map[*loop.Buffer]isel.Place{}}
+	l := layout{places: map[*loop.Buffer]isel.Place{}, readByBody: map[*loop.Buffer]bool{}}
+	for stmt := range p.Body.All {
+		switch stmt := stmt.(type) {
+		case *loop.Value:
+			l.readByBody[stmt.Buffer] = true
+		case *loop.Prefetch:
+			l.readByBody[stmt.Buffer] = true
+		}
+	}
 	for _, port := range portsOf(p) {
 		if port.result {
 			l.results = max(l.results, port.place+1)
@@ -49,8 +60,12 @@ func layOut(p *loop.Program) layout {
 			l.places[b] = isel.Place{Slot: firstArgumentSlot + l.args + l.results + len(l.constants)}
 			l.constants = append(l.constants, b)
 		case loop.Packed:
-			l.places[b] = isel.Place{Slot: packedSlot, Offset: l.packedBytes, Aligned: true}
-			l.packedBytes += aligned(b.Len * b.Type.Size())
+			slot, bytes := packedSlot, &l.packedBytes
+			if !l.readByBody[b] {
+				slot, bytes = stagingSlot, &l.stagingBytes
+			}
+			l.places[b] = isel.Place{Slot: slot, Offset: *bytes, Aligned: true}
+			*bytes += aligned(b.Len * b.Type.Size())
 		case loop.Shared:
 			l.places[b] = isel.Place{Slot: sharedSlot, Offset: b.Place, Aligned: true}
 		case loop.Private:
@@ -136,16 +151,25 @@ func (m *machine) newThread() (thread, error) {
 	return thread{stack: top, private: top}, nil
 }
 
-// forgetConstants lets go of the constants that only the prologue reads.
-func (m *machine) forgetConstants(g *generated) {
+// prepare runs the prologue, and then lets go of what nothing else reads.
+func (m *machine) prepare(g *generated) error {
+	staging, err := native.Allocate(g.stagingBytes)
+	if err != nil {
+		return err
+	}
+	defer staging.Free()
+	m.table[stagingSlot] = staging.At(0)
+	err = m.run(context.Background(), g.prologue, nil, nil, nil)
+	m.table[stagingSlot] = nil
 	for _, b := range g.constants {
-		if slot := g.places[b].Slot; !g.readByBody[b] {
-			m.table[slot] = nil
-			for _, c := range m.idle {
-				c.table[slot] = nil
-			}
+		if !g.readByBody[b] {
+			m.table[g.places[b].Slot] = nil
 		}
 	}
+	for _, c := range m.idle {
+		copy(c.table[stagingSlot:], m.table[stagingSlot:])
+	}
+	return err
 }
 
 func (m *machine) close() {

@@ -76,7 +76,6 @@ type generated struct {
 	units          []*unit
 	prologue, body []kernel
 	vars           int // the most index variables that the steps define at once
-	readByBody     map[*loop.Buffer]bool
 }
 
 func generate(p *loop.Program, target ir.Target, keepInsts bool) (*generated, error) {

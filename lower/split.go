@@ -67,15 +67,6 @@ func split(p *loop.Program) *generated {
 	s := &splitter{generated: &generated{layout: layOut(p)}, ranges: map[int]isel.Var{}}
 	s.prologue = s.kernels("prologue", p.Prologue)
 	s.body = s.kernels("kernel", p.Body)
-	s.readByBody = map[*loop.Buffer]bool{}
-	for stmt := range p.Body.All {
-		switch stmt := stmt.(type) {
-		case *loop.Value:
-			s.readByBody[stmt.Buffer] = true
-		case *loop.Prefetch:
-			s.readByBody[stmt.Buffer] = true
-		}
-	}
 	return s.generated
 }
 
