@@ -69,6 +69,9 @@ type sample struct{ at, is value }
 // anchors gives one point of each strictly increasing function.
 var anchors = map[ir.Op][2]int{ir.OpExp: {0, 1}, ir.OpLog: {1, 0}, ir.OpSqrt: {0, 0}, ir.OpErf: {0, 0}, ir.OpAtan: {0, 0}}
 
+// inverses pairs the functions whose graphs mirror each other.
+var inverses = map[ir.Op]ir.Op{ir.OpExp: ir.OpLog, ir.OpLog: ir.OpExp}
+
 // increasing orders a value of a strictly increasing function among its earlier ones, and returns it.
 func (b *branch) increasing(op ir.Op, s sample) value {
 	if s.is.undefined || !b.monotone && s.at.number() == nil {
@@ -77,6 +80,11 @@ func (b *branch) increasing(op ir.Op, s sample) value {
 	anchor := sample{of(whole(anchors[op][0])), of(whole(anchors[op][1]))}
 	for _, other := range append([]sample{anchor}, b.samples[op]...) {
 		b.require(b.compare(s.at, other.at) == b.compare(s.is, other.is))
+	}
+	if inverse, ok := inverses[op]; ok {
+		for _, other := range b.samples[inverse] {
+			b.require(b.compare(s.at, other.is) == b.compare(s.is, other.at))
+		}
 	}
 	b.samples[op] = append(b.samples[op], s)
 	return s.is

@@ -23,7 +23,7 @@ func Neg(x Number) Number {
 	case x.exact != nil:
 		x.exact = new(big.Rat).Neg(x.exact)
 	case x.Class == Finite:
-		x.mid = newFloat().Neg(x.mid)
+		x.mid = x.newFloat().Neg(x.mid)
 	}
 	return x
 }
@@ -42,15 +42,15 @@ func Add(x, y Number) Number {
 	case x.exact != nil && y.exact != nil:
 		return Fraction(new(big.Rat).Add(x.exact, y.exact))
 	}
-	x, y = x.ball(), y.ball()
+	x, y = balls(x, y)
 	large, small := magnitude(x.mid), magnitude(y.mid)
 	if large < small {
 		x, y, large, small = y, x, small, large
 	}
-	if small < large-2*precision { // big.Float would write out every bit in between
-		return rounded(x.mid, x.err, y.err, small)
+	if small < large-2*x.bits() { // big.Float would write out every bit in between
+		return x.rounded(x.mid, x.err, y.err, small)
 	}
-	return rounded(newFloat().Add(x.mid, y.mid), x.err, y.err)
+	return x.rounded(x.newFloat().Add(x.mid, y.mid), x.err, y.err)
 }
 
 // Sub returns x - y.
@@ -70,8 +70,8 @@ func Mul(x, y Number) Number {
 	case x.is(0) || y.is(0):
 		return Int(0)
 	}
-	x, y = x.ball(), y.ball()
-	return rounded(newFloat().Mul(x.mid, y.mid), magnitude(x.mid)+y.err, magnitude(y.mid)+x.err, x.err+y.err)
+	x, y = balls(x, y)
+	return x.rounded(x.newFloat().Mul(x.mid, y.mid), magnitude(x.mid)+y.err, magnitude(y.mid)+x.err, x.err+y.err)
 }
 
 func infiniteOfSign(sign int, sure bool) Number {
@@ -108,7 +108,7 @@ func inverse(x Number) Number {
 		return Number{exact: new(big.Rat).Inv(x.exact)}
 	}
 	// A sure sign means that the ball stays above half of its midpoint.
-	return rounded(newFloat().Quo(big.NewFloat(1), x.mid), x.err-2*magnitude(x.mid)+1)
+	return x.rounded(x.newFloat().Quo(big.NewFloat(1), x.mid), x.err-2*magnitude(x.mid)+1)
 }
 
 // Max returns the larger of x and y.
@@ -123,8 +123,8 @@ func Max(x, y Number) Number {
 	if sure {
 		return x
 	}
-	x, y = x.ball(), y.ball()
-	return rounded(x.mid, x.err, y.err)
+	x, y = balls(x, y)
+	return x.rounded(x.mid, x.err, y.err)
 }
 
 // Floor returns the largest integer that is not above x.
@@ -204,5 +204,5 @@ func Sqrt(x Number) Number {
 	}
 	x = x.ball()
 	size := magnitude(x.mid) / 2
-	return rounded(newFloat().Sqrt(x.mid), math.Max(x.err-size, size-precision+2)+1)
+	return x.rounded(x.newFloat().Sqrt(x.mid), math.Max(x.err-size, size-x.bits()+2)+1)
 }

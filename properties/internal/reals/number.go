@@ -1,9 +1,10 @@
 // Package reals computes with real numbers, and knows how sure it is.
 //
 // A [Number] is an exact fraction for as long as that is possible and small,
-// and after that a ball: a midpoint of 256 bits and a bound on its error. So a
-// comparison is either right or says that it cannot tell, and a difference
-// between the sides of a law is never an artefact of rounding.
+// and after that a ball: a midpoint of 256 bits, or of 2,048 if it is
+// [Number.Fine], and a bound on its error. So a comparison is either right or
+// says that it cannot tell, and a difference between the sides of a law is
+// never an artefact of rounding.
 package reals
 
 import (
@@ -14,7 +15,8 @@ import (
 )
 
 const (
-	precision     = 256     // bits of a midpoint
+	usualBits     = 256     // of a midpoint
+	fineBits      = 2048    // enough to see exp(-1400) beside 1
 	largestExact  = 4096    // bits of a fraction
 	widestBinade  = 1 << 28 // the largest binary exponent
 	roundingSlack = 1e-3    // covers the rounding of the error bounds themselves
@@ -37,6 +39,7 @@ type Number struct {
 	Class Class
 	exact *big.Rat // the value if it is known exactly, or the sign of an infinity
 	mid   *big.Float
+	fine  bool
 	err   float64 // the base-2 logarithm of a bound on the distance from mid
 }
 
@@ -71,7 +74,7 @@ func Decimal(v float64) Number {
 // Around returns a number of which it is only known that it is within radius of x. Both are finite.
 func Around(x, radius Number) Number {
 	x, radius = x.ball(), radius.ball()
-	return rounded(x.mid, x.err, magnitude(radius.mid), radius.err)
+	return x.rounded(x.mid, x.err, magnitude(radius.mid), radius.err)
 }
 
 func infinity(sign int) Number { return Number{Class: Infinite, exact: big.NewRat(int64(sign), 1)} }
@@ -96,24 +99,45 @@ func (x Number) Float() float64 {
 	return v
 }
 
-func newFloat() *big.Float { return new(big.Float).SetPrec(precision) }
+// Fine returns x, such that what is computed from it has more bits. A fraction
+// that is computed from fractions must be made so again.
+func (x Number) Fine() Number {
+	x.fine = true
+	return x
+}
+
+func (x Number) bits() float64 {
+	if x.fine {
+		return fineBits
+	}
+	return usualBits
+}
+
+func (x Number) newFloat() *big.Float { return new(big.Float).SetPrec(uint(x.bits())) }
+
+// balls returns two finite numbers as balls, both fine if either is.
+func balls(x, y Number) (_, _ Number) {
+	x.fine = x.fine || y.fine
+	y.fine = x.fine
+	return x.ball(), y.ball()
+}
 
 // ball returns a finite x as a ball.
 func (x Number) ball() Number {
 	if x.exact == nil {
 		return x
 	}
-	return rounded(newFloat().SetRat(x.exact))
+	return x.rounded(x.newFloat().SetRat(x.exact))
 }
 
-// rounded returns the ball about a result, whose error is at most the sum of
-// its own rounding and the errors given as logarithms.
-func rounded(mid *big.Float, errs ...float64) Number {
+// rounded returns the ball about a result from x, whose error is at most the sum
+// of its own rounding and the errors given as logarithms.
+func (x Number) rounded(mid *big.Float, errs ...float64) Number {
 	size := magnitude(mid)
 	if mid.Sign() != 0 && math.Abs(size) > widestBinade {
 		return unknown
 	}
-	err := size - precision + 1
+	err := size - x.bits() + 1
 	for _, e := range errs {
 		if high, low := max(err, e), min(err, e); !math.IsInf(high, -1) {
 			err = high + math.Log2(1+math.Exp2(low-high))
@@ -122,7 +146,7 @@ func rounded(mid *big.Float, errs ...float64) Number {
 	if err > widestBinade {
 		return unknown
 	}
-	return Number{mid: mid, err: err + roundingSlack}
+	return Number{mid: mid, fine: x.fine, err: err + roundingSlack}
 }
 
 // magnitude returns the base-2 logarithm of |f|.

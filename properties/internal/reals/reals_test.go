@@ -38,6 +38,9 @@ func TestIdentitiesAreNeverRefuted(t *testing.T) {
 			blur := Exp(Int(rng.Int64N(190)))
 			x = Sub(Add(x, blur), blur)
 		}
+		if rng.IntN(8) == 0 {
+			return x.Fine()
+		}
 		return x
 	}
 	sharp := 0
@@ -66,6 +69,21 @@ func TestIdentitiesAreNeverRefuted(t *testing.T) {
 	}
 	if sharp < 1500 {
 		t.Errorf("only %d of 3000 results are sharp", sharp)
+	}
+}
+
+func TestFineNumbersSeeMore(t *testing.T) {
+	for i, difference := range []func(fine func(Number) Number) Number{
+		func(fine func(Number) Number) Number { return Sub(Log(Add(Int(1), Exp(fine(Int(1000))))), Int(1000)) },
+		func(fine func(Number) Number) Number { return Sub(Int(1), Erf(fine(Int(30)))) },
+		func(fine func(Number) Number) Number {
+			return Sub(Cos(fine(Int(1))), Cos(fine(Add(Int(1), Decimal(1e-300)))))
+		},
+	} {
+		_, usually := difference(func(x Number) Number { return x }).Sign()
+		if sign, sure := difference(Number.Fine).Sign(); usually || !sure || sign != 1 {
+			t.Errorf("difference %d is seen usually: %v, and finely: %v, with the sign %d", i, usually, sure, sign)
+		}
 	}
 }
 

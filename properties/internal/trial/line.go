@@ -15,6 +15,7 @@ type line struct {
 	claim.Claim
 	nodes             []node // operands first
 	when, left, right []int  // indices of nodes
+	fine              bool   // whether to compute with more bits
 }
 
 type node struct {
@@ -70,6 +71,9 @@ func (l *line) at(point []reals.Number) func(node int) reals.Number {
 	value = func(i int) reals.Number {
 		if !done[i] {
 			values[i], done[i] = l.nodes[i].compute(point, value), true
+			if l.fine {
+				values[i] = values[i].Fine()
+			}
 		}
 		return values[i]
 	}
@@ -218,11 +222,10 @@ func (l *line) example(point []reals.Number) Example {
 	value := l.at(point)
 	outcome, part := l.outcome(value)
 	left, right := value(l.left[part]), value(l.right[part])
-	digits := 7
-	for outcome == Differs && digits < 75 && left.Text(digits) == right.Text(digits) {
-		digits++
+	example := Example{Part: part, Left: left.Text(fewestDigits), Right: right.Text(fewestDigits)}
+	if outcome == Differs {
+		example.Left, example.Right = apart(left, right)
 	}
-	example := Example{Part: part, Left: left.Text(digits), Right: right.Text(digits)}
 	if l.Left[part].Type == ir.I1 {
 		example.Left, example.Right = truthText(left), truthText(right)
 	}
@@ -234,6 +237,21 @@ func (l *line) example(point []reals.Number) Example {
 		}
 	}
 	return example
+}
+
+const fewestDigits, mostDigits = 7, 24
+
+// apart writes two different numbers so that they look different.
+func apart(left, right reals.Number) (_, _ string) {
+	for digits := fewestDigits; digits <= mostDigits; digits++ {
+		if left.Text(digits) != right.Text(digits) {
+			return left.Text(digits), right.Text(digits)
+		}
+	}
+	if sign, _ := reals.Compare(left, right); sign > 0 {
+		return left.Text(fewestDigits), "less by " + reals.Sub(left, right).Text(2)
+	}
+	return left.Text(fewestDigits), "more by " + reals.Sub(right, left).Text(2)
 }
 
 func truthText(x reals.Number) string {

@@ -65,6 +65,9 @@ type Effort int
 // exact claim over at most 16 bits is tried on every point.
 const Thorough Effort = 1500
 
+// fewer is by how much the effort is divided for the trial with more bits.
+const fewer = 12
+
 // Run tests a claim.
 func Run(c claim.Claim, effort Effort) Result {
 	rng := rand.New(rand.NewPCG(1, 2))
@@ -80,6 +83,12 @@ func Run(c claim.Claim, effort Effort) Result {
 	if !result.Outcome.Refutes() {
 		if example, found := l.pole(rng, effort); found {
 			result.Outcome, result.Example = RightUndefined, example
+		}
+	}
+	// A function that saturates differs from its limit by less than the usual bits show.
+	if l.fine = true; result.Outcome == Agrees && effort > fewer {
+		if closer := search(l, l.points(rng, effort/fewer)); closer.Outcome.Refutes() {
+			return closer
 		}
 	}
 	return result
