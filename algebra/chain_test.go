@@ -91,10 +91,18 @@ type outcome string
 
 const (
 	bounded   outcome = "one pass, with a drift bound"
+	measured  outcome = "one pass, which measures its own growth"
 	unbounded outcome = "one pass over the reals only"
 	blocked   outcome = "no"
 	unknown   outcome = "unknown"
 )
+
+func worstDrift(c *algebra.Chain, blocks, pieces int) (worst float64) {
+	for _, fold := range c.Folds {
+		worst = max(worst, c.Summary.Drift(fold, blocks, pieces))
+	}
+	return worst
+}
 
 func outcomeOf(c *algebra.Chain) outcome {
 	switch {
@@ -104,8 +112,10 @@ func outcomeOf(c *algebra.Chain) outcome {
 		return unknown
 	case c.Summary == nil:
 		return blocked
-	case math.IsInf(c.Summary.Drift(1024), 1):
+	case math.IsInf(worstDrift(c, 1024, 1), 1):
 		return unbounded
+	case slices.ContainsFunc(c.Summary.Steps, func(s properties.Step) bool { return strings.Contains(s.Stage.Name(), ":tally") }):
+		return measured
 	}
 	return bounded
 }
@@ -165,10 +175,13 @@ var formulas = []struct {
 	{"top(log" + softmax + ")", bounded, ""},
 	{"sum(" + softmax + " * log2" + softmax + ")", bounded, ""},
 
-	{"sum(" + dev + " * (y - mean(y)))", unbounded, ""},
-	{"sum(powf(y - sum(" + softmax + " * y), 2) * " + softmax + ")", unbounded, ""},
+	{"sum(" + dev + " * (y - mean(y)))", measured, ""},
+	{"sum(powf(y - sum(" + softmax + " * y), 2) * " + softmax + ")", measured, ""},
+	{"sum(powf(x - sum(x * abs(y)) / sum(abs(y)), 2) * abs(y))", measured, ""},
+	{"sum(" + dev + " * rsqrt(mean(" + dev + " * " + dev + ") + 1e-5) * y)", measured, ""},
+	{"sum(powf(y - mean(x), 2))", measured, ""},
+
 	{"sum(powf(y - x * mean(x * y), 2))", unbounded, ""},
-	{"sum(powf(y - mean(x), 2))", unbounded, ""},
 	{"top(" + dev + " + y)", unbounded, ""},
 	{"top(exp" + below + " * y)", unbounded, ""},
 	{"prod(x / mean(x))", unbounded, ""},
@@ -203,13 +216,17 @@ func mild(random *rand.Rand, t ir.DType, n int) []*ir.Array {
 func TestFormulas(t *testing.T) {
 	for _, test := range formulas {
 		t.Run(test.formula, func(t *testing.T) {
-			g := spell(t, test.formula, ir.F64, ir.Fixed(40), nil)
+			n := 40
+			if test.want == measured { // the means of shorter blocks leap too far
+				n = 400
+			}
+			g := spell(t, test.formula, ir.F64, ir.Fixed(n), nil)
 			c := whole(properties.Prelude(), g)
 			if got := outcomeOf(c); got != test.want {
 				t.Fatalf("got %q, want %q: %+v", got, test.want, c)
 			}
 			if c.Summary != nil {
-				if agree(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(1, 2)), ir.F64, 40)), 1e-11) > 0 {
+				if agree(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(1, 2)), ir.F64, n)), 1e-11) > 0 {
 					t.Error("the guard failed on mild data")
 				}
 			} else if got := strings.ReplaceAll(c.Obstacle.Subterm, "y", "x"); test.subterm != "" && got != strings.ReplaceAll(test.subterm, "y", "x") {
@@ -227,7 +244,7 @@ func TestMaximaKeepEveryBit(t *testing.T) {
 	for _, formula := range []string{"top" + below, "top(abs(x - top(y)))", "bottom((bottom(y) - x) / 3)", "top(powf(x - top(y), 2))"} {
 		g := spell(t, formula, ir.F32, ir.Fixed(40), nil)
 		c := whole(properties.Prelude(), g)
-		if outcomeOf(c) != bounded || c.Summary.Drift(5) != 0 {
+		if outcomeOf(c) != bounded || worstDrift(c, 5, 1) != 0 {
 			t.Fatalf("%s: %+v, want no drift", formula, c)
 		}
 		agree(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(3, 4)), ir.F32, 40)), 0)
@@ -248,7 +265,7 @@ func TestStagesDoNotHideAMean(t *testing.T) {
 func TestIntegersAreExact(t *testing.T) {
 	g := spell(t, "sum("+below+" * "+below+" * (y - sum(x)))", ir.I32, ir.Fixed(40), nil)
 	c, random := whole(properties.Prelude(), g), rand.New(rand.NewPCG(5, 6))
-	if outcomeOf(c) != bounded || c.Summary.Drift(5) != 0 {
+	if outcomeOf(c) != bounded || worstDrift(c, 5, 1) != 0 {
 		t.Fatalf("got %+v, want no drift", c)
 	}
 	wide := func(int) float64 { return float64(random.Int32() >> 2) }
@@ -284,7 +301,7 @@ law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b
 		{"sum(exp" + below + ")", ring + "law apart(u, v: float): exp(u - v) = exp(u) / exp(v)", bounded},
 		{"sum(cos" + dev + ")", ring + rotation, bounded},
 		{"sum(cos" + dev + ")", ring + "law period(a: float): sin(a + 2 * pi) = sin(a)" + rotation, bounded},
-		{"sum(cosh" + dev + ")", ring + hyperbolic, unbounded},
+		{"sum(cosh" + dev + ")", ring + hyperbolic, measured},
 		{"top" + dev, operators, blocked},
 		{"top(x * cosh(sum(x)))", ring + scaling, blocked},
 		{"top(x * cosh(sum(x)))", ring + scaling + "law above(a: float): cosh(a) >= 1", bounded},

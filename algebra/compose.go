@@ -150,6 +150,7 @@ var growthReasons = [...]string{
 	properties.NoGrowth:      "no move cancels",
 	properties.MomentGrowth:  "deviations from a running mean are bounded by those from the true one",
 	properties.BoundedGrowth: "moves mix the terms by bounded coefficients",
+	properties.GuardedGrowth: "the pass measures how much its moves may cancel, and its guard limits that",
 }
 
 func (c *Chain) boundedEquiv() Verdict {

@@ -21,7 +21,7 @@ func TestSummariesRunNatively(t *testing.T) {
 	const n = 100
 	drift, _ := properties.ParseContract("1e-3")
 	for _, test := range formulas {
-		if test.want != bounded {
+		if test.want != bounded && test.want != measured {
 			continue
 		}
 		t.Run(test.formula, func(t *testing.T) {

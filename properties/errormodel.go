@@ -31,6 +31,9 @@ const (
 	// BoundedGrowth is for moves that mix terms by bounded coefficients, as a
 	// rotation does. Errors are then measured against all of the state's terms.
 	BoundedGrowth
+	// GuardedGrowth is for moves that may cancel, as a covariance's do. The pass
+	// measures the growth, and its guard fails beyond a limit.
+	GuardedGrowth
 	// UnboundedGrowth is for everything else: some input cancels without limit.
 	UnboundedGrowth
 )
@@ -42,7 +45,7 @@ type PivotedSum struct {
 	Sum    ir.DType // the type in which the terms are added, which may be wider
 	Terms  int      // how many are added, or 0 if that is known only at run time
 	Growth Growth
-	Order  float64 // the power of MomentGrowth, or the norm of a move of BoundedGrowth
+	Order  float64 // the power of MomentGrowth, the norm of a move of BoundedGrowth, or the limit of GuardedGrowth
 
 	Term, Move, Finish float64 // the [Roundings] of one term, one move and the finish
 }
@@ -80,6 +83,8 @@ func (s PivotedSum) amplification(blocks int) (growth, moves float64) {
 		return s.momentAmplification(blocks)
 	case s.Growth == BoundedGrowth:
 		return s.Order, s.Order * s.Order * cuts * (s.Move + 1)
+	case s.Growth == GuardedGrowth:
+		return s.Order, s.Order * cuts * (s.Move + 1)
 	}
 	return 1, cuts * (s.Move + 1)
 }

@@ -62,9 +62,9 @@ type Summary struct {
 	Finite []*ir.Tensor
 	// Rewritten lists the reductions that use others. The rest are only cut into blocks.
 	Rewritten []*ir.Stage
-	// Drift bounds how much more error any of those has than as written, when
-	// the axis is cut into that many blocks.
-	Drift func(blocks int) float64
+	// Drift bounds how much more error a reduction has than as written, when the
+	// axis is cut into that many blocks in all, and those run in that many pieces.
+	Drift func(fold *ir.Stage, blocks, pieces int) float64
 	// Join lets pieces of the axis run apart, as on several threads. It may be nil.
 	Join *Join
 }
@@ -77,8 +77,6 @@ type Join struct {
 	// Stages are maps that define, in order, each State's Tensor. They read
 	// each other's outputs, both sides, and what does not vary along the axis.
 	Stages []*ir.Stage
-	// Drift is the summary's when its blocks, counted in all, run in that many pieces.
-	Drift func(blocks, pieces int) float64
 }
 
 // A JoinedState is an output of a summary's Steps, with the tensors that stand

@@ -21,7 +21,7 @@ func (s *Schedule) Drifts() []Drift {
 	for _, k := range s.ordered() {
 		for _, r := range k.rewrites() {
 			for _, fold := range r.folds {
-				drifts = append(drifts, Drift{sourceOf(fold), r.bound(k.Pieces(StreamAxis), k.Parts())})
+				drifts = append(drifts, Drift{sourceOf(fold), r.drift(fold, k.Pieces(StreamAxis), k.Parts())})
 			}
 		}
 	}

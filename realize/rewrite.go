@@ -18,16 +18,8 @@ type rewrite struct {
 	folds  []*ir.Stage
 	nodes  []*Node // blockwise, then finishing, then asWritten
 	finite []*ir.Tensor
-	drift  func(blocks int) float64
+	drift  func(fold *ir.Stage, blocks, parts int) float64
 	join   *properties.Join // or nil
-}
-
-// bound returns the rewrite's drift when its axis is cut into blocks, and those are divided into parts.
-func (r *rewrite) bound(blocks, parts int) float64 {
-	if parts > 1 {
-		return r.join.Drift(blocks, parts)
-	}
-	return r.drift(blocks)
 }
 
 func fallbackNode(fold *Node, stage *ir.Stage, axis int) *Node {
@@ -44,7 +36,7 @@ func (s *Schedule) install(r *rewrite) {
 // checkDrift refuses a rewrite whose error, so cut, is over the budget.
 func (s *Schedule) checkDrift(r *rewrite, blocks, parts int) error {
 	for _, fold := range r.folds {
-		if err := s.space.Budget.covers(r.bound(blocks, parts), fold); err != nil {
+		if err := s.space.Budget.covers(r.drift(fold, blocks, parts), fold); err != nil {
 			return err
 		}
 	}
@@ -71,7 +63,7 @@ func (s *Schedule) replace(step Step) error {
 		return err
 	}
 	stages, source, inputs := form.Stages, n.Stage, n.inputs
-	r := &rewrite{folds: []*ir.Stage{source}, finite: form.Finite, drift: func(int) float64 { return form.Drift }}
+	r := &rewrite{folds: []*ir.Stage{source}, finite: form.Finite, drift: func(*ir.Stage, int, int) float64 { return form.Drift }}
 	if last := len(stages) - 1; len(r.finite) > 0 {
 		stages, r.nodes = stages[:last], []*Node{{Stage: stages[last], role: finishing, axis: -1}, fallbackNode(n, source, -1)}
 	} else {

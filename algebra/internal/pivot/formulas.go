@@ -84,7 +84,7 @@ func (r *Result) Formulas() Formulas {
 		stages = append(stages, f.Stage)
 	}
 	n, all := NewNamer(stages...), Formulas{}
-	shown := slices.DeleteFunc(slices.Clone(r.chain.slots), func(s *slot) bool { return s.role == roleMove || s.role == roleWatch })
+	shown := slices.DeleteFunc(slices.Clone(r.chain.slots), func(s *slot) bool { return slices.Contains([]role{roleMove, roleWatch, roleTally}, s.role) })
 	for _, s := range shown {
 		for _, out := range s.step.Stage.Outputs {
 			n.names[out.Tensor] = out.Tensor.Name[strings.LastIndex(out.Tensor.Name, ":")+1:]

@@ -38,11 +38,8 @@ func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
 		if u := terms.find(part.Product); u != nil {
 			one.Growth, one.Order = r.growth(u, terms)
 		}
-		if one.Growth == properties.UnboundedGrowth {
-			r.forfeitBound("its terms may be far larger about a pivot than about the final value, and then cancel")
-		}
 		r.account.Growth = max(r.account.Growth, one.Growth)
-		r.drifts = append(r.drifts, one.Drift)
+		r.charge(one.Drift)
 	}
 	for _, u := range terms {
 		if k := r.moment(u); k > 0 && k%2 == 0 {
@@ -54,7 +51,12 @@ func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
 // forfeitBound records that the derivation is right over the reals, and no more.
 func (r *reduction) forfeitBound(why string) {
 	r.account.Growth, r.account.Loss = properties.UnboundedGrowth, cmp.Or(r.account.Loss, why)
-	r.drifts = append(r.drifts, properties.PivotedSum{Growth: properties.UnboundedGrowth}.Drift)
+	r.charge(properties.PivotedSum{Growth: properties.UnboundedGrowth}.Drift)
+}
+
+// charge adds a bound to those of which the fold's drift is the worst.
+func (r *reduction) charge(drift func(blocks, pieces int) float64) {
+	r.drifts[r.Stage] = append(r.drifts[r.Stage], drift)
 }
 
 // degree returns how many times a product rounds a deviation.
@@ -76,6 +78,7 @@ func (r *reduction) moment(u *term) int {
 }
 
 // growth returns how far the moves can magnify the errors in a term's sum.
+// Where that depends on the data, it has the guard see to a limit.
 func (r *reduction) growth(u *term, terms closure) (properties.Growth, float64) {
 	reached := closure{u}
 	for i := 0; i < len(reached); i++ {
@@ -98,7 +101,8 @@ func (r *reduction) growth(u *term, terms closure) (properties.Growth, float64) 
 	if norm := r.norm(reached); norm <= largestNorm {
 		return properties.BoundedGrowth, norm
 	}
-	return properties.UnboundedGrowth, 0
+	r.guardGrowth(reached)
+	return properties.GuardedGrowth, mostGrowth
 }
 
 // signs compares the signs of a polynomial's monomials. They are not alike

@@ -69,8 +69,7 @@ func (r *reduction) gain(u *term) *ir.Expr {
 	if factor.Op == ir.OpConst || r.ranges.Of(factor).Magnitude() <= 1 && !slices.ContainsFunc(u.Product, large) {
 		return one
 	}
-	times, _ := substitute(parts[own].times, func(atom *ir.Expr) (ring.Poly, error) { return ring.Atom(r.coefficient(atom)), nil })
-	size := magnitude(times.Expr(t))
+	size := magnitude(r.moveBy(parts[own], r.coefficient).Expr(t))
 	p := r.rows(roleWatch, size)
 	grown := ir.Apply(ir.OpMax, one, ir.Apply(ir.OpMul, p.previous(), size))
 	p.define(p.acc(), one, ir.Apply(ir.OpSelect, atMost(ir.Number(t, limit.tiny), size), grown, ir.Number(t, math.NaN())))

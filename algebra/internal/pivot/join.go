@@ -10,7 +10,7 @@ import (
 // A step starts a later block from the old state, moved to the new pivots. The
 // merge does just that to each side, in place of folding a block.
 func (c *chain) join() *properties.Join {
-	join, left, right := &properties.Join{Drift: c.drift}, side{}, side{}
+	join, left, right := &properties.Join{}, side{}, side{}
 	for _, s := range c.slots {
 		if s.role == roleFold && s.forms == nil {
 			return nil
@@ -30,7 +30,7 @@ func (c *chain) join() *properties.Join {
 			switch s.role {
 			case roleMove:
 				continue
-			case roleFold, roleCount:
+			case roleFold, roleCount, roleTally:
 				value = ir.Apply(s.forms[i].Op, left.of(laterInit(out)), right.of(laterInit(out)))
 			case roleWatch:
 				worst := ir.Apply(ir.OpMax, left.of(laterInit(out)), right.of(laterInit(out)))

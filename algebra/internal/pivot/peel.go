@@ -127,7 +127,7 @@ func (r *reduction) pass(passage rules.Passage, e *ir.Expr) (*ir.Expr, error) {
 func (r *reduction) chargeWobble(e *ir.Expr) {
 	if e.Op.IsComposite() {
 		drift := properties.Roundings(e) * e.Type.Roundoff()
-		r.drifts = append(r.drifts, func(_, _ int) float64 { return drift })
+		r.charge(func(_, _ int) float64 { return drift })
 	}
 }
 

@@ -18,8 +18,8 @@
 // For Σ |x - r| no law applies in step 2, and that subterm is the obstacle.
 //
 // Any pivot is right over the reals. What it costs in floats is judged in
-// growth.go, and what can only be seen at run time is checked by guard.go. A
-// maximum needs no pivot: a function that passes through it moves out whole,
+// growth.go, and what can only be seen at run time is checked by guard.go and
+// tally.go. A maximum needs no pivot: a function that passes through it moves out whole,
 // with every bit kept (peel.go).
 package pivot
 
@@ -86,7 +86,7 @@ type chain struct {
 	slots   []*slot
 	names   map[role]int
 	summary properties.Summary
-	drifts  []func(blocks, pieces int) float64
+	drifts  map[*ir.Stage][]func(blocks, pieces int) float64
 }
 
 // A result is an output of one of the folds.
@@ -105,6 +105,7 @@ func Derive(book *rules.Book, graph Graph, folds []Fold) (*Result, *Obstacle) {
 	c := &chain{
 		book: book, graph: graph, folds: folds,
 		inlined: map[ir.Key]*ir.Expr{}, results: map[*ir.Tensor]*result{}, names: map[role]int{},
+		drifts: map[*ir.Stage][]func(int, int) float64{},
 	}
 	derived := &Result{Summary: &c.summary, chain: c}
 	for _, f := range folds {
@@ -120,14 +121,13 @@ func Derive(book *rules.Book, graph Graph, folds []Fold) (*Result, *Obstacle) {
 	for _, s := range c.slots {
 		c.summary.Steps = append(c.summary.Steps, s.step)
 	}
-	c.summary.Drift = func(blocks int) float64 { return c.drift(blocks, 1) }
-	c.summary.Join = c.join()
+	c.summary.Drift, c.summary.Join = c.drift, c.join()
 	return derived, nil
 }
 
-// drift returns the worst of the folds' drifts.
-func (c *chain) drift(blocks, pieces int) (worst float64) {
-	for _, drift := range c.drifts {
+// drift returns the worst of the drifts of a fold's outputs.
+func (c *chain) drift(fold *ir.Stage, blocks, pieces int) (worst float64) {
+	for _, drift := range c.drifts[fold] {
 		worst = max(worst, drift(blocks, pieces))
 	}
 	return worst

@@ -20,6 +20,7 @@ const (
 	rolePivot role = "p"     // the running estimate of a late value
 	roleMove  role = "move"  // a coefficient that moves the state to this block's pivot
 	roleWatch role = "watch" // the running worst of something that a guard checks
+	roleTally role = "tally" // a running sum of magnitudes that a guard checks
 )
 
 // A slot is a step of the summary.

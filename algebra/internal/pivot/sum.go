@@ -171,15 +171,20 @@ func (r *reduction) moved(u *term, terms closure, coefficient func(*ir.Expr) *ir
 	t := r.form.Identity.Type
 	var own, corrections *ir.Expr
 	for _, part := range group(u.move, r.isData) {
-		times, _ := substitute(part.times, func(atom *ir.Expr) (ring.Poly, error) { return ring.Atom(coefficient(atom)), nil })
 		source := terms.find(part.Product)
-		if moved := scale(times, ir.Cast(ir.OpConvert, t, source.place.previous())); source == u {
+		if moved := scale(r.moveBy(part, coefficient), ir.Cast(ir.OpConvert, t, source.place.previous())); source == u {
 			own = moved
 		} else {
 			corrections = plus(corrections, moved)
 		}
 	}
 	return plus(own, corrections)
+}
+
+// moveBy returns the multiplier of one part of a move, with its atoms written by a function.
+func (r *reduction) moveBy(part multiple, coefficient func(*ir.Expr) *ir.Expr) ring.Poly {
+	times, _ := substitute(part.times, func(atom *ir.Expr) (ring.Poly, error) { return ring.Atom(coefficient(atom)), nil })
+	return times
 }
 
 // coefficient returns an atom of a move as a read of a step of its own.

@@ -1,0 +1,107 @@
+package pivot
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/ring"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// Nothing bounds in advance how much larger the terms of a covariance are about
+// a pivot than about the means, so the pass measures it. Beside the sum of a
+// term it keeps two sums of magnitudes, which each move scales as it does the term:
+//
+//	bulk:  of the terms, each about the pivot of its own block
+//	slack: of all that moves have added to them, taken term by term
+//
+// Every rounding error is a small multiple of the roundoff times bulk + slack,
+// and the source's terms have magnitudes of at least bulk - slack in all.
+
+// mostGrowth is how many times the first may exceed the second, for the guard to hold.
+const mostGrowth = 8
+
+// A tally is the bulk and slack of a term. Either has no slot if it needs none.
+type tally struct {
+	sum         place
+	bulk, slack place
+}
+
+// size returns a bound on bulk + slack, now or before this block.
+func (t tally) size(at func(place) *ir.Expr, of ir.DType) *ir.Expr {
+	var slack *ir.Expr
+	if t.slack.slot != nil {
+		slack = at(t.slack)
+	}
+	if t.bulk.slot != nil {
+		return plus(at(t.bulk), slack)
+	}
+	// Terms of one sign add up to their bulk, but for the slack.
+	return plus(magnitude(ir.Cast(ir.OpConvert, of, at(t.sum))), plus(slack, slack))
+}
+
+// guardGrowth requires that the first of some terms, whose moves stay among
+// them, has grown by no more than [mostGrowth].
+func (r *reduction) guardGrowth(terms closure) {
+	t, tallies := r.form.Identity.Type, map[*term]tally{}
+	for _, u := range terms {
+		tallies[u] = r.newTally(u)
+	}
+	for _, u := range terms {
+		own, added := ir.Number(t, 0), (*ir.Expr)(nil)
+		for _, part := range group(u.move, r.isData) {
+			times := r.book.Fold(magnitude(r.moveBy(part, r.coefficient).Expr(t)))
+			if source := terms.find(part.Product); source == u {
+				own = times
+			} else {
+				added = plus(added, ir.Apply(ir.OpMul, times, tallies[source].size(place.previous, t)))
+			}
+		}
+		scaled := func(p place) *ir.Expr { return r.book.Fold(ir.Apply(ir.OpMul, own, p.previous())) }
+		if p := tallies[u].bulk; p.slot != nil {
+			p.define(ir.Apply(ir.OpAdd, p.acc(), magnitude(r.arrange(u.Product).Poly().Expr(t))), r.form.Identity, scaled(p))
+		}
+		if p := tallies[u].slack; p.slot != nil {
+			p.define(p.acc(), r.form.Identity, plus(scaled(p), added))
+		}
+	}
+	first := tallies[terms[0]]
+	most, least := first.size(place.read, t), magnitude(first.sum.read())
+	if first.bulk.slot != nil && first.slack.slot != nil {
+		least = ir.Apply(ir.OpMax, least, ir.Apply(ir.OpSub, first.bulk.read(), first.slack.read()))
+	} else if first.bulk.slot != nil {
+		least = most
+	}
+	r.require(isFinite(most), atMost(ir.Apply(ir.OpMul, most, ir.Number(t, 1.0/mostGrowth)), least))
+}
+
+// newTally returns the slots of a term's tally, which are left to be defined.
+func (r *reduction) newTally(u *term) tally {
+	t, sum := tally{sum: u.place}, u.place.read()
+	keep := func(folded ir.LoopSet) place {
+		p := r.allocate(roleTally, sum, r.parallel(sum.Loops()), folded)
+		p.forms = []*fold.Form{{Op: ir.OpAdd}}
+		return p
+	}
+	keepsSign := !slices.ContainsFunc(u.Product, r.mayChangeSign)
+	for _, part := range group(u.move, r.isData) {
+		switch {
+		case part.Key() == u.Key():
+			keepsSign = keepsSign && len(part.times) == 1 && part.times[0].Coef.Sign() > 0 && !slices.ContainsFunc(part.times[0].Product, r.mayBeNegative)
+		case t.slack.slot == nil:
+			t.slack = keep(0)
+		}
+	}
+	if !keepsSign {
+		t.bulk = keep(r.Stage.Reductions())
+	}
+	return t
+}
+
+func (r *reduction) mayChangeSign(p ring.Power) bool {
+	return p.Exp%2 != 0 && r.ranges.Of(p.Base).Sign() == 0
+}
+
+func (r *reduction) mayBeNegative(p ring.Power) bool {
+	return p.Exp%2 != 0 && r.ranges.Of(p.Base).Sign() <= 0
+}
