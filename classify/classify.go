@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"
@@ -26,6 +27,8 @@ type Report struct {
 	Regions []*Region `json:"regions"`
 	// Refused holds the dependent reductions that need more than one pass.
 	Refused []*Refusal `json:"refused"`
+
+	classesAt map[diag.Span][]string // those of each op and of the regions that hold it
 }
 
 // Verdicts names what was derived of an op or a region.
@@ -37,6 +40,7 @@ type Verdicts struct {
 	Policies []string `json:"policies,omitempty"` // those that select it by a class
 
 	profile *algebra.Profile // nil for an op that was not analyzed
+	ops     []diag.Span      // those that it speaks of
 }
 
 // An Op is the verdicts on one Linalg op, taken alone.
@@ -92,7 +96,11 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 	slices.SortStableFunc(r.Regions, func(a, b *Region) int { return cmp.Compare(a.Lines[len(a.Lines)-1], b.Lines[len(b.Lines)-1]) })
 	slices.SortStableFunc(r.Refused, func(a, b *Refusal) int { return cmp.Compare(a.Line, b.Line) })
 	r.promote()
+	r.classesAt = map[diag.Span][]string{}
 	for v := range r.verdicts {
+		for _, op := range v.ops {
+			r.classesAt[op] = append(r.classesAt[op], v.Classes...)
+		}
 		for _, p := range theory.Policies {
 			if p.For != nil && p.Selects(v.Classes...) {
 				v.Policies = append(v.Policies, p.Name)
@@ -125,7 +133,8 @@ func isLinalg(source ir.Source) bool { return strings.HasPrefix(source.Op, "lina
 func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
 	for _, s := range g.Stages {
 		if len(s.Sources) > 0 && isLinalg(s.Sources[0]) {
-			r.Ops = append(r.Ops, &Op{Name: s.Sources[0].Op, Line: s.Span().Line(), Verdicts: verdictsOf(survey.Stage(s))})
+			op := &Op{Name: s.Sources[0].Op, Line: s.Span().Line(), Verdicts: verdictsOf(survey.Stage(s))}
+			op.ops, r.Ops = []diag.Span{s.Span()}, append(r.Ops, op)
 		}
 	}
 	for _, skipped := range g.Skipped {
@@ -142,7 +151,9 @@ func (r *Report) promote() {
 	for _, region := range r.Regions {
 		for _, line := range region.whole {
 			if at, found := slices.BinarySearchFunc(r.Ops, line, func(op *Op, line int) int { return cmp.Compare(op.Line, line) }); found {
+				ops := r.Ops[at].ops
 				r.Ops[at].Verdicts = verdictsOf(region.profile)
+				r.Ops[at].ops = ops
 			}
 		}
 	}
@@ -191,4 +202,10 @@ func (r *Report) Classes() (names []string) {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// ClassesOf returns the names of the classes and patterns of the op that a
+// stage came from, and of the regions that hold it, sorted.
+func (r *Report) ClassesOf(s *ir.Stage) []string {
+	return slices.Compact(slices.Sorted(slices.Values(r.classesAt[s.Span()])))
 }

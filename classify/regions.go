@@ -116,6 +116,9 @@ func (f *finder) sorted(stages []*ir.Stage) []*ir.Stage {
 // add records a region, unless it has no line, and returns it.
 func (f *finder) add(stages []*ir.Stage, verdicts Verdicts) *Region {
 	region := &Region{Lines: linesOf(stages), Verdicts: verdicts, shown: shownLines(stages)}
+	for _, s := range stages {
+		region.ops = append(region.ops, s.Span())
+	}
 	if len(region.Lines) > 0 {
 		f.regions = append(f.regions, region)
 	}

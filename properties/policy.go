@@ -78,3 +78,13 @@ var opposite = map[Preference]Preference{
 func (c Contract) tighterThan(other Contract) bool {
 	return c.kind < other.kind || c.kind == other.kind && c.budget < other.budget
 }
+
+// Looser returns the contract that allows more. Any number counts as looser than
+// the default, which never narrows a type.
+func (c Contract) Looser(other Contract) Contract {
+	rank := [...]int{contractExact: 0, contractReorder: 1, contractDefault: 2, contractNumber: 3}
+	if rank[c.kind] < rank[other.kind] || c.kind == other.kind && c.budget < other.budget {
+		return other
+	}
+	return c
+}

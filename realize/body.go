@@ -88,7 +88,7 @@ func (s *Schedule) bodyOf(n *Node) *Body {
 
 // absorb adds a node to a body under construction. Its loop i is vars[i] there.
 func (s *Schedule) absorb(b *Body, n *Node, vars []ir.Affine) {
-	stage, facts, drift := n.Stage, s.factsOf(n), s.space.Budget.Drift
+	stage, facts, drift := n.Stage, s.factsOf(n), s.space.Budget.contractOf(n.Stage)
 	if drift.Reorders() && !n.keepsProducts {
 		stage = contract(stage)
 	}

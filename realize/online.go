@@ -33,6 +33,9 @@ func (s *Schedule) online(step Step) error {
 	if err := s.checkDrift(r, 1, 1); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(c.Between, s.space.Budget.forbidsLaws) {
+		return errors.New("a policy allows no rewrite by laws of what lies between these reductions")
+	}
 	var folds []*Node
 	for _, stage := range c.Folds {
 		n := s.named[stage.Name()]

@@ -25,10 +25,31 @@ import (
 
 // A Budget is what a plan may spend.
 type Budget struct {
-	Drift  properties.Contract
-	Memory int // bytes of workspace, or 0 for no limit
+	Drift properties.Contract
+	// DriftAt takes the place of Drift for the ops that it lists.
+	DriftAt map[diag.Span]properties.Contract
+	Memory  int // bytes of workspace, or 0 for no limit
 	// Prefer leans the choice among legal plans, and makes none legal.
 	Prefer []properties.Preference
+}
+
+// contractOf returns the contract of a stage's op, or that of an op inlined into it that must keep its bits.
+func (b Budget) contractOf(s *ir.Stage) properties.Contract {
+	for _, source := range s.Sources {
+		if c := b.DriftAt[source.Span]; !c.Reorders() {
+			return c
+		}
+	}
+	if c, ok := b.DriftAt[s.Span()]; ok {
+		return c
+	}
+	return b.Drift
+}
+
+// forbidsLaws reports whether a stage may not be rewritten by laws at all.
+func (b Budget) forbidsLaws(s *ir.Stage) bool {
+	_, allowed := b.contractOf(s).Budget(ir.F32)
+	return !allowed
 }
 
 // A Space is a graph with everything that decides which plans are legal for it.
@@ -102,7 +123,9 @@ func (sp *Space) Rewrites() []Rewrite {
 	var rewrites []Rewrite
 	if _, allowed := sp.Budget.Drift.Budget(ir.F32); allowed {
 		for _, c := range sp.chains() {
-			rewrites = append(rewrites, Rewrite{onlineStep(c), c.Folds})
+			if !slices.ContainsFunc(slices.Concat(c.Folds, c.Between), sp.Budget.forbidsLaws) {
+				rewrites = append(rewrites, Rewrite{onlineStep(c), c.Folds})
+			}
 		}
 	}
 	for _, s := range sp.graph.Stages {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/ir/normal"
@@ -103,14 +104,23 @@ func (b *build) choose() (err error) {
 	return err
 }
 
-// budget takes from the policies what the options leave open.
+// budget takes from the policies what the options leave open. Where they give
+// ops different contracts, its Drift is the loosest.
 func (b *build) budget() realize.Budget {
-	var classes []string
+	report := &classify.Report{}
 	if slices.ContainsFunc(b.Theory.Policies, func(p *properties.Policy) bool { return p.For != nil }) {
-		classes = classify.Graphs(b.Theory, b.graph).Classes()
+		report = classify.Graphs(b.Theory, b.graph)
 	}
-	settings := b.Theory.Settings(classes...)
-	return realize.Budget{Drift: cmp.Or(b.Drift, settings.Drift), Memory: cmp.Or(b.Memory, settings.Memory), Prefer: settings.Prefer}
+	settings := b.Theory.Settings(report.Classes()...)
+	budget := realize.Budget{Drift: cmp.Or(b.Drift, settings.Drift), Memory: cmp.Or(b.Memory, settings.Memory), Prefer: settings.Prefer}
+	if b.Drift == (properties.Contract{}) && settings.Drift != b.Drift {
+		budget.DriftAt = map[diag.Span]properties.Contract{}
+		for _, s := range b.normal.Stages {
+			own := b.Theory.Settings(report.ClassesOf(s)...).Drift
+			budget.Drift, budget.DriftAt[s.Span()] = budget.Drift.Looser(own), own
+		}
+	}
+	return budget
 }
 
 func (b *build) apply() (err error) {
