@@ -1,6 +1,7 @@
 package mlir
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,8 @@ type function struct {
 	part int
 }
 
-func (f *File) find(entry string) (function, error) {
+// find returns the entry function. The shapes are those of its arguments, or nil.
+func (f *File) find(entry string, shapes [][]int) (function, error) {
 	if err := f.Unconverted(); err != nil {
 		return function{}, err
 	}
@@ -37,7 +39,7 @@ func (f *File) find(entry string) (function, error) {
 	case len(named) == 1:
 		return named[0], nil
 	case len(named) > 1:
-		return f.choose(named)
+		return f.choose(named, shapes)
 	case len(all) == 0:
 		return function{}, fmt.Errorf("%s has no func.func with a body", f.name)
 	case entry != "":
@@ -66,16 +68,28 @@ func defaultEntry(all []function) string {
 }
 
 // choose picks among functions of one name. The parts of a log are all one
-// program, so the first of those that can be run will do.
-func (f *File) choose(named []function) (function, error) {
-	for _, fn := range named {
-		if part := f.parts[fn.part]; part.Title != "" && len(f.parts) > 1 {
-			if _, err := translate.Strict(part.Ops, fn.op, nil); err == nil {
-				return fn, nil
-			}
+// program, so the first of those that can be run will do. If none can, the one
+// with the most Linalg ops has the most telling error.
+func (f *File) choose(named []function, shapes [][]int) (function, error) {
+	logged := slices.DeleteFunc(slices.Clone(named), func(fn function) bool { return f.parts[fn.part].Title == "" })
+	if len(logged) == 0 {
+		return function{}, f.ambiguous(named[0], named[1])
+	}
+	for _, fn := range logged {
+		if _, err := translate.Strict(f.parts[fn.part].Ops, fn.op, shapes); err == nil {
+			return fn, nil
 		}
 	}
-	return function{}, f.ambiguous(named[0], named[1])
+	return slices.MaxFunc(logged, func(a, b function) int { return cmp.Compare(a.linalgOps(), b.linalgOps()) }), nil
+}
+
+func (fn function) linalgOps() (count int) {
+	for op := range fn.op.Tree {
+		if op.Dialect() == "linalg" {
+			count++
+		}
+	}
+	return count
 }
 
 func (f *File) ambiguous(first, second function) error {

@@ -164,6 +164,59 @@ func TestALogRunsAsItsFirstRunnablePart(t *testing.T) {
 	}
 }
 
+func TestALogThatCannotRunSaysWhy(t *testing.T) {
+	const header = "\n// -----// IR Dump After Pass (pass) //----- //\n"
+	log := header + "func.func @only() { my.op\nreturn }" + header + strings.Replace(dynamic, "tensor.cast", "my.cast", 1)
+	if _, err := load(log); err == nil || !strings.Contains(err.Error(), "my.cast: this op is not supported") {
+		t.Errorf("got %v, want the error of the part with Linalg", err)
+	}
+}
+
+func TestOnlyThePartsOfALogShareBlobs(t *testing.T) {
+	const user = "func.func @main() -> tensor<1xi8> {\n%w = arith.constant dense_resource<w> : tensor<1xi8>\nreturn %w : tensor<1xi8>\n}\n"
+	const blob = `{-# dialect_resources: {builtin: {w: "0x0100000007"}} #-}`
+	for header, elided := range map[string]bool{"// -----// IR Dump After Pass (pass) //----- //\n": false, "// -----\n": true} {
+		g, err := load(header + user + header + blob)
+		if err != nil || g.Stages[0].Inputs()[0].Elided != elided {
+			t.Errorf("%sgot %v, %v", header, g, err)
+		}
+	}
+}
+
+func TestConditionalBroadcastsAreSeenThrough(t *testing.T) {
+	const text = `func.func @f(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %n = tensor.dim %x, %c0 : tensor<?xf32>
+  %m = tensor.dim %y, %c0 : tensor<?xf32>
+  %size = arith.maxui %n, %n : index
+  %unit = arith.cmpi eq, %n, %c1 : index
+  %0 = scf.if %unit -> tensor<?xf32> {
+    %e = tensor.empty(%size) : tensor<?xf32>
+    %1 = linalg.generic {indexing_maps = [affine_map<(i) -> (0)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+        ins(%x : tensor<?xf32>) outs(%e : tensor<?xf32>) {
+    ^bb0(%in: f32, %out: f32):
+      linalg.yield %in : f32
+    } -> tensor<?xf32>
+    scf.yield %1 : tensor<?xf32>
+  } else {
+    scf.yield %x : tensor<?xf32>
+  }
+  return %0 : tensor<?xf32>
+}`
+	if g := parse(t, text).Graphs()[0]; len(g.Skipped) > 0 || !strings.Contains(g.String(), "%1[d0] = %x[d0]") {
+		t.Errorf("got %s, want a plain copy", g)
+	}
+	for old, other := range map[string]string{
+		"maxui %n, %n": "maxui %n, %m", "eq, %n, %c1": "eq, %m, %c1", "scf.yield %x": "scf.yield %y", "yield %in": "yield %out",
+	} {
+		f := parse(t, strings.Replace(text, old, other, 1))
+		if g := f.Graphs()[0]; len(g.Skipped) == 0 || g.Skipped[0].Source.Op != "scf.if" || fates(f)[10] != "stage" {
+			t.Errorf("with %s, got %s, want the scf.if skipped and its body kept", other, g)
+		}
+	}
+}
+
 func TestARangeThatDependsOnSymbolsIsChecked(t *testing.T) {
 	g, err := load(function("f", "conv_1d", "tensor<?xf32>", "tensor<3xf32>", "tensor<?xf32>"))
 	if err != nil || !strings.Contains(g.String(), "check 0 <= index(s0 - s1 - 2)") {

@@ -120,7 +120,7 @@ func (f *File) GraphsOf(entry string) (graphs []*ir.Graph) {
 // without results yields the final contents of its arguments. Each call returns
 // new tensors, but the arrays of constants are shared and must not be changed.
 func (f *File) Graph(entry string, shapes [][]int) (*ir.Graph, error) {
-	found, err := f.find(entry)
+	found, err := f.find(entry, shapes)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +137,7 @@ type Arg struct {
 // Signature returns the name and the arguments of the function that [File.Graph]
 // takes for entry, without reading its body.
 func (f *File) Signature(entry string) (name string, args []Arg, err error) {
-	found, err := f.find(entry)
+	found, err := f.find(entry, nil)
 	if err != nil {
 		return "", nil, err
 	}

@@ -13,8 +13,12 @@ import (
 func Parse(file *diag.File) []*Part {
 	var parts []*Part
 	aliases := map[string]Attr{} // shared, since a separator may be a mere comment
+	var resources map[string]diag.Span
 	for _, part := range split(file) {
-		p := &parser{scanner: newScanner(part.Span), aliases: aliases, types: map[string]*Type{}, resources: map[string]diag.Span{}}
+		if part.Title == "" { // the parts of a log share theirs, since the dump of a function has none
+			resources = map[string]diag.Span{}
+		}
+		p := &parser{scanner: newScanner(part.Span), aliases: aliases, types: map[string]*Type{}, resources: resources}
 		if failure := Catch(func() { part.Ops = p.topLevel() }); failure != nil {
 			part.Err = failure
 		}

@@ -2,8 +2,10 @@ package translate
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
 )
 
 // conditional translates an scf.if. Unless its condition is known, it must hold
@@ -19,6 +21,9 @@ func (b *builder) conditional() []value {
 	}
 	if cond.Op == ir.OpConst {
 		return side(int(1 - cond.Bits))
+	}
+	if b.tolerant && b.body == nil && yieldsOneTensor(op) {
+		return b.idleBroadcast(cond, side(0), side(1))
 	}
 	outer := b.body
 	var yielded [2][]value
@@ -39,6 +44,45 @@ func (b *builder) conditional() []value {
 		results[i] = b.scalarOp("arith.select", []*ir.Expr{cond, b.yielded(yielded[0][i]), b.yielded(yielded[1][i])}, 0)
 	}
 	return results
+}
+
+// yieldsOneTensor reports whether that is all that an op with regions does.
+func yieldsOneTensor(op *syntax.Op) bool {
+	for inner := range op.Tree {
+		if slices.ContainsFunc(inner.Operands, func(v *syntax.Value) bool { return v.Type.IsMemRef() }) {
+			return false
+		}
+	}
+	return len(op.Results) == 1 && op.Results[0].Type.IsTensor()
+}
+
+// idleBroadcast translates an scf.if that broadcasts a tensor where one of its
+// sizes is 1, as TOSA's lowering does for each dynamic size. If the size that it
+// is broadcast to is that same size, both sides hold the same elements.
+func (b *builder) idleBroadcast(cond *ir.Expr, then, otherwise []value) []value {
+	const different = "its sides yield different tensors, which needs sizes that are known"
+	if len(then) != 1 || len(otherwise) != 1 {
+		b.fail("each side must yield one value")
+	}
+	copied, _ := then[0].(*ir.Tensor)
+	source, _ := otherwise[0].(*ir.Tensor)
+	s := b.producers[copied]
+	if s == nil || source == nil || s.Span().Start < b.op.Span.Start || s.Span().End > b.op.Span.End || len(s.Outputs) != 1 || !s.IsMap() {
+		b.fail(different)
+	}
+	vars := ir.Vars(len(copied.Shape))
+	read := s.At(copied, vars)
+	if read.Op != ir.OpRead || read.Tensor != source || !ir.SameIndex(b.resolveAll(copied.Shape), b.resolveAll(source.Shape)) {
+		b.fail(different)
+	}
+	for dim, a := range read.Index {
+		last := indexValue(source.Shape[dim].Plus(-1))
+		if !a.Equal(vars[dim]) && (!a.Equal(ir.Affine{}) || !b.agreeWhere(cond, number(0), last)) {
+			b.fail(different)
+		}
+	}
+	s.Outputs[0].Value = ir.Read(source, s.Outputs[0].Index...)
+	return then
 }
 
 // harmless returns e, but a constant on a side of an scf.if that is not taken.
