@@ -10,8 +10,11 @@
 package lawloom
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/pipeline"
@@ -69,17 +72,26 @@ type Options struct {
 	ISA ir.ISA
 	// Plan replaces the plan that the cost model would choose.
 	Plan realize.Plan
+
+	// MaxShapes is for how many shapes of its inputs a program keeps code. The
+	// code that was used longest ago makes room. The default is 32.
+	MaxShapes int
 }
+
+const defaultMaxShapes = 32
 
 func (o Options) resolve() (pipeline.Options, error) {
 	drift, driftErr := properties.ParseContract(o.Drift)
 	target, targetErr := pipeline.Target(o.ISA, o.Threads)
 	resolved := pipeline.Options{Theory: orPrelude(o.Laws), Target: target, Drift: drift, Memory: o.Memory}
 	if o.Plan != nil {
-		resolved.Plan = &o.Plan
+		resolved.Plan = new(slices.Clone(o.Plan))
 	}
 	if o.Memory < 0 {
 		return resolved, fmt.Errorf("a memory budget of %d bytes is negative", o.Memory)
+	}
+	if o.MaxShapes < 0 {
+		return resolved, fmt.Errorf("a limit of %d shapes is negative", o.MaxShapes)
 	}
 	return resolved, errors.Join(driftErr, targetErr)
 }
@@ -95,11 +107,13 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{function: function, options: resolved, static: function.IsStatic()}
-	if p.static {
-		if _, err := p.specialize(make([]*Array, len(function.Inputs))); err != nil {
+	p := &Program{function, newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes))}
+	if function.IsStatic() {
+		c, err := p.cache.acquire(context.Background(), make([]*Array, len(function.Inputs)))
+		if err != nil {
 			return nil, err
 		}
+		p.cache.release(c)
 	}
 	return p, nil
 }

@@ -3,8 +3,6 @@ package lawloom
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 
 	"github.com/lawloom/lawloom/internal/pipeline"
 )
@@ -12,94 +10,64 @@ import (
 // ErrClosed is the error of a call after [Program.Close].
 var ErrClosed = errors.New("lawloom: the program is closed")
 
-// A Program is a compiled function. It is safe for concurrent use. On a machine
-// without AVX2, it computes the same results in an interpreter, far more slowly.
+// A Program is a compiled function. It is safe for concurrent use, and its
+// threads sleep between calls. On a machine without AVX2, it computes the same
+// results in an interpreter, far more slowly.
 type Program struct {
 	function *pipeline.Function
-	options  pipeline.Options
-	static   bool
-
-	calls   sync.RWMutex // held for reading by each call, and for writing to close
-	closed  bool
-	byShape sync.Map // of compilations, by the inputs' shapes
+	cache    *cache
 }
-
-// A compilation does its work once, however many calls wait for it.
-type compilation = func() (*pipeline.Executable, error)
 
 // Call returns the function's results. The inputs are its arguments in order,
 // without the weights, and are only read: a function without results yields
 // what its arguments would finally hold.
-func (p *Program) Call(ctx context.Context, inputs ...*Array) (results []*Array, err error) {
-	err = p.with(inputs, func(code *pipeline.Executable) error {
-		results = code.NewResults()
-		return code.Call(ctx, inputs, results)
-	})
+//
+// Once the context is done, the call returns its error as soon as each thread
+// has finished its tile. No thread touches the arrays after a call has returned.
+func (p *Program) Call(ctx context.Context, inputs ...*Array) ([]*Array, error) {
+	c, err := p.acquire(ctx, inputs)
 	if err != nil {
+		return nil, err
+	}
+	defer p.cache.release(c)
+	results := c.code.NewResults()
+	if err := c.code.Call(ctx, inputs, results); err != nil {
 		return nil, err
 	}
 	return results, nil
 }
 
-// CallInto is [Program.Call] with the caller's arrays for the results, which
-// must share no memory with each other or with the inputs. After an error their
-// contents are undefined.
+// CallInto is [Program.Call] with the caller's arrays for the results, such as
+// those of an earlier call. They must share no memory with each other, the inputs
+// or the weights. After an error their contents are undefined.
+//
+// It allocates nothing, once as many calls with these shapes have overlapped before.
 func (p *Program) CallInto(ctx context.Context, results []*Array, inputs ...*Array) error {
-	return p.with(inputs, func(code *pipeline.Executable) error {
-		if err := code.CheckResults(results); err != nil {
-			return err
-		}
-		return code.Call(ctx, inputs, results)
-	})
-}
-
-// with keeps the code for the inputs alive while it is used.
-func (p *Program) with(inputs []*Array, use func(*pipeline.Executable) error) error {
-	p.calls.RLock()
-	defer p.calls.RUnlock()
-	if p.closed {
-		return ErrClosed
-	}
-	if err := p.function.CheckInputs(inputs); err != nil {
-		return err
-	}
-	code, err := p.specialize(inputs)
+	c, err := p.acquire(ctx, inputs)
 	if err != nil {
 		return err
 	}
-	return use(code)
+	defer p.cache.release(c)
+	if err := c.code.CheckResults(results); err != nil {
+		return err
+	}
+	return c.code.Call(ctx, inputs, results)
 }
 
-func (p *Program) specialize(inputs []*Array) (*pipeline.Executable, error) {
-	key := ""
-	if !p.static {
-		for _, a := range inputs {
-			key += fmt.Sprint(a.Shape)
-		}
+// acquire checks the inputs, and returns the code for their shapes.
+func (p *Program) acquire(ctx context.Context, inputs []*Array) (*compilation, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	found, ok := p.byShape.Load(key)
-	if !ok {
-		found, _ = p.byShape.LoadOrStore(key, sync.OnceValues(func() (*pipeline.Executable, error) {
-			g, err := p.function.Graph(inputs)
-			if err != nil {
-				return nil, err
-			}
-			return pipeline.Compile(g, p.options)
-		}))
+	if err := p.function.CheckInputs(inputs); err != nil {
+		return nil, err
 	}
-	return found.(compilation)()
+	return p.cache.acquire(ctx, inputs)
 }
 
-// Close waits for the calls in progress, and frees the code for every shape.
+// Close waits for the calls and compilations in progress, and frees the code,
+// memory and threads. Closing again does nothing. The error is always nil.
 func (p *Program) Close() error {
-	p.calls.Lock()
-	defer p.calls.Unlock()
-	p.closed = true
-	for _, compiled := range p.byShape.Range {
-		if code, err := compiled.(compilation)(); err == nil {
-			code.Close()
-		}
-	}
-	p.byShape.Clear()
+	p.cache.close()
 	return nil
 }
