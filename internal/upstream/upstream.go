@@ -22,7 +22,13 @@ const version = "22"
 // Tool returns the path of an LLVM tool, such as "mlir-opt" or "llvm-objdump".
 func Tool(t testing.TB, name string) string {
 	t.Helper()
-	path, err := exec.LookPath(name + "-" + version)
+	return Installed(t, name+"-"+version)
+}
+
+// Installed returns the path of any other program that a test needs, such as "cc".
+func Installed(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
 	switch {
 	case err == nil:
 	case os.Getenv("CI") != "":
