@@ -123,7 +123,7 @@ func (v *Survey) derive(members []member) *Chain {
 		return c
 	}
 	c.Obstacle = &Obstacle{obstacle.Fold, pivot.NewNamer(c.Folds...).Write(obstacle.Subterm), obstacle.Reason, No}
-	if obstacle.Exhausted {
+	if obstacle.Exhausted || v.Facts(obstacle.Fold).exhausted {
 		c.Obstacle.Status = Unknown
 	}
 	return c

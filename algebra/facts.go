@@ -23,10 +23,11 @@ type Facts struct {
 	// Reconstructable is for every regular stage. Only a map can be inlined, by [ir.Stage.At].
 	Reconstructable *properties.Reconstructable
 
-	algebra *Algebra
-	forms   []*fold.Form // of each output, if all have one
-	match   *fold.Match
-	blocked *ir.Expr // the step that has no merge
+	algebra   *Algebra
+	forms     []*fold.Form // of each output, if all have one
+	match     *fold.Match
+	blocked   *ir.Expr // the step that has no merge
+	exhausted bool     // whether the search for one was cut short
 }
 
 // Of returns the witnesses of a stage.
@@ -58,8 +59,8 @@ func (f *Facts) findMerge(constant func(*ir.Expr) *ir.Expr) {
 	if f.forms, f.blocked = fold.Forms(f.algebra.book, s); f.forms != nil {
 		f.Mergeable = fold.Mergeable(f.forms)
 		commutes = !slices.ContainsFunc(f.forms, func(form *fold.Form) bool { return !form.Commutes })
-	} else if f.match = f.algebra.summaries.Match(s, constant); f.match != nil {
-		if len(f.match.Stage.Outputs) > len(s.Outputs) || !f.match.Merge.Exact {
+	} else if f.match, f.exhausted = f.algebra.summaries.Match(s, constant); f.match != nil {
+		if len(f.match.Stage.Outputs) > len(s.Outputs) || f.match.Rounds {
 			f.Widened = &f.match.Widened
 			return
 		}
@@ -100,7 +101,7 @@ func (f *Facts) trail() (trail rules.Trail) {
 		trail.Add(form.Trail...)
 	}
 	if f.match != nil {
-		trail.Summary(f.match.Summary)
+		trail.Add(f.match.Trail...)
 	}
 	return trail
 }

@@ -47,6 +47,11 @@ func foldOf(steps ...*ir.Expr) *ir.Stage {
 	return s
 }
 
+// chooser returns the fold that takes an element and its place where a condition holds.
+func chooser(takes *ir.Expr) *ir.Stage {
+	return foldOf(op("select", takes, x, acc), op("select", takes, place, placed))
+}
+
 // A merging is how much of a fold's order is free.
 type merging string
 
@@ -89,7 +94,18 @@ var bodies = []struct {
 	{"float max by select", foldOf(op("select", op("lt", acc, x), x, acc)), inOrder},
 	{"argmax by select", foldOf(op("select", op("lt", acc, x), x, acc), op("select", op("lt", acc, x), place, placed)), inOrder},
 	{"integer argmin", foldOf(op("min", k, sum), op("select", op("le", sum, k), placed, place)), inOrder},
+	{"argmin that carries a float", foldOf(op("select", op("lt", x, acc), x, acc), op("select", op("lt", x, acc), op("abs", x), ir.Acc(ir.F32, 1))), inOrder},
+	{"first match", foldOf(op("select", ir.Acc(ir.I1, 1), sum, op("select", op("lt", x, f32(0)), k, sum)), op("or", ir.Acc(ir.I1, 1), op("lt", x, f32(0)))), inOrder},
+	{"argmax beside a sum", foldOf(op("select", op("lt", acc, x), x, acc), op("select", op("lt", acc, x), place, placed), op("add", ir.Acc(ir.F32, 2), x)), inOrder},
+	{"max beside min, by select", foldOf(op("select", op("lt", acc, x), x, acc), op("select", op("lt", x, ir.Acc(ir.F32, 1)), x, ir.Acc(ir.F32, 1))), inOrder},
 
+	{"argmax of the first NaN", chooser(op("and", op("not", op("le", x, acc)), op("eq", acc, acc))), moreState},
+	{"argmax that compares places", chooser(op("and", op("eq", acc, acc), op("or", op("not", op("le", x, acc)), op("and", op("eq", x, acc), op("lt", place, placed))))), moreState},
+	{"max that keeps NaN, by select", foldOf(op("select", op("eq", x, x), op("select", op("le", acc, x), x, acc), x)), moreState},
+	{"argmax that NaN resets", chooser(op("not", op("le", x, acc))), moreState},
+	{"argmax that skips NaN and compares places", chooser(op("or", op("lt", acc, x), op("and", op("eq", x, acc), op("lt", place, placed)))), moreState},
+	{"last integer argmax", foldOf(op("max", k, sum), op("select", op("le", sum, k), place, placed)), moreState},
+	{"Horner beside a last match", foldOf(op("add", op("mul", sum, i32(31)), k), op("select", op("lt", x, f32(0)), place, placed)), moreState},
 	{"argmax with NaN", foldOf(op("max", x, acc), op("select", op("lt", acc, x), place, placed)), moreState},
 	{"last argmax", foldOf(op("select", op("le", acc, x), x, acc), op("select", op("le", acc, x), place, placed)), moreState},
 	{"max that NaN resets", foldOf(op("select", op("lt", x, acc), acc, x)), moreState},
@@ -101,6 +117,9 @@ var bodies = []struct {
 	{"last miss", foldOf(op("select", op("lt", x, f32(1)), acc, x)), moreState},
 	{"last", foldOf(x), moreState},
 
+	{"argmax whose place NaN resets", foldOf(op("select", op("lt", acc, x), x, acc), op("select", op("le", x, acc), placed, place)), never},
+	{"place of the last repeat", chooser(op("eq", x, acc)), never},
+	{"a sum beside acc*acc + x", foldOf(op("add", op("mul", sum, sum), k), op("add", ir.Acc(ir.F32, 1), x)), never},
 	{"acc*acc + x", foldOf(op("add", op("mul", sum, sum), k)), never},
 	{"saturating sum", foldOf(op("min", op("add", sum, k), i32(123456))), never},
 	{"sum rounded to bf16", foldOf(ir.Cast(ir.OpConvert, ir.F32, ir.Cast(ir.OpConvert, ir.BF16, op("add", acc, x)))), never},
@@ -167,6 +186,23 @@ func checkMerge(t *testing.T, s, wide *ir.Stage, witness *properties.Mergeable, 
 		merged := input("merged", out.Tensor.Type, 40)
 		if err := arrays.Compare([]*ir.Array{v.run(t, ir.NewMap(merged, state[i]))[merged]}, []*ir.Array{v[out.Tensor]}, 0); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+// A summary that is too large to try leaves the question open.
+func TestAnUnfinishedMatchIsUnknown(t *testing.T) {
+	var state, step, merge []string
+	for _, name := range strings.Fields("a b c d e f g") {
+		state, step = append(state, name+" = 0"), append(step, name+" = "+name+" + x")
+		merge = append(merge, fmt.Sprintf("%[1]s = left.%[1]s + right.%[1]s", name))
+	}
+	large := fmt.Sprintf("summary large(x: i32) { state %s step %s merge %s }", strings.Join(state, ", "), strings.Join(step, ", "), strings.Join(merge, ", "))
+	s := foldOf(op("add", op("mul", sum, sum), k))
+	for laws, want := range map[string]algebra.Status{"": algebra.No, large: algebra.Unknown} {
+		survey := algebra.New(theoryWith(t, properties.Prelude(), laws)).Survey(&ir.Graph{Stages: []*ir.Stage{s}})
+		if got := survey.Stage(s).Property(properties.PropertyMergeable); got.Status != want {
+			t.Errorf("got %s, want %s", got.Derivation(), want)
 		}
 	}
 }
@@ -363,5 +399,38 @@ func TestWhatIsPreservedHolds(t *testing.T) {
 				t.Fatalf("a NaN is lost by\n%s", s)
 			}
 		}
+	}
+}
+
+// Whatever merge is found for a random choice gives the bits of the uncut fold.
+func TestRandomChoicesMergeRightly(t *testing.T) {
+	a, random, found := algebra.New(properties.Prelude()), rand.New(rand.NewPCG(2, 3)), 0
+	key := ir.Acc(ir.I32, 1)
+	tests := []*ir.Expr{op("lt", acc, x), op("le", acc, x), op("lt", x, acc), op("le", x, acc), op("eq", x, acc), op("eq", x, x), op("eq", acc, acc), op("lt", k, key)}
+	var condition func(depth int) *ir.Expr
+	condition = func(depth int) *ir.Expr {
+		if way := random.IntN(4); depth > 0 && way < 2 {
+			return op([]string{"and", "or"}[way], condition(depth-1), condition(depth-1))
+		} else if depth > 0 && way == 2 {
+			return op("not", condition(depth-1))
+		}
+		return tests[random.IntN(len(tests))]
+	}
+	for range 150 {
+		takes := condition(2)
+		values := []*ir.Expr{op("select", takes, x, acc), op("select", takes, x, acc), op("max", acc, x), op("minnum", acc, x)}
+		s := foldOf(values[random.IntN(len(values))], op("select", takes, k, key))
+		cuts := [][2]int{{0, 1}, {1, 1}, {1, 4}, {4, 6}, {6, bodyLength}}
+		t.Run(fmt.Sprint(s.Outputs[0].Value, ", ", s.Outputs[1].Value), func(t *testing.T) {
+			if facts := a.Of(s); facts.Mergeable != nil {
+				checkMerge(t, s, s, facts.Mergeable, cuts)
+			} else if facts.Widened != nil {
+				found++
+				checkMerge(t, s, facts.Widened.Stage, facts.Widened.Merge, cuts)
+			}
+		})
+	}
+	if found < 20 {
+		t.Errorf("only %d choices merge with more state", found)
 	}
 }

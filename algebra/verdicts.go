@@ -66,12 +66,18 @@ func (f *Facts) mergeable() Verdict {
 		return because(Unknown, irregular)
 	case !f.isFold():
 		return because(No, "it folds nothing")
+	case f.exhausted:
+		return because(Unknown, "the step "+pivot.NewNamer().Write(f.blocked)+" could be read as a declared summary in too many ways to try")
 	case f.merge() == nil:
 		step := pivot.NewNamer().Write(f.blocked)
 		return because(No, "the step "+step+" is no associative operator with an identity, and matches no declared summary")
 	}
 	return citing(func() (string, rules.Trail) {
-		if f.match != nil {
+		switch {
+		case f.match == nil:
+		case f.match.Chooses:
+			return "its step only compares and chooses, and is associative in every order of its operands", f.trail()
+		default:
 			return "its step is that of a declared summary", f.trail()
 		}
 		return "its step combines the state with a term by an associative operator", f.trail()
@@ -106,7 +112,7 @@ func (f *Facts) boundedEquiv() Verdict {
 	switch {
 	case f.merge() != nil && f.merge().Exact:
 		return f.regroups("any grouping gives the same bits")
-	case f.Mergeable != nil:
+	case f.Mergeable != nil, f.match != nil && !f.match.Rounds:
 		return f.regroups("no grouping rounds a term more often than the sequence does, so the drift is 0")
 	case f.Widened != nil:
 		return because(Unknown, "its declared merge holds over the reals, with no bound on the error")
@@ -170,8 +176,10 @@ func (f *Facts) reorderable() Verdict {
 		})
 	case f.Streamable == nil:
 		return because(Unknown, irregular)
+	case f.exhausted:
+		return because(Unknown, "for want of a merge")
 	case f.Widened != nil && f.match.Commutes:
-		return because(Unknown, "only its declared summary, "+f.match.Summary.Name+", may take the elements in any order")
+		return because(Unknown, "only its declared summary may take the elements in any order")
 	default:
 		return because(No, "no law frees the order of "+loopNames(s.Reductions()))
 	}

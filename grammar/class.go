@@ -117,10 +117,19 @@ func (r *resolver) drift(w Word) {
 	}
 }
 
+// selector requires a name that a report can list.
+func (r *resolver) selector(w Word) {
+	if _, declared := r.classes[w.Text]; declared || !slices.Contains(atoms, w.Text) {
+		r.className(w, "class or pattern", nil)
+		return
+	}
+	r.errorf(r.Span(w), "a policy selects by a class or pattern, and %q is only a condition", w.Text).hint("give it a name: class chosen = %s", w.Text)
+}
+
 func (r *resolver) policy(p *Policy) {
 	r.declare("policy", p.Name)
 	if p.For != nil {
-		r.className(*p.For, "class or pattern", nil)
+		r.selector(*p.For)
 	}
 	given := map[string]bool{}
 	for _, s := range p.Settings {

@@ -20,24 +20,17 @@ import (
 const (
 	mostStates     = 6
 	mostCandidates = 10
-	mostProposals  = 2000
+	mostProposals  = 2000 // for each summary
 )
-
-// A Match is a declared summary that merges a fold.
-type Match struct {
-	Summary  *properties.DeclaredSummary
-	Commutes bool // whether the pieces may be merged in any order
-	properties.Widened
-}
 
 // A Matcher finds declared summaries, and remembers the bodies that it has seen.
 type Matcher struct {
 	book *rules.Book
-	seen map[string]*proposal
+	seen map[string]outcome
 }
 
 // NewMatcher returns a matcher for the summaries of a theory.
-func NewMatcher(book *rules.Book) *Matcher { return &Matcher{book, map[string]*proposal{}} }
+func NewMatcher(book *rules.Book) *Matcher { return &Matcher{book, map[string]outcome{}} }
 
 // A body is a fold's step over placeholders, which stand for what it reads.
 type body struct {
@@ -47,7 +40,8 @@ type body struct {
 
 // A proposal is a body with a summary's further states and merge, in the order of its outputs.
 type proposal struct {
-	summary *properties.DeclaredSummary
+	summary *properties.DeclaredSummary // nil if the body is its own merge
+	trail   rules.Trail
 	body
 	merge     properties.Mergeable
 	names     []string // of the further states
@@ -55,32 +49,42 @@ type proposal struct {
 	landmarks []float64 // the constants about which trials draw
 }
 
-// Match returns the declared summary that merges a regular fold, or nil. Given an
-// initial value, constant returns the constant that it is, or nil.
-func (m *Matcher) Match(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) *Match {
-	if slices.ContainsFunc(s.Outputs, func(out ir.Output) bool { return out.Init == nil && out.Value.UsesAcc() }) {
-		return nil
-	}
+// An outcome is what the search found for a body.
+type outcome struct {
+	found     *proposal // or nil
+	exhausted bool
+}
+
+// matchBody is [Matcher.Match] for outputs that belong together.
+func (m *Matcher) matchBody(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (_ *Match, exhausted bool) {
 	b, leaves := abstract(s, constant)
-	found, ok := m.seen[b.key()]
+	known, ok := m.seen[b.key()]
 	if !ok {
-		found = m.search(b)
-		m.seen[b.key()] = found
+		if known = m.search(b); known.found == nil {
+			known.found = m.ownMerge(b)
+		}
+		m.seen[b.key()] = known
 	}
+	found := known.found
 	if found == nil {
-		return nil
+		return nil, known.exhausted
 	}
-	wide := *s
+	wide, first := *s, s.Outputs[0]
 	wide.Outputs = slices.Clone(s.Outputs)
 	for i, name := range found.names {
-		first, state := s.Outputs[0], len(s.Outputs)+i
-		step := found.steps[state]
-		wide.Outputs = append(wide.Outputs, ir.Output{
-			Tensor: &ir.Tensor{Name: first.Tensor.Name + ":" + name, Type: step.Type, Shape: first.Tensor.Shape},
-			Index:  first.Index, Value: rules.Bind(step, leaves...), Init: found.merge.Identity[state],
-		})
+		state := len(s.Outputs) + i
+		t := &ir.Tensor{Name: first.Tensor.Name + ":" + name, Type: found.steps[state].Type, Shape: first.Tensor.Shape}
+		wide.Outputs = append(wide.Outputs, ir.Output{Tensor: t, Index: first.Index, Init: found.inits[state]})
 	}
-	return &Match{found.summary, found.commutes, properties.Widened{Stage: &wide, Merge: &found.merge}}
+	for i, step := range found.steps {
+		if found.summary == nil || i >= len(s.Outputs) {
+			wide.Outputs[i].Value = rules.Bind(step, leaves...)
+		}
+	}
+	return &Match{
+		Widened:  properties.Widened{Stage: &wide, Merge: &found.merge},
+		Commutes: found.commutes, Rounds: !found.merge.Exact, Chooses: found.summary == nil, Trail: found.trail,
+	}, false
 }
 
 // abstract returns a stage's body, and what its placeholders stand for.
@@ -117,7 +121,7 @@ func (b body) key() string {
 }
 
 // search returns the first proposal that passes its trial, those with the fewest states first.
-func (m *Matcher) search(b body) *proposal {
+func (m *Matcher) search(b body) outcome {
 	spellings := []body{b}
 	if acc := ir.Acc(b.steps[0].Type, 0); len(b.steps) == 1 {
 		if _, isRing := m.book.Ring(acc.Type); isRing {
@@ -126,26 +130,42 @@ func (m *Matcher) search(b body) *proposal {
 			}
 		}
 	}
-	budget := mostProposals
-	for states := len(b.steps); states <= mostStates; states++ {
-		for _, summary := range m.book.Theory.Summaries {
-			if len(summary.State) != states {
-				continue
+	var result outcome
+	summaries := slices.SortedStableFunc(slices.Values(m.book.Theory.Summaries), func(a, b *properties.DeclaredSummary) int {
+		return len(a.State) - len(b.State)
+	})
+	for _, summary := range summaries {
+		if len(summary.State) < len(b.steps) {
+			continue
+		}
+		for i, spelling := range spellings {
+			p, exhausted := spelling.try(summary)
+			if p != nil {
+				p.merge.Exact = p.merge.Exact && (i == 0 || !b.steps[0].Type.IsFloat())
+				p.trail.Summary(summary)
+				return outcome{found: p}
 			}
-			for i, spelling := range spellings {
-				for p, inputs := range spelling.proposals(summary) {
-					if budget--; budget < 0 {
-						return nil
-					}
-					if p.passes(inputs) {
-						p.merge.Exact = p.merge.Exact && (i == 0 || !b.steps[0].Type.IsFloat())
-						return p
-					}
-				}
-			}
+			result.exhausted = result.exhausted || exhausted
 		}
 	}
-	return nil
+	return result
+}
+
+// try returns the first way to read the body as a summary that passes its trial.
+func (b body) try(summary *properties.DeclaredSummary) (_ *proposal, exhausted bool) {
+	if len(summary.State) > mostStates {
+		return nil, true
+	}
+	budget := mostProposals
+	for p, inputs := range b.proposals(summary) {
+		if budget--; budget < 0 {
+			return nil, true
+		}
+		if p.passes(inputs) {
+			return p, false
+		}
+	}
+	return nil, false
 }
 
 // proposals yields each well-typed way to read the body as the summary, with the inputs that it chose.

@@ -3,7 +3,8 @@
 // Most bodies are acc ⊕ term for an operator that the theory declares
 // associative, however they are spelled: acc - x, fma(a, b, acc) and
 // select(c, acc + x, acc) are all sums. The others are compared, by meaning,
-// with the summaries that the theory declares.
+// with the summaries that the theory declares (declared.go), and one that only
+// compares and chooses may be its own merge (own.go).
 package fold
 
 import (

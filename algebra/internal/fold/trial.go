@@ -173,10 +173,15 @@ func (p *proposal) draw(random *rand.Rand, t ir.DType) uint64 {
 
 // agree compares the states that the stage itself has.
 func (p *proposal) agree(a, b []uint64) bool {
-	for i := range len(a) - len(p.names) {
-		t := p.steps[i].Type
+	return agree(p.steps[:len(a)-len(p.names)], a, b, p.merge.Exact)
+}
+
+// agree compares two values of each step.
+func agree(steps []*ir.Expr, a, b []uint64, exactly bool) bool {
+	for i, step := range steps {
+		t := step.Type
 		x, y := t.Float(a[i]), t.Float(b[i])
-		near := !p.merge.Exact && t.IsFloat() && math.Abs(x-y) <= math.Sqrt(t.Roundoff())*max(math.Abs(x), 1)
+		near := !exactly && t.IsFloat() && math.Abs(x-y) <= math.Sqrt(t.Roundoff())*max(math.Abs(x), 1)
 		if a[i] != b[i] && !near && (!math.IsNaN(x) || !math.IsNaN(y)) {
 			return false
 		}
