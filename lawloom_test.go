@@ -20,7 +20,7 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -108,6 +108,7 @@ func TestBadCalls(t *testing.T) {
 		"has 0 bytes of data":                                                {[]*ir.Array{y}, []*ir.Array{floats(0, 1<<62, 3), x}},
 		"has 1 results, and was given arrays for 0":                          {nil, []*ir.Array{m, x}},
 		"result0 of @main is tensor<3xf32>, but":                             {[]*ir.Array{floats(2, 2)}, []*ir.Array{m, x}},
+		"has no element type":                                                {[]*ir.Array{y}, []*ir.Array{m, {Type: 99}}},
 		"overlap":                                                            {[]*ir.Array{x}, []*ir.Array{m, x}},
 	} {
 		if err := program.CallInto(t.Context(), c.results, c.inputs...); err == nil || !strings.Contains(err.Error(), want) {
@@ -133,6 +134,7 @@ func TestBadOptions(t *testing.T) {
 		"@other":           {Entry: "other"},
 		`drift "small"`:    {Drift: "small"},
 		"negative":         {Memory: -1},
+		"-2 shapes":        {MaxShapes: -2},
 		"threads":          {Threads: -1},
 		`"neon"`:           {ISA: "neon"},
 		"there is no arg2": {Weights: map[int]*ir.Array{2: ir.NewArray(ir.F32, 3)}},

@@ -18,7 +18,7 @@ type Procedure struct {
 
 // Procedure takes the same function and shapes as [File.Graph].
 func (f *File) Procedure(entry string, shapes [][]int) (*Procedure, error) {
-	found, err := f.find(entry, nil)
+	found, err := f.find(entry, shapes)
 	if err != nil {
 		return nil, err
 	}

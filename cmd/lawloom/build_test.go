@@ -1,0 +1,156 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// needLinking skips a test unless objects can be linked and run here.
+func needLinking(t *testing.T) {
+	if runtime.GOOS != "linux" || !ir.AVX2.Runs() {
+		t.Skip("objects need Linux on x86-64 with AVX2")
+	}
+	upstream.Installed(t, "cc")
+	upstream.Installed(t, "python3")
+}
+
+func needUpstream(t *testing.T) {
+	for _, tool := range []string{"mlir-opt", "mlir-translate", "clang"} {
+		upstream.Tool(t, tool)
+	}
+}
+
+// shell runs a command line in the current folder, and returns what it prints.
+func shell(t *testing.T, line string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", line).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", line, err, out)
+	}
+	return string(out)
+}
+
+func put(t *testing.T, name, text string) {
+	t.Helper()
+	if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// TestBuildManual follows docs/build.md. A block that starts with a comment is
+// the file of that name, and a console block is commands and what they print.
+func TestBuildManual(t *testing.T) {
+	needLinking(t)
+	needUpstream(t)
+	text, err := os.ReadFile("../../docs/build.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir())
+	commands := 0
+	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+		if block[1] != "console" {
+			put(t, strings.Fields(block[2])[1], block[2])
+			continue
+		}
+		for _, step := range strings.Split("\n"+block[2], "\n$ ")[1:] {
+			line, want, _ := strings.Cut(step, "\n")
+			if got := shell(t, line); strings.TrimSpace(got) != strings.TrimSpace(want) {
+				t.Errorf("%s printed\n%s\nbut the page shows\n%s", line, got, want)
+			}
+			commands++
+		}
+	}
+	if commands == 0 {
+		t.Error("the page has no commands")
+	}
+}
+
+func TestBuildScripts(t *testing.T) {
+	for folder, needs := range map[string][]func(*testing.T){"anywhere": nil, "linked": {needLinking}, "upstream": {needLinking, needUpstream}} {
+		t.Run(folder, func(t *testing.T) {
+			for _, need := range needs {
+				need(t)
+			}
+			testscript.Run(t, testscript.Params{
+				Dir: "testdata/build/" + folder, RequireExplicitExec: true, UpdateScripts: *update,
+				Cmds:      map[string]func(*testscript.TestScript, bool, []string){"sample": sample, "floats": floats},
+				Condition: func(name string) (bool, error) { return ir.ISA(name).Runs(), nil },
+			})
+		})
+	}
+}
+
+// These read the one input from standard input, and print the one result.
+const (
+	callerInC = `
+#include <stdio.h>
+#include <stdlib.h>
+#include "model.h"
+static void run(void *context, lawloom_task task, void *job, size_t count) {
+#pragma omp parallel for
+  for (size_t i = 0; i < count; i++) task(job, i);
+}
+int main(void) {
+  static char x[%d], y[%d], workspace[MAIN_WORKSPACE_SIZE(3)];
+  return fread(x, sizeof x, 1, stdin) != 1 ||
+         main_run((float *)x, (float *)y, workspace, sizeof workspace, &(lawloom_parallel){3, run, NULL}) ||
+         fwrite(y, sizeof y, 1, stdout) != 1;
+}`
+	callerInPython = `
+import ctypes as c, sys
+lib, y = c.CDLL("./model.so"), c.create_string_buffer(%d)
+lib.main_workspace_size.restype = c.c_size_t
+size = lib.main_workspace_size(c.c_size_t(1))
+assert lib.main_run(sys.stdin.buffer.read(), y, c.create_string_buffer(b"\xff" * size), c.c_size_t(size), None) == 0
+sys.stdout.buffer.write(y.raw)`
+)
+
+func TestObjectsGiveTheBitsOfRun(t *testing.T) {
+	needLinking(t)
+	for name, sizes := range map[string][]int{"mlp": {33, 65, 257}, "conv": {2, 17, 29, 33, 3, 1, 33}, "attention": {3, 33, 257, 33}} {
+		t.Run(name, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			p := corpus.Find(name).At(sizes...)
+			weights := arrays.Numbered("arg", p.Args)
+			delete(weights, "arg0")
+			for path, set := range map[string]arrays.Set{"weights.npz": weights, "in.npz": {"arg0": p.Args[0]}} {
+				if err := arrays.Write(path, set); err != nil {
+					t.Fatal(err)
+				}
+			}
+			put(t, "model.mlir", p.Text)
+			put(t, "in.bin", string(p.Args[0].Data))
+			shell(t, "lawloom run model.mlir --weights weights.npz --threads 2 --inputs in.npz -o out.npz")
+			shell(t, "lawloom build model.mlir --weights weights.npz --threads 2 -o model.o")
+			results, err := arrays.Read("out.npz")
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := results["result0"].Data
+			put(t, "main.c", fmt.Sprintf(callerInC, len(p.Args[0].Data), len(want)))
+			put(t, "main.py", fmt.Sprintf(callerInPython, len(want)))
+			for _, line := range []string{
+				"cc -fopenmp main.c model.o -o main && ./main <in.bin",
+				"cc -shared model.o -o model.so && python3 main.py <in.bin",
+			} {
+				if !bytes.Equal([]byte(shell(t, line)), want) {
+					t.Errorf("%s printed other bits", line)
+				}
+			}
+		})
+	}
+}
