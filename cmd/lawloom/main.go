@@ -30,6 +30,7 @@ type commands struct {
 	Bench    benchCommand    `cmd:"" help:"Time a function, beside this machine's peak."`
 	Verify   verifyCommand   `cmd:"" help:"Measure the error of generated code, beside its bounds."`
 	Build    buildCommand    `cmd:"" help:"Compile a function to an object file and a C header."`
+	Opt      optCommand      `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
 	Check    checkCommand    `cmd:"" help:"Prove, test or refute the laws of a file."`
 	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
 	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`

@@ -29,6 +29,7 @@ const MaxFileBytes = 1<<31 - 1
 // the IR after each pass.
 type File struct {
 	name  string
+	text  string
 	parts []*syntax.Part
 }
 
@@ -41,7 +42,8 @@ func Parse(name string, text []byte) (*File, error) {
 	if bytes.HasPrefix(text, []byte("ML\xefR")) {
 		return nil, diag.Errorf(diag.Span{}, "%s is MLIR bytecode, not text", name).WithHint("convert it first: mlir-opt %s -o text.mlir", name)
 	}
-	f := &File{name, syntax.Parse(&diag.File{Name: name, Text: string(text)})}
+	f := &File{name: name, text: string(text)}
+	f.parts = syntax.Parse(&diag.File{Name: name, Text: f.text})
 	if len(f.parts) > 0 && !slices.ContainsFunc(f.parts, func(p *syntax.Part) bool { return p.Err == nil }) {
 		return nil, f.Err()
 	}
@@ -90,7 +92,7 @@ func (f *File) Part(n int) (*File, error) {
 	if err := f.parts[n-1].Err; err != nil {
 		return nil, err
 	}
-	return &File{f.name, f.parts[n-1 : n]}, nil
+	return &File{f.name, f.text, f.parts[n-1 : n]}, nil
 }
 
 // Graphs returns graphs in which every Linalg op of the file's readable parts is

@@ -20,6 +20,7 @@ type Type struct {
 	Shape    []int
 	Unranked bool
 	Layout   Attr // of a memref: nil, *Strided or *Map
+	Special  bool // whether it has an encoding, a memory space or a dialect's layout
 
 	Inputs, Results []*Type // of a function
 }
@@ -154,6 +155,8 @@ func (p *parser) shapedType(name string) *Type {
 		switch attr := p.attr().(type) {
 		case *Strided, *Map:
 			t.Layout = attr
+		default:
+			t.Special = true
 		}
 	}
 	p.expect(">")

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/whole"
+)
+
+type optCommand struct {
+	sharedFlags
+	Output         string `short:"o" default:"-" placeholder:"FILE" help:"Where to write (default: standard output)."`
+	To             string `enum:"loops,linalg,annotated" default:"loops" placeholder:"FORM" help:"How far to go: ${enum} (default: ${default})."`
+	SplitInputFile bool   `help:"Go on past a part with a syntax error, and copy it."`
+}
+
+func (*optCommand) Help() string {
+	return "Example:\n\n\tmlir-opt --inline model.mlir | lawloom opt - | mlir-opt --one-shot-bufferize"
+}
+
+// Run writes a file only if all went well. As with mlir-opt, standard output gets the good parts of a split file even so.
+func (o *optCommand) Run(c *console) error {
+	if len(o.Weights) > 0 {
+		return errors.New("opt keeps every signature, so --weights cannot make constants of arguments")
+	}
+	options, err := o.options()
+	if err != nil {
+		return err
+	}
+	file, err := o.parse(c)
+	if err != nil {
+		return err
+	}
+	if file.Err() != nil && !o.SplitInputFile {
+		return file.Err()
+	}
+	text, remarks, err := pipeline.Rewrite(file, o.Entry, options, o.To)
+	if err != nil {
+		return err
+	}
+	for _, remark := range remarks {
+		fmt.Fprintln(c.err, remark)
+	}
+	if o.Output == "-" {
+		_, err = c.out.Write(text)
+	} else if file.Err() == nil {
+		err = whole.Write(o.Output, text)
+	}
+	if err != nil {
+		return err
+	}
+	return file.Err()
+}

@@ -1,0 +1,109 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/lower/tomlir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// The forms that [Rewrite] writes.
+const (
+	ToLoops     = "loops"
+	ToLinalg    = "linalg"
+	ToAnnotated = "annotated"
+)
+
+// Rewrite returns a file's text with its regions in a form, or only those of the
+// function named entry. Each remark says why some ops were left as they are. It
+// fails if a region does not fit the options' plan or memory budget.
+func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byte, []mlir.Remark, error) {
+	switch form {
+	case ToAnnotated:
+		return file.Annotate(entry, verdicts(classify.Graphs(options.Theory, file.Graphs()...)))
+	case ToLoops, ToLinalg:
+	default:
+		return nil, nil, fmt.Errorf("the form %q is not %s, %s or %s", form, ToLoops, ToLinalg, ToAnnotated)
+	}
+	options.Target.BF16, options.Target.VNNI = false, false // no op of MLIR's stands for those instructions
+	var fatal error
+	text, remarks, err := file.Replace(entry, func(r *mlir.Region) (mlir.Code, error) {
+		if r.Rewritten && form == ToLinalg {
+			return mlir.Code{}, errors.New("the laws have been applied already")
+		}
+		for _, port := range r.Graph.Args {
+			if _, static := port.Tensor.Sizes(); !static {
+				return mlir.Code{}, errors.New("a size is dynamic")
+			}
+		}
+		b := &build{Options: options, graph: r.Graph}
+		if r.Rewritten && b.budget().Drift.Reorders() { // the drift budget has been spent
+			b.Drift, _ = properties.ParseContract("reorder")
+		}
+		if fatal = cmp.Or(fatal, b.run(stages[:slices.Index(Stages(), "schedule")+1])); fatal != nil {
+			return mlir.Code{}, fatal
+		}
+		if form == ToLoops {
+			return tomlir.Loops(r, b.schedule.Loops(), options.Target.Threads)
+		}
+		return b.linalg(r)
+	})
+	if err = cmp.Or(err, fatal); err != nil {
+		return nil, nil, err
+	}
+	return text, remarks, nil
+}
+
+func (b *build) linalg(r *mlir.Region) (mlir.Code, error) {
+	g, units, err := b.schedule.AfterLaws()
+	if len(units) == 0 {
+		return mlir.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
+	}
+	converted := make([]tomlir.Unit, len(units))
+	for i, u := range units {
+		converted[i] = tomlir.Unit(u)
+	}
+	return tomlir.Linalg(r, g, converted)
+}
+
+// verdicts returns what gives the attributes of each op, when it is asked in the order of the text.
+func verdicts(report *classify.Report) func(ir.Source) (string, error) {
+	ops, regions := map[int][]*classify.Op{}, map[int][]string{}
+	for _, op := range report.Ops {
+		ops[op.Line] = append(ops[op.Line], op)
+	}
+	for id, r := range report.Regions {
+		for _, line := range r.Lines {
+			regions[line] = append(regions[line], fmt.Sprintf("{id = %d, classes = %s}", id, quoted(r.Classes)))
+		}
+	}
+	return func(source ir.Source) (string, error) {
+		line := source.Span.Line()
+		i := slices.IndexFunc(ops[line], func(op *classify.Op) bool { return op.Name == source.Op })
+		if i < 0 {
+			return "", errors.New("it has no verdict")
+		}
+		op := ops[line][i]
+		if ops[line] = slices.Delete(ops[line], i, i+1); op.Skipped != "" {
+			return "", errors.New(op.Skipped)
+		}
+		return fmt.Sprintf("lawloom.properties = %s, lawloom.classes = %s, lawloom.regions = [%s]",
+			quoted(op.Properties), quoted(op.Classes), strings.Join(regions[line], ", ")), nil
+	}
+}
+
+func quoted(names []string) string {
+	list := make([]string, len(names))
+	for i, name := range names {
+		list[i] = strconv.Quote(name)
+	}
+	return "[" + strings.Join(list, ", ") + "]"
+}

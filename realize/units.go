@@ -1,0 +1,51 @@
+package realize
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Unit is one stage, or all that an application of laws has made of some.
+type Unit struct {
+	// Steps run for each block of an axis. Axes holds the loop of each along it, or -1.
+	Steps []*ir.Stage
+	Axes  []int
+	Block int
+	// Stages run once, afterwards.
+	Stages []*ir.Stage
+	// If an element of Finite is not, Fallback defines its outputs again.
+	Finite   []*ir.Tensor
+	Fallback []*ir.Stage
+}
+
+// AfterLaws returns the program as the laws of a complete schedule leave it,
+// before anything is inlined or fused: the graph that has its ports, and its
+// units in order. There are none if the schedule applies no law.
+func (s *Schedule) AfterLaws() (g *ir.Graph, units []Unit, err error) {
+	laws := slices.DeleteFunc(slices.Clone(s.rewrites), func(step Step) bool { return verbs[step.Verb].phase != applyingLaws })
+	if len(laws) == 0 {
+		return s.space.graph, nil, nil
+	}
+	early := s.space.Start()
+	for _, step := range laws {
+		if err := early.Do(step); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, n := range early.Nodes() {
+		if n == n.unit()[0] {
+			units = append(units, Unit{})
+		}
+		u := &units[len(units)-1]
+		switch n.role {
+		case blockwise:
+			u.Steps, u.Axes = append(u.Steps, n.Stage), append(u.Axes, n.axis)
+		case asWritten:
+			u.Finite, u.Fallback, u.Block = n.rewrite.finite, append(u.Fallback, n.Stage), s.kernelOf(n.Name).Block
+		default:
+			u.Stages = append(u.Stages, n.Stage)
+		}
+	}
+	return s.space.graph, units, nil
+}
