@@ -4,21 +4,28 @@ Each table is a weighted minimax fit, found by the Remez exchange in 60-digit
 arithmetic. Its coefficients are rounded to the target type one at a time, from
 the lowest, and the rest are moved to make up for each rounding.
 """
+from collections.abc import Callable
+
 import numpy as np
-from mpmath import mp, mpf, atan, atanh, cos, erf, erfc, exp, expm1, log, log1p, pi, sin, sqrt, tanh
+from mpmath import atan, atanh, cos, erf, erfc, exp, expm1, log1p, mp, mpf, pi, sin, sqrt, tanh
 
 mp.dps = 60
 
+Polynomial = list[mpf]  # its lowest coefficient first
+Point = tuple[mpf, mpf, mpf]  # x, the wanted y, and the weight of its error
+Coefficient = tuple[Polynomial, int]
+Function = Callable[[mpf], mpf]
 
-def horner(cs, x):
+
+def horner(cs: Polynomial, x: mpf) -> mpf:
     return mp.polyval(cs[::-1], x)
 
 
-def errors_of(points, p, q):
+def errors_of(points: list[Point], p: Polynomial, q: Polynomial) -> list[mpf]:
     return [w * (horner(p, x) / horner(q, x) - y) for x, y, w in points]
 
 
-def remez(points, p, q, free):
+def remez(points: list[Point], p: Polynomial, q: Polynomial, free: list[Coefficient]) -> None:
     """Minimizes max |w (P/Q - y)| over points (x, y, w), changing the coefficients listed in free."""
     n = len(free) + 1
     nodes = [round((len(points) - 1) * (i + 0.5) / n) for i in range(n)]
@@ -31,7 +38,7 @@ def remez(points, p, q, free):
             for (cs, j), step in zip(free, mp.lu_solve(rows, right)):
                 cs[j] += step
         errors = errors_of(points, p, q)
-        peaks = []
+        peaks: list[int] = []
         for i, e in enumerate(errors):
             if not peaks or e * errors[peaks[-1]] < 0:
                 peaks.append(i)
@@ -44,7 +51,7 @@ def remez(points, p, q, free):
         nodes = peaks
 
 
-def compensate(points, p, q, free, ideal):
+def compensate(points: list[Point], p: Polynomial, q: Polynomial, free: list[Coefficient], ideal: list[mpf]) -> None:
     """Moves the free coefficients back toward the ideal errors, by least squares."""
     if not free:
         return
@@ -54,7 +61,7 @@ def compensate(points, p, q, free, ideal):
         cs[j] += step
 
 
-def fit(name, about, kind, lo, hi, f, weight, terms, below=0):
+def fit(name: str, about: str, kind: type, lo: float, hi: float, f: Function, weight: Function, terms: int, below: int = 0) -> None:
     """Prints P, of so many terms, that is close to f. With below, prints P and Q for P/Q, where Q(0) = 1."""
     count = 600
     xs = [mpf(lo) + (mpf(hi) - lo) * (1 - cos(pi * (i + 0.5) / count)) / 2 for i in range(count)]
@@ -75,11 +82,11 @@ def fit(name, about, kind, lo, hi, f, weight, terms, below=0):
         print(f"var {name}{suffix} = []float64{{\n" + "\n".join(lines) + "\n}")
 
 
-def in_square(f):
+def in_square(f: Function) -> Function:
     return lambda z: f(sqrt(z))
 
 
-def scaled_erfc(t):
+def scaled_erfc(t: mpf) -> mpf:
     x = 4 * (1 + t) / (1 - t)
     return (1 + 2 * x) * exp(x * x) * erfc(x)
 

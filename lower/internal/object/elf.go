@@ -132,7 +132,7 @@ func (f *file) elf() []byte {
 	sections := [sectionCount]elf.Section64{
 		textSection:       section(".text", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_EXECINSTR, x86.Alignment),
 		rodataSection:     section(".rodata", elf.SHT_PROGBITS, elf.SHF_ALLOC, cacheLine),
-		relocationSection: section(".rela.text", elf.SHT_RELA, elf.SHF_INFO_LINK, 8),
+		relocationSection: section(".rela.text", elf.SHT_RELA, elf.SHF_INFO_LINK, 8), //nolint:misspell // ELF's own word
 		symbolSection:     section(".symtab", elf.SHT_SYMTAB, 0, 8),
 		stringSection:     section(".strtab", elf.SHT_STRTAB, 0, 1),
 		stackSection:      section(".note.GNU-stack", elf.SHT_PROGBITS, 0, 1), // without it, a linker makes the stack executable
