@@ -172,6 +172,9 @@ var formulas = []struct {
 	{"top(x / (bottom(x) - mean(y)))", bounded, ""},
 	{"top(tanh" + dev + ")", bounded, ""},
 	{"bottom(rsqrt(x / top(x)))", bounded, ""},
+	{"top(1 / (1 + exp(-" + dev + ")))", bounded, ""},
+	{"sum(abs" + below + ")", bounded, ""},
+	{"sum(exp(min(0, " + below + ")))", bounded, ""},
 	{"top(log" + softmax + ")", bounded, ""},
 	{"sum(" + softmax + " * log2" + softmax + ")", bounded, ""},
 
@@ -199,6 +202,8 @@ var formulas = []struct {
 	{"sum(choose(x < mean(x), 1, 0))", blocked, "x < r1 / 40"},
 	{"sum(sqrt(x / mean(x)))", blocked, "sqrt(x / (r1 / 40))"},
 	{"sum(cos" + dev + ")", blocked, "cos(x - r1 / 40)"},
+	{"top(1 / " + dev + ")", blocked, ""},
+	{"sum(max(" + dev + ", 0))", blocked, ""},
 	{"bottom(abs" + dev + ")", blocked, "abs(x - r1 / 40)"},
 	{"top(sinh(x) * cosh" + dev + ")", blocked, ""},
 	{"top(" + dev + " * y)", blocked, ""},
@@ -287,6 +292,7 @@ law sine(a, b: float): sin(a + b) = sin(a) * cos(b) + cos(a) * sin(b)`
 		hyperbolic = `
 law cosh_of_sum(a, b: float): cosh(a + b) = cosh(a) * cosh(b) + sinh(a) * sinh(b)
 law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b)`
+		relu    = "law relu(a, c: float): max(c * a, 0) = c * max(a, 0) when c >= 0"
 		scaling = "law scale(a, b, c: float): max(a, b) * c = max(a * c, b * c) when c > 0\n"
 	)
 	for _, test := range []struct {
@@ -302,6 +308,11 @@ law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b
 		{"sum(cos" + dev + ")", ring + rotation, bounded},
 		{"sum(cos" + dev + ")", ring + "law period(a: float): sin(a + 2 * pi) = sin(a)" + rotation, bounded},
 		{"sum(cosh" + dev + ")", ring + hyperbolic, measured},
+		{"sum(max(0, x / sum(y * y)))", ring + relu, bounded},
+		{"sum(max(x / sum(y * y), 0))", ring + relu, bounded},
+		{"sum(max(x / sum(y), 0))", ring + relu, blocked},
+		{"sum(sin(asin(x / sum(y * y))))", ring + "law undo(a: float): sin(asin(a)) = a", unbounded},
+		{"sum(min(" + below + ", y * y))", ring + "law lesser(a, b: float): min(a, b) = a when a <= b", unbounded},
 		{"top" + dev, operators, blocked},
 		{"top(x * cosh(sum(x)))", ring + scaling, blocked},
 		{"top(x * cosh(sum(x)))", ring + scaling + "law above(a: float): cosh(a) >= 1", bounded},
@@ -325,7 +336,7 @@ func randomFormula(random *rand.Rand) (formula string, online bool) {
 		d := "(x - " + one("mean(x)", "top(x)", "bottom(x)", "mean(y)") + ")"
 		factor := one(d, "("+d+" * "+d+")", "exp"+d, "exp(0.5 * "+d+")", "(x / top(abs(x)))", "(exp"+d+" * ("+d+" + 3))")
 		if random.IntN(6) == 0 {
-			factor, online = one("tanh", "abs", "erf", "floor")+d, false
+			factor, online = one("tanh", "atan", "erf", "floor")+d, false
 		}
 		formula = "sum(" + factor + " * " + weight + ")"
 		weight = "(" + one("y", "x", "exp(y)") + " / (2 + abs(" + formula + ")))"

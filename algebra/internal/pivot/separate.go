@@ -7,6 +7,7 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // Bounds on the rewriting of one reduction.
@@ -106,14 +107,18 @@ func (r *reduction) rewrite(e *ir.Expr, goOn func(*ir.Expr) error) error {
 			}
 			guards, ok := r.discharge(rule.Conditions(values))
 			if !ok {
-				failure = blocked(e, "matches law "+rule.Law.Name+", whose side condition is not known to hold")
+				if rule.Shape() > 0 { // any other matches every use of its function
+					failure = blocked(e, "matches law "+rule.Law.Name+", whose side condition is not known to hold")
+				}
 				continue
 			}
 			err := goOn(r.book.Instance(rule, values))
 			if err == nil {
 				r.require(guards...)
 				r.account.Trail.Law(rule.Law)
-				r.usedLaws = true
+				if r.usedLaws = true; r.ranges.LosesNaN(rule, values) {
+					r.forfeitBound("law " + rule.Law.Name + " may give a number where the source gives NaN")
+				}
 				return nil
 			}
 			if isExhausted(err) {
@@ -144,11 +149,22 @@ func (r *reduction) match(pattern, e *ir.Expr, values []*ir.Expr, lateFirst bool
 	} else if pattern.Op != e.Op {
 		return false
 	}
-	for i, arg := range pattern.Args {
-		if !r.match(arg, args[i], values, lateFirst) {
+	if r.matchAll(pattern.Args, args, values, lateFirst) {
+		return true
+	}
+	return len(args) == 2 && r.book.Is(pattern.Op, pattern.Type, properties.Commutative) &&
+		r.matchAll(pattern.Args, []*ir.Expr{args[1], args[0]}, values, lateFirst)
+}
+
+// matchAll matches several patterns, and binds no variable unless all of them fit.
+func (r *reduction) matchAll(patterns, args, values []*ir.Expr, lateFirst bool) bool {
+	trial := slices.Clone(values)
+	for i, pattern := range patterns {
+		if !r.match(pattern, args[i], trial, lateFirst) {
 			return false
 		}
 	}
+	copy(values, trial)
 	return true
 }
 

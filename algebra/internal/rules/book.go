@@ -82,13 +82,13 @@ func (b *Book) Rules(op ir.Op, t ir.DType) []Rule {
 			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Rule) int { return cmp.Compare(b.shape(), a.shape()) })
+	slices.SortStableFunc(found, func(a, b Rule) int { return cmp.Compare(b.Shape(), a.Shape()) })
 	b.laws[query] = found
 	return found
 }
 
-// shape is 1 if the rule asks for some operation among the operands, and otherwise 0.
-func (r Rule) shape() int {
+// Shape is 1 if the rule asks for some operation among the operands, and otherwise 0.
+func (r Rule) Shape() int {
 	if slices.ContainsFunc(r.From.Args, func(arg *ir.Expr) bool { return len(arg.Args) > 0 }) {
 		return 1
 	}

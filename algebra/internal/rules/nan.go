@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -56,4 +57,39 @@ func (b *Book) passesNaN(e *ir.Expr, operand int) bool {
 	})
 	b.nans[nanQuery{e.Op, operand}] = passes
 	return passes
+}
+
+// LosesNaN reports whether a use of a rule may turn NaN into a number, since it
+// drops an operand, or all the functions that could be outside their domain.
+func (r *Ranges) LosesNaN(rule Rule, values []*ir.Expr) bool {
+	for id := range ir.LoopSet(variables(rule.From) &^ variables(rule.To)).All {
+		if values[id].Op != ir.OpConst && values[id].Type.IsFloat() {
+			return true
+		}
+	}
+	partial := func(side *ir.Expr) (found bool) {
+		ir.Walk(func(e *ir.Expr) { found = found || r.mayBeUndefined(Bind(e, values...)) && e.Op != ir.OpParam }, side)
+		return found
+	}
+	return partial(rule.From) && !partial(rule.To)
+}
+
+// mayBeUndefined reports whether a function gives NaN near the ends of its operands' ranges.
+func (r *Ranges) mayBeUndefined(e *ir.Expr) bool {
+	if !e.Type.IsFloat() || !e.Op.IsComposite() && e.Op != ir.OpSqrt {
+		return false
+	}
+	ranges := r.Fork(nil) // which cites nothing
+	maps.Copy(ranges.known, r.known)
+	for _, far := range []float64{-2.5, 2.5} {
+		args := make([]*ir.Expr, len(e.Args))
+		for i, arg := range e.Args {
+			within := ranges.Of(arg)
+			args[i] = ir.Number(arg.Type, min(max(far, within.Lo), within.Hi))
+		}
+		if value := r.book.evaluate(e.WithArgs(args...)); value.Op == ir.OpConst && math.IsNaN(value.Type.Float(value.Bits)) {
+			return true
+		}
+	}
+	return false
 }
