@@ -237,3 +237,31 @@ func TestFormsOfTheSamples(t *testing.T) {
 		}
 	}
 }
+
+func TestFactoringSeesThroughSpellings(t *testing.T) {
+	n := nest{"ijk", []int{9, 10, 11}}
+	a, b, c, d := n.read("a", ir.F64, "i j", nil), n.read("b", ir.F64, "j k", nil), n.read("c", ir.F64, "k", nil), n.read("d", ir.F64, "i", nil)
+	for _, test := range []struct {
+		term    *ir.Expr
+		factors bool
+	}{
+		{op("neg", op("mul", op("mul", a, b), c)), true},
+		{op("div", op("mul", a, b), c), true},
+		{op("mul", op("mul", a, c), op("mul", d, b)), true},
+		{op("div", c, op("add", a, b)), false},
+		{op("abs", op("mul", op("mul", a, b), c)), false},
+	} {
+		s := n.fold("i", ir.OpAdd, test.term)
+		form := formNamed(t, s, "factored")
+		if (form != nil) != test.factors {
+			t.Errorf("%s is factored: %v", test.term, form != nil)
+		} else if form != nil {
+			random, out := rand.New(rand.NewPCG(1, 1)), s.Outputs[0].Tensor
+			v := filled(s, func() float64 { return 1 + random.Float64() })
+			want := v.run(t, s)[out]
+			if err := arrays.Compare([]*ir.Array{v.run(t, form.Stages...)[out]}, []*ir.Array{want}, 1e-12); err != nil {
+				t.Errorf("%s: %v", test.term, err)
+			}
+		}
+	}
+}

@@ -39,6 +39,7 @@ type product struct {
 	stage    *ir.Stage
 	form     *fold.Form
 	times    ir.Op
+	inverses bool // whether a negation and a division count as products
 	operands []*ir.Expr
 	best     []choice
 	stages   []*ir.Stage
@@ -49,11 +50,15 @@ type product struct {
 // declarations that allow it, or nil.
 func Factor(book *rules.Book, s *ir.Stage, form *fold.Form) (*properties.BoundedEquiv, rules.Trail) {
 	t, times := form.Term.Type, form.Term.Op
+	_, isRing := book.Ring(t)
+	if isRing && form.Op == ir.OpAdd && (times == ir.OpNeg || times == ir.OpDiv) {
+		times = ir.OpMul
+	}
 	// Regrouping rounds differently, which a float maximum may not.
 	if !form.Commutes || form.Exact && t.IsFloat() || !book.Is(times, t, properties.Associative, properties.Commutative) {
 		return nil, nil
 	}
-	p := &product{stage: s, form: form, times: times}
+	p := &product{stage: s, form: form, times: times, inverses: isRing && times == ir.OpMul}
 	p.gather(form.Term)
 	if len(p.operands) > mostOperands || s.Reductions()&^form.Term.Loops() != 0 {
 		return nil, nil
@@ -91,12 +96,29 @@ func Factor(book *rules.Book, s *ir.Stage, form *fold.Form) (*properties.Bounded
 
 // gather lists the operands of a product, and keeps together those with the same loops.
 func (p *product) gather(e *ir.Expr) {
-	if e.Op == p.times && len(p.operands) <= mostOperands && e.Args[0].Loops() != e.Args[1].Loops() {
+	first := len(p.operands)
+	switch {
+	case first > mostOperands || isUniform(e):
+		p.operands = append(p.operands, e)
+	case e.Op == p.times:
 		p.gather(e.Args[0])
 		p.gather(e.Args[1])
-		return
+	case e.Op == ir.OpNeg && p.inverses:
+		p.gather(e.Args[0])
+		p.operands[first] = ir.Apply(ir.OpNeg, p.operands[first])
+	case e.Op == ir.OpDiv && p.inverses && e.Type.IsFloat():
+		p.gather(e.Args[0])
+		p.operands, p.depth = append(p.operands, ir.Apply(ir.OpDiv, ir.Number(e.Type, 1), e.Args[1])), p.depth+1
+	default:
+		p.operands = append(p.operands, e)
 	}
-	p.operands = append(p.operands, e)
+}
+
+// isUniform reports whether all that varies in e does so with the same loops.
+func isUniform(e *ir.Expr) bool {
+	all := true
+	ir.Walk(func(part *ir.Expr) { all = all && (part.Loops() == 0 || part.Loops() == e.Loops()) }, e)
+	return all
 }
 
 func (p *product) points(loops ir.LoopSet) float64 {
