@@ -126,9 +126,22 @@ func TestRepeatedLayersAreGrouped(t *testing.T) {
 	if strings.Count(text, "\n") != strings.Count(few.String(), "\n") || strings.Count(text, "sum of exp(x - p) * y") != 1 || !strings.Contains(text, "and 29 alike") {
 		t.Errorf("the layers are not grouped:\n%s", text)
 	}
-	// The norm has a drift bound, though it has none together with the product after it.
-	if !strings.Contains(text, "sum of (x - p) * (x - p)") || !strings.Contains(text, "no bound") {
-		t.Errorf("want the norm with and without the product:\n%s", text)
+}
+
+// A norm shares a pass with the product after it, unless a bias may cancel its terms.
+func TestABoundedPartIsListedBesideTheWhole(t *testing.T) {
+	for _, biased := range []bool{false, true} {
+		f := builder.New("main")
+		x := f.Arg(ir.F32, 24, 16)
+		centred := x.Sub(x.Mean(-1))
+		y := centred.Mul(centred.Mul(centred).Mean(-1).Apply("math.rsqrt"))
+		if biased {
+			y = y.Add(f.Arg(ir.F32, 24, 16))
+		}
+		text := report(t, properties.Prelude(), f.Return(y.Matmul(f.Arg(ir.F32, 16, 8)))).String()
+		if !strings.Contains(text, "sum of (x - p) * (x - p)") || strings.Contains(text, "no bound") != biased {
+			t.Errorf("with a bias = %v:\n%s", biased, text)
+		}
 	}
 }
 
@@ -170,6 +183,14 @@ policy small for twin_products { memory 1MiB }
 			program(func(x, w, v builder.Value) builder.Value { return x.Matmul(w).Mul(x.Matmul(v)) }),
 			[]string{"sum_then_peak", "twin_products"},
 		},
+		"products of one input, through maps": {
+			program(func(x, w, v builder.Value) builder.Value { return x.Mul(x).Matmul(w).Mul(x.Add(x).Matmul(v)) }),
+			[]string{"sum_then_peak", "twin_products"},
+		},
+		"products with nothing in common": {
+			program(func(x, w, v builder.Value) builder.Value { return x.Mul(x).Matmul(w).Mul(v.Matmul(v)) }),
+			nil,
+		},
 		"products in a row": {
 			program(func(x, w, _ builder.Value) builder.Value { return x.Matmul(w).Matmul(w) }),
 			[]string{"normalized_contraction"},
@@ -194,6 +215,11 @@ policy small for twin_products { memory 1MiB }
 		if name == "attention" {
 			lines := linesWith(test.text, reductions)
 			why, _ := r.Explain(lines[3])
+			if slices.ContainsFunc(r.Regions, func(region *classify.Region) bool {
+				return region.Summary == nil && slices.Contains(region.Classes, "normalized_contraction") && slices.Contains(region.Lines, lines[3])
+			}) {
+				t.Errorf("the pattern has a region beside the attention's:\n%s", r)
+			}
 			if !holds(r, "normalized_contraction", lines) || !strings.Contains(why, "normalized_contraction: yes") {
 				t.Errorf("the pattern is not the attention's region:\n%s%s", r, why)
 			}

@@ -15,6 +15,8 @@ import (
 const (
 	// longestLink is the most maps that may stand between two related matches.
 	longestLink = 12
+	// longestFork is the most between a match and the input that it shares with one beside it.
+	longestFork = 2
 	// mostJoins bounds the matches that one match is joined with.
 	mostJoins = 32
 )
@@ -180,16 +182,43 @@ func (f *finder) readers(stages []*ir.Stage) (paths [][]*ir.Stage) {
 	return paths[len(stages):]
 }
 
-// fellowReaders pairs one of the stages with each stage that reads a tensor that it reads.
+// fellowReaders pairs one of the stages with each stage that reads a tensor
+// that it reads, either of them directly or through a few maps.
 func (f *finder) fellowReaders(stages []*ir.Stage) (paths [][]*ir.Stage) {
 	for _, s := range stages {
-		for _, t := range s.Inputs() {
-			for _, other := range f.consumers[t][:min(len(f.consumers[t]), mostJoins)] {
-				paths = append(paths, []*ir.Stage{s, other})
+		for _, before := range f.withMaps(s, longestFork) {
+			for _, t := range before.Inputs() {
+				for _, reader := range f.consumers[t][:min(len(f.consumers[t]), mostJoins)] {
+					for _, other := range f.beyondMaps(reader, longestFork) {
+						paths = append(paths, []*ir.Stage{s, other})
+					}
+				}
 			}
 		}
 	}
 	return paths
+}
+
+// withMaps returns a stage and the maps that lead to it, up to that many deep.
+func (f *finder) withMaps(s *ir.Stage, depth int) []*ir.Stage {
+	stages := []*ir.Stage{s}
+	for _, from := range f.needs[s] {
+		if depth > 0 && f.isMap(from) {
+			stages = append(stages, f.withMaps(from, depth-1)...)
+		}
+	}
+	return stages
+}
+
+// beyondMaps returns a stage and, if it is a map, what reads it through up to that many maps.
+func (f *finder) beyondMaps(s *ir.Stage, depth int) []*ir.Stage {
+	stages := []*ir.Stage{s}
+	for _, next := range f.feeds[s] {
+		if depth > 0 && f.isMap(s) && len(stages) < mostJoins {
+			stages = append(stages, f.beyondMaps(next, depth-1)...)
+		}
+	}
+	return stages
 }
 
 // reaches reports whether one of some stages depends on one of the sources.

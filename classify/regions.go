@@ -147,7 +147,7 @@ func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 			region.whole = append(region.whole, s.Span().Line())
 		}
 	}
-	f.byFolds[f.foldsKey(c.Folds)] = region
+	f.byFolds[f.foldsKey(c.Folds)], f.byFolds[f.foldsKey(stages)] = region, region
 	return stages
 }
 
