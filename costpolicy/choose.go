@@ -8,10 +8,6 @@
 package costpolicy
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
@@ -65,52 +61,6 @@ func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.
 	p.chooseLayouts(s)
 	cost, err := p.formKernels(s)
 	return s, cost, err
-}
-
-// worthwhile is the share of the time that a rewrite has to save. Below it the
-// model cannot tell, and the program stays as written.
-const worthwhile = 0.02
-
-// chooseRewrites costs each rewrite in its own surroundings, and takes those that save the most.
-func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
-	type candidate struct {
-		realize.Rewrite
-		saving float64
-	}
-	var candidates []candidate
-	rewrites, asWritten := space.Rewrites(), map[string]float64{}
-	for _, r := range rewrites {
-		// Rivals for a stage are costed in the same surroundings, so that their savings compare.
-		var stages []*ir.Stage
-		var names []string
-		for _, rival := range rewrites {
-			for _, s := range rival.Stages {
-				if !slices.Contains(stages, s) && slices.ContainsFunc(rival.Stages, func(s *ir.Stage) bool { return slices.Contains(r.Stages, s) }) {
-					stages, names = append(stages, s), append(names, s.Name())
-				}
-			}
-		}
-		around, key := space.Around(stages), strings.Join(slices.Sorted(slices.Values(names)), " ")
-		_, with, err := p.plan(around, []realize.Step{r.Step})
-		if err != nil {
-			continue
-		}
-		if _, known := asWritten[key]; !known {
-			_, asWritten[key], _ = p.plan(around, nil) // 0 if it fails, which nothing beats
-		}
-		if without := asWritten[key]; with < without*(1-worthwhile) {
-			candidates = append(candidates, candidate{r, without - with})
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.saving, a.saving) })
-	var steps []realize.Step
-	trial := space.Start()
-	for _, c := range candidates {
-		if trial.Do(c.Step) == nil {
-			steps = append(steps, c.Step)
-		}
-	}
-	return steps
 }
 
 // points returns the size of a stage's domain.

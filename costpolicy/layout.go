@@ -3,6 +3,7 @@ package costpolicy
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
@@ -23,27 +24,36 @@ func (p *planner) chooseLayouts(s *realize.Schedule) {
 			continue
 		}
 		key := p.signature(k)
+		for _, o := range k.Operands {
+			key += strconv.FormatBool(s.IsOpen(o.Tensor))
+		}
 		lane, known := p.lanes[key]
 		if !known {
-			lane = p.freeLane(k, n.Stage.Outputs[0].Index)
+			lane = p.freeLane(s, k, n.Stage.Outputs[0].Index)
 			p.lanes[key] = lane
 		}
-		for _, out := range n.Stage.Outputs {
-			if d := slices.IndexFunc(out.Index, func(a ir.Affine) bool { return lane >= 0 && a.Equal(ir.Var(lane)) }); d >= 0 && d < len(out.Index)-1 {
+		for _, a := range k.Root().Accesses {
+			t := k.Operands[a.Operand].Tensor
+			if d := along(a, lane); d >= 0 && (a.Write && d < len(a.Index)-1 || s.IsOpen(t)) {
 				// If it is refused, the tensor stays row-major.
-				_ = s.Do(realize.Step{Verb: "layout", Names: []string{out.Tensor.Name}, Loops: []realize.Cut{{Loop: d}}})
+				_ = s.Do(realize.Step{Verb: "layout", Names: []string{t.Name}, Loops: []realize.Cut{{Loop: d}}})
 			}
 		}
 	}
 }
 
-// freeLane returns the best lanes for a kernel of one nest, if its outputs may have any layout.
-func (p *planner) freeLane(k *realize.Kernel, index []ir.Affine) int {
+// along returns the dimension whose index is a loop, or -1.
+func along(a realize.Access, loop int) int {
+	return slices.IndexFunc(a.Index, func(index ir.Affine) bool { return loop >= 0 && index.Equal(ir.Var(loop)) })
+}
+
+// freeLane returns the best lanes for a kernel of one nest, if its outputs and its open inputs may have any layout.
+func (p *planner) freeLane(s *realize.Schedule, k *realize.Kernel, index []ir.Affine) int {
 	n, best, least := k.Root(), -1, math.Inf(1)
 	for _, lane := range laneLoops(n) {
 		e := p.estimator(k, n, lane)
 		for i, a := range n.Accesses {
-			if a.Write && e.patterns[i] == far {
+			if e.patterns[i] == far && (a.Write || s.IsOpen(k.Operands[a.Operand].Tensor) && along(a, lane) >= 0) {
 				e.patterns[i] = contiguous
 			}
 		}

@@ -65,6 +65,16 @@ func (p *planner) signature(k *realize.Kernel) string {
 	return string(text)
 }
 
+// graphSignature describes each stage of a schedule that has no kernels yet.
+func (p *planner) graphSignature(s *realize.Schedule) (text string) {
+	for _, n := range s.Nodes() {
+		if k, err := s.Group(n); err == nil {
+			text += p.signature(k)
+		}
+	}
+	return text
+}
+
 // imitate arranges a kernel as another of the same signature was arranged. It
 // reports whether every step was legal for this one too.
 func imitate(k, example *realize.Kernel) bool {

@@ -15,13 +15,16 @@ const (
 	largestInlined = 64
 )
 
-// chooseStorage inlines the maps that are not worth storing, hoists what would
-// be repeated, and splits the folds that would leave threads idle.
+// chooseStorage inlines the maps that are not worth storing, collects their
+// constants, hoists what would be repeated, and splits the folds that would leave threads idle.
 func (p *planner) chooseStorage(s *realize.Schedule) {
 	for _, n := range s.Nodes() {
 		if n.IsOrdinary() && n.Stage.IsMap() && p.shouldInline(s, n) {
 			_ = s.Do(realize.Step{Verb: "inline", Names: []string{n.Name}}) // if it is refused, the stage is stored
 		}
+	}
+	for _, n := range s.Nodes() {
+		_ = s.Do(realize.Step{Verb: "collect", Names: []string{n.Name}}) // refused where it saves nothing
 	}
 	for _, n := range s.Nodes() {
 		_ = s.Do(realize.Step{Verb: "hoist", Names: []string{n.Name}}) // refused where nothing repeats
@@ -56,10 +59,10 @@ func (p *planner) splitOf(s *ir.Stage) (cut realize.Cut, ok bool) {
 }
 
 func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) bool {
-	work, nodes, large, fails := 0.0, 0, 0, false
+	work, nodes, large, fails, chooses := 0.0, 0, 0, false, false
 	ir.Walk(func(e *ir.Expr) {
 		nodes++
-		fails = fails || e.Op == ir.OpGather
+		fails, chooses = fails || e.Op == ir.OpGather, chooses || e.Op == ir.OpGuard && e.Args[1].Op != ir.OpConst
 		if e.Op == ir.OpRead && e.Loops() == n.Stage.AllLoops() {
 			large++
 		} else if len(e.Args) > 0 && e.Loops() == n.Stage.AllLoops() {
@@ -70,18 +73,25 @@ func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) bool {
 	if fails || nodes > largestInlined || len(readers) == 0 {
 		return false
 	}
-	uses := 0
+	uses, divided := 0, false
 	for _, r := range readers {
 		if n.IsConstant() && !r.IsConstant() && len(n.Stage.Inputs()) > 0 || points(r.Stage) > points(n.Stage) {
 			return false
 		}
 		ir.Walk(func(e *ir.Expr) {
 			if e.Op == ir.OpRead && n.Stage.Defines(e.Tensor) {
-				uses++
+				uses, divided = uses+1, divided || slices.ContainsFunc(e.Index, divides)
 			}
 		}, r.Stage.Exprs()...)
 	}
+	if chooses && divided {
+		return false // no unrolling would decide the choice, so every formula would be computed
+	}
 	return uses == 1 || work <= p.cheap && large <= 1 && foldBefore(s, n) == nil
+}
+
+func divides(index ir.Affine) bool {
+	return slices.ContainsFunc(index.Terms, func(t ir.Term) bool { return t.Of != nil })
 }
 
 // foldBefore returns the fold whose epilogue a map could be: one that yields as

@@ -16,8 +16,9 @@ import (
 const (
 	cacheLine = 64
 	page      = 4096
-	// usable is the share of a cache that a working set can count on.
-	usable = 0.7
+	// The share of the first and the second cache that a working set can count on.
+	// The second is indexed by physical addresses, so pages collide in it at random.
+	usableFirst, usableSecond = 0.7, 0.5
 	// The cycles that a core takes for a byte from the second cache, the third, and memory.
 	secondLevel, thirdLevel, mainMemory = 1.0 / 40, 1.0 / 16, 1.0 / 6
 	// runStart is what it costs to start a contiguous run, in bytes: the prefetchers have to find it.
@@ -180,7 +181,7 @@ func (m *model) farTraffic(k *realize.Kernel, private float64) []float64 {
 		for _, f := range prints {
 			room += f.bytes
 		}
-		if fits = room <= usable*float64(m.L2); !fits && level == 0 {
+		if fits = room <= usableSecond*float64(m.L2); !fits && level == 0 {
 			return nil
 		}
 	}
@@ -236,7 +237,7 @@ func overlap(a, b float64) float64 { return max(a, b) + exposed*min(a, b) }
 func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid []bool, runs, private float64) (cycles, distant float64) {
 	var buffers [2][ir.MaxLoops]int
 	first, second := buffers[0][:len(n.Tile)], buffers[1][:len(n.Tile)]
-	firstParts, secondParts := reloads(k, n, usable*float64(m.L1), first), reloads(k, n, usable*float64(m.L2), second)
+	firstParts, secondParts := reloads(k, n, usableFirst*float64(m.L1), first), reloads(k, n, usableSecond*float64(m.L2), second)
 	for i := range n.Accesses {
 		a := &n.Accesses[i]
 		o := &k.Operands[a.Operand]

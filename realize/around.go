@@ -6,32 +6,43 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// Around returns the space of a few stages alone, with their surroundings as
-// far as the nearest folds. A rewrite can be costed there without planning the
-// whole graph again.
-func (sp *Space) Around(stages []*ir.Stage) *Space {
+// Around returns the space of some stages with just what a rewrite of them
+// affects, so that it can be costed without planning the whole graph again.
+// The intermediates that come from outside may be given any layout.
+//
+// A summary lets its neighbours fuse, so it gets its surroundings as far as the
+// nearest folds. A single fold gets only the maps that lead to a result, whose
+// layout is fixed.
+func (sp *Space) Around(stages []*ir.Stage, neighbours bool) *Space {
 	producers, consumers := sp.edges()
 	inside := map[*ir.Stage]bool{}
-	var upstream, downstream func(*ir.Stage)
+	var upstream func(*ir.Stage)
 	upstream = func(s *ir.Stage) {
 		for _, t := range s.Inputs() {
-			if p := producers[t]; p != nil && !inside[p] {
+			if p := producers[t]; p != nil && !inside[p] && (neighbours || sp.isConstant(p)) {
 				if inside[p] = true; p.IsMap() {
 					upstream(p)
 				}
 			}
 		}
 	}
-	seen := map[*ir.Stage]bool{}
-	downstream = func(s *ir.Stage) {
+	kept := map[*ir.Stage]bool{}
+	var downstream func(*ir.Stage) bool
+	downstream = func(s *ir.Stage) bool {
+		keep, seen := kept[s]
+		if seen {
+			return keep
+		}
 		for _, out := range s.Outputs {
+			keep = keep || portOf(sp.graph.Results, out.Tensor) >= 0
 			for _, c := range consumers[out.Tensor] {
-				if c.IsMap() && !seen[c] {
-					inside[c], seen[c] = true, true
-					downstream(c)
+				if c.IsMap() && (downstream(c) || neighbours) {
+					inside[c], keep = true, true
 				}
 			}
 		}
+		kept[s] = keep
+		return keep
 	}
 	for _, s := range stages {
 		inside[s] = true
@@ -43,6 +54,14 @@ func (sp *Space) Around(stages []*ir.Stage) *Space {
 		downstream(s)
 	}
 	return newSpace(sp.subgraph(inside), sp.derived, sp.Target, sp.Budget)
+}
+
+// isConstant reports whether a stage is a map of constants.
+func (sp *Space) isConstant(s *ir.Stage) bool {
+	producers, _ := sp.edges()
+	return s.IsMap() && !slices.ContainsFunc(s.Inputs(), func(t *ir.Tensor) bool {
+		return t.Data == nil && (producers[t] == nil || !sp.isConstant(producers[t]))
+	})
 }
 
 // subgraph returns some stages as a graph, whose results are whatever the rest needs.

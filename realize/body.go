@@ -92,6 +92,7 @@ func (s *Schedule) absorb(b *Body, n *Node, vars []ir.Affine) {
 	if drift.Reorders() && !n.keepsProducts {
 		stage = contract(stage)
 	}
+	stage = s.shorten(n, stage)
 	var free, tileable ir.LoopSet
 	if r := facts.Reorderable; r != nil && drift.Reorders() {
 		free = r.Loops

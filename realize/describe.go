@@ -32,6 +32,7 @@ func (s *Schedule) describe(b *Body) {
 			Init: s.space.primitives(f.Init), Step: s.space.primitives(f.Step), Identity: f.Identity, Merge: s.space.primitives(f.Merge),
 		})
 	}
+	b.code.Known = s.space.rangesOf(b)
 	b.takeStock(s.space.Target.ISA)
 }
 

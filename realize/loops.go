@@ -32,20 +32,24 @@ func (s *Schedule) Loops() *loop.Program {
 	for _, b := range shared {
 		w.declare(b.tensor, loop.Shared, b.offset).Buffer.Len = b.bytes / b.tensor.Type.Size()
 	}
+	var copies loop.Block
 	for _, k := range kernels {
 		for _, n := range k.Nests {
 			for _, p := range n.packs {
 				if p.prepared {
-					w.prepare(k, n, p)
+					copies = append(copies, w.prepare(k, n, p)...)
 				}
 			}
 		}
+	}
+	for _, k := range kernels {
 		if k.nodes[0].constant {
 			w.program.Prologue = append(w.program.Prologue, w.write(k)...)
 		} else {
 			w.program.Body = append(w.program.Body, w.write(k)...)
 		}
 	}
+	w.program.Prologue = append(w.program.Prologue, copies...)
 	return w.program
 }
 
@@ -82,8 +86,9 @@ func (w *writer) view(t *ir.Tensor) *emit.View {
 // preparedTile is about how many elements one task of the prologue packs.
 const preparedTile = 1 << 16
 
-// prepare adds a kernel to the prologue that packs a constant for a nest.
-func (w *writer) prepare(k *Kernel, n *Nest, p pack) {
+// prepare returns a kernel for the prologue that packs a constant for a nest.
+// None is needed where the stage that computes the constant can store it packed.
+func (w *writer) prepare(k *Kernel, n *Nest, p pack) loop.Block {
 	operand := k.operandOf(p.to)
 	inner, width := k.Operands[operand].Inner, k.panelWidth(n, operand)
 	sizes, _ := p.to.Sizes()
@@ -95,6 +100,10 @@ func (w *writer) prepare(k *Kernel, n *Nest, p pack) {
 	w.views[p.to] = &emit.View{
 		Buffer: w.newBuffer(p.to, length*panels, loop.Packed, 0), Strides: steps,
 		PanelDim: inner, PanelWidth: width, PanelStride: length,
+	}
+	if w.schedule.storesPacked(p.from, inner, width) {
+		w.views[p.from] = w.views[p.to]
+		return nil
 	}
 
 	copier := newNest(w.schedule.copyBody(p))
@@ -110,7 +119,22 @@ func (w *writer) prepare(k *Kernel, n *Nest, p pack) {
 	if err := packing.Tile([]Cut{{inner, roundUp(rows, max(width, lanes))}}); err != nil {
 		panic("realize: a copy cannot be tiled: " + err.Error())
 	}
-	w.program.Prologue = append(w.program.Prologue, w.write(packing)...)
+	return w.write(packing)
+}
+
+// storesPacked reports whether a tensor has one reader, and a writer none of
+// whose vectors would cross from one panel to the next.
+func (s *Schedule) storesPacked(t *ir.Tensor, inner, width int) bool {
+	if s.producer[t] == nil || len(s.readers[t]) != 1 || len(s.producer[t].kernel.Nests) != 1 {
+		return false
+	}
+	n := s.producer[t].kernel.Root()
+	write := n.Accesses[slices.IndexFunc(n.Accesses, func(a Access) bool { return a.Write && a.tensor == t })]
+	if n.irregular || n.Lane < 0 || n.StreamLoop >= 0 || !write.Index[inner].Equal(ir.Var(n.Lane)) {
+		return false
+	}
+	lanes := n.Lanes(n.Lane)
+	return width%lanes == 0 && n.spans[n.Lane].step%lanes == 0
 }
 
 // inOrder writes an irregular stage as it stands.

@@ -30,11 +30,8 @@ func (s *Schedule) online(step Step) error {
 	}
 	c := chains[i]
 	r := &rewrite{online: true, folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift, join: c.Summary.Join}
-	if err := s.checkDrift(r, 1, 1); err != nil {
+	if err := s.space.Budget.admitsSummary(c); err != nil {
 		return err
-	}
-	if slices.ContainsFunc(c.Between, s.space.Budget.forbidsLaws) {
-		return errors.New("a policy allows no rewrite by laws of what lies between these reductions")
 	}
 	var folds []*Node
 	for _, stage := range c.Folds {

@@ -66,19 +66,31 @@ func (n *Nest) PackedAccesses() []int {
 
 // layout has a tensor that kernels hand to each other stored with another dimension innermost.
 func (s *Schedule) layout(step Step) error {
-	for t, n := range s.producer {
-		switch inner := step.Loops[0].Loop; {
-		case t.Name != step.Names[0] || n.removed:
-		case portOf(s.space.whole.Results, t) >= 0:
-			return errors.New("a result is row-major")
-		case inner >= len(t.Shape):
-			return fmt.Errorf("%s has %d dimensions", t.Name, len(t.Shape))
-		default:
-			s.inner[t] = inner
-			return nil
+	for _, n := range s.Nodes() {
+		tensors := slices.DeleteFunc(slices.Clone(n.inputs), func(t *ir.Tensor) bool { return !s.IsOpen(t) })
+		for _, out := range n.Stage.Outputs {
+			tensors = append(tensors, out.Tensor)
+		}
+		for _, t := range tensors {
+			switch inner := step.Loops[0].Loop; {
+			case t.Name != step.Names[0]:
+			case portOf(s.space.whole.Results, t) >= 0:
+				return errors.New("a result is row-major")
+			case inner >= len(t.Shape):
+				return fmt.Errorf("%s has %d dimensions", t.Name, len(t.Shape))
+			default:
+				s.inner[t] = inner
+				return nil
+			}
 		}
 	}
 	return fmt.Errorf("no stage defines %s at this point of the plan", step.Names[0])
+}
+
+// IsOpen reports whether a tensor comes from another part of the graph, and has no layout yet.
+func (s *Schedule) IsOpen(t *ir.Tensor) bool {
+	_, chosen := s.inner[t]
+	return !chosen && s.producer[t] == nil && s.isIntermediate(t)
 }
 
 func (s *Schedule) innerOf(t *ir.Tensor) int {

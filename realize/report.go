@@ -4,67 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/lawloom/lawloom/ir"
 )
-
-// A Drift is what a schedule has spent of the drift budget on one op of the source.
-type Drift struct {
-	Source ir.Source
-	Bound  float64
-}
-
-// Drifts lists the reductions that were rewritten by laws. The others have
-// drift 0: no order of the same terms has a worse bound than their sequence.
-func (s *Schedule) Drifts() []Drift {
-	drifts := slices.Clone(s.spent)
-	for _, k := range s.ordered() {
-		for _, r := range k.rewrites() {
-			for _, fold := range r.folds {
-				drifts = append(drifts, Drift{sourceOf(fold), r.drift(fold, k.Pieces(StreamAxis), k.Parts())})
-			}
-		}
-	}
-	return drifts
-}
-
-func sourceOf(s *ir.Stage) ir.Source {
-	if len(s.Sources) == 0 {
-		return ir.Source{}
-	}
-	return s.Sources[0]
-}
-
-// Work returns what a call has to do at the least: the floating-point
-// operations of the program as written, an elementary function counting as one,
-// and the bytes of its arguments, constants and results.
-func (s *Schedule) Work() (flops, bytes float64) {
-	g, counted := s.space.graph, map[*ir.Tensor]bool{}
-	producers, _ := s.space.edges()
-	for _, stage := range g.Stages {
-		points := 1.0
-		for l := range stage.Loops {
-			lo, hi, _ := stage.Bounds(l)
-			points *= float64(hi - lo + 1)
-		}
-		for _, out := range stage.Outputs {
-			ir.Walk(func(e *ir.Expr) {
-				if e.Type.IsFloat() && e.Op >= ir.OpAdd && e.Op != ir.OpSelect {
-					flops += points
-				}
-			}, out.Value)
-		}
-		for _, t := range stage.Inputs() {
-			if producers[t] == nil && !counted[t] {
-				counted[t], bytes = true, bytes+float64(elements(t)*t.Type.Size())
-			}
-		}
-	}
-	for _, port := range g.Results {
-		bytes += float64(elements(port.Tensor) * port.Tensor.Type.Size())
-	}
-	return flops, bytes
-}
 
 // label names a kernel by its last stage and its lines in the source.
 func (k *Kernel) label() string {

@@ -2,7 +2,6 @@ package realize
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra"
@@ -75,29 +74,5 @@ func (s *Schedule) replace(step Step) error {
 	}
 	s.install(r)
 	s.sweep(inputs)
-	return nil
-}
-
-// admits says why the budget does not allow a form of a fold, or returns nil.
-func (b Budget) admits(form algebra.Form, fold *ir.Stage) error {
-	switch {
-	case form.Exact:
-		return nil
-	case form.Narrows && !b.contractOf(fold).Narrows():
-		return errors.New("only an explicit drift budget allows a narrower type")
-	}
-	return b.covers(form.Drift, fold)
-}
-
-// covers says why the budget does not allow a rewrite that adds that much drift to a fold, or returns nil.
-func (b Budget) covers(drift float64, fold *ir.Stage) error {
-	t := fold.Outputs[0].Tensor.Type
-	budget, allowed := b.contractOf(fold).Budget(t)
-	if !allowed {
-		return fmt.Errorf("drift %s allows no rewrite by laws", b.contractOf(fold))
-	}
-	if t.IsFloat() && !(drift <= budget) {
-		return fmt.Errorf("its drift of %.2g is over the budget of %.2g", drift, budget)
-	}
 	return nil
 }

@@ -33,25 +33,6 @@ type Budget struct {
 	Prefer []properties.Preference
 }
 
-// contractOf returns the contract of a stage's op, or that of an op inlined into it that must keep its bits.
-func (b Budget) contractOf(s *ir.Stage) properties.Contract {
-	for _, source := range s.Sources {
-		if c := b.DriftAt[source.Span]; !c.Reorders() {
-			return c
-		}
-	}
-	if c, ok := b.DriftAt[s.Span()]; ok {
-		return c
-	}
-	return b.Drift
-}
-
-// forbidsLaws reports whether a stage may not be rewritten by laws at all.
-func (b Budget) forbidsLaws(s *ir.Stage) bool {
-	_, allowed := b.contractOf(s).Budget(ir.F32)
-	return !allowed
-}
-
 // A Space is a graph with everything that decides which plans are legal for it.
 // It is not safe for concurrent use.
 type Space struct {
@@ -117,25 +98,32 @@ type Rewrite struct {
 	Stages []*ir.Stage
 }
 
-// Rewrites lists the steps that apply laws to the graph. Those that replace the
-// same stage exclude each other, and the drift budget may refuse any of them.
+// Rewrites lists the steps that apply laws to the graph within the drift
+// budget. Those that replace the same stage exclude each other.
 func (sp *Space) Rewrites() []Rewrite {
 	var rewrites []Rewrite
-	if _, allowed := sp.Budget.Drift.Budget(ir.F32); allowed {
-		for _, c := range sp.chains() {
-			if !slices.ContainsFunc(slices.Concat(c.Folds, c.Between), sp.Budget.forbidsLaws) {
-				rewrites = append(rewrites, Rewrite{onlineStep(c), c.Folds})
-			}
+	for r, refusal := range sp.derivedRewrites {
+		if refusal == nil {
+			rewrites = append(rewrites, r)
+		}
+	}
+	return rewrites
+}
+
+// derivedRewrites yields each rewrite that the laws allow, and why the budget does not.
+func (sp *Space) derivedRewrites(yield func(Rewrite, error) bool) {
+	for _, c := range sp.chains() {
+		if !yield(Rewrite{onlineStep(c), c.Folds}, sp.Budget.admitsSummary(c)) {
+			return
 		}
 	}
 	for _, s := range sp.graph.Stages {
 		for _, form := range sp.forms(s) {
-			if sp.Budget.admits(form, s) == nil {
-				rewrites = append(rewrites, Rewrite{Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}})
+			if !yield(Rewrite{Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}}, sp.Budget.admits(form, s)) {
+				return
 			}
 		}
 	}
-	return rewrites
 }
 
 // derived is a whole graph and what the algebra has found of it. Its parts share it.

@@ -34,6 +34,7 @@ var verbs = map[string]verb{
 	"online":      {"FOLD... d0", applyingLaws, many, 1, false, (*Schedule).online, nil},
 	"replace":     {"FOLD FORM", applyingLaws, 2, 0, false, (*Schedule).replace, nil},
 	"inline":      {"STAGE", choosingStorage, 1, 0, false, (*Schedule).inline, nil},
+	"collect":     {"STAGE", choosingStorage, 1, 0, false, (*Schedule).collect, nil},
 	"hoist":       {"STAGE", choosingStorage, 1, 0, false, (*Schedule).hoist, nil},
 	"split":       {"FOLD d0=SIZE", choosingStorage, 1, 1, true, (*Schedule).split, nil},
 	"layout":      {"TENSOR d0", choosingStorage, 1, 1, false, (*Schedule).layout, nil},

@@ -58,8 +58,10 @@ type benchReport struct {
 }
 
 type kernelReport struct {
-	Name    string  `json:"name"`
-	Seconds float64 `json:"seconds"`
+	Name       string  `json:"name"`
+	Seconds    float64 `json:"seconds"`
+	Operations float64 `json:"operations"`
+	Bytes      float64 `json:"bytes"`
 }
 
 func newBenchReport(j *job, timing measure.Timing) benchReport {
@@ -73,8 +75,9 @@ func newBenchReport(j *job, timing measure.Timing) benchReport {
 	for _, drift := range schedule.Drifts() {
 		r.DriftBound = max(r.DriftBound, drift.Bound)
 	}
-	for _, k := range timing.Kernels {
-		r.Kernels = append(r.Kernels, kernelReport{k.Label, k.Time.Seconds()})
+	for i, load := range schedule.Loads() {
+		k := timing.Kernels[i]
+		r.Kernels = append(r.Kernels, kernelReport{k.Label, k.Time.Seconds(), load.Operations, load.Bytes})
 	}
 	return r
 }
@@ -98,13 +101,15 @@ func printTiming(t *table, j *job, timing measure.Timing) error {
 	t.row("workspace", "%s", humanize.IBytes(uint64(r.WorkspaceBytes)))
 	t.row("drift bound", "%.2g", r.DriftBound)
 
-	total, label := time.Nanosecond, "kernels"
+	total := time.Nanosecond
 	for _, k := range timing.Kernels {
 		total += k.Time
 	}
-	for _, k := range timing.Kernels {
-		t.row(label, "%s\t%3.0f%%\t%s", duration(k.Time), 100*k.Time.Seconds()/total.Seconds(), k.Label)
-		label = ""
+	t.row("kernels", "time\tshare\tGFLOP/s\tGB/s\troofline\tname")
+	for i, k := range r.Kernels {
+		gflops, traffic := k.Operations/k.Seconds/1e9, k.Bytes/k.Seconds/1e9
+		t.row("", "%s\t%3.0f%%\t%5.1f\t%5.1f\t%3.0f%%\t%s", duration(timing.Kernels[i].Time), 100*k.Seconds/total.Seconds(),
+			gflops, traffic, 100*max(gflops/peak.GFLOPS, traffic/peak.GBPerSecond), k.Name)
 	}
 	return nil
 }

@@ -50,8 +50,8 @@ type stage struct {
 var stages = []stage{
 	{"graph", nil, func(b *build) (string, error) { return b.graph.String(), nil }},
 	{"normal", (*build).simplify, func(b *build) (string, error) { return b.normal.String(), nil }},
-	{"plan", (*build).choose, func(b *build) (string, error) { return b.Plan.String(), nil }},
-	{"schedule", (*build).apply, func(b *build) (string, error) { return b.schedule.String(), nil }},
+	{"plan", (*build).choose, func(b *build) (string, error) { return b.Plan.String() + b.schedule.Account(), nil }},
+	{"schedule", nil, func(b *build) (string, error) { return b.schedule.String(), nil }},
 	{"loops", (*build).emit, func(b *build) (string, error) { return b.loops.String(), nil }},
 	{"asm", nil, func(b *build) (string, error) { return lower.Listing(b.loops, b.Target) }},
 }
@@ -96,11 +96,17 @@ func (b *build) simplify() error {
 }
 
 func (b *build) choose() (err error) {
-	if b.space, err = realize.NewSpace(b.normal, b.Theory, b.Target, b.budget()); err != nil || b.Plan != nil {
+	if b.space, err = realize.NewSpace(b.normal, b.Theory, b.Target, b.budget()); err != nil {
 		return err
 	}
-	plan, err := costpolicy.Choose(b.space)
-	b.Plan = &plan
+	if b.Plan == nil {
+		plan, err := costpolicy.Choose(b.space)
+		if err != nil {
+			return err
+		}
+		b.Plan = &plan
+	}
+	b.schedule, err = b.space.Apply(*b.Plan)
 	return err
 }
 
@@ -121,11 +127,6 @@ func (b *build) budget() realize.Budget {
 		}
 	}
 	return budget
-}
-
-func (b *build) apply() (err error) {
-	b.schedule, err = b.space.Apply(*b.Plan)
-	return err
 }
 
 func (b *build) emit() error {

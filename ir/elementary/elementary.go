@@ -84,6 +84,15 @@ func Expand(e *ir.Expr) *ir.Expr {
 	})
 }
 
+// ExpandNotPositive returns a shorter expansion of one composite, which has the
+// same bits wherever its operand is not positive, or nil if there is none.
+func ExpandNotPositive(e *ir.Expr) *ir.Expr {
+	if e.Op != ir.OpExp && e.Op != ir.OpExp2 || e.Type != ir.F32 && e.Type != ir.F64 {
+		return nil
+	}
+	return decay(e.Op, value{e.Args[0]}).Expr
+}
+
 func expansionOf(op ir.Op, t ir.DType) expansion {
 	f, ofFloats := functions[op]
 	switch {

@@ -1,6 +1,11 @@
 package elementary
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
 
 // Every function here rests on exp(x) = 2ⁿ exp(r), where n is the whole number
 // nearest to x/log(2), so that r is small enough for a polynomial.
@@ -18,8 +23,13 @@ func reduce(x value) (n, r value) {
 	x = x.within(f.expLimit)
 	shift := math.Ldexp(1.5, f.fraction) // adding it rounds to a whole number
 	n = x.fma(math.Log2E, shift).sub(shift)
+	return n, remainder(x, n)
+}
+
+// remainder returns x - n log(2).
+func remainder(x, n value) value {
 	high := x.Type.Float(x.like(math.Ln2).Bits)
-	return n, n.fma(-(math.Ln2 - high + ln2Low), n.fma(-high, x))
+	return n.fma(-(math.Ln2 - high + ln2Low), n.fma(-high, x))
 }
 
 // expNearZero returns exp(r) for a reduced r.
@@ -28,6 +38,31 @@ func expNearZero(r value) value { return r.polynomial(r.format().exp).fma(r, 1).
 func exp(x value) value {
 	n, r := reduce(x)
 	return expNearZero(r).scale(n)
+}
+
+// decay returns exp(x) or exp2(x), bit for bit, for an x that is not positive.
+// Such a result cannot overflow, so one power of two reaches all of it: the
+// polynomial is made smaller by a fixed power, and 2ⁿ larger by the same. The
+// exponent field of that is the low bits of the sum that rounds n.
+func decay(op ir.Op, x value) value {
+	f := x.format()
+	lift := f.maxExponent/2 + 2 // which makes the shift even, so that ties round as without it
+	shift := math.Ldexp(1.5, f.fraction) + float64(f.maxExponent+lift)
+	var sum, r value
+	if op == ir.OpExp {
+		x = x.atLeast(-f.expLimit)
+		sum = x.fma(math.Log2E, shift)
+		r = remainder(x, sum.sub(shift))
+	} else {
+		x = x.atLeast(-f.exp2Limit)
+		sum = x.add(shift)
+		r = x.sub(sum.sub(shift)).mul(math.Ln2)
+	}
+	one, small := math.Ldexp(1, -lift), slices.Clone(f.exp)
+	for i := range small {
+		small[i] *= one
+	}
+	return r.polynomial(small).fma(r, one).fma(r, one).mul(sum.bits().apply(ir.OpShl, f.fraction).as(x.Type))
 }
 
 // expLong returns the exponential of a sum. Its low part may be anything if its high part is out of range.

@@ -3,6 +3,7 @@ package narrow
 import (
 	"math"
 
+	"github.com/lawloom/lawloom/algebra/internal/draft"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -35,37 +36,8 @@ func roundedToBF16(x *ir.Expr) *ir.Expr {
 	return with(ir.OpAnd, ir.Apply(ir.OpSelect, ordinary, rounded, special), highHalf)
 }
 
-// fitsI16 reports whether an integer is always within 16 bits, by the types that it is made from.
-func fitsI16(e *ir.Expr) bool {
-	type span struct{ lo, hi float64 }
-	whole := func(t ir.DType) span {
-		return span{-math.Exp2(float64(t.Bits() - 1)), math.Exp2(float64(t.Bits()-1)) - 1}
-	}
-	spans := map[ir.Key]span{}
-	ir.Walk(func(e *ir.Expr) {
-		var x [3]span
-		for i, arg := range e.Args[:min(len(e.Args), len(x))] {
-			x[i] = spans[arg.Key()]
-		}
-		s, extends := whole(e.Type), len(e.Args) == 1 && !e.Args[0].Type.IsFloat()
-		switch {
-		case e.Op == ir.OpConst:
-			s = span{e.Type.Float(e.Bits), e.Type.Float(e.Bits)}
-		case e.Op == ir.OpConvert && extends:
-			s = x[0]
-		case e.Op == ir.OpConvertU && extends:
-			s = span{0, math.Exp2(float64(e.Args[0].Type.Bits())) - 1}
-		case e.Op == ir.OpAdd:
-			s = span{x[0].lo + x[1].lo, x[0].hi + x[1].hi}
-		case e.Op == ir.OpSub:
-			s = span{x[0].lo - x[1].hi, x[0].hi - x[1].lo}
-		case e.Op == ir.OpGuard:
-			s = span{min(x[0].lo, x[1].lo), max(x[0].hi, x[1].hi)}
-		}
-		if s.lo < whole(e.Type).lo || s.hi > whole(e.Type).hi { // it may wrap
-			s = whole(e.Type)
-		}
-		spans[e.Key()] = s
-	}, e)
-	return spans[e.Key()].lo >= math.MinInt16 && spans[e.Key()].hi <= math.MaxInt16
+// fitsI16 reports whether an integer is always within 16 bits.
+func fitsI16(f *draft.Fold, e *ir.Expr) bool {
+	r := f.Book.Ranges(nil).Of(e)
+	return r.Lo >= math.MinInt16 && r.Hi <= math.MaxInt16
 }

@@ -29,7 +29,7 @@ func BF16(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) {
 // I16 returns the form of an I32 sum of products whose operands fit in 16 bits,
 // with the declarations that allow it, or nil.
 func I16(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) {
-	if !isSumOfProducts(f, ir.I32) || !fitsI16(f.Term.Args[0]) || !fitsI16(f.Term.Args[1]) {
+	if !isSumOfProducts(f, ir.I32) || !fitsI16(f, f.Term.Args[0]) || !fitsI16(f, f.Term.Args[1]) {
 		return nil, nil
 	}
 	return inPairs(f, "i16", ir.OpDotI16, func(x *ir.Expr) *ir.Expr { return with(ir.OpShl, x, halfBits) }, 0)

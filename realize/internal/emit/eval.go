@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -102,11 +103,17 @@ func (e *emitter) compute(x *ir.Expr, in context, at *scope, loops ir.LoopSet) *
 	for i, arg := range x.Args {
 		args[i] = e.eval(arg, in)
 	}
-	if MayDivideByZero(x) {
+	if MayDivideByZero(x) && !e.within(x.Args[1], 1, math.Inf(1)) && !e.within(x.Args[1], math.Inf(-1), -1) {
 		zero := at.apply(ir.OpEq, ir.I1, args[1], e.eval(ir.Const(x.Type, 0), in))
 		e.failIf(at, at.and(zero, active()), "integer division by zero")
 	}
 	return at.apply(x.Op, x.Type, args...)
+}
+
+// within reports whether an integer is known to lie between two bounds, both included.
+func (e *emitter) within(x *ir.Expr, lo, hi float64) bool {
+	r, known := e.Known[x.Key()]
+	return known && lo <= r.Lo && r.Hi <= hi
 }
 
 // MayDivideByZero reports whether x is an integer division that has to be checked.

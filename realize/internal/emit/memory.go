@@ -124,8 +124,9 @@ func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) 
 	offset := number(0)
 	for d, arg := range x.Args {
 		index := e.eval(arg, in)
-		outside := at.apply(ir.OpLeU, ir.I1, number(x.Tensor.Shape[d].Const), index)
-		e.failIf(at, at.and(outside, active), "index out of range in a gather")
+		if size := x.Tensor.Shape[d].Const; !e.within(arg, 0, float64(size-1)) {
+			e.failIf(at, at.and(at.apply(ir.OpLeU, ir.I1, number(size), index), active), "index out of range in a gather")
+		}
 		offset = at.apply(ir.OpAdd, ir.I64, offset, at.apply(ir.OpMul, ir.I64, index, number(view.Strides[d])))
 	}
 	return at.add(loop.Value{

@@ -6,6 +6,7 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // A Body is what a nest computes, in primitives over its loop variables.
@@ -17,6 +18,8 @@ type Body struct {
 	States     []Write    // stored after the reductions
 	After      []Write    // likewise, but only where Nest.Last holds
 	Span       diag.Span
+	// Known has what is proved of some integers, so that they need no check.
+	Known map[ir.Key]properties.Interval
 
 	// If Guard is not nil, Flag is set where it is false of the folds' results.
 	Guard *ir.Expr

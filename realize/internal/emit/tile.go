@@ -65,7 +65,7 @@ func (e *emitter) reductionLoops(order []int, body func()) {
 }
 
 // A computation is interleaved if it has this many operations, and each copy of it can have this many registers.
-const longChain, registersEach = 8, 5
+const longChain, registersEach = 8, 4
 
 // abreast evaluates the copies of a long computation side by side, one
 // operation at a time, so that the core finds independent work close together.

@@ -1,0 +1,97 @@
+package realize_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/builder"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
+)
+
+func floats(a *ir.Array) []float32 { return unsafe.Slice((*float32)(unsafe.Pointer(&a.Data[0])), a.Len()) }
+
+// normalized is a product whose columns are shifted and scaled by constants, one op at a time.
+func normalized(scale float32, results func(product, centred, y builder.Value) []builder.Value) (*ir.Graph, []*ir.Array) {
+	rng, f := rand.New(rand.NewPCG(3, 4)), builder.New("main")
+	product := f.Arg(ir.F32, 9, 5).Matmul(f.Arg(ir.F32, 5, 19))
+	constant := func() *ir.Array { return arrays.Random(rng, ir.F32, 19) }
+	deviation, gain := f.Dense(constant()).Apply("math.absf").With("arith.addf", 0.5).Apply("math.sqrt"), constant()
+	floats(gain)[7] = scale
+	centred := product.Sub(f.Dense(constant()))
+	y := f.Dense(constant()).Sub(f.Dense(gain).Mul(centred.Div(deviation)))
+	args := []*ir.Array{arrays.Random(rng, ir.F32, 9, 5), arrays.Random(rng, ir.F32, 5, 19)}
+	floats(args[0])[0], floats(args[0])[5] = float32(math.Inf(1)), float32(math.NaN())
+	return graphOf(f.Return(results(product, centred, y)...), ""), args
+}
+
+func takes(plan realize.Plan, verb string) bool {
+	return slices.ContainsFunc(plan, func(s realize.Step) bool { return s.Verb == verb })
+}
+
+func TestConstantsAreCollected(t *testing.T) {
+	type values = []builder.Value
+	alone := func(_, _, y builder.Value) values { return values{y} }
+	for _, c := range []struct {
+		name, drift string
+		scale       float32
+		results     func(product, centred, y builder.Value) values
+		collected   bool
+	}{
+		{"by default", "", 2, alone, true},
+		{"exact", "exact", 2, alone, false},
+		{"reorder", "reorder", 2, alone, false},
+		{"over the budget", "1e-9", 2, alone, false},
+		{"a zero slope", "", 0, alone, false},
+		{"a subnormal slope", "", 1e-40, alone, false},
+		{"an infinite slope", "", float32(math.Inf(1)), alone, false},
+		{"a second user", "", 2, func(product, _, y builder.Value) values { return values{y, product.Sum(0)} }, false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			g, args := normalized(c.scale, c.results)
+			eachISA(t, func(t *testing.T, target ir.Target) {
+				space := spaceOf(g, target, c.drift)
+				plan := must(costpolicy.Choose(space))
+				if takes(plan, "collect") != c.collected {
+					t.Errorf("collected: want %v\n%s", c.collected, plan)
+				}
+				check(t, space, plan, args, interpret(t, g, args), toleranceOf(c.drift))
+			})
+		})
+	}
+}
+
+func TestCollectingNeedsTheLawsOfARing(t *testing.T) {
+	g, _ := normalized(2, func(_, _, y builder.Value) []builder.Value { return []builder.Value{y} })
+	space := must(realize.NewSpace(normal.Form(g), must(properties.Load(nil)), machine(ir.AVX2), realize.Budget{}))
+	if plan := must(costpolicy.Choose(space)); takes(plan, "collect") {
+		t.Errorf("with no laws:\n%s", plan)
+	}
+}
+
+func TestTheAccountNamesWhatWasSpentAndRefused(t *testing.T) {
+	g, _ := softmaxOfProduct()
+	for drift, want := range map[string][]string{
+		"":     {"// spent a drift of ", "// refused replace %s bf16, on line 7: only an explicit"},
+		"1e-9": {"// refused online %max %sum d1, on line 8: its drift of "},
+	} {
+		plan := planOf("")
+		if drift == "" {
+			plan = planOf("online %max %sum d1")
+		}
+		account := must(spaceOf(g, machine(ir.AVX2), drift).Apply(plan)).Account()
+		for _, text := range want {
+			if !strings.Contains(account, text) {
+				t.Errorf("drift %q: no %q in\n%s", drift, text, account)
+			}
+		}
+	}
+}
