@@ -2,6 +2,7 @@ package costpolicy
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -14,15 +15,12 @@ const frugal, prohibitive = 10, 1e6
 
 // A tariff turns workspace into cycles.
 type tariff struct {
-	price     float64            // of any byte
-	surcharge map[string]float64 // for a byte of certain tensors
-	allowance float64            // for the threads' own buffers together, or 0 for no limit
+	price     float64 // of any byte
+	allowance float64 // for the threads' own buffers together, or 0 for no limit
 }
 
 // toStore returns the charge for handing a tensor from one kernel to another.
-func (t tariff) toStore(x *ir.Tensor) float64 {
-	return (t.price + t.surcharge[x.Name]) * bytesOf(x)
-}
+func (t tariff) toStore(x *ir.Tensor) float64 { return t.price * bytesOf(x) }
 
 // charge returns what it costs to store a kernel's inputs, or its outputs.
 func (t tariff) charge(k *realize.Kernel, home realize.Home) (cycles float64) {
@@ -49,36 +47,63 @@ func (p *planner) under(t tariff) *planner {
 	return &next
 }
 
-// The surcharge on a crowded tensor starts low, and rises round by round.
-const firstSurcharge, rise, mostRounds = 0.1, 2, 16
+// shallow is how many folds are fused for memory at first. Deeper kernels are slow to arrange, and to run.
+const shallow = 3
 
 // fit looks for a plan within the memory budget, giving up as little speed as
-// it can. It keeps the fastest rewrites, and raises the price of the tensors at
-// the crowded moments until fusion has made room, so that those go first which
-// are cheapest to do without. If that fails it chooses the rewrites for their
-// memory too, and at last minds nothing but memory.
+// it can. It keeps the fastest rewrites if fusion can make room for them, then
+// chooses them for their memory too, and at last minds nothing but memory.
 func (p *planner) fit(space *realize.Space, rewrites []realize.Step, smallest int) (*realize.Schedule, error) {
 	budget := space.Budget.Memory
-	allowance := float64(budget) / 4
-	for attempt, t := range []tariff{{p.price, map[string]float64{}, allowance}, {frugal, map[string]float64{}, 2 * allowance}, {price: prohibitive}} {
-		q := p.under(t)
-		if attempt > 0 {
-			rewrites = q.chooseRewrites(space)
+	for _, depth := range []int{shallow, 2 * shallow} {
+		if s := p.divide(space, rewrites, depth); s != nil {
+			return s, nil
 		}
-		for round, surcharge := 0, firstSurcharge; round < mostRounds; round, surcharge = round+1, surcharge*rise {
-			s, _, err := q.plan(space, rewrites)
-			if err != nil || s.Workspace() <= budget {
-				return s, err
-			}
-			crowded := s.Crowded()
-			if smallest = min(smallest, s.Workspace()); len(crowded) == 0 || t.surcharge == nil {
-				break
-			}
-			for _, x := range crowded {
-				t.surcharge[x.Name] = surcharge
-			}
+	}
+	for _, price := range []float64{frugal, prohibitive} {
+		q := p.under(tariff{price: price})
+		rewrites = q.chooseRewrites(space)
+		if s := p.divide(space, rewrites, 2*shallow); s != nil {
+			return s, nil
 		}
+		s, _, err := q.plan(space, rewrites)
+		if err != nil || s.Workspace() <= budget {
+			return s, err
+		}
+		smallest = min(smallest, s.Workspace())
 	}
 	return nil, fmt.Errorf("no plan meets the memory budget of %s: the smallest found needs %s (%d bytes)",
 		humanize.IBytes(uint64(budget)), humanize.IBytes(uint64(smallest)), smallest)
+}
+
+// divide shares the budget between the tensors that kernels hand to each other
+// and the threads' own buffers. It gives the threads more for as long as that
+// is faster, and returns the best schedule that fits, or nil.
+func (p *planner) divide(space *realize.Space, rewrites []realize.Step, depth int) (best *realize.Schedule) {
+	budget, least := space.Budget.Memory, math.Inf(1)
+	for allowance := budget / 8; 0 < allowance && allowance < budget; allowance *= 2 {
+		s, err := p.store(space, rewrites)
+		if err != nil {
+			break
+		}
+		runs := p.under(tariff{p.price, float64(allowance)}).cutIntoRuns(s, depth, budget-allowance, least)
+		if runs == nil {
+			break
+		}
+		allowance = budget - runs.peak
+		cost, err := p.under(tariff{p.price, float64(allowance)}).formRuns(runs)
+		if gaps := s.SharedBytes() - runs.peak; err == nil && s.Workspace() > budget && 0 < gaps && gaps < allowance {
+			runs.schedule, _ = p.store(space, rewrites) // as it did a moment ago
+			s = runs.schedule
+			cost, err = p.under(tariff{p.price, float64(allowance - gaps)}).formRuns(runs)
+		}
+		switch {
+		case err != nil || s.Workspace() > budget:
+		case cost >= least:
+			return best
+		default:
+			best, least = s, cost
+		}
+	}
+	return best
 }

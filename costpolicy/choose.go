@@ -51,16 +51,25 @@ type planner struct {
 
 // plan takes some rewrites, and chooses the rest. It returns the schedule and its cost.
 func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, float64, error) {
+	s, err := p.store(space, rewrites)
+	if err != nil {
+		return nil, 0, err
+	}
+	cost, err := p.formKernels(s)
+	return s, cost, err
+}
+
+// store takes some rewrites, and chooses what is stored and how.
+func (p *planner) store(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, error) {
 	s := space.Start()
 	for _, step := range rewrites {
 		if err := s.Do(step); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 	}
 	p.chooseStorage(s)
 	p.chooseLayouts(s)
-	cost, err := p.formKernels(s)
-	return s, cost, err
+	return s, nil
 }
 
 // points returns the size of a stage's domain.

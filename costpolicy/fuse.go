@@ -35,16 +35,21 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 		if err != nil {
 			return 0, err
 		}
-		if best.Skip() == nil {
-			best.cost *= 1 - best.MaskedShare()
-		}
-		p.addHints(best.Kernel)
-		s.Commit(best.Kernel)
-		if !root.IsConstant() {
-			total += best.cost
+		if cost := p.commit(s, best); !root.IsConstant() {
+			total += cost
 		}
 	}
 	return total, nil
+}
+
+// commit takes a kernel's last steps, makes it part of the schedule, and returns its cost.
+func (p *planner) commit(s *realize.Schedule, c choice) float64 {
+	if c.Skip() == nil {
+		c.cost *= 1 - c.MaskedShare()
+	}
+	p.addHints(c.Kernel)
+	s.Commit(c.Kernel)
+	return c.cost
 }
 
 // grow takes producers into the kernel of a root for as long as that lowers the

@@ -2,7 +2,6 @@ package costpolicy
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -46,7 +45,7 @@ func (p *planner) signature(k *realize.Kernel) string {
 	var text key
 	for i, o := range k.Operands {
 		sizes, _ := o.Tensor.Sizes()
-		text.add(int(o.Home), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), int(math.Float32bits(float32(p.surcharge[o.Tensor.Name]))), len(sizes))
+		text.add(int(o.Home), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), len(sizes))
 		text.add(sizes...)
 	}
 	for _, n := range k.Nests {

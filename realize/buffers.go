@@ -20,15 +20,48 @@ type lifetime struct {
 }
 
 // place gives the buffers offsets in one arena, so that those which are needed
-// at the same time do not overlap, and returns the arena's size. The largest
-// go first, each into the lowest gap that fits.
+// at the same time do not overlap, and returns the arena's size.
 func place(buffers []lifetime) int {
 	slices.SortStableFunc(buffers, func(a, b lifetime) int { return cmp.Compare(b.bytes, a.bytes) })
+	return placeInOrder(buffers)
+}
+
+// placeTightly is [place] for a long program. Taking the largest first can leave
+// gaps, so it also tries the most crowded moments first, and the order of time.
+func placeTightly(buffers []lifetime) int {
+	live, crowd := map[int]int{}, map[*ir.Tensor]int{}
+	for _, b := range buffers {
+		for moment := b.first; moment <= b.last; moment++ {
+			live[moment] += b.bytes
+		}
+	}
+	for _, b := range buffers {
+		for moment := b.first; moment <= b.last; moment++ {
+			crowd[b.tensor] = max(crowd[b.tensor], live[moment])
+		}
+	}
+	size := place(buffers)
+	for _, order := range []func(a, b lifetime) int{
+		func(a, b lifetime) int { return cmp.Or(crowd[b.tensor]-crowd[a.tensor], (b.last-b.first)-(a.last-a.first)) },
+		func(a, b lifetime) int { return a.first - b.first },
+		func(a, b lifetime) int { return b.last - a.last },
+	} {
+		other := slices.SortedStableFunc(slices.Values(buffers), order)
+		if smaller := placeInOrder(other); smaller < size {
+			size = smaller
+			copy(buffers, other)
+		}
+	}
+	return size
+}
+
+// placeInOrder puts each buffer into the lowest gap that fits.
+func placeInOrder(buffers []lifetime) int {
 	size := 0
 	var placed []lifetime // by offset
 	for i := range buffers {
 		b := &buffers[i]
-		b.bytes = roundUp(b.bytes, cacheLine)
+		b.bytes, b.offset = roundUp(b.bytes, cacheLine), 0
 		for _, other := range placed {
 			if other.first <= b.last && b.first <= other.last && other.offset < b.offset+b.bytes {
 				b.offset = max(b.offset, other.offset+other.bytes)
@@ -158,32 +191,32 @@ func elements(t *ir.Tensor) int {
 
 // Workspace returns the peak memory of a call, besides its arguments, results and constants.
 func (s *Schedule) Workspace() int {
-	kernels, private := s.ordered(), 0
-	for _, k := range kernels {
+	private := 0
+	for _, k := range s.ordered() {
 		private = max(private, k.PrivateBytes())
 	}
-	return place(s.sharedBuffers(kernels)) + private*s.space.Target.Threads
+	return s.SharedBytes() + private*s.space.Target.Threads
 }
 
-// Crowded returns the tensors that kernels hold for each other at the moments
-// which keep a call over its memory budget, and those that could take their
-// place if the kernels were cut elsewhere.
-func (s *Schedule) Crowded() []*ir.Tensor {
-	kernels := s.ordered()
-	buffers, live := s.sharedBuffers(kernels), make([]int, len(kernels)+1)
-	for _, b := range buffers {
-		for moment := b.first; moment <= b.last; moment++ {
-			live[moment] += b.bytes
-		}
-	}
-	room := slices.Max(live) - (s.Workspace() - s.space.Budget.Memory)
-	var crowded []*ir.Tensor
-	for _, b := range buffers {
-		if slices.Max(live[b.first:b.last+1]) > room {
-			for _, o := range slices.Concat(kernels[b.first].Operands, kernels[b.last].Operands) {
-				crowded = append(crowded, o.Tensor)
+// SharedBytes returns the part of the workspace in which kernels hand tensors to each other.
+func (s *Schedule) SharedBytes() int { return placeTightly(s.sharedBuffers(s.ordered())) }
+
+// A Need is an intermediate tensor that exists from one node to another, by their places in [Schedule.Nodes].
+type Need struct{ First, Last, Bytes int }
+
+// Needs returns the intermediates that would be stored if no stages were fused.
+func (s *Schedule) Needs() []Need {
+	var needs []Need
+	for i, n := range s.Nodes() {
+		for _, out := range n.Stage.Outputs {
+			if t := out.Tensor; n.role != asWritten && s.isIntermediate(t) {
+				need := Need{i, i, roundUp(elements(t)*t.Type.Size(), cacheLine)}
+				for _, r := range s.readers[t] {
+					need.Last = max(need.Last, r.position)
+				}
+				needs = append(needs, need)
 			}
 		}
 	}
-	return crowded
+	return needs
 }

@@ -28,7 +28,7 @@ func (s *Schedule) Loops() *loop.Program {
 		w.declare(port.Tensor, loop.Result, i)
 	}
 	shared := s.sharedBuffers(kernels)
-	w.program.SharedBytes = place(shared)
+	w.program.SharedBytes = placeTightly(shared)
 	for _, b := range shared {
 		w.declare(b.tensor, loop.Shared, b.offset).Buffer.Len = b.bytes / b.tensor.Type.Size()
 	}

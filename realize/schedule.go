@@ -196,6 +196,9 @@ func (n *Node) IsOnline() bool { return n.rewrite != nil && n.rewrite.online }
 // IsFallback reports whether the node runs only when a rewrite's guard fails.
 func (n *Node) IsFallback() bool { return n.role == asWritten }
 
+// IsWith reports whether two nodes are parts of one rewrite, and so always share a kernel.
+func (n *Node) IsWith(other *Node) bool { return n.rewrite != nil && n.rewrite == other.rewrite }
+
 // IsPlaced reports whether the node is in a committed kernel.
 func (n *Node) IsPlaced() bool { return n.kernel != nil }
 
