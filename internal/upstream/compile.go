@@ -21,6 +21,8 @@ module attributes {transform.with_named_sequence} {
 var toLoops = []string{
 	"--llvm-request-c-wrappers",
 	"--transform-interpreter",
+	// With copy-before-write, bufferizing a call crashes or hangs at random.
+	"--inline=default-pipeline=",
 	"--convert-elementwise-to-linalg",
 	"--lower-vector-mask",
 	// Copying before every write keeps the answer independent of in-place analysis.
