@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"slices"
+	"runtime/debug"
 	"strings"
 
 	"github.com/hashicorp/go-multierror"
@@ -24,6 +24,8 @@ func (*classifyCommand) Help() string {
 
 // Run reports on the parts of a file that can be read, and then fails if there are others.
 func (k *classifyCommand) Run(c *console) error {
+	// The heap is millions of small objects, and marking those that no longer fit in cache would make the time superlinear.
+	debug.SetGCPercent(400)
 	options, err := k.options()
 	if err != nil {
 		return err
@@ -35,12 +37,11 @@ func (k *classifyCommand) Run(c *console) error {
 	if advice := file.Unconverted(); advice != nil {
 		fmt.Fprint(c.err, strings.Replace(diag.Render(advice), "error:", "note:", 1))
 	}
-	graphs := file.Graphs()
-	if entry := strings.TrimPrefix(k.Entry, "@"); entry != "" {
-		graphs = slices.DeleteFunc(graphs, func(g *ir.Graph) bool { return g.Name != entry })
-		if len(graphs) == 0 {
-			return multierror.Append(file.Err(), fmt.Errorf("there is no function @%s with Linalg ops", entry))
-		}
+	var graphs []*ir.Graph
+	if entry := strings.TrimPrefix(k.Entry, "@"); entry == "" {
+		graphs = file.Graphs()
+	} else if graphs = file.GraphsOf(entry); len(graphs) == 0 {
+		return multierror.Append(file.Err(), fmt.Errorf("there is no function @%s with Linalg ops", entry))
 	}
 	return multierror.Append(file.Err(), k.print(c, classify.Graphs(options.Theory, graphs...))).ErrorOrNil()
 }
