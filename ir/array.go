@@ -10,6 +10,9 @@ type Array struct {
 	Type  DType
 	Shape []int
 	Data  []byte
+
+	// Unsigned says how a file types the integers. No computation looks at it.
+	Unsigned bool
 }
 
 // cacheLine is the alignment of a new array, so that no vector straddles two lines.

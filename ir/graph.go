@@ -19,6 +19,8 @@ type Port struct {
 	// Shape is what the caller sees: the same elements in the same order as in
 	// the tensor, whose own shape may split dimensions or drop those of size 1.
 	Shape []Affine
+	// Unsigned is set for a result of a type such as ui8.
+	Unsigned bool
 }
 
 // Skipped is an op that could not be analyzed.

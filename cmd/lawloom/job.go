@@ -9,6 +9,7 @@ import (
 
 	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/internal/seeded"
 	"github.com/lawloom/lawloom/ir"
@@ -41,6 +42,9 @@ func (f *jobFlags) execute(ctx context.Context, c *console, interpret bool, use 
 	options.Interpret = interpret
 	g, given, err := f.graph(c)
 	if err != nil {
+		return err
+	}
+	if err := measure.FitsMachine(g, interpret || f.RandomWeights); err != nil {
 		return err
 	}
 	values := seeded.Fill(g, given, f.RandomWeights, f.Seed)

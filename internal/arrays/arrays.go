@@ -1,7 +1,7 @@
 // Package arrays reads, writes, invents and compares the contents of tensors.
 //
 // The file formats are NumPy's .npy and .npz, and .safetensors. MLIR's integers
-// are signless, so an unsigned array is read as the integers of its width.
+// are signless, so an unsigned array is read as the integers of its width, and marked.
 package arrays
 
 import (
@@ -98,6 +98,9 @@ func Describe(a *ir.Array) string {
 	for _, size := range a.Shape {
 		fmt.Fprintf(&sizes, "%dx", size)
 	}
+	if a.Unsigned {
+		sizes.WriteString("u")
+	}
 	return fmt.Sprintf("tensor<%s%s>", strings.ReplaceAll(sizes.String(), "-1x", "?x"), a.Type)
 }
 
@@ -106,6 +109,8 @@ func Element(a *ir.Array, i int) string {
 	switch {
 	case a.Type == ir.I1:
 		return fmt.Sprint(a.Bits(i) != 0)
+	case a.Unsigned:
+		return fmt.Sprint(a.Bits(i))
 	case !a.Type.IsFloat():
 		return fmt.Sprint(a.Type.Int(a.Bits(i)))
 	case a.Type == ir.F64:

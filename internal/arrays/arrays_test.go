@@ -31,6 +31,7 @@ func everyType() arrays.Set {
 	} {
 		set[name] = counted(t, 2, 3, 4)
 	}
+	set["uint8"].Unsigned = true
 	return set
 }
 
@@ -93,6 +94,7 @@ func TestBadFiles(t *testing.T) {
 		{"a.safetensors", "text", "not a .safetensors file"},
 		{"a.npz", read("complex.npz"), `array "z": element type "<c8"`},
 		{"a.npz", strings.Replace(read("plain.npz"), "\x01\x02\x03", "\x01\x02\x04", 1), "checksum"},
+		{"a.pt", strings.ReplaceAll(read("plain.npz"), "float32.npy", "ab/data.pkl"), "torch.save"},
 		{"a.npy", npy("(4,)"), "needs 16 bytes"},
 		{"a.npy", npy("(1000000000,)"), "needs 4000000000 bytes"},
 		{"a.npy", npy("(4294967296, 4294967296)"), "limit of 16 GiB"},

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -55,6 +56,7 @@ func readNPY(r io.Reader, length uint64) (*ir.Array, error) {
 		return nil, fmt.Errorf("shape %v needs %d bytes: %w", header.Shape, size, io.ErrUnexpectedEOF)
 	}
 	a := ir.NewArray(t, header.Shape...)
+	a.Unsigned = strings.Contains(descr, "u")
 	if _, err := io.ReadFull(r, a.Data); err != nil {
 		return nil, fmt.Errorf("shape %v needs %d bytes: %w", header.Shape, size, err)
 	}
@@ -76,6 +78,7 @@ func readNPY(r io.Reader, length uint64) (*ir.Array, error) {
 
 func fromColumnMajor(a *ir.Array) *ir.Array {
 	out := ir.NewArray(a.Type, a.Shape...)
+	out.Unsigned = a.Unsigned
 	for from := range a.Len() {
 		to, rest := 0, from
 		for _, size := range a.Shape {
@@ -92,7 +95,11 @@ func writeNPY(w io.Writer, a *ir.Array) error {
 	for _, size := range a.Shape {
 		fmt.Fprintf(&shape, "%d,", size)
 	}
-	header := fmt.Sprintf("{'descr': '<%s', 'fortran_order': False, 'shape': (%s), }", numpyTypes[a.Type], &shape)
+	code := numpyTypes[a.Type]
+	if a.Unsigned {
+		code = strings.Replace(code, "i", "u", 1)
+	}
+	header := fmt.Sprintf("{'descr': '<%s', 'fortran_order': False, 'shape': (%s), }", code, &shape)
 	header += strings.Repeat(" ", alignment-1-(preamble+len(header))%alignment) + "\n"
 	start := binary.LittleEndian.AppendUint16(append(npy.Magic[:], 1, 0), uint16(len(header)))
 	if _, err := w.Write(append(start, header...)); err != nil {
@@ -122,6 +129,9 @@ func decodeNPZ(data []byte) (Set, error) {
 	set := Set{}
 	for _, entry := range archive.File {
 		name := strings.TrimSuffix(entry.Name, ".npy")
+		if strings.HasSuffix(name, "/data.pkl") {
+			return nil, errors.New("this is a pickle from torch.save: write it with safetensors.torch.save_file or numpy.savez instead")
+		}
 		r, err := entry.Open()
 		if err == nil {
 			set[name], err = readNPY(r, entry.UncompressedSize64)

@@ -9,7 +9,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// safetensorTypes gives the spellings of each type. The first is the one written.
+// safetensorTypes gives the spellings of each type. The second, if there is one, is unsigned.
 var safetensorTypes = map[ir.DType][]safetensors.DType{
 	ir.I1: {safetensors.BOOL}, ir.I8: {safetensors.I8, safetensors.U8}, ir.I16: {safetensors.I16, safetensors.U16},
 	ir.I32: {safetensors.I32, safetensors.U32}, ir.I64: {safetensors.I64, safetensors.U64},
@@ -35,6 +35,7 @@ func decodeSafetensors(data []byte) (Set, error) {
 			return nil, fmt.Errorf("array %q: %w", named.Name, err)
 		}
 		a := ir.NewArray(t, shape...)
+		a.Unsigned = stored.DType() != safetensorTypes[t][0]
 		copy(a.Data, stored.Data())
 		makeBoolean(a)
 		set[named.Name] = a
@@ -53,10 +54,17 @@ func encodeSafetensors(w *bytes.Buffer, set Set) error {
 // A view is an array to write. The library's own refuses rank 0.
 type view struct{ array *ir.Array }
 
-func (v view) DType() safetensors.DType { return safetensorTypes[v.array.Type][0] }
-func (v view) Shape() []uint64          { return convert[uint64](v.array.Shape) }
-func (v view) Data() []byte             { return v.array.Data }
-func (v view) DataLen() uint64          { return uint64(len(v.array.Data)) }
+func (v view) DType() safetensors.DType {
+	spellings := safetensorTypes[v.array.Type]
+	if v.array.Unsigned {
+		return spellings[len(spellings)-1]
+	}
+	return spellings[0]
+}
+
+func (v view) Shape() []uint64 { return convert[uint64](v.array.Shape) }
+func (v view) Data() []byte    { return v.array.Data }
+func (v view) DataLen() uint64 { return uint64(len(v.array.Data)) }
 
 func convert[To, From int | uint64](sizes []From) []To {
 	out := make([]To, len(sizes))

@@ -30,6 +30,9 @@ type Verdict struct {
 // sequence can itself be further than that from the truth, so unless the tolerance
 // is 0, a result also passes if it is nearer than the interpreter's to the one in f64.
 func Verify(ctx context.Context, code *pipeline.Executable, inputs []*ir.Array, tolerance float64) ([]Verdict, error) {
+	if err := FitsMachine(code.Graph, true); err != nil {
+		return nil, err
+	}
 	got := code.NewResults()
 	if err := code.Call(ctx, inputs, got); err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ type Executable struct {
 func Compile(g *ir.Graph, options Options) (*Executable, error) {
 	e := &Executable{Graph: g, lists: sync.Pool{New: func() any { return new([][]byte) }}}
 	for _, port := range g.Results {
-		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: sizes(port)})
+		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: sizes(port), Unsigned: port.Unsigned})
 	}
 	if options.Interpret {
 		return e, nil
@@ -65,6 +65,7 @@ func (e *Executable) NewResults() []*ir.Array {
 	results := make([]*ir.Array, len(e.results))
 	for i, r := range e.results {
 		results[i] = ir.NewArray(r.Type, slices.Clone(r.Shape)...)
+		results[i].Unsigned = r.Unsigned
 	}
 	return results
 }

@@ -95,6 +95,25 @@ func TestParts(t *testing.T) {
 	}
 }
 
+func TestASeparatorInsideAnOpIsAComment(t *testing.T) {
+	f := parse(t, strings.Replace(dynamic, "\n", "\n// -----\n", 1))
+	if _, err := f.Graph("", nil); err != nil || f.Err() != nil || len(f.Parts()) != 1 {
+		t.Errorf("got parts %v, and errors %v and %v", f.Parts(), f.Err(), err)
+	}
+}
+
+func TestAnExternalGlobalIsElided(t *testing.T) {
+	g, err := load(`ml_program.global private @w(#ml_program.extern) : tensor<3xf32>
+func.func @main() -> tensor<3xf32> {
+  %w = ml_program.global_load_const @w : tensor<3xf32>
+  bufferization.dealloc_tensor %w : tensor<3xf32>
+  return %w : tensor<3xf32>
+}`)
+	if err != nil || !g.Stages[0].Inputs()[0].Elided {
+		t.Errorf("got %v, %v", g, err)
+	}
+}
+
 const dynamic = `func.func @only(%a: tensor<?x?xf32>, %b: tensor<?x8xf32>, %c: tensor<?x?xf32>) -> tensor<?x2x4xf32> {
   %0 = linalg.matmul ins(%a, %b : tensor<?x?xf32>, tensor<?x8xf32>) outs(%c : tensor<?x?xf32>) -> tensor<?x?xf32>
   %1 = tensor.cast %0 : tensor<?x?xf32> to tensor<?x8xf32>

@@ -118,3 +118,18 @@ func.func @poison(%a: tensor<4xf32>) -> tensor<4xf32> {
   %s = tensor.extract_slice %r[0] [4] [1] : tensor<6xf32> to tensor<4xf32>
   return %s : tensor<4xf32>
 }
+
+func.func @compared(%a: tensor<4xf32>) -> tensor<4xf32> {
+  %two = index.constant 2
+  %yes = index.bool.constant true
+  %r = tensor.generate {
+  ^bb0(%i: index):
+    %below = index.cmp slt(%i, %two)
+    %above = arith.xori %below, %yes : i1
+    %x = tensor.extract %a[%i] : tensor<4xf32>
+    %y = arith.negf %x : f32
+    %z = arith.select %above, %x, %y : f32
+    tensor.yield %z : f32
+  } : tensor<4xf32>
+  return %r : tensor<4xf32>
+}

@@ -180,7 +180,11 @@ func (p *parser) hashAttr() Attr {
 	var attr Attr = Other{}
 	if p.at("<") {
 		inside := newScanner(p.skipGroup())
-		if word := inside.advance(len(inside.peekWord())); inside.done() {
+		word := inside.advance(len(inside.peekWord()))
+		if name == "#index" { // as in #index<cmp_predicate slt>
+			word = inside.advance(len(inside.peekWord()))
+		}
+		if inside.done() {
 			attr = Word(word)
 		}
 	}

@@ -124,6 +124,8 @@ func (f *formParser) directive(name string) {
 		op.addResults(f.last.Element())
 	case "INDEX":
 		op.addResults(f.namedType("index"))
+	case "BOOLEAN":
+		op.addResults(f.namedType("i1"))
 	case "COMPARED":
 		result := f.namedType("i1")
 		if t := *f.typeOf(op.Operands); t.Elem != nil {

@@ -47,10 +47,10 @@ var forms = map[string]string{
 	"affine.delinearize_index": "% into BASIS {} : RESULTS",
 	"affine.linearize_index":   "?disjoint [ %* ] by BASIS {} : RESULT",
 
-	"index.bool.constant": opaque,
+	"index.bool.constant": "{} $value BOOLEAN",
 	"index.casts":         castForm,
 	"index.castu":         castForm,
-	"index.cmp":           opaque,
+	"index.cmp":           "~pred ( % , % ) {} BOOLEAN",
 	"index.constant":      "{} $value {} INDEX",
 	"index.sizeof":        opaque,
 	"ub.poison":           "{} « < $value > » : RESULT",
@@ -139,6 +139,7 @@ var forms = map[string]string{
 	"ml_program.global_store":                 "$global = % : FIRST {}",
 
 	"bufferization.alloc_tensor":               "( %* ) « copy ( % ) » « size_hint = % » {} : RESULT",
+	"bufferization.dealloc_tensor":             "% {} : FIRST",
 	"bufferization.clone":                      castForm,
 	"bufferization.materialize_in_destination": "% in ?restrict ?writable % {} : SIGNATURE",
 	"bufferization.to_buffer":                  bufferForm,

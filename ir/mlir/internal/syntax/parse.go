@@ -11,18 +11,33 @@ import (
 // Parse splits a file into parts and parses each. Parts with no ops and no
 // error are left out.
 func Parse(file *diag.File) []*Part {
-	var parts []*Part
+	pieces := split(file)
+	whole := &Part{Span: file.Span(pieces[0].Span.Start, len(file.Text))}
+	parts := parseEach(pieces)
+	// To mlir-opt without --split-input-file a separator is a comment, which may stand inside an op.
+	if slices.ContainsFunc(parts, (*Part).failed) && !slices.ContainsFunc(pieces, (*Part).isLogged) && len(pieces) > 1 {
+		if one := parseEach([]*Part{whole}); !whole.failed() {
+			return one
+		}
+	}
+	return parts
+}
+
+func (part *Part) failed() bool   { return part.Err != nil }
+func (part *Part) isLogged() bool { return part.Title != "" }
+
+func parseEach(pieces []*Part) (parts []*Part) {
 	aliases := map[string]Attr{} // shared, since a separator may be a mere comment
-	var resources map[string]diag.Span
-	for _, part := range split(file) {
-		if part.Title == "" { // the parts of a log share theirs, since the dump of a function has none
+	resources := map[string]diag.Span{}
+	for _, part := range pieces {
+		if !part.isLogged() { // the parts of a log share theirs, since the dump of a function has none
 			resources = map[string]diag.Span{}
 		}
 		p := &parser{scanner: newScanner(part.Span), aliases: aliases, types: map[string]*Type{}, resources: resources}
 		if failure := Catch(func() { part.Ops = p.topLevel() }); failure != nil {
 			part.Err = failure
 		}
-		if part.Err != nil || len(part.Ops) > 0 {
+		if part.failed() || len(part.Ops) > 0 {
 			parts = append(parts, part)
 		}
 	}

@@ -37,10 +37,11 @@ var (
 	}
 )
 
-func (b *builder) compare(predicates []predicate, x, y *ir.Expr) *ir.Expr {
-	i := b.enumeration("predicate", each(predicates, func(p predicate) string { return p.name }))
+// compare applies the one among the predicates that an attribute names.
+func (b *builder) compare(name string, predicates []predicate, x, y *ir.Expr) *ir.Expr {
+	i := b.enumeration(name, each(predicates, func(p predicate) string { return p.name }))
 	if i < 0 {
-		b.fail("unknown predicate %s", b.op.Attrs.Word("predicate"))
+		b.fail("unknown predicate %s", b.op.Attrs.Word(name))
 	}
 	p := predicates[i]
 	if p.swap {

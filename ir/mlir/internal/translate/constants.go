@@ -18,11 +18,9 @@ func (b *builder) loadGlobal() []value {
 		switch initial.(type) {
 		case nil:
 			b.fail("@%s has no initial value", Name(global))
-		case syntax.Other, syntax.Word: // uninitialized, or unit in the generic form
-			if global.Name == "memref.global" {
-				b.globals[global] = b.empty()[0]
-				return []value{b.globals[global]}
-			}
+		case syntax.Other, syntax.Word: // uninitialized, which is unit in the generic form, or #ml_program.extern
+			b.globals[global] = b.unstated(global)
+			return []value{b.globals[global]}
 		}
 		b.globals[global] = b.literal(symbolName(global), initial)
 		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {
@@ -30,6 +28,16 @@ func (b *builder) loadGlobal() []value {
 		}
 	}
 	return []value{b.globals[global]}
+}
+
+// unstated returns a global whose contents the text does not give: a buffer of zeros, or an elided weight.
+func (b *builder) unstated(global *syntax.Op) value {
+	if global.Name == "memref.global" {
+		return b.empty()[0]
+	}
+	t := b.newTensor(symbolName(global), b.dtype(b.resultType()), b.resultShape(0))
+	t.Elided = true
+	return t
 }
 
 func (b *builder) storeGlobal() []value {

@@ -23,6 +23,9 @@ func newRules() map[string]rule {
 		"ub.poison":      (*builder).empty,
 		"index.constant": (*builder).constant,
 
+		"index.bool.constant":          (*builder).constant,
+		"bufferization.dealloc_tensor": (*builder).free,
+
 		"affine.delinearize_index":           (*builder).delinearizeIndex,
 		"affine.linearize_index":             (*builder).linearizeIndex,
 		"linalg.winograd_filter_transform":   (*builder).winogradFilter,
@@ -70,7 +73,7 @@ func newRules() map[string]rule {
 		"memref.cast":                (*builder).same,
 		"memref.collapse_shape":      (*builder).collapse,
 		"memref.copy":                (*builder).copyInto,
-		"memref.dealloc":             func(*builder) []value { return nil },
+		"memref.dealloc":             (*builder).free,
 		"memref.dim":                 (*builder).dim,
 		"memref.expand_shape":        (*builder).expand,
 		"memref.get_global":          (*builder).loadGlobal,
@@ -145,6 +148,9 @@ func (b *builder) run(block *syntax.Block, args []value, terminator string) []va
 
 // same translates an op that changes only the type of its operand.
 func (b *builder) same() []value { return []value{b.operand(0)} }
+
+// free translates an op that releases memory, which a stage graph does not own.
+func (*builder) free() []value { return nil }
 
 // assume translates a hint, which has had a result since MLIR 21.
 func (b *builder) assume() []value { return b.same()[:min(len(b.op.Results), 1)] }

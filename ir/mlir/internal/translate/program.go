@@ -2,6 +2,7 @@ package translate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
@@ -65,10 +66,15 @@ func Strict(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph,
 	if failure := syntax.Catch(func() { g = b.entry(function, shapes, resultsOrArgs) }); failure != nil {
 		return nil, failure
 	}
+	signature := function.Attrs.Get("function_type").(*syntax.Type)
+	types := resultsOrArgs(each(function.Regions[0][0].Args, func(v *syntax.Value) *syntax.Type { return v.Type }), signature.Results)
+	for i, t := range types {
+		g.Results[i].Unsigned = strings.HasPrefix(t.Element().Name, "ui")
+	}
 	return g, nil
 }
 
-func resultsOrArgs(args, results []value) []value {
+func resultsOrArgs[T any](args, results []T) []T {
 	if len(results) == 0 {
 		return args
 	}

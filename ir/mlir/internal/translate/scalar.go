@@ -80,8 +80,9 @@ type formula struct {
 }
 
 var formulas = map[string]formula{
-	"arith.cmpf":   {"ff", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare(floatPredicates, x[0], x[1]) }},
-	"arith.cmpi":   {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare(integerPredicates, x[0], x[1]) }},
+	"arith.cmpf":   {"ff", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("predicate", floatPredicates, x[0], x[1]) }},
+	"arith.cmpi":   {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("predicate", integerPredicates, x[0], x[1]) }},
+	"index.cmp":    {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("pred", integerPredicates, x[0], x[1]) }},
 	"arith.select": {"btt", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compute(ir.OpSelect, x...) }},
 	"math.fpowi": {"fi", func(_ *builder, x []*ir.Expr) *ir.Expr {
 		return ir.Apply(ir.OpPowI, x[0], convert(ir.OpConvert, ir.I64, x[1]))
