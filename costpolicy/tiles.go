@@ -88,6 +88,7 @@ func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
 		}
 	}
 	if k.Tile(cuts) != nil {
+		_ = k.Tile(nil) // one tile is always legal, and the refused ones would fail the next stream
 		return math.Inf(1)
 	}
 	cost := t.cycles(k)
