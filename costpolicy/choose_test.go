@@ -115,3 +115,25 @@ func TestTheChoiceIsDeterministic(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheCrowdedLayersAreFusedForMemory(t *testing.T) {
+	f := builder.New("main")
+	x := f.Arg(ir.F32, 2048, 128)
+	for _, width := range []int{2048, 128, 128, 128, 128} {
+		x = x.Matmul(f.Arg(ir.F32, x.Shape[1], width)).ReLU()
+	}
+	space := spaceOf(f.Return(x), realize.Budget{Memory: 3 << 20})
+	schedule := must(space.Apply(must(costpolicy.Choose(space))))
+	if used := schedule.Workspace(); used > 3<<20 || schedule.SharedBytes() == 0 {
+		t.Errorf("%d bytes used\n%s", used, schedule)
+	}
+}
+
+func TestAFewLongRowsAreNotSplit(t *testing.T) {
+	for rows, splits := range map[int]bool{1: true, 3: true, 4: false} {
+		plan := must(costpolicy.Choose(spaceOf(sample("logsumexp", rows, 1<<19), realize.Budget{Drift: must(properties.ParseContract("reorder"))})))
+		if len(stepsOf(plan, "split")) > 0 != splits {
+			t.Errorf("%d rows:\n%s", rows, plan)
+		}
+	}
+}

@@ -25,6 +25,9 @@ func (p *planner) addHints(k *realize.Kernel) {
 		if o.Home == realize.Private || a == nil || a.Index == nil || sharers(k, n, a) == 0 {
 			continue
 		}
+		if k.Tasks() > p.Threads && bytesOf(o.Tensor) < float64(p.L3)/4 && !movesWithTiles(n, a) {
+			continue // every tile reads it all, so it stays in the caches
+		}
 		if p.bypasses(k, n, a) && k.Bypass(n) == nil {
 			continue
 		}
@@ -45,6 +48,10 @@ func (m *model) bypasses(k *realize.Kernel, n *realize.Nest, a *realize.Access) 
 	o := &k.Operands[a.Operand]
 	return a.Write && o.Home == realize.Output && bytesOf(o.Tensor) > float64(m.L3)/2 && !n.PerBlock() &&
 		n.Lane >= 0 && a.Loops.Has(n.Lane) && m.estimator(k, n, n.Lane).patternOf(*a) == contiguous
+}
+
+func movesWithTiles(n *realize.Nest, a *realize.Access) bool {
+	return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] != realize.NoAxis && n.Axes[l] != realize.StreamAxis })
 }
 
 func firstAccess(k *realize.Kernel, operand int) (*realize.Nest, *realize.Access) {

@@ -30,7 +30,7 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 		_ = s.Do(realize.Step{Verb: "hoist", Names: []string{n.Name}}) // refused where nothing repeats
 	}
 	for _, n := range s.Nodes() {
-		if cut, ok := p.splitOf(n.Stage); ok {
+		if cut, ok := p.splitOf(s, n); ok {
 			_ = s.Do(realize.Step{Verb: "split", Names: []string{n.Name}, Loops: []realize.Cut{cut}}) // refused unless it merges
 		}
 	}
@@ -40,7 +40,8 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 const longFold = 1 << 16
 
 // splitOf returns how to cut a long fold that has too few results to share among the threads.
-func (p *planner) splitOf(s *ir.Stage) (cut realize.Cut, ok bool) {
+func (p *planner) splitOf(schedule *realize.Schedule, n *realize.Node) (cut realize.Cut, ok bool) {
+	s := n.Stage
 	if len(s.Outputs) == 0 || !s.IsRegular() {
 		return cut, false
 	}
@@ -48,6 +49,10 @@ func (p *planner) splitOf(s *ir.Stage) (cut realize.Cut, ok bool) {
 	results, wanted := elements(s.Outputs[0].Tensor), p.Threads*p.ISA.VectorBytes()/4
 	if results >= float64(tasksEach*p.Threads) || points(s) < longFold*max(results, 1) {
 		return cut, false
+	}
+	reduces := func(l int) bool { return l >= 0 && s.Reductions().Has(l) }
+	if k, err := schedule.Group(n); err == nil && int(results)%p.Threads == 0 && slices.ContainsFunc(laneLoops(k.Root()), reduces) {
+		return cut, false // each thread has results of its own, and fills its lanes
 	}
 	for l := range s.Reductions().All {
 		if extent := s.Loops[l].Hi.Const; extent >= wanted {

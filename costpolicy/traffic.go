@@ -23,6 +23,8 @@ const (
 	secondLevel, thirdLevel, mainMemory = 1.0 / 40, 1.0 / 16, 1.0 / 6
 	// runStart is what it costs to start a contiguous run, in bytes: the prefetchers have to find it.
 	runStart = 160
+	// followedRuns is how many runs the prefetchers follow at once.
+	followedRuns = 24
 	// exposed is how much of the shorter of computing and waiting is not hidden behind the other.
 	exposed = 0.3
 
@@ -62,6 +64,7 @@ type footprint struct {
 	bytes float64 // in whole cache lines
 	cost  float64 // the same, with the starts of its runs
 	room  float64 // the cache that it takes, given that aligned rows share sets
+	pitch float64 // the bytes from one run to the next
 }
 
 // footprintOf returns what an access touches while each loop covers an extent.
@@ -69,7 +72,7 @@ func footprintOf(o *realize.Operand, a *realize.Access, extents []int) footprint
 	size := float64(o.Tensor.Type.Size())
 	if a.Index == nil {
 		bytes := min(bytesOf(o.Tensor), product(extents, a.Loops)*cacheLine)
-		return footprint{bytes, 2 * bytes, bytes}
+		return footprint{bytes, 2 * bytes, bytes, 0}
 	}
 	if len(a.Index) == 0 {
 		return footprint{}
@@ -92,7 +95,7 @@ func footprintOf(o *realize.Operand, a *realize.Access, extents []int) footprint
 		}
 	}
 	run = math.Ceil(run/cacheLine) * cacheLine
-	f := footprint{run * rows, (run + runStart) * rows, run * rows}
+	f := footprint{run * rows, (run + runStart) * rows, run * rows, pitch}
 	if alignment := min(int(pitch)&-int(pitch), page); rows > 1 {
 		f.room = max(run, float64(alignment)) * rows
 	}
@@ -122,12 +125,7 @@ func reach(index ir.Affine, extents []int, size int, gaps bool) float64 {
 // reloads returns the extents of the largest part of a nest that a cache loads
 // only once, and how many such parts the nest has.
 func reloads(k *realize.Kernel, n *realize.Nest, capacity float64, extents []int) float64 {
-	for l, copies := range n.Unroll {
-		if extents[l] = copies; l == n.Lane {
-			extents[l] *= n.Lanes(l)
-		}
-		extents[l] = max(min(extents[l], n.Tile[l]), 1)
-	}
+	registerTile(n, extents)
 	parts, fits := 1.0, true
 	for _, l := range slices.Backward(n.Order) {
 		if !fits {
@@ -266,11 +264,39 @@ func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid 
 				fresh = 0
 			}
 			all := fresh*m.firstCycles(o) + (traffic-fresh)*m.farCycles(max(bytesOf(o.Tensor), float64(m.L2)))
-			distant += weight * all / runs * once.cost / once.bytes
+			distant += weight * all / runs * max(once.cost/once.bytes, m.scatter(o, a, n))
 			paid[a.Operand] = true
 		}
 	}
 	return cycles, distant
+}
+
+// scatter returns by how much an access to main memory is slower for walking across
+// more pages at once than the prefetchers follow. Each run is then as short as the register tile.
+func (m *model) scatter(o *realize.Operand, a *realize.Access, n *realize.Nest) float64 {
+	if a.Loops&n.Reductions == 0 || bytesOf(o.Tensor) < float64(m.L3) {
+		return 1
+	}
+	var buffer [ir.MaxLoops]int
+	extents := registerTile(n, buffer[:len(n.Tile)])
+	for l := range n.Reductions.All {
+		extents[l] = max(n.Tile[l], 1)
+	}
+	if f := footprintOf(o, a, extents); f.pitch >= page && f.cost-f.bytes > followedRuns*runStart {
+		return f.cost / f.bytes
+	}
+	return 1
+}
+
+// registerTile sets the extents to those of a nest's register tile, and returns them.
+func registerTile(n *realize.Nest, extents []int) []int {
+	for l, copies := range n.Unroll {
+		if extents[l] = copies; l == n.Lane {
+			extents[l] *= n.Lanes(l)
+		}
+		extents[l] = max(min(extents[l], n.Tile[l]), 1)
+	}
+	return extents
 }
 
 // rounds returns how many full tiles' time the slowest thread takes.

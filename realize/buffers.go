@@ -42,7 +42,9 @@ func placeTightly(buffers []lifetime) int {
 	}
 	size := place(buffers)
 	for _, order := range []func(a, b lifetime) int{
-		func(a, b lifetime) int { return cmp.Or(crowd[b.tensor]-crowd[a.tensor], (b.last-b.first)-(a.last-a.first)) },
+		func(a, b lifetime) int {
+			return cmp.Or(crowd[b.tensor]-crowd[a.tensor], (b.last-b.first)-(a.last-a.first))
+		},
 		func(a, b lifetime) int { return a.first - b.first },
 		func(a, b lifetime) int { return b.last - a.last },
 	} {

@@ -17,7 +17,9 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-func floats(a *ir.Array) []float32 { return unsafe.Slice((*float32)(unsafe.Pointer(&a.Data[0])), a.Len()) }
+func floats(a *ir.Array) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Pointer(&a.Data[0])), a.Len())
+}
 
 // normalized is a product whose columns are shifted and scaled by constants, one op at a time.
 func normalized(scale float32, results func(product, centred, y builder.Value) []builder.Value) (*ir.Graph, []*ir.Array) {

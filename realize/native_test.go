@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/internal/cases"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
@@ -31,13 +34,18 @@ func eachSample(t *testing.T, seed uint64, test func(t *testing.T, rng *rand.Ran
 	}
 }
 
+// withWeights makes constants, to be packed at compile time, of all but the first arguments. It returns those.
+func withWeights(g *ir.Graph, args []*ir.Array, inputs int) []*ir.Array {
+	for i, port := range g.Args[inputs:] {
+		port.Tensor.Data = args[inputs+i]
+	}
+	g.Args = g.Args[:inputs]
+	return args[:inputs]
+}
+
 func TestChosenPlansMatchTheInterpreter(t *testing.T) {
 	eachSample(t, 1, func(t *testing.T, rng *rand.Rand, g *ir.Graph, args, want []*ir.Array) {
-		if len(args) > 1 && rng.IntN(2) == 0 {
-			// The last argument becomes a weight, to be packed at compile time.
-			last := len(args) - 1
-			g.Args[last].Tensor.Data, g.Args, args = args[last], g.Args[:last], args[:last]
-		}
+		args = withWeights(g, args, 1+rng.IntN(len(args)))
 		eachISA(t, func(t *testing.T, target ir.Target) {
 			for _, drift := range []string{"exact", ""} {
 				space := spaceOf(g, target, drift)
@@ -49,6 +57,7 @@ func TestChosenPlansMatchTheInterpreter(t *testing.T) {
 
 func TestLegalStepsNeverChangeAResult(t *testing.T) {
 	eachSample(t, 2, func(t *testing.T, rng *rand.Rand, g *ir.Graph, args, want []*ir.Array) {
+		args = withWeights(g, args, 1+rng.IntN(len(args)))
 		eachISA(t, func(t *testing.T, target ir.Target) {
 			for _, drift := range []string{"exact", ""} {
 				space := spaceOf(g, target, drift)
@@ -56,6 +65,29 @@ func TestLegalStepsNeverChangeAResult(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestComputedWeightsAreStoredPacked(t *testing.T) {
+	f, rng := builder.New("main"), rand.New(rand.NewPCG(7, 8))
+	x, w := f.Arg(ir.F32, 5, 11), f.Arg(ir.F32, 11, 107).Apply("math.tanh")
+	y := x.Matmul(w)
+	g, args := graphOf(f.Return(y), ""), []*ir.Array{arrays.Random(rng, ir.F32, 5, 11), arrays.Random(rng, ir.F32, 11, 107)}
+	want, names := interpret(t, g, args), strings.NewReplacer("W", w.Name, "Y", y.Name)
+	args = withWeights(g, args, 1)
+	for steps, kernels := range map[string]int{
+		"vectorize W d1": 1,
+		"tile W d1=32; vectorize W d1; unroll W d0=3 d1=2": 1,
+		"tile W d1=20; vectorize W d1":                     2, // a vector would cross panels
+		"vectorize W d0":                                   2,
+	} {
+		eachISA(t, func(t *testing.T, target ir.Target) {
+			space, plan := spaceOf(g, target, "exact"), planOf(names.Replace(steps+"; vectorize Y d1; unroll Y d1=3; pack Y W"))
+			if got := len(must(space.Apply(plan)).Loops().Prologue); got != kernels {
+				t.Errorf("%s: %d kernels at compile time, want %d", steps, got, kernels)
+			}
+			check(t, space, plan, args, want, 0)
+		})
+	}
 }
 
 func TestLegalStepsAvoidThePitfalls(t *testing.T) {
@@ -96,7 +128,7 @@ func randomPlan(space *realize.Space, rng *rand.Rand) realize.Plan {
 			_ = s.Do(rewrites[i].Step)
 		}
 	}
-	for _, verb := range []string{"inline", "hoist"} {
+	for _, verb := range []string{"inline", "collect", "hoist"} {
 		for _, n := range s.Nodes() {
 			if rng.IntN(2) == 0 {
 				_ = s.Do(realize.Step{Verb: verb, Names: []string{n.Name}})

@@ -1,6 +1,7 @@
 package realize_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -55,6 +56,45 @@ func TestARangeRemovesACheck(t *testing.T) {
 				if !checked {
 					check(t, space, plan, args, interpret(t, g, args), 0)
 				}
+			})
+		})
+	}
+}
+
+func TestOnlyAnExponentialBelowItsExtremeIsShortened(t *testing.T) {
+	type value = builder.Value
+	largest := func(x value, d int) value { return x.Reduce("arith.maximumf", math.Inf(-1), d) }
+	smallest := func(x value) value { return x.Reduce("arith.minimumf", math.Inf(1), 1) }
+	for _, c := range []struct {
+		name     string
+		exponent func(x value) value
+		short    bool
+	}{
+		{"below the maximum", func(x value) value { return x.Sub(largest(x, 1)) }, true},
+		{"of a column", func(x value) value { return x.Sub(largest(x, 0)) }, true},
+		{"scaled", func(x value) value { return x.Sub(largest(x, 1)).With("arith.divf", 0.7) }, true},
+		{"above the minimum", func(x value) value { return smallest(x).Sub(x) }, true},
+		{"negated", func(x value) value { return x.Sub(largest(x, 1)).With("arith.mulf", -1) }, false},
+		{"less the minimum", func(x value) value { return x.Sub(smallest(x)) }, false},
+		{"another row's maximum", func(x value) value { return x.Transpose(1, 0).Sub(largest(x, 1)) }, false},
+		{"the maximum of a part", func(x value) value { return x.Sub(largest(x.Slice([]int{0, 0}, []int{21, 20}, []int{1, 1}), 1)) }, false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := builder.New("main")
+			g := graphOf(f.Return(c.exponent(f.Arg(ir.F32, 21, 21).With("arith.mulf", 90)).Apply("math.exp")), "")
+			args := []*ir.Array{arrays.Random(rand.New(rand.NewPCG(5, 6)), ir.F32, 21, 21)}
+			eachISA(t, func(t *testing.T, target ir.Target) {
+				space := spaceOf(g, target, "exact")
+				plan, short := must(costpolicy.Choose(space)), true
+				for stmt := range must(space.Apply(plan)).Loops().Body.All {
+					if v, ok := stmt.(*loop.Value); ok && v.Op == ir.OpScale {
+						short = false
+					}
+				}
+				if short != c.short {
+					t.Errorf("shortened: got %v, want %v\n%s", short, c.short, plan)
+				}
+				check(t, space, plan, args, interpret(t, g, args), 0)
 			})
 		})
 	}

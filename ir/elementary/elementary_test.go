@@ -270,3 +270,27 @@ func TestSaturationIsExact(t *testing.T) {
 		}
 	}
 }
+
+func TestTheShortExpansionsKeepEveryBit(t *testing.T) {
+	for _, op := range []ir.Op{ir.OpExp, ir.OpExp2} {
+		for _, of := range []ir.DType{ir.F32, ir.F64} {
+			x, _ := operandsFor(op, of, 20000**effort)
+			for i := range x.Len() {
+				x.SetFloat(i, -math.Abs(x.Float(i)))
+			}
+			shape := ir.Shape(x.Len())
+			out := &ir.Tensor{Name: "out", Type: of, Shape: shape}
+			short := elementary.ExpandNotPositive(ir.Apply(op, ir.Read(&ir.Tensor{Name: "x", Type: of, Shape: shape, Data: x}, ir.Var(0))))
+			got, err := interp.Run(t.Context(), &ir.Graph{Stages: []*ir.Stage{ir.NewMap(out, short)}, Results: []ir.Port{{Tensor: out, Shape: shape}}}, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := evaluate(t, op, x)
+			for i := range x.Len() {
+				if a, b := got[0].Float(i), want.Float(i); math.Float64bits(a) != math.Float64bits(b) && (!math.IsNaN(a) || !math.IsNaN(b)) {
+					t.Fatalf("%s(%g) in %s: got %g, want %g", op, x.Float(i), of, a, b)
+				}
+			}
+		}
+	}
+}

@@ -23,18 +23,39 @@ type Lookahead struct {
 // mostPrefetches is how many lines of a box one iteration asks for at most.
 const mostPrefetches = 16
 
-// prefetch adds the current iteration's share of each lookahead.
-func (e *emitter) prefetch() {
+func (box Lookahead) lines() int {
+	lines := 1
+	for _, size := range box.Sizes {
+		lines *= size
+	}
+	return lines
+}
+
+// iterations returns how often the body of some loops runs in a whole nest.
+func (e *emitter) iterations(loops ...int) int {
+	total := 1
+	for _, l := range loops {
+		step := e.Unroll[l] * e.width(l)
+		total *= max((slices.Max(e.Ranges[l].Sizes)+step-1)/step, 1)
+	}
+	return total
+}
+
+// prefetch adds the current iteration's share of each lookahead. A small box is
+// dealt out to the register tiles, which keeps its addresses out of the innermost loop.
+func (e *emitter) prefetch(innermost bool) {
+	parallel := e.Order[:len(e.Order)-e.Reductions.Len()]
 	for _, box := range e.Ahead {
-		count, total := box.Run, box.Runs
-		for _, l := range e.Order {
-			step := e.Unroll[l] * e.width(l)
-			trips := max((slices.Max(e.Ranges[l].Sizes)+step-1)/step, 1)
-			count, total = count.Times(trips).Add(e.cursors[l].base.Sub(e.Ranges[l].Lo).FloorDiv(step)), total*trips
+		loops, lines := e.Order, box.lines()
+		small := lines <= mostPrefetches*box.Runs*e.iterations(parallel...)
+		if small == innermost {
+			continue
+		} else if small {
+			loops = parallel
 		}
-		lines := 1
-		for _, size := range box.Sizes {
-			lines *= size
+		count, total := box.Run, box.Runs*e.iterations(loops...)
+		for _, l := range loops {
+			count = count.Times(e.iterations(l)).Add(e.cursors[l].base.Sub(e.Ranges[l].Lo).FloorDiv(e.Unroll[l] * e.width(l)))
 		}
 		each := (lines + total - 1) / total
 		if lines == 0 || each > mostPrefetches {

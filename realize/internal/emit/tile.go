@@ -14,6 +14,7 @@ func (e *emitter) registerTile(reductions []int) {
 	// registers, while those of the others are used at once and dropped.
 	tile := slices.Clone(e.Order[:len(e.Order)-len(reductions)])
 	slices.SortStableFunc(tile, func(a, b int) int { return cmp.Compare(e.cursors[b].copies, e.cursors[a].copies) })
+	e.prefetch(false)
 	if len(e.Folds) == 0 {
 		e.reductionLoops(reductions, func() { e.eachCopy(reductions, func() { e.points(tile) }) })
 		return
@@ -56,7 +57,7 @@ func (e *emitter) fromIdentity() bool { return e.Blocked || e.lanesReduce() }
 
 func (e *emitter) reductionLoops(order []int, body func()) {
 	if len(order) == 0 {
-		e.prefetch()
+		e.prefetch(true)
 		e.abreast()
 		body()
 		return
