@@ -137,7 +137,12 @@ func describe(found *splice.Region, prefix string) (r *Region, regroup string) {
 		if grouped = grouped && value.Kind != "memref"; grouped || v.Name == "" {
 			value.Name = prefix + "result" + strconv.Itoa(i)
 		}
-		if r.Results = append(r.Results, value); !grouped {
+		r.Results = append(r.Results, value)
+		if outs := found.Carried[v]; outs != nil {
+			r.Results[i].Name = prefix + "next" + strconv.Itoa(i)
+			regroup += fmt.Sprintf("%s = bufferization.materialize_in_destination %s in %s : (%s, %[4]s) -> %[4]s\n", value.Name, r.Results[i].Name, outs.Name, value.Type())
+		}
+		if !grouped {
 			continue
 		}
 		if names, types = append(names, value.Name), append(types, value.Type()); i+1 == len(found.Results) || found.Results[i+1].Span != v.Span {

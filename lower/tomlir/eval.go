@@ -8,11 +8,9 @@ import (
 
 // A point is where a stage's expressions are evaluated.
 type point struct {
-	stage     int // a number of its own
-	axis      int // the loop that covers one block, or -1
-	inGeneric bool
-	acc       []string
-	elements  map[ir.Key]string // the reads that are operands
+	stage    int // a number of its own
+	acc      []string
+	elements map[ir.Key]string // the reads that are operands
 }
 
 // values makes a stage's checks, and returns what it stores.
@@ -38,13 +36,6 @@ func (t *tensors) eval(e *ir.Expr, at *point) value {
 func (t *tensors) compute(e *ir.Expr, at *point) string {
 	if name, ok := at.elements[e.Key()]; ok {
 		return name
-	}
-	if at.inGeneric {
-		for l := range ir.LoopsOf(e.Index...).All {
-			if t.vars[l] = t.pure("linalg.index %d : index", l); l == at.axis {
-				t.vars[l] = t.plus(t.vars[blockStart], t.vars[l])
-			}
-		}
 	}
 	eval := func(e *ir.Expr) value { return t.eval(e, at) }
 	extract := func(a array, index []string) string {

@@ -54,7 +54,7 @@ func (t *tensors) generic(loops int, reductions ir.LoopSet, ins, outs []operand,
 // stage writes a stage, or only the current block of one of its loops.
 func (t *tensors) stage(s *ir.Stage, axis int) {
 	t.stages++
-	at := &point{stage: t.stages, axis: axis, elements: map[ir.Key]string{}}
+	at := &point{stage: t.stages, elements: map[ir.Key]string{}}
 	extents := each(s.Loops, func(l ir.Loop) ir.Affine { return l.Hi })
 	if axis >= 0 {
 		extents[axis] = t.length
@@ -80,11 +80,29 @@ func (t *tensors) stage(s *ir.Stage, axis int) {
 		for i, read := range reads {
 			at.elements[read.Key()] = elements[i]
 		}
-		at.acc, at.inGeneric = elements[len(ins):], true
+		t.indices(s, at, axis)
+		at.acc = elements[len(ins):]
 		return t.values(s, at)
 	})
 	for i, out := range s.Outputs {
 		t.current[out.Tensor] = results[i]
+	}
+}
+
+// indices writes the loops' positions that a body needs besides its operands.
+func (t *tensors) indices(s *ir.Stage, at *point, axis int) {
+	var needed ir.LoopSet
+	note := func(e *ir.Expr) {
+		if at.elements[e.Key()] == "" {
+			needed |= ir.LoopsOf(e.Index...)
+		}
+	}
+	ir.Walk(note, each(s.Outputs, func(out ir.Output) *ir.Expr { return out.Value })...)
+	ir.Walk(note, each(s.Checks, func(c ir.Check) *ir.Expr { return c.Cond })...)
+	for l := range needed.All {
+		if t.vars[l] = t.op("linalg.index %d : index", l); l == axis {
+			t.vars[l] = t.plus(t.vars[blockStart], t.vars[l])
+		}
 	}
 }
 

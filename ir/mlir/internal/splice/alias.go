@@ -85,7 +85,7 @@ const (
 
 func (x *index) rank(root *syntax.Value) int {
 	switch op := x.def[root]; {
-	case isAlloc(op):
+	case isAlloc(op), op != nil && op.Name == "func.call" && x.allocates(op.Attrs.Word("callee")):
 		return allocated
 	case x.owner[root] != nil:
 		return argument
@@ -93,6 +93,23 @@ func (x *index) rank(root *syntax.Value) int {
 		return global
 	}
 	return unknown
+}
+
+// allocates reports whether a function returns memory that it has allocated, and that nothing else can name.
+func (x *index) allocates(name string) bool {
+	return len(x.functions[name]) > 0 && !slices.ContainsFunc(x.functions[name], func(function *syntax.Op) bool {
+		body := function.Regions[0]
+		if len(body) != 1 || len(body[0].Ops) == 0 {
+			return true
+		}
+		returned := body[0].Ops[len(body[0].Ops)-1].Operands
+		return len(returned) != 1 || !isAlloc(x.def[x.root(returned[0])]) || !x.allUses(x.root(returned[0]), keepsToItself)
+	})
+}
+
+// keepsToItself reports whether an op hands no memref on to the rest of its function, other than as a view.
+func keepsToItself(op *syntax.Op) bool {
+	return slices.Contains([]string{"linalg", "memref", "vector"}, op.Dialect()) || slices.Contains([]string{"affine.load", "affine.store", "func.return"}, op.Name)
 }
 
 // escapesTo reports whether an op may have made an allocation into another
@@ -103,10 +120,7 @@ func (x *index) escapesTo(allocation, other *syntax.Value) bool {
 		defined = op.Span.End
 	}
 	return !x.allUses(allocation, func(user *syntax.Op) bool {
-		if slices.Contains([]string{"linalg", "memref", "vector"}, user.Dialect()) || slices.Contains([]string{"affine.load", "affine.store", "func.return"}, user.Name) {
-			return true
-		}
 		ops := x.block[user].Ops
-		return user.Span.Start > defined && user != ops[len(ops)-1]
+		return keepsToItself(user) || user.Span.Start > defined && user != ops[len(ops)-1]
 	})
 }

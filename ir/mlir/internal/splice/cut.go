@@ -23,6 +23,8 @@ type Region struct {
 	Ops []*syntax.Op
 	*translate.Translation
 	Err error
+	// Carried gives the results that a loop hands on in the very tensor that they update.
+	Carried map[*syntax.Value]*syntax.Value
 }
 
 // A cutter divides the blocks of a file into regions.
@@ -192,7 +194,7 @@ func (c *cutter) flush(g *group) {
 		}
 		if r.Err == nil {
 			memory := accesses(r.Translation)
-			r.Err = c.conflict(memory, memory)
+			r.Err, r.Carried = c.conflict(memory, memory), c.carried(g, r.Results)
 		}
 		c.regions = append(c.regions, r)
 	}
@@ -225,4 +227,33 @@ func (c *cutter) together(g *group, all bool) (*translate.Translation, error) {
 		return c.definition(v, g.ops[len(g.ops)-1])
 	}
 	return c.scope.Translate(x)
+}
+
+// carried finds the results that are yielded to an scf.for, and whose outs lead
+// back to one of its arguments. Upstream's bufferization wants those in one buffer.
+func (c *cutter) carried(g *group, results []*syntax.Value) map[*syntax.Value]*syntax.Value {
+	loop, last := c.parent[g.ops[0]], g.ops[len(g.ops)-1]
+	if loop == nil || loop.Name != "scf.for" {
+		return nil
+	}
+	carried, later := map[*syntax.Value]*syntax.Value{}, g.block.Ops[slices.Index(g.block.Ops, last)+1:]
+	taken := map[string]bool{}
+	for _, op := range later {
+		for inner := range op.Tree {
+			for _, name := range inner.Mentions() {
+				taken[name] = true
+			}
+		}
+	}
+	for _, v := range results {
+		outs := v
+		for op := c.def[outs]; op != nil && c.member[op] == g && IsLinalg(op); op = c.def[outs] {
+			outs = op.Operands[len(op.Operands)-len(op.Results)+slices.Index(op.Results, outs)]
+		}
+		isYield := func(user *syntax.Op) bool { return user.Name == "scf.yield" && c.block[user] == g.block }
+		if c.def[outs] == nil && outs.Span.Start > loop.Span.Start && outs.Type.String() == v.Type.String() && !taken[outs.Name] && slices.ContainsFunc(c.users[v], isYield) {
+			carried[v], taken[outs.Name] = outs, true
+		}
+	}
+	return carried
 }

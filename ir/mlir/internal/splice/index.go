@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
+	"github.com/lawloom/lawloom/ir/mlir/internal/translate"
 )
 
 // An index says where each op of a file stands, and who defines and uses each value.
@@ -14,7 +15,8 @@ type index struct {
 	def    map[*syntax.Value]*syntax.Op
 	owner  map[*syntax.Value]*syntax.Op // of a function's arguments
 	users  map[*syntax.Value][]*syntax.Op
-	calls  map[string][]*syntax.Op // by the callee's name
+
+	functions, calls map[string][]*syntax.Op // by the function's name
 
 	scopes []scope
 }
@@ -27,7 +29,8 @@ type scope struct {
 
 func newIndex(parts []*syntax.Part) *index {
 	x := &index{
-		parent: map[*syntax.Op]*syntax.Op{}, block: map[*syntax.Op]*syntax.Block{}, calls: map[string][]*syntax.Op{},
+		parent: map[*syntax.Op]*syntax.Op{}, block: map[*syntax.Op]*syntax.Block{},
+		functions: map[string][]*syntax.Op{}, calls: map[string][]*syntax.Op{},
 		def: map[*syntax.Value]*syntax.Op{}, owner: map[*syntax.Value]*syntax.Op{}, users: map[*syntax.Value][]*syntax.Op{},
 	}
 	for _, part := range parts {
@@ -72,6 +75,7 @@ func (x *index) op(op *syntax.Op) {
 		callee := op.Attrs.Word("callee")
 		x.calls[callee] = append(x.calls[callee], op)
 	case op.Name == "func.func" && len(op.Regions) > 0 && len(op.Regions[0]) > 0:
+		x.functions[translate.Name(op)] = append(x.functions[translate.Name(op)], op)
 		for _, v := range op.Regions[0][0].Args {
 			x.owner[v] = op
 		}

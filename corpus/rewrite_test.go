@@ -1,0 +1,112 @@
+package corpus_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+var rewrites = flag.Uint64("rewrites", 20, "how many random programs to rewrite as MLIR")
+
+var leftToLibm = regexp.MustCompile(`(math\.|numf).*: (tensor|b?f\d)`)
+
+// rewriteOptions varies with a seed: the lanes, the size of the caches, and whether every bit must stay.
+func rewriteOptions(seed uint64) pipeline.Options {
+	options := pipeline.Options{Theory: properties.Prelude(), Target: ir.Target{ISA: ir.AVX2, Threads: 3, L1: 1 << 10, L2: 4 << 10, L3: 16 << 10}}
+	if seed%2 == 0 {
+		options.Drift, _ = properties.ParseContract("exact")
+	}
+	if seed%5 == 0 {
+		options.Target = ir.Target{ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 8 << 20}
+	}
+	return options
+}
+
+func rewritten(t *testing.T, text string, options pipeline.Options, form string) (string, []mlir.Remark) {
+	t.Helper()
+	file, err := mlir.Parse("program.mlir", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	out, remarks, err := pipeline.Rewrite(file, "", options, form)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(out), remarks
+}
+
+// checkRewritten has upstream run the programs' new texts, all at once, and holds the results to the interpreter's.
+func checkRewritten(t *testing.T, programs []corpus.Program, texts []string, exact func(i int) bool) {
+	calls := make([]upstream.Call, len(programs))
+	for i, p := range programs {
+		calls[i] = upstream.Call{Entry: p.Entry, Args: p.Args}
+	}
+	for i, got := range upstream.RunAll(t, strings.Join(texts, ""), calls) {
+		p := programs[i]
+		g, want, err := interpret(t.Context(), p)
+		switch {
+		case err != nil:
+		case exact(i):
+			err = arrays.Compare(got, want, 0)
+		default:
+			err = explained(t, g, p.Args, got, want, isRounded)
+		}
+		if err != nil {
+			t.Errorf("%s: %v\n%s", p.Entry, err, p.Text)
+		}
+	}
+}
+
+func TestRewrittenRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
+	const batch = 20
+	upstream.Tool(t, "mlir-opt")
+	for start, end := *first, *first+*rewrites; start < end; start += batch {
+		t.Run(fmt.Sprint(start), func(t *testing.T) {
+			var programs []corpus.Program
+			var texts []string
+			for seed := start; seed < min(start+batch, end); seed++ {
+				p := corpus.Random(seed)
+				text, remarks := rewritten(t, p.Text, rewriteOptions(seed), pipeline.ToLoops)
+				if len(remarks) > 0 || strings.Contains(text, "linalg.") {
+					t.Errorf("seed %d is not all loops: %v", seed, remarks)
+				}
+				programs, texts = append(programs, p), append(texts, text)
+			}
+			// What is left for upstream, such as a math op on a tensor, calls libm.
+			checkRewritten(t, programs, texts, func(i int) bool {
+				return !rewriteOptions(start+uint64(i)).Drift.Reorders() && !leftToLibm.MatchString(texts[i])
+			})
+		})
+	}
+}
+
+func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
+	upstream.Tool(t, "mlir-opt")
+	for _, form := range []string{pipeline.ToLoops, pipeline.ToLinalg} {
+		t.Run(form, func(t *testing.T) {
+			t.Parallel()
+			var programs []corpus.Program
+			var texts []string
+			rng := rand.New(rand.NewPCG(*first, 1))
+			for i, sample := range corpus.Samples() {
+				p := sample.At(sample.RandomSizes(rng)...)
+				p.Entry = fmt.Sprint("sample", i)
+				p.Text = strings.Replace(p.Text, "@main", "@"+p.Entry, 1)
+				text, _ := rewritten(t, p.Text, rewriteOptions(1), form)
+				programs, texts = append(programs, p), append(texts, text)
+			}
+			checkRewritten(t, programs, texts, func(int) bool { return false })
+		})
+	}
+}

@@ -1,0 +1,32 @@
+package lawloom
+
+import (
+	"errors"
+
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/ir/mlir"
+)
+
+// A Form says how far [Module.Rewrite] goes.
+type Form string
+
+// The forms.
+const (
+	ToLoops     Form = pipeline.ToLoops     // tiled, fused and vectorized scf, vector and memref
+	ToLinalg    Form = pipeline.ToLinalg    // Linalg again, after the rewrites by laws
+	ToAnnotated Form = pipeline.ToAnnotated // the same ops, with their verdicts as attributes
+)
+
+// Rewrite returns the module as MLIR text, with its Linalg ops in another form:
+// those of every function, unless the options name an entry. Signatures stay, and
+// all other text is copied. Each remark says why some ops were left as they are.
+func (m *Module) Rewrite(form Form, options Options) (text []byte, remarks []mlir.Remark, err error) {
+	if len(options.Weights) > 0 {
+		return nil, nil, errors.New("a rewrite keeps every signature, so it takes no weights")
+	}
+	resolved, err := options.resolve()
+	if err = errors.Join(err, m.file.Err()); err != nil {
+		return nil, nil, err
+	}
+	return pipeline.Rewrite(m.file, options.Entry, resolved, string(form))
+}
