@@ -66,9 +66,9 @@ var hostileSums = []hostileSum{
 	{"sum(powf(x / sum(abs(x)), 2))", func(x, _ float64, r []float64) float64 { return x * x / (r[0] * r[0]) }, nil},
 	{"sum(" + dev + " * y)", func(x, y float64, r []float64) float64 { return (x - meanOf(r)) * y }, nil},
 	{"sum(" + dev + " * (y - mean(y)))", func(x, y float64, r []float64) float64 { return (x - meanOf(r)) * (y - meanOf(r[1:])) }, nil},
-	{"sum(powf(" + dev + ", 2) * abs(y))", func(x, y float64, r []float64) float64 { return math.Pow(x-meanOf(r), 2) * math.Abs(y) }, nil},
+	{"sum(powf(" + dev + ", 2) * abs(y))", func(x, y float64, r []float64) float64 { return moment(2)(x, y, r) * math.Abs(y) }, nil},
 	{"sum(powf(y - sum(" + softmax + " * y), 2) * " + softmax + ")", func(x, y float64, r []float64) float64 {
-		return math.Pow(y-r[2], 2) * math.Exp(x-r[0]) / r[1]
+		return (y - r[2]) * (y - r[2]) * math.Exp(x-r[0]) / r[1]
 	}, belowTop},
 }
 
