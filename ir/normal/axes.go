@@ -12,18 +12,39 @@ type axis struct {
 	at    int
 }
 
-// A recutting says what becomes of each axis. One that it does not list stays.
-// One listed with c > 1 is split in two, the inner of size c, and one listed
-// with dropped has size 1 and goes. Neither changes row-major order, nor the
-// order of a stage's points.
-type recutting map[axis]int
+// A recutting says what becomes of the axes of each owner that has one which changes.
+type recutting map[any]fates
+
+// The fates of an owner's axes are 0 for one that stays, c > 1 for one that is
+// split in two, the inner of size c, and dropped for one of size 1 that goes.
+// None changes row-major order, nor the order of a stage's points.
+type fates []int
 
 const dropped = 1
 
+func (f fates) of(at int) int {
+	if at < len(f) {
+		return f[at]
+	}
+	return 0
+}
+
+func (cuts recutting) get(a axis) int { return cuts[a.owner].of(a.at) }
+
+func (cuts recutting) set(a axis, fate int) {
+	f := cuts[a.owner]
+	f = append(f, make(fates, max(a.at+1-len(f), 0))...)
+	if f[a.at] = fate; slices.Max(f) == 0 {
+		delete(cuts, a.owner)
+	} else {
+		cuts[a.owner] = f
+	}
+}
+
 func (cuts recutting) dropUnits(owner any, loops []ir.Loop) {
-	for i, l := range loops {
+	for i, l := range slices.Backward(loops) {
 		if l.Hi.Equal(l.Lo.Plus(1)) {
-			cuts[axis{owner, i}] = dropped
+			cuts.set(axis{owner, i}, dropped)
 		}
 	}
 }
@@ -32,7 +53,7 @@ func (cuts recutting) dropUnits(owner any, loops []ir.Loop) {
 func (w *work) dropUnitAxes() bool {
 	cuts, gathered := recutting{}, []axis{}
 	consider := func(t *ir.Tensor) {
-		if hasUnitDimension(t) {
+		if hasUnitDimension(t) && cuts[t] == nil {
 			cuts.dropUnits(t, ir.Box(t.Shape...))
 		}
 	}
@@ -52,7 +73,7 @@ func (w *work) dropUnitAxes() bool {
 		}
 	}
 	for _, a := range gathered {
-		delete(cuts, a)
+		cuts.set(a, 0)
 	}
 	return w.recut(cuts)
 }
@@ -74,10 +95,13 @@ func gatheredAxes(s *ir.Stage) (axes []axis) {
 // loops returns what becomes of the loops of an owner, and the old variables
 // in terms of the new ones, which are nil if nothing changes.
 func (cuts recutting) loops(owner any, old []ir.Loop) (loops []ir.Loop, vars []ir.Affine) {
+	own := cuts[owner]
+	if own == nil {
+		return old, nil
+	}
 	loops, vars = make([]ir.Loop, 0, len(old)), make([]ir.Affine, 0, len(old))
-	changed := false
 	for i, l := range old {
-		c, next := cuts[axis{owner, i}], ir.Var(len(loops))
+		c, next := own.of(i), ir.Var(len(loops))
 		l = ir.Loop{Lo: l.Lo.Subst(vars), Hi: l.Hi.Subst(vars)}
 		switch c {
 		case 0:
@@ -88,19 +112,15 @@ func (cuts recutting) loops(owner any, old []ir.Loop) (loops []ir.Loop, vars []i
 			vars = append(vars, next.Times(c).Add(ir.Var(len(loops)+1)))
 			loops = append(loops, ir.Box(l.Hi.FloorDiv(c), ir.Fixed(c))...)
 		}
-		changed = changed || c != 0
-	}
-	if !changed {
-		return old, nil
 	}
 	return loops, vars
 }
 
 // index returns where an element of t is once t is recut.
 func (cuts recutting) index(t *ir.Tensor, old []ir.Affine) []ir.Affine {
-	index := make([]ir.Affine, 0, len(old))
+	index, own := make([]ir.Affine, 0, len(old)), cuts[t]
 	for d, a := range old {
-		switch c := cuts[axis{t, d}]; c {
+		switch c := own.of(d); c {
 		case 0:
 			index = append(index, a)
 		case dropped:
@@ -114,7 +134,6 @@ func (cuts recutting) index(t *ir.Tensor, old []ir.Affine) []ir.Affine {
 // A recutter applies a recutting to a whole graph.
 type recutter struct {
 	cuts    recutting
-	owners  map[any]bool // of the axes that change
 	tensors map[*ir.Tensor]*ir.Tensor
 }
 
@@ -123,17 +142,14 @@ func (w *work) recut(cuts recutting) bool {
 	if len(cuts) == 0 {
 		return false
 	}
-	r := recutter{cuts, map[any]bool{}, map[*ir.Tensor]*ir.Tensor{}}
-	for a := range cuts {
-		r.owners[a.owner] = true
-	}
+	r := recutter{cuts, map[*ir.Tensor]*ir.Tensor{}}
 	for _, ports := range [][]ir.Port{w.args, w.results} {
 		for i := range ports {
 			ports[i].Tensor = r.tensor(ports[i].Tensor)
 		}
 	}
 	for _, n := range w.nodes {
-		if r.owners[n] || slices.ContainsFunc(n.inputs, r.changes) ||
+		if cuts[n] != nil || slices.ContainsFunc(n.inputs, r.changes) ||
 			slices.ContainsFunc(n.Outputs, func(out ir.Output) bool { return r.changes(out.Tensor) }) {
 			n.replace(r.stage(n))
 		}
@@ -141,7 +157,7 @@ func (w *work) recut(cuts recutting) bool {
 	return true
 }
 
-func (r recutter) changes(t *ir.Tensor) bool { return r.owners[t] }
+func (r recutter) changes(t *ir.Tensor) bool { return r.cuts[t] != nil }
 
 func (r recutter) tensor(old *ir.Tensor) *ir.Tensor {
 	if !r.changes(old) {
@@ -192,7 +208,7 @@ func (r recutter) expr(e *ir.Expr, vars []ir.Affine) *ir.Expr {
 		case reshaped && e.Op == ir.OpGather:
 			var args []*ir.Expr
 			for d, arg := range e.Args {
-				if r.cuts[axis{e.Tensor, d}] != dropped { // none is split
+				if r.cuts.get(axis{e.Tensor, d}) != dropped { // none is split
 					args = append(args, arg)
 				}
 			}

@@ -50,6 +50,11 @@ func chooseCuts(nodes []*node) recutting {
 			n.survey = surveyOf(n)
 		}
 		r.wanted = append(r.wanted, n.survey.wanted...)
+	}
+	if len(r.wanted) == 0 {
+		return nil
+	}
+	for _, n := range nodes {
 		r.touching[n] = []*survey{n.survey}
 		for _, t := range n.inputs {
 			r.touching[t] = append(r.touching[t], n.survey)
@@ -168,17 +173,17 @@ func (r *refiner) choose(c cut) {
 	var taken []cut
 	for queue := []cut{c}; len(queue) > 0; queue = queue[1:] {
 		c := queue[0]
-		switch inner := r.chosen[c.axis]; {
+		switch inner := r.chosen.get(c.axis); {
 		case inner == c.inner:
 		case inner != 0 || r.deferred[c]:
 			for _, c := range taken {
-				delete(r.chosen, c.axis)
+				r.chosen.set(c.axis, 0)
 				r.deferred[c] = true
 			}
 			return
 		default:
-			r.chosen[c.axis], taken = c.inner, append(taken, c)
-			queue = append(queue, r.needs[c]...)
+			r.chosen.set(c.axis, c.inner)
+			taken, queue = append(taken, c), append(queue, r.needs[c]...)
 		}
 	}
 	// What these variables index alone would be indexed by inner*a + b.
