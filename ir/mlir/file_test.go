@@ -102,6 +102,22 @@ func TestASeparatorInsideAnOpIsAComment(t *testing.T) {
 	}
 }
 
+func TestACarriageReturnEndsAComment(t *testing.T) {
+	if _, err := load("// a comment\r" + dynamic); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAnEmptyTensorTakesAnyEmptyShape(t *testing.T) {
+	g, err := load(`func.func @main(%x: tensor<0x5xf32>, %s: tensor<3xi64>) -> tensor<0x4x5xf32> {
+  %y = tensor.reshape %x(%s) : (tensor<0x5xf32>, tensor<3xi64>) -> tensor<0x4x5xf32>
+  return %y : tensor<0x4x5xf32>
+}`)
+	if err != nil || !strings.Contains(g.String(), "-> (%y: 0x4x5xf32)") {
+		t.Errorf("got %v, %v", g, err)
+	}
+}
+
 func TestAnExternalGlobalIsElided(t *testing.T) {
 	g, err := load(`ml_program.global private @w(#ml_program.extern) : tensor<3xf32>
 func.func @main() -> tensor<3xf32> {

@@ -74,8 +74,9 @@ func (s *scanner) advance(n int) string {
 		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
 			s.pos++
 		case c == '/' && s.at("//"):
-			comment, _, _ := strings.Cut(s.text[s.pos:], "\n")
-			s.pos += len(comment)
+			for !s.done() && s.peek() != '\n' && s.peek() != '\r' {
+				s.pos++
+			}
 		default:
 			return token
 		}

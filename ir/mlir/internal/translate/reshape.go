@@ -159,10 +159,12 @@ func (b *builder) reshape() []value {
 	}
 	from, to := b.resolveAll(shapeOf(source)), b.resolveAll(shape)
 	var before, after []group
-	for len(from) > 0 && len(to) > 0 && from[0].Equal(to[0]) {
+	// Beside a size of 0, the other sizes need not match.
+	kept := func(x, y ir.Affine) bool { return x.Equal(y) && !x.Equal(ir.Affine{}) }
+	for len(from) > 0 && len(to) > 0 && kept(from[0], to[0]) {
 		before, from, to = append(before, group{1, 1}), from[1:], to[1:]
 	}
-	for len(from) > 0 && len(to) > 0 && from[len(from)-1].Equal(to[len(to)-1]) {
+	for len(from) > 0 && len(to) > 0 && kept(from[len(from)-1], to[len(to)-1]) {
 		after, from, to = append(after, group{1, 1}), from[:len(from)-1], to[:len(to)-1]
 	}
 	return b.regroup(source, shape, slices.Concat(before, []group{{len(from), len(to)}}, after))
