@@ -56,7 +56,7 @@ func (s *Schedule) collect(step Step) error {
 // tensor that nothing else reads, and shares no step: a source may compute one
 // value twice, and count on the two being equal.
 func (s *Schedule) linesOf(n *Node) []*algebra.Line {
-	if s.Nodes(); n.role != ordinary || n.constant || !n.Stage.IsRegular() {
+	if s.Nodes(); n.role != ordinary || n.constant || !slices.ContainsFunc(n.inputs, s.known) || !n.Stage.IsRegular() {
 		return nil
 	}
 	uses, reads, fixed := map[ir.Key]int{}, map[*ir.Tensor]int{}, map[ir.Key]bool{}
@@ -75,7 +75,7 @@ func (s *Schedule) linesOf(n *Node) []*algebra.Line {
 	}
 	var lines []*algebra.Line
 	for _, e := range slices.Backward(all) {
-		if isFixed(e) || len(e.Args) == 0 || !e.Type.IsFloat() {
+		if isFixed(e) || !slices.ContainsFunc(e.Args, isFixed) || !e.Type.IsFloat() {
 			continue
 		}
 		l := s.space.algebra.Line(e, isFixed)
