@@ -35,6 +35,8 @@ func layerOf(path string) string {
 	switch {
 	case len(folders) == 0:
 		return "."
+	case strings.HasSuffix(path, "/internal/poly"): // a part of ir that the later layers share
+		return "ir"
 	case len(folders) > 1 && mayImport[folders[0]+"/"+folders[1]] != nil:
 		return folders[0] + "/" + folders[1]
 	}

@@ -59,6 +59,10 @@ type Stage struct {
 	Outputs []Output
 	Checks  []Check
 
+	// Statements makes the stage a loop nest. It then has no Loops or Checks, and
+	// its outputs have only a Tensor and perhaps an Init.
+	Statements []Statement
+
 	// Sources holds the op that the stage came from, and then those absorbed into it.
 	Sources []Source
 }

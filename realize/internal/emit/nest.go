@@ -52,7 +52,7 @@ type Fold struct{ Init, Step, Identity, Merge *ir.Expr }
 // A Range is the part of a loop that a nest covers.
 type Range struct {
 	Lo, Size ir.Affine
-	Sizes    []int // the values that Size can take
+	Sizes    []int // the values that Size can take, or nil if there are too many
 }
 
 // A Nest is a body with its schedule and its place in a kernel.
@@ -131,7 +131,7 @@ func (e *emitter) walk(l int, body func()) {
 		size = ir.Fixed(r.Sizes[0])
 	}
 	whole := e.Name(size.FloorDiv(step))
-	if slices.Max(r.Sizes) >= step {
+	if r.Sizes == nil || slices.Max(r.Sizes) >= step {
 		e.repeat(whole, func(i ir.Affine) { e.open(l, r.Lo.Add(i.Times(step)), step, body) })
 	}
 	var remainders []int
@@ -141,8 +141,8 @@ func (e *emitter) walk(l int, body func()) {
 		}
 	}
 	base, left := r.Lo.Add(whole.Times(step)), size.Sub(whole.Times(step))
-	if len(remainders) > 0 && !left.IsFixed() && e.Reductions.Has(l) {
-		e.reductionTail(l, base, left, body)
+	if r.Sizes == nil && step > 1 || len(remainders) > 0 && !left.IsFixed() && e.Reductions.Has(l) {
+		e.unknownTail(l, base, left, body)
 		return
 	}
 	for _, n := range remainders {
@@ -150,9 +150,9 @@ func (e *emitter) walk(l int, body func()) {
 	}
 }
 
-// reductionTail covers a remainder of unknown length one copy at a time. It is
-// a loop and not a choice of forms, because only a loop can carry the states.
-func (e *emitter) reductionTail(l int, base, left ir.Affine, body func()) {
+// unknownTail covers a remainder of unknown length one copy at a time. It is a
+// loop and not a choice of forms, which would be many, and could carry no state.
+func (e *emitter) unknownTail(l int, base, left ir.Affine, body func()) {
 	width := e.width(l)
 	e.repeat(left.Plus(width-1).FloorDiv(width), func(i ir.Affine) {
 		e.cursors[l] = cursor{scope: e.scope, base: base.Add(i.Times(width)), copies: 1}

@@ -1,0 +1,219 @@
+package poly
+
+// Whether linear conditions have an integer solution, by Pugh's Omega test.
+//
+// An equation is reduced, as in Euclid's algorithm, until some variable has the
+// coefficient 1 and can be substituted away. Otherwise a variable goes by
+// pairing each lower bound with each upper one. That is exact if all the bounds
+// of one side have the coefficient 1. If not, there is no solution where this
+// real shadow has none, and there is one where the dark shadow has one, in which
+// the bounds are far enough apart to hold an integer. What lies between the two
+// is close to some lower bound, and each such plane is tried as an equation.
+
+import "slices"
+
+// A row is a constant and the coefficient of each variable.
+type row []int
+
+const (
+	// mostSteps bounds the rows that one question may make.
+	mostSteps = 200_000
+	// These keep every product and sum within 63 bits.
+	largestCoefficient, largestConstant = 1 << 20, 1 << 41
+)
+
+type omega struct{ fuel int }
+
+// feasible reports whether the equations can be 0 and the rows >= 0, or the search gave up. It changes both.
+func (o *omega) feasible(equations, rows []row) bool {
+	for {
+		for len(equations) > 0 {
+			e := equations[0]
+			if o.exhausted(equations) || o.exhausted(rows) {
+				return true
+			}
+			common := commonFactor(e)
+			if common == 0 && e[0] != 0 || common != 0 && e[0]%common != 0 {
+				return false
+			}
+			if common == 0 || solve(divided(e, common), equations[1:], rows) {
+				equations = equations[1:]
+			}
+		}
+		if o.exhausted(rows) {
+			return true
+		}
+		var possible bool
+		if rows, equations, possible = tidy(rows); !possible || len(rows) == 0 && len(equations) == 0 {
+			return possible
+		}
+		if len(equations) > 0 {
+			continue
+		}
+		column, exact := easiest(rows)
+		if !exact {
+			return o.feasibleInexactly(rows, column)
+		}
+		rows = shadow(rows, column, false)
+	}
+}
+
+func (o *omega) exhausted(rows []row) bool {
+	for _, r := range rows {
+		if o.fuel--; abs(r[0]) > largestConstant || slices.ContainsFunc(r[1:], func(c int) bool { return abs(c) > largestCoefficient }) {
+			return true
+		}
+	}
+	return o.fuel < 0
+}
+
+// solve eliminates a variable by an equation and reports true, or makes the equation's coefficients smaller.
+func solve(e row, others ...[]row) bool {
+	pivot := 0
+	for i := 1; i < len(e); i++ {
+		if e[i] != 0 && (pivot == 0 || abs(e[i]) < abs(e[pivot])) {
+			pivot = i
+		}
+	}
+	// The pivot's variable becomes itself less this sum of the others, or just less the sum.
+	sum, unit := make(row, len(e)), abs(e[pivot]) == 1
+	for i, c := range e {
+		if sum[i] = c / e[pivot]; i == pivot && !unit {
+			sum[i] = 0
+		}
+	}
+	for _, rows := range append(others, []row{e}) {
+		for _, r := range rows {
+			if times := r[pivot]; times != 0 {
+				for i, c := range sum {
+					r[i] -= times * c
+				}
+			}
+		}
+	}
+	return unit
+}
+
+// tidy keeps the tightest of parallel rows, and turns opposite ones that meet into an equation.
+func tidy(rows []row) (kept, equations []row, possible bool) {
+	kept = rows[:0]
+next:
+	for _, r := range rows {
+		common := commonFactor(r)
+		if common == 0 {
+			if r[0] < 0 {
+				return nil, nil, false
+			}
+			continue
+		}
+		divided(r, common)
+		for _, other := range kept {
+			if slices.Equal(r[1:], other[1:]) {
+				other[0] = min(other[0], r[0])
+				continue next
+			}
+		}
+		kept = append(kept, r)
+	}
+	for i, r := range kept {
+		for _, other := range kept[:i] {
+			if gap := r[0] + other[0]; gap <= 0 && slices.EqualFunc(r[1:], other[1:], func(a, b int) bool { return a == -b }) {
+				if gap < 0 {
+					return nil, nil, false
+				}
+				equations = append(equations, slices.Clone(r))
+			}
+		}
+	}
+	return kept, equations, true
+}
+
+// easiest returns the variable whose shadow has the fewest rows, an exact one if there is any.
+func easiest(rows []row) (column int, exact bool) {
+	fewest := 0
+	for i := 1; i < len(rows[0]); i++ {
+		lower, upper, steepestLower, steepestUpper := 0, 0, 0, 0
+		for _, r := range rows {
+			if r[i] > 0 {
+				lower, steepestLower = lower+1, max(steepestLower, r[i])
+			} else if r[i] < 0 {
+				upper, steepestUpper = upper+1, max(steepestUpper, -r[i])
+			}
+		}
+		unit := steepestLower <= 1 || steepestUpper <= 1
+		if lower+upper > 0 && (column == 0 || unit && !exact || unit == exact && lower*upper < fewest) {
+			column, exact, fewest = i, unit, lower*upper
+		}
+	}
+	return column, exact
+}
+
+func shadow(rows []row, column int, dark bool) []row {
+	var result []row
+	for _, lower := range rows {
+		if lower[column] == 0 {
+			result = append(result, slices.Clone(lower))
+		}
+		for _, upper := range rows {
+			if a, b := lower[column], -upper[column]; a > 0 && b > 0 {
+				r := make(row, len(lower))
+				for i := range r {
+					r[i] = b*lower[i] + a*upper[i]
+				}
+				if dark {
+					r[0] -= (a - 1) * (b - 1)
+				}
+				result = append(result, r)
+			}
+		}
+	}
+	return result
+}
+
+func (o *omega) feasibleInexactly(rows []row, column int) bool {
+	if !o.feasible(nil, shadow(rows, column, false)) {
+		return false
+	}
+	if o.feasible(nil, shadow(rows, column, true)) {
+		return true
+	}
+	steepest := 0
+	for _, r := range rows {
+		steepest = max(steepest, -r[column])
+	}
+	for _, lower := range rows {
+		for a, slack := lower[column], 0; a > 0 && slack*steepest <= a*steepest-a-steepest; slack++ {
+			plane, copies := slices.Clone(lower), make([]row, len(rows))
+			plane[0] -= slack
+			for i, r := range rows {
+				copies[i] = slices.Clone(r)
+			}
+			if o.feasible([]row{plane}, copies) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func commonFactor(r row) (common int) {
+	for _, c := range r[1:] {
+		if common = gcd(common, c); common == 1 {
+			break
+		}
+	}
+	return common
+}
+
+// divided divides a row in place, and rounds its constant down.
+func divided(r row, by int) row {
+	if by > 1 {
+		r[0] = (r[0] - (r[0]%by+by)%by)
+		for i := range r {
+			r[i] /= by
+		}
+	}
+	return r
+}
+
+func abs(n int) int { return max(n, -n) }
