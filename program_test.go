@@ -167,6 +167,7 @@ func wantFlat(t *testing.T, before usage) {
 func TestManyCallers(t *testing.T) {
 	const callers, fewestCalls = 64, 8
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	defer debug.SetGCPercent(debug.SetGCPercent(1))
 	shapes := []int{96, 97, 130, 200}
 	warm := compileProduct(t, lawloom.Options{})
 	first, _ := productCase(1, 0)

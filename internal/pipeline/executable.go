@@ -24,13 +24,15 @@ type Executable struct {
 	code     *lower.Executable
 
 	results []ir.Array // without data
-	lists   sync.Pool  // of *[][]byte, so that a call need not allocate one
+
+	mu    sync.Mutex
+	lists [][][]byte // those that earlier calls passed their data in; a sync.Pool would lose them to the collector
 }
 
 // Compile generates code for a graph with static shapes. On a machine that runs
 // no code of ours, the executable interprets the graph.
 func Compile(g *ir.Graph, options Options) (*Executable, error) {
-	e := &Executable{Graph: g, lists: sync.Pool{New: func() any { return new([][]byte) }}}
+	e := &Executable{Graph: g}
 	for _, port := range g.Results {
 		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: sizes(port), Unsigned: port.Unsigned})
 	}
@@ -86,18 +88,31 @@ func (e *Executable) CheckResults(results []*ir.Array) error {
 // Call computes the results from the inputs.
 func (e *Executable) Call(ctx context.Context, inputs, results []*ir.Array) error {
 	if e.IsNative() {
-		list := e.lists.Get().(*[][]byte)
-		*list = appendData(appendData((*list)[:0], inputs), results)
-		err := e.code.Call(ctx, (*list)[:len(inputs)], (*list)[len(inputs):])
-		clear(*list)
-		e.lists.Put(list)
-		return err
+		list := appendData(appendData(e.takeList(), inputs), results)
+		defer e.keepList(list)
+		return e.code.Call(ctx, list[:len(inputs)], list[len(inputs):])
 	}
 	computed, err := interp.Run(ctx, e.Graph, slices.Clone(inputs)) // or every caller's list would be on the heap
 	for i, a := range computed {
 		copy(results[i].Data, a.Data)
 	}
 	return err
+}
+
+func (e *Executable) takeList() (list [][]byte) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if n := len(e.lists); n > 0 {
+		list, e.lists = e.lists[n-1], e.lists[:n-1]
+	}
+	return list
+}
+
+func (e *Executable) keepList(list [][]byte) {
+	clear(list)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lists = append(e.lists, list[:0])
 }
 
 // Profile is a call of native code that times each kernel.
