@@ -15,6 +15,9 @@ const contenders = 1.35
 // decide the layouts, and so most of the rest: each choice of those is carried
 // through, and the promising ones are tiled.
 func (p *planner) arrange(k *realize.Kernel) choice {
+	if k.Statements() != nil {
+		return p.arrangeNest(k)
+	}
 	k = joinNests(k)
 	key := p.signature(k)
 	if example, known := p.arranged[key]; known {

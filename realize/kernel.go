@@ -27,6 +27,9 @@ type Kernel struct {
 	part     int // the blocks of one parallel part, or 0 if they all run in sequence
 	skips    bool
 	joins    []Step
+
+	statements *Statements // of a loop nest
+	transforms []Step
 }
 
 // An Operand is a tensor that a kernel touches.
@@ -115,7 +118,9 @@ func (s *Schedule) Group(nodes ...*Node) (*Kernel, error) {
 		case n.axis >= 0:
 			k.Block = max(b.Extents[n.axis], 1)
 		}
-		k.Nests = append(k.Nests, newNest(b))
+		if k.Nests = append(k.Nests, newNest(b)); n.Stage.IsNest() {
+			k.statements = s.statementsOf(n)
+		}
 	}
 	if len(k.nodes) > 1 && s.feedsItself(k.nodes) {
 		return nil, errors.New("a stage outside the kernel has to run in the middle of it")

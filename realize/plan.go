@@ -47,7 +47,7 @@ func (p Plan) String() string {
 	var out strings.Builder
 	out.WriteString(planHeader + "\n")
 	for _, s := range p {
-		if verbs[s.Verb].onKernel != nil {
+		if verbs[s.Verb].onKernel != nil || s.fitsNest() {
 			out.WriteString("  ")
 		}
 		out.WriteString(s.String() + "\n")
@@ -96,7 +96,7 @@ func parseStep(words []string, at diag.Span) (Step, error) {
 			step.Names = append(step.Names, word)
 		}
 	}
-	if err := step.checkForm(); err != nil {
+	if err := step.checkForm(); err != nil && !step.fitsNest() {
 		return step, diag.Errorf(at, "%v", err)
 	}
 	return step, nil

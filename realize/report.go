@@ -32,6 +32,10 @@ var phaseNames = [...]string{
 func (s *Schedule) String() string {
 	var out strings.Builder
 	for _, k := range s.ordered() {
+		if k.statements != nil {
+			fmt.Fprintf(&out, "kernel %s: a loop nest\n%s", k.label(), k.statements)
+			continue
+		}
 		fmt.Fprintf(&out, "kernel %s: %d tiles, %d blocks, %d private bytes", k.label(), k.Tasks(), k.Pieces(StreamAxis), k.PrivateBytes())
 		if k.Parts() > 1 {
 			fmt.Fprintf(&out, ", in %d parts", k.Parts())

@@ -42,8 +42,9 @@ type Node struct {
 	constant bool
 	kernel   *Kernel
 
-	facts *algebra.Facts
-	body  *Body
+	facts      *algebra.Facts
+	body       *Body
+	statements *Statements
 }
 
 // A role says how a node takes part in a rewrite.
@@ -91,7 +92,7 @@ func (s *Schedule) restage(n *Node, stage *ir.Stage) {
 	for _, t := range n.inputs {
 		s.readers[t] = slices.DeleteFunc(s.readers[t], func(r *Node) bool { return r == n })
 	}
-	n.Stage, n.inputs, n.facts, n.body, s.sorted = stage, stage.Inputs(), nil, nil, nil
+	n.Stage, n.inputs, n.facts, n.body, n.statements, s.sorted = stage, stage.Inputs(), nil, nil, nil, nil
 	for _, t := range n.inputs {
 		s.readers[t] = append(s.readers[t], n)
 	}
@@ -122,7 +123,7 @@ func (s *Schedule) node(name string) (*Node, error) {
 	if n := s.named[name]; n != nil {
 		return n, nil
 	}
-	return nil, fmt.Errorf("there is no stage %s at this point of the plan", name)
+	return nil, invalid("there is no stage %s at this point of the plan", name)
 }
 
 // freshName returns a name that no node has had.

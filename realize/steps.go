@@ -54,20 +54,28 @@ var verbs = map[string]verb{
 
 func (s Step) checkForm() error {
 	v, known := verbs[s.Verb]
-	if !known {
-		return fmt.Errorf("unknown step %q; the steps are %s", s.Verb, strings.Join(slices.Sorted(maps.Keys(verbs)), ", "))
+	if other, onStatements := nestVerbs[s.Verb]; !known && onStatements {
+		return invalid("this step is written %q", s.Verb+" "+other.form)
+	} else if !known {
+		all := slices.Concat(slices.Collect(maps.Keys(verbs)), slices.Collect(maps.Keys(nestVerbs)))
+		return invalid("unknown step %q; the steps are %s", s.Verb, strings.Join(slices.Compact(slices.Sorted(slices.Values(all))), ", "))
 	}
 	fits := func(count, want int) bool { return count == want || want == many && count > 0 }
 	if !fits(len(s.Names), v.names) || !fits(len(s.Loops), v.loops) ||
 		slices.ContainsFunc(s.Loops, func(c Cut) bool { return c.Loop < 0 || c.Size < 0 || (c.Size > 0) != v.sized }) {
-		return fmt.Errorf("this step is written %q", s.Verb+" "+v.form)
+		return invalid("this step is written %q", s.Verb+" "+v.form)
 	}
 	return nil
 }
 
 // Do takes one step, or says why it is not legal and changes nothing.
 func (s *Schedule) Do(step Step) error {
-	if err := step.checkForm(); err != nil {
+	if len(step.Names) > 0 && s.nestNamed(step.Names[0]) != nil {
+		return s.doInNest(s.nestNamed(step.Names[0]), step)
+	}
+	if err := step.checkForm(); err != nil && step.fitsNest() {
+		return invalid("there is no statement %s", step.Names[0])
+	} else if err != nil {
 		return err
 	}
 	v := verbs[step.Verb]
@@ -104,7 +112,7 @@ func (s *Schedule) doInKernel(v verb, step Step) error {
 	n := k.nestOf(step.Names[0])
 	for _, c := range step.Loops {
 		if c.Loop >= len(n.Extents) {
-			return fmt.Errorf("%s has %d loops, and no d%d", n.Name, len(n.Extents), c.Loop)
+			return invalid("%s has %d loops, and no d%d", n.Name, len(n.Extents), c.Loop)
 		}
 	}
 	if err := v.onKernel(k, n, step); err != nil {
@@ -214,7 +222,7 @@ func (k *Kernel) steps() []Step {
 			fuse.Names = append(fuse.Names, node.Name)
 		}
 	}
-	steps := append([]Step{fuse}, k.joins...)
+	steps := slices.Concat([]Step{fuse}, k.joins, k.transforms)
 	if n := k.Streamed(); n != nil {
 		steps = append(steps, Step{Verb: "stream", Names: []string{n.Name}, Loops: []Cut{{n.StreamLoop, k.Block}}})
 	}

@@ -31,6 +31,9 @@ type privateKey struct {
 }
 
 func (w *writer) write(k *Kernel) loop.Block {
+	if k.statements != nil {
+		return w.writeNest(k)
+	}
 	t := &tileWriter{writer: w, kernel: k, private: map[privateKey]*loop.Buffer{}}
 	buffers := k.privateBuffers()
 	lengths := map[*ir.Tensor]int{}

@@ -28,12 +28,18 @@ func operationsOf(stage *ir.Stage) (flops float64) {
 		lo, hi, _ := stage.Bounds(l)
 		points *= float64(hi - lo + 1)
 	}
-	for _, out := range stage.Outputs {
+	count := func(value *ir.Expr, points float64) {
 		ir.Walk(func(e *ir.Expr) {
 			if e.Type.IsFloat() && e.Op >= ir.OpAdd && e.Op != ir.OpSelect {
 				flops += points
 			}
-		}, out.Value)
+		}, value)
+	}
+	for _, out := range stage.Outputs {
+		count(out.Value, points)
+	}
+	for i, s := range stage.Statements {
+		count(s.Value, pointsOf(&stage.Statements[i], nil))
 	}
 	return flops
 }

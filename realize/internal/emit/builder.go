@@ -70,6 +70,18 @@ func (b *Builder) If(conds []ir.Affine, body func()) {
 	}
 }
 
+// IfElse is [Builder.If] with statements for where some condition fails.
+func (b *Builder) IfElse(conds []ir.Affine, then, otherwise func()) {
+	switch conds, possible := b.undecided(conds); {
+	case !possible:
+		b.Add(b.Block(otherwise)...)
+	case len(conds) == 0:
+		b.Add(b.Block(then)...)
+	default:
+		b.Add(&loop.If{Conds: conds, Then: b.Block(then), Else: b.Block(otherwise)})
+	}
+}
+
 // undecided drops the conditions that always hold, and says whether the rest can.
 func (b *Builder) undecided(conds []ir.Affine) (open []ir.Affine, possible bool) {
 	for _, c := range conds {

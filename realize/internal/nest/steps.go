@@ -1,0 +1,249 @@
+package nest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/graph/simple"
+	"gonum.org/v1/gonum/graph/topo"
+
+	"github.com/lawloom/lawloom/internal/poly"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// ErrNoSolution is the error of a step whose factor could not be solved for.
+var ErrNoSolution = errors.New("no solution")
+
+const (
+	// mostLoops bounds a statement's depth, and so the time that a question about it takes.
+	mostLoops = 16
+	// LargestFactor bounds a skew or a shift. One that is solved for, and would
+	// be larger, is not mending a distance but keeping two loops apart.
+	LargestFactor = 64
+	// LargestTile keeps every bound far from overflow.
+	LargestTile = 1 << 20
+)
+
+// A Cut is a loop and a size.
+type Cut struct{ Loop, Size int }
+
+// perfect returns the statements of a band of loops, if each of them lies in all of it.
+func (n *Nest) perfect(s *Statement, loops ...int) ([]*Statement, error) {
+	outer, inner := slices.Min(loops), slices.Max(loops)
+	if len(slices.Compact(slices.Sorted(slices.Values(loops)))) < len(loops) {
+		return nil, errors.New("a loop is named twice")
+	}
+	if inside := n.Inside(s, outer); len(inside) == len(n.Inside(s, inner)) {
+		return inside, nil
+	}
+	return nil, fmt.Errorf("d%d holds statements that are not in d%d: distribute or fuse first", outer, inner)
+}
+
+// Interchange puts some loops in this order, in the places that they have together.
+func (n *Nest) Interchange(s *Statement, order []int) (*Nest, error) {
+	inside, err := n.perfect(s, order...)
+	if err != nil {
+		return nil, err
+	}
+	return n.change(inside, func(s *Statement) {
+		vars, marks := ir.Vars(s.Depth()), slices.Clone(s.Marks)
+		for i, place := range slices.Sorted(slices.Values(order)) {
+			vars[order[i]], s.Marks[place] = ir.Var(place), marks[order[i]]
+		}
+		s.restate(vars)
+	})
+}
+
+// Tile adds a loop over the pieces of each of some loops, in this order, outside them all.
+func (n *Nest) Tile(s *Statement, cuts []Cut) (*Nest, error) {
+	var loops []int
+	for _, c := range cuts {
+		if loops = append(loops, c.Loop); c.Size > LargestTile {
+			return nil, fmt.Errorf("a tile has at most %d iterations", LargestTile)
+		}
+	}
+	inside, err := n.perfect(s, loops...)
+	if err != nil {
+		return nil, err
+	}
+	first := slices.Min(loops)
+	return n.deepen(inside, first, len(cuts), func(s *Statement) {
+		for i, c := range cuts {
+			within := ir.Var(c.Loop + len(cuts)).Sub(ir.Var(first + i).Times(c.Size))
+			s.added = s.added.And(within, ir.Fixed(c.Size-1).Sub(within))
+		}
+	})
+}
+
+// Wrap puts a loop of one iteration around a loop, so that it can be fused with a deeper nest.
+func (n *Nest) Wrap(s *Statement, loop int) (*Nest, error) {
+	return n.deepen(n.Inside(s, loop), loop, 1, func(s *Statement) { s.added = s.added.Equal(ir.Var(loop), ir.Affine{}) })
+}
+
+func (n *Nest) deepen(statements []*Statement, loop, count int, tie func(*Statement)) (*Nest, error) {
+	if slices.ContainsFunc(statements, func(s *Statement) bool { return s.Depth()+count > mostLoops }) {
+		return nil, fmt.Errorf("a statement has at most %d loops", mostLoops)
+	}
+	return n.change(statements, func(s *Statement) {
+		s.insert(loop, count)
+		tie(s)
+	})
+}
+
+// Reverse runs a loop backwards.
+func (n *Nest) Reverse(s *Statement, loop int) (*Nest, error) {
+	return n.change(n.Inside(s, loop), func(s *Statement) { s.redefine(loop, ir.Var(loop).Times(-1)) })
+}
+
+// Skew adds a multiple of one loop to another. A factor of 0 is solved for: it
+// is the least with which no dependence that the first loop carries goes
+// backwards along the other, or if none does, with which all of them go forwards.
+func (n *Nest) Skew(s *Statement, by, loop, factor int) (*Nest, error) {
+	inside, err := n.perfect(s, by, loop)
+	if by < loop {
+		inside, err = n.Inside(s, loop), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	reaches := func(factor, least int) bool {
+		for i, pairs := range n.within(s, max(by, loop), min(by, loop)) {
+			advance := poly.Step(loop).Add(poly.Step(by).Times(factor))
+			if !n.isFree(i) && !pairs.And(poly.Step(by).Plus(-1)).Implies(advance.Plus(-least)) {
+				return false
+			}
+		}
+		return true
+	}
+	if factor == 0 {
+		least := 0
+		if reaches(0, 0) {
+			least = 1
+		}
+		if !reaches(LargestFactor, least) {
+			return nil, fmt.Errorf("%w: no factor up to %d makes every dependence along d%d go forwards along d%d", ErrNoSolution, LargestFactor, by, loop)
+		}
+		for factor = 1; !reaches(factor, least); {
+			factor++
+		}
+	}
+	if factor > LargestFactor {
+		return nil, fmt.Errorf("a factor is at most %d", LargestFactor)
+	}
+	return n.change(inside, func(s *Statement) { s.redefine(loop, ir.Var(loop).Sub(ir.Var(by).Times(factor))) })
+}
+
+// Shift delays a loop by some iterations. With 0, it takes the fewest that let it be fused with the loop before it.
+func (n *Nest) Shift(s *Statement, loop, by int) (*Nest, error) {
+	if by > LargestTile {
+		return nil, fmt.Errorf("a shift is at most %d", LargestTile)
+	}
+	if by == 0 {
+		siblings := Children(n.Inside(s, loop-1), loop)
+		own := slices.IndexFunc(siblings, func(child []*Statement) bool { return slices.Contains(child, s) })
+		if own == 0 || siblings[own-1][0].Depth() <= loop {
+			return nil, fmt.Errorf("%w: no loop comes just before d%d", ErrNoSolution, loop)
+		}
+		for i, pairs := range n.within(s, loop-1, loop) {
+			d := n.dependences[i]
+			if slices.Contains(siblings[own-1], n.Statements[d.From]) && slices.Contains(siblings[own], n.Statements[d.To]) && !pairs.IsEmpty() {
+				lo, _ := pairs.Range(poly.Step(loop))
+				if by = max(by, -lo); by > LargestFactor {
+					return nil, fmt.Errorf("%w: %w", ErrNoSolution, n.violation(i, fmt.Sprintf("needs a shift of over %d", LargestFactor)))
+				}
+			}
+		}
+	}
+	return n.change(n.Inside(s, loop), func(s *Statement) { s.redefine(loop, ir.Var(loop).Plus(-by)) })
+}
+
+// Fuse moves the body of one statement's loop to the end of that of another's, beside it.
+func (n *Nest) Fuse(s, other *Statement, loop int) (*Nest, error) {
+	if poly.Shared(s.Place, other.Place) != loop || other.Depth() <= loop {
+		return nil, fmt.Errorf("the statements are not in two loops d%d side by side", loop)
+	}
+	first, second := n.Inside(s, loop), n.Inside(other, loop)
+	end := first[len(first)-1].Place[loop+1] + 1
+	return n.change(slices.Concat(first, second), func(moved *Statement) {
+		if moved.Place[loop] != s.Place[loop] {
+			moved.Place[loop], moved.Place[loop+1] = s.Place[loop], end+moved.Place[loop+1]-second[0].Place[loop+1]
+		}
+		moved.Marks[loop].Parallel = s.Marks[loop].Parallel || other.Marks[loop].Parallel
+	})
+}
+
+// Distribute divides a loop into as many as its dependences allow.
+func (n *Nest) Distribute(s *Statement, loop int) (*Nest, error) {
+	inside := n.Inside(s, loop)
+	cycles := simple.NewDirectedGraph()
+	for i := range inside {
+		cycles.AddNode(simple.Node(i))
+	}
+	for i, pairs := range n.within(s, loop, loop) {
+		from, to := slices.Index(inside, n.Statements[n.dependences[i].From]), slices.Index(inside, n.Statements[n.dependences[i].To])
+		if from != to && !cycles.HasEdgeFromTo(int64(from), int64(to)) && !pairs.IsEmpty() {
+			cycles.SetEdge(cycles.NewEdge(simple.Node(from), simple.Node(to)))
+		}
+	}
+	// A statement goes after all that it depends on, and together with those that depend on it too.
+	rank, count := map[int]int{}, 0
+	var place func(int)
+	place = func(i int) {
+		if _, placed := rank[inside[i].number]; placed {
+			return
+		}
+		var together []int
+		for j := range inside {
+			if before := topo.PathExistsIn(cycles, simple.Node(j), simple.Node(i)); before && topo.PathExistsIn(cycles, simple.Node(i), simple.Node(j)) {
+				together = append(together, j)
+			} else if before {
+				place(j)
+			}
+		}
+		for _, j := range together {
+			rank[inside[j].number] = count
+		}
+		count++
+	}
+	for i := range inside {
+		place(i)
+	}
+	if count == 1 {
+		return nil, fmt.Errorf("the statements of d%d all depend on each other, or there is only one", loop)
+	}
+	moved := slices.DeleteFunc(n.Inside(s, loop-1), func(other *Statement) bool { return other.Place[loop] < s.Place[loop] })
+	return n.change(moved, func(other *Statement) {
+		if own, divided := rank[other.number]; divided {
+			other.Place[loop] += own
+		} else {
+			other.Place[loop] += count - 1
+		}
+	})
+}
+
+// Parallelize shares the iterations of a loop among threads.
+func (n *Nest) Parallelize(s *Statement, loop int) (*Nest, error) {
+	return n.change(n.Inside(s, loop), func(s *Statement) { s.Marks[loop].Parallel = true })
+}
+
+// Vectorize lays one of a statement's loops across the lanes.
+func (n *Nest) Vectorize(s *Statement, loop int) (*Nest, error) {
+	return n.change([]*Statement{s}, func(s *Statement) {
+		for l := range s.Marks {
+			s.Marks[l].Lanes = l == loop
+		}
+	})
+}
+
+// Unroll sets a statement's register tile.
+func (n *Nest) Unroll(s *Statement, cuts []Cut) (*Nest, error) {
+	return n.change([]*Statement{s}, func(s *Statement) {
+		for l := range s.Marks {
+			s.Marks[l].Copies = 0
+		}
+		for _, c := range cuts {
+			s.Marks[c.Loop].Copies = c.Size
+		}
+	})
+}

@@ -1,0 +1,137 @@
+package nest
+
+// A statement's innermost loops go to the one code generator, as a box: a map
+// or a fold with its lanes and its register tile. Where the domain cuts the
+// box, as a diagonal does, or a dependence lies within it, its outermost loop
+// becomes a plain one and the rest is tried again.
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/internal/poly"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize/internal/emit"
+)
+
+// A Writer adds nests to a program.
+type Writer struct {
+	*emit.Builder
+	View      func(*ir.Tensor) *emit.View
+	Registers int
+}
+
+// A position is the loops that are open: their variables in the program, and what they make sure of.
+type position struct {
+	vars  []ir.Affine
+	known poly.Set
+}
+
+// Write adds the loops of a nest.
+func (w Writer) Write(n *Nest) { w.body(n, n.Inside(nil, -1), position{}) }
+
+func (w Writer) body(n *Nest, statements []*Statement, at position) {
+	for _, child := range Children(statements, len(at.vars)) {
+		if len(child) > 1 {
+			w.loop(n, child, at)
+			continue
+		}
+		s, depth := child[0], len(at.vars)
+		conditions := s.untested(depth, at.known)
+		w.If(ir.SubstAll(conditions, at.vars), func() {
+			inner := position{at.vars, at.known.And(conditions...)}
+			// Even with no register tile, the innermost loop may keep a fold in a register.
+			if depth == s.Depth() || depth >= min(s.band(), s.Depth()-1) && !s.Marks[depth].Parallel && n.checkBox(s, depth) == nil {
+				w.box(n, s, inner)
+			} else {
+				w.loop(n, child, inner)
+			}
+		})
+	}
+}
+
+func (w Writer) loop(n *Nest, statements []*Statement, at position) {
+	depth := len(at.vars)
+	e := extentOf(statements, depth, depth, at.known)
+	lo, hi := w.ends(e, at)
+	f := w.For(lo, hi.Plus(1), func(i ir.Affine) {
+		w.body(n, statements, position{append(slices.Clip(at.vars), i), at.known.And(e.conditions...)})
+	})
+	f.Parallel = statements[0].Marks[depth].Parallel
+}
+
+// ends returns the first and last values of a loop.
+func (w Writer) ends(e extent, at position) (lo, hi ir.Affine) {
+	extreme := func(bounds []ir.Affine, pick func(x, y ir.Affine) ir.Affine) ir.Affine {
+		value := bounds[0].Subst(at.vars)
+		for _, b := range bounds[1:] {
+			value = pick(value, b.Subst(at.vars))
+		}
+		return value
+	}
+	return extreme(e.lower, w.Max), extreme(e.upper, w.Min)
+}
+
+// box adds the rest of a statement's loops.
+func (w Writer) box(n *Nest, s *Statement, at position) {
+	depth, known := len(at.vars), at.known
+	var ranges []emit.Range
+	var filled []ir.Affine
+	for _, v := range at.vars {
+		ranges = append(ranges, emit.Range{Lo: v, Size: ir.Fixed(1), Sizes: []int{1}})
+	}
+	for loop := depth; loop < s.Depth(); loop++ {
+		e := extentOf([]*Statement{s}, loop, depth, at.known)
+		lo, hi := w.ends(e, at)
+		r := emit.Range{Lo: lo, Size: hi.Sub(lo).Plus(1)}
+		if r.Size.IsFixed() {
+			r.Sizes = []int{r.Size.Const}
+		}
+		ranges, filled, known = append(ranges, r), append(filled, r.Size.Plus(-1)), known.And(e.conditions...)
+	}
+	// The box is within the domain if each condition holds at the corner where it is least.
+	var corners []ir.Affine
+	for _, c := range s.untested(s.Depth(), known) {
+		corner := make([]ir.Affine, len(ranges))
+		for loop, r := range ranges {
+			if stride, _ := c.Stride(loop); stride < 0 {
+				corner[loop] = r.Lo.Add(r.Size).Plus(-1)
+			} else {
+				corner[loop] = r.Lo
+			}
+		}
+		corners = append(corners, c.Subst(corner))
+	}
+	w.If(filled, func() {
+		w.IfElse(corners, func() { w.Nest(w.nestOf(s, depth, ranges)) }, func() { w.loop(n, []*Statement{s}, at) })
+	})
+}
+
+func (w Writer) nestOf(s *Statement, first int, ranges []emit.Range) *emit.Nest {
+	e := &emit.Nest{
+		Ranges: ranges, Lane: -1, Lanes: 1, Registers: w.Registers, Unroll: slices.Repeat([]int{1}, len(ranges)),
+		View: func(t *ir.Tensor, _ bool) *emit.View { return w.View(t) },
+	}
+	e.Span, e.Reductions = s.source.Source.Span, s.Reductions()&^(1<<first-1)
+	e.Order = slices.AppendSeq(slices.Collect(((1<<len(ranges) - 1) &^ e.Reductions).All), e.Reductions.All)
+	for loop := first; loop < len(ranges); loop++ {
+		if e.Unroll[loop] = max(s.Marks[loop].Copies, 1); s.Marks[loop].Lanes {
+			e.Lane, e.Lanes = loop, s.MaxLanes
+		}
+	}
+	write := emit.Write{Tensor: s.source.Tensor, Index: ir.SubstAll(s.source.Index, s.origin), Value: s.Step.Subst(s.origin)}
+	old := ir.Read(write.Tensor, write.Index...)
+	if e.Reductions == 0 {
+		write.Value = write.Value.Rewrite(func(x *ir.Expr) *ir.Expr {
+			if x.Op == ir.OpAcc {
+				return old
+			}
+			return x
+		})
+		e.Points = []emit.Write{write}
+		return e
+	}
+	e.Folds = []emit.Fold{{Init: old, Step: write.Value, Identity: s.Identity, Merge: s.Merge}}
+	write.Value = ir.Acc(old.Type, 0)
+	e.States = []emit.Write{write}
+	return e
+}
