@@ -1,6 +1,11 @@
 package ir
 
-import "slices"
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+)
 
 // A Statement is one store of a loop nest, which may be imperfect.
 //
@@ -8,7 +13,8 @@ import "slices"
 // (Place[0], d0, Place[1], d1, …). So two statements are in the same loop number
 // d if their first d+1 places agree, and its Loop is then the same in both. A
 // [Read] of one of the stage's outputs sees what has been stored so far; there
-// is no [Acc]. The reader has proved that every index is in range.
+// is no [Acc]. A stage lists its statements in the order of their places, and
+// each of its outputs is stored by one at least. The reader has proved that every index is in range.
 type Statement struct {
 	Loops []Loop   // around it, the outermost first
 	Where []Affine // further conditions on its points, each >= 0
@@ -32,3 +38,54 @@ func (s *Statement) Domain() []Affine {
 
 // IsNest reports whether the stage is made of statements.
 func (s *Stage) IsNest() bool { return len(s.Statements) > 0 }
+
+// Bounds returns the range of a loop variable. It is a [Bounds].
+func (s *Statement) Bounds(id int) (lo, hi int, ok bool) { return (&Stage{Loops: s.Loops}).Bounds(id) }
+
+// Siblings yields the loops and statements at a depth, each as the statements
+// in it. The statements are in order, and share the loops outside that depth.
+func Siblings(statements []Statement, depth int) iter.Seq[[]Statement] {
+	return func(yield func([]Statement) bool) {
+		for rest := statements; len(rest) > 0; {
+			n := 1
+			for n < len(rest) && rest[n].Place[depth] == rest[0].Place[depth] {
+				n++
+			}
+			if !yield(rest[:n:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// nestString lists the initial values of a nest, and then its loops and statements.
+func (s *Stage) nestString() string {
+	var out strings.Builder
+	out.WriteString("nest")
+	if line := s.Span().Line(); line > 0 {
+		fmt.Fprintf(&out, "  # line %d", line)
+	}
+	for _, o := range s.Outputs {
+		if fmt.Fprintf(&out, "\n  %s", o.Tensor); o.Init != nil {
+			fmt.Fprintf(&out, " from %s", o.Init)
+		}
+	}
+	writeSiblings(&out, s.Statements, 0)
+	return out.String() + "\n"
+}
+
+func writeSiblings(out *strings.Builder, statements []Statement, depth int) {
+	for group := range Siblings(statements, depth) {
+		out.WriteString("\n" + strings.Repeat("  ", depth+1))
+		s := group[0]
+		if len(s.Loops) > depth {
+			fmt.Fprintf(out, "for d%d=%s..%s", depth, s.Loops[depth].Lo, s.Loops[depth].Hi)
+			writeSiblings(out, group, depth+1)
+			continue
+		}
+		if fmt.Fprintf(out, "%s[%s] = %s", s.Tensor.Name, join(s.Index, Affine.String), s.Value); len(s.Where) > 0 {
+			fmt.Fprintf(out, " where [%s] >= 0", join(s.Where, Affine.String))
+		}
+	}
+}

@@ -28,6 +28,9 @@ func (g *Graph) String() string {
 
 // String returns the stage's domain, and a line for each output and check.
 func (s *Stage) String() string {
+	if s.IsNest() {
+		return s.nestString()
+	}
 	var out strings.Builder
 	out.WriteString("for")
 	for i, l := range s.Loops {

@@ -128,6 +128,9 @@ func (s *Stage) Reductions() LoopSet {
 // outputs are indexed by the same distinct loops, which cover them exactly,
 // and it reads them only through [Acc]. A dimension of size 1 may be indexed by 0.
 func (s *Stage) IsRegular() bool {
+	if s.IsNest() {
+		return false
+	}
 	for _, l := range s.Loops {
 		if !l.Lo.Equal(Affine{}) || LoopsOf(l.Hi) != 0 {
 			return false
@@ -171,7 +174,12 @@ func (s *Stage) Exprs() []*Expr {
 		if out.Init != nil {
 			all = append(all, out.Init)
 		}
-		all = append(all, out.Value)
+		if out.Value != nil {
+			all = append(all, out.Value)
+		}
+	}
+	for _, st := range s.Statements {
+		all = append(all, st.Value)
 	}
 	for _, check := range s.Checks {
 		all = append(all, check.Cond)
@@ -198,7 +206,13 @@ func (s *Stage) Map(change func(e *Expr, bounds Bounds) *Expr) *Stage {
 		if out.Init != nil {
 			next.Outputs[i].Init = change(out.Init, (&Stage{Loops: Box(out.Tensor.Shape...)}).Bounds)
 		}
-		next.Outputs[i].Value = change(out.Value, s.Bounds)
+		if out.Value != nil {
+			next.Outputs[i].Value = change(out.Value, s.Bounds)
+		}
+	}
+	for _, st := range s.Statements {
+		st.Value = change(st.Value, st.Bounds)
+		next.Statements = append(next.Statements, st)
 	}
 	for i, check := range s.Checks {
 		next.Checks[i].Cond = change(check.Cond, s.Bounds)

@@ -20,6 +20,9 @@ func widen(g *ir.Graph) *ir.Graph {
 		for i, out := range s.Outputs {
 			s.Outputs[i].Tensor = wide[out.Tensor]
 		}
+		for i, st := range s.Statements {
+			s.Statements[i].Tensor = wide[st.Tensor]
+		}
 		next.Stages = append(next.Stages, s)
 	}
 	for i, port := range g.Results {

@@ -36,6 +36,9 @@ type finder struct {
 func findRoles(g *ir.Graph) finder {
 	f := finder{map[*ir.Stage]contraction{}, map[*ir.Tensor]role{}, g.Producers(), map[*ir.Tensor]*ir.Tensor{}}
 	for _, s := range g.Stages {
+		if s.IsNest() {
+			continue
+		}
 		for _, out := range s.Outputs {
 			if origin := f.origin(out.Value); origin != nil && s.IsMap() {
 				f.origins[out.Tensor] = origin
@@ -153,6 +156,11 @@ func (f finder) findPositive(g *ir.Graph) {
 		for _, out := range s.Outputs {
 			if f.roles[out.Tensor].kind == positive {
 				demand(out.Value)
+			}
+		}
+		for _, st := range slices.Backward(s.Statements) {
+			if f.roles[st.Tensor].kind == positive {
+				demand(st.Value)
 			}
 		}
 		ir.Walk(func(e *ir.Expr) {

@@ -104,6 +104,9 @@ func (values memory) define(ctx context.Context, s *ir.Stage) error {
 			return err
 		}
 	}
+	if s.IsNest() {
+		return values.walk(ctx, s)
+	}
 	return values.sweep(ctx, s)
 }
 

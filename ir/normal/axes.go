@@ -177,6 +177,9 @@ func (r recutter) tensor(old *ir.Tensor) *ir.Tensor {
 
 // stage returns the node's stage in the new axes. Its expressions are left to be simplified.
 func (r recutter) stage(n *node) *ir.Stage {
+	if n.IsNest() {
+		return r.nest(n.Stage)
+	}
 	loops, vars := r.cuts.loops(n, n.Loops)
 	s := &ir.Stage{Loops: loops, Sources: n.Sources}
 	for _, out := range n.Outputs {

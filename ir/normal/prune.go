@@ -15,12 +15,12 @@ func (w *work) prune() (narrowed bool) {
 	}
 	var kept []*node
 	for _, n := range slices.Backward(w.nodes) {
-		needed := neededOutputs(n.Stage, live)
-		if len(needed) == 0 && len(n.Checks) == 0 {
+		s := livePart(n.Stage, live)
+		if len(s.Outputs)+len(s.Checks) == 0 {
 			continue
 		}
-		if len(needed) < len(n.Outputs) {
-			n.replace(subset(n.Stage, needed, n.Checks))
+		if s != n.Stage {
+			n.replace(s)
 			narrowed = true
 		}
 		for _, t := range n.inputs {
@@ -31,6 +31,17 @@ func (w *work) prune() (narrowed bool) {
 	slices.Reverse(kept)
 	w.nodes = kept
 	return narrowed
+}
+
+// livePart returns s with only the outputs that are needed, or s itself if they all are.
+func livePart(s *ir.Stage, live map[*ir.Tensor]bool) *ir.Stage {
+	if s.IsNest() {
+		return liveNest(s, live)
+	}
+	if needed := neededOutputs(s, live); len(needed) < len(s.Outputs) {
+		return subset(s, needed, s.Checks)
+	}
+	return s
 }
 
 // neededOutputs returns, in order, the live outputs and those that they or the checks depend on.

@@ -28,7 +28,7 @@ func (w *work) shareResults() {
 
 // reshaped returns the tensor that a simplified stage copies whole and in order, or nil.
 func reshaped(s *ir.Stage) *ir.Tensor {
-	if len(s.Outputs) != 1 || s.Outputs[0].Value.Op != ir.OpRead || !s.IsMap() {
+	if s.IsNest() || len(s.Outputs) != 1 || s.Outputs[0].Value.Op != ir.OpRead || !s.IsMap() {
 		return nil
 	}
 	out, read := s.Outputs[0], s.Outputs[0].Value

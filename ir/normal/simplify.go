@@ -109,6 +109,10 @@ func gatherThrough(gather, element *ir.Expr) (*ir.Expr, bool) {
 
 // add appends a simplified node, and notes whether its readers can do without it.
 func (p *simplifier) add(n *node) {
+	if n.IsNest() {
+		p.nodes = append(p.nodes, n)
+		return
+	}
 	if len(n.Outputs) == 1 && len(n.Checks) == 0 && isSmallMove(n.Outputs[0].Value) && n.IsMap() {
 		p.views[n.Outputs[0].Tensor] = view{element(n.Stage), n}
 		p.nodes = append(p.nodes, n)

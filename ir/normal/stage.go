@@ -8,6 +8,9 @@ import (
 
 // separate returns s as stages that are as small and plain as they can be.
 func separate(s *ir.Stage) []*ir.Stage {
+	if s.IsNest() {
+		return []*ir.Stage{s}
+	}
 	if slices.ContainsFunc(s.Loops, isEmpty) {
 		return initialValues(s)
 	}

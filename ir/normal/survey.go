@@ -51,6 +51,10 @@ func hasWindow(s *ir.Stage) (found bool) {
 
 func surveyOf(n *node) *survey {
 	v := &survey{}
+	if n.IsNest() {
+		v.pinNest(n)
+		return v
+	}
 	for i, l := range n.Loops {
 		if !l.Lo.Equal(ir.Affine{}) || ir.LoopsOf(l.Hi) != 0 || 2*len(n.Loops) > ir.MaxLoops {
 			v.pinned = append(v.pinned, axis{n, i})

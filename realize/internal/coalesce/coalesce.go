@@ -78,6 +78,9 @@ func (g groups) survey(s *ir.Stage) {
 		ir.Walk(uses(s, sizes), out.Value)
 		ir.Walk(uses(out.Tensor, out.Tensor.Shape), out.Init)
 	}
+	for _, st := range s.Statements {
+		ir.Walk(func(e *ir.Expr) { g.use(s, nil, e.Tensor, nil) }, st.Value)
+	}
 	for _, check := range s.Checks {
 		ir.Walk(uses(s, sizes), check.Cond)
 	}
@@ -185,6 +188,10 @@ func (r *rebuilder) stage(s *ir.Stage) *ir.Stage {
 			Tensor: r.tensor(out.Tensor), Index: r.index(out.Tensor, ir.SubstAll(out.Index, vars)),
 			Value: r.expr(out.Value, vars), Init: r.expr(out.Init, own),
 		})
+	}
+	for _, st := range s.Statements {
+		st.Tensor, st.Value = r.tensor(st.Tensor), r.expr(st.Value, ir.Vars(len(st.Loops)))
+		next.Statements = append(next.Statements, st)
 	}
 	for _, check := range s.Checks {
 		next.Checks = append(next.Checks, ir.Check{Cond: r.expr(check.Cond, vars), Message: check.Message})
