@@ -36,6 +36,9 @@ func (a *Algebra) Of(s *ir.Stage) *Facts { return a.among(nil, s) }
 // among returns the witnesses of a stage, given the stages that produce its inputs.
 func (a *Algebra) among(producers map[*ir.Tensor]*ir.Stage, s *ir.Stage) *Facts {
 	f := &Facts{Stage: s, algebra: a}
+	if s.IsNest() {
+		return f
+	}
 	free, regular := independentLoops(s), s.IsRegular()
 	if free != 0 || regular {
 		f.TileLocalizable = &properties.TileLocalizable{Loops: free, Reads: footprints(s)}

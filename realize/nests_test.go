@@ -1,0 +1,149 @@
+package realize_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A nestMaker writes sweeps, folds and recurrences over a few square arrays.
+type nestMaker struct {
+	*rand.Rand
+	stage  *ir.Stage
+	arrays []*ir.Tensor
+}
+
+const nestSide, nestMargin = 23, 2
+
+func randomNest(rng *rand.Rand) (*ir.Graph, []*ir.Array) {
+	m, g, t := &nestMaker{Rand: rng, stage: &ir.Stage{}}, &ir.Graph{Name: "main"}, []ir.DType{ir.I32, ir.F32, ir.F64}[rng.IntN(3)]
+	var args []*ir.Array
+	for i := range 4 {
+		shape := ir.Shape(nestSide, nestSide)
+		arg := &ir.Tensor{Name: fmt.Sprint("arg", i), Type: t, Shape: shape}
+		g.Args, args, m.arrays = append(g.Args, ir.Port{Tensor: arg, Shape: shape}), append(args, arrays.Random(rng, t, nestSide, nestSide)), append(m.arrays, arg)
+		if i < 2 {
+			m.arrays[i] = &ir.Tensor{Name: fmt.Sprint("out", i), Type: t, Shape: shape}
+			m.stage.Outputs = append(m.stage.Outputs, ir.Output{Tensor: m.arrays[i], Init: ir.Read(arg, ir.Vars(2)...)})
+			g.Results = append(g.Results, ir.Port{Tensor: m.arrays[i], Shape: shape})
+		}
+	}
+	m.body(nil, nil, 1+rng.IntN(3))
+	g.Stages = []*ir.Stage{m.stage}
+	return g, args
+}
+
+func (m *nestMaker) body(loops []ir.Loop, place []int, depth int) {
+	for i := range 1 + m.IntN(2)*m.IntN(2) + m.IntN(2)*min(len(loops), 1)*m.IntN(2) {
+		here := append(slices.Clone(place), i)
+		if len(loops) == depth || len(loops) > 0 && m.IntN(6) == 0 {
+			m.statement(loops, here)
+			continue
+		}
+		l := ir.Loop{Lo: ir.Fixed(nestMargin + m.IntN(2)), Hi: ir.Fixed(nestSide - nestMargin - m.IntN(2)*m.IntN(16))}
+		if outer := ir.Var(m.IntN(max(len(loops), 1))); len(loops) > 0 && m.IntN(4) == 0 {
+			l.Lo = outer.Plus(m.IntN(2))
+		} else if len(loops) > 0 && m.IntN(4) == 0 {
+			l.Hi = outer.Plus(m.IntN(2))
+		}
+		m.body(append(slices.Clone(loops), l), here, depth)
+	}
+}
+
+func (m *nestMaker) statement(loops []ir.Loop, place []int) {
+	usual := m.Perm(len(loops))
+	if m.IntN(3) > 0 {
+		slices.Sort(usual)
+	}
+	index := func(odd int) []ir.Affine {
+		index := []ir.Affine{ir.Var(usual[max(len(loops)-2, 0)]), ir.Var(len(loops) - 1)}
+		for d := range index {
+			switch m.IntN(odd) {
+			case 0:
+				index[d] = ir.Var(m.IntN(len(loops)))
+			case 1:
+				index[d] = index[d].Plus(m.IntN(2*nestMargin+1) - nestMargin)
+			case 2:
+				index[d] = []ir.Affine{ir.Fixed(nestSide - 1).Sub(index[d]), index[d].FloorDiv(2), ir.Fixed(3), index[d], index[d]}[m.IntN(5)]
+			}
+		}
+		return index
+	}
+	s := ir.Statement{Loops: loops, Place: place, Tensor: m.arrays[m.IntN(2)], Index: index(8)}
+	read := func() *ir.Expr { return ir.Read(m.arrays[m.IntN(len(m.arrays))], index(5)...) }
+	s.Value = ir.Apply(ir.OpSub, read(), ir.Apply(ir.OpMul, ir.Read(m.arrays[3], index(4)...), ir.Number(s.Tensor.Type, 3)))
+	if m.IntN(2) == 0 {
+		s.Value = ir.Apply([]ir.Op{ir.OpAdd, ir.OpSub, ir.OpMax}[m.IntN(3)], ir.Read(s.Tensor, s.Index...), s.Value)
+	}
+	if m.IntN(6) == 0 {
+		s.Where = []ir.Affine{[]ir.Affine{ir.Var(0).Mod(3).Plus(-1), ir.Var(0).Add(ir.Var(len(loops) - 1).Times(2)).Plus(-nestSide)}[m.IntN(2)]}
+	}
+	m.stage.Statements = append(m.stage.Statements, s)
+}
+
+func randomNestStep(rng *rand.Rand, statements []*realize.Statement, verb string) realize.Step {
+	s := statements[rng.IntN(len(statements))]
+	step, loops := realize.Step{Verb: verb, Names: []string{s.Name}}, rng.Perm(s.Depth())
+	count := map[string]int{"interchange": 2 + rng.IntN(2), "tile": 1 + rng.IntN(3), "unroll": 1 + rng.IntN(2), "skew": 2}[verb]
+	for i, l := range loops[:min(max(count, 1), len(loops))] {
+		c := realize.Cut{Loop: l}
+		if verb == "tile" || verb == "unroll" {
+			c.Size = 2 + rng.IntN(3) + 6*rng.IntN(2)*strings.Count(verb, "tile")
+		} else if verb == "shift" || verb == "skew" && i == 1 {
+			c.Size = rng.IntN(3)
+		}
+		step.Loops = append(step.Loops, c)
+	}
+	if verb == "fuse" {
+		step.Names = append(step.Names, statements[rng.IntN(len(statements))].Name)
+	}
+	return step
+}
+
+func TestAcceptedStepsNeverChangeANest(t *testing.T) {
+	structural := []string{"distribute", "fuse", "fuse", "interchange", "tile", "skew", "shift", "reverse", "wrap"}
+	accepted, refused := map[string]int{}, map[string]int{}
+	for seed := range uint64(15 * *rounds) {
+		rng := rand.New(rand.NewPCG(5, seed))
+		g, args := randomNest(rng)
+		want := interpret(t, g, args)
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			eachISA(t, func(t *testing.T, target ir.Target) {
+				space := must(realize.NewSpace(g, properties.Prelude(), target, realize.Budget{Drift: must(properties.ParseContract("exact"))}))
+				check(t, space, must(costpolicy.Choose(space)), args, want, 0)
+				s := space.Start()
+				k := must(s.Group(s.Nodes()[0]))
+				if len(k.Statements().Statements) == 0 {
+					return
+				}
+				var verbs []string
+				for range 6 {
+					verbs = append(verbs, structural[rng.IntN(len(structural))])
+				}
+				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "parallelize", verbs[0]) {
+					if k.Transform(randomNestStep(rng, k.Statements().Statements, verb)) == nil {
+						accepted[verb]++
+					} else {
+						refused[verb]++
+					}
+				}
+				s.Commit(k)
+				check(t, space, s.Plan(), args, want, 0)
+			})
+		})
+	}
+	for _, verb := range append(structural, "parallelize", "vectorize", "unroll") {
+		if ir.AVX2.Runs() && (accepted[verb] == 0 || refused[verb] == 0 && verb != "wrap") {
+			t.Errorf("%s was accepted %d times and refused %d, which tests little", verb, accepted[verb], refused[verb])
+		}
+	}
+	t.Log(accepted, refused)
+}
