@@ -1,7 +1,6 @@
 package realize
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,7 +65,7 @@ func (b Budget) admits(form algebra.Form, fold *ir.Stage) error {
 	case form.Exact:
 		return nil
 	case form.Narrows && !b.contractOf(fold).Narrows():
-		return errors.New("only an explicit drift budget allows a narrower type")
+		return overBudget("only an explicit drift budget allows a narrower type")
 	}
 	return b.covers(form.Drift, fold)
 }
@@ -91,10 +90,10 @@ func (b Budget) covers(drift float64, s *ir.Stage) error {
 	t := s.Outputs[0].Tensor.Type
 	budget, allowed := b.contractOf(s).Budget(t)
 	if !allowed {
-		return fmt.Errorf("drift %s allows no rewrite by laws", b.contractOf(s))
+		return overBudget("drift %s allows no rewrite by laws", b.contractOf(s))
 	}
 	if t.IsFloat() && !(drift <= budget) {
-		return fmt.Errorf("its drift of %.2g is over the budget of %.2g", drift, budget)
+		return overBudget("its drift of %.2g is over the budget of %.2g", drift, budget)
 	}
 	return nil
 }

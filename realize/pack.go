@@ -2,7 +2,6 @@ package realize
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -77,14 +76,14 @@ func (s *Schedule) layout(step Step) error {
 			case portOf(s.space.whole.Results, t) >= 0:
 				return errors.New("a result is row-major")
 			case inner >= len(t.Shape):
-				return fmt.Errorf("%s has %d dimensions", t.Name, len(t.Shape))
+				return invalid("%s has %d dimensions", t.Name, len(t.Shape))
 			default:
 				s.inner[t] = inner
 				return nil
 			}
 		}
 	}
-	return fmt.Errorf("no stage defines %s at this point of the plan", step.Names[0])
+	return invalid("no stage defines %s at this point of the plan", step.Names[0])
 }
 
 // IsOpen reports whether a tensor comes from another part of the graph, and has no layout yet.

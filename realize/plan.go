@@ -97,7 +97,7 @@ func parseStep(words []string, at diag.Span) (Step, error) {
 		}
 	}
 	if err := step.checkForm(); err != nil && !step.fitsNest() {
-		return step, diag.Errorf(at, "%v", err)
+		return step, diag.Errorf(at, "%w", err)
 	}
 	return step, nil
 }

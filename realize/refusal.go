@@ -29,3 +29,7 @@ func (r refusal) Unwrap() error { return r.kind }
 func invalid(format string, args ...any) error {
 	return refusal{fmt.Sprintf(format, args...), ErrInvalid}
 }
+
+func overBudget(format string, args ...any) error {
+	return refusal{fmt.Sprintf(format, args...), ErrOverBudget}
+}

@@ -39,11 +39,11 @@ func (b *Body) Allows(shape Shape) error {
 	var seen ir.LoopSet
 	copies, parallel := 1, b.parallel().Len()
 	if len(shape.Order) != len(b.Extents) || len(shape.Unroll) != len(b.Extents) || shape.Lane >= len(b.Extents) {
-		return fmt.Errorf("%s has %d loops, and each must be named once", b.Name, len(b.Extents))
+		return invalid("%s has %d loops, and each must be named once", b.Name, len(b.Extents))
 	}
 	for i, l := range shape.Order {
 		if l < 0 || l >= len(b.Extents) || seen.Has(l) {
-			return fmt.Errorf("d%d is not a loop that is named once", l)
+			return invalid("d%d is not a loop that is named once", l)
 		}
 		if seen |= 1 << l; b.Reductions.Has(l) != (i >= parallel) {
 			return errors.New("the reductions must be the innermost loops")

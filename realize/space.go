@@ -12,7 +12,6 @@
 package realize
 
 import (
-	"fmt"
 	"slices"
 	"sync"
 
@@ -80,14 +79,14 @@ func (sp *Space) Apply(plan Plan) (*Schedule, error) {
 	s := sp.Start()
 	for _, step := range plan {
 		if err := s.Do(step); err != nil {
-			return nil, diag.Errorf(step.span, "%s: %v", step, err)
+			return nil, diag.Errorf(step.span, "%s: %w", step, err)
 		}
 	}
 	if err := s.Complete(); err != nil {
 		return nil, err
 	}
 	if need := s.Workspace(); sp.Budget.Memory > 0 && need > sp.Budget.Memory {
-		return nil, fmt.Errorf("the plan needs %d bytes of workspace, and the memory budget is %d", need, sp.Budget.Memory)
+		return nil, overBudget("the plan needs %d bytes of workspace, and the memory budget is %d", need, sp.Budget.Memory)
 	}
 	return s, nil
 }

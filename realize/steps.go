@@ -1,7 +1,6 @@
 package realize
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -80,7 +79,7 @@ func (s *Schedule) Do(step Step) error {
 	}
 	v := verbs[step.Verb]
 	if v.phase < s.phase {
-		return errors.New("out of order: laws are applied first, then storage is chosen, then kernels are formed")
+		return invalid("out of order: laws are applied first, then storage is chosen, then kernels are formed")
 	}
 	if v.onKernel != nil {
 		return s.doInKernel(v, step)
@@ -194,13 +193,13 @@ func packStep(k *Kernel, n *Nest, step Step) error {
 			return k.Pack(n, a.Operand)
 		}
 	}
-	return fmt.Errorf("%s does not read %s", n.Name, step.Names[1])
+	return invalid("%s does not read %s", n.Name, step.Names[1])
 }
 
 func prefetchStep(k *Kernel, n *Nest, step Step) error {
 	operand := slices.IndexFunc(k.Operands, func(o Operand) bool { return o.Tensor.Name == step.Names[1] })
 	if operand < 0 {
-		return fmt.Errorf("the kernel does not touch %s", step.Names[1])
+		return invalid("the kernel does not touch %s", step.Names[1])
 	}
 	return k.Prefetch(n, operand)
 }

@@ -86,12 +86,18 @@ type Diagnostic struct {
 	Span    Span
 	Message string
 	Hint    string
+
+	cause error
 }
 
-// Errorf returns a diagnostic at the span.
+// Errorf returns a diagnostic at the span. It wraps the operand of a %w.
 func Errorf(at Span, format string, args ...any) *Diagnostic {
-	return &Diagnostic{Span: at, Message: fmt.Sprintf(format, args...)}
+	err := fmt.Errorf(format, args...)
+	return &Diagnostic{Span: at, Message: err.Error(), cause: errors.Unwrap(err)}
 }
+
+// Unwrap returns the error that the diagnostic gives a place to, or nil.
+func (d *Diagnostic) Unwrap() error { return d.cause }
 
 // WithHint sets the next step to offer, and returns d.
 func (d *Diagnostic) WithHint(format string, args ...any) *Diagnostic {
