@@ -52,6 +52,9 @@ func newCache(function *pipeline.Function, options pipeline.Options, limit int) 
 func (c *cache) acquire(ctx context.Context, inputs []*Array) (*compilation, error) {
 	key := make([]byte, 0, 256)
 	for i, a := range inputs {
+		if c.function.Args[c.function.Inputs[i]].Bounds {
+			key = append(key, a.Data...)
+		}
 		for d, size := range c.function.Args[c.function.Inputs[i]].Shape {
 			if size < 0 {
 				key = binary.AppendUvarint(key, uint64(a.Shape[d]))
@@ -120,7 +123,10 @@ func (c *cache) start(ctx context.Context, key []byte, inputs []*Array) (*compil
 	shapes := make([]*Array, len(inputs)) // the arrays are the caller's again once it is cancelled
 	for i, a := range inputs {
 		if a != nil {
-			shapes[i] = &Array{Shape: slices.Clone(a.Shape)}
+			shapes[i] = &Array{Type: a.Type, Shape: slices.Clone(a.Shape)}
+			if len(a.Shape) == 0 { // it may bound a loop
+				shapes[i].Data = slices.Clone(a.Data)
+			}
 		}
 	}
 	go func() {

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -91,7 +93,20 @@ func (f *jobFlags) graph(c *console) (*ir.Graph, []*ir.Array, error) {
 		return nil, nil, err
 	}
 	g, err := function.Graph(inputs)
+	if err == nil && len(f.Inputs) == 0 && !function.IsStatic() {
+		fmt.Fprintln(c.err, "note: using the least sizes that the loops need:", describeLeast(function, g))
+	}
 	return g, inputs, err
+}
+
+func describeLeast(function *pipeline.Function, g *ir.Graph) string {
+	var sizes []string
+	for i, position := range function.Inputs {
+		if shape, _ := g.Args[i].Tensor.Sizes(); !slices.Equal(shape, function.Args[position].Shape) {
+			sizes = append(sizes, fmt.Sprintf("arg%d is %s", position, arrays.Describe(&ir.Array{Type: g.Args[i].Tensor.Type, Shape: shape})))
+		}
+	}
+	return strings.Join(sizes, ", ")
 }
 
 // inputs returns an array for each input, or without --inputs a nil for each.

@@ -40,9 +40,11 @@ func Open(file *mlir.File, entry string, weights map[int]*ir.Array) (*Function, 
 	return f, nil
 }
 
-// IsStatic reports whether the sizes of the inputs are all known.
+// IsStatic reports whether the sizes of the inputs and of the loops are all known.
 func (f *Function) IsStatic() bool {
-	return !slices.ContainsFunc(f.Inputs, func(position int) bool { return slices.Contains(f.Args[position].Shape, -1) })
+	return !slices.ContainsFunc(f.Inputs, func(position int) bool {
+		return f.Args[position].Bounds || slices.Contains(f.Args[position].Shape, -1)
+	})
 }
 
 // CheckArgs returns an error unless each array can be the argument at its position.
@@ -101,17 +103,13 @@ func fits(a *ir.Array, t ir.DType, shape []int) error {
 	return nil
 }
 
-// Graph returns a new graph whose arguments are the inputs, specialized to
-// their shapes. There is an array for each, which may be nil if its shape is static.
+// Graph returns a new graph whose arguments are the inputs, specialized to their
+// shapes and to those that bound loops. There is an array for each, which may be nil
+// if its shape is static, or is to be the least that the loops need.
 func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
-	shapes := f.shapes()
-	for i, position := range f.Inputs {
-		if inputs[i] != nil {
-			shapes[position] = inputs[i].Shape
-		} else if slices.Contains(shapes[position], -1) {
-			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, so it needs an array", position, f.Name).
-				WithHint("give one with --inputs")
-		}
+	shapes, err := f.inputShapes(inputs)
+	if err != nil {
+		return nil, err
 	}
 	g, err := f.file.Graph(f.Name, shapes)
 	if err != nil {
@@ -121,13 +119,53 @@ func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
 	return g, nil
 }
 
+func (f *Function) inputShapes(inputs []*ir.Array) (shapes [][]int, err error) {
+	shapes = f.shapes()
+	for i, position := range f.Inputs {
+		if inputs[i] != nil {
+			shapes[position] = f.shapeOf(position, inputs[i])
+		} else if f.Args[position].Bounds {
+			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s bounds or indexes a loop, so it needs a value", position, f.Name).
+				WithHint("give one with --inputs or --weights")
+		}
+	}
+	if f.firstDynamic(shapes) >= 0 {
+		if shapes, err = f.file.LeastShapes(f.Name, shapes); err != nil {
+			return nil, err
+		}
+	}
+	if position := f.firstDynamic(shapes); position >= 0 {
+		return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, so it needs an array", position, f.Name).
+			WithHint("give one with --inputs")
+	}
+	return shapes, nil
+}
+
+// firstDynamic returns the position of an argument that has a size of -1, or -1.
+func (f *Function) firstDynamic(shapes [][]int) int {
+	for position, shape := range shapes {
+		if !f.Args[position].Bounds && slices.Contains(shape, -1) {
+			return position
+		}
+	}
+	return -1
+}
+
+// shapeOf returns what [mlir.File.Graph] is told of an argument.
+func (f *Function) shapeOf(position int, a *ir.Array) []int {
+	if f.Args[position].Bounds {
+		return []int{int(a.Type.Int(a.Bits(0)))}
+	}
+	return a.Shape
+}
+
 // shapes returns what is known of the arguments' shapes before any call.
 func (f *Function) shapes() [][]int {
 	shapes := make([][]int, len(f.Args))
 	for position, arg := range f.Args {
 		shapes[position] = arg.Shape
 		if a := f.weights[position]; a != nil {
-			shapes[position] = a.Shape
+			shapes[position] = f.shapeOf(position, a)
 		}
 	}
 	return shapes

@@ -53,7 +53,11 @@ func (f *Function) fixedShapes(given map[int][]int) ([][]int, error) {
 		shapes[position] = given[position]
 	}
 	for position, shape := range shapes {
-		if slices.Contains(shape, -1) {
+		if f.Args[position].Bounds && len(shape) == 0 {
+			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s bounds or indexes a loop, and an object is built for fixed loops", position, f.Name).
+				WithHint("give its value with --weights")
+		}
+		if !f.Args[position].Bounds && slices.Contains(shape, -1) {
 			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, and an object is built for fixed ones", position, f.Name).
 				WithHint("give all its sizes, as in --shape arg%d=8x512", position)
 		}

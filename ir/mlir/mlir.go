@@ -116,7 +116,8 @@ func (f *File) GraphsOf(entry string) (graphs []*ir.Graph) {
 
 // Graph returns the graph of the function named entry: by default main, or else
 // the only public one. The shapes, one for each argument, fix its dynamic sizes;
-// if they are nil, those are symbols.
+// if they are nil, those are symbols. In place of the empty shape of an integer
+// may stand its value, as a list of one: see [Arg].
 //
 // No stage of the graph indexes out of range, other than by a gather. A function
 // without results yields the final contents of its arguments. Each call returns
@@ -134,6 +135,19 @@ type Arg struct {
 	Type  ir.DType
 	Shape []int // -1 for a dynamic size; empty for a scalar
 	Span  diag.Span
+	// Bounds marks an integer that bounds or indexes a loop nest. Like a dynamic
+	// size, it is fixed for each graph.
+	Bounds bool
+}
+
+// LeastShapes returns the shapes of a function's arguments, with each size of -1
+// replaced by the least that its loops need. One that they do not decide stays -1.
+func (f *File) LeastShapes(entry string, shapes [][]int) ([][]int, error) {
+	found, err := f.find(entry, nil)
+	if err != nil {
+		return nil, err
+	}
+	return translate.LeastShapes(f.parts[found.part].Ops, found.op, shapes)
 }
 
 // Signature returns the name and the arguments of the function that [File.Graph]
@@ -143,12 +157,13 @@ func (f *File) Signature(entry string) (name string, args []Arg, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	for _, v := range found.op.Regions[0][0].Args {
+	bounding := translate.Bounding(f.parts[found.part].Ops, found.op)
+	for i, v := range found.op.Regions[0][0].Args {
 		t, ok := v.Type.Element().DType()
 		if !ok || v.Type.Unranked || v.Type.Name == "vector" {
 			return "", nil, diag.Errorf(v.Span, "an argument of type %s is not supported", v.Type)
 		}
-		arg := Arg{Type: t, Shape: make([]int, len(v.Type.Shape)), Span: v.Span}
+		arg := Arg{Type: t, Shape: make([]int, len(v.Type.Shape)), Span: v.Span, Bounds: bounding[i]}
 		for d, size := range v.Type.Shape {
 			arg.Shape[d] = max(size, -1)
 		}

@@ -81,6 +81,17 @@ type mapParser struct {
 
 // affineMap reads (d0, d1)[s0] -> (d0 + s0, d1).
 func (p *parser) affineMap() *Map {
+	m := p.mapHead()
+	p.expect("->")
+	p.list("(", ")", func() { m.Results = append(m.Results, m.sum()) })
+	return m.Map
+}
+
+// identityMap is ()[s0] -> (s0).
+var identityMap = &Map{Symbols: 1, Results: ir.Vars(1)}
+
+// mapHead reads the dimensions and symbols of a map or a set.
+func (p *parser) mapHead() mapParser {
 	m := mapParser{p, &Map{}, map[string]int{}}
 	declare := func() {
 		start := p.pos
@@ -96,9 +107,7 @@ func (p *parser) affineMap() *Map {
 		p.list("[", "]", declare)
 	}
 	m.Symbols = len(m.vars) - m.Dims
-	p.expect("->")
-	p.list("(", ")", func() { m.Results = append(m.Results, m.sum()) })
-	return m.Map
+	return m
 }
 
 // keep returns a if it is exact and modest, and otherwise marks the map.
@@ -168,7 +177,7 @@ func (m mapParser) atom() ir.Affine {
 	case isDigit(m.peek()):
 		return m.keep(ir.Fixed(m.integer()), true)
 	}
-	name := m.word()
+	name := m.operandName()
 	id, ok := m.vars[name]
 	if !ok {
 		m.failAt(m.since(start), "%s is not a dimension or symbol of this map", name)

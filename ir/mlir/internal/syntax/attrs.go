@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// An Attr is a [Number], [Word], [Symbol], [List], [Dict], [*Type], [*Map],
+// An Attr is a [Number], [Word], [Symbol], [List], [Dict], [*Type], [*Map], [Set],
 // [*Strided], [*Elements] or [Other].
 type Attr any
 
@@ -120,6 +120,12 @@ func (p *parser) keywordAttr() Attr {
 		m := p.affineMap()
 		p.expect(">")
 		return m
+	case "affine_set":
+		p.word()
+		p.expect("<")
+		set := p.integerSet()
+		p.expect(">")
+		return set
 	case "dense", "dense_resource", "sparse", "opaque":
 		return p.elements()
 	case "array":

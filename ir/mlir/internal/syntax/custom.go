@@ -151,7 +151,7 @@ func (f *formParser) directive(name string) {
 	case "REGION":
 		op.Regions = append(op.Regions, f.region(nil))
 	case "BRANCH":
-		f.branch()
+		f.body(nil, "scf.yield")
 	case "NAME":
 		if f.at("@") {
 			f.follow("@sym_name")
@@ -177,7 +177,7 @@ func (f *formParser) directive(name string) {
 	case opaque:
 		f.opaqueForm(op)
 	default:
-		panic("syntax: unknown directive " + name)
+		f.loopDirective(name)
 	}
 }
 
@@ -193,19 +193,6 @@ func (f *formParser) flags() {
 			f.op.set("roundingmode", Word(word))
 		}
 	}
-}
-
-// branch reads a region whose scf.yield may be left out.
-func (f *formParser) branch() {
-	region := f.region(nil)
-	if len(region) == 0 {
-		region = Region{{}}
-	}
-	if block := region[0]; len(block.Ops) == 0 || block.Ops[len(block.Ops)-1].Name != "scf.yield" {
-		end := f.file.Span(f.end-1, f.end)
-		block.Ops = append(block.Ops, &Op{Name: "scf.yield", Span: end, NameSpan: end})
-	}
-	f.op.Regions = append(f.op.Regions, region)
 }
 
 func (f *formParser) constant() {

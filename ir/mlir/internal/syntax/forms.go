@@ -40,6 +40,21 @@ var forms = map[string]string{
 	"scf.if":      "% « -> RESULTS » BRANCH « else BRANCH » {}",
 	"scf.yield":   yieldForm,
 
+	"scf.for":           "FOR {}",
+	"scf.forall":        "FORALL {}",
+	"scf.parallel":      "PARALLEL {}",
+	"scf.reduce":        "REDUCE {}",
+	"scf.reduce.return": "% {} : FIRST",
+	"llvm.mlir.poison":  "{} : RESULT",
+	"llvm.mlir.undef":   "{} : RESULT",
+
+	"affine.for":      "AFFINE_FOR {}",
+	"affine.if":       "CONDITION « -> RESULTS » AFFINE_BRANCH « else AFFINE_BRANCH » {}",
+	"affine.load":     "% SUBSCRIPTS {} : FIRST ELEMENT",
+	"affine.parallel": "AFFINE_PARALLEL {}",
+	"affine.store":    "% , % SUBSCRIPTS {} : SECOND",
+	"affine.yield":    yieldForm,
+
 	"affine.apply": affineForm,
 	"affine.min":   affineForm,
 	"affine.max":   affineForm,

@@ -58,16 +58,39 @@ func (b *builder) modulo(x, y *ir.Expr) *ir.Expr {
 
 // affine translates affine.apply, affine.min and affine.max.
 func (b *builder) affine() []value {
-	m := attribute[*syntax.Map](b, "map")
+	next, choose := 0, ir.OpMin
+	results := b.results(attribute[*syntax.Map](b, "map"), &next)
+	b.indices(0, next)
+	if len(results) > 1 && b.op.Name == "affine.apply" {
+		b.fail("its map has %d results", len(results))
+	}
+	if b.op.Name == "affine.max" {
+		choose = ir.OpMax
+	}
+	return []value{b.extreme(choose, results)}
+}
+
+// extreme returns the least or the greatest of a map's results.
+func (b *builder) extreme(choose ir.Op, results []*ir.Expr) *ir.Expr {
+	if len(results) == 0 {
+		b.fail("its map has 0 results")
+	}
+	e := results[0]
+	for _, other := range results[1:] {
+		e = b.compute(choose, e, other)
+	}
+	return e
+}
+
+// results applies a map to the operands from *next on.
+func (b *builder) results(m *syntax.Map, next *int) []*ir.Expr {
 	if m.Inexact {
 		b.fail(inexactMap)
 	}
-	if len(m.Results) == 0 || len(m.Results) > 1 && b.op.Name == "affine.apply" {
-		b.fail("its map has %d results", len(m.Results))
-	}
-	choose, vars := ir.OpMin, b.indices(0, m.Dims+m.Symbols)
-	if b.op.Name == "affine.max" {
-		choose = ir.OpMax
+	vars := make([]*ir.Expr, m.Dims+m.Symbols)
+	for i := range vars {
+		vars[i] = b.scalar(*next, ir.I64)
+		*next++
 	}
 	for _, term := range m.Nonlinear {
 		switch x, y := b.valueOf(term.X, vars), b.valueOf(term.Y, vars); term.Operator {
@@ -81,11 +104,7 @@ func (b *builder) affine() []value {
 			vars = append(vars, b.modulo(x, y))
 		}
 	}
-	e := b.valueOf(m.Results[0], vars)
-	for _, a := range m.Results[1:] {
-		e = b.compute(choose, e, b.valueOf(a, vars))
-	}
-	return []value{e}
+	return each(m.Results, func(a ir.Affine) *ir.Expr { return b.valueOf(a, vars) })
 }
 
 const inexactMap = "a map that multiplies or divides by a variable, or has huge numbers, is not supported here"

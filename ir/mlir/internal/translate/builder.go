@@ -42,6 +42,7 @@ type builder struct {
 	values    map[*syntax.Value]value
 	calls     []*syntax.Op // the functions that are open
 	body      *body        // the stage whose scalar code is being read, if any
+	loops     *loopNest    // the nest that is being read, if any
 	main      *ir.Stage    // the stage that stands for op, if it is not the last one
 	names     map[string]int
 	globals   map[*syntax.Op]value
@@ -57,7 +58,7 @@ func newBuilder(p *program, name string, tolerant bool) *builder {
 		program: p, graph: &ir.Graph{Name: name}, tolerant: tolerant,
 		values: map[*syntax.Value]value{}, names: map[string]int{}, globals: map[*syntax.Op]value{},
 		listed: map[*ir.Tensor][]*ir.Expr{}, producers: map[*ir.Tensor]*ir.Stage{},
-		sizes: sizes{bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}},
+		sizes: sizes{least: map[int]int{}, bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}},
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // conditional translates an scf.if. Unless its condition is known, it must hold
-// scalar code: both sides are computed, and a select chooses. Whatever could
+// scalar code or loops: both sides are computed, and a select chooses. Whatever could
 // fail is made harmless on the side that is not taken.
 func (b *builder) conditional() []value {
 	op, cond := b.op, b.settle(b.scalar(0, ir.I1))
@@ -24,6 +24,14 @@ func (b *builder) conditional() []value {
 	}
 	if b.tolerant && b.body == nil && yieldsOneTensor(op) {
 		return b.idleBroadcast(cond, side(0), side(1))
+	}
+	if b.body == nil && storesElements(op) {
+		return b.inNest(b.conditional)
+	}
+	if b.loops != nil {
+		if s, ok := b.affineCondition(cond, deepestBound); ok {
+			return b.branches(s, "scf.yield")
+		}
 	}
 	outer := b.body
 	var yielded [2][]value
@@ -115,6 +123,8 @@ func (b *builder) check(cond *ir.Expr, message string) {
 	check := ir.Check{Cond: b.harmless(cond, 1), Message: message}
 	switch {
 	case cond.Op == ir.OpConst && cond.Bits == 1:
+	case b.loops != nil && b.body != nil:
+		b.fail("an assertion inside a loop is not supported")
 	case b.body != nil:
 		b.body.checks = append(b.body.checks, check)
 	default:

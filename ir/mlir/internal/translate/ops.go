@@ -23,6 +23,17 @@ func newRules() map[string]rule {
 		"ub.poison":      (*builder).empty,
 		"index.constant": (*builder).constant,
 
+		"affine.for":       (*builder).affineFor,
+		"affine.if":        (*builder).affineIf,
+		"affine.load":      (*builder).loadElement,
+		"affine.parallel":  (*builder).affineParallel,
+		"affine.store":     (*builder).storeElement,
+		"llvm.mlir.poison": (*builder).empty,
+		"llvm.mlir.undef":  (*builder).empty,
+		"scf.for":          (*builder).scfFor,
+		"scf.forall":       (*builder).scfForall,
+		"scf.parallel":     (*builder).scfParallel,
+
 		"index.bool.constant":          (*builder).constant,
 		"bufferization.dealloc_tensor": (*builder).free,
 
@@ -53,7 +64,7 @@ func newRules() map[string]rule {
 		"tensor.dim":                 (*builder).dim,
 		"tensor.empty":               (*builder).empty,
 		"tensor.expand_shape":        (*builder).expand,
-		"tensor.extract":             (*builder).extract,
+		"tensor.extract":             (*builder).loadElement,
 		"tensor.extract_slice":       (*builder).slice,
 		"tensor.from_elements":       (*builder).fromElements,
 		"tensor.gather":              (*builder).gather,
@@ -77,12 +88,12 @@ func newRules() map[string]rule {
 		"memref.dim":                 (*builder).dim,
 		"memref.expand_shape":        (*builder).expand,
 		"memref.get_global":          (*builder).loadGlobal,
-		"memref.load":                (*builder).extract,
+		"memref.load":                (*builder).loadElement,
 		"memref.memory_space_cast":   (*builder).same,
 		"memref.rank":                (*builder).rank,
 		"memref.reinterpret_cast":    (*builder).reinterpret,
 		"memref.reshape":             (*builder).reshape,
-		"memref.store":               (*builder).insert,
+		"memref.store":               (*builder).storeElement,
 		"memref.subview":             (*builder).slice,
 		"memref.transpose":           (*builder).permute,
 		"memref.view":                (*builder).carve,
@@ -106,6 +117,8 @@ func (b *builder) apply() []value {
 	op := b.op
 	switch {
 	case op.Opaque:
+	case b.loops != nil && b.nestRule() != nil:
+		return b.nestRule()(b)
 	case b.body != nil && len(op.Operands) > 0 && slices.ContainsFunc(op.Results, isArray):
 		b.fail(onlyScalars)
 	case b.rules[op.Name] != nil:

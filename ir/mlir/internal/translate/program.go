@@ -85,24 +85,39 @@ func resultsOrArgs[T any](args, results []T) []T {
 func (b *builder) entry(function *syntax.Op, shapes [][]int, yield func(args, results []value) []value) *ir.Graph {
 	b.op = function
 	block := b.block(function, 0)
+	args := b.arguments(function, shapes)
+	b.static = b.symbolCount == 0
+	results := yield(args, b.invoke(function, args))
+	b.op = block.Ops[len(block.Ops)-1]
+	return b.finish(results)
+}
+
+// arguments returns the values of a function's arguments. To a tolerant builder a size of -1 is a symbol.
+func (b *builder) arguments(function *syntax.Op, shapes [][]int) []value {
+	block := b.block(function, 0)
 	if shapes != nil && len(shapes) != len(block.Args) {
 		b.fail("@%s takes %d arguments, not %d", Name(function), len(block.Args), len(shapes))
 	}
 	args := make([]value, len(block.Args))
 	for i, arg := range block.Args {
-		var shape []ir.Affine
-		if shapes != nil {
-			shape = ir.Shape(shapes[i]...)
-			if !fits(shapes[i], arg.Type) {
-				panic(diag.Errorf(arg.Span, "arg%d has shape %v, but @%s takes %s", i, shapes[i], Name(function), arg.Type))
-			}
+		switch t, scalar := arg.Type.DType(); {
+		case shapes == nil:
+			args[i] = b.unknown(arg.Name, arg.Type, nil)
+		case scalar && !t.IsFloat() && len(shapes[i]) == 1:
+			b.unknown(arg.Name, arg.Type, nil)
+			args[i] = ir.Const(t, t.FromInt(int64(shapes[i][0])))
+		case !fits(shapes[i], arg.Type):
+			panic(diag.Errorf(arg.Span, "arg%d has shape %v, but @%s takes %s", i, shapes[i], Name(function), arg.Type))
+		default:
+			args[i] = b.unknown(arg.Name, arg.Type, each(shapes[i], func(size int) ir.Affine {
+				if size < 0 && b.tolerant {
+					return b.symbol()
+				}
+				return ir.Fixed(size)
+			}))
 		}
-		args[i] = b.unknown(arg.Name, arg.Type, shape)
 	}
-	b.static = b.symbolCount == 0
-	results := yield(args, b.invoke(function, args))
-	b.op = block.Ops[len(block.Ops)-1]
-	return b.finish(results)
+	return args
 }
 
 func fits(shape []int, t *syntax.Type) bool {

@@ -43,7 +43,7 @@ func (b *builder) addClosed(g *ir.Graph, s *ir.Stage, added map[*ir.Stage]bool) 
 	}
 	added[s] = true
 	isLarge := func(out ir.Output) bool { return !isSmall(out.Tensor.Shape) }
-	if len(added) > mostSettledStages || slices.ContainsFunc(s.Outputs, isLarge) || !isSmall(each(s.Loops, func(l ir.Loop) ir.Affine { return l.Hi })) {
+	if s.IsNest() || len(added) > mostSettledStages || slices.ContainsFunc(s.Outputs, isLarge) || !isSmall(each(s.Loops, func(l ir.Loop) ir.Affine { return l.Hi })) {
 		return false
 	}
 	for _, t := range s.Inputs() {

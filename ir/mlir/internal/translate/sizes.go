@@ -16,6 +16,7 @@ type sizes struct {
 	static      bool // no symbol may be made
 	symbolCount int
 	bound       map[int]ir.Affine
+	least       map[int]int          // what the loops need of each symbol
 	computed    map[ir.Key]ir.Affine // the symbols that stand for scalars
 }
 
@@ -199,6 +200,7 @@ func (b *builder) resolveGraph() {
 		for j, out := range s.Outputs {
 			out.Tensor.Shape, s.Outputs[j].Index = b.resolveAll(out.Tensor.Shape), b.resolveAll(out.Index)
 		}
+		b.resolveStatements(s)
 		g.Stages[i] = s
 	}
 }

@@ -90,11 +90,6 @@ func (b *builder) dim() []value {
 
 func (b *builder) rank() []value { return []value{number(len(shapeOf(b.array(0))))} }
 
-func (b *builder) extract() []value {
-	source := b.array(0)
-	return []value{b.load(source, b.indices(1, len(shapeOf(source))))}
-}
-
 // load returns source[index]: a plain read if the index is affine and certainly
 // in range, and otherwise a gather, which is checked.
 func (b *builder) load(source value, index []*ir.Expr) *ir.Expr {
@@ -152,11 +147,15 @@ func (b *builder) known(read *ir.Expr) *ir.Expr {
 	return read
 }
 
-// insert translates tensor.insert and memref.store.
 func (b *builder) insert() []value {
 	destination := b.array(1)
 	t, shape := describe(destination)
-	x, index := b.scalar(0, t), b.indices(2, len(shape))
+	return b.insertAt(destination, b.scalar(0, t), b.indices(2, len(shape)))
+}
+
+// insertAt replaces one element of an array.
+func (b *builder) insertAt(destination value, x *ir.Expr, index []*ir.Expr) []value {
+	shape := shapeOf(destination)
 	b.checkIndex(index, shape)
 	here := truth(true)
 	for dim, e := range index {

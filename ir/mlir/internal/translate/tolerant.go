@@ -165,15 +165,17 @@ func holdsLinalg(op *syntax.Op) bool {
 }
 
 // keepAlive adds as results the tensors that skipped ops read, and those of
-// Linalg ops that nothing reads, so that no later pass finds them dead.
+// Linalg ops and nests that nothing reads, so that no later pass finds them dead.
 func (b *builder) keepAlive(free map[*ir.Tensor]*ir.Stage) {
 	g := b.graph
 	consumers := g.Consumers()
 	isUsed := func(out ir.Output) bool { return consumers[out.Tensor] != nil || free[out.Tensor] == nil }
 	for _, s := range g.Stages {
-		if strings.Contains(s.Sources[0].Op, "linalg.") && !slices.ContainsFunc(s.Outputs, isUsed) {
+		if (s.IsNest() || strings.Contains(s.Sources[0].Op, "linalg.")) && !slices.ContainsFunc(s.Outputs, isUsed) {
 			for _, out := range s.Outputs {
-				b.escaped = append(b.escaped, out.Tensor)
+				if !s.IsNest() || out.Init != nil {
+					b.escaped = append(b.escaped, out.Tensor)
+				}
 			}
 		}
 	}

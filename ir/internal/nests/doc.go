@@ -1,0 +1,2 @@
+// Package nests rewrites loop nests without changing a bit of what they store.
+package nests
