@@ -40,6 +40,12 @@ func (s *Schedule) collect(step Step) error {
 		return errors.New("a slope is zero or not a normal number, or an offset is not finite")
 	}
 	for _, l := range lines {
+		last := l.Steps[len(l.Steps)-1].Key()
+		if s.magnifies(n, func(e *ir.Expr) bool { return e.Key() == last }, map[*ir.Tensor]bool{}) {
+			return errors.New("the value goes on to a function that jumps or ends, where no drift is small")
+		}
+	}
+	for _, l := range lines {
 		fused := ir.Apply(ir.OpFMA, l.X, l.Slope(), l.Offset)
 		s.restage(n, replace(n.Stage, func(e *ir.Expr) *ir.Expr {
 			if e.Key() == l.Steps[len(l.Steps)-1].Key() {
@@ -52,11 +58,49 @@ func (s *Schedule) collect(step Step) error {
 	return nil
 }
 
+// abrupt lists the functions that jump, or whose domain ends.
+var abrupt = []ir.Op{
+	ir.OpFloor, ir.OpCeil, ir.OpTrunc, ir.OpRound, ir.OpRoundEven, ir.OpRem, ir.OpEq, ir.OpBitcast, ir.OpAtan2,
+	ir.OpSqrt, ir.OpRsqrt, ir.OpPow, ir.OpLog, ir.OpLog2, ir.OpLog10, ir.OpLog1p, ir.OpAsin, ir.OpAcos, ir.OpAcosh, ir.OpAtanh,
+}
+
+// magnifies reports whether the last bit of some values of a node can make a
+// large difference, there or in the maps that follow. As written, (x - low) * k
+// is never below zero for x >= low, and a root or an index may count on that.
+func (s *Schedule) magnifies(n *Node, changes func(*ir.Expr) bool, seen map[*ir.Tensor]bool) (found bool) {
+	moved := map[ir.Key]bool{}
+	moves := func(e *ir.Expr) bool { return moved[e.Key()] }
+	ir.Walk(func(e *ir.Expr) {
+		follows := slices.ContainsFunc(e.Args, moves)
+		moved[e.Key()] = follows || changes(e)
+		switch {
+		case !follows:
+		case e.Op == ir.OpConvert || e.Op == ir.OpConvertU:
+			found = found || !e.Type.IsFloat() || !e.Args[0].Type.IsFloat()
+		case e.Op == ir.OpSelect: // one that chooses the value itself is taken for a kink, as in a rectifier
+			found = found || !slices.ContainsFunc(e.Args[1:], moves)
+		default:
+			found = found || slices.Contains(abrupt, e.Op)
+		}
+	}, n.Stage.Exprs()...)
+	for _, out := range n.Stage.Outputs {
+		t := out.Tensor
+		if found || seen[t] || !n.Stage.IsMap() || !moves(out.Value) {
+			continue
+		}
+		seen[t] = true
+		found = !t.Type.IsFloat() && s.isResult(t) || slices.ContainsFunc(s.readers[t], func(r *Node) bool {
+			return s.magnifies(r, func(e *ir.Expr) bool { return e.Tensor == t }, seen)
+		})
+	}
+	return found
+}
+
 // linesOf returns the longest lines in a node's values. Each starts from a
 // tensor that nothing else reads, and shares no step: a source may compute one
 // value twice, and count on the two being equal.
 func (s *Schedule) linesOf(n *Node) []*algebra.Line {
-	if s.Nodes(); n.role != ordinary || n.constant || !slices.ContainsFunc(n.inputs, s.known) || !n.Stage.IsRegular() {
+	if s.Nodes(); n.role != ordinary || n.constant || len(n.Stage.Checks) > 0 || !slices.ContainsFunc(n.inputs, s.known) || !n.Stage.IsRegular() {
 		return nil
 	}
 	uses, reads, fixed := map[ir.Key]int{}, map[*ir.Tensor]int{}, map[ir.Key]bool{}

@@ -71,6 +71,66 @@ func TestConstantsAreCollected(t *testing.T) {
 	}
 }
 
+// As written, a value at its lower bound gives exactly zero. One FMA may give a little less.
+func TestCollectingStopsShortOfAJump(t *testing.T) {
+	type value = builder.Value
+	type scalar = builder.Scalar
+	whereNotNegative := func(y value, then func(y scalar) scalar) value {
+		f := y.Func
+		zero := f.Const(ir.F32, 0)
+		return f.Map(ir.F32, func(y []scalar) scalar { return f.Select(f.Compare("oge", y[0], zero), then(y[0]), zero) }, y)
+	}
+	for _, c := range []struct {
+		name      string
+		then      func(y value) value
+		collected bool
+	}{
+		{"a root", func(y value) value { return y.Apply("math.sqrt") }, false},
+		{"a bin", func(y value) value { return y.Apply("math.floor") }, false},
+		{"a bin in a later stage", func(y value) value { t := y.Apply("math.tanh"); return t.Apply("math.floor").Add(t.Sum(1)) }, false},
+		{"a threshold", func(y value) value {
+			return whereNotNegative(y, func(scalar) scalar { return y.Func.Const(ir.F32, 1) })
+		}, false},
+		{"a rectifier", func(y value) value { return whereNotNegative(y, func(y scalar) scalar { return y }) }, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			rng, f := rand.New(rand.NewPCG(3, 4)), builder.New("main")
+			x, low := arrays.Random(rng, ir.F32, 9, 19), arrays.Random(rng, ir.F32, 19)
+			copy(x.Data, low.Data)
+			positive := func() value { return f.Dense(arrays.Random(rng, ir.F32, 19)).Apply("math.exp") }
+			g := graphOf(f.Return(c.then(f.Arg(ir.F32, 9, 19).Sub(f.Dense(low)).Div(positive()).Mul(positive()))), "")
+			eachISA(t, func(t *testing.T, target ir.Target) {
+				space := spaceOf(g, target, "")
+				plan := must(costpolicy.Choose(space))
+				if takes(plan, "collect") != c.collected {
+					t.Errorf("collected: want %v\n%s", c.collected, plan)
+				}
+				check(t, space, plan, []*ir.Array{x}, interpret(t, g, []*ir.Array{x}), toleranceOf(""))
+			})
+		})
+	}
+}
+
+func TestAnAssertionIsNotCollected(t *testing.T) {
+	g := graphOf(`func.func @main(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
+  %w = arith.constant dense<[2.0, 3.0]> : tensor<2xf32>
+  %y = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> (i, j)>],
+      iterator_types = ["parallel", "parallel"]} ins(%x, %w : tensor<3x2xf32>, tensor<2xf32>) outs(%x : tensor<3x2xf32>) {
+  ^bb0(%a: f32, %b: f32, %o: f32):
+    %0 = arith.subf %a, %b : f32
+    %1 = arith.mulf %0, %b : f32
+    %2 = arith.addf %1, %b : f32
+    %ok = arith.cmpf ole, %2, %b : f32
+    cf.assert %ok, "too large"
+    linalg.yield %b : f32
+  } -> tensor<3x2xf32>
+  return %y : tensor<3x2xf32>
+}`, "")
+	if plan := must(costpolicy.Choose(spaceOf(g, machine(ir.AVX2), ""))); takes(plan, "collect") {
+		t.Error(plan)
+	}
+}
+
 func TestCollectingNeedsTheLawsOfARing(t *testing.T) {
 	g, _ := normalized(2, func(_, _, y builder.Value) []builder.Value { return []builder.Value{y} })
 	space := must(realize.NewSpace(normal.Form(g), must(properties.Load(nil)), machine(ir.AVX2), realize.Budget{}))
