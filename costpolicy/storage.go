@@ -18,6 +18,11 @@ const (
 // chooseStorage inlines the maps that are not worth storing, collects their
 // constants, hoists what would be repeated, and splits the folds that would leave threads idle.
 func (p *planner) chooseStorage(s *realize.Schedule) {
+	for _, n := range slices.Backward(s.Nodes()) { // a map that moves into a gather has its own inputs gathered
+		if isSampled(s, n) {
+			_ = s.Do(realize.Step{Verb: "inline", Names: []string{n.Name}}) // refused unless the range check stays
+		}
+	}
 	for _, n := range s.Nodes() {
 		if n.IsOrdinary() && n.Stage.IsMap() && p.shouldInline(s, n) {
 			_ = s.Do(realize.Step{Verb: "inline", Names: []string{n.Name}}) // if it is refused, the stage is stored
@@ -34,6 +39,29 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 			_ = s.Do(realize.Step{Verb: "split", Names: []string{n.Name}, Loops: []realize.Cut{cut}}) // refused unless it merges
 		}
 	}
+}
+
+// sparse is how many elements of a map there must be for each that is gathered, before computing those alone pays.
+const sparse = 16
+
+// isSampled reports whether a few elements of a map are gathered, and at most one stage reads it otherwise.
+func isSampled(s *realize.Schedule, n *realize.Node) bool {
+	if !n.IsOrdinary() || n.IsConstant() || !n.Stage.IsMap() {
+		return false
+	}
+	gathers, reads, nodes := 0.0, 0.0, 0
+	for _, r := range s.Readers(n) {
+		ir.Walk(func(e *ir.Expr) {
+			switch nodes++; {
+			case !n.Stage.Defines(e.Tensor) || r.IsFallback():
+			case e.Op == ir.OpGather:
+				gathers += points(r.Stage)
+			default:
+				reads += points(r.Stage)
+			}
+		}, r.Stage.Exprs()...)
+	}
+	return gathers > 0 && sparse*gathers <= points(n.Stage) && reads <= points(n.Stage) && nodes <= largestInlined
 }
 
 // longFold is how many terms it takes for one element of a fold to be worth several threads.
@@ -80,7 +108,7 @@ func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) bool {
 	}
 	uses, divided := 0, false
 	for _, r := range readers {
-		if n.IsConstant() && !r.IsConstant() && len(n.Stage.Inputs()) > 0 || points(r.Stage) > points(n.Stage) {
+		if n.IsConstant() && !r.IsConstant() && len(n.Stage.Inputs()) > 0 || points(r.Stage) > points(n.Stage) || r.Gathers(n) {
 			return false
 		}
 		ir.Walk(func(e *ir.Expr) {

@@ -13,7 +13,7 @@ func (s *Schedule) inline(step Step) error {
 	switch {
 	case err != nil:
 		return err
-	case !s.canInline(n):
+	case !s.canInline(n) && !s.canGather(n):
 		return errors.New("the stage is not reconstructable where it is read")
 	case s.DefinesResult(n):
 		return errors.New("a result has to be stored")
@@ -30,14 +30,11 @@ func (s *Schedule) inline(step Step) error {
 
 // canInline reports whether n is a map that every reader could compute for itself.
 func (s *Schedule) canInline(n *Node) bool {
-	if n.role != ordinary || !n.Stage.IsMap() || len(n.Stage.Checks) > 0 || s.factsOf(n).Reconstructable == nil {
-		return false
-	}
-	gathered := false
-	for _, r := range s.Readers(n) {
-		ir.Walk(func(e *ir.Expr) { gathered = gathered || e.Op == ir.OpGather && n.Stage.Defines(e.Tensor) }, r.Stage.Exprs()...)
-	}
-	return !gathered
+	return s.isReconstructable(n) && !slices.ContainsFunc(s.Readers(n), func(r *Node) bool { return r.Gathers(n) })
+}
+
+func (s *Schedule) isReconstructable(n *Node) bool {
+	return n.role == ordinary && n.Stage.IsMap() && len(n.Stage.Checks) == 0 && s.factsOf(n).Reconstructable != nil
 }
 
 // substitute returns the reader with the values of a map in place of its reads of it.
@@ -45,10 +42,12 @@ func substitute(reader, source *ir.Stage) *ir.Stage {
 	changed := false
 	next := reader.Map(func(e *ir.Expr, bounds ir.Bounds) *ir.Expr {
 		return e.Rewrite(func(e *ir.Expr) *ir.Expr {
-			if e.Op != ir.OpRead || !source.Defines(e.Tensor) {
+			if e.Op != ir.OpRead && e.Op != ir.OpGather || !source.Defines(e.Tensor) {
 				return e
 			}
-			changed = true
+			if changed = true; e.Op == ir.OpGather {
+				return gathered(valueOf(source, e.Tensor), e.Args)
+			}
 			return source.At(e.Tensor, e.Index).Simplify(bounds)
 		})
 	})
@@ -68,8 +67,8 @@ func substitute(reader, source *ir.Stage) *ir.Stage {
 func addsProductOf(fold, source *ir.Stage) bool {
 	found := false
 	ir.Walk(func(e *ir.Expr) {
-		if _, term, ok := accumulation(e); ok && term.Op == ir.OpRead && source.Defines(term.Tensor) {
-			found = found || source.At(term.Tensor, term.Index).Op == ir.OpMul
+		if _, term, ok := accumulation(e); ok && source.Defines(term.Tensor) {
+			found = found || valueOf(source, term.Tensor).Op == ir.OpMul
 		}
 	}, fold.Exprs()...)
 	return found
