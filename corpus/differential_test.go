@@ -62,7 +62,11 @@ func interpret(ctx context.Context, p corpus.Program) (*ir.Graph, []*ir.Array, e
 	if err != nil {
 		return nil, nil, err
 	}
-	g, err := file.Graph(p.Entry, nil)
+	shapes := make([][]int, len(p.Args))
+	for i, a := range p.Args {
+		shapes[i] = a.Shape
+	}
+	g, err := file.Graph(p.Entry, shapes)
 	if err != nil {
 		return nil, nil, err
 	}

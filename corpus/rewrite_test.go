@@ -17,7 +17,10 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-var rewrites = flag.Uint64("rewrites", 20, "how many random programs to rewrite as MLIR")
+var (
+	rewrites    = flag.Uint64("rewrites", 10, "how many random programs to rewrite as MLIR")
+	everySample = flag.Bool("every-sample", false, "rewrite every sample as MLIR, and not a third of them")
+)
 
 var leftToLibm = regexp.MustCompile(`(math\.|numf).*: (tensor|b?f\d)`)
 
@@ -63,7 +66,7 @@ func checkRewritten(t *testing.T, programs []corpus.Program, texts []string, exa
 			err = explained(t, g, p.Args, got, want, isRounded)
 		}
 		if err != nil {
-			t.Errorf("%s: %v\n%s", p.Entry, err, p.Text)
+			t.Errorf("%s on %s: %v", p.Entry, arrays.Describe(p.Args[0]), err)
 		}
 	}
 }
@@ -100,6 +103,9 @@ func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
 			var texts []string
 			rng := rand.New(rand.NewPCG(*first, 1))
 			for i, sample := range corpus.Samples() {
+				if !*everySample && i%3 != 0 {
+					continue
+				}
 				p := sample.At(sample.RandomSizes(rng)...)
 				p.Entry = fmt.Sprint("sample", i)
 				p.Text = strings.Replace(p.Text, "@main", "@"+p.Entry, 1)

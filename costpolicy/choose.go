@@ -76,8 +76,7 @@ func (p *planner) store(space *realize.Space, rewrites []realize.Step) (*realize
 func points(s *ir.Stage) float64 {
 	n := 1.0
 	for l := range s.Loops {
-		lo, hi, _ := s.Bounds(l)
-		n *= float64(hi - lo + 1)
+		n *= float64(s.Length(l))
 	}
 	return n
 }
@@ -86,7 +85,7 @@ func points(s *ir.Stage) float64 {
 func elements(t *ir.Tensor) float64 {
 	n := 1.0
 	for _, size := range t.Shape {
-		n *= float64(size.Const)
+		n *= float64(size.Nominal())
 	}
 	return n
 }

@@ -95,13 +95,13 @@ func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimat
 	for i, a := range n.Accesses {
 		e.patterns[i] = e.patternOf(a)
 		if o := &k.Operands[a.Operand]; o.Home <= realize.Output && !a.Write && a.Loops&n.Reductions != 0 && len(a.Index) > 0 {
-			pitch := o.Tensor.Type.Size() * o.Tensor.Shape[o.Inner].Const
+			pitch := o.Tensor.Type.Size() * o.Tensor.Shape[o.Inner].Nominal()
 			for d, index := range slices.Backward(a.Index) {
 				if d != o.Inner && pitch%page == 0 {
 					e.aliased |= ir.LoopsOf(index) &^ n.Reductions
 				}
 				if d != o.Inner {
-					pitch *= o.Tensor.Shape[d].Const
+					pitch *= o.Tensor.Shape[d].Nominal()
 				}
 			}
 		}
@@ -133,7 +133,7 @@ func (e *estimator) patternOf(a realize.Access) pattern {
 	}
 	index := a.Index[o.Inner]
 	switch stride, _ := index.Stride(e.lane); {
-	case stride == 1 && (len(index.Terms) > 1 || index.Const%e.lanes != 0 || len(a.Index) > 1 && o.Home <= realize.Output && o.Tensor.Shape[o.Inner].Const%e.lanes != 0):
+	case stride == 1 && (len(index.Terms) > 1 || index.Const%e.lanes != 0 || len(a.Index) > 1 && o.Home <= realize.Output && o.Tensor.Shape[o.Inner].Nominal()%e.lanes != 0):
 		return straddling
 	case stride == 1:
 		return contiguous

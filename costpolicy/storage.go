@@ -83,7 +83,7 @@ func (p *planner) splitOf(schedule *realize.Schedule, n *realize.Node) (cut real
 		return cut, false // each thread has results of its own, and fills its lanes
 	}
 	for l := range s.Reductions().All {
-		if extent := s.Loops[l].Hi.Const; extent >= wanted {
+		if extent := s.Loops[l].Hi.Nominal(); extent >= wanted {
 			granule := min(256, extent/wanted) // whole vectors, where there are that many
 			return realize.Cut{Loop: l, Size: ceilDiv(ceilDiv(extent, wanted), granule) * granule}, true
 		}

@@ -77,13 +77,13 @@ func footprintOf(o *realize.Operand, a *realize.Access, extents []int) footprint
 	if len(a.Index) == 0 {
 		return footprint{}
 	}
-	run, rows, pitch := reach(a.Index[o.Inner], extents, o.Tensor.Shape[o.Inner].Const, true)*size, 1.0, float64(o.Tensor.Shape[o.Inner].Const)*size
+	run, rows, pitch := reach(a.Index[o.Inner], extents, o.Tensor.Shape[o.Inner].Nominal(), true)*size, 1.0, float64(o.Tensor.Shape[o.Inner].Nominal())*size
 	dense := o.Home >= realize.Private
 	for d, index := range slices.Backward(a.Index) {
 		if d == o.Inner {
 			continue
 		}
-		n := reach(index, extents, o.Tensor.Shape[d].Const, false)
+		n := reach(index, extents, o.Tensor.Shape[d].Nominal(), false)
 		switch {
 		case rows == 1 && (run >= pitch || dense):
 			run *= n
@@ -91,7 +91,7 @@ func footprintOf(o *realize.Operand, a *realize.Access, extents []int) footprint
 			rows *= n
 		}
 		if rows == 1 {
-			pitch *= float64(o.Tensor.Shape[d].Const)
+			pitch *= float64(o.Tensor.Shape[d].Nominal())
 		}
 	}
 	run = math.Ceil(run/cacheLine) * cacheLine

@@ -236,6 +236,38 @@ func (a Affine) EachVar(visit func(id int)) {
 	}
 }
 
+// EachSymbol calls visit for each occurrence of a symbol in a.
+func (a Affine) EachSymbol(visit func(id int)) {
+	for _, t := range a.Terms {
+		if t.Of != nil {
+			t.Of.EachSymbol(visit)
+		} else if t.Kind == TermSymbol {
+			visit(t.ID)
+		}
+	}
+}
+
+// nominalSize is beyond the first cache as a matrix, and divides into every usual register tile.
+const nominalSize = 480
+
+// Nominally returns a with the value that costs assume in place of each symbol.
+func (a Affine) Nominally() Affine {
+	return a.Replace(func(kind TermKind, id int) Affine {
+		if kind == TermSymbol {
+			return Fixed(nominalSize)
+		}
+		return Var(id)
+	})
+}
+
+// Nominal returns a size as costs see it. One with symbols is at least 2, since it need not be 1.
+func (a Affine) Nominal() int {
+	if a.IsFixed() {
+		return a.Const
+	}
+	return max(a.Nominally().Const, 2)
+}
+
 // Stride returns how much a grows with variable id. It is not linear, and has
 // no stride, if the variable stands inside a quotient or remainder.
 func (a Affine) Stride(id int) (stride int, linear bool) {

@@ -17,11 +17,11 @@ type Tensor struct {
 	Elided bool   // a constant whose elements the source left out
 }
 
-// Sizes returns the shape, and whether it is free of symbols.
+// Sizes returns the [Affine.Nominal] shape, and whether it is free of symbols.
 func (t *Tensor) Sizes() (sizes []int, static bool) {
 	sizes, static = make([]int, len(t.Shape)), true
 	for i, size := range t.Shape {
-		sizes[i], static = size.Const, static && size.IsFixed()
+		sizes[i], static = size.Nominal(), static && size.IsFixed()
 	}
 	return sizes, static
 }
@@ -110,6 +110,14 @@ func (s *Stage) Bounds(id int) (lo, hi int, ok bool) {
 	lo, _, loKnown := s.Loops[id].Lo.Range(s.Bounds)
 	_, hi, hiKnown := s.Loops[id].Hi.Range(s.Bounds)
 	return lo, hi - 1, loKnown && hiKnown && lo < hi
+}
+
+// Length returns how many values a loop variable takes, as costs see it.
+func (s *Stage) Length(id int) int {
+	if lo, hi, known := s.Bounds(id); known || s.Loops[id].Hi.IsFixed() {
+		return hi - lo + 1
+	}
+	return s.Loops[id].Hi.Nominal()
 }
 
 // AllLoops returns the set of the stage's loops.

@@ -82,6 +82,9 @@ func generate(p *loop.Program, target ir.Target, keepInsts bool) (*generated, er
 	if isa := target.ISA; isa != ir.AVX2 && isa != ir.AVX512 {
 		return nil, fmt.Errorf("unknown instruction set %q", isa)
 	}
+	if p.Symbols > 0 {
+		return nil, fmt.Errorf("%s has sizes that are not known, and machine code needs them", p.Name)
+	}
 	if err := p.Verify(); err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 // loops and hand values over in registers. It does not change.
 type Body struct {
 	Name       string
-	Extents    []int
+	Extents    []int // nominal, where a size is dynamic
 	Reductions ir.LoopSet
 	MaxLanes   int    // how many values of its widest type fit a register
 	Work       []Work // its arithmetic
@@ -25,6 +25,7 @@ type Body struct {
 	// StreamLoop is the loop that runs one block at a time, or -1.
 	StreamLoop int
 
+	sizes      []ir.Affine // of the loops
 	members    []*Node
 	role       role
 	irregular  bool       // a stage that runs as written, with no loops to arrange
@@ -76,7 +77,8 @@ func (s *Schedule) bodyOf(n *Node) *Body {
 		}
 		return b
 	}
-	b.Extents, b.free, b.tileable = extentsOf(n.Stage), n.Stage.AllLoops(), n.Stage.AllLoops()
+	b.sizes = sizesOf(n.Stage)
+	b.Extents, b.free, b.tileable = nominal(b.sizes), n.Stage.AllLoops(), n.Stage.AllLoops()
 	b.source.Span = n.Stage.Span()
 	s.absorb(b, n, ir.Vars(len(b.Extents)))
 	if n.role == asWritten && n.axis >= 0 {

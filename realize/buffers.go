@@ -101,7 +101,9 @@ const aliasingRow = 1024
 func (k *Kernel) tileSizes(o Operand) []int {
 	sizes := make([]int, len(o.spans))
 	for d, s := range o.spans {
-		sizes[d] = s.length(o.Tensor.Shape[d].Const)
+		if sizes[d] = s.length(reach(o.Tensor.Shape[d])); s.isEndless() {
+			sizes[d] = o.Tensor.Shape[d].Nominal()
+		}
 	}
 	if line := cacheLine / o.Tensor.Type.Size(); len(sizes) > 1 && sizes[o.Inner] > line {
 		if sizes[o.Inner] = roundUp(sizes[o.Inner], line); sizes[o.Inner]*o.Tensor.Type.Size()%aliasingRow == 0 {

@@ -152,7 +152,7 @@ func (b *Body) selects(e *ir.Expr) bool {
 	if e.Op != ir.OpGuard || loops.Len() != 1 || loops&b.Reductions != 0 || e.Args[1].Op == ir.OpConst {
 		return false
 	}
-	return b.Extents[bits.TrailingZeros64(uint64(loops))] <= longestSelector && (e.Args[0].Loops()|e.Args[1].Loops()).Len() > 1
+	return reach(b.sizes[bits.TrailingZeros64(uint64(loops))]) <= longestSelector && (e.Args[0].Loops()|e.Args[1].Loops()).Len() > 1
 }
 
 func (b *Body) count(w Work) {
@@ -166,7 +166,7 @@ func (b *Body) count(w Work) {
 // mapBody returns the body that stores value, which is over t's own coordinates, throughout t.
 func (s *Schedule) mapBody(t *ir.Tensor, value *ir.Expr) *Body {
 	extents, _ := t.Sizes()
-	b := &Body{Name: t.Name, Extents: extents, StreamLoop: -1}
+	b := &Body{Name: t.Name, Extents: extents, sizes: t.Shape, StreamLoop: -1}
 	b.free, b.tileable = b.parallel(), b.parallel()
 	b.source.Points = []emit.Write{{Tensor: t, Index: ir.Vars(len(extents)), Value: value}}
 	s.describe(b)

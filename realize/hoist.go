@@ -68,22 +68,22 @@ func (s *Schedule) isRepeated(n *Node, e *ir.Expr) bool {
 		return false
 	}
 	_, shape, _ := ownDomain(n.Stage, e, n.axis)
-	return volume(shape)*fewestRepeats <= volume(extentsOf(n.Stage))
+	return volume(nominal(shape))*fewestRepeats <= volume(nominal(sizesOf(n.Stage)))
 }
 
 // ownDomain restates e over the fewest variables. It returns e in them, their
 // extents, and their values in the stage's loops. Loops that only occur
 // together, as the position and the window do in 2*y + k, become one variable.
 // The loop keep is merged with no other.
-func ownDomain(s *ir.Stage, e *ir.Expr, keep int) (value *ir.Expr, shape []int, index []ir.Affine) {
+func ownDomain(s *ir.Stage, e *ir.Expr, keep int) (value *ir.Expr, shape, index []ir.Affine) {
 	var indices []ir.Affine
 	ir.Walk(func(e *ir.Expr) { indices = append(indices, e.Index...) }, e)
-	extents, combined, loops := extentsOf(s), ir.Vars(len(s.Loops)), e.Loops()
+	extents, combined, loops := sizesOf(s), ir.Vars(len(s.Loops)), e.Loops()
 	for outer := range e.Loops().All {
 		for inner := range loops.All {
-			if ratio := ratioOf(indices, outer, inner); inner != outer && outer != keep && inner != keep && 0 < ratio && ratio <= extents[inner] {
+			if ratio := ratioOf(indices, outer, inner); inner != outer && outer != keep && inner != keep && 0 < ratio && ratio <= extents[inner].Const && !isDynamic(extents[inner], extents[outer]) {
 				combined[inner] = combined[inner].Add(combined[outer].Times(ratio))
-				extents[inner] += ratio * (extents[outer] - 1)
+				extents[inner] = extents[inner].Plus(ratio * (extents[outer].Const - 1))
 				loops &^= 1 << outer
 				break
 			}
@@ -119,7 +119,7 @@ func ratioOf(indices []ir.Affine, outer, inner int) int {
 // summary, where they compute the same.
 func (s *Schedule) extract(n *Node, e *ir.Expr) {
 	value, shape, index := ownDomain(n.Stage, e, n.axis)
-	t := &ir.Tensor{Name: s.freshName(n.Name + ".term"), Type: e.Type, Shape: ir.Shape(shape...)}
+	t := &ir.Tensor{Name: s.freshName(n.Name + ".term"), Type: e.Type, Shape: shape}
 	part := &Node{Stage: ir.NewMap(t, value, n.Stage.Sources...), axis: -1}
 	inStream := func(t *ir.Tensor) bool { return s.producer[t] != nil && s.producer[t].rewrite == n.rewrite }
 	if n.role == blockwise && slices.ContainsFunc(part.Stage.Inputs(), inStream) {
@@ -205,14 +205,6 @@ func loopsByAppearance(e *ir.Expr) []int {
 		}
 	}, e)
 	return loops
-}
-
-func extentsOf(s *ir.Stage) []int {
-	extents := make([]int, len(s.Loops))
-	for l, loop := range s.Loops {
-		extents[l] = loop.Hi.Const
-	}
-	return extents
 }
 
 func volume(extents []int) int {

@@ -112,7 +112,7 @@ func correspond(b *Body, stage *ir.Stage, own *Body) []ir.Affine {
 			for d, a := range mine.Index {
 				l, plain := a.AsVar()
 				m, alsoPlain := their.Index[d].AsVar()
-				if plain && alsoPlain && vars[l].IsFixed() && !taken.Has(m) && own.Extents[l] == b.Extents[m] {
+				if plain && alsoPlain && vars[l].IsFixed() && !taken.Has(m) && own.sizes[l].Equal(b.sizes[m]) {
 					vars[l], taken = ir.Var(m), taken|1<<m
 				}
 			}
@@ -121,7 +121,7 @@ func correspond(b *Body, stage *ir.Stage, own *Body) []ir.Affine {
 	// One loop that is left over on each side can only be the other's.
 	left, spare := slices.IndexFunc(vars, ir.Affine.IsFixed), (b.parallel()|b.Reductions)&^taken
 	for m := range spare.All {
-		if left >= 0 && taken != 0 && spare.Len() == 1 && b.Folds > 0 && !stage.IsMap() && own.Extents[left] == b.Extents[m] {
+		if left >= 0 && taken != 0 && spare.Len() == 1 && b.Folds > 0 && !stage.IsMap() && own.sizes[left].Equal(b.sizes[m]) {
 			vars[left], taken = ir.Var(m), taken|spare
 		}
 	}

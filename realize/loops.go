@@ -27,7 +27,15 @@ func (s *Schedule) Loops() *loop.Program {
 	for i, port := range g.Results {
 		w.declare(port.Tensor, loop.Result, i)
 	}
-	shared := s.sharedBuffers(kernels)
+	for _, stage := range g.Stages {
+		w.program.Symbols = max(w.program.Symbols, symbolsOf(stage))
+	}
+	shared := slices.DeleteFunc(s.sharedBuffers(kernels), func(b lifetime) bool {
+		if isDynamic(b.tensor.Shape...) {
+			w.declare(b.tensor, loop.Shared, 0)
+		}
+		return isDynamic(b.tensor.Shape...)
+	})
 	w.program.SharedBytes = placeTightly(shared)
 	for _, b := range shared {
 		w.declare(b.tensor, loop.Shared, b.offset).Buffer.Len = b.bytes / b.tensor.Type.Size()
@@ -61,10 +69,14 @@ func (w *writer) newBuffer(t *ir.Tensor, length int, kind loop.BufferKind, place
 
 // declare gives a tensor a buffer that holds all of it.
 func (w *writer) declare(t *ir.Tensor, kind loop.BufferKind, place int) *emit.View {
-	sizes, _ := t.Sizes()
-	steps, length := strides(sizes, w.schedule.innerOf(t))
-	w.views[t] = &emit.View{Buffer: w.newBuffer(t, length, kind, place), Strides: steps}
-	return w.views[t]
+	v := denseView(t.Shape, w.schedule.innerOf(t))
+	if v.Buffer, w.views[t] = w.newBuffer(t, elements(t), kind, place), v; isDynamic(t.Shape...) {
+		v.Buffer.Len, v.Buffer.Shape = 0, t.Shape
+		for _, size := range t.Shape {
+			size.EachSymbol(func(id int) { w.program.Symbols = max(w.program.Symbols, id+1) })
+		}
+	}
+	return v
 }
 
 // view returns the view of a whole tensor. Constants, and what the prologue
@@ -143,8 +155,8 @@ func (t *tileWriter) inOrder(stage *ir.Stage) {
 		if out.Init != nil {
 			fill := newNest(t.schedule.mapBody(out.Tensor, out.Init))
 			fill.code.Span = stage.Span()
-			for _, extent := range fill.Extents {
-				fill.spans = append(fill.spans, whole(extent))
+			for _, size := range fill.sizes {
+				fill.spans = append(fill.spans, whole(reach(size)))
 			}
 			t.nest(fill, nil)
 		}

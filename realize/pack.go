@@ -140,7 +140,7 @@ func (k *Kernel) panelWidth(n *Nest, operand int) int {
 		}
 	}
 	sp := n.spans[n.Lane]
-	if sp.lo%width != 0 || sp.step%width != 0 || width >= n.Extents[n.Lane] {
+	if sp.lo%width != 0 || sp.step%width != 0 || width >= n.Extents[n.Lane] || k.isOpen(sp, n.sizes[n.Lane]) {
 		return 0
 	}
 	return width

@@ -14,6 +14,9 @@ import (
 // otherwise that of the next block or tile.
 func (k *Kernel) Prefetch(n *Nest, operand int) error {
 	o := k.Operands[operand]
+	if k.isDynamic() {
+		return errDynamic
+	}
 	if o.Home == Private || n.irregular || len(o.Tensor.Shape) == 0 || slices.Contains(n.prefetches, o.Tensor) {
 		return errors.New("only an operand in memory is prefetched, and only once")
 	}

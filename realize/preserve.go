@@ -56,7 +56,9 @@ func (s *Schedule) isNotPositive(n *Node, e *ir.Expr) bool {
 // rangesOf returns what a body preserves of its gathers' indices and its integer divisors.
 func (d *derived) rangesOf(b *Body) map[ir.Key]properties.Interval {
 	ranges := map[ir.Key]properties.Interval{}
-	bounds := func(l int) (lo, hi int, ok bool) { return 0, b.Extents[l] - 1, b.Extents[l] > 0 }
+	bounds := func(l int) (lo, hi int, ok bool) {
+		return 0, b.Extents[l] - 1, b.Extents[l] > 0 && b.sizes[l].IsFixed()
+	}
 	ir.Walk(func(e *ir.Expr) {
 		checked := e.Args
 		if slices.Contains(divisions, e.Op) && !e.Type.IsFloat() {

@@ -177,7 +177,7 @@ func (n *Node) unit() []*Node {
 // isConstant reports whether a node can run at compile time. Its producers have been asked.
 func (s *Schedule) isConstant(n *Node) bool {
 	return n.role == ordinary && len(n.Stage.Checks) == 0 && !s.DefinesResult(n) &&
-		!slices.ContainsFunc(n.inputs, func(t *ir.Tensor) bool { return !s.known(t) })
+		!slices.ContainsFunc(n.inputs, func(t *ir.Tensor) bool { return !s.known(t) }) && symbolsOf(n.Stage) == 0
 }
 
 // known reports whether a tensor's elements exist at compile time.

@@ -53,7 +53,7 @@ func (b *Body) Allows(shape Shape) error {
 		}
 		for _, inner := range shape.Order[i+1:] {
 			// Unrolling a loop moves its copies inside the loops that are not unrolled whole.
-			jumps := inner < l || shape.Unroll[l] > 1 && shape.Unroll[inner] < b.Extents[inner]
+			jumps := inner < l || shape.Unroll[l] > 1 && shape.Unroll[inner] < reach(b.sizes[inner])
 			if jumps && b.Reductions.Has(l) == b.Reductions.Has(inner) && (!b.free.Has(l) || !b.free.Has(inner)) {
 				return fmt.Errorf("d%d and d%d are not reorderable under this contract", l, inner)
 			}

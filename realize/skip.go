@@ -52,7 +52,7 @@ func (k *Kernel) MaskedShare() float64 {
 		for l, extent := range m.nest.Extents {
 			point[l] = random.IntN(max(extent, 1))
 		}
-		if slices.ContainsFunc(m.guard.Index, func(c ir.Affine) bool { return c.Eval(point) < 0 }) != m.holds {
+		if slices.ContainsFunc(m.guard.Index, func(c ir.Affine) bool { return c.Nominally().Eval(point) < 0 }) != m.holds {
 			masked++
 		}
 	}
@@ -216,11 +216,15 @@ func (t *tileWriter) unlessMasked(block func()) {
 	}
 	ranges := make([]emit.Range, len(m.nest.spans))
 	for l, s := range m.nest.spans {
-		ranges[l] = t.rangeOf(s, m.nest.Extents[l])
+		ranges[l] = t.rangeOf(s, m.nest.sizes[l])
 	}
 	least := func(a ir.Affine) ir.Affine {
 		sum := ir.Fixed(a.Const)
 		for _, term := range a.Terms {
+			if term.Kind != ir.TermVar { // it is made of symbols
+				sum = sum.Add(ir.Affine{Terms: []ir.Term{term}})
+				continue
+			}
 			end := ranges[term.ID].Lo
 			if term.Coef < 0 {
 				end = end.Add(ranges[term.ID].Size).Plus(-1)
@@ -250,7 +254,7 @@ func (t *tileWriter) unlessMasked(block func()) {
 				o.Inner = t.kernel.Operands[i].Inner
 			}
 			for d, size := range o.Tensor.Shape {
-				o.spans = append(o.spans, Access{Index: r.read.Index}.spanOf(d, r.nest.spans, size.Const))
+				o.spans = append(o.spans, Access{Index: r.read.Index}.spanOf(d, r.nest.spans, reach(size)))
 			}
 			t.checkFinite(o)
 		}

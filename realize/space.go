@@ -43,20 +43,13 @@ type Space struct {
 	edges func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage)
 }
 
-// NewSpace returns the plans of a graph in normal form. Its shapes must be static.
+// NewSpace returns the plans of a graph in normal form. Its sizes may be symbols.
 func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget Budget) (*Space, error) {
 	if len(g.Skipped) > 0 {
 		return nil, diag.Errorf(g.Skipped[0].Source.Span, "cannot compile %s: %s", g.Skipped[0].Source.Op, g.Skipped[0].Reason)
 	}
 	for _, s := range g.Stages {
-		tensors := s.Inputs()
-		for _, out := range s.Outputs {
-			tensors = append(tensors, out.Tensor)
-		}
-		for _, t := range tensors {
-			if _, static := t.Sizes(); !static {
-				return nil, diag.Errorf(s.Span(), "cannot compile %s, whose size is not known", t).WithHint("give inputs, so that it is")
-			}
+		for _, t := range s.Inputs() {
 			if t.Elided && t.Data == nil {
 				return nil, diag.Errorf(s.Span(), "cannot compile without the elided constant %s", t)
 			}

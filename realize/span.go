@@ -22,6 +22,9 @@ func (k *Kernel) piece(axis int) span {
 	return span{axis, size, 0, size - 1}
 }
 
+// isEndless reports whether the span is all of a dynamic size.
+func (a span) isEndless() bool { return a.hi == endless-1 }
+
 // length returns the most indices that the span covers.
 func (a span) length(extent int) int { return max(min(a.hi-a.lo+1, extent), 0) }
 
@@ -60,7 +63,9 @@ func follow(index ir.Affine, loops []span) (sum span, ok bool) {
 		var s span
 		switch t.Kind {
 		case ir.TermVar:
-			s = loops[t.ID]
+			if s = loops[t.ID]; s.isEndless() {
+				return sum, false
+			}
 		case ir.TermMod:
 			s = whole(t.By)
 		case ir.TermFloorDiv:

@@ -26,6 +26,8 @@ func (s *Schedule) split(step Step) error {
 	switch {
 	case n.role != ordinary || merge == nil || !reductions.Has(cut.Loop) || len(stage.Checks) > 0 || len(stage.Loops) == ir.MaxLoops:
 		return fmt.Errorf("the stage is not mergeable along d%d", cut.Loop)
+	case isDynamic(stage.Loops[cut.Loop].Hi):
+		return errDynamic
 	case !merge.Exact && !s.space.Budget.contractOf(n.Stage).Reorders():
 		return errors.New("merging changes the rounding, which this contract forbids")
 	case reductions&(1<<cut.Loop-1) != 0 && reductions&^s.bodyOf(n).free != 0:

@@ -16,6 +16,8 @@ import (
 func (k *Kernel) Spread(size int) error {
 	r := k.summary()
 	switch {
+	case k.isDynamic():
+		return errDynamic
 	case r == nil || r.join == nil || k.skips:
 		return errors.New("only a summary whose states are mergeable is spread, and not one that skips blocks")
 	case slices.ContainsFunc(k.Operands, func(o Operand) bool { return o.Home == Output && k.Nests[o.writer].phase <= eachBlock }):

@@ -142,12 +142,12 @@ func (k *Kernel) infer(n *Nest) {
 		owed = owed || o.Home == Output
 		for d, index := range a.Index {
 			if l, plain := index.AsVar(); plain {
-				n.spans[l] = n.spans[l].union(o.spans[d], n.Extents[l])
+				n.spans[l] = n.spans[l].union(o.spans[d], reach(n.sizes[l]))
 			}
 		}
 	}
-	for l, extent := range n.Extents {
-		switch {
+	for l, size := range n.sizes {
+		switch extent := reach(size); {
 		case l == n.StreamLoop:
 			n.spans[l] = k.piece(StreamAxis)
 		case !n.Tileable().Has(l):
@@ -162,7 +162,7 @@ func (k *Kernel) infer(n *Nest) {
 			continue
 		}
 		for d, size := range o.Tensor.Shape {
-			o.spans[d] = o.spans[d].union(a.spanOf(d, n.spans, size.Const), size.Const)
+			o.spans[d] = o.spans[d].union(a.spanOf(d, n.spans, reach(size)), reach(size))
 		}
 	}
 }
@@ -170,11 +170,11 @@ func (k *Kernel) infer(n *Nest) {
 // share returns the part of a loop that falls to one tile.
 func (k *Kernel) share(n *Nest, loop int) span {
 	for i, c := range k.Grid {
-		if n.Classes[loop] == c.Loop && n.Extents[loop] == k.axis(i).extent {
+		if n.Classes[loop] == c.Loop && n.sizes[loop].Equal(k.axisSize(i)) {
 			return k.piece(i)
 		}
 	}
-	return whole(n.Extents[loop])
+	return whole(reach(n.sizes[loop]))
 }
 
 func (k *Kernel) phaseOf(n *Nest, earlier []*Nest) nestPhase {

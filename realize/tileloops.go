@@ -19,6 +19,7 @@ import (
 type tileWriter struct {
 	*writer
 	kernel     *Kernel
+	counts     []ir.Affine // of the pieces along each axis of the grid
 	task       ir.Affine
 	piece      map[int]ir.Affine // which piece of each axis this is
 	firstBlock ir.Affine
@@ -35,7 +36,15 @@ func (w *writer) write(k *Kernel) loop.Block {
 		return w.writeNest(k)
 	}
 	t := &tileWriter{writer: w, kernel: k, private: map[privateKey]*loop.Buffer{}}
-	buffers := k.privateBuffers()
+	buffers := slices.DeleteFunc(k.privateBuffers(), func(b lifetime) bool {
+		i := k.operandOf(b.tensor)
+		if i < 0 || !slices.ContainsFunc(k.Operands[i].spans, span.isEndless) {
+			return false
+		}
+		buffer := w.newBuffer(b.tensor, 0, loop.Private, 0)
+		buffer.Shape, t.private[privateKey{b.tensor, b.previous}] = k.tileShape(k.Operands[i]), buffer
+		return true
+	})
 	lengths := map[*ir.Tensor]int{}
 	for _, b := range buffers {
 		lengths[b.tensor] = b.bytes / b.tensor.Type.Size()
@@ -44,24 +53,35 @@ func (w *writer) write(k *Kernel) loop.Block {
 	for _, b := range buffers {
 		t.private[privateKey{b.tensor, b.previous}] = w.newBuffer(b.tensor, lengths[b.tensor], loop.Private, b.offset)
 	}
-	return w.Block(func() {
+	code := w.Block(func() {
+		for i := range k.Grid {
+			t.counts = append(t.counts, t.count(i))
+		}
 		if k.Parts() > 1 {
 			parts := t.parts()
 			parts.Parallel, parts.Label = true, k.label()+" in parts"
 		}
-		tiles := w.For(ir.Affine{}, ir.Fixed(k.Tasks()), func(task ir.Affine) {
+		tasks := ir.Fixed(1)
+		for _, count := range t.counts {
+			tasks = w.Times(tasks, count)
+		}
+		tiles := w.For(ir.Affine{}, tasks, func(task ir.Affine) {
 			t.task, t.piece = task, t.pieces(task)
 			t.tile()
 		})
 		tiles.Parallel, tiles.Label = true, k.label()
 	})
+	if isDynamic(t.counts...) { // the variables that count the tiles are in one statement with them
+		return loop.Block{&loop.If{Then: code}}
+	}
+	return code
 }
 
 // pieces returns the place of a task in the grid.
 func (t *tileWriter) pieces(task ir.Affine) map[int]ir.Affine {
 	pieces := map[int]ir.Affine{}
 	for i := range slices.Backward(t.kernel.Grid) {
-		pieces[i], task = t.Name(task.Mod(t.kernel.Pieces(i))), task.FloorDiv(t.kernel.Pieces(i))
+		task, pieces[i] = t.DivMod(task, t.counts[i])
 	}
 	return pieces
 }
@@ -88,6 +108,11 @@ func (t *tileWriter) tile() {
 	}
 	t.phase(afterBlocks)
 	if applied := t.kernel.summary(); applied != nil {
+		if t.kernel.Streamed() != nil {
+			for _, conds := range t.schedule.uncovered(applied, t.kernel.axisSize(StreamAxis), t.kernel.Block) {
+				t.If(conds, func() { t.SetFlag(t.flag(), 1) })
+			}
+		}
 		t.guard(applied, t.foldsAsWritten)
 	}
 	t.phase(lastly)
@@ -117,7 +142,7 @@ func (t *tileWriter) phase(p nestPhase) {
 }
 
 func (t *tileWriter) blocks(body func()) {
-	t.For(ir.Affine{}, ir.Fixed(t.kernel.Pieces(StreamAxis)), func(block ir.Affine) {
+	t.For(ir.Affine{}, t.count(StreamAxis), func(block ir.Affine) {
 		t.piece[StreamAxis] = block
 		body()
 	})
@@ -153,14 +178,14 @@ func (t *tileWriter) nest(n *Nest, special func(*ir.Tensor) *emit.View) {
 			Registers: t.schedule.space.Target.ISA.Registers(), Bypass: n.bypass,
 		}
 		for l, s := range n.spans {
-			if e.Ranges = append(e.Ranges, t.rangeOf(s, n.Extents[l])); !n.Reductions.Has(l) && slices.Max(e.Ranges[l].Sizes) == 0 {
+			if e.Ranges = append(e.Ranges, t.rangeOf(s, n.sizes[l])); !n.Reductions.Has(l) && slices.Equal(e.Ranges[l].Sizes, []int{0}) {
 				return
 			}
 		}
 		if n.PerBlock() {
 			e.Blocked = n.StreamLoop >= 0 && n.merges && n.Reductions&^n.free == 0
 			if e.First = t.firstBlock.Sub(t.piece[StreamAxis]); n.lastOnly {
-				e.Last = t.piece[StreamAxis].Plus(1 - t.kernel.Pieces(StreamAxis))
+				e.Last = t.piece[StreamAxis].Plus(1).Sub(t.count(StreamAxis))
 			}
 		}
 		// Views are made here, where the variables that they define are visible throughout the nest.
@@ -195,8 +220,8 @@ func (t *tileWriter) viewOf(x *ir.Tensor, previous bool) *emit.View {
 		return t.view(x)
 	}
 	o := t.kernel.Operands[t.kernel.operandOf(x)]
-	v := &emit.View{Buffer: buffer}
-	v.Strides, _ = strides(t.kernel.tileSizes(o), o.Inner)
+	v := denseView(t.kernel.tileShape(o), o.Inner)
+	v.Buffer = buffer
 	for _, s := range o.spans {
 		v.Origin = append(v.Origin, t.start(s))
 	}
@@ -212,7 +237,11 @@ func (t *tileWriter) start(s span) ir.Affine {
 }
 
 // rangeOf returns the indices of a span in the current piece, and every length that they have in some piece.
-func (t *tileWriter) rangeOf(s span, extent int) emit.Range {
+func (t *tileWriter) rangeOf(s span, size ir.Affine) emit.Range {
+	if t.kernel.isOpen(s, size) {
+		return t.openRange(s, size)
+	}
+	extent := size.Const
 	if s.axis == NoAxis {
 		n := s.length(extent)
 		return emit.Range{Lo: t.start(s), Size: ir.Fixed(n), Sizes: []int{n}}

@@ -14,9 +14,11 @@ type Unit struct {
 	Block int
 	// Stages run once, afterwards.
 	Stages []*ir.Stage
-	// If an element of Finite is not, Fallback defines its outputs again.
-	Finite   []*ir.Tensor
-	Fallback []*ir.Stage
+	// Fallback defines its outputs again if an element of Finite is not, or if
+	// every condition in one list of Uncovered is >= 0.
+	Uncovered [][]ir.Affine
+	Finite    []*ir.Tensor
+	Fallback  []*ir.Stage
 }
 
 // AfterLaws returns the program as the laws of a complete schedule leave it,
@@ -43,6 +45,9 @@ func (s *Schedule) AfterLaws() (g *ir.Graph, units []Unit, err error) {
 			u.Steps, u.Axes = append(u.Steps, n.Stage), append(u.Axes, n.axis)
 		case asWritten:
 			u.Finite, u.Fallback, u.Block = n.rewrite.finite, append(u.Fallback, n.Stage), s.kernelOf(n.Name).Block
+			if n.axis >= 0 {
+				u.Uncovered = early.uncovered(n.rewrite, n.Stage.Loops[n.axis].Hi, u.Block)
+			}
 		default:
 			u.Stages = append(u.Stages, n.Stage)
 		}

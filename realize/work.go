@@ -25,8 +25,7 @@ func (s *Schedule) Work() (flops, bytes float64) {
 func operationsOf(stage *ir.Stage) (flops float64) {
 	points := 1.0
 	for l := range stage.Loops {
-		lo, hi, _ := stage.Bounds(l)
-		points *= float64(hi - lo + 1)
+		points *= float64(stage.Length(l))
 	}
 	count := func(value *ir.Expr, points float64) {
 		ir.Walk(func(e *ir.Expr) {

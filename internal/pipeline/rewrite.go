@@ -10,6 +10,7 @@ import (
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/lower/tomlir"
 	"github.com/lawloom/lawloom/properties"
@@ -39,11 +40,6 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 		if r.Rewritten && form == ToLinalg {
 			return mlir.Code{}, errors.New("the laws have been applied already")
 		}
-		for _, port := range r.Graph.Args {
-			if _, static := port.Tensor.Sizes(); !static {
-				return mlir.Code{}, errors.New("a size is dynamic")
-			}
-		}
 		b := &build{Options: options, graph: r.Graph}
 		if r.Rewritten && b.budget().Drift.Reorders() { // the drift budget has been spent
 			b.Drift, _ = properties.ParseContract("reorder")
@@ -52,7 +48,7 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 			return mlir.Code{}, fatal
 		}
 		if form == ToLoops {
-			return tomlir.Loops(r, b.schedule.Loops(), options.Target.Threads)
+			return b.loopsAsMLIR(r)
 		}
 		return b.linalg(r)
 	})
@@ -60,6 +56,15 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 		return nil, nil, err
 	}
 	return text, remarks, nil
+}
+
+func (b *build) loopsAsMLIR(r *mlir.Region) (mlir.Code, error) {
+	program := b.schedule.Loops()
+	grows := func(buffer *loop.Buffer) bool { return buffer.Shape != nil && buffer.Kind >= loop.Shared }
+	if b.space.Budget.Memory > 0 && slices.ContainsFunc(program.Buffers, grows) {
+		return mlir.Code{}, errors.New("the workspace would grow with a dynamic size, and so might pass the memory budget")
+	}
+	return tomlir.Loops(r, program, b.Target.Threads)
 }
 
 func (b *build) linalg(r *mlir.Region) (mlir.Code, error) {

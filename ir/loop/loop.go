@@ -11,6 +11,8 @@
 package loop
 
 import (
+	"slices"
+
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -19,6 +21,9 @@ import (
 type Program struct {
 	Name    string
 	Buffers []*Buffer
+	// Symbols is how many sizes are known only at run time: ir.Symbol(n) may stand
+	// wherever a variable may. Only a program without any becomes machine code.
+	Symbols int
 
 	// Prologue runs once, at compile time, and fills the Packed buffers from
 	// the Constant ones. Body runs on each call. The statements of each are
@@ -34,7 +39,10 @@ type Buffer struct {
 	Name string
 	Type ir.DType
 	Len  int
-	Kind BufferKind
+	// Shape is not nil if the length is known only at run time: it is then the
+	// product of these sizes, and the buffer lies in no arena.
+	Shape []ir.Affine
+	Kind  BufferKind
 	// Place is the position of an Argument or Result, or the offset of a Shared
 	// or Private buffer in its arena: a multiple of 64 bytes. Buffers of one
 	// arena may overlap when they are not needed at the same time.
@@ -101,13 +109,26 @@ type Access struct {
 	Buffer *Buffer
 	Offset ir.Affine
 	Stride int
-	Mask   *Value // an I1, or nil for all lanes
+	Mask   *Value   // an I1, or nil for all lanes
+	Scaled []Scaled // further terms of the position, in a program with symbols
+}
+
+// A Scaled is (Offset + lane*Stride) times some sizes.
+type Scaled struct {
+	Offset ir.Affine
+	Stride int
+	By     []ir.Affine
+}
+
+// IsEven reports whether Stride is all that lies between one lane's element and the next.
+func (a Access) IsEven() bool {
+	return !slices.ContainsFunc(a.Scaled, func(s Scaled) bool { return s.Stride != 0 })
 }
 
 // A Let defines an index variable from one or more expressions.
 type Let struct {
 	Var int
-	Op  ir.Op // OpMin or OpMax
+	Op  ir.Op // OpMin or OpMax; in a program with symbols, also OpMul, OpDivU or OpRemU
 	Of  []ir.Affine
 }
 

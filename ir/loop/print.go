@@ -27,7 +27,11 @@ func (p *Program) String() string {
 		if b.Kind != Constant && b.Kind != Packed {
 			place = fmt.Sprintf(" at %d", b.Place)
 		}
-		out.line("%s %s: %dx%s%s", b.Kind, b.Name, b.Len, b.Type, place)
+		if b.Shape != nil {
+			out.line("%s %s: (%s)x%s", b.Kind, b.Name, list(b.Shape, ir.Affine.String), b.Type)
+		} else {
+			out.line("%s %s: %dx%s%s", b.Kind, b.Name, b.Len, b.Type, place)
+		}
 	}
 	out.kernels("prologue", p.Prologue)
 	out.kernels("body", p.Body)
@@ -142,10 +146,11 @@ func (p *printer) formula(v *Value) string {
 }
 
 func (p *printer) access(a Access) string {
-	if a.Stride == 1 {
-		return fmt.Sprintf("%s[%s]%s", a.Buffer.Name, a.Offset, p.mask(a.Mask))
+	position := a.Offset.String() + either(a.Stride == 1, "", fmt.Sprintf(" by %d", a.Stride))
+	for _, s := range a.Scaled {
+		position += fmt.Sprintf(", plus %s by %d times (%s)", s.Offset, s.Stride, list(s.By, ir.Affine.String))
 	}
-	return fmt.Sprintf("%s[%s by %d]%s", a.Buffer.Name, a.Offset, a.Stride, p.mask(a.Mask))
+	return fmt.Sprintf("%s[%s]%s", a.Buffer.Name, position, p.mask(a.Mask))
 }
 
 func (p *printer) mask(m *Value) string {

@@ -17,7 +17,7 @@ const arenaAlignment = 64
 // outside its scope, a wrong type, a misplaced buffer or parallel loop. It does
 // not check that accesses are in range.
 func (p *Program) Verify() error {
-	v := verifier{buffers: map[*Buffer]bool{}, visible: map[*Value]int{}, vars: map[int]bool{}}
+	v := verifier{symbols: p.Symbols, buffers: map[*Buffer]bool{}, visible: map[*Value]int{}, vars: map[int]bool{}}
 	for _, b := range p.Buffers {
 		if err := p.verifyBuffer(b); err != nil {
 			return fmt.Errorf("loop IR of %s: buffer %s %w", p.Name, b.Name, err)
@@ -40,6 +40,8 @@ func (p *Program) verifyBuffer(b *Buffer) error {
 	size := b.Len * b.Type.Size()
 	arena, inArena := map[BufferKind]int{Shared: p.SharedBytes, Private: p.PrivateBytes}[b.Kind]
 	switch {
+	case b.Shape != nil:
+		return require(p.Symbols > 0 && b.Kind != Constant, "has a length that is not known")
 	case b.Kind == Constant && len(b.Data) < size:
 		return fmt.Errorf("has %d of its %d bytes", len(b.Data), size)
 	case inArena && b.Place%arenaAlignment != 0:
@@ -51,6 +53,7 @@ func (p *Program) verifyBuffer(b *Buffer) error {
 }
 
 type verifier struct {
+	symbols    int
 	buffers    map[*Buffer]bool
 	inPrologue bool
 	serialOnly bool // whether what encloses this point rules out a parallel loop
@@ -100,7 +103,8 @@ func (v *verifier) stmt(s Stmt) error {
 			err = v.define(s)
 		}
 	case *Let:
-		if s.Op != ir.OpMin && s.Op != ir.OpMax || len(s.Of) == 0 {
+		scales := v.symbols > 0 && (s.Op == ir.OpMul || s.Op == ir.OpDivU || s.Op == ir.OpRemU)
+		if s.Op != ir.OpMin && s.Op != ir.OpMax && !scales || len(s.Of) == 0 {
 			return fmt.Errorf("let d%d is not a min or max of something", s.Var)
 		}
 		err = errors.Join(v.affine(s.Of...), v.bind(s.Var))
@@ -200,6 +204,7 @@ func (v *verifier) affine(list ...ir.Affine) error {
 				if err := v.affine(*t.Of); err != nil {
 					return err
 				}
+			case t.Kind == ir.TermSymbol && t.ID < v.symbols:
 			case t.Kind != ir.TermVar:
 				return fmt.Errorf("s%d is a size that is not known yet", t.ID)
 			case !v.vars[t.ID]:
@@ -247,6 +252,11 @@ func (v *verifier) buffer(b *Buffer) error {
 func (v *verifier) access(a Access, t Type) error {
 	if err := errors.Join(v.buffer(a.Buffer), v.affine(a.Offset)); err != nil {
 		return err
+	}
+	for _, s := range a.Scaled {
+		if err := errors.Join(require(v.symbols > 0, "only a program with symbols scales an offset"), v.affine(s.Offset), v.affine(s.By...)); err != nil {
+			return err
+		}
 	}
 	if a.Buffer.Type != t.Elem {
 		return fmt.Errorf("buffer %s holds %s, not %s", a.Buffer.Name, a.Buffer.Type, t.Elem)

@@ -21,6 +21,9 @@ type Region struct {
 	// a memref is also an argument, and is to be overwritten; no other two overlap
 	// if one is written. The other results are to be defined.
 	Args, Results []Value
+	// Sizes defines the graph's symbols that the source computes, from other
+	// symbols and the arguments. Each of the rest is a dimension of an argument.
+	Sizes map[int]*ir.Expr
 	// Prefix, followed by a number, is a name that is free for new code.
 	Prefix string
 	// Rewritten says that some of the ops have the attribute [RewrittenMark].
@@ -125,7 +128,7 @@ func leftAlone(r *splice.Region) Remark {
 // describe returns a region for a generator, and the lines that must follow its
 // code. A name such as %4:2 has to be defined by one op, so its values first get others.
 func describe(found *splice.Region, prefix string) (r *Region, regroup string) {
-	r = &Region{Graph: found.Graph, Prefix: prefix}
+	r = &Region{Graph: found.Graph, Sizes: found.Sizes, Prefix: prefix}
 	r.Rewritten = slices.ContainsFunc(found.Ops, func(op *syntax.Op) bool { return op.Attrs.Get(RewrittenMark) != nil })
 	for _, v := range found.Args {
 		r.Args = append(r.Args, valueOf(v))

@@ -23,6 +23,32 @@ func (l *loops) maskOf(a loop.Access, t typ) value {
 	return l.values[a.Mask]
 }
 
+// position returns where lane 0 of an access is, plus a distance.
+func (l *loops) position(a loop.Access, distance int) string {
+	sum := ""
+	for _, s := range a.Scaled {
+		pitch, _ := l.volume(s.By)
+		sum = l.plus(sum, l.indexOp("muli", l.index(s.Offset), pitch))
+	}
+	if sum == "" {
+		return l.index(a.Offset.Plus(distance))
+	}
+	return l.plus(l.plus(sum, l.index(a.Offset.Plus(-a.Offset.Const))), l.number(a.Offset.Const+distance))
+}
+
+// steps returns how far each lane of an access is from the first.
+func (l *loops) steps(a loop.Access, t typ) value {
+	t = t.of(ir.I64)
+	steps := l.ramp(t, 0, a.Stride)
+	for _, s := range a.Scaled {
+		if s.Stride != 0 {
+			pitch, _ := l.volume(s.By)
+			steps = l.plain(ir.OpAdd, steps, l.plain(ir.OpMul, l.ramp(t, 0, s.Stride), l.fromIndex(pitch, t)))
+		}
+	}
+	return steps
+}
+
 func (l *loops) load(a loop.Access, t typ) value {
 	var mask value
 	if a.Mask != nil {
@@ -46,11 +72,12 @@ func (l *loops) load(a loop.Access, t typ) value {
 	}
 	last := t.lanes - 1
 	switch {
+	case !a.IsEven() && last > 0:
 	case a.Stride == 1 || last == 0:
 		return l.contiguous(a, 0, mask, t)
 	case a.Stride == 0 && a.Mask == nil:
 		b := l.buffers[a.Buffer]
-		return value{l.pure("vector.broadcast %s : %s to %s", l.op("memref.load %s[%s] : %s", b.name, l.index(a.Offset), b.typ), t.elem, t), t}
+		return value{l.pure("vector.broadcast %s : %s to %s", l.op("memref.load %s[%s] : %s", b.name, l.position(a, 0), b.typ), t.elem, t), t}
 	case a.Stride == 0:
 		some := value{l.pure("vector.broadcast %s : i1 to vector<1xi1>", l.some(mask)), typ{ir.I1, 1}}
 		one := l.contiguous(a, 0, some, typ{t.elem, 1})
@@ -65,12 +92,12 @@ func (l *loops) load(a loop.Access, t typ) value {
 		}
 		return l.shuffle(run(0, evens(0)), run(last, evens(last)), picks(func(i int) int { return 2*i + 2*i/t.lanes }))
 	}
-	return l.gather(a, l.ramp(t.of(ir.I64), 0, a.Stride), t)
+	return l.gather(a, l.steps(a, t), t)
 }
 
 // contiguous loads neighbouring elements from some way past the first of an access. The mask may have no name.
 func (l *loops) contiguous(a loop.Access, distance int, mask value, t typ) value {
-	b, at := l.buffers[a.Buffer], l.index(a.Offset.Plus(distance))
+	b, at := l.buffers[a.Buffer], l.position(a, distance)
 	if mask.name == "" {
 		return value{l.op("vector.load %s[%s] : %s, %s", b.name, at, b.typ, t), t}
 	}
@@ -80,25 +107,25 @@ func (l *loops) contiguous(a loop.Access, distance int, mask value, t typ) value
 func (l *loops) gather(a loop.Access, offsets value, t typ) value {
 	b, mask := l.buffers[a.Buffer], l.maskOf(a, t)
 	return value{l.op("vector.gather %s[%s] [%s], %s, %s : %s, %s, %s, %s into %[9]s",
-		b.name, l.index(a.Offset), offsets, mask, l.splat(t, 0), b.typ, offsets.typ, mask.typ, t), t}
+		b.name, l.position(a, 0), offsets, mask, l.splat(t, 0), b.typ, offsets.typ, mask.typ, t), t}
 }
 
 // store drops the hint that the data will not be read soon: it needs an alignment that nobody has promised.
 func (l *loops) store(s *loop.Store) {
 	x := l.cast(ir.OpConvertU, l.values[s.Value], stored(s.Buffer.Type))
-	b, at := l.buffers[s.Buffer], l.index(s.Offset)
+	b, at := l.buffers[s.Buffer], l.position(s.Access, 0)
 	var mask value
 	if s.Mask != nil {
 		mask = l.values[s.Mask]
 	}
-	if s.Stride == 0 && x.lanes > 1 {
+	if s.Stride == 0 && s.IsEven() && x.lanes > 1 {
 		if x = l.shuffle(x, x, []int{0}); s.Mask != nil {
 			mask = l.shuffle(mask, mask, []int{0})
 		}
 	}
 	switch {
-	case s.Stride != 1 && x.lanes > 1:
-		offsets, mask := l.ramp(x.of(ir.I64), 0, s.Stride), l.maskOf(s.Access, x.typ)
+	case (s.Stride != 1 || !s.IsEven()) && x.lanes > 1:
+		offsets, mask := l.steps(s.Access, x.typ), l.maskOf(s.Access, x.typ)
 		l.line("vector.scatter %s[%s] [%s], %s, %s : %s, %s, %s, %s", b.name, at, offsets, mask, x, b.typ, offsets.typ, mask.typ, x.typ)
 	case s.Mask != nil:
 		l.line("vector.maskedstore %s[%s], %s, %s : %s, %s, %s", b.name, at, mask, x, b.typ, mask.typ, x.typ)

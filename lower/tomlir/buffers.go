@@ -40,6 +40,11 @@ func (l *loops) openBuffers(r *mlir.Region, kernels loop.Block) (finish func()) 
 			l.argument(b, v, r.Graph.Args[b.Place].Shape, overwritten)
 		case b.Kind == loop.Constant:
 			l.fill(b)
+		case b.Shape != nil && b.Kind == loop.Private:
+			l.apart[b] = l.scratch(ir.I8, append(ir.Shape(l.workers*b.Type.Size()), b.Shape...))
+			l.buffers[b] = l.share(b, l.number(0))
+		case b.Shape != nil:
+			l.buffers[b] = l.scratch(b.Type, b.Shape)
 		case b.Kind == loop.Packed || b.Len == 0:
 			l.buffers[b] = l.scratch(b.Type, ir.Shape(b.Len))
 		case b.Kind == loop.Shared:
@@ -59,7 +64,9 @@ func (l *loops) openBuffers(r *mlir.Region, kernels loop.Block) (finish func()) 
 func (l *loops) lend(private []*loop.Buffer, worker string) (restore func()) {
 	before := each(private, func(b *loop.Buffer) flat { return l.buffers[b] })
 	for _, b := range private {
-		if b.Len > 0 {
+		if b.Shape != nil {
+			l.buffers[b] = l.share(b, worker)
+		} else if b.Len > 0 {
 			own := l.indexOp("muli", worker, l.number(l.program.PrivateBytes))
 			l.buffers[b] = l.carve(b, l.plus(own, l.number(l.program.SharedBytes+b.Place)))
 		}
@@ -71,6 +78,13 @@ func (l *loops) lend(private []*loop.Buffer, worker string) (restore func()) {
 	}
 }
 
+// share returns a worker's copy of a private buffer whose length is dynamic.
+func (l *loops) share(b *loop.Buffer, worker string) flat {
+	length, _ := l.volume(b.Shape)
+	offset, t := l.indexOp("muli", worker, l.indexOp("muli", length, l.number(b.Type.Size()))), fmt.Sprintf("memref<?x%s>", stored(b.Type))
+	return flat{l.pure("memref.view %s[%s][%s] : %s to %s", l.apart[b].name, offset, length, l.apart[b].typ, t), t}
+}
+
 func (l *loops) carve(b *loop.Buffer, offset string) flat {
 	t := fmt.Sprintf("memref<%dx%s>", b.Len, stored(b.Type))
 	return flat{l.pure("memref.view %s[%s][] : %s to %s", l.arena.name, offset, l.arena.typ, t), t}
@@ -80,8 +94,15 @@ func (l *loops) carve(b *loop.Buffer, offset string) flat {
 func (l *loops) scratch(t ir.DType, shape []ir.Affine) flat {
 	count, dynamic := l.volume(shape)
 	b := flat{l.name(), fmt.Sprintf("memref<%sx%s>", sizeInType(count, dynamic), stored(t))}
-	l.code.Setup += fmt.Sprintf("%s = memref.alloc() {alignment = 64 : i64, %s} : %s\n", b.name, manual, b.typ)
-	l.code.Cleanup += fmt.Sprintf("memref.dealloc %s {%s} : %s\n", b.name, manual, b.typ)
+	const alloc = "%s = memref.alloc(%s) {alignment = 64 : i64, " + manual + "} : %s"
+	free := fmt.Sprintf("memref.dealloc %s {%s} : %s\n", b.name, manual, b.typ)
+	if dynamic { // its size may change with a loop around the region
+		l.line(alloc, b.name, count, b.typ)
+		l.frees += free
+	} else {
+		l.code.Setup += fmt.Sprintf(alloc+"\n", b.name, "", b.typ)
+		l.code.Cleanup += free
+	}
 	return b
 }
 

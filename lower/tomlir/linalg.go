@@ -16,9 +16,11 @@ type Unit struct {
 	Block int
 	// Stages run once, afterwards.
 	Stages []*ir.Stage
-	// If an element of Finite is not, Fallback defines its outputs again.
-	Finite   []*ir.Tensor
-	Fallback []*ir.Stage
+	// Fallback defines its outputs again if an element of Finite is not, or if
+	// every condition in one list of Uncovered is >= 0.
+	Uncovered [][]ir.Affine
+	Finite    []*ir.Tensor
+	Fallback  []*ir.Stage
 }
 
 // Linalg returns units as ops on tensors. The graph has the ports of the
@@ -80,6 +82,9 @@ func (t *tensors) unit(u Unit) {
 		return
 	}
 	finite := t.splat(typ{elem: ir.I1}, 1)
+	for _, conds := range u.Uncovered {
+		finite = t.plain(ir.OpAnd, t.plain(ir.OpNot, value{t.holds(conds, ""), finite.typ}), finite)
+	}
 	for _, x := range u.Finite {
 		if x.Type.IsFloat() {
 			finite = t.plain(ir.OpAnd, t.isFinite(x), finite)
@@ -139,11 +144,7 @@ func (t *tensors) blocks(u Unit) {
 			}
 		}
 	}
-	end := t.index(extent)
-	if !extent.IsFixed() { // even an empty axis has a first block
-		end = t.indexOp("maxsi", end, t.number(1))
-	}
-	t.rename(states, t.loop(t.number(0), end, t.number(u.Block), t.names(states), t.types(states), func(start string, before []string) []string {
+	t.rename(states, t.loop(t.number(0), t.index(extent), t.number(u.Block), t.names(states), t.types(states), func(start string, before []string) []string {
 		t.rename(states, before)
 		for _, x := range states {
 			t.previous[x] = t.current[x]

@@ -3,6 +3,7 @@ package tomlir
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -16,7 +17,7 @@ func Loops(r *mlir.Region, p *loop.Program, workers int) (mlir.Code, error) {
 	if err := p.Verify(); err != nil {
 		return mlir.Code{}, err
 	}
-	l := &loops{writer: newWriter(r.Prefix), program: p, workers: max(workers, 1), values: map[*loop.Value]value{}, buffers: map[*loop.Buffer]flat{}}
+	l := &loops{writer: newWriter(r.Prefix), program: p, workers: max(workers, 1), values: map[*loop.Value]value{}, buffers: map[*loop.Buffer]flat{}, apart: map[*loop.Buffer]flat{}}
 	if err := l.bindSizes(r); err != nil {
 		return mlir.Code{}, err
 	}
@@ -24,7 +25,7 @@ func Loops(r *mlir.Region, p *loop.Program, workers int) (mlir.Code, error) {
 	finish := l.openBuffers(r, kernels)
 	l.block(kernels)
 	finish()
-	l.code.Body = l.String()
+	l.code.Body = l.String() + l.frees
 	return l.code, nil
 }
 
@@ -35,7 +36,9 @@ type loops struct {
 	values  map[*loop.Value]value
 	buffers map[*loop.Buffer]flat
 	arena   flat
+	apart   map[*loop.Buffer]flat // for each private buffer of a dynamic length, the bytes of all the workers' copies
 	code    mlir.Code
+	frees   string // of the scratch that has a dynamic size
 }
 
 func (l *loops) block(b loop.Block) {
@@ -71,7 +74,7 @@ func (l *loops) block(b loop.Block) {
 func (l *loops) let(s *loop.Let) {
 	name, natural := l.index(s.Of[0]), l.isNatural(s.Of[0])
 	for _, a := range s.Of[1:] {
-		name = l.indexOp(s.Op.String()+"si", name, l.index(a))
+		name = l.indexOp(strings.TrimPrefix(spellings[s.Op].integer, "arith."), name, l.index(a))
 		natural = natural && l.isNatural(a) || s.Op == ir.OpMax && (natural || l.isNatural(a))
 	}
 	l.vars[s.Var], l.natural[s.Var] = name, natural
@@ -129,6 +132,10 @@ func (l *loops) parallel(f *loop.For) {
 }
 
 func (l *loops) conditional(s *loop.If) {
+	if s.Any == nil && len(s.Conds) == 0 {
+		l.block(s.Then)
+		return
+	}
 	some := ""
 	if s.Any != nil {
 		some = l.some(l.values[s.Any])

@@ -49,7 +49,8 @@ func (g groups) tie(a, b seam) {
 
 func (g groups) closed(owner any, at int) bool { return g.find(seam{owner, at}) != pinned }
 
-// Graph returns a graph of static shapes with its seams closed.
+// Graph returns a graph with its seams closed. One before a dynamic size stays,
+// so that every merged size is affine.
 func Graph(graph *ir.Graph) *ir.Graph {
 	g := groups{}
 	for _, s := range graph.Stages {
@@ -68,6 +69,9 @@ func (g groups) survey(s *ir.Stage) {
 	for l, loop := range s.Loops {
 		if sizes[l] = loop.Hi; !regular {
 			g.tie(seam{s, l}, pinned)
+		}
+		if !loop.Hi.IsFixed() {
+			g.tie(seam{s, l - 1}, pinned)
 		}
 	}
 	uses := func(owner any, sizes []ir.Affine) func(*ir.Expr) {
@@ -100,7 +104,7 @@ func (g groups) use(owner any, sizes []ir.Affine, t *ir.Tensor, index []ir.Affin
 	var tied ir.LoopSet
 	for d := 0; t != nil && d < len(t.Shape)-1; d++ {
 		outer, outerWhole := whole(d)
-		if inner, innerWhole := whole(d + 1); outerWhole && innerWhole && inner == outer+1 {
+		if inner, innerWhole := whole(d + 1); outerWhole && innerWhole && inner == outer+1 && t.Shape[d+1].IsFixed() {
 			g.tie(seam{t, d}, seam{owner, outer})
 			tied |= 1 << outer
 		} else {
@@ -121,12 +125,17 @@ type rebuilder struct {
 // merge returns the sizes that are left when the owner's seams are closed, and
 // the old variables in the new. The last of a merged run stands for all of it.
 func (r *rebuilder) merge(owner any, sizes []ir.Affine) (merged, vars []ir.Affine) {
-	size := 1
+	size := ir.Fixed(1)
 	for i := range sizes {
-		if size *= sizes[i].Const; i < len(sizes)-1 && r.closed(owner, i) {
+		if sizes[i].IsFixed() {
+			size = size.Times(sizes[i].Const)
+		} else {
+			size = sizes[i]
+		}
+		if i < len(sizes)-1 && sizes[i+1].IsFixed() && r.closed(owner, i) {
 			vars = append(vars, ir.Affine{})
 		} else {
-			vars, merged, size = append(vars, ir.Var(len(merged))), append(merged, ir.Fixed(size)), 1
+			vars, merged, size = append(vars, ir.Var(len(merged))), append(merged, size), ir.Fixed(1)
 		}
 	}
 	return merged, vars

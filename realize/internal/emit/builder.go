@@ -121,6 +121,31 @@ func (b *Builder) extreme(op ir.Op, x, y, lead ir.Affine, pick func(int, int) in
 	return ir.Var(id)
 }
 
+// Times returns the product of two indices that are not negative.
+func (b *Builder) Times(x, y ir.Affine) ir.Affine {
+	switch {
+	case x.IsFixed():
+		return y.Times(x.Const)
+	case y.IsFixed():
+		return x.Times(y.Const)
+	}
+	return b.let(ir.OpMul, x, y)
+}
+
+// DivMod divides an index that is not negative by a positive one.
+func (b *Builder) DivMod(x, y ir.Affine) (quotient, remainder ir.Affine) {
+	if y.IsFixed() {
+		return x.FloorDiv(y.Const), b.Name(x.Mod(y.Const))
+	}
+	return b.let(ir.OpDivU, x, y), b.let(ir.OpRemU, x, y)
+}
+
+func (b *Builder) let(op ir.Op, of ...ir.Affine) ir.Affine {
+	id := b.newVar(interval{})
+	b.Add(&loop.Let{Var: id, Op: op, Of: of})
+	return ir.Var(id)
+}
+
 // Name returns a variable that holds the index, so that it is computed once.
 func (b *Builder) Name(a ir.Affine) ir.Affine {
 	a = a.Simplify(b.bounds)

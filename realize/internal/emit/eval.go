@@ -190,7 +190,10 @@ func (e *emitter) tailMask() *loop.Value {
 // position returns an index of the nest at the current point, in the
 // program's variables and the lane.
 func (e *emitter) position(a ir.Affine) ir.Affine {
-	return a.Replace(func(_ ir.TermKind, l int) ir.Affine {
+	return a.Replace(func(kind ir.TermKind, l int) ir.Affine {
+		if kind == ir.TermSymbol {
+			return ir.Symbol(l)
+		}
 		at := e.cursors[l].base.Plus(e.copy[l] * e.width(l))
 		if l == e.Lane {
 			return at.Add(ir.Var(e.laneVar))

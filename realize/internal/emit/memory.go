@@ -14,15 +14,27 @@ type View struct {
 	Base    ir.Affine   // where the view starts in the buffer
 	Origin  []ir.Affine // the index of its first element, or nil for zeros
 	Strides []int
+	// Pitches, unless nil, has for each dimension the dynamic sizes that multiply its stride.
+	Pitches [][]ir.Affine
 	// If PanelWidth is not 0, dimension PanelDim is cut into panels of that
 	// many elements, which lie PanelStride apart.
 	PanelDim, PanelWidth, PanelStride int
 }
 
-// Offset returns where an element is in the buffer.
+func (v *View) pitch(d int) []ir.Affine {
+	if v.Pitches == nil {
+		return nil
+	}
+	return v.Pitches[d]
+}
+
+// Offset returns where an element is in the buffer, apart from the dimensions that have a pitch.
 func (v *View) Offset(index []ir.Affine) ir.Affine {
 	sum := v.Base
 	for d, a := range index {
+		if v.pitch(d) != nil {
+			continue
+		}
 		if v.Origin != nil {
 			a = a.Sub(v.Origin[d])
 		}
@@ -41,7 +53,27 @@ func (e *emitter) access(v *View, index []ir.Affine) loop.Access {
 		position[d] = e.position(a)
 	}
 	offset, stride := e.acrossLanes(v.Offset(position))
-	return loop.Access{Buffer: v.Buffer, Offset: offset, Stride: stride}
+	access := loop.Access{Buffer: v.Buffer, Offset: offset, Stride: stride}
+	for d, a := range position {
+		if v.pitch(d) == nil {
+			continue
+		}
+		if v.Origin != nil {
+			a = a.Sub(v.Origin[d])
+		}
+		offset, stride = e.acrossLanes(a.Times(v.Strides[d]))
+		access.Scaled = append(access.Scaled, loop.Scaled{Offset: offset, Stride: stride, By: v.pitch(d)})
+	}
+	return access
+}
+
+// rowOf returns the neighbours in memory that start where one lane of an access is.
+func rowOf(a loop.Access, lane int, mask *loop.Value) loop.Access {
+	row := loop.Access{Buffer: a.Buffer, Offset: a.Offset.Plus(lane * a.Stride), Stride: 1, Mask: mask}
+	for _, s := range a.Scaled {
+		row.Scaled = append(row.Scaled, loop.Scaled{Offset: s.Offset.Plus(lane * s.Stride), By: s.By})
+	}
+	return row
 }
 
 // FewestTransposed is how many copies of a loop it takes for a transposition
@@ -54,12 +86,12 @@ func IsNear(stride int) bool { return -1 <= stride && stride <= 2 }
 func (e *emitter) load(x *ir.Expr, in context, at *scope, active func() *loop.Value) *loop.Value {
 	view := e.View(x.Tensor, x.Op == ir.OpPrevious)
 	a := e.access(view, x.Index)
-	if !IsNear(a.Stride) && in.loops == 0 && in.mask == nil && e.activeLanes() > 0 {
+	if (!IsNear(a.Stride) || !a.IsEven()) && in.loops == 0 && in.mask == nil && e.activeLanes() > 0 {
 		if l := e.contiguousLoop(view, x.Index, x.Loops()&^in.decided); l >= 0 {
 			return e.loadTransposed(x, a, l, at)
 		}
 	}
-	if a.Stride != 0 || in.mask != nil {
+	if a.Stride != 0 || !a.IsEven() || in.mask != nil {
 		a.Mask = active()
 	}
 	return at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: a})
@@ -79,7 +111,12 @@ func (e *emitter) contiguousLoop(v *View, index []ir.Affine, among ir.LoopSet) i
 	if v.Buffer.Type == ir.I1 {
 		return -1
 	}
-	offset := (&View{Strides: v.Strides}).Offset(index)
+	offset := (&View{Strides: v.Strides, Pitches: v.Pitches}).Offset(index)
+	for d, a := range index {
+		if v.pitch(d) != nil {
+			among &^= ir.LoopsOf(a)
+		}
+	}
 	for l := range among.All {
 		if stride, linear := offset.Stride(l); linear && stride == 1 && l != e.Lane && e.cursors[l].copies >= FewestTransposed && v.PanelWidth == 0 {
 			return l
@@ -94,11 +131,11 @@ func (e *emitter) loadTransposed(x *ir.Expr, a loop.Access, l int, at *scope) *l
 	current := e.copy[l]
 	first := current - current%e.Lanes
 	count := min(e.Lanes, e.cursors[l].copies-first)
-	row := loop.Access{Buffer: a.Buffer, Offset: a.Offset.Plus(first - current), Stride: 1, Mask: e.firstLanes(at, count)}
+	a.Offset = a.Offset.Plus(first - current)
+	mask := e.firstLanes(at, count)
 	rows := make([]*loop.Value, e.activeLanes())
 	for lane := range rows {
-		rows[lane] = at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: row})
-		row.Offset = row.Offset.Plus(a.Stride)
+		rows[lane] = at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: rowOf(a, lane, mask)})
 	}
 	columns := at.transpose(rows, count)
 	for i, column := range columns {
@@ -121,11 +158,20 @@ func (e *emitter) firstLanes(at *scope, n int) *loop.Value {
 func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) *loop.Value {
 	view := e.View(x.Tensor, false)
 	number := func(n int) *loop.Value { return e.eval(ir.Const(ir.I64, uint64(n)), in) }
+	sized := func(size ir.Affine) *loop.Value {
+		if size.IsFixed() {
+			return number(size.Const)
+		}
+		return e.eval(ir.IndexValue(size), in)
+	}
 	offset := number(0)
 	for d, arg := range x.Args {
 		index := e.eval(arg, in)
-		if size := x.Tensor.Shape[d].Const; !e.within(arg, 0, float64(size-1)) {
-			e.failIf(at, at.and(at.apply(ir.OpLeU, ir.I1, number(size), index), active), "index out of range in a gather")
+		if size := x.Tensor.Shape[d]; !size.IsFixed() || !e.within(arg, 0, float64(size.Const-1)) {
+			e.failIf(at, at.and(at.apply(ir.OpLeU, ir.I1, sized(size), index), active), "index out of range in a gather")
+		}
+		for _, size := range view.pitch(d) {
+			index = at.apply(ir.OpMul, ir.I64, index, sized(size))
 		}
 		offset = at.apply(ir.OpAdd, ir.I64, offset, at.apply(ir.OpMul, ir.I64, index, number(view.Strides[d])))
 	}
@@ -142,7 +188,10 @@ func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
 	for _, l := range tile {
 		tileLoops |= 1 << l
 	}
-	type run struct{ write, offset int }
+	type run struct {
+		write, offset int
+		scaled        string
+	}
 	waiting, point := map[run][]*loop.Value{}, 0
 	e.eachCopy(tile, func() {
 		var in context
@@ -152,7 +201,7 @@ func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
 		for i, w := range writes {
 			view, value := e.View(w.Tensor, false), e.eval(w.Value, in)
 			a, l := e.access(view, w.Index), -1
-			if a.Stride > 1 && e.activeLanes() > 0 {
+			if (a.Stride > 1 || !a.IsEven()) && e.activeLanes() > 0 {
 				l = e.contiguousLoop(view, w.Index, tileLoops)
 			}
 			if l < 0 {
@@ -162,7 +211,10 @@ func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
 			}
 			// Neighbours in memory wait for each other, and leave together.
 			a.Offset = a.Offset.Plus(-(e.copy[l] % e.Lanes))
-			key := run{i, a.Offset.Const}
+			key := run{write: i, offset: a.Offset.Const}
+			for _, s := range a.Scaled {
+				key.scaled += s.Offset.String() + ","
+			}
 			if waiting[key] = append(waiting[key], value); len(waiting[key]) == e.Lanes || e.copy[l] == e.cursors[l].copies-1 {
 				e.storeTransposed(a, waiting[key])
 				delete(waiting, key)
@@ -174,10 +226,9 @@ func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
 // storeTransposed writes vectors whose lanes are far apart, and which are
 // neighbours of each other, as one row for each lane.
 func (e *emitter) storeTransposed(a loop.Access, columns []*loop.Value) {
-	row := loop.Access{Buffer: a.Buffer, Offset: a.Offset, Stride: 1, Mask: e.firstLanes(e.scope, len(columns))}
-	for _, value := range e.scope.transpose(columns, e.activeLanes()) {
-		e.Add(&loop.Store{Access: row, Value: value})
-		row.Offset = row.Offset.Plus(a.Stride)
+	mask := e.firstLanes(e.scope, len(columns))
+	for lane, value := range e.scope.transpose(columns, e.activeLanes()) {
+		e.Add(&loop.Store{Access: rowOf(a, lane, mask), Value: value})
 	}
 }
 

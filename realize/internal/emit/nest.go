@@ -52,7 +52,7 @@ type Fold struct{ Init, Step, Identity, Merge *ir.Expr }
 // A Range is the part of a loop that a nest covers.
 type Range struct {
 	Lo, Size ir.Affine
-	Sizes    []int // the values that Size can take, or nil if there are too many
+	Sizes    []int // the values that Size can take, or nil if there are too many or it is dynamic
 }
 
 // A Nest is a body with its schedule and its place in a kernel.

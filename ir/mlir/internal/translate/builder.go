@@ -58,7 +58,7 @@ func newBuilder(p *program, name string, tolerant bool) *builder {
 		program: p, graph: &ir.Graph{Name: name}, tolerant: tolerant,
 		values: map[*syntax.Value]value{}, names: map[string]int{}, globals: map[*syntax.Op]value{},
 		listed: map[*ir.Tensor][]*ir.Expr{}, producers: map[*ir.Tensor]*ir.Stage{},
-		sizes: sizes{least: map[int]int{}, bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}},
+		sizes: sizes{least: map[int]int{}, bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}, meanings: map[int]*ir.Expr{}},
 	}
 }
 

@@ -28,7 +28,8 @@ type Excerpt struct {
 type Translation struct {
 	Graph   *ir.Graph
 	Args    []*syntax.Value
-	Results []*syntax.Value // the needed values, and then the memrefs among Args that are written
+	Results []*syntax.Value  // the needed values, and then the memrefs among Args that are written
+	Sizes   map[int]*ir.Expr // what the symbols that are no argument's size stand for
 	// Followed holds the definitions that the graph has taken in.
 	Followed []*syntax.Op
 }
@@ -64,6 +65,12 @@ func (e *excerpter) all() {
 		}
 	}
 	e.out.Graph = e.finish(each(e.out.Results, e.lookup))
+	e.out.Sizes = map[int]*ir.Expr{}
+	for id, size := range e.meanings {
+		if _, bound := e.bound[id]; !bound {
+			e.out.Sizes[id] = size.Rewrite(func(x *ir.Expr) *ir.Expr { return x.WithIndex(e.resolveAll(x.Index)) })
+		}
+	}
 }
 
 // take translates an op, after whatever it uses from outside itself.

@@ -18,6 +18,7 @@ type sizes struct {
 	bound       map[int]ir.Affine
 	least       map[int]int          // what the loops need of each symbol
 	computed    map[ir.Key]ir.Affine // the symbols that stand for scalars
+	meanings    map[int]*ir.Expr     // those scalars, by symbol
 }
 
 func (b *builder) symbol() ir.Affine {
@@ -42,6 +43,7 @@ func (b *builder) size(e *ir.Expr) ir.Affine {
 	}
 	if _, ok := b.computed[e.Key()]; !ok {
 		b.computed[e.Key()] = b.symbol()
+		b.meanings[b.symbolCount-1] = e
 	}
 	return b.resolve(b.computed[e.Key()])
 }

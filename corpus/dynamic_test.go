@@ -1,0 +1,146 @@
+package corpus_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/ir"
+)
+
+var (
+	tensorType  = regexp.MustCompile(`tensor<[\dx]+`)
+	digits      = regexp.MustCompile(`\d+`)
+	emptyTensor = regexp.MustCompile(`tensor\.empty\(\) : tensor<[\dx]+`)
+	outputShape = regexp.MustCompile(`output_shape \[[^\]]*\]`)
+)
+
+// loosen makes a ? of each size that is a key of the map, and is a size of an argument.
+func loosen(p corpus.Program, sizes map[int]int) string {
+	names, start := map[string]string{}, ""
+	for i, a := range p.Args {
+		for d, size := range a.Shape {
+			if _, chosen := sizes[size]; chosen && names[strconv.Itoa(size)] == "" {
+				name := fmt.Sprint("%size", size)
+				names[strconv.Itoa(size)] = name
+				start += fmt.Sprintf("  %s_at = arith.constant %d : index\n  %[1]s = tensor.dim %%arg%[3]d, %[1]s_at : %[4]s\n", name, d, i, arrays.Describe(a))
+			}
+		}
+	}
+	each := func(pattern *regexp.Regexp, text string, change func(size string) string) string {
+		return pattern.ReplaceAllStringFunc(text, func(match string) string {
+			return digits.ReplaceAllStringFunc(match, func(size string) string {
+				if names[size] == "" {
+					return size
+				}
+				return change(size)
+			})
+		})
+	}
+	text := emptyTensor.ReplaceAllStringFunc(strings.Replace(p.Text, "{\n", "{\n"+start, 1), func(match string) string {
+		var operands []string
+		each(tensorType, match, func(size string) string { operands = append(operands, names[size]); return "" })
+		return strings.Replace(match, "()", "("+strings.Join(operands, ", ")+")", 1)
+	})
+	return each(tensorType, each(outputShape, text, func(size string) string { return names[size] }), func(string) string { return "?" })
+}
+
+// resized returns new arguments, with the sizes that the map gives in place of its keys.
+func resized(rng *rand.Rand, args []*ir.Array, sizes map[int]int) (others []*ir.Array) {
+	for _, a := range args {
+		var shape []int
+		for _, size := range a.Shape {
+			if other, changes := sizes[size]; changes {
+				size = other
+			}
+			shape = append(shape, size)
+		}
+		others = append(others, arrays.Random(rng, a.Type, shape...))
+	}
+	return others
+}
+
+// TestDynamicSamplesAgreeWithTheInterpreter rewrites each sample once, with some of its
+// sizes left open, and runs that at sizes from 0 to beyond the nominal one.
+func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
+	upstream.Tool(t, "mlir-opt")
+	rng := rand.New(rand.NewPCG(*first, 2))
+	for _, form := range []string{pipeline.ToLoops, pipeline.ToLinalg} {
+		var programs []corpus.Program
+		var texts []string
+		for i, sample := range corpus.Samples() {
+			if form == pipeline.ToLinalg && i > 2 || !*everySample && i%3 != 1 {
+				continue
+			}
+			written, open := []int{5, 7, 11, 13, 3, 1, 19}[:len(sample.Sizes)], map[int]int{}
+			var limits []int
+			for d, size := range sample.Sizes {
+				if d < 2 && size.Name != "heads" || len(written) < 5 && size.Name != "heads" && rng.IntN(4) > 0 {
+					open[written[d]] = 0
+				}
+				limits = append(limits, size.Limit)
+			}
+			p := sample.At(written...)
+			p.Entry = fmt.Sprint("sample", i)
+			p.Text = strings.Replace(loosen(p, open), "@main", "@"+p.Entry, 1)
+			text, remarks := rewritten(t, p.Text, rewriteOptions(1+*first), form)
+			if form == pipeline.ToLoops && (len(remarks) > 0 || !strings.Contains(text, "vector<")) {
+				t.Errorf("%s is not all vectorized loops: %v", sample.Name, remarks)
+			}
+			texts = append(texts, text)
+			for trial := range 6 {
+				for d, size := range sample.RandomSizes(rng) {
+					if _, isOpen := open[written[d]]; isOpen {
+						if open[written[d]] = size; trial == 0 && limits[d] > 200 {
+							open[written[d]] = 1031
+						} else if trial == d+1 {
+							open[written[d]] = 0
+						}
+					}
+				}
+				programs = append(programs, corpus.Program{Entry: p.Entry, Text: p.Text, Args: resized(rng, p.Args, open)})
+			}
+		}
+		checkRewritten(t, programs, texts, func(int) bool { return false })
+	}
+}
+
+// TestDynamicRandomProgramsAgreeWithTheInterpreter leaves open what sizes upstream lets it.
+func TestDynamicRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
+	const batch = 20
+	upstream.Tool(t, "mlir-opt")
+	for start, end := *first, *first+*rewrites; start < end; start += batch {
+		t.Run(fmt.Sprint(start), func(t *testing.T) {
+			var programs []corpus.Program
+			var texts []string
+			for seed := start; seed < min(start+batch, end); seed++ {
+				p, open := corpus.Random(seed), map[int]int{}
+				for _, a := range p.Args {
+					for _, size := range a.Shape {
+						if size > 1 && !regexp.MustCompile(fmt.Sprintf(`(?m)^.*(slice|dense<|_shape|reshape|concat|splat|generate|from_el|pack|\} : tensor).*[<x]%dx`, size)).MatchString(p.Text) {
+							open[size] = size
+						}
+					}
+				}
+				loose := loosen(p, open)
+				if _, err := upstream.Opt(t, loose); err != nil || len(open) == 0 {
+					continue
+				}
+				text, remarks := rewritten(t, loose, rewriteOptions(seed), pipeline.ToLoops)
+				if len(remarks) > 0 {
+					t.Errorf("seed %d: %v", seed, remarks)
+				}
+				programs, texts = append(programs, p), append(texts, text)
+			}
+			t.Log(len(programs), "programs have dynamic sizes")
+			checkRewritten(t, programs, texts, func(int) bool { return false })
+		})
+	}
+}
