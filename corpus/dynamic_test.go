@@ -28,7 +28,7 @@ func loosen(p corpus.Program, sizes map[int]int) string {
 	for i, a := range p.Args {
 		for d, size := range a.Shape {
 			if _, chosen := sizes[size]; chosen && names[strconv.Itoa(size)] == "" {
-				name := fmt.Sprint("%size", size)
+				name := "%size" + strconv.Itoa(size)
 				names[strconv.Itoa(size)] = name
 				start += fmt.Sprintf("  %s_at = arith.constant %d : index\n  %[1]s = tensor.dim %%arg%[3]d, %[1]s_at : %[4]s\n", name, d, i, arrays.Describe(a))
 			}

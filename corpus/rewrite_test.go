@@ -4,13 +4,19 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/seeded"
 	"github.com/lawloom/lawloom/internal/upstream"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -19,6 +25,7 @@ import (
 
 var (
 	rewrites    = flag.Uint64("rewrites", 10, "how many random programs to rewrite as MLIR")
+	timed       = flag.String("timed", "", "a pattern of the files that BenchmarkRewritten times")
 	everySample = flag.Bool("every-sample", false, "rewrite every sample as MLIR, and not a third of them")
 )
 
@@ -36,7 +43,7 @@ func rewriteOptions(seed uint64) pipeline.Options {
 	return options
 }
 
-func rewritten(t *testing.T, text string, options pipeline.Options, form string) (string, []mlir.Remark) {
+func rewritten(t testing.TB, text string, options pipeline.Options, form string) (string, []mlir.Remark) {
 	t.Helper()
 	file, err := mlir.Parse("program.mlir", []byte(text))
 	if err != nil {
@@ -113,6 +120,73 @@ func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
 				programs, texts = append(programs, p), append(texts, text)
 			}
 			checkRewritten(t, programs, texts, func(int) bool { return false })
+		})
+	}
+}
+
+// TestRewrittenDumpsAgreeWithTheInterpreter rewrites what upstream's passes make of
+// random programs, where Linalg stands among views, copies and deallocations.
+func TestRewrittenDumpsAgreeWithTheInterpreter(t *testing.T) {
+	const bufferize = "--one-shot-bufferize=bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
+	passes := [][]string{
+		{bufferize, "--canonicalize"},
+		{bufferize, "--buffer-deallocation-pipeline", "--mlir-print-op-generic"},
+		{"--linalg-generalize-named-ops", "--cse", "--mlir-print-debuginfo"},
+	}
+	inModule := regexp.MustCompile(`(?s)^\s*(?:module \{|"builtin.module"\(\) \(\{)(.*)\}`)
+	var programs []corpus.Program
+	var texts []string
+	for seed := *first; seed < *first+(*rewrites+1)/2; seed++ {
+		p := corpus.Random(seed)
+		dump, err := upstream.Opt(t, p.Text, append(passes[seed%3], "--mlir-print-local-scope")...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		dump = strings.ReplaceAll(inModule.FindStringSubmatch(dump)[1], "__constant", p.Entry)
+		text, remarks := rewritten(t, dump, rewriteOptions(seed), pipeline.ToLoops)
+		if again, _ := rewritten(t, text, rewriteOptions(seed), pipeline.ToLoops); again != text {
+			t.Errorf("seed %d: a second pass changes the text", seed)
+		}
+		t.Log(seed, remarks)
+		programs, texts = append(programs, p), append(texts, text)
+	}
+	checkRewritten(t, programs, texts, func(int) bool { return false })
+}
+
+// BenchmarkRewritten times our MLIR as LLVM compiles it, in turns with our own code, on one thread.
+func BenchmarkRewritten(b *testing.B) {
+	const turns, turn = 7, 200 * time.Millisecond
+	paths, _ := filepath.Glob(*timed)
+	for _, path := range paths {
+		b.Run(filepath.Base(path), func(b *testing.B) {
+			check := func(err error) {
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+			text, err := os.ReadFile(path)
+			check(err)
+			file, err := mlir.Parse(path, text)
+			check(err)
+			g, err := file.Graph("main", nil)
+			check(err)
+			options := pipeline.Options{Theory: properties.Prelude(), Target: ir.Host()}
+			options.Target.Threads = 1
+			args := seeded.Fill(g, make([]*ir.Array, len(g.Args)), false, 0).Args
+			code, err := pipeline.Compile(g, options)
+			check(err)
+			defer code.Close()
+			loops, _ := rewritten(b, string(text), options, pipeline.ToLoops)
+			timeUpstream := upstream.Timer(b, loops, "main", args...)
+			var ours, theirs []time.Duration
+			for range turns {
+				timing, err := measure.Time(b.Context(), code, args, turn)
+				check(err)
+				ours, theirs = append(ours, timing.Median), append(theirs, timeUpstream(turn))
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(slices.Min(ours).Seconds()*1e3, "ms-ours")
+			b.ReportMetric(slices.Min(theirs).Seconds()*1e3, "ms-llvm")
 		})
 	}
 }

@@ -75,6 +75,7 @@ func execute(args []string, c *console) error {
 		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"stages": strings.Join(pipeline.Stages(), ","), "version": version()},
+		kong.PostBuild(readStdinByDefault),
 		kong.Writers(c.out, c.err),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
 	if len(args) == 0 {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/internal/whole"
 )
@@ -17,6 +19,17 @@ type optCommand struct {
 
 func (*optCommand) Help() string {
 	return "Example:\n\n\tmlir-opt --inline model.mlir | lawloom opt - | mlir-opt --one-shot-bufferize"
+}
+
+// readStdinByDefault lets opt go without a file, as mlir-opt does.
+func readStdinByDefault(k *kong.Kong) error {
+	for _, command := range k.Model.Children {
+		if command.Name == "opt" {
+			file := command.Positional[0]
+			file.Required, file.HasDefault, file.Default = false, true, "-"
+		}
+	}
+	return nil
 }
 
 // Run writes a file only if all went well. As with mlir-opt, standard output gets the good parts of a split file even so.

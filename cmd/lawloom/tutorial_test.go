@@ -9,11 +9,15 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 )
 
-// TestTutorial follows docs/tutorial.md. A block that starts with a comment is
+func TestTutorial(t *testing.T) { follow(t, "tutorial.md") }
+
+func TestOptPage(t *testing.T) { follow(t, "opt.md") }
+
+// follow runs a page of the manual. A block that starts with a comment is
 // the file of that name. A console block is a command and what it prints, in
 // which "..." stands for any text, and alone on a line for any lines.
-func TestTutorial(t *testing.T) {
-	text, err := os.ReadFile("../../docs/tutorial.md")
+func follow(t *testing.T, page string) {
+	text, err := os.ReadFile("../../docs/" + page)
 	if err != nil {
 		t.Fatal(err)
 	}

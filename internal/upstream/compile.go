@@ -54,7 +54,7 @@ var toLLVM = []string{
 var inexactIntrinsics = regexp.MustCompile(`"math\.(expm1|log1p)"`)
 
 // compile links the module with a driver in C, and returns the executable's path.
-func compile(t testing.TB, text, driver string) string {
+func compile(t testing.TB, text, driver string, flags ...string) string {
 	t.Helper()
 	folder := t.TempDir()
 	write := func(name, text string) string {
@@ -81,8 +81,8 @@ func compile(t testing.TB, text, driver string) string {
 	opt, err := filepath.EvalSymlinks(Tool(t, "mlir-opt"))
 	must(t, err)
 	libraries, executable := filepath.Join(filepath.Dir(opt), "..", "lib"), filepath.Join(folder, "driver")
-	run("clang", "", "-O1", "-ffp-contract=off", "-w", write("module.ll", text), write("driver.c", driver),
-		"-o", executable, "-L"+libraries, "-Wl,-rpath,"+libraries, "-lmlir_c_runner_utils", "-lmlir_float16_utils", "-lm")
+	run("clang", "", append(flags, "-ffp-contract=off", "-w", write("module.ll", text), write("driver.c", driver),
+		"-o", executable, "-L"+libraries, "-Wl,-rpath,"+libraries, "-lmlir_c_runner_utils", "-lmlir_float16_utils", "-lm")...)
 	return executable
 }
 

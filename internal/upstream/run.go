@@ -36,14 +36,14 @@ func RunAll(t testing.TB, text string, calls []Call) [][]*ir.Array {
 		if !ok || !slices.EqualFunc(signature.Args, call.Args, Type.admits) {
 			t.Fatalf("no function @%s takes these arguments", call.Entry)
 		}
-		writeCall(&driver, call.Entry, signature)
+		writeCall(&driver, call.Entry, signature, "%s")
 		for _, a := range call.Args {
 			writeArray(&input, a)
 		}
 	}
 	driver.WriteString("}\n")
 
-	output, err := pipe(t, compile(t, text, driver.String()), input.String())
+	output, err := pipe(t, compile(t, text, driver.String(), "-O1"), input.String())
 	must(t, err)
 	results, stream := make([][]*ir.Array, len(calls)), strings.NewReader(output)
 	for i, call := range calls {
@@ -79,7 +79,7 @@ __attribute__((noinline)) static void get(memref *m, int rank, int size) {
     m->dims[rank + d] = count;
     count *= m->dims[d];
   }
-  m->base = m->data = malloc(count * size);
+  m->base = m->data = aligned_alloc(64, (count * size + 63) & -64);
   m->offset = 0;
   fread(m->data, size, count, stdin);
 }
@@ -94,8 +94,8 @@ __attribute__((noinline)) static void put(memref *m, int rank, int size) {
 __attribute__((optnone)) int main(void) {
 `
 
-// writeCall writes the block of the driver that makes one call.
-func writeCall(w io.Writer, entry string, s Signature) {
+// writeCall writes the block of the driver that makes a call, within the code around a %s.
+func writeCall(w io.Writer, entry string, s Signature, around string) {
 	var types, operands []string
 	pass := func(cType, operand string) { types, operands = append(types, cType), append(operands, operand) }
 	transfer := func(scalar, memref, stream, name string, t Type) {
@@ -132,7 +132,7 @@ func writeCall(w io.Writer, entry string, s Signature) {
 	}
 	function := fmt.Sprintf("f%x", entry)
 	fmt.Fprintf(w, "extern %s %s(%s) __asm__(%q);\n", returned, function, strings.Join(types, ", "), "_mlir_ciface_"+entry)
-	fmt.Fprintf(w, "%s%s(%s);\n", assign, function, strings.Join(operands, ", "))
+	fmt.Fprintf(w, around, fmt.Sprintf("%s%s(%s);\n", assign, function, strings.Join(operands, ", ")))
 	for i, t := range s.yields() {
 		transfer("fwrite", "put", "stdout", fmt.Sprintf(yielded, i), t)
 	}

@@ -42,15 +42,12 @@ func (l *loops) openBuffers(r *mlir.Region, kernels loop.Block) (finish func()) 
 			l.fill(b)
 		case b.Shape != nil && b.Kind == loop.Private:
 			l.apart[b] = l.scratch(ir.I8, append(ir.Shape(l.workers*b.Type.Size()), b.Shape...))
-			l.buffers[b] = l.share(b, l.number(0))
 		case b.Shape != nil:
 			l.buffers[b] = l.scratch(b.Type, b.Shape)
 		case b.Kind == loop.Packed || b.Len == 0:
 			l.buffers[b] = l.scratch(b.Type, ir.Shape(b.Len))
 		case b.Kind == loop.Shared:
 			l.buffers[b] = l.carve(b, l.number(b.Place))
-		default:
-			l.buffers[b] = l.carve(b, l.number(p.SharedBytes+b.Place))
 		}
 	}
 	return func() {
@@ -60,10 +57,9 @@ func (l *loops) openBuffers(r *mlir.Region, kernels loop.Block) (finish func()) 
 	}
 }
 
-// lend gives a worker its own copies of some private buffers, until its result is called.
-func (l *loops) lend(private []*loop.Buffer, worker string) (restore func()) {
-	before := each(private, func(b *loop.Buffer) flat { return l.buffers[b] })
-	for _, b := range private {
+// lend gives a worker its own copies of the private buffers that a block uses.
+func (l *loops) lend(block loop.Block, worker string) {
+	for _, b := range privateBuffers(block) {
 		if b.Shape != nil {
 			l.buffers[b] = l.share(b, worker)
 		} else if b.Len > 0 {
@@ -71,11 +67,10 @@ func (l *loops) lend(private []*loop.Buffer, worker string) (restore func()) {
 			l.buffers[b] = l.carve(b, l.plus(own, l.number(l.program.SharedBytes+b.Place)))
 		}
 	}
-	return func() {
-		for i, b := range private {
-			l.buffers[b] = before[i]
-		}
-	}
+}
+
+func privateBuffers(block loop.Block) []*loop.Buffer {
+	return slices.DeleteFunc(buffersOf(block), func(b *loop.Buffer) bool { return b.Kind != loop.Private })
 }
 
 // share returns a worker's copy of a private buffer whose length is dynamic.

@@ -157,6 +157,9 @@ func (t *tensors) blocks(u Unit) {
 		for i, s := range u.Steps {
 			t.stage(s, u.Axes[i])
 		}
-		return t.names(states)
+		// Upstream's bufferization wants each state to stay in one buffer.
+		return each(states, func(x *ir.Tensor) string {
+			return t.op("bufferization.materialize_in_destination %s in %s : (%s, %[3]s) -> %[3]s", t.current[x], t.previous[x], t.current[x].typ())
+		})
 	}))
 }

@@ -23,7 +23,12 @@ func Loops(r *mlir.Region, p *loop.Program, workers int) (mlir.Code, error) {
 	}
 	kernels := slices.Concat(p.Prologue, p.Body)
 	finish := l.openBuffers(r, kernels)
-	l.block(kernels)
+	for i := range kernels {
+		if kernel := kernels[i : i+1]; !hasParallel(kernel) {
+			l.lend(kernel, l.number(0))
+		}
+		l.block(kernels[i : i+1])
+	}
 	finish()
 	l.code.Body = l.String() + l.frees
 	return l.code, nil
@@ -100,6 +105,15 @@ func (l *loops) iteration(f *loop.For, i string) {
 	l.block(f.Body)
 }
 
+func hasParallel(b loop.Block) bool {
+	for s := range b.All {
+		if f, ok := s.(*loop.For); ok && f.Parallel {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *loops) parallel(f *loop.For) {
 	marked := func(lo, hi string, body func(i string)) {
 		i := l.name()
@@ -107,19 +121,19 @@ func (l *loops) parallel(f *loop.For) {
 		l.inside(func() { body(i) })
 		l.line("}")
 	}
-	private := slices.DeleteFunc(buffersOf(f.Body), func(b *loop.Buffer) bool { return b.Kind != loop.Private })
 	tasks, workers := f.Hi.Sub(f.Lo), l.workers
 	if tasks.IsFixed() {
 		workers = min(workers, tasks.Const)
 	}
 	switch {
 	case tasks.Equal(ir.Fixed(1)):
+		l.lend(f.Body, l.number(0))
 		l.iteration(f, l.index(f.Lo))
-	case len(private) == 0:
+	case len(privateBuffers(f.Body)) == 0:
 		marked(l.index(f.Lo), l.index(f.Hi), func(i string) { l.iteration(f, i) })
 	default:
 		marked(l.number(0), l.number(workers), func(worker string) {
-			defer l.lend(private, worker)()
+			l.lend(f.Body, worker)
 			if !f.Lo.Equal(ir.Affine{}) {
 				worker = l.plus(worker, l.index(f.Lo))
 			}
