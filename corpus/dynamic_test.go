@@ -22,6 +22,9 @@ var (
 	outputShape = regexp.MustCompile(`output_shape \[[^\]]*\]`)
 )
 
+// staticOnly matches up to a size on a line whose op cannot take a ? there.
+const staticOnly = `(?m)^.*(slice|dense<|reshape|splat|generate|from_elements|pack).*[<x]`
+
 // loosen makes a ? of each size that is a key of the map, and is a size of an argument.
 func loosen(p corpus.Program, sizes map[int]int) string {
 	names, start := map[string]string{}, ""
@@ -122,11 +125,12 @@ func TestDynamicRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 			var texts []string
 			for seed := start; seed < min(start+batch, end); seed++ {
 				p, open := corpus.Random(seed), map[int]int{}
-				for _, a := range p.Args {
-					for _, size := range a.Shape {
-						if size > 1 && !regexp.MustCompile(fmt.Sprintf(`(?m)^.*(slice|dense<|_shape|reshape|concat|splat|generate|from_el|pack|\} : tensor).*[<x]%dx`, size)).MatchString(p.Text) {
-							open[size] = size
-						}
+				// Each size gets an argument of its own, so that the reader has to learn how they are related.
+				for _, word := range digits.FindAllString(strings.Join(tensorType.FindAllString(p.Text, -1), " "), -1) {
+					size, _ := strconv.Atoi(word)
+					if size > 1 && open[size] == 0 && !regexp.MustCompile(staticOnly+word+"x").MatchString(p.Text) {
+						p.Text = strings.Replace(p.Text, ") -> (", fmt.Sprintf(", %%arg%d: tensor<%dxi8>) -> (", len(p.Args), size), 1)
+						p.Args, open[size] = append(p.Args, ir.NewArray(ir.I8, size)), size
 					}
 				}
 				loose := loosen(p, open)

@@ -108,7 +108,7 @@ func reach(index ir.Affine, extents []int, size int, gaps bool) float64 {
 	for _, t := range index.Terms {
 		if t.Kind == ir.TermVar {
 			span, count = span+max(t.Coef, -t.Coef)*(extents[t.ID]-1), count*extents[t.ID]
-		} else {
+		} else if t.Of != nil {
 			n := int(product(extents, ir.LoopsOf(*t.Of)))
 			if t.Kind == ir.TermFloorDiv {
 				n = ceilDiv(n, t.By)
