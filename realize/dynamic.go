@@ -138,8 +138,8 @@ func denseView(shape []ir.Affine, inner int) *emit.View {
 	return v
 }
 
-// mostBlocks bounds the search for how many blocks a drift budget allows.
-const mostBlocks = 1 << 32
+// These bound the search for how many blocks a drift budget allows.
+const fewBlocks, mostBlocks = 64, 1 << 30
 
 // uncovered returns when a summary's drift is not within the budget, if its axis has a dynamic
 // size and blocks of a length: where every condition of one list is >= 0. Its guard must then fail.
@@ -148,19 +148,21 @@ func (s *Schedule) uncovered(r *rewrite, size ir.Affine, block int) (cases [][]i
 		return nil
 	}
 	fits := func(blocks int) bool { return s.checkDrift(r, blocks, 1) == nil }
-	// One block always fits. Beyond the first few, more blocks only add to the bound.
-	fewest := axis{size.Nominal(), block}.pieces()
-	most := fewest
-	for fewest > 1 && fits(fewest-1) {
-		fewest--
+	// One block fits. A few may have no bound; beyond those, each adds to it.
+	fewest, most := 2, 1
+	for fewest < fewBlocks && !fits(fewest) {
+		fewest++
 	}
-	for step := mostBlocks; step > 0; step /= 2 {
-		if fits(most+1) && fits(most+step) {
-			most += step
+	if fits(fewest) {
+		most = fewest
+		for step := mostBlocks; step > 0; step /= 2 {
+			if fits(most + step) {
+				most += step
+			}
 		}
 	}
 	cases = append(cases, []ir.Affine{size.Times(-1)}, []ir.Affine{size.Plus(-most*block - 1)})
-	if fewest > 1 {
+	if fewest > 2 {
 		cases = append(cases, []ir.Affine{size.Plus(-block - 1), ir.Fixed((fewest - 1) * block).Sub(size)})
 	}
 	return cases

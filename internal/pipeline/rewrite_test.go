@@ -16,6 +16,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
 )
 
 // rewriteTwice rewrites a text for a small machine, and checks that doing so again changes nothing.
@@ -134,5 +135,35 @@ func TestRewrittenFilesMeanWhatTheyDid(t *testing.T) {
 				t.Errorf("%v\n%s", err, annotated)
 			}
 		})
+	}
+}
+
+// Beyond the blocks that the drift budget covers, the ops run as written, and so give upstream's very bits.
+func TestDriftIsAConditionOnDynamicSizes(t *testing.T) {
+	const source = `
+func.func @main(%x: tensor<16x?xf32>, %v: tensor<?x16xf32>, %y: tensor<16x16xf32>) -> tensor<16x16xf32> {
+  %p = linalg.softmax dimension(1) ins(%x : tensor<16x?xf32>) outs(%x : tensor<16x?xf32>) -> tensor<16x?xf32>
+  %z = linalg.matmul ins(%p, %v : tensor<16x?xf32>, tensor<?x16xf32>) outs(%y : tensor<16x16xf32>) -> tensor<16x16xf32>
+  return %z : tensor<16x16xf32>
+}`
+	file, err := mlir.Parse("test.mlir", []byte(source))
+	if err != nil {
+		t.Fatal(err)
+	}
+	drift, _ := properties.ParseContract("1e-5")
+	plan, _ := realize.ParsePlan("test.plan", []byte("lawloom plan 1\nonline %p.max %p.sum %z d1\nfuse %z\nstream %p.max:s1 d1=96"))
+	text, _, err := pipeline.Rewrite(file, "", pipeline.Options{Theory: properties.Prelude(), Target: ir.Host(), Drift: drift, Plan: &plan}, pipeline.ToLinalg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rng := rand.New(rand.NewPCG(3, 4))
+	var calls []upstream.Call
+	for _, n := range []int{200, 5000} {
+		calls = append(calls, upstream.Call{Entry: "main", Args: []*ir.Array{arrays.Random(rng, ir.F32, 16, n), arrays.Random(rng, ir.F32, n, 16), ir.NewArray(ir.F32, 16, 16)}})
+	}
+	got, want := upstream.RunAll(t, string(text), calls), upstream.RunAll(t, source, calls)
+	short, long := arrays.Diff(got[0][0], want[0][0]), arrays.Diff(got[1][0], want[1][0])
+	if short.Identical || !short.Within(1e-5) || !long.Identical {
+		t.Errorf("a short axis differs by %+v, and a long one by %+v", short, long)
 	}
 }

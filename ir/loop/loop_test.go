@@ -28,7 +28,7 @@ func newExample() *example {
 	state := &Value{Kind: Carried, Type: floats}
 	e.zero = &Value{Kind: Splat, Type: floats}
 	e.mask = &Value{Kind: Prefix, Type: Type{ir.I1, 4}, Access: Access{Offset: ir.Var(2)}}
-	e.x = &Value{Kind: Load, Type: floats, Access: Access{e.in, ir.Var(0).Times(10).Add(ir.Var(1).Times(4)), 1, e.mask}}
+	e.x = &Value{Kind: Load, Type: floats, Access: Access{Buffer: e.in, Offset: ir.Var(0).Times(10).Add(ir.Var(1).Times(4)), Stride: 1, Mask: e.mask}}
 	e.next = &Value{Kind: Apply, Type: floats, Op: ir.OpAdd, Args: []*Value{state, e.x}}
 	e.columns = &For{Var: 1, Hi: ir.Fixed(3), Carries: []Carry{{state, e.zero, e.next}}, Body: Block{
 		&Let{2, ir.OpMin, []ir.Affine{ir.Fixed(4), ir.Var(1).Times(-4).Plus(10)}}, e.mask, e.x, e.next,
