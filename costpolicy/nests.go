@@ -201,9 +201,9 @@ func (n *nestPlanner) tileThroughTime(name string, time int) (depth int, tiled b
 				}
 			}
 		}
-		// Loops are taken into the tile until a few iterations of each fit the cache.
+		// Loops are taken into the tile until a few iterations of each fit the cache. The innermost stays whole, for its lanes.
 		var side float64
-		for depth = time + 1; depth < deepest && side < 2*fewestSteps; depth++ {
+		for depth = time + 1; depth < max(deepest-1, time+2) && side < fewestSteps; depth++ {
 			longest := 1
 			for _, member := range names {
 				longest = max(longest, n.find(member).Trips(depth))

@@ -46,6 +46,8 @@ type Dependence struct {
 	Carrier int
 	// Pairs has the earlier point's variables, and from number Later on the other's.
 	Pairs Set
+	// Conflict is those of the conditions that do not come from the two domains.
+	Conflict Set
 	// Updates says that both accesses are to the element that their statement stores.
 	Updates            bool
 	FromWrite, ToWrite bool
@@ -106,11 +108,15 @@ func Dependences(statements []ir.Statement) []Dependence {
 						continue
 					}
 					d := Dependence{From: i, To: j, Tensor: a.Tensor, FromWrite: a.Write, ToWrite: b.Write, Updates: a.updates(&from) && b.updates(&to)}
-					pairs := Both(a.Where.And(from.Domain()...), b.Where.And(to.Domain()...))
+					domains := Both(a.Where.And(from.Domain()...), b.Where.And(to.Domain()...))
+					pairs := domains
 					for dim := range min(len(a.Index), len(b.Index)) {
 						pairs = pairs.Equal(a.Index[dim], AtLater(b.Index[dim]))
 					}
-					all = append(all, d.byCarrier(pairs, shared, inOrder)...)
+					for _, part := range d.byCarrier(pairs, shared, inOrder) {
+						part.Conflict = part.Pairs[len(domains):]
+						all = append(all, part)
+					}
 				}
 			}
 		}

@@ -17,7 +17,7 @@ type row []int
 
 const (
 	// mostSteps bounds the rows that one question may make.
-	mostSteps = 200_000
+	mostSteps = 50_000
 	// These keep every product and sum within 63 bits.
 	largestCoefficient, largestConstant = 1 << 20, 1 << 41
 )

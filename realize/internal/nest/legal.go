@@ -3,6 +3,7 @@ package nest
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -23,10 +24,10 @@ func (n *Nest) keepsOrder(i int) bool {
 		return true
 	}
 	for loop := range poly.Shared(from.Place, to.Place) {
-		if !pairs.Implies(poly.Step(loop)) {
+		if !pairs.agreeing(loop).implies(poly.Step(loop)) {
 			return false
 		}
-		if pairs = pairs.Equal(poly.Step(loop), ir.Affine{}); pairs.IsEmpty() {
+		if pairs.agreeing(loop + 1).isEmpty() {
 			return true
 		}
 	}
@@ -52,25 +53,21 @@ func (n *Nest) violation(i int, fate string) error {
 
 // within yields each dependence inside one of a statement's loops, with its
 // pairs that are in the same run of a loop at some depth.
-func (n *Nest) within(s *Statement, loop, depth int) func(func(int, poly.Set) bool) {
-	return func(yield func(int, poly.Set) bool) {
+func (n *Nest) within(s *Statement, loop, depth int) iter.Seq2[int, pairs] {
+	return func(yield func(int, pairs) bool) {
 		for i, d := range n.dependences {
-			if s.shares(n.Statements[d.From], loop) && s.shares(n.Statements[d.To], loop) && !yield(i, agreeing(n.pairs[i], depth)) {
+			if s.shares(n.Statements[d.From], loop) && s.shares(n.Statements[d.To], loop) && !yield(i, n.pairs[i].agreeing(depth)) {
 				return
 			}
 		}
 	}
 }
 
-func moves(pairs poly.Set, loop int) bool {
-	return !pairs.Implies(poly.Step(loop).Times(-1)) || !pairs.Implies(poly.Step(loop))
-}
-
 // Carried says why the iterations of a loop are not independent, or returns nil.
 // The loop is asked as if it were moved out to a depth.
 func (n *Nest) Carried(s *Statement, loop, depth int) error {
 	for i, pairs := range n.within(s, loop, depth) {
-		if moves(pairs, loop) {
+		if pairs.moves(loop) {
 			return n.violation(i, fmt.Sprintf("is carried by d%d", loop))
 		}
 	}
@@ -81,7 +78,7 @@ func (n *Nest) Carried(s *Statement, loop, depth int) error {
 // one run of the loop at some depth. Loops that all are can be tiled together.
 func (n *Nest) IsForward(s *Statement, loop, depth int) bool {
 	for i, pairs := range n.within(s, loop, depth) {
-		if !n.isFree(i) && !pairs.Implies(poly.Step(loop)) {
+		if !n.isFree(i) && !pairs.implies(poly.Step(loop)) {
 			return false
 		}
 	}
@@ -170,7 +167,7 @@ func (n *Nest) checkBox(s *Statement, first int) error {
 	for i, pairs := range n.within(s, first, first) {
 		for loop := first; loop < s.Depth(); loop++ {
 			folds := n.dependences[i].Updates && s.Reductions().Has(loop)
-			if !folds && moves(pairs.And(mixtures...), loop) {
+			if !folds && pairs.and(mixtures...).moves(loop) {
 				return n.violation(i, fmt.Sprintf("is carried by d%d, within the register tile", loop))
 			}
 		}

@@ -20,7 +20,7 @@ type Nest struct {
 	Statements []*Statement // in source order
 
 	dependences []poly.Dependence // in the source's loops
-	pairs       []poly.Set        // of each, in the present ones
+	pairs       []pairs           // of each, in the present ones
 }
 
 // A Statement is a store, and the loops that are now around it.
@@ -63,8 +63,8 @@ func New(stage *ir.Stage, code func(*ir.Statement) Code) *Nest {
 		})
 	}
 	n.dependences = poly.Dependences(sources)
-	for _, d := range n.dependences {
-		n.pairs = append(n.pairs, d.Pairs)
+	for i, d := range n.dependences {
+		n.pairs = append(n.pairs, pairsOf(&n.dependences[i], n.Statements[d.From], n.Statements[d.To]))
 	}
 	return n
 }
@@ -107,14 +107,6 @@ func (s *Statement) Trips(loop int) int {
 	return most + 1
 }
 
-// agreeing returns the pairs that are in the same iteration of every loop outside one.
-func agreeing(pairs poly.Set, loop int) poly.Set {
-	for outer := range loop {
-		pairs = pairs.Equal(poly.Step(outer), ir.Affine{})
-	}
-	return pairs
-}
-
 // Inside returns the statements in one of a statement's loops, in order. Loop -1 holds them all.
 func (n *Nest) Inside(s *Statement, loop int) []*Statement {
 	inside := slices.DeleteFunc(slices.Clone(n.Statements), func(other *Statement) bool { return !s.shares(other, loop) })
@@ -148,15 +140,10 @@ func (n *Nest) change(statements []*Statement, edit func(*Statement)) (*Nest, er
 	}
 	for i, d := range n.dependences {
 		from, to := next.Statements[d.From], next.Statements[d.To]
-		if from == n.Statements[d.From] && to == n.Statements[d.To] {
+		if from.runsLike(n.Statements[d.From]) && to.runsLike(n.Statements[d.To]) {
 			continue
 		}
-		vars := make([]ir.Affine, poly.Later+len(to.origin))
-		copy(vars, from.origin)
-		for l, a := range to.origin {
-			vars[poly.Later+l] = poly.AtLater(a)
-		}
-		if next.pairs[i] = poly.Both(from.added, to.added).And(ir.SubstAll(d.Pairs, vars)...); !next.keepsOrder(i) {
+		if next.pairs[i] = pairsOf(&n.dependences[i], from, to); !next.keepsOrder(i) {
 			return nil, next.violation(i, "would change its order")
 		}
 	}
@@ -166,6 +153,11 @@ func (n *Nest) change(statements []*Statement, edit func(*Statement)) (*Nest, er
 		}
 	}
 	return next, nil
+}
+
+// runsLike reports whether two schedules of a statement differ at most in their marks.
+func (s *Statement) runsLike(other *Statement) bool {
+	return slices.Equal(s.Place, other.Place) && ir.SameIndex(s.origin, other.origin) && ir.SameIndex(s.added, other.added)
 }
 
 // restate gives the statement other loops. Its old loop i is vars[i].

@@ -110,7 +110,7 @@ func (n *Nest) Skew(s *Statement, by, loop, factor int) (*Nest, error) {
 	reaches := func(factor, least int) bool {
 		for i, pairs := range n.within(s, max(by, loop), min(by, loop)) {
 			advance := poly.Step(loop).Add(poly.Step(by).Times(factor))
-			if !n.isFree(i) && !pairs.And(poly.Step(by).Plus(-1)).Implies(advance.Plus(-least)) {
+			if !n.isFree(i) && !pairs.and(poly.Step(by).Plus(-1)).implies(advance.Plus(-least)) {
 				return false
 			}
 		}
@@ -147,8 +147,8 @@ func (n *Nest) Shift(s *Statement, loop, by int) (*Nest, error) {
 		}
 		for i, pairs := range n.within(s, loop-1, loop) {
 			d := n.dependences[i]
-			if slices.Contains(siblings[own-1], n.Statements[d.From]) && slices.Contains(siblings[own], n.Statements[d.To]) && !pairs.IsEmpty() {
-				lo, _ := pairs.Range(poly.Step(loop))
+			if slices.Contains(siblings[own-1], n.Statements[d.From]) && slices.Contains(siblings[own], n.Statements[d.To]) && !pairs.isEmpty() {
+				lo, _ := pairs.all().Range(poly.Step(loop))
 				if by = max(by, -lo); by > LargestFactor {
 					return nil, fmt.Errorf("%w: %w", ErrNoSolution, n.violation(i, fmt.Sprintf("needs a shift of over %d", LargestFactor)))
 				}
@@ -182,7 +182,7 @@ func (n *Nest) Distribute(s *Statement, loop int) (*Nest, error) {
 	}
 	for i, pairs := range n.within(s, loop, loop) {
 		from, to := slices.Index(inside, n.Statements[n.dependences[i].From]), slices.Index(inside, n.Statements[n.dependences[i].To])
-		if from != to && !cycles.HasEdgeFromTo(int64(from), int64(to)) && !pairs.IsEmpty() {
+		if from != to && !cycles.HasEdgeFromTo(int64(from), int64(to)) && !pairs.isEmpty() {
 			cycles.SetEdge(cycles.NewEdge(simple.Node(from), simple.Node(to)))
 		}
 	}
