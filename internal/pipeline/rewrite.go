@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/lower/tomlir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -41,8 +43,8 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 			return mlir.Code{}, errors.New("the laws have been applied already")
 		}
 		b := &build{Options: options, graph: r.Graph}
-		if r.Rewritten && b.budget().Drift.Reorders() { // the drift budget has been spent
-			b.Drift, _ = properties.ParseContract("reorder")
+		if r.Rewritten {
+			b.Drift = b.spentContract()
 		}
 		if fatal = cmp.Or(fatal, b.run(stages[:slices.Index(Stages(), "schedule")+1])); fatal != nil {
 			return mlir.Code{}, fatal
@@ -56,6 +58,19 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 		return nil, nil, err
 	}
 	return text, remarks, nil
+}
+
+// spentContract returns what is left of the contracts once laws have been applied: no law, and any order only if all allow it.
+func (b *build) spentContract() properties.Contract {
+	b.normal = normal.Form(b.graph)
+	budget := b.budget()
+	for _, c := range append(slices.Collect(maps.Values(budget.DriftAt)), budget.Drift) {
+		if !c.Reorders() {
+			return c
+		}
+	}
+	reorder, _ := properties.ParseContract("reorder")
+	return reorder
 }
 
 func (b *build) loopsAsMLIR(r *mlir.Region) (mlir.Code, error) {
