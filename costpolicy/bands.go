@@ -11,7 +11,7 @@ import (
 )
 
 // alone plans a statement's loops from a depth on. It tries its lanes from the
-// cheapest, and if none is legal, frees the loop outside from the innermost's recurrence.
+// cheapest. If none is legal, it splits a loop at its pivot, or overlaps the rows of a recurrence.
 func (n *nestPlanner) alone(name string, depth int) {
 	s := n.find(name)
 	var lanes []int
@@ -32,6 +32,15 @@ func (n *nestPlanner) alone(name string, depth int) {
 			return
 		}
 	}
+	for loop := depth; loop < s.Depth(); loop++ {
+		if !n.isParallel(name, loop, loop) && n.do("split", name, loopsAt(loop)...) {
+			n.children([]string{name + ".0", name + ".1", name + ".2"}, loop)
+			if loop > depth {
+				n.shareOut(name+".0", depth)
+			}
+			return
+		}
+	}
 	if !n.shareOut(name, depth) && s.Depth()-depth > 2 {
 		n.alone(name, depth+1)
 		return
@@ -49,8 +58,9 @@ func (n *nestPlanner) shareOut(name string, depth int) bool {
 	return false
 }
 
-// The sides of a product's tile, in register tiles, and of its block of the reduction, in bytes.
-const tileSide, blockBytes = 4, 2048
+// tileSide is the side of a product's tile: a multiple of every register tile, and
+// short enough that its diagonal wastes little, and its rows stay in the first cache.
+const tileSide = 48
 
 // rowsAtOnce is how many rows a fold reads side by side, when it uses each only once.
 const rowsAtOnce = 8
@@ -74,13 +84,15 @@ func (n *nestPlanner) product(name string, depth, lane int) bool {
 	switch count := len(reusing); {
 	case alongReduction && count >= 2:
 		copies = map[int]int{reusing[count-2]: 2 + wide, reusing[count-1]: 2 + wide}
-		sizes = map[int]int{reusing[count-2]: 4 * tileSide * (2 + wide), reusing[count-1]: 4 * tileSide * (2 + wide)}
+		sizes = map[int]int{reusing[count-2]: tileSide, reusing[count-1]: tileSide}
 	case alongReduction && count == 1:
 		copies = map[int]int{reusing[0]: 4, lane: 2}
-		sizes[reusing[0]] = 4 * tileSide
+		sizes[reusing[0]] = tileSide
 	case count >= 1 && !alongReduction:
-		copies = map[int]int{lane: 2 + wide, reusing[count-1]: 2 + 2*wide}
-		sizes = map[int]int{lane: tileSide * (2 + wide) * s.MaxLanes, reusing[count-1]: 3 * tileSide * (2 + 2*wide), last: blockBytes / 4 / s.Step.Type.Size()}
+		if copies = map[int]int{lane: 2 + wide, reusing[count-1]: 2 + 2*wide}; len(s.Accesses()) > 4 {
+			copies[reusing[count-1]] = 1 + 2*wide // a further operand needs registers
+		}
+		sizes = map[int]int{lane: 4 * (2 + wide) * s.MaxLanes, reusing[count-1]: tileSide, last: tileSide}
 	case !alongReduction:
 		sizes = map[int]int{lane: n.chunk(s.Trips(lane), 4*s.MaxLanes), last: rowsAtOnce}
 	}
@@ -113,11 +125,15 @@ func (n *nestPlanner) product(name string, depth, lane int) bool {
 
 // sweep plans a statement whose lanes go innermost, with no register tile but a few vectors.
 func (n *nestPlanner) sweep(name string, depth, lane int) bool {
-	s := n.find(name)
+	s, vectors := n.find(name), 2
+	contiguous := laneCost(s, lane) <= float64(len(s.Accesses()))
+	if contiguous {
+		vectors = 4
+	}
 	if last := s.Depth() - 1; lane < last {
-		size := 2 * s.MaxLanes
-		if laneCost(s, lane) <= float64(len(s.Accesses())) {
-			size = n.chunk(s.Trips(lane), 2*s.MaxLanes)
+		size := vectors * s.MaxLanes
+		if contiguous {
+			size = n.chunk(s.Trips(lane), size)
 		}
 		if s.Trips(lane) > size && n.do("tile", name, realize.Cut{Loop: lane, Size: size}) {
 			lane, last = lane+1, last+1
@@ -134,7 +150,7 @@ func (n *nestPlanner) sweep(name string, depth, lane int) bool {
 	if !n.do("vectorize", name, loopsAt(lane)...) {
 		return false
 	}
-	n.do("unroll", name, realize.Cut{Loop: lane, Size: 2})
+	n.do("unroll", name, realize.Cut{Loop: lane, Size: vectors})
 	n.shareOut(name, depth)
 	return true
 }

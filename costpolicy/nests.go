@@ -93,7 +93,18 @@ func (n *nestPlanner) children(names []string, depth int) {
 		case n.isParallel(name, depth, depth):
 			n.children(members, n.sink(name, depth))
 		default:
+			n.turn(members, depth)
 			n.children(members, depth+1)
+		}
+	}
+}
+
+// turn has each fold in a sequential loop run along that loop, if its own walks
+// across rows. It then updates all the later elements as each one is finished.
+func (n *nestPlanner) turn(names []string, depth int) {
+	for _, name := range names {
+		if s := n.find(name); s.Depth() == depth+2 && len(n.inside(name, depth+1)) == 1 && s.Reductions().Has(depth+1) && laneCost(s, depth) < laneCost(s, depth+1) {
+			n.do("interchange", name, loopsAt(depth+1, depth)...)
 		}
 	}
 }

@@ -41,6 +41,7 @@ func onLoop(do func(*Statements, *Statement, int) (*Statements, error)) nestVerb
 var nestVerbs = map[string]nestVerb{
 	"distribute":  onLoop((*Statements).Distribute),
 	"reverse":     onLoop((*Statements).Reverse),
+	"split":       onLoop((*Statements).Split),
 	"wrap":        onLoop((*Statements).Wrap),
 	"parallelize": onLoop((*Statements).Parallelize),
 	"vectorize":   onLoop((*Statements).Vectorize),

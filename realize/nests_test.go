@@ -72,7 +72,7 @@ func (m *nestMaker) statement(loops []ir.Loop, place []int) {
 			case 1:
 				index[d] = index[d].Plus(m.IntN(2*nestMargin+1) - nestMargin)
 			case 2:
-				index[d] = []ir.Affine{ir.Fixed(nestSide - 1).Sub(index[d]), index[d].FloorDiv(2), ir.Fixed(3), index[d], index[d]}[m.IntN(5)]
+				index[d] = []ir.Affine{ir.Fixed(nestSide - 1).Sub(index[d]), index[d].FloorDiv(2), ir.Fixed(5), index[d], index[d]}[m.IntN(5)]
 			}
 		}
 		return index
@@ -109,7 +109,7 @@ func randomNestStep(rng *rand.Rand, statements []*realize.Statement, verb string
 }
 
 func TestAcceptedStepsNeverChangeANest(t *testing.T) {
-	structural := []string{"distribute", "fuse", "fuse", "interchange", "tile", "skew", "shift", "reverse", "wrap"}
+	structural := []string{"distribute", "fuse", "fuse", "interchange", "tile", "skew", "shift", "reverse", "wrap", "split", "split", "interchange"}
 	accepted, refused := map[string]int{}, map[string]int{}
 	for seed := range uint64(15 * *rounds) {
 		rng := rand.New(rand.NewPCG(5, seed))

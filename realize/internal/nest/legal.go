@@ -14,7 +14,8 @@ import (
 // isFree reports whether a dependence is between updates of an element that may come in any order.
 func (n *Nest) isFree(i int) bool {
 	d := n.dependences[i]
-	return d.From == d.To && d.Updates && n.Statements[d.From].Merge != nil
+	from, to := n.Statements[d.From].Merge, n.Statements[d.To].Merge
+	return d.Updates && from != nil && to != nil && from.Key() == to.Key()
 }
 
 // keepsOrder reports whether the schedule runs the earlier point of each of a dependence's pairs first.

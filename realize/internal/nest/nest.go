@@ -17,7 +17,7 @@ import (
 
 // A Nest is statements with their schedule. It does not change: a step returns another.
 type Nest struct {
-	Statements []*Statement // in source order
+	Statements []*Statement
 
 	dependences []poly.Dependence // in the source's loops
 	pairs       []pairs           // of each, in the present ones
@@ -133,10 +133,8 @@ func Children(statements []*Statement, depth int) (children [][]*Statement) {
 func (n *Nest) change(statements []*Statement, edit func(*Statement)) (*Nest, error) {
 	next := &Nest{Statements: slices.Clone(n.Statements), dependences: n.dependences, pairs: slices.Clone(n.pairs)}
 	for _, old := range statements {
-		s := *old
-		s.Place, s.Marks = slices.Clone(s.Place), slices.Clone(s.Marks)
-		edit(&s)
-		next.Statements[s.number] = &s
+		next.Statements[old.number] = old.clone()
+		edit(next.Statements[old.number])
 	}
 	for i, d := range n.dependences {
 		from, to := next.Statements[d.From], next.Statements[d.To]
@@ -153,6 +151,12 @@ func (n *Nest) change(statements []*Statement, edit func(*Statement)) (*Nest, er
 		}
 	}
 	return next, nil
+}
+
+func (s *Statement) clone() *Statement {
+	c := *s
+	c.Place, c.Marks = slices.Clone(s.Place), slices.Clone(s.Marks)
+	return &c
 }
 
 // runsLike reports whether two schedules of a statement differ at most in their marks.

@@ -28,11 +28,18 @@ const (
 // A Cut is a loop and a size.
 type Cut struct{ Loop, Size int }
 
+func distinct(loops []int) error {
+	if len(slices.Compact(slices.Sorted(slices.Values(loops)))) < len(loops) {
+		return errors.New("a loop is named twice")
+	}
+	return nil
+}
+
 // perfect returns the statements of a band of loops, if each of them lies in all of it.
 func (n *Nest) perfect(s *Statement, loops ...int) ([]*Statement, error) {
 	outer, inner := slices.Min(loops), slices.Max(loops)
-	if len(slices.Compact(slices.Sorted(slices.Values(loops)))) < len(loops) {
-		return nil, errors.New("a loop is named twice")
+	if err := distinct(loops); err != nil {
+		return nil, err
 	}
 	if inside := n.Inside(s, outer); len(inside) == len(n.Inside(s, inner)) {
 		return inside, nil
@@ -40,19 +47,41 @@ func (n *Nest) perfect(s *Statement, loops ...int) ([]*Statement, error) {
 	return nil, fmt.Errorf("d%d holds statements that are not in d%d: distribute or fuse first", outer, inner)
 }
 
-// Interchange puts some loops in this order, in the places that they have together.
+// Interchange puts some loops in this order, in the places that they have
+// together. A statement that is only in the outer ones keeps its variables, and
+// so runs beside the iteration that has the same values: before it or after.
 func (n *Nest) Interchange(s *Statement, order []int) (*Nest, error) {
-	inside, err := n.perfect(s, order...)
-	if err != nil {
+	outer, inner := slices.Min(order), slices.Max(order)
+	if err := distinct(order); err != nil {
 		return nil, err
 	}
-	return n.change(inside, func(s *Statement) {
-		vars, marks := ir.Vars(s.Depth()), slices.Clone(s.Marks)
-		for i, place := range slices.Sorted(slices.Values(order)) {
-			vars[order[i]], s.Marks[place] = ir.Var(place), marks[order[i]]
+	moved, all := n.Inside(s, inner), n.Inside(s, outer)
+	if len(moved) < len(all) && slices.ContainsFunc(s.Marks[outer:inner+1], func(m Mark) bool { return m.Parallel }) {
+		return nil, errors.New("the loops of an imperfect nest are interchanged before they are made parallel")
+	}
+	placed := func(shift int) (*Nest, error) {
+		return n.change(all, func(other *Statement) {
+			if other.shares(s, inner) {
+				vars, marks := ir.Vars(other.Depth()), slices.Clone(other.Marks)
+				for i, place := range slices.Sorted(slices.Values(order)) {
+					vars[order[i]], other.Marks[place] = ir.Var(place), marks[order[i]]
+				}
+				other.restate(vars)
+			}
+			if other.shares(s, outer+1) {
+				other.Place[outer+1] += shift
+			}
+		})
+	}
+	next, err := placed(0)
+	if reach := all[len(all)-1].Place[outer+1] - all[0].Place[outer+1] + 1; len(moved) < len(all) {
+		for _, shift := range []int{reach, -reach} {
+			if other, refusal := placed(shift); err != nil && refusal == nil {
+				return other, nil
+			}
 		}
-		s.restate(vars)
-	})
+	}
+	return next, err
 }
 
 // Tile adds a loop over the pieces of each of some loops, in this order, outside them all.

@@ -1,0 +1,76 @@
+package nest
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/internal/poly"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// mostStatements bounds what splitting can make of a nest.
+const mostStatements = 256
+
+// Split cuts a loop at the one iteration that stores what all of them read, as
+// a pivot's row is. The iterations before it, it, and those after it become
+// statements of their own, in loops that may well be parallel.
+func (n *Nest) Split(s *Statement, loop int) (*Nest, error) {
+	if len(n.Inside(s, loop)) > 1 || len(n.Statements)+2 > mostStatements {
+		return nil, fmt.Errorf("d%d holds other statements too, or the nest has too many", loop)
+	}
+	pivot, found := s.pivot(loop)
+	if !found {
+		return nil, fmt.Errorf("%w: no one iteration within d%d stores what the others read", ErrNoSolution, loop)
+	}
+	past := ir.Var(loop).Sub(pivot)
+	next := &Nest{Statements: slices.Clone(n.Statements)}
+	pieces := make([][]int, len(n.Statements))
+	for i, other := range n.Statements {
+		if pieces[i] = []int{i}; s.shares(other, loop-1) && other.Place[loop] > s.Place[loop] {
+			next.Statements[i] = other.clone()
+			next.Statements[i].Place[loop] += 2
+		}
+	}
+	for i, conditions := range []poly.Set{{past.Times(-1).Plus(-1)}, {past, past.Times(-1)}, {past.Plus(-1)}} {
+		piece := s.clone()
+		piece.Name, piece.added = fmt.Sprintf("%s.%d", s.Name, i), s.added.And(conditions...)
+		if piece.Place[loop] += i; i > 0 {
+			piece.number, next.Statements = len(next.Statements), append(next.Statements, nil)
+			pieces[s.number] = append(pieces[s.number], piece.number)
+		}
+		next.Statements[piece.number] = piece
+	}
+	for _, d := range n.dependences {
+		for _, from := range pieces[d.From] {
+			for _, to := range pieces[d.To] {
+				part := d
+				part.From, part.To = from, to
+				if pairs := pairsOf(&part, next.Statements[from], next.Statements[to]); !pairs.isEmpty() {
+					next.dependences, next.pairs = append(next.dependences, part), append(next.pairs, pairs)
+				}
+			}
+		}
+	}
+	return next, nil
+}
+
+// pivot returns a value of a loop, in terms of the outer ones, at which the
+// statement stores in the row or column that it reads throughout the loop. The
+// loop has iterations on both sides of it.
+func (s *Statement) pivot(loop int) (ir.Affine, bool) {
+	accesses, domain := s.Accesses(), s.Domain()
+	for _, read := range accesses[1:] {
+		for d, index := range read.Index {
+			if read.Tensor != accesses[0].Tensor || ir.LoopsOf(index)>>loop != 0 {
+				continue
+			}
+			offset := accesses[0].Index[d].Sub(ir.Var(loop))
+			pivot := index.Sub(offset)
+			past := ir.Var(loop).Sub(pivot)
+			if ir.LoopsOf(offset)>>loop == 0 && !domain.Implies(past) && !domain.Implies(past.Times(-1)) && !domain.Equal(past, ir.Affine{}).IsEmpty() {
+				return pivot, true
+			}
+		}
+	}
+	return ir.Affine{}, false
+}
