@@ -11,7 +11,7 @@ import (
 )
 
 // alone plans a statement's loops from a depth on. It tries its lanes from the
-// cheapest. If none is legal, it splits a loop at its pivot, or overlaps the rows of a recurrence.
+// cheapest, for which it would rather split a loop. If none is legal, it overlaps the rows of a recurrence.
 func (n *nestPlanner) alone(name string, depth int) {
 	s := n.find(name)
 	var lanes []int
@@ -27,17 +27,11 @@ func (n *nestPlanner) alone(name string, depth int) {
 		return laneCost(s, loop)
 	}
 	slices.SortStableFunc(lanes, func(a, b int) int { return cmp.Compare(cost(a), cost(b)) })
-	for _, lane := range lanes {
+	for i, lane := range lanes {
 		if n.attempt(func() bool { return n.product(name, depth, lane) }) || n.attempt(func() bool { return n.sweep(name, depth, lane) }) {
 			return
 		}
-	}
-	for loop := depth; loop < s.Depth(); loop++ {
-		if !n.isParallel(name, loop, loop) && n.do("split", name, loopsAt(loop)...) {
-			n.children([]string{name + ".0", name + ".1", name + ".2"}, loop)
-			if loop > depth {
-				n.shareOut(name+".0", depth)
-			}
+		if i == 0 && n.splitAtPivot(name, depth) {
 			return
 		}
 	}
@@ -46,6 +40,20 @@ func (n *nestPlanner) alone(name string, depth int) {
 		return
 	}
 	n.attempt(func() bool { return n.overlap(name, depth) })
+}
+
+// splitAtPivot splits the outermost loop that a pivot keeps from being parallel, and plans its pieces.
+func (n *nestPlanner) splitAtPivot(name string, depth int) bool {
+	for loop := depth; loop < n.find(name).Depth(); loop++ {
+		if !n.isParallel(name, loop, loop) && n.do("split", name, loopsAt(loop)...) {
+			if loop > depth {
+				n.parallelize(name+".0", depth)
+			}
+			n.children([]string{name + ".0", name + ".1", name + ".2"}, loop)
+			return true
+		}
+	}
+	return false
 }
 
 // shareOut makes the outermost loop parallel that can be.

@@ -30,6 +30,8 @@ const (
 
 	parallelLaunch = 4000 // cycles to wake the threads and wait for them
 	taskEntry      = 300
+	// longestTask is where a tile begins to be charged for its cycles: cancellation and the collector wait for it.
+	longestTask = 3e7
 	// longestSum is how many terms one accumulator adds before its rounding
 	// errors are worth a little time to avoid, by summing in blocks.
 	longestSum = 1 << 13
@@ -224,6 +226,7 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 	}
 	// Prefetching lets one nest's arithmetic hide much of another's waiting.
 	task := (overlap(computing, fetching) + stalled + taskEntry) / 2
+	task *= 1 + 0.05*max(math.Log2(task/longestTask), 0)
 	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.charge(k, realize.Output) + m.toKeep(private*float64(m.Threads))
 }
 

@@ -115,11 +115,19 @@ func (s *splitter) block(b loop.Block) []step {
 	return steps
 }
 
-// serial makes a task of statements without a parallel loop. If they are one
-// long loop, control returns to Go between its iterations all the same.
-func (s *splitter) serial(b loop.Block) []step {
-	if f, ok := b[0].(*loop.For); ok && len(b) == 1 && len(f.Carries) == 0 && s.cost(b) > batchCost {
-		return []step{s.sweep(f)}
+// serial makes a task of statements without a parallel loop. If they are long
+// loops and nothing else, control returns to Go between their iterations all the same.
+func (s *splitter) serial(b loop.Block) (steps []step) {
+	other := func(stmt loop.Stmt) bool { f, ok := stmt.(*loop.For); return !ok || len(f.Carries) > 0 }
+	if !slices.ContainsFunc(b, other) && s.cost(b) > batchCost {
+		for _, stmt := range b {
+			if f := stmt.(*loop.For); f.Hi.Sub(f.Lo).Equal(ir.Fixed(1)) && len(f.Body) > 0 {
+				steps = append(steps, s.control(f))
+			} else {
+				steps = append(steps, s.sweep(f))
+			}
+		}
+		return steps
 	}
 	if !slices.ContainsFunc(b, func(stmt loop.Stmt) bool { _, let := stmt.(*loop.Let); return !let }) {
 		return nil

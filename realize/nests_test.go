@@ -1,11 +1,16 @@
 package realize_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/arrays"
@@ -146,4 +151,64 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 		}
 	}
 	t.Log(accepted, refused)
+}
+
+func smoothing() (*ir.Graph, []*ir.Array) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	return graphOf(string(must(os.ReadFile("testdata/smooth.mlir"))), ""),
+		[]*ir.Array{arrays.Random(rng, ir.F32, 200, 64), arrays.Random(rng, ir.F32, 200, 64)}
+}
+
+// Each row has a plan that is refused, its kind of refusal, and the nearest plan that is not.
+func TestStepsOnStatementsNeedTheirLicence(t *testing.T) {
+	g, args := smoothing()
+	want, names := interpret(t, g, args), strings.NewReplacer("A", "%b.1:s0", "B", "%b.1:s1")
+	const fused = "shift B d1; fuse A B d1; "
+	for _, c := range []struct {
+		refused, reason string
+		kind            error
+		accepted        string
+	}{
+		{"fuse A B d1", "at a distance of (0)", nil, fused + "distribute A d1"},
+		{"fuse A B d2", "side by side", nil, fused + "fuse A B d2"},
+		{"distribute A d0", "depend on each other", nil, ""},
+		{"parallelize A d0", "carried by d0", nil, "parallelize A d1"},
+		{"parallelize A d1; parallelize A d2", "lies outside", nil, "parallelize A d1; vectorize A d2"},
+		{"reverse A d0", "change its order", nil, "reverse A d1; reverse B d2"},
+		{"tile A d0=4 d1=8", "distribute or fuse", nil, "tile A d1=4 d2=8"},
+		{fused + "tile A d0=4 d1=8", "change its order", nil, fused + "skew A d0 d1; tile A d0=4 d1=8"},
+		{fused + "skew A d0 d1=1; tile A d0=4 d1=8", "change its order", nil, fused + "skew A d0 d1=3; interchange A d1 d0"},
+		{fused + "vectorize A d1", "other statements", nil, "vectorize A d1; unroll A d1=2 d2=3"},
+		{"shift A d1", "no loop comes just before", realize.ErrNoSolution, "shift A d1=2"},
+		{"reverse B d1; shift B d1", "a shift of over 64", realize.ErrNoSolution, ""},
+		{"split A d1", "no one iteration", realize.ErrNoSolution, ""},
+		{"reverse A d3", "no d3", realize.ErrInvalid, "wrap A d0; reverse A d3"},
+		{"reverse %b.1:s2 d0", "no statement", realize.ErrInvalid, ""},
+		{"reverse %c:s0 d0", "no statement", realize.ErrInvalid, ""},
+		{"bypass A", "does not apply", realize.ErrInvalid, ""},
+	} {
+		t.Run(c.refused, func(t *testing.T) {
+			eachISA(t, func(t *testing.T, target ir.Target) {
+				space := spaceOf(g, target, "exact")
+				_, err := space.Apply(planOf(names.Replace(c.refused)))
+				if err == nil || !strings.Contains(err.Error(), c.reason) || c.kind != nil && !errors.Is(err, c.kind) {
+					t.Errorf("got %v, want a refusal (%v) that says %q", err, c.kind, c.reason)
+				}
+				check(t, space, planOf(names.Replace(c.accepted)), args, want, 0)
+			})
+		})
+	}
+}
+
+func TestTheManualsNest(t *testing.T) {
+	page := string(must(os.ReadFile("../docs/schedules.md")))
+	blocks := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(page, 2)
+	g, args := smoothing()
+	plan := must(realize.ParsePlan("schedules.md", []byte(blocks[0][1])))
+	if diff := cmp.Diff(blocks[1][1], must(spaceOf(g, machine(ir.AVX2), "").Apply(plan)).String()); diff != "" {
+		t.Error(diff)
+	}
+	eachISA(t, func(t *testing.T, target ir.Target) {
+		check(t, spaceOf(g, target, "exact"), plan, args, interpret(t, g, args), 0)
+	})
 }

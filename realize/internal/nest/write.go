@@ -26,8 +26,13 @@ type position struct {
 	known poly.Set
 }
 
-// Write adds the loops of a nest.
-func (w Writer) Write(n *Nest) { w.body(n, n.Inside(nil, -1), position{}) }
+// Write adds the loops of a nest. Each outermost one is in a loop of one
+// iteration, which shows that it shares no value with the others.
+func (w Writer) Write(n *Nest) {
+	for _, child := range Children(n.Inside(nil, -1), 0) {
+		w.For(ir.Affine{}, ir.Fixed(1), func(ir.Affine) { w.body(n, child, position{}) })
+	}
+}
 
 func (w Writer) body(n *Nest, statements []*Statement, at position) {
 	for _, child := range Children(statements, len(at.vars)) {
