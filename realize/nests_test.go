@@ -85,6 +85,11 @@ func (m *nestMaker) statement(loops []ir.Loop, place []int) {
 	s := ir.Statement{Loops: loops, Place: place, Tensor: m.arrays[m.IntN(2)], Index: index(8)}
 	read := func() *ir.Expr { return ir.Read(m.arrays[m.IntN(len(m.arrays))], index(5)...) }
 	s.Value = ir.Apply(ir.OpSub, read(), ir.Apply(ir.OpMul, ir.Read(m.arrays[3], index(4)...), ir.Number(s.Tensor.Type, 3)))
+	if m.IntN(4) == 0 { // it reads a pivot's row or column
+		pivot := slices.Clone(s.Index)
+		pivot[m.IntN(2)] = ir.Var(0)
+		s.Value = ir.Apply(ir.OpSub, ir.Read(s.Tensor, pivot...), ir.Read(m.arrays[3], index(4)...))
+	}
 	if m.IntN(2) == 0 {
 		s.Value = ir.Apply([]ir.Op{ir.OpAdd, ir.OpSub, ir.OpMax}[m.IntN(3)], ir.Read(s.Tensor, s.Index...), s.Value)
 	}
@@ -114,7 +119,7 @@ func randomNestStep(rng *rand.Rand, statements []*realize.Statement, verb string
 }
 
 func TestAcceptedStepsNeverChangeANest(t *testing.T) {
-	structural := []string{"distribute", "fuse", "fuse", "interchange", "tile", "skew", "shift", "reverse", "wrap", "split", "split", "interchange"}
+	structural := []string{"distribute", "fuse", "fuse", "interchange", "tile", "skew", "shift", "reverse", "wrap", "split", "interchange"}
 	accepted, refused := map[string]int{}, map[string]int{}
 	for seed := range uint64(15 * *rounds) {
 		rng := rand.New(rand.NewPCG(5, seed))
@@ -129,11 +134,11 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 				if len(k.Statements().Statements) == 0 {
 					return
 				}
-				var verbs []string
+				verbs := []string{"split"}
 				for range 6 {
 					verbs = append(verbs, structural[rng.IntN(len(structural))])
 				}
-				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "parallelize", verbs[0]) {
+				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "parallelize", verbs[1]) {
 					if k.Transform(randomNestStep(rng, k.Statements().Statements, verb)) == nil {
 						accepted[verb]++
 					} else {
@@ -150,7 +155,6 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 			t.Errorf("%s was accepted %d times and refused %d, which tests little", verb, accepted[verb], refused[verb])
 		}
 	}
-	t.Log(accepted, refused)
 }
 
 func smoothing() (*ir.Graph, []*ir.Array) {
