@@ -41,7 +41,11 @@ func randomNest(rng *rand.Rand) (*ir.Graph, []*ir.Array) {
 			g.Results = append(g.Results, ir.Port{Tensor: m.arrays[i], Shape: shape})
 		}
 	}
-	m.body(nil, nil, 1+rng.IntN(3))
+	if whole := (ir.Loop{Lo: ir.Fixed(nestMargin), Hi: ir.Fixed(nestSide - nestMargin)}); rng.IntN(6) == 0 {
+		m.statement([]ir.Loop{whole, whole, whole}, make([]int, 4), true)
+	} else {
+		m.body(nil, nil, 1+rng.IntN(3))
+	}
 	g.Stages = []*ir.Stage{m.stage}
 	return g, args
 }
@@ -50,7 +54,7 @@ func (m *nestMaker) body(loops []ir.Loop, place []int, depth int) {
 	for i := range 1 + m.IntN(2)*m.IntN(2) + m.IntN(2)*min(len(loops), 1)*m.IntN(2) {
 		here := append(slices.Clone(place), i)
 		if len(loops) == depth || len(loops) > 0 && m.IntN(6) == 0 {
-			m.statement(loops, here)
+			m.statement(loops, here, m.IntN(6) == 0)
 			continue
 		}
 		l := ir.Loop{Lo: ir.Fixed(nestMargin + m.IntN(2)), Hi: ir.Fixed(nestSide - nestMargin - m.IntN(2)*m.IntN(16))}
@@ -63,7 +67,7 @@ func (m *nestMaker) body(loops []ir.Loop, place []int, depth int) {
 	}
 }
 
-func (m *nestMaker) statement(loops []ir.Loop, place []int) {
+func (m *nestMaker) statement(loops []ir.Loop, place []int, pivots bool) {
 	usual := m.Perm(len(loops))
 	if m.IntN(3) > 0 {
 		slices.Sort(usual)
@@ -85,7 +89,7 @@ func (m *nestMaker) statement(loops []ir.Loop, place []int) {
 	s := ir.Statement{Loops: loops, Place: place, Tensor: m.arrays[m.IntN(2)], Index: index(8)}
 	read := func() *ir.Expr { return ir.Read(m.arrays[m.IntN(len(m.arrays))], index(5)...) }
 	s.Value = ir.Apply(ir.OpSub, read(), ir.Apply(ir.OpMul, ir.Read(m.arrays[3], index(4)...), ir.Number(s.Tensor.Type, 3)))
-	if m.IntN(4) == 0 { // it reads a pivot's row or column
+	if pivots {
 		pivot := slices.Clone(s.Index)
 		pivot[m.IntN(2)] = ir.Var(0)
 		s.Value = ir.Apply(ir.OpSub, ir.Read(s.Tensor, pivot...), ir.Read(m.arrays[3], index(4)...))
@@ -134,11 +138,11 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 				if len(k.Statements().Statements) == 0 {
 					return
 				}
-				verbs := []string{"split"}
+				verbs := slices.Repeat([]string{"split"}, 3) // which few loops allow
 				for range 6 {
 					verbs = append(verbs, structural[rng.IntN(len(structural))])
 				}
-				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "parallelize", verbs[1]) {
+				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "parallelize", verbs[len(verbs)-1]) {
 					if k.Transform(randomNestStep(rng, k.Statements().Statements, verb)) == nil {
 						accepted[verb]++
 					} else {
