@@ -124,6 +124,9 @@ func (b *build) budget() realize.Budget {
 		for _, s := range b.normal.Stages {
 			own := b.Theory.Settings(report.ClassesOf(s)...).Drift
 			budget.Drift, budget.DriftAt[s.Span()] = budget.Drift.Looser(own), own
+			for _, st := range s.Statements {
+				budget.DriftAt[st.Source.Span] = own
+			}
 		}
 	}
 	return budget

@@ -51,6 +51,7 @@ type Dependence struct {
 	// Updates says that both accesses are to the element that their statement stores.
 	Updates            bool
 	FromWrite, ToWrite bool
+	ToIndex            []ir.Affine // of the later access, in its own statement's variables
 }
 
 // Later is where the variables of a dependence's later point begin.
@@ -107,7 +108,7 @@ func Dependences(statements []ir.Statement) []Dependence {
 					if a.Tensor != b.Tensor || !a.Write && !b.Write || shared == 0 && !inOrder {
 						continue
 					}
-					d := Dependence{From: i, To: j, Tensor: a.Tensor, FromWrite: a.Write, ToWrite: b.Write, Updates: a.updates(&from) && b.updates(&to)}
+					d := Dependence{From: i, To: j, Tensor: a.Tensor, FromWrite: a.Write, ToWrite: b.Write, ToIndex: b.Index, Updates: a.updates(&from) && b.updates(&to)}
 					domains := Both(a.Where.And(from.Domain()...), b.Where.And(to.Domain()...))
 					pairs := domains
 					for dim := range min(len(a.Index), len(b.Index)) {

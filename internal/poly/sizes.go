@@ -36,3 +36,26 @@ func (s Set) HasExactShadow(id int) bool {
 	}
 	return least >= -1 || most <= 1
 }
+
+// The most statements, and pairs of accesses that may conflict, whose dependences are worth the time.
+const (
+	mostStatements = 128
+	mostConflicts  = 1 << 12
+)
+
+// IsAffordable reports whether [Dependences] is quick for a nest.
+func IsAffordable(statements []ir.Statement) bool {
+	if len(statements) > mostStatements {
+		return false
+	}
+	uses, conflicts := map[*ir.Tensor]int{}, 0
+	for i := range statements {
+		for _, a := range Accesses(&statements[i]) {
+			uses[a.Tensor]++
+		}
+	}
+	for _, s := range statements {
+		conflicts += uses[s.Tensor]
+	}
+	return conflicts <= mostConflicts
+}

@@ -4,7 +4,52 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/internal/nests"
 )
+
+// Nests returns g with its loop nests taken apart as [Form] takes them, and
+// nothing else changed. The sources of a stage that was raised from statements
+// start with theirs. What is left of a nest has the sources that it had.
+func Nests(g *ir.Graph) *ir.Graph {
+	if !slices.ContainsFunc(g.Stages, (*ir.Stage).IsNest) {
+		return g
+	}
+	live, names := map[*ir.Tensor]bool{}, nests.Names{}
+	for _, port := range g.Args {
+		names[port.Tensor.Name] = true
+	}
+	for t := range g.Consumers() {
+		names[t.Name] = true
+	}
+	for t := range g.Producers() {
+		names[t.Name] = true
+	}
+	for _, port := range g.Results {
+		live[port.Tensor] = true
+	}
+	next := *g
+	next.Stages = nil
+	for _, s := range slices.Backward(g.Stages) {
+		stages := []*ir.Stage{s}
+		if s.IsNest() {
+			stages = nests.Simplify(liveNest(s, live), live, names)
+		}
+		for _, s := range slices.Backward(stages) {
+			next.Stages = append(next.Stages, s)
+			for _, t := range livePart(s, live).Inputs() {
+				live[t] = true
+			}
+		}
+	}
+	slices.Reverse(next.Stages)
+	return &next
+}
+
+// isPlain reports whether a view can be inlined into a statement, whose loops
+// would otherwise have to test conditions or divide at every point.
+func isPlain(v view) bool {
+	return v.element.Op != ir.OpGuard && !slices.ContainsFunc(v.element.Index, func(a ir.Affine) bool { return !isLinear(a) })
+}
 
 // liveNest returns a nest without the outputs that are not live and that no
 // statement of a live one reads, and without their statements.

@@ -20,6 +20,7 @@ import (
 //   - the outputs and checks of a stage depend on each other;
 //   - a map has one output, indexed by its loops in order, and no initial value;
 //   - no loop or dimension has size 1, unless a gather computes its index;
+//   - the maps and folds of a loop nest are regular stages;
 //   - no two stages are the same, and no result is a mere reshape of an output;
 //   - loops and dimensions are split so that reshapes become plain indices.
 //
@@ -32,7 +33,7 @@ import (
 // and may have symbolic sizes and skipped ops.
 func Form(g *ir.Graph) *ir.Graph {
 	w := &work{args: slices.Clone(g.Args), results: slices.Clone(g.Results)}
-	for _, s := range g.Stages {
+	for _, s := range Nests(g).Stages {
 		w.nodes = append(w.nodes, newNode(s))
 	}
 	w.prune()

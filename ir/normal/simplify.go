@@ -62,8 +62,15 @@ func sameExprs(a, b *ir.Stage) bool {
 
 // rewrite simplifies the expressions of s, and appends the views that it inlines to absorbed.
 func (p *simplifier) rewrite(s *ir.Stage, absorbed *[]*node) *ir.Stage {
+	statements := s.Statements
 	s = s.Map(func(e *ir.Expr, bounds ir.Bounds) *ir.Expr {
-		next := e.Rewrite(func(e *ir.Expr) *ir.Expr { return p.inline(gatherAsRead(p.fold(e), bounds), absorbed) })
+		inStatement := slices.ContainsFunc(statements, func(st ir.Statement) bool { return st.Value == e })
+		next := e.Rewrite(func(e *ir.Expr) *ir.Expr {
+			if e = gatherAsRead(p.fold(e), bounds); inStatement && p.isView(e.Tensor) && !isPlain(p.views[e.Tensor]) {
+				return e
+			}
+			return p.inline(e, absorbed)
+		})
 		if next = simplifyIndices(next, bounds); next == e {
 			return e
 		}

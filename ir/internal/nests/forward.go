@@ -52,15 +52,8 @@ func isOverwritten(st *ir.Statement, after []ir.Statement, last int) bool {
 			break
 		}
 		for _, read := range reads {
-			if read.Tensor != other.Tensor {
-				continue
-			}
 			// The other statement is inside all the loops of st, so their variables are the same.
-			clash := read.Where.And(st.Domain()...).And(other.Domain()...)
-			for dim, a := range read.Index {
-				clash = clash.Equal(a, other.Index[dim])
-			}
-			if !clash.IsEmpty() {
+			if read.Where = read.Where.And(st.Where...); mayTouch(&other, read, other.Tensor, other.Index) {
 				return true
 			}
 		}

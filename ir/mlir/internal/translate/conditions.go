@@ -29,6 +29,10 @@ func (b *builder) affinePart(e *ir.Expr, fuel *int) (a ir.Affine, ok bool) {
 		return a, syntax.Modest(a)
 	case e.Op == ir.OpIndex:
 		return b.resolve(e.Index[0]), true
+	case e.Op == ir.OpSelect:
+		if a, ok = b.affineSelect(e, fuel); ok {
+			return a, true
+		}
 	case e.Op >= ir.OpAdd && len(e.Args) <= 2:
 		var operands []ir.Affine
 		for _, arg := range e.Args {
@@ -52,6 +56,49 @@ func (b *builder) affinePart(e *ir.Expr, fuel *int) (a ir.Affine, ok bool) {
 		return a, false
 	}
 	return b.size(convert(ir.OpConvert, ir.I64, e)), true
+}
+
+// affineSelect returns a select as one expression, if there is one that equals each
+// side wherever that is chosen. This is how floordiv, ceildiv and mod are lowered.
+func (b *builder) affineSelect(e *ir.Expr, fuel *int) (a ir.Affine, ok bool) {
+	cond, rem := e.Args[0], e.Args[2]
+	if rem.Op == ir.OpRem && cond.Key() == ir.Apply(ir.OpLt, rem, ir.Const(e.Type, 0)).Key() && e.Args[1].Key() == ir.Apply(ir.OpAdd, rem, rem.Args[1]).Key() {
+		x, xOK := b.affinePart(rem.Args[0], fuel)
+		by, byOK := b.affinePart(rem.Args[1], fuel)
+		if !xOK || !byOK || !syntax.Divides(x, by) {
+			return a, false
+		}
+		return x.Mod(by.Const), true
+	}
+	s, ok := b.affineCondition(cond, fuel)
+	if !ok {
+		return a, false
+	}
+	n, known := b.loops, b.loops.where
+	defer func() { n.where = known }()
+	var values []ir.Affine
+	var points []poly.Set
+	for side, pieces := range slices.Backward([][]poly.Set{s.yes, s.no}) {
+		for _, piece := range pieces {
+			if n.where = slices.Concat(known, piece); b.here().IsEmpty() {
+				continue
+			}
+			if a, ok = b.affinePart(e.Args[1+side], fuel); !ok {
+				return a, false
+			}
+			values, points = append(values, a), append(points, b.here(a))
+		}
+	}
+	for _, a := range values {
+		agrees := true
+		for i, value := range values {
+			agrees = agrees && points[i].Implies(a.Sub(value)) && points[i].Implies(value.Sub(a))
+		}
+		if agrees {
+			return a, true
+		}
+	}
+	return ir.Affine{}, values == nil
 }
 
 // affineOp is [builder.foldAffine], knowing at which points the op runs.
@@ -145,22 +192,26 @@ func splitBy(conditions ...ir.Affine) split {
 const mostPieces = 32
 
 // affineCondition returns the split by a boolean, if it only compares affine expressions.
-func (b *builder) affineCondition(e *ir.Expr, depth int) (s split, ok bool) {
-	switch {
-	case depth == 0:
+func (b *builder) affineCondition(e *ir.Expr, fuel *int) (s split, ok bool) {
+	switch *fuel--; {
+	case *fuel < 0:
 	case e.Op == ir.OpNot:
-		s, ok = b.affineCondition(e.Args[0], depth-1)
+		s, ok = b.affineCondition(e.Args[0], fuel)
 		return s.negated(), ok
 	case e.Op == ir.OpAnd || e.Op == ir.OpOr:
-		left, leftOK := b.affineCondition(e.Args[0], depth-1)
-		right, rightOK := b.affineCondition(e.Args[1], depth-1)
+		left, leftOK := b.affineCondition(e.Args[0], fuel)
+		right, rightOK := b.affineCondition(e.Args[1], fuel)
+		if !leftOK || !rightOK {
+			return s, false
+		}
 		if s = left.and(right); e.Op == ir.OpOr {
 			s = left.negated().and(right.negated()).negated()
 		}
-		return s, leftOK && rightOK && len(s.yes)+len(s.no) <= mostPieces
+		return s, len(s.yes)+len(s.no) <= mostPieces
 	case e.Op.IsComparison():
-		if sides, culprit := b.affineIndex(e.Args); culprit == nil {
-			return b.comparison(e.Op, sides[0], sides[1])
+		x, xOK := b.affinePart(e.Args[0], fuel)
+		if y, yOK := b.affinePart(e.Args[1], fuel); xOK && yOK {
+			return b.comparison(e.Op, x, y)
 		}
 	}
 	return s, false

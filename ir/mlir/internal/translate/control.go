@@ -29,7 +29,7 @@ func (b *builder) conditional() []value {
 		return b.inNest(b.conditional)
 	}
 	if b.loops != nil {
-		if s, ok := b.affineCondition(cond, deepestBound); ok {
+		if s, ok := b.affineCondition(cond, new(mostParts)); ok {
 			return b.branches(s, "scf.yield")
 		}
 	}

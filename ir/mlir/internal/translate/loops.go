@@ -33,7 +33,7 @@ func (b *builder) loop(read func() counted) []value {
 				b.fail("a loop that carries a tensor or a memref is not supported")
 			}
 			cells[i] = b.cell(b.resultName(i), e.Type)
-			b.assign(cells[i], nil, e)
+			b.carry(cells[i], e, "part of "+b.op.Name)
 		}
 		current := func() []value { return each(cells, func(v *view) value { return b.fetch(v, nil) }) }
 		b.nested(c.headers, nil, func(vars []value) {
@@ -42,11 +42,18 @@ func (b *builder) loop(read func() counted) []value {
 				b.fail("its body yields %d values for %d results", len(next), len(cells))
 			}
 			for i, v := range next {
-				b.assign(cells[i], nil, b.yielded(v))
+				b.carry(cells[i], b.yielded(v), "iter_args")
 			}
 		})
 		return current()
 	})
+}
+
+// carry stores a carried value, by a statement that is said to be this op.
+func (b *builder) carry(cell *view, e *ir.Expr, op string) {
+	b.assign(cell, nil, e)
+	statements := b.loops.stage.Statements
+	statements[len(statements)-1].Source.Op = op
 }
 
 // nested opens a loop for each header, and calls inside with their variables.
@@ -111,6 +118,14 @@ const (
 func (b *builder) extremes(e *ir.Expr, extreme ir.Op, depth int) (list []ir.Affine) {
 	if a, ok := b.affineValue(e); ok {
 		return []ir.Affine{a}
+	}
+	if e.Op == ir.OpSelect && (e.Args[0].Op == ir.OpLt || e.Args[0].Op == ir.OpLe) { // as older lowerings write them
+		switch x, y := e.Args[0].Args[0], e.Args[0].Args[1]; [2]ir.Key{e.Args[1].Key(), e.Args[2].Key()} {
+		case [2]ir.Key{x.Key(), y.Key()}:
+			e = ir.Apply(ir.OpMin, x, y)
+		case [2]ir.Key{y.Key(), x.Key()}:
+			e = ir.Apply(ir.OpMax, x, y)
+		}
 	}
 	if depth == 0 || e.Op != extreme && (e.Op != ir.OpAdd || e.Type != ir.I64) {
 		return nil

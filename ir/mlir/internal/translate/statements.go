@@ -178,7 +178,9 @@ func (b *builder) assign(v *view, index []ir.Affine, e *ir.Expr) {
 		b.fail("%s cannot be stored as %s", e.Type, m.contents.Type)
 	}
 	if n.versions[m] == nil {
-		n.versions[m] = b.version(m)
+		if n.versions[m] = b.version(m); b.tolerant && m.unwritten == nil { // others may read it
+			b.escaped = append(b.escaped, n.versions[m])
+		}
 		n.stage.Outputs = append(n.stage.Outputs, ir.Output{Tensor: n.versions[m], Init: whole(m.contents)})
 	}
 	b.statement(n.versions[m], index, e)
@@ -212,7 +214,7 @@ func (b *builder) nestRule() rule {
 	switch r := b.rules[b.op.Name]; b.op.Name {
 	case "memref.subview":
 		return (*builder).movingSlice
-	case "memref.cast", "memref.assume_alignment", "memref.memory_space_cast":
+	case "affine.for", "scf.for", "scf.forall", "memref.cast", "memref.assume_alignment", "memref.memory_space_cast":
 		return r
 	case "memref.alloc", "memref.alloca", "memref.collapse_shape", "memref.expand_shape", "memref.transpose", "memref.reinterpret_cast":
 		return func(b *builder) []value { return b.beforeNest(r) }

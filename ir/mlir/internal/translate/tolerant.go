@@ -169,11 +169,13 @@ func holdsLinalg(op *syntax.Op) bool {
 func (b *builder) keepAlive(free map[*ir.Tensor]*ir.Stage) {
 	g := b.graph
 	consumers := g.Consumers()
-	isUsed := func(out ir.Output) bool { return consumers[out.Tensor] != nil || free[out.Tensor] == nil }
 	for _, s := range g.Stages {
+		isUsed := func(out ir.Output) bool {
+			return free[out.Tensor] == nil || slices.ContainsFunc(consumers[out.Tensor], func(reader *ir.Stage) bool { return reader != s || !s.IsNest() })
+		}
 		if (s.IsNest() || strings.Contains(s.Sources[0].Op, "linalg.")) && !slices.ContainsFunc(s.Outputs, isUsed) {
 			for _, out := range s.Outputs {
-				if !s.IsNest() || out.Init != nil {
+				if !s.IsNest() || len(out.Tensor.Shape) > 0 {
 					b.escaped = append(b.escaped, out.Tensor)
 				}
 			}

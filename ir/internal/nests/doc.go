@@ -1,2 +1,0 @@
-// Package nests rewrites loop nests without changing a bit of what they store.
-package nests

@@ -1,0 +1,137 @@
+package mlir_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/interp"
+)
+
+func TestLoopsAgreeWithUpstream(t *testing.T) {
+	text := testdata(t, "loops.mlir")
+	agree(t, text, randomCalls(t, text), 0, spellings(t, text)...)
+}
+
+// inLoop returns a function whose fourth line is inside a loop over %i.
+func inLoop(ops string) string {
+	return `func.func @main(%a: memref<8xf32>, %at: memref<8xindex>, %f: f32, %t: tensor<8xf32>) {
+  %c0 = arith.constant 0 : index %c1 = arith.constant 1 : index
+  affine.for %i = 0 to 8 { %k = affine.load %at[%i] : memref<8xindex>
+    ` + ops + `
+  }
+  return
+}`
+}
+
+func TestWhatIsNotAffineGetsAReason(t *testing.T) {
+	for ops, want := range map[string]string{
+		"affine.store %f, %a[%i + 1] : memref<8xf32>":                                                         "an index reaches 8, which is out of range for dimension 0 of %a, of size 8",
+		"%x = affine.load %a[%i - 2] : memref<8xf32>":                                                         "an index reaches -2",
+		"memref.store %f, %a[%k] : memref<8xf32>":                                                             "a store at an index that depends on data",
+		"%s = arith.muli %i, %i : index memref.store %f, %a[%s] : memref<8xf32>":                              "an index that is not affine",
+		"scf.for %j = %c0 to %k step %c1 { }":                                                                 "a bound that depends on data",
+		"scf.for %j = %c0 to %c1 step %i { }":                                                                 "its step must be a positive constant",
+		"affine.for %j = 0 to 8 step 0 { }":                                                                   "its step must be a positive constant",
+		"affine.for %j = max affine_map<(d0) -> (d0, 3)>(%i) to 8 step 2 { }":                                 "differ by multiples of its step",
+		"%u = affine.for %j = 0 to 8 iter_args(%v = %t) -> tensor<8xf32> { affine.yield %v : tensor<8xf32> }": "carries a tensor",
+		"%u = affine.for %j = 0 to 8 iter_args(%v = %f) -> f32 { }":                                           "yields 0 values for 1 results",
+		"%m = memref.alloc(%i) : memref<?xf32>":                                                               "a size that varies inside a loop",
+		`%c = arith.cmpi eq, %k, %i : index cf.assert %c, "no"`:                                               "an assertion inside a loop",
+		"%w = arith.index_cast %i : index to i8 %c = arith.constant 64 : i8 %p = arith.muli %w, %c : i8 " +
+			"%q = arith.index_cast %p : i8 to index memref.store %f, %a[%q] : memref<8xf32>": "an index that is not affine",
+	} {
+		f := parse(t, inLoop(ops))
+		if _, err := f.Graph("main", nil); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "test.mlir:4:") {
+			t.Errorf("%s\ngot  %v\nwant %s, on line 4", ops, err, want)
+		}
+		f.Graphs()
+	}
+}
+
+func TestLoopsFailWhereTheyRun(t *testing.T) {
+	f := parse(t, inLoop("%x = memref.load %a[%k] : memref<8xf32> affine.store %x, %a[%i] : memref<8xf32>"))
+	at := ir.NewArray(ir.I64, 8)
+	at.SetBits(5, 8)
+	_, err := interpret(t, f, "main", ir.NewArray(ir.F32, 8), at, ir.NewArray(ir.F32), ir.NewArray(ir.F32, 8))
+	if err == nil || !strings.Contains(err.Error(), "test.mlir:4:") || !strings.Contains(err.Error(), "index 8 is out of range") {
+		t.Errorf("a gather out of range gives %v", err)
+	}
+
+	g, err := parse(t, `func.func @main(%a: memref<f32>, %f: f32) {
+  affine.for %i = 0 to 1000000000000 { affine.store %f, %a[] : memref<f32> }
+  return
+}`).Graph("main", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.Stages[0].Outputs[0].Init = nil // so that the nest itself has to notice
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := interp.Run(ctx, g, []*ir.Array{ir.NewArray(ir.F32), ir.NewArray(ir.F32)}); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled nest gives %v", err)
+	}
+}
+
+const bounded = `func.func @main(%n: i32, %unused: i32, %a: memref<?x4xf32>, %b: memref<?xf32>, %idle: memref<?xf32>) {
+  %end = arith.index_cast %n : i32 to index
+  affine.for %i = 0 to %end {
+    %x = affine.load %a[%i * 2, 3] : memref<?x4xf32>
+    affine.store %x, %b[%i + 1] : memref<?xf32>
+  }
+  return
+}`
+
+func TestBoundsDecideTheLeastShapes(t *testing.T) {
+	f := parse(t, bounded)
+	_, args, err := f.Signature("")
+	if err != nil || !args[0].Bounds || args[1].Bounds {
+		t.Fatalf("got %v, %v", args, err)
+	}
+	shapes, err := f.LeastShapes("", [][]int{{5}, {}, {-1, 4}, {-1}, {-1}})
+	if got, want := fmt.Sprint(shapes, err), "[[5] [] [9 4] [6] [1]] <nil>"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+	if _, err := f.Graph("", shapes); err != nil {
+		t.Error(err)
+	}
+	shapes[0][0]++
+	if _, err := f.Graph("", shapes); err == nil {
+		t.Error("a sixth iteration is not refused")
+	}
+	if g := f.Graphs()[0]; len(g.Skipped) > 0 || !slices.ContainsFunc(g.Stages, (*ir.Stage).IsNest) {
+		t.Errorf("the bound is no symbol: %v\n%s", g.Skipped, g)
+	}
+}
+
+func TestSymbolicSizesAreCheckedBeforeTheNest(t *testing.T) {
+	g, err := parse(t, `func.func @main(%a: memref<?xf32>, %b: memref<?xf32>) {
+  %c0 = arith.constant 0 : index
+  %n = memref.dim %a, %c0 : memref<?xf32>
+  affine.for %i = 1 to %n {
+    %x = affine.load %a[%i] : memref<?xf32>
+    affine.store %x, %b[%i - 1] : memref<?xf32>
+  }
+  return
+}`).Graph("main", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for a := range 5 {
+		for b := range 5 {
+			holds, _ := interp.Eval(g.Stages[0].Checks[0].Cond.Rewrite(func(e *ir.Expr) *ir.Expr {
+				if e.Op != ir.OpIndex {
+					return e
+				}
+				return ir.Const(ir.I64, uint64(e.Index[0].Replace(func(_ ir.TermKind, id int) ir.Affine { return ir.Shape(a, b)[id] }).Const))
+			}))
+			if (holds == 1) != (b >= a-1) {
+				t.Errorf("for sizes %d and %d the check gives %d", a, b, holds)
+			}
+		}
+	}
+}
