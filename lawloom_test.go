@@ -144,3 +144,23 @@ func TestBadOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestEachLoopBoundHasItsOwnCode(t *testing.T) {
+	program := compile(t, `func.func @main(%n: i32, %x: f32) -> f32 {
+  %end = arith.index_cast %n : i32 to index
+  %r = affine.for %i = 0 to %end iter_args(%s = %x) -> f32 {
+    %t = arith.addf %s, %x : f32
+    affine.yield %t : f32
+  }
+  return %r : f32
+}`, lawloom.Options{})
+	for _, n := range []float64{3, 40, -1, 0, 3} {
+		end, x := ir.NewArray(ir.I32), ir.NewArray(ir.F32)
+		end.SetFloat(0, n)
+		x.SetFloat(0, 1)
+		got, err := program.Call(t.Context(), end, x)
+		if check(t, err); got[0].Float(0) != max(n, 0)+1 {
+			t.Errorf("%v iterations give %v", n, got[0].Float(0))
+		}
+	}
+}

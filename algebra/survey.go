@@ -16,10 +16,11 @@ type Survey struct {
 	position  map[*ir.Stage]int
 	ranges    *rules.Ranges
 
-	facts    map[*ir.Stage]*Facts
-	profiles map[*ir.Stage]*Profile
-	inputs   map[*ir.Stage][]*ir.Tensor
-	settled  map[settledQuery][]*ir.Stage
+	facts      map[*ir.Stage]*Facts
+	profiles   map[*ir.Stage]*Profile
+	inputs     map[*ir.Stage][]*ir.Tensor
+	statements map[*ir.Stage][]StatementFacts
+	settled    map[settledQuery][]*ir.Stage
 }
 
 // Survey returns the survey of a graph.
@@ -27,7 +28,7 @@ func (a *Algebra) Survey(g *ir.Graph) *Survey {
 	v := &Survey{
 		algebra: a, graph: g, producers: g.Producers(),
 		position: map[*ir.Stage]int{}, facts: map[*ir.Stage]*Facts{}, profiles: map[*ir.Stage]*Profile{},
-		inputs: map[*ir.Stage][]*ir.Tensor{}, settled: map[settledQuery][]*ir.Stage{},
+		inputs: map[*ir.Stage][]*ir.Tensor{}, settled: map[settledQuery][]*ir.Stage{}, statements: map[*ir.Stage][]StatementFacts{},
 	}
 	v.ranges = a.book.Ranges(v.producers)
 	for i, s := range g.Stages {

@@ -28,6 +28,9 @@ func (v *Survey) Stage(s *ir.Stage) *Profile {
 }
 
 func (v *Survey) profile(s *ir.Stage) *Profile {
+	if s.IsNest() {
+		return v.Nest(s)
+	}
 	f := v.Facts(s)
 	verdicts := map[properties.Property]func() Verdict{
 		properties.PropertyPreserve:        func() Verdict { return v.preserves(s) },

@@ -1,8 +1,8 @@
 // Package classify reports the algebraic structure of a program.
 //
 // [Graphs] takes the stage graphs of a file as they were read, and returns a
-// verdict for each Linalg op and for each region of ops that has a class
-// jointly. A [Report] marshals to JSON and prints as text, and [Report.Explain]
+// verdict for each Linalg op, loop nest and statement, and for each region
+// that has a class jointly. A [Report] marshals to JSON and prints as text, and [Report.Explain]
 // gives the derivation of any line, down to the laws or to what blocked it.
 //
 // A property that is missing was not derived, and licenses nothing. The graphs
@@ -43,12 +43,14 @@ type Verdicts struct {
 	ops     []diag.Span      // those that it speaks of
 }
 
-// An Op is the verdicts on one Linalg op, taken alone.
+// An Op is the verdicts on one Linalg op taken alone, on a loop nest, or on one of its statements.
 type Op struct {
 	Name string `json:"name"`
 	Line int    `json:"line"`
 	Verdicts
 	Skipped string `json:"skipped,omitempty"` // why it could not be analyzed
+
+	Statement *Statement `json:"statement,omitempty"`
 }
 
 // A Region is a maximal group of ops that has its classes jointly. Regions may overlap.
@@ -88,7 +90,9 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 	r, a := &Report{Ops: []*Op{}, Regions: []*Region{}, Refused: []*Refusal{}}, algebra.New(theory)
 	for _, g := range graphs {
 		r.addOps(a.Survey(g), g)
-		g = normal.Form(keepAlive(g))
+		g = keepAlive(g)
+		r.addNests(a, g)
+		g = normal.Form(g)
 		regions, refused := newFinder(theory, a.Survey(g), g).find()
 		r.Regions, r.Refused = append(r.Regions, regions...), append(r.Refused, refused...)
 	}
@@ -133,14 +137,13 @@ func isLinalg(source ir.Source) bool { return strings.HasPrefix(source.Op, "lina
 func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
 	for _, s := range g.Stages {
 		if len(s.Sources) > 0 && isLinalg(s.Sources[0]) {
-			op := &Op{Name: s.Sources[0].Op, Line: s.Span().Line(), Verdicts: verdictsOf(survey.Stage(s))}
-			op.ops, r.Ops = []diag.Span{s.Span()}, append(r.Ops, op)
+			r.addOp(s.Sources[0], survey.Stage(s), nil)
 		}
 	}
 	for _, skipped := range g.Skipped {
-		if isLinalg(skipped.Source) {
+		if isLinalg(skipped.Source) || isBareLoop(skipped.Source, g) {
 			none := Verdicts{Properties: []string{}, Classes: []string{}}
-			r.Ops = append(r.Ops, &Op{skipped.Source.Op, skipped.Source.Span.Line(), none, skipped.Reason})
+			r.Ops = append(r.Ops, &Op{Name: skipped.Source.Op, Line: skipped.Source.Span.Line(), Verdicts: none, Skipped: skipped.Reason})
 		}
 	}
 }

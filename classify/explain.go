@@ -46,6 +46,9 @@ func (op *Op) explain() string {
 	if op.profile == nil {
 		fmt.Fprintf(&out, "  unknown: %s\n", op.Skipped)
 	}
+	if op.Statement != nil {
+		op.Statement.explain(&out)
+	}
 	writeProfile(&out, op.profile)
 	return out.String()
 }

@@ -19,10 +19,11 @@ const mostListed = 6
 // and so do the regions of repeated layers.
 func (r *Report) String() string {
 	if len(r.Ops) == 0 {
-		return "No Linalg ops.\n"
+		return "No Linalg ops or loop nests.\n"
 	}
 	var out strings.Builder
 	r.writeOps(&out)
+	r.writeStatements(&out)
 	chains := slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Summary == nil })
 	writeRegions(&out, slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Summary != nil }))
 	for _, same := range groupBy(chains, (*Region).signature) {

@@ -329,6 +329,9 @@ func (r *Ranges) Tensor(t *ir.Tensor) Range {
 // Output returns the range of a stage's output number i. For a fold it guesses
 // a range from the first step, and widens it until a step stays inside.
 func (r *Ranges) Output(s *ir.Stage, i int) Range {
+	if s.IsNest() {
+		return Whole(s.Outputs[i].Tensor.Type)
+	}
 	out := s.Outputs[i]
 	step := func(acc Range) Range {
 		inner := r.Fork(r.Used)

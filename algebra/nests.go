@@ -1,0 +1,284 @@
+package algebra
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/internal/poly"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// StatementFacts is what the dependences of a loop nest say of one statement.
+type StatementFacts struct {
+	Statement *ir.Statement
+	Loops     []LoopKind // those around it, the outermost first
+	// Dependences holds those on earlier points that its own points have.
+	Dependences []Dependence
+	Profile     *Profile
+}
+
+// A LoopKind says what orders the iterations of a loop.
+type LoopKind string
+
+// The kinds of loop.
+const (
+	Parallel   LoopKind = "parallel"   // nothing
+	Reduction  LoopKind = "reduction"  // only folds, whose laws allow any order
+	Sequential LoopKind = "sequential" // some other dependence
+)
+
+// A Dependence is points of two statements that touch one element, and must keep their order.
+type Dependence struct {
+	From  int    `json:"from"` // the line of the earlier statement
+	To    int    `json:"to"`
+	Array string `json:"array"`
+	Kind  string `json:"kind"` // flow, anti or output
+	// Distance has the advance of each loop that the two share.
+	Distance []Distance `json:"distance"`
+
+	from, to *ir.Statement
+	carrier  int
+	folds    bool // whether it only passes on the state of a fold that may be reordered
+}
+
+// A Distance is the least and the greatest advance of a loop. One that has no bound is nil.
+type Distance struct {
+	Min *int `json:"min"`
+	Max *int `json:"max"`
+}
+
+// String returns a number, or a range such as 1..8, in which an end that has no bound is left out.
+func (d Distance) String() string {
+	end := func(n *int) string {
+		if n == nil {
+			return ""
+		}
+		return fmt.Sprint(*n)
+	}
+	if d.Min != nil && end(d.Min) == end(d.Max) {
+		return end(d.Min)
+	}
+	return end(d.Min) + ".." + end(d.Max)
+}
+
+// Vector returns the distances, as in (1, -1..1).
+func (d Dependence) Vector() string {
+	parts := make([]string, len(d.Distance))
+	for i, distance := range d.Distance {
+		parts[i] = distance.String()
+	}
+	return "(" + strings.Join(parts, ", ") + ")"
+}
+
+// IsCarried reports whether its points lie in different iterations of a loop that they share.
+func (d Dependence) IsCarried() bool { return d.carrier >= 0 }
+
+// String describes the dependence in a clause.
+func (d Dependence) String() string {
+	return fmt.Sprintf("the %s dependence through %s from line %d to line %d, at distance %s", d.Kind, d.Array, d.From, d.To, d.Vector())
+}
+
+// isInside reports whether both its ends are in a loop around a statement.
+func (d Dependence) isInside(s *ir.Statement, loop int) bool {
+	return poly.Shared(d.from.Place, s.Place) > loop && poly.Shared(d.to.Place, s.Place) > loop
+}
+
+// Statements returns the facts of each statement of a loop nest.
+func (v *Survey) Statements(s *ir.Stage) []StatementFacts {
+	if v.statements[s] != nil {
+		return v.statements[s]
+	}
+	affordable := poly.IsAffordable(s.Statements)
+	var all []Dependence
+	if affordable {
+		all = v.algebra.dependences(s.Statements)
+	}
+	for i := range s.Statements {
+		st := &s.Statements[i]
+		f := StatementFacts{Statement: st}
+		reorderable := because(Unknown, "its nest has too many accesses to compare them all")
+		tiles := reorderable
+		if affordable {
+			f.Dependences = slices.DeleteFunc(slices.Clone(all), func(d Dependence) bool { return d.to != st })
+			reorderable, tiles = f.findKinds(all), f.tileLocalizable(all)
+		}
+		f.Profile = v.algebra.nestProfile(reorderable, tiles)
+		v.statements[s] = append(v.statements[s], f)
+	}
+	return v.statements[s]
+}
+
+func (a *Algebra) dependences(statements []ir.Statement) (all []Dependence) {
+	listed := map[string]bool{}
+	for _, d := range poly.Dependences(statements) {
+		from, to := &statements[d.From], &statements[d.To]
+		next := Dependence{
+			From: from.Source.Span.Line(), To: to.Source.Span.Line(), Array: d.Tensor.Name, Kind: kindOf(&d), Distance: []Distance{},
+			from: from, to: to, carrier: d.Carrier, folds: d.Updates && from == to && a.isFreeFold(to),
+		}
+		for loop := range poly.Shared(from.Place, to.Place) {
+			lo, hi := d.Distance(loop)
+			next.Distance = append(next.Distance, Distance{bounded(lo), bounded(hi)})
+		}
+		if key := fmt.Sprint(d.From, d.To, next.folds, next); !listed[key] {
+			listed[key], all = true, append(all, next)
+		}
+	}
+	slices.SortStableFunc(all, func(x, y Dependence) int { return slices.Index(kinds, x.Kind) - slices.Index(kinds, y.Kind) })
+	return all
+}
+
+// kinds has those of dependences, from the one that makes the plainest witness.
+var kinds = []string{"flow", "anti", "output"}
+
+func kindOf(d *poly.Dependence) string {
+	switch {
+	case !d.ToWrite:
+		return kinds[0]
+	case !d.FromWrite:
+		return kinds[1]
+	}
+	return kinds[2]
+}
+
+func bounded(n int) *int {
+	if n == poly.Unbounded || n == -poly.Unbounded {
+		return nil
+	}
+	return &n
+}
+
+// isFreeFold reports whether a statement updates its element by a step whose laws allow any order.
+func (a *Algebra) isFreeFold(s *ir.Statement) bool {
+	t, old := s.Value.Type, ir.Read(s.Tensor, s.Index...)
+	step := s.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
+		if e.Key() == old.Key() {
+			return ir.Acc(t, 0)
+		}
+		return e
+	})
+	fold := &ir.Stage{
+		Loops:   ir.Box(slices.Repeat(ir.Shape(2), len(s.Loops))...),
+		Outputs: []ir.Output{{Tensor: &ir.Tensor{Type: t}, Value: step, Init: ir.Const(t, 0)}},
+	}
+	return step.UsesAcc() && a.Of(fold).Reorderable.Loops == fold.AllLoops()
+}
+
+// findKinds finds those of the statement's loops, and returns whether it is reorderable.
+func (f *StatementFacts) findKinds(all []Dependence) Verdict {
+	var folded ir.LoopSet
+	var blockers []string
+	for loop := range f.Statement.Loops {
+		carried := slices.DeleteFunc(slices.Clone(all), func(d Dependence) bool { return d.carrier != loop || !d.isInside(f.Statement, loop) })
+		switch i := slices.IndexFunc(carried, func(d Dependence) bool { return !d.folds }); {
+		case i >= 0:
+			f.Loops, blockers = append(f.Loops, Sequential), append(blockers, fmt.Sprintf("%s carries %s", ir.Var(loop), carried[i]))
+		case len(carried) > 0:
+			f.Loops, folded = append(f.Loops, Reduction), folded|1<<loop
+		default:
+			f.Loops = append(f.Loops, Parallel)
+		}
+	}
+	switch {
+	case blockers != nil:
+		return listing(No, "some loops must keep their order", blockers)
+	case folded != 0:
+		return because(Yes, "in every loop, for all that "+loopNames(folded)+" carries is the state of a commutative fold")
+	}
+	return because(Yes, "in every loop, bit for bit, for none carries a dependence")
+}
+
+func listing(status Status, claim string, grounds []string) Verdict {
+	return Verdict{Status: status, why: func() *properties.Derivation {
+		why := &properties.Derivation{Claim: claim}
+		for _, ground := range grounds {
+			why.Because = append(why.Because, &properties.Derivation{Claim: ground})
+		}
+		return why
+	}}
+}
+
+// tileLocalizable looks for the longest band of loops along which no dependence
+// runs backwards, those that the loops outside it carry aside. A band of one loop
+// has tiles only if that loop is parallel.
+func (f *StatementFacts) tileLocalizable(all []Dependence) Verdict {
+	s := f.Statement
+	for _, a := range poly.Accesses(s) {
+		if len(a.Index) < len(a.Tensor.Shape) {
+			return because(No, "it gathers from anywhere in "+a.Tensor.Name)
+		}
+	}
+	best, outermost := ir.LoopSet(0), 0
+	var blockers []string
+	for first := range s.Loops {
+		var band ir.LoopSet
+		for loop := first; loop < len(s.Loops); loop++ {
+			i := slices.IndexFunc(all, func(d Dependence) bool {
+				return d.carrier >= first && d.isInside(s, loop) && (d.Distance[loop].Min == nil || *d.Distance[loop].Min < 0)
+			})
+			if i >= 0 {
+				blockers = append(blockers, fmt.Sprintf("%s runs backwards in %s", all[i], ir.Var(loop)))
+				break
+			}
+			band |= 1 << loop
+		}
+		if band.Len() > best.Len() && (band.Len() > 1 || f.Loops[first] == Parallel) {
+			best, outermost = band, first
+		}
+	}
+	if best == 0 {
+		return listing(No, "no loop is parallel, and no two can be tiled without skewing", blockers)
+	}
+	var witnesses []string
+	for _, d := range all {
+		if d.carrier >= outermost && d.Kind == kinds[0] && d.isInside(s, outermost) {
+			witnesses = append(witnesses, d.String())
+		}
+	}
+	return listing(Yes, "no dependence runs backwards across the tiles of "+loopNames(best), witnesses)
+}
+
+// nestProfile returns the profile of loops, of which dependences decide two properties.
+func (a *Algebra) nestProfile(reorderable, tileLocalizable Verdict) *Profile {
+	unknown := because(Unknown, "it is asked only of maps and folds")
+	return a.newProfile(func(name properties.Property) Verdict {
+		switch name {
+		case properties.PropertyReorderable:
+			return reorderable
+		case properties.PropertyTileLocalizable:
+			return tileLocalizable
+		default:
+			return unknown
+		}
+	}, func(*properties.Formula) Verdict { return unknown })
+}
+
+// Nest returns the profile of a loop nest, given the stages that it has become.
+// It has a property if each of its statements has.
+func (v *Survey) Nest(stages ...*ir.Stage) *Profile {
+	var profiles []*Profile
+	var lines []int
+	for _, s := range stages {
+		if !s.IsNest() {
+			profiles, lines = append(profiles, v.Stage(s)), append(lines, s.Span().Line())
+			continue
+		}
+		for _, f := range v.Statements(s) {
+			if len(f.Statement.Loops) > 0 {
+				profiles, lines = append(profiles, f.Profile), append(lines, f.Statement.Source.Span.Line())
+			}
+		}
+	}
+	ofAll := func(name properties.Property) Verdict {
+		verdict := because(Yes, "as each of its statements is")
+		for i, p := range profiles {
+			if own := p.Property(name); own.Status < verdict.Status {
+				verdict = restingOn(own.Status, fmt.Sprintf("for the statement at line %d", lines[i]), own)
+			}
+		}
+		return verdict
+	}
+	return v.algebra.nestProfile(ofAll(properties.PropertyReorderable), ofAll(properties.PropertyTileLocalizable))
+}
