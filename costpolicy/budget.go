@@ -50,20 +50,23 @@ func (p *planner) under(t tariff) *planner {
 // shallow is how many folds are fused for memory at first. Deeper kernels are slow to arrange, and to run.
 const shallow = 3
 
+// bisections is how many larger budgets are tried, to name one that would do.
+const bisections = 4
+
 // fit looks for a plan within the memory budget, giving up as little speed as
 // it can. It keeps the fastest rewrites if fusion can make room for them, then
 // chooses them for their memory too, and at last minds nothing but memory.
 func (p *planner) fit(space *realize.Space, rewrites []realize.Step, smallest int) (*realize.Schedule, error) {
 	budget := space.Budget.Memory
 	for _, depth := range []int{shallow, 2 * shallow} {
-		if s := p.divide(space, rewrites, depth); s != nil {
+		if s := p.divide(space, rewrites, depth, budget); s != nil {
 			return s, nil
 		}
 	}
 	for _, price := range []float64{frugal, prohibitive} {
 		q := p.under(tariff{price: price})
 		rewrites = q.chooseRewrites(space)
-		if s := p.divide(space, rewrites, 2*shallow); s != nil {
+		if s := p.divide(space, rewrites, 2*shallow, budget); s != nil {
 			return s, nil
 		}
 		s, _, err := q.plan(space, rewrites)
@@ -72,6 +75,14 @@ func (p *planner) fit(space *realize.Space, rewrites []realize.Step, smallest in
 		}
 		smallest = min(smallest, s.Workspace())
 	}
+	// Dividing a budget can go below any of those plans. One that works here will work when it is asked for.
+	for short, i := budget, 0; i < bisections; i++ {
+		if middle := (short + smallest) / 2; p.divide(space, rewrites, 2*shallow, middle) != nil {
+			smallest = middle
+		} else {
+			short = middle
+		}
+	}
 	return nil, fmt.Errorf("no plan meets the memory budget of %s: the smallest found needs %s (%d bytes)",
 		humanize.IBytes(uint64(budget)), humanize.IBytes(uint64(smallest)), smallest)
 }
@@ -79,9 +90,9 @@ func (p *planner) fit(space *realize.Space, rewrites []realize.Step, smallest in
 // divide shares the budget between the tensors that kernels hand to each other
 // and the threads' own buffers. It gives the threads more for as long as that
 // is faster, and returns the best schedule that fits, or nil.
-func (p *planner) divide(space *realize.Space, rewrites []realize.Step, depth int) (best *realize.Schedule) {
-	budget, least := space.Budget.Memory, math.Inf(1)
-	for allowance := budget / 8; 0 < allowance && allowance < budget; allowance *= 2 {
+func (p *planner) divide(space *realize.Space, rewrites []realize.Step, depth, budget int) (best *realize.Schedule) {
+	least := math.Inf(1)
+	for allowance, next := budget/8, 0; 0 < allowance && allowance < budget; allowance = next {
 		s, err := p.store(space, rewrites)
 		if err != nil {
 			break
@@ -97,8 +108,11 @@ func (p *planner) divide(space *realize.Space, rewrites []realize.Step, depth in
 			s = runs.schedule
 			cost, err = p.under(tariff{p.price, float64(allowance - gaps)}).formRuns(runs)
 		}
-		switch {
+		switch next = 2 * allowance; {
 		case err != nil || s.Workspace() > budget:
+			if best == nil { // doubling could pass over the only cuts that fit, and refuse a budget above one that works
+				next = min(next, budget-runs.peak*7/8)
+			}
 		case cost >= least:
 			return best
 		default:

@@ -137,3 +137,35 @@ func TestAFewLongRowsAreNotSplit(t *testing.T) {
 		}
 	}
 }
+
+// residualBlocks is a small convolutional network, whose activations shrink as its channels grow.
+func residualBlocks(side int) string {
+	f := builder.New("main")
+	convolve := func(x builder.Value, channels, stride int) builder.Value {
+		op, n := builder.Window("conv_2d_nchw_fchw", []int{stride, stride}, []int{1, 1}), x.Shape[2]/stride
+		padded := x.Pad([]int{0, 0, 1, 1}, []int{0, 0, 1, 1}, 0)
+		return f.Named(op, f.Full(ir.F32, 0, 1, channels, n, n), padded, f.Arg(ir.F32, channels, x.Shape[1], 3, 3))
+	}
+	x := f.Arg(ir.F32, 1, 3, side, side)
+	for _, channels := range []int{16, 32} {
+		x = convolve(x, channels, 2).ReLU()
+		x = convolve(convolve(x, channels, 1).ReLU(), channels, 1).Add(x).ReLU()
+	}
+	return f.Return(x)
+}
+
+func TestATightBudgetIsFoundAndNamed(t *testing.T) {
+	const enough = 134668 // less than any plan needs that does not divide the budget
+	choose := func(memory int) error {
+		_, err := costpolicy.Choose(spaceOf(residualBlocks(64), realize.Budget{Memory: memory, Drift: must(properties.ParseContract("reorder"))}))
+		return err
+	}
+	err := choose(64 << 10)
+	if err == nil {
+		t.Fatal("half was enough")
+	}
+	named := must(strconv.Atoi(regexp.MustCompile(`\((\d+) bytes\)`).FindStringSubmatch(err.Error())[1]))
+	if err := choose(named); err != nil || named > enough {
+		t.Errorf("%d bytes were named: %v", named, err)
+	}
+}
