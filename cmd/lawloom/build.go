@@ -59,10 +59,11 @@ func (b *buildCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	if err := whole.Write(b.Output, object); err != nil {
+	// The object comes last, so that a build system never takes it for fresh beside a stale header.
+	if err := whole.Write(headerPath, header); err != nil {
 		return err
 	}
-	return whole.Write(headerPath, header)
+	return whole.Write(b.Output, object)
 }
 
 func (b *buildCommand) headerPath() (string, error) {
@@ -71,10 +72,19 @@ func (b *buildCommand) headerPath() (string, error) {
 	switch {
 	case b.Header == "" && !isObject:
 		return "", diag.Errorf(diag.Span{}, "%s does not end in .o, so the header has no name", b.Output).WithHint("give it one with --header")
-	case filepath.Clean(path) == filepath.Clean(b.Output):
+	case sameFile(path, b.Output):
 		return "", fmt.Errorf("%s cannot be both the object and the header", path)
+	case sameFile(path, b.File) || sameFile(b.Output, b.File):
+		return "", fmt.Errorf("%s is the input, and would be overwritten", b.File)
 	}
 	return path, nil
+}
+
+// sameFile reports whether two paths spell one place.
+func sameFile(a, b string) bool {
+	a, errA := filepath.Abs(a)
+	b, errB := filepath.Abs(b)
+	return a == b && errA == nil && errB == nil
 }
 
 func (b *buildCommand) procedure(c *console) (g *ir.Graph, s lower.Signature, err error) {
