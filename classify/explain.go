@@ -33,11 +33,11 @@ func (r *Report) Explain(line int) (string, error) {
 	case len(sections) > 0:
 		return strings.Join(sections, "\n"), nil
 	case len(r.Ops) == 0:
-		return "", fmt.Errorf("no Linalg op starts on line %d, nor on any other", line)
+		return "", fmt.Errorf("no Linalg op or loop nest starts on line %d, nor on any other", line)
 	}
 	distance := func(op *Op) int { return max(op.Line-line, 2*(line-op.Line)/3) } // a line is more often inside the op before it
 	nearest := slices.MinFunc(r.Ops, func(a, b *Op) int { return cmp.Compare(distance(a), distance(b)) })
-	return "", fmt.Errorf("no Linalg op starts on line %d; the nearest is %s on line %d", line, nearest.Name, nearest.Line)
+	return "", fmt.Errorf("no op that was classified starts on line %d; the nearest is %s on line %d", line, nearest.Name, nearest.Line)
 }
 
 func (op *Op) explain() string {

@@ -191,6 +191,9 @@ func mayTouch(st *ir.Statement, a poly.Access, t *ir.Tensor, index []ir.Affine) 
 	}
 	clash := a.Where.And(st.Domain()...)
 	for dim := range a.Index {
+		if gap := a.Index[dim].Sub(index[dim]); gap.IsFixed() && gap.Const != 0 { // as in most of an unrolled body
+			return false
+		}
 		clash = clash.Equal(a.Index[dim], index[dim])
 	}
 	return !clash.IsEmpty()

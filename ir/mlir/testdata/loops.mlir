@@ -42,12 +42,13 @@ func.func @tiles(%a: memref<7x9xf32>, %b: memref<7x9xf32>) {
   %c9 = arith.constant 9 : index
   scf.forall (%i, %j) = (0, 1) to (7, %c9) step (3, 4) {
     %rows = affine.min affine_map<(d0) -> (3, 7 - d0)>(%i)
-    %from = memref.subview %a[%i, %j] [3, 4] [1, 1] : memref<7x9xf32> to memref<3x4xf32, strided<[9, 1], offset: ?>>
-    scf.for %k = %c0 to %rows step %c1 {
+    %from = memref.subview %a[%i, %j] [%rows, 4] [1, 1] : memref<7x9xf32> to memref<?x4xf32, strided<[9, 1], offset: ?>>
+    %end = memref.dim %from, %c0 : memref<?x4xf32, strided<[9, 1], offset: ?>>
+    scf.for %k = %c0 to %end step %c1 {
       %at = arith.addi %i, %k : index
       %to = memref.subview %b[%at, %j] [1, 2] [1, 2] : memref<7x9xf32> to memref<2xf32, strided<[2], offset: ?>>
       scf.forall (%l) in (2) {
-        %x = memref.load %from[%k, %l] : memref<3x4xf32, strided<[9, 1], offset: ?>>
+        %x = memref.load %from[%k, %l] : memref<?x4xf32, strided<[9, 1], offset: ?>>
         memref.store %x, %to[%l] : memref<2xf32, strided<[2], offset: ?>>
       }
     }

@@ -33,10 +33,23 @@ func (b *builder) affineIndex(index []*ir.Expr) (affine []ir.Affine, culprit *ir
 	return affine, nil
 }
 
+// A movement is how a view depends on the variables of the open loops.
+type movement struct {
+	shift []ir.Affine // added to its index
+	sizes []*ir.Expr
+}
+
+func (v *view) shift() []ir.Affine {
+	if v.moving == nil {
+		return nil
+	}
+	return v.moving.shift
+}
+
 // place returns where an element of a view is in its buffer, at the current point.
 func (v *view) place(index []ir.Affine) []ir.Affine {
 	at := v.at(index)
-	for dim, a := range v.shift {
+	for dim, a := range v.shift() {
 		at[dim] = at[dim].Add(a)
 	}
 	return at
@@ -59,7 +72,7 @@ func (b *builder) loadElement() []value {
 		return []value{b.fetch(v, v.place(affine))}
 	}
 	at := each(v.index, func(a ir.Affine) *ir.Expr { return b.valueOf(a, index) })
-	for dim, a := range v.shift {
+	for dim, a := range v.shift() {
 		at[dim] = b.compute(ir.OpAdd, at[dim], indexValue(a))
 	}
 	return []value{b.copied(v.buffer, ir.Gather(v.buffer.contents, each(at, func(e *ir.Expr) *ir.Expr { return b.harmless(e, 0) })...))}
@@ -94,7 +107,7 @@ func (b *builder) storeElement() []value {
 // leaves what depends on symbols to a check.
 func (b *builder) proveInRange(v *view, index []ir.Affine, operand int, must bool) bool {
 	shape, name := v.shape, b.op.Operands[operand].Name
-	if v.shift != nil {
+	if v.moving != nil {
 		index, shape, name = v.place(index), v.buffer.contents.Shape, v.buffer.name
 	}
 	for dim, a := range b.resolveAll(index) {
@@ -139,7 +152,7 @@ func (b *builder) exclude(points poly.Set, message string) {
 	b.body = inside
 }
 
-// movingSlice translates a memref.subview whose offsets may follow the loops.
+// movingSlice translates a memref.subview whose offsets and sizes may follow the loops.
 func (b *builder) movingSlice() []value {
 	source, next := b.memref(0), 1
 	offsets, culprit := b.affineIndex(b.mixed("static_offsets", len(source.shape), &next))
@@ -150,9 +163,9 @@ func (b *builder) movingSlice() []value {
 		b.fail("a slice of a reshaped view is not supported in a loop")
 	}
 	x := b.readBox(len(source.shape), b.resultType(), 1)
-	origin, v := source.at(make([]ir.Affine, len(offsets))), &view{buffer: source.buffer, shape: x.shape, index: source.at(x.steps)}
+	origin, v := source.at(make([]ir.Affine, len(offsets))), &view{buffer: source.buffer, shape: x.shape, index: source.at(x.steps), moving: &movement{sizes: x.sizes}}
 	for dim, a := range source.place(offsets) {
-		v.shift = append(v.shift, a.Sub(origin[dim]))
+		v.moving.shift = append(v.moving.shift, a.Sub(origin[dim]))
 	}
 	return []value{v}
 }

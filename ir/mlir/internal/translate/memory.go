@@ -29,7 +29,7 @@ type view struct {
 	buffer  *buffer
 	shape   []ir.Affine
 	index   []ir.Affine // into the buffer, where variable i is dimension i of the view
-	shift   []ir.Affine // added to that, in the variables of the open loops; nil unless it was made in them
+	moving  *movement   // nil unless it was sliced inside a loop nest
 	repeats bool        // two of its elements may be one element of the buffer
 }
 

@@ -226,7 +226,7 @@ func (b *builder) nestRule() rule {
 // share an allocation: none may count on what it finds there.
 func (b *builder) beforeNest(r rule) []value {
 	for _, operand := range b.operands(0) {
-		if v, ok := operand.(*view); ok && v.shift != nil {
+		if v, ok := operand.(*view); ok && v.moving != nil {
 			b.fail("it is not supported on a view that moves with a loop")
 		}
 		if e, ok := operand.(*ir.Expr); ok && !b.isInvariant(e) {

@@ -85,6 +85,9 @@ func (b *builder) dim() []value {
 	if !dim.IsFixed() || dim.Const < 0 || dim.Const >= len(shape) {
 		b.fail("the dimension must be a constant below %d", len(shape))
 	}
+	if v, ok := b.operand(0).(*view); ok && v.moving != nil {
+		return []value{v.moving.sizes[dim.Const]}
+	}
 	return []value{indexValue(b.resolve(shape[dim.Const]))}
 }
 
@@ -176,6 +179,7 @@ type box struct {
 	shape   []ir.Affine // without the dimensions of size 1 that the slice drops
 	steps   []ir.Affine // from the offsets, where variable i is dimension i of shape
 	offsets []*ir.Expr
+	sizes   []*ir.Expr // those of shape, which has 0 for one that varies in a nest
 }
 
 // readBox reads the offsets, sizes and strides of a slice of some rank, whose
@@ -191,7 +195,11 @@ func (b *builder) readBox(rank int, t *syntax.Type, next int) (x box) {
 			continue
 		}
 		x.steps[dim] = ir.Var(len(x.shape)).Times(b.stride(strides[dim]))
-		x.shape, kept = append(x.shape, b.size(sizes[dim])), kept[min(len(kept), 1):]
+		var size ir.Affine
+		if b.loops == nil || b.isInvariant(sizes[dim]) {
+			size = b.size(sizes[dim])
+		}
+		x.shape, x.sizes, kept = append(x.shape, size), append(x.sizes, sizes[dim]), kept[min(len(kept), 1):]
 	}
 	b.checkShape(b.dtype(t), x.shape)
 	return x
