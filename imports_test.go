@@ -25,9 +25,13 @@ var mayImport = map[string][]string{
 	"internal":          {"ir"},
 	"internal/pipeline": {"costpolicy", "lower", "internal"},
 	"internal/measure":  {"internal/pipeline"},
+	"internal/work":     {"internal/measure"},
+	"internal/tryout":   {"internal/work"},
+	"internal/agent":    {"internal/tryout"},
+	"internal/tools":    {"internal/tryout"},
 	".":                 {"internal/pipeline"},
 	"corpus":            {"internal"},
-	"cmd":               {".", "corpus", "internal/measure"},
+	"cmd":               {".", "corpus", "internal/agent", "internal/tools"},
 }
 
 func layerOf(path string) string {

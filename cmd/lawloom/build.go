@@ -13,6 +13,7 @@ import (
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/internal/seeded"
 	"github.com/lawloom/lawloom/internal/whole"
+	"github.com/lawloom/lawloom/internal/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower"
 )
@@ -50,7 +51,7 @@ func (b *buildCommand) Run(c *console) error {
 	for i := range given {
 		given[i] = &ir.Array{}
 	}
-	if random := describeRandom(seeded.Fill(g, given, false, 0), 0); random != "" {
+	if random := work.DescribeRandom(seeded.Fill(g, given, false, 0), 0); random != "" {
 		fmt.Fprintln(c.err, "note: using", random)
 		signature.Notes = append(signature.Notes, "uses "+random)
 	}

@@ -1,17 +1,10 @@
 package main
 
 import (
-	"fmt"
-	"math"
-	"os"
-
-	"github.com/dustin/go-humanize"
-
 	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
-	"github.com/lawloom/lawloom/properties"
-	"github.com/lawloom/lawloom/realize"
 )
 
 // sharedFlags are those of every command that reads a program.
@@ -32,58 +25,38 @@ type sharedFlags struct {
 	Plan    string   `placeholder:"FILE" group:"Compiling" help:"Follow this plan, as --print plan writes it."`
 }
 
+// dataFlags add the arrays that a program runs on.
+type dataFlags struct {
+	sharedFlags
+
+	Inputs        []string `placeholder:"FILE" sep:"none" group:"Data" help:"Arrays named arg0, arg1, ... in .npz, .safetensors or .npy (default: random). Repeatable."`
+	RandomWeights bool     `group:"Data" help:"Replace the weights that are all one value by random ones, scaled so that every layer matters."`
+	Seed          uint64   `placeholder:"N" group:"Data" help:"The seed of whatever is random."`
+}
+
+// settings returns the flags, without the program's text.
+func (f *sharedFlags) settings() work.Spec {
+	return work.Spec{
+		Part: f.Part, Entry: f.Entry, Laws: f.Laws, NoPrelude: f.NoPrelude,
+		Weights: f.Weights, Drift: f.Drift, Memory: f.Memory, Threads: f.Threads, ISA: f.ISA, Plan: f.Plan,
+	}
+}
+
+func (f *sharedFlags) options() (pipeline.Options, error) { return f.settings().Options() }
+
 // parse reads the program, or the chosen part of it.
-func (f *sharedFlags) parse(c *console) (*mlir.File, error) {
-	name, text, err := c.read(f.File)
-	if err != nil {
+func (f *sharedFlags) parse(c *console) (file *mlir.File, err error) {
+	spec := f.settings()
+	if spec.Name, spec.Text, err = c.read(f.File); err != nil {
 		return nil, err
 	}
-	file, err := mlir.Parse(name, text)
-	if err != nil || f.Part == nil {
-		return file, err
-	}
-	return file.Part(*f.Part)
+	return spec.Parse()
 }
 
-func (f *sharedFlags) options() (o pipeline.Options, err error) {
-	if o.Target, err = pipeline.Target(f.ISA, f.Threads); err != nil {
-		return o, err
-	}
-	if o.Drift, err = properties.ParseContract(f.Drift); err != nil {
-		return o, err
-	}
-	if o.Memory, err = parseMemory(f.Memory); err != nil {
-		return o, err
-	}
-	if o.Plan, err = readPlan(f.Plan); err != nil {
-		return o, err
-	}
-	if !f.NoPrelude {
-		o.Theory = properties.Prelude()
-	}
-	o.Theory, err = properties.Load(o.Theory, f.Laws...)
-	return o, err
-}
-
-func parseMemory(text string) (int, error) {
-	if text == "" {
-		return 0, nil
-	}
-	size, err := humanize.ParseBytes(text)
-	if err != nil || size == 0 || size > math.MaxInt {
-		return 0, fmt.Errorf("memory %q is not a positive size such as 8MiB", text)
-	}
-	return int(size), nil
-}
-
-func readPlan(path string) (*realize.Plan, error) {
-	if path == "" {
-		return nil, nil
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := realize.ParsePlan(path, text)
-	return &plan, err
+// spec returns the flags, and the program's text.
+func (f *dataFlags) spec(c *console) (spec work.Spec, err error) {
+	spec = f.settings()
+	spec.Inputs, spec.RandomWeights, spec.Seed = f.Inputs, f.RandomWeights, f.Seed
+	spec.Name, spec.Text, err = c.read(f.File)
+	return spec, err
 }
