@@ -31,9 +31,12 @@ type commands struct {
 	Verify   verifyCommand   `cmd:"" help:"Measure the error of generated code, beside its bounds."`
 	Build    buildCommand    `cmd:"" help:"Compile a function to an object file and a C header."`
 	Opt      optCommand      `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
+	Try      tryCommand      `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
 	Check    checkCommand    `cmd:"" help:"Prove, test or refute the laws of a file."`
 	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
 	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`
+
+	MeasurePlan measurePlanCommand `cmd:"" hidden:""`
 }
 
 // A console is the standard streams.

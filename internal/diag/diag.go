@@ -108,9 +108,17 @@ func (d *Diagnostic) WithHint(format string, args ...any) *Diagnostic {
 // Error returns the diagnostic's first line.
 func (d *Diagnostic) Error() string { return fmt.Sprintf("%s: error: %s", d.Span, d.Message) }
 
+// Rendered is an error that [Render] has formatted already, in another process.
+type Rendered string
+
+func (r Rendered) Error() string { return strings.TrimSuffix(string(r), "\n") }
+
 // Render formats an error for a terminal: each diagnostic in it with its
 // source line, a caret and its hint.
 func Render(err error) string {
+	if rendered, ok := errors.AsType[Rendered](err); ok {
+		return string(rendered)
+	}
 	if many, ok := errors.AsType[*multierror.Error](err); ok {
 		var out strings.Builder
 		for _, one := range many.Errors {
