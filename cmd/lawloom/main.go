@@ -33,6 +33,7 @@ type commands struct {
 	Opt      optCommand      `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
 	Try      tryCommand      `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
 	Agent    agentCommand    `cmd:"" help:"Let a language model search for a plan."`
+	MCP      mcpCommand      `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`
 	Check    checkCommand    `cmd:"" help:"Prove, test or refute the laws of a file."`
 	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
 	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`

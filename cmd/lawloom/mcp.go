@@ -1,0 +1,24 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/lawloom/lawloom/internal/tools"
+)
+
+type mcpCommand struct{ limitFlags }
+
+func (*mcpCommand) Help() string {
+	return "The tools are classify, show-loops, check-law and try. A client starts it as:\n\n\tlawloom mcp"
+}
+
+func (m *mcpCommand) Run(ctx context.Context) error {
+	command, limits, err := m.measuring()
+	if err != nil {
+		return err
+	}
+	return tools.NewServer(strings.TrimPrefix(version(), "lawloom "), command, limits).Run(ctx, &mcp.StdioTransport{})
+}
