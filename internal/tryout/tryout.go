@@ -27,7 +27,7 @@ type Verdict string
 const (
 	Invalid    Verdict = "invalid"     // not a step, or it names what does not exist
 	Illegal    Verdict = "illegal"     // no derived property licenses it
-	NoSolution Verdict = "no solution" // for the factor of a skew or shift
+	NoSolution Verdict = "no solution" // for the factor of a skew or shift, or a split's pivot
 	OverBudget Verdict = "over budget" // of drift or memory
 	Failed     Verdict = "failed"      // by a crash, the time limit or a wrong result
 	Measured   Verdict = "measured"
