@@ -88,6 +88,10 @@ func (l *loops) carve(b *loop.Buffer, offset string) flat {
 // scratch returns memory for the elements of a shape that lasts as long as the region.
 func (l *loops) scratch(t ir.DType, shape []ir.Affine) flat {
 	count, dynamic := l.volume(shape)
+	return l.allocate(t, count, dynamic)
+}
+
+func (l *loops) allocate(t ir.DType, count string, dynamic bool) flat {
 	b := flat{l.name(), fmt.Sprintf("memref<%sx%s>", sizeInType(count, dynamic), stored(t))}
 	const alloc = "%s = memref.alloc(%s) {alignment = 64 : i64, " + manual + "} : %s"
 	free := fmt.Sprintf("memref.dealloc %s {%s} : %s\n", b.name, manual, b.typ)
@@ -129,15 +133,49 @@ func asMemRef(v mlir.Value, name string) mlir.Value {
 }
 
 func (l *loops) argument(b *loop.Buffer, v mlir.Value, shape []ir.Affine, overwritten bool) {
-	if v.Kind == "tensor" {
+	isTensor := v.Kind == "tensor"
+	if isTensor {
 		v = asMemRef(v, l.op("bufferization.to_buffer %s read_only : %s to %s", v.Name, v.Type(), asMemRef(v, "").Type()))
 	}
 	if isFlat(v, b) && !overwritten {
-		l.buffers[b] = l.flatten(v, shape)
+		if l.buffers[b] = l.flatten(v, shape); isTensor && len(shape) > 1 && slices.Contains(v.Shape[1:], -1) {
+			l.closeGaps(b, v, shape)
+		}
 		return
 	}
-	m := l.scratch(b.Type, shape)
-	l.buffers[b] = m
+	l.buffers[b] = l.scratch(b.Type, shape)
+	l.copyIn(b, v, shape, l.buffers[b])
+}
+
+// closeGaps copies a tensor's buffer if its rows turn out to lie apart. Upstream's
+// bufferization casts a slice to the plain layout wherever that has dynamic strides.
+func (l *loops) closeGaps(b *loop.Buffer, v mlir.Value, shape []ir.Affine) {
+	strides, gaps := l.metadata(v)[2+len(shape):], l.splat(typ{elem: ir.I1}, 0).name
+	for d := range len(shape) - 1 {
+		want := l.number(1)
+		for _, size := range shape[d+1:] {
+			want = l.indexOp("muli", want, l.index(size))
+		}
+		gaps = l.pure("arith.ori %s, %s : i1", gaps, l.pure("arith.cmpi ne, %s, %s : index", strides[d], want))
+	}
+	count, dynamic := l.volume(shape)
+	if dynamic {
+		count = l.pure("arith.select %s, %s, %s : index", gaps, count, l.number(0))
+	}
+	m := l.allocate(b.Type, count, dynamic)
+	l.branch(gaps, nil, func() []string { l.copyIn(b, v, shape, m); return nil }, nil)
+	l.buffers[b] = flat{l.op("arith.select %s, %s, %s : %s", gaps, m.name, l.buffers[b].name, m.typ), m.typ}
+}
+
+// metadata returns the base of a memref, its offset, its sizes and its strides.
+func (l *loops) metadata(v mlir.Value) []string {
+	names, definition := l.results(2 + 2*len(v.Shape))
+	types := append([]string{"memref<" + v.Elem + ">"}, slices.Repeat([]string{"index"}, len(names)-1)...)
+	l.line("%smemref.extract_strided_metadata %s : %s -> %s", definition, v.Name, v.Type(), list(types))
+	return names
+}
+
+func (l *loops) copyIn(b *loop.Buffer, v mlir.Value, shape []ir.Affine, m flat) {
 	l.elements(shape, func(index []string, position string) {
 		x := v.Name
 		if v.Kind != "" {
@@ -183,9 +221,7 @@ func (l *loops) flatten(v mlir.Value, shape []ir.Affine) flat {
 	count, dynamic := l.volume(shape)
 	offset, layout := "0", ""
 	if v.Layout != "" {
-		names, definition := l.results(2 + 2*len(shape))
-		types := append([]string{"memref<" + v.Elem + ">"}, slices.Repeat([]string{"index"}, len(names)-1)...)
-		l.line("%smemref.extract_strided_metadata %s : %s -> %s", definition, v.Name, v.Type(), list(types))
+		names := l.metadata(v)
 		v, offset, layout = mlir.Value{Name: names[0], Kind: "memref", Elem: v.Elem}, names[1], ", strided<[1], offset: ?>"
 	}
 	t := fmt.Sprintf("memref<%sx%s%s>", sizeInType(count, dynamic), v.Elem, layout)
