@@ -33,6 +33,9 @@ type Region struct {
 // RewrittenMark is the attribute of the Linalg ops that laws have been applied to.
 const RewrittenMark = "lawloom.rewritten"
 
+// ScheduledMark is the attribute that the outermost loops of new code must have, or a later pass would take them for nests.
+const ScheduledMark = splice.ScheduledMark
+
 // A Value is a name and a type in the text.
 type Value struct {
 	Name  string
@@ -112,10 +115,14 @@ func (f *File) editor(entry string) (*splice.Editor, string, error) {
 }
 
 func leftAlone(r *splice.Region) Remark {
-	ops := slices.DeleteFunc(slices.Clone(r.Ops), func(op *syntax.Op) bool { return !splice.IsLinalg(op) })
+	ops := slices.DeleteFunc(slices.Clone(r.Ops), func(op *syntax.Op) bool { return !splice.IsLinalg(op) && !splice.IsLoop(op) })
 	what, why := ops[0].Name+" is", r.Err.Error()
 	if len(ops) > 1 {
-		what = fmt.Sprintf("the %d Linalg ops from here to line %d are", len(ops), ops[len(ops)-1].Span.Line())
+		kind := "Linalg ops"
+		if slices.ContainsFunc(ops, splice.IsLoop) {
+			kind = "ops"
+		}
+		what = fmt.Sprintf("the %d %s from here to line %d are", len(ops), kind, ops[len(ops)-1].Span.Line())
 	}
 	if d, ok := errors.AsType[*diag.Diagnostic](r.Err); ok {
 		if why = strings.TrimPrefix(d.Message, ops[0].Name+": "); d.Span.File != nil && d.Span.Line() != ops[0].Span.Line() {

@@ -18,6 +18,7 @@ func Loops(r *mlir.Region, p *loop.Program, workers int) (mlir.Code, error) {
 		return mlir.Code{}, err
 	}
 	l := &loops{writer: newWriter(r.Prefix), program: p, workers: max(workers, 1), values: map[*loop.Value]value{}, buffers: map[*loop.Buffer]flat{}, apart: map[*loop.Buffer]flat{}}
+	l.mark = " {" + mlir.ScheduledMark + "}"
 	if err := l.bindSizes(r); err != nil {
 		return mlir.Code{}, err
 	}
@@ -118,8 +119,7 @@ func (l *loops) parallel(f *loop.For) {
 	marked := func(lo, hi string, body func(i string)) {
 		i := l.name()
 		l.line("scf.parallel (%s) = (%s) to (%s) step (%s) {", i, lo, hi, l.number(1))
-		l.inside(func() { body(i) })
-		l.line("}")
+		l.loopBody(func() { body(i) })
 	}
 	tasks, workers := f.Hi.Sub(f.Lo), l.workers
 	if tasks.IsFixed() {

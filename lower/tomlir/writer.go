@@ -22,6 +22,7 @@ type writer struct {
 	// The constants come first, where all the rest sees them.
 	constants, text strings.Builder
 	depth           int
+	mark            string // the attributes of a loop that is inside no other
 
 	named map[string]string // the pure ops in scope, by their text
 	scope []string          // those that are not constants, oldest first
@@ -109,9 +110,17 @@ func (w *writer) loop(lo, hi, step string, inits, types []string, body func(i st
 		carried = fmt.Sprintf(" iter_args(%s) -> (%s)", list(pairs), list(types))
 	}
 	w.line("%sscf.for %s = %s to %s step %s%s {", definition, i, lo, hi, step, carried)
-	w.inside(func() { w.yield(body(i, states), types) })
-	w.line("}")
+	w.loopBody(func() { w.yield(body(i, states), types) })
 	return finals
+}
+
+// loopBody writes the ops of a loop, and closes it.
+func (w *writer) loopBody(body func()) {
+	mark := w.mark
+	w.mark = ""
+	w.inside(body)
+	w.mark = mark
+	w.line("}%s", mark)
 }
 
 // branch writes an scf.if whose sides give values of some types. Without any, the second may be nil.

@@ -1,9 +1,9 @@
 // Package splice finds the regions of a file that can be replaced, and replaces them.
 //
-// A region is some ops of one block: Linalg ops, and the pure ops between them
-// that use their results. Its new code stands where its last op stood, so all
-// its ops sink to there. A region ends before any op that this would be wrong
-// for: one that needs a result, or that touches memory which the region may use.
+// A region is some ops of one block: Linalg ops and loop nests, and the pure ops
+// between them that use their results. Its new code stands where its last op
+// stood, so all its ops sink to there. A region ends before any op that this would
+// be wrong for: one that needs a result, or that touches memory which the region may use.
 //
 // Pure ops that only feed a region, such as constants, reshapes and pads, are
 // not its members. It translates them too, and their text goes only once nothing
@@ -11,6 +11,7 @@
 package splice
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -66,9 +67,9 @@ func (c *cutter) cut(ops []*syntax.Op, wanted func(*syntax.Op) bool) {
 	for _, op := range ops {
 		c.epoch[op] = epoch
 		switch {
-		case IsLinalg(op):
+		case IsLinalg(op), c.isNest(op):
 			if wanted(op) {
-				c.addLinalg(g, op)
+				c.add(g, op)
 			}
 		case op.Name == "memref.copy" && len(g.memory) > 0:
 			if memory, err := c.try(op); err != nil || c.conflict(g.memory, memory) != nil {
@@ -93,7 +94,7 @@ func (c *cutter) cut(ops []*syntax.Op, wanted func(*syntax.Op) bool) {
 	c.flush(g)
 }
 
-func (c *cutter) addLinalg(g *group, op *syntax.Op) {
+func (c *cutter) add(g *group, op *syntax.Op) {
 	memory, err := c.try(op)
 	if err != nil {
 		if g.ends[op] || c.disturbs(g, op) {
@@ -148,6 +149,9 @@ func (c *cutter) try(op *syntax.Op) ([]access, error) {
 		return nil, errors.New("it is inside " + kernel.Name + ", and the code would be for a CPU")
 	}
 	t, err := c.alone(op)
+	if err == nil && IsLoop(op) {
+		err = c.admitNest(op, t)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -195,6 +199,9 @@ func (c *cutter) flush(g *group) {
 		if r.Err == nil {
 			memory := accesses(r.Translation)
 			r.Err, r.Carried = c.conflict(memory, memory), c.carried(g, r.Results)
+		}
+		if r.Err == nil && slices.ContainsFunc(g.ops, IsLoop) {
+			r.Err = cmp.Or(checkWorth(r.Translation), checkBounds(r.Graph))
 		}
 		c.regions = append(c.regions, r)
 	}

@@ -153,8 +153,13 @@ func (e *Editor) Text() []byte {
 	e.sweep()
 	slices.SortStableFunc(e.edits, func(a, b edit) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end)) })
 	text, copied := make([]byte, 0, len(e.text)), 0
-	for _, change := range e.edits {
-		text, copied = append(append(text, e.text[copied:change.start]...), change.text...), change.end
+	all := e.edits
+	e.edits = nil
+	for _, change := range all {
+		if change.start >= copied { // else it is inside an op that went
+			text, copied = append(append(text, e.text[copied:change.start]...), change.text...), change.end
+			e.edits = append(e.edits, change)
+		}
 	}
 	return append(text, e.text[copied:]...)
 }

@@ -153,7 +153,11 @@ func (b *builder) cannotWrap(a ir.Affine, t ir.DType) bool {
 func (b *builder) whyNotAffine(e *ir.Expr) string {
 	reason := "is not affine in the loops' variables"
 	ir.Walk(func(e *ir.Expr) {
-		if e.Tensor != nil {
+		switch {
+		case e.Tensor == nil || reason == "depends on data":
+		case b.isExcerpt && len(e.Tensor.Shape) == 0 && slices.ContainsFunc(b.graph.Args, func(p ir.Port) bool { return p.Tensor == e.Tensor }):
+			reason = "depends on the value of " + e.Tensor.Name
+		default:
 			reason = "depends on data"
 		}
 	}, e)

@@ -10,6 +10,9 @@ import (
 // loadGlobal gives a global's value. Each run starts from its initial one.
 func (b *builder) loadGlobal() []value {
 	global := b.declaration(b.op.Attrs.Word("global") + b.op.Attrs.Word("name"))
+	if b.isExcerpt {
+		b.fail("a global that is named inside a region is not supported")
+	}
 	if b.globals[global] == nil {
 		initial := global.Attrs.Get("value")
 		if initial == nil {

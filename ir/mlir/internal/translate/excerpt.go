@@ -38,6 +38,7 @@ type Translation struct {
 func (s Scope) Translate(x Excerpt) (*Translation, error) {
 	p := *s.program
 	p.seen, p.entered = map[*syntax.Op]bool{}, map[*syntax.Op]bool{}
+	p.isExcerpt = true
 	e := &excerpter{builder: newBuilder(&p, "region", false), excerpt: x}
 	if x.Function != nil {
 		e.calls = []*syntax.Op{x.Function}

@@ -19,6 +19,8 @@ type program struct {
 	seen    map[*syntax.Op]bool // the ops that have their stage or their reason
 	entered map[*syntax.Op]bool // the functions that have been called
 	inlined int
+
+	isExcerpt bool // whether other code may have run before
 }
 
 // A symbol is a name inside a module.
