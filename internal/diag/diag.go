@@ -20,6 +20,8 @@ import (
 type File struct {
 	Name string
 	Text string
+	// Origin is set if the text was made by editing another. It gives the place there that messages show for an offset.
+	Origin func(offset int) Span
 
 	once   sync.Once
 	starts []int // the offset of each line
@@ -48,11 +50,20 @@ type Span struct {
 	Start, End int
 }
 
+// shown returns the place that a reader knows the span by.
+func (s Span) shown() Span {
+	for s.File.Origin != nil {
+		s = s.File.Origin(s.Start)
+	}
+	return s
+}
+
 // Line returns the line on which the span starts, from 1, or 0 for no place.
 func (s Span) Line() int {
 	if s.File == nil {
 		return 0
 	}
+	s = s.shown()
 	return sort.SearchInts(s.File.lineStarts(), s.Start+1)
 }
 
@@ -67,6 +78,7 @@ func (s Span) Column() int {
 
 // split returns the span's first line, cut where the span starts.
 func (s Span) split() (before, after string) {
+	s = s.shown()
 	text, start := s.File.Text, min(s.Start, len(s.File.Text))
 	after, _, _ = strings.Cut(text[start:], "\n")
 	before = text[s.File.lineStarts()[s.Line()-1]:start]

@@ -37,6 +37,10 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 		return nil, nil, fmt.Errorf("the form %q is not %s, %s or %s", form, ToLoops, ToLinalg, ToAnnotated)
 	}
 	options.Target.BF16, options.Target.VNNI = false, false // no op of MLIR's stands for those instructions
+	file, kept, err := file.CarryLanes(entry, laneLaw(options))
+	if err != nil {
+		return nil, nil, err
+	}
 	var fatal error
 	text, remarks, err := file.Replace(entry, func(r *mlir.Region) (mlir.Code, error) {
 		if r.Rewritten && form == ToLinalg {
@@ -57,6 +61,8 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 	if err = cmp.Or(err, fatal); err != nil {
 		return nil, nil, err
 	}
+	remarks = append(kept, remarks...)
+	slices.SortStableFunc(remarks, func(a, b mlir.Remark) int { return cmp.Compare(a.Span.Start, b.Span.Start) })
 	return text, remarks, nil
 }
 

@@ -42,11 +42,15 @@ func rewriteTwice(t *testing.T, text, form string, theory *properties.Theory) (o
 }
 
 func theoryOf(t *testing.T, c cases.Case) *properties.Theory {
+	return theoryOn(t, properties.Prelude(), c.Laws)
+}
+
+func theoryOn(t *testing.T, base *properties.Theory, laws string) *properties.Theory {
 	path := filepath.Join(t.TempDir(), "case.laws")
-	if err := os.WriteFile(path, []byte(c.Laws), 0o666); err != nil {
+	if err := os.WriteFile(path, []byte(laws), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	theory, err := properties.Load(properties.Prelude(), path)
+	theory, err := properties.Load(base, path)
 	if err != nil {
 		t.Fatal(err)
 	}

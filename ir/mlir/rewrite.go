@@ -31,7 +31,7 @@ type Region struct {
 }
 
 // RewrittenMark is the attribute of the Linalg ops that laws have been applied to.
-const RewrittenMark = "lawloom.rewritten"
+const RewrittenMark = splice.RewrittenMark
 
 // ScheduledMark is the attribute that the outermost loops of new code must have, or a later pass would take them for nests.
 const ScheduledMark = splice.ScheduledMark

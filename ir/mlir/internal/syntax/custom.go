@@ -162,6 +162,8 @@ func (f *formParser) directive(name string) {
 		}
 	case "FLAGS":
 		f.flags()
+	case "KIND":
+		f.combiningKind()
 	case "CONSTANT":
 		f.constant()
 	case "CONVERTED":

@@ -55,6 +55,9 @@ var forms = map[string]string{
 	"affine.store":    "% , % SUBSCRIPTS {} : SECOND",
 	"affine.yield":    yieldForm,
 
+	"vector.multi_reduction": "KIND , %* {} $reduction_dims {} : FIRST to RESULT",
+	"vector.reduction":       "KIND , %* FLAGS {} : FIRST into RESULT",
+
 	"affine.apply": affineForm,
 	"affine.min":   affineForm,
 	"affine.max":   affineForm,

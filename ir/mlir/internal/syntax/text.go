@@ -17,27 +17,39 @@ func (op *Op) Mentions() (names []string) {
 		}
 		return names
 	}
+	for _, site := range op.names() {
+		names = append(names, site.File.Text[site.Start:site.End])
+	}
+	return names
+}
+
+// names finds every name of a value after the op's own, outside the ops that it holds.
+func (op *Op) names() (sites []diag.Span) {
 	scan := func(start, end int) {
 		for s := newScanner(op.Span.File.Span(start, end)); !s.done(); {
 			if s.peek() != '%' {
 				s.skipToken()
 				continue
 			}
-			names = append(names, s.advance(s.run(s.pos+1, func(c byte) bool { return isNameByte(c) || c == '#' })-s.pos))
+			first := s.pos
+			s.advance(s.run(s.pos+1, func(c byte) bool { return isNameByte(c) || c == '#' }) - s.pos)
+			sites = append(sites, s.since(first))
 		}
 	}
 	start := op.NameSpan.End
 	for child := range op.Children {
-		scan(start, child.Span.Start)
+		scan(start, max(start, child.Span.Start))
 		start = child.Span.End
 	}
 	scan(start, op.Span.End)
-	return names
+	return sites
 }
 
 // tokens returns the words and signs after the op's name. All that is in brackets is one token.
-func (op *Op) tokens() (tokens []diag.Span) {
-	for s := newScanner(op.Span.File.Span(op.NameSpan.End, op.Span.End)); !s.done(); {
+func (op *Op) tokens() []diag.Span { return tokensOf(op.Span.File.Span(op.NameSpan.End, op.Span.End)) }
+
+func tokensOf(text diag.Span) (tokens []diag.Span) {
+	for s := newScanner(text); !s.done(); {
 		start := s.pos
 		switch c := s.peek(); {
 		case strings.IndexByte("([{<", c) >= 0:
