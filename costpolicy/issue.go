@@ -81,7 +81,7 @@ type estimator struct {
 	// whole pages, so that its copies compete for one set of the first cache.
 	aliased ir.LoopSet
 
-	vectors, steps [ir.MaxLoops]float64 // of each loop, for the shape being costed
+	vectors, steps []float64 // of each loop, for the shape being costed
 }
 
 // A workSet is the arithmetic that varies with one set of loops.
@@ -92,6 +92,7 @@ type workSet struct {
 
 func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimator {
 	e := &estimator{model: m, kernel: k, nest: n, lane: lane, lanes: n.Lanes(lane), patterns: make([]pattern, len(n.Accesses))}
+	e.vectors, e.steps = make([]float64, len(n.Extents)), make([]float64, len(n.Extents))
 	for i, a := range n.Accesses {
 		e.patterns[i] = e.patternOf(a)
 		if o := &k.Operands[a.Operand]; o.Home <= realize.Output && !a.Write && a.Loops&n.Reductions != 0 && len(a.Index) > 0 {

@@ -13,11 +13,12 @@ type tileSearch struct {
 	kernel *realize.Kernel
 	cuts   []realize.Cut // of the root's tileable loops; and last, if there is a stream, of that
 	cost   float64
+	tried  map[string]float64 // the cost of each list of cuts
 }
 
 // tile chooses the sizes of a kernel's tiles and blocks.
 func (p *planner) tile(k *realize.Kernel) choice {
-	t := &tileSearch{planner: p, kernel: k}
+	t := &tileSearch{planner: p, kernel: k, tried: map[string]float64{}}
 	var options [][]int
 	add := func(n *realize.Nest, loop int) {
 		t.cuts = append(t.cuts, realize.Cut{Loop: loop, Size: max(n.Extents[loop], 1)})
@@ -70,7 +71,15 @@ func (t *tileSearch) try(cuts []realize.Cut) float64 {
 	if slices.Equal(cuts, t.cuts) {
 		return t.cost
 	}
-	cost := t.evaluate(cuts)
+	var text key
+	for _, c := range cuts {
+		text.add(c.Loop, c.Size)
+	}
+	cost, known := t.tried[string(text)]
+	if !known {
+		cost = t.evaluate(cuts)
+		t.tried[string(text)] = cost
+	}
 	if cost < t.cost*0.999 {
 		t.cuts, t.cost = cuts, cost
 	}

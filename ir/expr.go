@@ -181,21 +181,35 @@ func (e *Expr) UsesAcc() bool { return e.acc }
 // Walk calls visit once for each distinct subexpression of the roots, operands
 // first. Nil roots are skipped.
 func Walk(visit func(*Expr), roots ...*Expr) {
-	seen := map[Key]bool{}
-	var walk func(*Expr)
-	walk = func(e *Expr) {
-		if e == nil || seen[e.key] {
-			return
-		}
-		seen[e.key] = true
-		for _, arg := range e.Args {
-			walk(arg)
-		}
-		visit(e)
-	}
+	var seen keySet
 	for _, e := range roots {
-		walk(e)
+		seen.walk(e, visit)
 	}
+}
+
+// A keySet holds its first keys in place. Most expressions are small, and planning walks them often.
+type keySet struct {
+	first [48]Key
+	count int
+	rest  map[Key]bool
+}
+
+func (s *keySet) walk(e *Expr, visit func(*Expr)) {
+	switch {
+	case e == nil || slices.Contains(s.first[:s.count], e.key) || s.rest[e.key]:
+		return
+	case s.count < len(s.first):
+		s.first[s.count] = e.key
+		s.count++
+	case s.rest == nil:
+		s.rest = map[Key]bool{e.key: true}
+	default:
+		s.rest[e.key] = true
+	}
+	for _, arg := range e.Args {
+		s.walk(arg, visit)
+	}
+	visit(e)
 }
 
 // Rewrite rebuilds e from the leaves up, replacing each subexpression, its
