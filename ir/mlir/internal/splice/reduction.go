@@ -165,7 +165,7 @@ func (a *accumulation) layOutTile(r *reduction) error {
 			r.lanes.out = append(r.lanes.out, slices.IndexFunc(maps[i], x.Equal))
 		}
 		if r.lanes.crosses() {
-			r.maps = append(maps[:len(r.inputs)], maps[i])
+			r.maps = append(slices.Clone(maps[:len(r.inputs)]), maps[i])
 			return a.sizeLanes(r, tile)
 		}
 	}
