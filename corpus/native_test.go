@@ -13,6 +13,7 @@ import (
 	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/guarded"
 	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/randomnest"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -29,6 +30,22 @@ func TestNativeCodeAgreesWithTheInterpreter(t *testing.T) {
 	}
 	for seed := *first; seed < *first+*programs; seed++ {
 		testSeed(t, seed, check)
+	}
+}
+
+func TestLoopNestsAgreeWithTheInterpreter(t *testing.T) {
+	seeds := []uint64{60} // an initial value whose first loop cannot be cut
+	for i := range *programs / 4 {
+		seeds = append(seeds, *first+i)
+	}
+	for _, seed := range seeds {
+		p := randomnest.New(seed)
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			if err := checkNative(t, corpus.Program{Entry: p.Entry, Text: p.Text, Args: p.Args}); err != nil {
+				t.Errorf("%v\n%s", err, p.Text)
+			}
+		})
 	}
 }
 

@@ -210,7 +210,9 @@ func (w *writer) fill(t *ir.Tensor, value *ir.Expr) {
 		if !n.divided.Has(last) {
 			n.Lane = last
 		}
-		grid = []Cut{{0, max(preparedTile*n.Extents[0]/max(elements(t), 1), 1)}}
+		if n.Tileable().Has(0) {
+			grid = []Cut{{0, max(preparedTile*n.Extents[0]/max(elements(t), 1), 1)}}
+		}
 	}
 	if filling.index(); filling.Tile(grid) != nil {
 		panic(fmt.Sprintf("realize: the initial value of %s cannot be tiled", t.Name))
