@@ -108,6 +108,26 @@ func TestBoundsDecideTheLeastShapes(t *testing.T) {
 	}
 }
 
+func TestAnIntegerIsFollowedToItsBound(t *testing.T) {
+	const loop = " affine.for %i = 0 to %end { affine.store %f, %a[%i] : memref<8xf32> }"
+	for _, ops := range []string{
+		`%sum = affine.parallel (%i) = (0) to (symbol(%n)) reduce ("addf") -> f32 { affine.yield %f : f32 }`,
+		"%m = memref.alloca(%n) : memref<?xf32> %end = memref.dim %m, %c0 : memref<?xf32>" + loop,
+		"%p = arith.cmpi sgt, %n, %c0 : index %end = scf.if %p -> index { scf.yield %c0 : index } else { scf.yield %c0 : index }" + loop,
+		"%p = arith.constant true %end, %u = scf.if %p -> (index, index) { scf.yield %n, %other : index, index } " +
+			"else { scf.yield %c0, %other : index, index }" + loop,
+	} {
+		_, args, err := parse(t, `func.func @main(%n: index, %other: index, %a: memref<8xf32>, %f: f32) {
+  %c0 = arith.constant 0 : index
+  `+ops+`
+  return
+}`).Signature("")
+		if err != nil || !args[0].Bounds || args[1].Bounds {
+			t.Errorf("%s\ngot %v, %v", ops, args, err)
+		}
+	}
+}
+
 func TestSymbolicSizesAreCheckedBeforeTheNest(t *testing.T) {
 	g, err := parse(t, `func.func @main(%a: memref<?xf32>, %b: memref<?xf32>) {
   %c0 = arith.constant 0 : index

@@ -118,6 +118,44 @@ func.func @untaken(%a: memref<8xi32>, %flag: f32) {
   return
 }
 
+// A division by a constant stays affine under a condition on data.
+func.func @halved_under_condition(%a: memref<8xf32>, %b: memref<4x3xf32>) {
+  %c2 = arith.constant 2 : index
+  %c3 = arith.constant 3 : index
+  affine.for %i = 1 to 8 {
+    %x = affine.load %a[%i] : memref<8xf32>
+    %y = affine.load %a[%i - 1] : memref<8xf32>
+    %rises = arith.cmpf ogt, %x, %y : f32
+    scf.if %rises {
+      %row = arith.divsi %i, %c2 : index
+      %column = arith.remui %i, %c3 : index
+      memref.store %x, %b[%row, %column] : memref<4x3xf32>
+    }
+  }
+  return
+}
+
+// The affine half of a condition keeps the store in range, and the other side still runs everywhere.
+func.func @half_affine(%a: memref<8xf32>, %b: memref<8xf32>, %c: memref<8xf32>) {
+  %c1 = arith.constant 1 : index
+  %c7 = arith.constant 7 : index
+  affine.for %i = 0 to 8 {
+    %x = affine.load %a[%i] : memref<8xf32>
+    %y = affine.load %b[%i] : memref<8xf32>
+    %above = arith.cmpf ogt, %x, %y : f32
+    %inside = arith.cmpi ne, %i, %c7 : index
+    %both = arith.andi %above, %inside : i1
+    scf.if %both {
+      %next = arith.addi %i, %c1 : index
+      memref.store %x, %b[%next] : memref<8xf32>
+      memref.store %y, %a[%i] : memref<8xf32>
+    } else {
+      memref.store %x, %c[%i] : memref<8xf32>
+    }
+  }
+  return
+}
+
 func.func private @swap(%a: memref<8xf64>, %i: index) {
   %held = memref.alloca() : memref<2xf64>
   affine.for %k = 0 to 2 {

@@ -237,6 +237,30 @@ func (b *builder) comparison(op ir.Op, x, y ir.Affine) (split, bool) {
 	}
 }
 
+// possible returns the split by those conjuncts of a boolean that are affine.
+func (b *builder) possible(cond *ir.Expr, fuel *int) split {
+	if *fuel--; cond.Op == ir.OpAnd && *fuel >= 0 {
+		if s := b.possible(cond.Args[0], fuel).and(b.possible(cond.Args[1], fuel)); len(s.yes)+len(s.no) <= mostPieces {
+			return s
+		}
+	} else if s, ok := b.affineCondition(cond, fuel); ok {
+		return s
+	}
+	return splitBy()
+}
+
+// wherePossible translates a side on the points at which a condition on data can
+// hold at all, so that in "i+1 < n && a[i] > 0" the first part keeps a store in range.
+func (b *builder) wherePossible(cond *ir.Expr, side func()) {
+	for _, piece := range b.possible(cond, new(mostParts)).yes {
+		if len(piece) == 0 {
+			side()
+		} else if !b.here(piece...).And(piece...).IsEmpty() {
+			b.within(nil, piece, side)
+		}
+	}
+}
+
 // branches translates the sides of the op on the points that take each.
 func (b *builder) branches(s split, terminator string) (results []value) {
 	op := b.op

@@ -38,7 +38,11 @@ func (b *builder) conditional() []value {
 	var checks []ir.Check
 	for i, taken := range []*ir.Expr{cond, ir.Apply(ir.OpNot, cond)} {
 		b.body = &body{domain: cmp.Or(outer, &body{}).domain, taken: b.harmless(taken, 0)}
-		yielded[i] = side(i)
+		if i == 0 && b.loops != nil && len(op.Results) == 0 {
+			b.wherePossible(cond, func() { yielded[i] = side(i) })
+		} else {
+			yielded[i] = side(i)
+		}
 		checks, b.body = append(checks, b.body.checks...), outer
 	}
 	for _, check := range checks {

@@ -73,8 +73,13 @@ func (p *program) bounding(function *syntax.Op, known map[*syntax.Op][]bool) []b
 	}
 	known[function] = make([]bool, len(args))
 	ops, marked, looped := slices.Collect(function.Tree), map[*syntax.Value]bool{}, 0
-	inLoop := make([]bool, len(ops))
+	inLoop, owners := make([]bool, len(ops)), map[*syntax.Op]*syntax.Op{}
 	for i, op := range ops {
+		for _, block := range slices.Concat(op.Regions...) {
+			if op.Name == "scf.if" && len(block.Ops) > 0 {
+				owners[block.Ops[len(block.Ops)-1]] = op
+			}
+		}
 		if inLoop[i] = op.Span.Start < looped; isLoop(op) && !holdsLinalg(op) {
 			inLoop[i], looped = true, max(looped, op.Span.End)
 		}
@@ -83,12 +88,23 @@ func (p *program) bounding(function *syntax.Op, known map[*syntax.Op][]bool) []b
 		for _, v := range p.boundingOperands(function, op, inLoop[i], marked, known) {
 			marked[v] = true
 		}
+		if owner := owners[op]; owner != nil {
+			for k, v := range op.Operands[:min(len(op.Operands), len(owner.Results))] {
+				marked[v] = marked[v] || marked[owner.Results[k]]
+			}
+		}
 	}
 	for i, arg := range args {
 		t, scalar := arg.Type.DType()
 		known[function][i] = marked[arg] && scalar && !t.IsFloat() && t != ir.I1
 	}
 	return known[function]
+}
+
+// followsFromOperands reports whether an op's results, or their sizes, are known once its operands are.
+func followsFromOperands(op *syntax.Op) bool {
+	return isScalarOp(op.Name) || op.Dialect() == "affine" && op.Name != "affine.load" ||
+		slices.Contains([]string{"scf.if", "memref.dim", "memref.alloc", "memref.alloca"}, op.Name)
 }
 
 // boundingOperands returns the operands of an op that must be affine, given the values that must.
@@ -101,13 +117,13 @@ func (p *program) boundingOperands(function, op *syntax.Op, inLoop bool, marked 
 				operands = append(operands, op.Operands[i])
 			}
 		}
-	case op.Name == "affine.if", inLoop && (op.Name == "affine.load" || op.Name == "memref.subview"):
+	case op.Name == "affine.if", inLoop && slices.Contains([]string{"affine.load", "affine.parallel", "memref.subview"}, op.Name):
 		return op.Operands
-	case inLoop && isLoop(op):
+	case inLoop && isLoop(op): // each of its results has an initial value
 		return op.Operands[:max(len(op.Operands)-len(op.Results), 0)]
 	case inLoop && (op.Name == "affine.store" || op.Name == "memref.store"):
 		return from(2)
-	case (isScalarOp(op.Name) || op.Dialect() == "affine" && op.Name != "affine.load") && slices.ContainsFunc(op.Results, func(v *syntax.Value) bool { return marked[v] }):
+	case followsFromOperands(op) && slices.ContainsFunc(op.Results, func(v *syntax.Value) bool { return marked[v] }):
 		return op.Operands
 	}
 	return operands

@@ -172,11 +172,13 @@ func (b *builder) scalarOp(name string, args []*ir.Expr, result ir.DType) *ir.Ex
 		op, kind = integerOps[name], "i"
 	}
 	b.checkSignature(strings.Repeat(kind, op.Arity()), args)
-	if i, ok := mustNotBeZero[op]; ok && kind == "i" {
+	if i, ok := mustNotBeZero[op]; ok && kind == "i" && !isPositiveConstant(args[i]) {
 		args[i] = b.harmless(args[i], 1)
 	}
 	return b.compute(op, args...)
 }
+
+func isPositiveConstant(e *ir.Expr) bool { return e.Op == ir.OpConst && e.Type.Int(e.Bits) > 0 }
 
 // mustNotBeZero gives the operand by which an integer op may divide.
 var mustNotBeZero = map[ir.Op]int{
