@@ -8,9 +8,13 @@ package poly
 // of one side have the coefficient 1. If not, there is no solution where this
 // real shadow has none, and there is one where the dark shadow has one, in which
 // the bounds are far enough apart to hold an integer. What lies between the two
-// is close to some lower bound, and each such plane is tried as an equation.
+// is close to some lower bound, and each such plane is tried as an equation. Where
+// two opposite bounds leave only a few planes, as a remainder's do, those are tried instead.
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A row is a constant and the coefficient of each variable.
 type row []int
@@ -18,6 +22,7 @@ type row []int
 const (
 	// mostSteps bounds the rows that one question may make.
 	mostSteps = 50_000
+	thinSlab  = 4
 	// These keep every product and sum within 63 bits.
 	largestCoefficient, largestConstant = 1 << 20, 1 << 41
 )
@@ -117,7 +122,7 @@ next:
 	}
 	for i, r := range kept {
 		for _, other := range kept[:i] {
-			if gap := r[0] + other[0]; gap <= 0 && slices.EqualFunc(r[1:], other[1:], func(a, b int) bool { return a == -b }) {
+			if gap := r[0] + other[0]; gap <= 0 && opposite(r, other) {
 				if gap < 0 {
 					return nil, nil, false
 				}
@@ -171,6 +176,9 @@ func shadow(rows []row, column int, dark bool) []row {
 }
 
 func (o *omega) feasibleInexactly(rows []row, column int) bool {
+	if thinnest, gap := slab(rows); gap < thinSlab {
+		return o.feasibleNear(rows, thinnest, gap)
+	}
 	if !o.feasible(nil, shadow(rows, column, false)) {
 		return false
 	}
@@ -181,19 +189,42 @@ func (o *omega) feasibleInexactly(rows []row, column int) bool {
 	for _, r := range rows {
 		steepest = max(steepest, -r[column])
 	}
-	for _, lower := range rows {
-		for a, slack := lower[column], 0; a > 0 && slack*steepest <= a*steepest-a-steepest; slack++ {
-			plane, copies := slices.Clone(lower), make([]row, len(rows))
-			plane[0] -= slack
-			for i, r := range rows {
-				copies[i] = slices.Clone(r)
-			}
-			if o.feasible([]row{plane}, copies) {
-				return true
-			}
+	return slices.ContainsFunc(rows, func(lower row) bool {
+		a := lower[column]
+		return a > 1 && o.feasibleNear(rows, lower, (a*steepest-a-steepest)/steepest)
+	})
+}
+
+// feasibleNear tries each plane on which a row is at most slack.
+func (o *omega) feasibleNear(rows []row, r row, slack int) bool {
+	for value := range slack + 1 {
+		plane, copies := slices.Clone(r), make([]row, len(rows))
+		plane[0] -= value
+		for i, other := range rows {
+			copies[i] = slices.Clone(other)
+		}
+		if o.feasible([]row{plane}, copies) {
+			return true
 		}
 	}
 	return false
+}
+
+// slab returns the row that is nearest to an opposite one, and the most that it can be.
+func slab(rows []row) (thinnest row, gap int) {
+	gap = math.MaxInt
+	for i, r := range rows {
+		for _, other := range rows[:i] {
+			if r[0]+other[0] < gap && opposite(r, other) {
+				thinnest, gap = r, r[0]+other[0]
+			}
+		}
+	}
+	return thinnest, gap
+}
+
+func opposite(a, b row) bool {
+	return slices.EqualFunc(a[1:], b[1:], func(x, y int) bool { return x == -y })
 }
 
 func commonFactor(r row) (common int) {
