@@ -358,6 +358,21 @@ func TestHoldsAndNearlyHolds(t *testing.T) {
 	}
 }
 
+func TestAWorkingSetCountsAScaleOnce(t *testing.T) {
+	row := ir.Read(input("row", ir.F32, 40, 3000), ir.Vars(2)...)
+	for factor, want := range map[*ir.Expr]algebra.Status{
+		ir.Read(input("scale", ir.F32, 40), ir.Var(0)):     algebra.Yes,
+		ir.Read(input("weights", ir.F32, 3000), ir.Var(1)): algebra.No,
+	} {
+		s := foldOf(op("add", acc, op("mul", row, factor)))
+		s.Loops[1].Hi = ir.Fixed(3000)
+		classes := profileOf(s).Classes
+		if got := classes[slices.IndexFunc(classes, func(v algebra.Verdict) bool { return v.Name == "remat_admissible" })]; got.Status != want {
+			t.Errorf("want %s for\n%sgot %s", want, s, got.Derivation())
+		}
+	}
+}
+
 // randomValue returns an expression in x, with ranges that are often narrow.
 func randomValue(random *rand.Rand, depth int) *ir.Expr {
 	if depth == 0 {

@@ -219,14 +219,28 @@ func (f *Facts) foldsBy(ops []ir.Op) bool {
 }
 
 func (f *Facts) workingSet() Verdict {
-	size := max(len(f.TileLocalizable.Reads), 1)
-	for id := range f.Stage.Reductions().All {
-		extent := f.Stage.Loops[id].Hi
-		if !extent.IsFixed() {
+	reductions := f.Stage.Reductions()
+	for id := range reductions.All {
+		if !f.Stage.Loops[id].Hi.IsFixed() {
 			return because(No, "it grows with a size that is known only at run time")
 		}
-		size = min(size*min(extent.Const, largestWorkingSet+1), largestWorkingSet+1)
 	}
+	points := func(loops ir.LoopSet) int {
+		n := 1
+		for id := range loops.All {
+			n = min(n*min(f.Stage.Loops[id].Hi.Const, largestWorkingSet+1), largestWorkingSet+1)
+		}
+		return n
+	}
+	size := 0
+	for _, read := range f.TileLocalizable.Reads {
+		if read.Index == nil && len(read.Tensor.Shape) > 0 { // a gather
+			size += points(reductions)
+		} else {
+			size += points(reductions & ir.LoopsOf(read.Index...))
+		}
+	}
+	size = max(size, points(reductions))
 	return either(size <= largestWorkingSet, fmt.Sprintf("an element comes from at most %d others", size),
 		fmt.Sprintf("an element comes from more than %d others", largestWorkingSet))
 }
