@@ -220,3 +220,32 @@ func TestTheManualsNest(t *testing.T) {
 		check(t, spaceOf(g, target, "exact"), plan, args, interpret(t, g, args), 0)
 	})
 }
+
+func TestLongRowsStartAnywhereInAVector(t *testing.T) {
+	const text = `func.func @main(%%a: memref<3x560xf32>, %%b: memref<3x560xf32>) {
+  affine.for %%t = 0 to 3 {
+    affine.for %%i = 0 to 3 {
+      affine.for %%j = %d to 555 {
+        %%x = affine.load %%a[%%i, %%j + 1] : memref<3x560xf32>
+        %%y = affine.load %%b[%%i, %%j + 2] : memref<3x560xf32>
+        %%z = arith.subf %%x, %%y : f32
+        affine.store %%z, %%b[%%i, %%j + 2] : memref<3x560xf32>
+      }
+      affine.for %%j = 1 to 559 {
+        %%x = affine.load %%b[%%i, %%j - 1] : memref<3x560xf32>
+        affine.store %%x, %%a[%%i, %%j] : memref<3x560xf32>
+      }
+    }
+  }
+  return
+}`
+	rng := rand.New(rand.NewPCG(1, 2))
+	args := []*ir.Array{arrays.Random(rng, ir.F32, 3, 560), arrays.Random(rng, ir.F32, 3, 560)}
+	for _, start := range []int{0, 5, 6, 14, 15} {
+		g := graphOf(fmt.Sprintf(text, start), "")
+		eachISA(t, func(t *testing.T, target ir.Target) {
+			space := spaceOf(g, target, "exact")
+			check(t, space, must(costpolicy.Choose(space)), args, interpret(t, g, args), 0)
+		})
+	}
+}

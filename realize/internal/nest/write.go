@@ -107,8 +107,44 @@ func (w Writer) box(n *Nest, s *Statement, at position) {
 		corners = append(corners, c.Subst(corner))
 	}
 	w.If(filled, func() {
-		w.IfElse(corners, func() { w.Nest(w.nestOf(s, depth, ranges)) }, func() { w.loop(n, []*Statement{s}, at) })
+		w.IfElse(corners, func() { w.aligned(s, depth, ranges) }, func() { w.loop(n, []*Statement{s}, at) })
 	})
+}
+
+// shortestAligned is how many vectors a row needs for its first to be worth a loop of its own.
+const shortestAligned = 32
+
+// aligned adds a box. A long row of a map that starts within a vector, as a
+// stencil's does, is cut there, so that no later store crosses a cache line.
+func (w Writer) aligned(s *Statement, first int, ranges []emit.Range) {
+	e := w.nestOf(s, first, ranges)
+	head := unalignedHead(e)
+	if head == 0 {
+		w.Nest(e)
+		return
+	}
+	whole := ranges[e.Lane]
+	for _, part := range [][2]int{{0, head}, {head, whole.Size.Const - head}} {
+		cut := slices.Clone(ranges)
+		cut[e.Lane] = emit.Range{Lo: whole.Lo.Plus(part[0]), Size: ir.Fixed(part[1]), Sizes: []int{part[1]}}
+		w.Nest(w.nestOf(s, first, cut))
+	}
+}
+
+// unalignedHead returns how many elements each row stores before a multiple of
+// the lanes, or 0 if the rows are short or differ in that.
+func unalignedHead(e *emit.Nest) int {
+	if e.Lane < 0 || len(e.Points) == 0 || len(e.Points[0].Index) == 0 {
+		return 0
+	}
+	row, index, shape := e.Ranges[e.Lane], e.Points[0].Index, e.Points[0].Tensor.Shape
+	last := len(index) - 1
+	offset := index[last].Sub(ir.Var(e.Lane))
+	even := last == 0 || shape[last].IsFixed() && shape[last].Const%e.Lanes == 0
+	if !even || !offset.IsFixed() || !row.Lo.IsFixed() || !row.Size.IsFixed() || row.Size.Const < shortestAligned*e.Lanes {
+		return 0
+	}
+	return (e.Lanes - (row.Lo.Const+offset.Const)%e.Lanes) % e.Lanes
 }
 
 func (w Writer) nestOf(s *Statement, first int, ranges []emit.Range) *emit.Nest {
