@@ -59,7 +59,7 @@ func (n *nestPlanner) splitAtPivot(name string, depth int) bool {
 // shareOut makes the outermost loop parallel that can be.
 func (n *nestPlanner) shareOut(name string, depth int) bool {
 	for loop := depth; loop < n.find(name).Depth(); loop++ {
-		if n.isParallel(name, loop, loop) {
+		if n.find(name).Trips(loop) > 1 && n.isParallel(name, loop, loop) {
 			return n.parallelize(name, loop)
 		}
 	}

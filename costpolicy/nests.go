@@ -219,7 +219,7 @@ func (n *nestPlanner) tileThroughTime(name string, time int) (depth int, tiled b
 			for _, member := range names {
 				longest = max(longest, n.find(member).Trips(depth))
 			}
-			if !n.align(names, time, depth) {
+			if longest <= fewestSteps || !n.align(names, time, depth) { // a tile would hold the whole sweep
 				return false
 			}
 			swept /= float64(longest)

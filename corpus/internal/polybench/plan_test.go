@@ -58,6 +58,7 @@ func TestDefaultPlansGiveUpstreamsValues(t *testing.T) {
 func TestDefaultPlansTakeTheStepsThatMatter(t *testing.T) {
 	wanted := map[string][]string{
 		"jacobi-2d": {"shift", "skew", "tile", "parallelize", "vectorize"}, "seidel-2d": {"skew", "parallelize", "interchange"},
+		"adi":  {"parallelize", "vectorize"},
 		"syrk": {"tile", "parallelize", "unroll"}, "lu": {"interchange", "vectorize"}, "floyd-warshall": {"split", "parallelize", "vectorize"},
 	}
 	target := ir.Target{ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
