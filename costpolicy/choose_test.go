@@ -169,3 +169,25 @@ func TestATightBudgetIsFoundAndNamed(t *testing.T) {
 		t.Errorf("%d bytes were named: %v", named, err)
 	}
 }
+
+func TestALargeResultBypassesTheCachesOnOneThreadToo(t *testing.T) {
+	for elements, want := range map[int]int{1 << 16: 0, 5 << 20: 1} {
+		f := builder.New("main")
+		x := f.Arg(ir.F32, elements)
+		g := must(must(mlir.Parse("test.mlir", []byte(f.Return(x.Add(x))))).Graph("", nil))
+		target := ir.Target{ISA: ir.AVX512, Threads: 1, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
+		plan := must(costpolicy.Choose(must(realize.NewSpace(normal.Form(g), properties.Prelude(), target, realize.Budget{}))))
+		if len(stepsOf(plan, "bypass")) != want {
+			t.Errorf("%d elements:\n%s", elements, plan)
+		}
+	}
+}
+
+func TestAWindowOverMainMemoryTakesOneRowAtATime(t *testing.T) {
+	for _, side := range []int{99, 114, 147, 201} {
+		plan := must(costpolicy.Choose(spaceOf(sample("max_pool", 64, 64, side, side, 3, 2), realize.Budget{})))
+		if first := stepsOf(plan, "unroll")[0]; slices.ContainsFunc(first.Loops, func(l realize.Cut) bool { return l.Loop == 1 }) {
+			t.Errorf("side %d:\n%s", side, plan)
+		}
+	}
+}

@@ -15,21 +15,21 @@ func (p *planner) addHints(k *realize.Kernel) {
 			inUse += bytesOf(o.Tensor)
 		}
 	}
-	if max(inUse, p.programBytes) <= float64(p.L2) || k.Tasks() == 1 && k.Block == 0 {
+	if max(inUse, p.programBytes) <= float64(p.L2) {
 		return
 	}
 	busy := p.estimator(k, main, main.Lane).cycles(main.Shape)
 	room := float64(k.PrivateBytes())
 	for operand, o := range k.Operands {
 		n, a := firstAccess(k, operand)
-		if o.Home == realize.Private || a == nil || a.Index == nil || sharers(k, n, a) == 0 {
+		if o.Home == realize.Private || a == nil || a.Index == nil || p.bypasses(k, n, a) && k.Bypass(n) == nil {
 			continue
+		}
+		if sharers(k, n, a) == 0 || k.Tasks() == 1 && k.Block == 0 {
+			continue // there is no next tile to fetch
 		}
 		if k.Tasks() > p.Threads && bytesOf(o.Tensor) < float64(p.L3)/4 && !movesWithTiles(n, a) {
 			continue // every tile reads it all, so it stays in the caches
-		}
-		if p.bypasses(k, n, a) && k.Bypass(n) == nil {
-			continue
 		}
 		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy*float64(sharers(k, n, a))
 		if main.PerBlock() && !n.PerBlock() {

@@ -58,7 +58,7 @@ func (e *estimator) searchShapes() (realize.Shape, float64) {
 		}
 		return true
 	}
-	for _, vectors := range []int{1, 2, 3, 4, 6, 8} {
+	for _, vectors := range e.vectorsToTry() {
 		if e.lane >= 0 {
 			shape.Unroll[e.lane] = vectors
 		}
@@ -93,6 +93,29 @@ func (e *estimator) searchShapes() (realize.Shape, float64) {
 	return shape, least
 }
 
+// vectorsToTry returns how many vectors along the lanes a register tile might have. A short row may be taken whole.
+func (e *estimator) vectorsToTry() []int {
+	options := []int{1, 2, 3, 4, 6, 8}
+	if e.lane >= 0 {
+		if row := ceilDiv(e.nest.Tile[e.lane], e.lanes); row == 5 || row == 7 {
+			options = slices.Insert(options, slices.Index(options, row+1), row)
+		}
+	}
+	return options
+}
+
+// slidesOverMemory reports whether the nest slides a window over a tensor that no cache holds. Copies of
+// a window jump back and forth between rows, and the prefetchers then lose even short ones.
+func (e *estimator) slidesOverMemory() bool {
+	return slices.ContainsFunc(e.nest.Accesses, func(a realize.Access) bool {
+		o := &e.kernel.Operands[a.Operand]
+		return o.Home == realize.Input && bytesOf(o.Tensor) > float64(e.L3) && slices.ContainsFunc(a.Index, func(index ir.Affine) bool {
+			loops := ir.LoopsOf(index)
+			return loops&e.nest.Reductions != 0 && loops&^e.nest.Reductions != 0
+		})
+	})
+}
+
 // extraStreams returns the share of time lost by walking along several rows at
 // once for nothing: where no operand is shared between them, and none is transposed.
 func (e *estimator) extraStreams(shape realize.Shape) float64 {
@@ -106,7 +129,7 @@ func (e *estimator) extraStreams(shape realize.Shape) float64 {
 		between := allLoops(n) &^ n.Reductions &^ (1<<(l+1) - 1)
 		switch short := e.lane >= 0 && product(n.Tile, between|1<<e.lane) <= float64(8*e.lanes); {
 		case useful:
-		case short:
+		case short && !e.slidesOverMemory():
 			lost += 0.005 * float64(copies-1)
 		default:
 			lost += 0.08 * float64(copies-1)

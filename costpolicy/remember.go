@@ -28,7 +28,7 @@ func bit(b bool) int {
 func (e *estimator) signature() string {
 	var text key
 	n := e.nest
-	text.add(e.lane, e.lanes, int(n.Reductions), int(n.Selectors), int(e.aliased), n.Folds, n.Chain, bit(n.IsFallback()), len(n.Tile), len(e.work))
+	text.add(e.lane, e.lanes, int(n.Reductions), int(n.Selectors), int(e.aliased), n.Folds, n.Chain, bit(n.IsFallback()), bit(e.slidesOverMemory()), len(n.Tile), len(e.work))
 	text.add(n.Tile...)
 	for _, set := range e.work {
 		text.add(int(set.loops), int(set.slots))

@@ -208,7 +208,7 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 	private := float64(k.PrivateBytes())
 	tasks, blocks := float64(k.Tasks()*k.Parts()), float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
-	computing, fetching, stalled := float64(taskEntry), 0.0, 0.0
+	computing, fetching, stalled, starved := float64(taskEntry), 0.0, 0.0, false
 	for _, n := range k.Nests {
 		runs := 1.0
 		if n.IsFallback() {
@@ -216,8 +216,10 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 		} else if n.PerBlock() {
 			runs = blocks
 		}
-		busy := m.estimator(k, n, n.Lane).cycles(n.Shape)
+		e := m.estimator(k, n, n.Lane)
+		busy := e.cycles(n.Shape)
 		near, distant := m.waiting(k, n, far, paid, tasks*runs, private)
+		starved = starved || distant > busy && e.slidesOverMemory()
 		if terms := product(n.Tile, n.Reductions); terms > longestSum*float64(n.Lanes(n.Lane)) {
 			busy, near = 1.1*busy, 1.1*near
 		}
@@ -226,6 +228,9 @@ func (m *model) cycles(k *realize.Kernel) float64 {
 	}
 	// Prefetching lets one nest's arithmetic hide much of another's waiting.
 	task := (overlap(computing, fetching) + stalled + taskEntry) / 2
+	if starved { // it was measured to hide nothing where a window waits for main memory
+		task = stalled + taskEntry
+	}
 	task *= 1 + 0.05*max(math.Log2(task/longestTask), 0)
 	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.charge(k, realize.Output) + m.toKeep(private*float64(m.Threads))
 }
