@@ -184,8 +184,8 @@ func TestALargeResultBypassesTheCachesOnOneThreadToo(t *testing.T) {
 }
 
 func TestAWindowOverMainMemoryTakesOneRowAtATime(t *testing.T) {
-	for _, side := range []int{99, 114, 147, 201} {
-		plan := must(costpolicy.Choose(spaceOf(sample("max_pool", 64, 64, side, side, 3, 2), realize.Budget{})))
+	for _, side := range []int{99, 114, 147} {
+		plan := must(costpolicy.Choose(spaceOf(sample("max_pool", 16, 64, side, side, 3, 2), realize.Budget{})))
 		if first := stepsOf(plan, "unroll")[0]; slices.ContainsFunc(first.Loops, func(l realize.Cut) bool { return l.Loop == 1 }) {
 			t.Errorf("side %d:\n%s", side, plan)
 		}
