@@ -23,9 +23,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func spaceOf(text string, budget realize.Budget) *realize.Space {
+func spaceOf(text string, budget realize.Budget) *realize.Space { return spaceOn(2, text, budget) }
+
+func spaceOn(threads int, text string, budget realize.Budget) *realize.Space {
 	g := must(must(mlir.Parse("test.mlir", []byte(text))).Graph("", nil))
-	target := ir.Target{ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
+	target := ir.Target{ISA: ir.AVX512, Threads: threads, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
 	return must(realize.NewSpace(normal.Form(g), properties.Prelude(), target, budget))
 }
 
@@ -174,9 +176,7 @@ func TestALargeResultBypassesTheCachesOnOneThreadToo(t *testing.T) {
 	for elements, want := range map[int]int{1 << 16: 0, 5 << 20: 1} {
 		f := builder.New("main")
 		x := f.Arg(ir.F32, elements)
-		g := must(must(mlir.Parse("test.mlir", []byte(f.Return(x.Add(x))))).Graph("", nil))
-		target := ir.Target{ISA: ir.AVX512, Threads: 1, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
-		plan := must(costpolicy.Choose(must(realize.NewSpace(normal.Form(g), properties.Prelude(), target, realize.Budget{}))))
+		plan := must(costpolicy.Choose(spaceOn(1, f.Return(x.Add(x)), realize.Budget{})))
 		if len(stepsOf(plan, "bypass")) != want {
 			t.Errorf("%d elements:\n%s", elements, plan)
 		}

@@ -22,16 +22,20 @@ func (p *planner) addHints(k *realize.Kernel) {
 	room := float64(k.PrivateBytes())
 	for operand, o := range k.Operands {
 		n, a := firstAccess(k, operand)
-		if o.Home == realize.Private || a == nil || a.Index == nil || p.bypasses(k, n, a) && k.Bypass(n) == nil {
+		if o.Home == realize.Private || a == nil || a.Index == nil {
 			continue
 		}
-		if sharers(k, n, a) == 0 || k.Tasks() == 1 && k.Block == 0 {
+		if p.bypasses(k, n, a) && k.Bypass(n) == nil {
+			continue
+		}
+		sharing := sharers(k, n, a)
+		if sharing == 0 || k.Tasks() == 1 && k.Block == 0 {
 			continue // there is no next tile to fetch
 		}
 		if k.Tasks() > p.Threads && bytesOf(o.Tensor) < float64(p.L3)/4 && !movesWithTiles(n, a) {
 			continue // every tile reads it all, so it stays in the caches
 		}
-		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy*float64(sharers(k, n, a))
+		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy*float64(sharing)
 		if main.PerBlock() && !n.PerBlock() {
 			available *= float64(k.Pieces(realize.StreamAxis))
 		}
