@@ -140,8 +140,9 @@ func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
 			r.addOp(s.Sources[0], survey.Stage(s), nil)
 		}
 	}
+	starts := linalgStarts(g)
 	for _, skipped := range g.Skipped {
-		if isLinalg(skipped.Source) || isBareLoop(skipped.Source, g) {
+		if isLinalg(skipped.Source) || isBareLoop(skipped.Source, starts) {
 			none := Verdicts{Properties: []string{}, Classes: []string{}}
 			r.Ops = append(r.Ops, &Op{Name: skipped.Source.Op, Line: skipped.Source.Span.Line(), Verdicts: none, Skipped: skipped.Reason})
 		}

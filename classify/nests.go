@@ -73,14 +73,30 @@ func (r *Report) addOp(source ir.Source, profile *algebra.Profile, statement *St
 	}
 }
 
-// isBareLoop reports whether an op of a graph is a loop with no Linalg op inside.
-func isBareLoop(source ir.Source, g *ir.Graph) bool {
-	inside := func(op ir.Source) bool {
-		return isLinalg(op) && source.Span.Start <= op.Span.Start && op.Span.End <= source.Span.End
+// linalgStarts returns where each Linalg op of a graph starts in the text, in order.
+func linalgStarts(g *ir.Graph) (starts []int) {
+	add := func(op ir.Source) {
+		if isLinalg(op) {
+			starts = append(starts, op.Span.Start)
+		}
 	}
+	for _, s := range g.Stages {
+		for _, op := range s.Sources {
+			add(op)
+		}
+	}
+	for _, op := range g.Skipped {
+		add(op.Source)
+	}
+	slices.Sort(starts)
+	return starts
+}
+
+// isBareLoop reports whether an op is a loop in which none of the [linalgStarts] lies.
+func isBareLoop(source ir.Source, starts []int) bool {
+	next, _ := slices.BinarySearch(starts, source.Span.Start)
 	return slices.Contains([]string{"affine.for", "affine.parallel", "scf.for", "scf.forall", "scf.parallel", "scf.while"}, source.Op) &&
-		!slices.ContainsFunc(g.Stages, func(s *ir.Stage) bool { return slices.ContainsFunc(s.Sources, inside) }) &&
-		!slices.ContainsFunc(g.Skipped, func(op ir.Skipped) bool { return inside(op.Source) })
+		(next == len(starts) || starts[next] >= source.Span.End)
 }
 
 // mostDistances is the most that a row of the table of statements shows.

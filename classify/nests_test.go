@@ -2,6 +2,9 @@ package classify_test
 
 import (
 	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/lawloom/lawloom/classify"
@@ -44,5 +47,39 @@ func checkWitnesses(t *testing.T, op *classify.Op) {
 			}
 			break
 		}
+	}
+}
+
+// refusedLoops returns n pairs of loops that cannot be analyzed. The second of each holds a Linalg op.
+func refusedLoops(n int) string {
+	const pair = `  scf.while : () -> () { scf.condition(%go) } do { scf.yield }
+  scf.while : () -> () { scf.condition(%go) } do {
+    linalg.exp ins(%a : memref<8xf32>) outs(%b : memref<8xf32>)
+    scf.yield
+  }
+`
+	return "func.func @main(%go: i1, %a: memref<8xf32>, %b: memref<8xf32>) {\n" + strings.Repeat(pair, n) + "  return\n}"
+}
+
+func TestOnlyALoopWithoutLinalgHasAnEntryOfItsOwn(t *testing.T) {
+	text := refusedLoops(3)
+	var lines []int
+	for _, op := range report(t, properties.Prelude(), text).Ops {
+		lines = append(lines, op.Line)
+	}
+	if want := linesWith(text, `do \{ scf.yield|linalg.exp`); !slices.Equal(lines, want) {
+		t.Errorf("got entries on lines %v, want %v", lines, want)
+	}
+}
+
+// BenchmarkRefusedLoops should take ten times as long for ten times the loops.
+func BenchmarkRefusedLoops(b *testing.B) {
+	for _, n := range []int{1000, 10_000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			text := refusedLoops(n)
+			for b.Loop() {
+				report(b, properties.Prelude(), text)
+			}
+		})
 	}
 }
