@@ -125,6 +125,9 @@ func TestIdleWorkersSleep(t *testing.T) {
 	a, _ := productCase(500, 0)
 	_, err := program.Call(t.Context(), a)
 	check(t, err)
+	for len(workers()) == 0 {
+		time.Sleep(time.Millisecond) // the caller may have done all the work before the worker first ran
+	}
 	if len(workers()) != 1 {
 		t.Fatalf("the workers are %q", workers())
 	}
