@@ -61,7 +61,7 @@ func ExampleProgram_CallInto() {
 // One pass can compute a variance, but a mean absolute deviation takes two.
 func ExampleModule_Classify() {
 	for _, name := range []string{"variance", "mean_deviation"} {
-		module, err := lawloom.Parse(name, []byte(corpus.Find(name).At(8, 1000).Text))
+		module, err := lawloom.Parse(name, []byte(corpus.MustFind(name).At(8, 1000).Text))
 		if err != nil {
 			log.Fatal(err)
 		}

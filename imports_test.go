@@ -34,12 +34,15 @@ var mayImport = map[string][]string{
 	"cmd":               {".", "corpus", "internal/agent", "internal/tools"},
 }
 
+// partsOfIR belong to the layer of ir. Later layers share them, and embedders do not.
+var partsOfIR = []string{"internal/elementary", "internal/mlir", "internal/nests", "internal/poly", "internal/scalar"}
+
 func layerOf(path string) string {
 	folders := strings.Split(strings.TrimPrefix(path, module), "/")[1:]
 	switch {
 	case len(folders) == 0:
 		return "."
-	case strings.HasSuffix(path, "/internal/poly"): // a part of ir that the later layers share
+	case len(folders) > 1 && slices.Contains(partsOfIR, folders[0]+"/"+folders[1]):
 		return "ir"
 	case len(folders) > 1 && mayImport[folders[0]+"/"+folders[1]] != nil:
 		return folders[0] + "/" + folders[1]

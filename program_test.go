@@ -59,7 +59,7 @@ func productCase(rows, first int) (a, want *ir.Array) {
 
 func TestWarmCallIntoAllocatesNothing(t *testing.T) {
 	needNative(t)
-	sample := corpus.Find("mlp").At(33, 65, 257)
+	sample := corpus.MustFind("mlp").At(33, 65, 257)
 	a, _ := productCase(200, 0)
 	for program, inputs := range map[*lawloom.Program][]*ir.Array{
 		compile(t, sample.Text, lawloom.Options{}): sample.Args,
@@ -92,7 +92,7 @@ func (c *countdown) Err() error {
 
 func TestCancellingStopsACallMidway(t *testing.T) {
 	const threads = 2
-	sample := corpus.Find("attention").At(8, 129, 129, 16)
+	sample := corpus.MustFind("attention").At(8, 129, 129, 16)
 	program := compile(t, sample.Text, lawloom.Options{Threads: threads})
 	want, err := program.Call(t.Context(), sample.Args...)
 	check(t, err)
@@ -216,7 +216,7 @@ func TestManyCallers(t *testing.T) {
 }
 
 func TestCompileAndCloseLeakNothing(t *testing.T) {
-	sample := corpus.Find("softmax").At(64, 1024)
+	sample := corpus.MustFind("softmax").At(64, 1024)
 	round := func() {
 		module, err := lawloom.Parse("softmax.mlir", []byte(sample.Text))
 		check(t, err)

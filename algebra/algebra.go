@@ -1,11 +1,11 @@
 // Package algebra derives the properties of stages, and of chains of dependent
 // reductions, from the laws of a theory.
 //
-// [Of] takes one stage and returns witnesses. [Chains] takes a graph in normal
-// form, finds the reductions that use each other's results along one axis, and
-// derives for each group a summary that one pass can compute. A [Survey] of a
-// graph gives a [Profile] of any stage or chain: its verdicts on the properties
-// and classes, each with a derivation down to the laws.
+// Start with [New]. [Algebra.Of] takes one stage and returns witnesses.
+// [Algebra.Chains] takes a graph in normal form, finds the reductions that use each
+// other's results along one axis, and derives for each group a summary that one pass
+// can compute. A [Survey] of a graph gives a [Profile] of any stage or chain: its
+// verdicts on the properties and classes, each with a derivation down to the laws.
 //
 // The package knows no operator's laws: with an empty theory no fold merges.
 // What was not derived licenses nothing. Choosing among what is licensed is
@@ -15,7 +15,6 @@ package algebra
 import (
 	"github.com/lawloom/lawloom/algebra/internal/fold"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
-	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -31,9 +30,3 @@ func New(theory *properties.Theory) *Algebra {
 	book := rules.New(theory)
 	return &Algebra{book, fold.NewMatcher(book)}
 }
-
-// Of is [Algebra.Of] for a single question.
-func Of(theory *properties.Theory, s *ir.Stage) *Facts { return New(theory).Of(s) }
-
-// Chains is [Algebra.Chains] for a single question.
-func Chains(theory *properties.Theory, g *ir.Graph) []*Chain { return New(theory).Chains(g) }

@@ -68,7 +68,7 @@ func TestSharedChains(t *testing.T) {
 	for _, c := range cases.All(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			g := read(t, c)
-			chains := algebra.Chains(theoryWith(t, properties.Prelude(), c.Laws), g)
+			chains := algebra.New(theoryWith(t, properties.Prelude(), c.Laws)).Chains(g)
 			if len(chains) == 0 {
 				return
 			}
@@ -379,7 +379,7 @@ func TestShorterChainsAreOffered(t *testing.T) {
 		"sum(powf(" + dev + ", 2)) + top(x)":                    {"2 folds", "3 folds"},
 	} {
 		var got []string
-		for _, c := range algebra.Chains(properties.Prelude(), spell(t, formula, ir.F32, ir.Fixed(9), nil)) {
+		for _, c := range algebra.New(properties.Prelude()).Chains(spell(t, formula, ir.F32, ir.Fixed(9), nil)) {
 			got = append(got, fmt.Sprint(len(c.Folds), " folds", map[bool]string{true: " blocked"}[c.Summary == nil]))
 		}
 		if !slices.Equal(got, want) {

@@ -135,7 +135,7 @@ func runBlocks(t testing.TB, steps []properties.Step, v values, lo, hi, block in
 // runPiece runs a fold as the realizer does: from its identity, and then merged onto its initial value.
 func runPiece(t testing.TB, v values, s *ir.Stage) {
 	t.Helper()
-	witness := algebra.Of(properties.Prelude(), s).Mergeable
+	witness := algebra.New(properties.Prelude()).Of(s).Mergeable
 	if witness == nil {
 		v.run(t, s)
 		return
@@ -197,7 +197,7 @@ func allFinite(a *ir.Array) bool {
 // whole returns the chain that has every fold of a graph, or nil.
 func whole(theory *properties.Theory, g *ir.Graph) *algebra.Chain {
 	folds := slices.DeleteFunc(slices.Clone(g.Stages), func(s *ir.Stage) bool { return s.Reductions() == 0 })
-	for _, c := range algebra.Chains(theory, g) {
+	for _, c := range algebra.New(theory).Chains(g) {
 		if len(c.Folds) == len(folds) {
 			return c
 		}

@@ -7,11 +7,11 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// Distance reports whether a difference in a regular stage is never positive,
+// NeverPositive reports whether a difference in a regular stage is never positive,
 // because it is a term of a maximum less that maximum, or a minimum less one of
-// its terms. The fold is the regular stage that defines the extreme. If so, it
+// its terms. Extreme is the regular fold that defines that value. If so, it
 // returns the loop of the reader that stands for each of the fold's reductions.
-func (a *Algebra) Distance(difference *ir.Expr, reader, extreme *ir.Stage) (along []int, ok bool) {
+func (a *Algebra) NeverPositive(difference *ir.Expr, reader, extreme *ir.Stage) (along []int, ok bool) {
 	if difference.Op != ir.OpSub || !difference.Type.IsFloat() {
 		return nil, false
 	}

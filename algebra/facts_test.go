@@ -149,10 +149,10 @@ func ties(s *ir.Stage, corners bool) values {
 func TestBodies(t *testing.T) {
 	for _, test := range bodies {
 		t.Run(test.name, func(t *testing.T) {
-			if got := mergingOf(algebra.Of(&properties.Theory{}, test.stage)); got != never {
+			if got := mergingOf(algebra.New(&properties.Theory{}).Of(test.stage)); got != never {
 				t.Errorf("with an empty theory it merges %s", got)
 			}
-			facts := algebra.Of(properties.Prelude(), test.stage)
+			facts := algebra.New(properties.Prelude()).Of(test.stage)
 			if got := mergingOf(facts); got != test.want {
 				t.Fatalf("it merges %s, want %s", got, test.want)
 			}
@@ -226,7 +226,7 @@ summary top_two(x: float) {
 	// The outputs are swapped, the input is a formula, and the second is a median of three.
 	respelled := fromBelow(op("min", op("max", size, second), first), op("max", size, first))
 	nearly := fromBelow(op("max", op("min", size, second), first), op("max", size, first))
-	if facts := algebra.Of(theory, respelled); mergingOf(facts) != anyOrder {
+	if facts := algebra.New(theory).Of(respelled); mergingOf(facts) != anyOrder {
 		t.Errorf("the respelled fold merges %s", mergingOf(facts))
 	} else {
 		checkMerge(t, respelled, respelled, facts.Mergeable, [][2]int{{7, bodyLength}, {0, 7}})
@@ -240,10 +240,10 @@ summary top_two(x: float) {
 	if got := mergingOf(algebra.New(theory).Survey(&ir.Graph{Stages: []*ir.Stage{fill, filled}}).Facts(filled)); got != anyOrder {
 		t.Errorf("from a fill, it merges %s", got)
 	}
-	if got := mergingOf(algebra.Of(theory, nearly)); got != never {
+	if got := mergingOf(algebra.New(theory).Of(nearly)); got != never {
 		t.Errorf("another fold merges %s", got)
 	}
-	if got := mergingOf(algebra.Of(properties.Prelude(), respelled)); got != never {
+	if got := mergingOf(algebra.New(properties.Prelude()).Of(respelled)); got != never {
 		t.Errorf("without the summary it merges %s", got)
 	}
 }
@@ -353,7 +353,7 @@ func TestHoldsAndNearlyHolds(t *testing.T) {
 			}
 		}
 	}
-	if got := algebra.Of(properties.Prelude(), recurrence).TileLocalizable.Loops; got != 1 {
+	if got := algebra.New(properties.Prelude()).Of(recurrence).TileLocalizable.Loops; got != 1 {
 		t.Errorf("a recurrence along its rows can be cut in the loops %b, want only the first", got)
 	}
 }

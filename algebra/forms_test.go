@@ -221,7 +221,7 @@ func TestFormsOfTheSamples(t *testing.T) {
 		"conv": {"bf16", "winograd2", "winograd4"}, "max_pool": {"separable"}, "sum_pool": {"separable"},
 		"attention": {"bf16"}, "depthwise_conv": nil, "min_plus": nil, "softmax": nil,
 	} {
-		sample, seen := corpus.Find(name), map[string]int{}
+		sample, seen := corpus.MustFind(name), map[string]int{}
 		var sizes []int
 		for _, size := range sample.Sizes {
 			sizes = append(sizes, cmp.Or(map[string]int{"batch": 2, "window": 3, "stride": 1}[size.Name], 14))

@@ -51,8 +51,8 @@ type Size struct {
 // Samples returns every sample.
 func Samples() []Sample { return slices.Clone(samples) }
 
-// Find returns the sample with the name. It panics if there is none.
-func Find(name string) Sample {
+// MustFind returns the sample with the name. It panics if there is none.
+func MustFind(name string) Sample {
 	i := slices.IndexFunc(samples, func(s Sample) bool { return s.Name == name })
 	if i < 0 {
 		panic(fmt.Sprintf("corpus: no sample %q", name))

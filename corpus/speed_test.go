@@ -29,7 +29,7 @@ var timedSizes = []struct {
 func BenchmarkSamples(b *testing.B) {
 	for _, row := range timedSizes {
 		for _, sizes := range row.sizes {
-			b.Run(fmt.Sprint(row.sample, sizes), func(b *testing.B) { timeProgram(b, corpus.Find(row.sample).At(sizes...)) })
+			b.Run(fmt.Sprint(row.sample, sizes), func(b *testing.B) { timeProgram(b, corpus.MustFind(row.sample).At(sizes...)) })
 		}
 	}
 }

@@ -35,7 +35,7 @@ func stepsOf(plan realize.Plan, verb string) []realize.Step {
 	return slices.DeleteFunc(slices.Clone(plan), func(s realize.Step) bool { return s.Verb != verb })
 }
 
-func sample(name string, sizes ...int) string { return corpus.Find(name).At(sizes...).Text }
+func sample(name string, sizes ...int) string { return corpus.MustFind(name).At(sizes...).Text }
 
 func TestAnyProductGetsARegisterTileAndPacking(t *testing.T) {
 	for _, name := range []string{"matmul", "min_plus"} {

@@ -12,8 +12,8 @@ package grammar
 // Version is the newest version of the language, and that of a file which states none.
 const Version = 1
 
-// MaxFileSize is the most bytes that a law file may have.
-const MaxFileSize = 1 << 20
+// MaxFileBytes is the most bytes that a law file may have.
+const MaxFileBytes = 1 << 20
 
 const (
 	maxTokens  = 4096 // in one declaration

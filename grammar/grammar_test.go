@@ -135,8 +135,8 @@ func TestLimits(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{nested(maxNesting), ""},
 		{nested(maxNesting + 1), "nested more than"},
-		{strings.Repeat("#", MaxFileSize), ""},
-		{strings.Repeat("#", MaxFileSize+1), "larger than 1.0 MiB"},
+		{strings.Repeat("#", MaxFileBytes), ""},
+		{strings.Repeat("#", MaxFileBytes+1), "larger than 1.0 MiB"},
 		{"law l(a: float): a = " + strings.Repeat("-", 100_000) + "a", "words and symbols"},
 		{"law l(a: float): a = a" + strings.Repeat(" + a", 100_000), "words and symbols"},
 		{strings.Repeat("law l(\n", 100_000), "too many errors"},

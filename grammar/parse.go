@@ -57,8 +57,8 @@ func (f *File) tooManyErrors(at lexer.Position) *diag.Diagnostic {
 func (f *File) readable() *diag.Diagnostic {
 	start := f.Source.Span(0, 0)
 	switch {
-	case len(f.Source.Text) > MaxFileSize:
-		return diag.Errorf(start, "the file is larger than %s", humanize.IBytes(MaxFileSize)).
+	case len(f.Source.Text) > MaxFileBytes:
+		return diag.Errorf(start, "the file is larger than %s", humanize.IBytes(MaxFileBytes)).
 			WithHint("split it into files that import one another")
 	case strings.Contains(f.Source.Text, "\x00"):
 		return diag.Errorf(start, "the file is not UTF-8 text").WithHint("save it as UTF-8")

@@ -83,10 +83,14 @@ type Check struct {
 	Message string
 }
 
+// A Span is the bytes [Start, End) of a source file. Its methods Line and Column count
+// from 1, and String gives file:line:col. The zero Span is no place.
+type Span = diag.Span
+
 // A Source is an op in the program's text.
 type Source struct {
 	Op   string // such as "linalg.generic"; for messages, never for decisions
-	Span diag.Span
+	Span Span
 }
 
 // Name returns the name of the stage's first output, or "" if it has none.
@@ -98,9 +102,9 @@ func (s *Stage) Name() string {
 }
 
 // Span returns where the stage is in the source.
-func (s *Stage) Span() diag.Span {
+func (s *Stage) Span() Span {
 	if len(s.Sources) == 0 {
-		return diag.Span{}
+		return Span{}
 	}
 	return s.Sources[0].Span
 }

@@ -30,7 +30,7 @@ type Verdict struct {
 	// Guard is set by [Check] for a law over the reals: a point of IEEE
 	// arithmetic at which only one side is finite, so that using it takes a guard.
 	Guard string
-	Span  diag.Span
+	Span  ir.Span
 
 	hint string
 }

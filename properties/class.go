@@ -3,7 +3,6 @@ package properties
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -28,7 +27,7 @@ type Class struct {
 	// Pattern says that it was declared as a pattern. Only a pattern's formula
 	// may relate several computations, by Then, Beside or Within, or name a pattern.
 	Pattern bool
-	Span    diag.Span
+	Span    ir.Span
 }
 
 // A FormulaKind says what a [Formula] asks.
@@ -58,21 +57,7 @@ type Formula struct {
 	Ops      []ir.Op
 	Class    *Class
 	Args     []*Formula // two, from AllOf on
-	Span     diag.Span
-}
-
-// Holds evaluates InClass, AllOf and AnyOf, and asks about every other kind.
-func (f *Formula) Holds(ask func(*Formula) bool) bool {
-	switch f.Kind {
-	case InClass:
-		return f.Class.Formula.Holds(ask)
-	case AllOf:
-		return !slices.ContainsFunc(f.Args, func(arg *Formula) bool { return !arg.Holds(ask) })
-	case AnyOf:
-		return slices.ContainsFunc(f.Args, func(arg *Formula) bool { return arg.Holds(ask) })
-	default:
-		return ask(f)
-	}
+	Span     ir.Span
 }
 
 // parts counts the formulas in f, with those of the classes that it names.

@@ -3,14 +3,14 @@ package properties
 import (
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
 )
 
 // A Derivation is a claim with its grounds. Its leaves are declarations of the
 // theory, which have a Span, and what can be read off the program.
 type Derivation struct {
 	Claim   string
-	Span    diag.Span
+	Span    ir.Span
 	Because []*Derivation
 }
 

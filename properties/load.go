@@ -143,7 +143,7 @@ func readFile(path string) ([]byte, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(f, grammar.MaxFileSize+1))
+	text, err := io.ReadAll(io.LimitReader(f, grammar.MaxFileBytes+1))
 	return text, info, err
 }
 

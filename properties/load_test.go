@@ -183,6 +183,19 @@ func TestSummaries(t *testing.T) {
 	}
 }
 
+// holds evaluates a formula, given the text of the simple ones that are true.
+func holds(f *Formula, given string) bool {
+	switch f.Kind {
+	case InClass:
+		return holds(f.Class.Formula, given)
+	case AllOf:
+		return holds(f.Args[0], given) && holds(f.Args[1], given)
+	case AnyOf:
+		return holds(f.Args[0], given) || holds(f.Args[1], given)
+	}
+	return strings.Contains(given, f.String())
+}
+
 func TestFormulas(t *testing.T) {
 	classes := theoryOf(t, nil, `
 class small = mergeable & (bounded(state) | bounded(working_set))
@@ -192,7 +205,7 @@ pattern p = tropical then contraction beside elementwise within reduction`).Clas
 		"mergeable bounded(state) folds(minimumf, add)": true, "mergeable bounded(working_set) folds(minimumf, add)": true,
 		"mergeable folds(minimumf, add)": false, "mergeable bounded(state)": false,
 	} {
-		if got := classes[1].Formula.Holds(func(f *Formula) bool { return strings.Contains(asked, f.String()) }); got != want {
+		if got := holds(classes[1].Formula, asked); got != want {
 			t.Errorf("given %s, the class holds: %v", asked, got)
 		}
 	}

@@ -3,14 +3,14 @@ package properties
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
 )
 
 // A NamedContract is an equivalence contract that policies can refer to.
 type NamedContract struct {
 	Name     string
 	Contract Contract
-	Span     diag.Span
+	Span     ir.Span
 }
 
 // A Preference breaks ties among legal plans. It never makes a plan legal.
@@ -31,7 +31,7 @@ type Policy struct {
 	// For is the class or pattern that it selects, or nil for every program.
 	For *Class
 	Settings
-	Span diag.Span
+	Span ir.Span
 }
 
 // Settings are what policies ask for. The zero value asks for nothing.

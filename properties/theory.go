@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -44,7 +43,7 @@ type Law struct {
 	// they agree over the reals. A law without floats is always exact.
 	Exact bool
 	Types []ir.DType // the types that it holds for
-	Span  diag.Span
+	Span  ir.Span
 }
 
 // For returns the law restated in type t, or nil if it does not hold for t.
@@ -84,7 +83,7 @@ type Fact struct {
 	// Otherwise it holds over the reals. A fact without floats is always exact.
 	Exact bool
 	Types []ir.DType // the types that it holds for
-	Span  diag.Span
+	Span  ir.Span
 }
 
 // An Interval is the numbers between two ends, which may be infinite.
@@ -127,7 +126,7 @@ type DeclaredSummary struct {
 	// inputs. Otherwise it holds over the reals, so for finite inputs.
 	Exact bool
 	Types []ir.DType // the types that it holds for
-	Span  diag.Span
+	Span  ir.Span
 }
 
 // For returns the summary restated in type t, or nil if it does not hold for t.

@@ -88,7 +88,7 @@ func uses(plan realize.Plan, verb string) bool {
 
 func TestMaskedBlocksAreSkipped(t *testing.T) {
 	const tokens, depth = 1024, 32
-	p := corpus.Find("causal_attention").At(1, tokens, tokens, depth)
+	p := corpus.MustFind("causal_attention").At(1, tokens, tokens, depth)
 	space := spaceOf(graphOf(p.Text, p.Entry), machine(ir.AVX512), "")
 	s := must(space.Apply(must(costpolicy.Choose(space))))
 	if got, all := multiplyAdds(s.Loops().Body, map[int]int{}), 2*tokens*tokens*depth; got < all/2 || got > all*2/3 {
@@ -106,7 +106,7 @@ func TestNonFiniteOperandsPropagateAsWritten(t *testing.T) {
 		{"causal_attention", "skip", []int{1, 700, 700, 16}},
 		{"attention", "spread", []int{1, 3, 40000, 16}},
 	} {
-		p := corpus.Find(c.sample).At(c.sizes...)
+		p := corpus.MustFind(c.sample).At(c.sizes...)
 		g := graphOf(p.Text, p.Entry)
 		eachISA(t, func(t *testing.T, target ir.Target) {
 			target.L2 = 64 << 10
@@ -130,7 +130,7 @@ func TestNonFiniteOperandsPropagateAsWritten(t *testing.T) {
 }
 
 func TestAPlanGivesTheSameBitsOnAnyThreads(t *testing.T) {
-	p := corpus.Find("attention").At(1, 3, 40000, 16)
+	p := corpus.MustFind("attention").At(1, 3, 40000, 16)
 	g := graphOf(p.Text, p.Entry)
 	eachISA(t, func(t *testing.T, target ir.Target) {
 		space := spaceOf(g, target, "")

@@ -29,7 +29,7 @@ func TestATransposedLoadStaysOnItsSideOfAGuard(t *testing.T) {
 
 // An index that stops at the first NaN merges only with more state than the fold has.
 func TestAFoldThatKeepsItsOrderIsSplit(t *testing.T) {
-	p := corpus.Find("argmax").At(3, 70001)
+	p := corpus.MustFind("argmax").At(3, 70001)
 	p.Args[0].SetFloat(70001+40000, math.NaN())
 	g := graphOf(p.Text, p.Entry)
 	eachISA(t, func(t *testing.T, target ir.Target) {

@@ -5,8 +5,8 @@ package realize
 import (
 	"slices"
 
+	"github.com/lawloom/lawloom/internal/elementary"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -44,7 +44,7 @@ func (s *Schedule) isNotPositive(n *Node, e *ir.Expr) bool {
 				return true
 			}
 		}
-		along, ok := s.space.algebra.Distance(e, n.Stage, fold.Stage)
+		along, ok := s.space.algebra.NeverPositive(e, n.Stage, fold.Stage)
 		// A running extreme has seen the current block, and none after it.
 		if ok && (fold.role == ordinary || fold.role == blockwise && n.role == blockwise && n.rewrite == fold.rewrite && slices.Equal(along, []int{n.axis})) {
 			return true

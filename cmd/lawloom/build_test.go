@@ -124,7 +124,7 @@ func TestObjectsGiveTheBitsOfRun(t *testing.T) {
 	for name, sizes := range map[string][]int{"mlp": {33, 65, 257}, "conv": {2, 17, 29, 33, 3, 1, 33}, "attention": {3, 33, 257, 33}} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
-			p := corpus.Find(name).At(sizes...)
+			p := corpus.MustFind(name).At(sizes...)
 			weights := arrays.Numbered("arg", p.Args)
 			delete(weights, "arg0")
 			for path, set := range map[string]arrays.Set{"weights.npz": weights, "in.npz": {"arg0": p.Args[0]}} {

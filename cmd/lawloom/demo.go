@@ -24,7 +24,7 @@ func (*demoCommand) Help() string {
 
 func (d *demoCommand) Run(ctx context.Context, c *console) error {
 	const heads, queries, keys, depth = 2, 256, 2048, 64
-	example := corpus.Find("attention").At(heads, queries, keys, depth)
+	example := corpus.MustFind("attention").At(heads, queries, keys, depth)
 	if d.Source {
 		_, err := fmt.Fprint(c.out, example.Text)
 		return err

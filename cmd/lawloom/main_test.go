@@ -41,7 +41,7 @@ func numbers(ts *testscript.TestScript, words []string) []int {
 
 // sample NAME SIZE... writes a sample of the corpus to NAME.mlir.
 func sample(ts *testscript.TestScript, _ bool, args []string) {
-	text := corpus.Find(args[0]).At(numbers(ts, args[1:])...).Text
+	text := corpus.MustFind(args[0]).At(numbers(ts, args[1:])...).Text
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".mlir"), []byte(text), 0o666))
 }
 

@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/internal/mlir/rewrite"
+	"github.com/lawloom/lawloom/internal/mlir/tomlir"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/normal"
-	"github.com/lawloom/lawloom/lower/tomlir"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -31,27 +32,27 @@ const (
 func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byte, []mlir.Remark, error) {
 	switch form {
 	case ToAnnotated:
-		return file.Annotate(entry, verdicts(classify.Graphs(options.Theory, file.Graphs()...)))
+		return rewrite.Annotate(file, entry, verdicts(classify.Graphs(options.Theory, file.Graphs()...)))
 	case ToLoops, ToLinalg:
 	default:
 		return nil, nil, fmt.Errorf("the form %q is not %s, %s or %s", form, ToLoops, ToLinalg, ToAnnotated)
 	}
 	options.Target.BF16, options.Target.VNNI = false, false // no op of MLIR's stands for those instructions
-	file, kept, err := file.CarryLanes(entry, laneLaw(options))
+	file, kept, err := rewrite.CarryLanes(file, entry, laneLaw(options))
 	if err != nil {
 		return nil, nil, err
 	}
 	var fatal error
-	text, remarks, err := file.Replace(entry, func(r *mlir.Region) (mlir.Code, error) {
+	text, remarks, err := rewrite.Replace(file, entry, func(r *rewrite.Region) (rewrite.Code, error) {
 		if r.Rewritten && form == ToLinalg {
-			return mlir.Code{}, errors.New("the laws have been applied already")
+			return rewrite.Code{}, errors.New("the laws have been applied already")
 		}
 		b := &build{Options: options, graph: r.Graph}
 		if r.Rewritten {
 			b.Drift = b.spentContract()
 		}
 		if fatal = cmp.Or(fatal, b.run(stages[:slices.Index(Stages(), "schedule")+1])); fatal != nil {
-			return mlir.Code{}, fatal
+			return rewrite.Code{}, fatal
 		}
 		if form == ToLoops {
 			return b.loopsAsMLIR(r)
@@ -79,19 +80,19 @@ func (b *build) spentContract() properties.Contract {
 	return reorder
 }
 
-func (b *build) loopsAsMLIR(r *mlir.Region) (mlir.Code, error) {
+func (b *build) loopsAsMLIR(r *rewrite.Region) (rewrite.Code, error) {
 	program := b.schedule.Loops()
 	grows := func(buffer *loop.Buffer) bool { return buffer.Shape != nil && buffer.Kind >= loop.Shared }
 	if b.space.Budget.Memory > 0 && slices.ContainsFunc(program.Buffers, grows) {
-		return mlir.Code{}, errors.New("the workspace would grow with a dynamic size, and so might pass the memory budget")
+		return rewrite.Code{}, errors.New("the workspace would grow with a dynamic size, and so might pass the memory budget")
 	}
 	return tomlir.Loops(r, program, b.Target.Threads)
 }
 
-func (b *build) linalg(r *mlir.Region) (mlir.Code, error) {
+func (b *build) linalg(r *rewrite.Region) (rewrite.Code, error) {
 	g, units, err := b.schedule.AfterLaws()
 	if len(units) == 0 {
-		return mlir.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
+		return rewrite.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
 	}
 	converted := make([]tomlir.Unit, len(units))
 	for i, u := range units {

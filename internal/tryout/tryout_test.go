@@ -184,7 +184,7 @@ func TestAnonymousPlansAreRestored(t *testing.T) {
 	for _, spec := range []work.Spec{
 		file(sweep, "", ""),
 		file("testdata/sums.mlir", "", ""),
-		{Text: []byte(strings.NewReplacer("%arg0", "%t1", "%arg1", "%t0").Replace(corpus.Find("attention").At(2, 40, 300, 16).Text))},
+		{Text: []byte(strings.NewReplacer("%arg0", "%t1", "%arg1", "%t0").Replace(corpus.MustFind("attention").At(2, 40, 300, 16).Text))},
 	} {
 		b := bench(t, "honest", spec)
 		if hidden, named := must(b.Anonymous().Default(t.Context())), must(b.Default(t.Context())); hidden.Plan != named.Plan || hidden.Schedule == named.Schedule {

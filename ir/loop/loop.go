@@ -13,7 +13,6 @@ package loop
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -175,7 +174,7 @@ type If struct {
 
 // A Fail ends the call with an error.
 type Fail struct {
-	Span    diag.Span
+	Span    ir.Span
 	Message string
 }
 

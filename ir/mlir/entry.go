@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
-	"github.com/lawloom/lawloom/ir/mlir/internal/translate"
+	"github.com/lawloom/lawloom/internal/mlir/syntax"
+	"github.com/lawloom/lawloom/internal/mlir/translate"
 )
 
 // A function is one that has a body, in a part counted from 0.
@@ -23,7 +23,7 @@ func (f *File) find(entry string, shapes [][]int) (function, error) {
 		return function{}, err
 	}
 	var all []function
-	for i, part := range f.parts {
+	for i, part := range f.parts() {
 		for _, op := range translate.Functions(part.Ops) {
 			all = append(all, function{op, i})
 		}
@@ -41,11 +41,11 @@ func (f *File) find(entry string, shapes [][]int) (function, error) {
 	case len(named) > 1:
 		return f.choose(named, shapes)
 	case len(all) == 0:
-		return function{}, fmt.Errorf("%s has no func.func with a body", f.name)
+		return function{}, fmt.Errorf("%s has no func.func with a body", f.name())
 	case entry != "":
-		return function{}, diag.Errorf(diag.Span{}, "%s has no function @%s", f.name, name).WithHint("it has %s", names(all))
+		return function{}, diag.Errorf(diag.Span{}, "%s has no function @%s", f.name(), name).WithHint("it has %s", names(all))
 	}
-	return function{}, diag.Errorf(diag.Span{}, "%s has neither a @main nor just one public function", f.name).
+	return function{}, diag.Errorf(diag.Span{}, "%s has neither a @main nor just one public function", f.name()).
 		WithHint("choose the entry among %s", names(all))
 }
 
@@ -71,12 +71,12 @@ func defaultEntry(all []function) string {
 // program, so the first of those that can be run will do. If none can, the one
 // with the most Linalg ops has the most telling error.
 func (f *File) choose(named []function, shapes [][]int) (function, error) {
-	logged := slices.DeleteFunc(slices.Clone(named), func(fn function) bool { return f.parts[fn.part].Title == "" })
+	logged := slices.DeleteFunc(slices.Clone(named), func(fn function) bool { return f.parts()[fn.part].Title == "" })
 	if len(logged) == 0 {
 		return function{}, f.ambiguous(named[0], named[1])
 	}
 	for _, fn := range logged {
-		if _, err := translate.Strict(f.parts[fn.part].Ops, fn.op, shapes); err == nil {
+		if _, err := translate.Strict(f.parts()[fn.part].Ops, fn.op, shapes); err == nil {
 			return fn, nil
 		}
 	}
@@ -97,7 +97,7 @@ func (f *File) ambiguous(first, second function) error {
 	if first.part == second.part {
 		return d
 	}
-	return d.WithHint("choose one of the file's %d parts: these two are in parts %d and %d", len(f.parts), first.part+1, second.part+1)
+	return d.WithHint("choose one of the file's %d parts: these two are in parts %d and %d", len(f.parts()), first.part+1, second.part+1)
 }
 
 // names lists the first few functions.

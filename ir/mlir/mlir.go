@@ -15,9 +15,9 @@ import (
 	"github.com/hashicorp/go-multierror"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/mlir/syntax"
+	"github.com/lawloom/lawloom/internal/mlir/translate"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
-	"github.com/lawloom/lawloom/ir/mlir/internal/translate"
 )
 
 // MaxFileBytes is the size of the largest text that [Parse] accepts.
@@ -27,11 +27,10 @@ const MaxFileBytes = 1<<31 - 1
 //
 // A file has several parts if it is split by "// -----" lines, or is a log of
 // the IR after each pass.
-type File struct {
-	name  string
-	text  string
-	parts []*syntax.Part
-}
+type File syntax.File
+
+func (f *File) name() string          { return (*syntax.File)(f).Name() }
+func (f *File) parts() []*syntax.Part { return (*syntax.File)(f).Parts() }
 
 // Parse reads MLIR text; name is for messages. It fails only if no part can be
 // read: [File.Err] tells of the others.
@@ -42,9 +41,8 @@ func Parse(name string, text []byte) (*File, error) {
 	if bytes.HasPrefix(text, []byte("ML\xefR")) {
 		return nil, diag.Errorf(diag.Span{}, "%s is MLIR bytecode, not text", name).WithHint("convert it first: mlir-opt %s -o text.mlir", name)
 	}
-	f := &File{name: name, text: string(text)}
-	f.parts = syntax.Parse(&diag.File{Name: name, Text: f.text})
-	if len(f.parts) > 0 && !slices.ContainsFunc(f.parts, func(p *syntax.Part) bool { return p.Err == nil }) {
+	f := (*File)(syntax.NewFile(name, string(text)))
+	if len(f.parts()) > 0 && !slices.ContainsFunc(f.parts(), func(p *syntax.Part) bool { return p.Err == nil }) {
 		return nil, f.Err()
 	}
 	return f, nil
@@ -53,7 +51,7 @@ func Parse(name string, text []byte) (*File, error) {
 // Err returns the syntax errors of the parts that could not be read, or nil.
 func (f *File) Err() error {
 	var all *multierror.Error
-	for _, part := range f.parts {
+	for _, part := range f.parts() {
 		if part.Err != nil {
 			all = multierror.Append(all, part.Err)
 		}
@@ -68,7 +66,7 @@ func (f *File) Err() error {
 // it has none, but has TOSA, StableHLO, MHLO or Torch ops.
 func (f *File) Unconverted() error {
 	var ops []*syntax.Op
-	for _, part := range f.parts {
+	for _, part := range f.parts() {
 		ops = append(ops, part.Ops...)
 	}
 	return translate.Unconverted(ops)
@@ -77,7 +75,7 @@ func (f *File) Unconverted() error {
 // Parts describes each part by its first line, and by the pass that a log names.
 func (f *File) Parts() []string {
 	var parts []string
-	for _, part := range f.parts {
+	for _, part := range f.parts() {
 		parts = append(parts, strings.TrimSuffix(fmt.Sprintf("line %d: %s", part.Span.Line(), part.Title), ": "))
 	}
 	return parts
@@ -86,13 +84,13 @@ func (f *File) Parts() []string {
 // Part returns the file with only its part number n, counted from 1. Positions
 // stay those of the whole text.
 func (f *File) Part(n int) (*File, error) {
-	if n < 1 || n > len(f.parts) {
-		return nil, fmt.Errorf("%s has no part %d: its parts are numbered 1 to %d", f.name, n, len(f.parts))
+	if n < 1 || n > len(f.parts()) {
+		return nil, fmt.Errorf("%s has no part %d: its parts are numbered 1 to %d", f.name(), n, len(f.parts()))
 	}
-	if err := f.parts[n-1].Err; err != nil {
+	if err := f.parts()[n-1].Err; err != nil {
 		return nil, err
 	}
-	return &File{f.name, f.text, f.parts[n-1 : n]}, nil
+	return (*File)((*syntax.File)(f).Only(n - 1)), nil
 }
 
 // Graphs returns graphs in which every Linalg op of the file's readable parts is
@@ -100,7 +98,7 @@ func (f *File) Part(n int) (*File, error) {
 // function, with calls followed where they can be. What a skipped op gives is a
 // further argument, and what it takes is a further result.
 func (f *File) Graphs() (graphs []*ir.Graph) {
-	for _, part := range f.parts {
+	for _, part := range f.parts() {
 		graphs = append(graphs, translate.Tolerant(part.Ops)...)
 	}
 	return graphs
@@ -108,7 +106,7 @@ func (f *File) Graphs() (graphs []*ir.Graph) {
 
 // GraphsOf is [File.Graphs] for the functions of one name, with all that they call.
 func (f *File) GraphsOf(entry string) (graphs []*ir.Graph) {
-	for _, part := range f.parts {
+	for _, part := range f.parts() {
 		graphs = append(graphs, translate.TolerantOf(part.Ops, strings.TrimPrefix(entry, "@"))...)
 	}
 	return graphs
@@ -127,14 +125,14 @@ func (f *File) Graph(entry string, shapes [][]int) (*ir.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return translate.Strict(f.parts[found.part].Ops, found.op, shapes)
+	return translate.Strict(f.parts()[found.part].Ops, found.op, shapes)
 }
 
 // An Arg is an argument of a function.
 type Arg struct {
 	Type  ir.DType
 	Shape []int // -1 for a dynamic size; empty for a scalar
-	Span  diag.Span
+	Span  ir.Span
 	// Bounds marks an integer that bounds or indexes a loop nest. Like a dynamic
 	// size, it is fixed for each graph.
 	Bounds bool
@@ -147,7 +145,7 @@ func (f *File) LeastShapes(entry string, shapes [][]int) ([][]int, error) {
 	if err != nil {
 		return nil, err
 	}
-	return translate.LeastShapes(f.parts[found.part].Ops, found.op, shapes)
+	return translate.LeastShapes(f.parts()[found.part].Ops, found.op, shapes)
 }
 
 // Signature returns the name and the arguments of the function that [File.Graph]
@@ -157,7 +155,7 @@ func (f *File) Signature(entry string) (name string, args []Arg, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	bounding := translate.Bounding(f.parts[found.part].Ops, found.op)
+	bounding := translate.Bounding(f.parts()[found.part].Ops, found.op)
 	for i, v := range found.op.Regions[0][0].Args {
 		t, ok := v.Type.Element().DType()
 		if !ok || v.Type.Unranked || v.Type.Name == "vector" {

@@ -1,9 +1,9 @@
 package mlir
 
 import (
+	"github.com/lawloom/lawloom/internal/mlir/syntax"
+	"github.com/lawloom/lawloom/internal/mlir/translate"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir/internal/syntax"
-	"github.com/lawloom/lawloom/ir/mlir/internal/translate"
 )
 
 // A Procedure is a function as compiled code calls it, with its effects on its arguments.
@@ -23,7 +23,7 @@ func (f *File) Procedure(entry string, shapes [][]int) (*Procedure, error) {
 		return nil, err
 	}
 	p := &Procedure{}
-	if p.Graph, p.Written, err = translate.Procedure(f.parts[found.part].Ops, found.op, shapes); err != nil {
+	if p.Graph, p.Written, err = translate.Procedure(f.parts()[found.part].Ops, found.op, shapes); err != nil {
 		return nil, err
 	}
 	for _, arg := range found.op.Regions[0][0].Args {

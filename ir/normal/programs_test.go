@@ -45,7 +45,7 @@ func TestPrograms(t *testing.T) {
 }
 
 func TestAttentionKeepsOnlyItsArithmetic(t *testing.T) {
-	form := formOf(t, corpus.Find("attention").At(3, 5, 7, 4))
+	form := formOf(t, corpus.MustFind("attention").At(3, 5, 7, 4))
 	for _, s := range form.Stages {
 		if len(s.Outputs) != 1 || s.Outputs[0].Value.Op < ir.OpAdd || !s.IsRegular() {
 			t.Errorf("this is not one map or fold:\n%s", s)

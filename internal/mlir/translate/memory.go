@@ -1,0 +1,302 @@
+package translate
+
+import (
+	"github.com/lawloom/lawloom/internal/mlir/syntax"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// Memory is turned into values. A buffer's contents are a tensor, and a write
+// replaces that tensor by a new version. A memref is a view: it says where in
+// its buffer each of its elements lies, so two that alias have the same buffer
+// and see each other's writes.
+//
+// An op that writes through a view computes a tensor of the view's shape, as if
+// it were on tensors, and a further stage merges that into the buffer. That is
+// wrong only if the op may read an element after writing it elsewhere in its own
+// loops; then the stage writes the buffer's new version directly and reads from it.
+
+type buffer struct {
+	name     string
+	contents *ir.Tensor
+	address  int  // 0 until the program asks for it
+	foreign  bool // its declared layout is not the row-major one of its contents
+
+	unwritten *ir.Tensor // its contents when it was allocated
+	arena     *arena     // nil unless memref.view has cut it up
+}
+
+type view struct {
+	buffer  *buffer
+	shape   []ir.Affine
+	index   []ir.Affine // into the buffer, where variable i is dimension i of the view
+	moving  *movement   // nil unless it was sliced inside a loop nest
+	repeats bool        // two of its elements may be one element of the buffer
+}
+
+func newBuffer(t *ir.Tensor) *view {
+	return &view{buffer: &buffer{name: t.Name, contents: t}, shape: t.Shape, index: ir.Vars(len(t.Shape))}
+}
+
+// version returns a new tensor for the contents of a buffer.
+func (b *builder) version(m *buffer) *ir.Tensor {
+	return b.newTensor(m.name, m.contents.Type, m.contents.Shape)
+}
+
+func (v *view) at(index []ir.Affine) []ir.Affine { return ir.SubstAll(v.index, index) }
+
+func (v *view) isWhole() bool {
+	return ir.SameIndex(v.shape, v.buffer.contents.Shape) && v.sameAs(newBuffer(v.buffer.contents))
+}
+
+func (v *view) sameAs(u *view) bool {
+	d := domain(v.shape)
+	return ir.SameIndex(d.pin(v.index), d.pin(u.index))
+}
+
+// element returns v[index] as it is now. A scalar is its own only element.
+func element(v value, index []ir.Affine) *ir.Expr {
+	switch v := v.(type) {
+	case *ir.Tensor:
+		return ir.Read(v, index...)
+	case *view:
+		return ir.Read(v.buffer.contents, v.at(index)...)
+	}
+	return v.(*ir.Expr)
+}
+
+// whole returns the element of v at variables d0, d1, ….
+func whole(v value) *ir.Expr { return element(v, ir.Vars(len(shapeOf(v)))) }
+
+// window returns the array of a shape whose elements are source[index]: a new
+// tensor if source is one, and otherwise a view.
+func (b *builder) window(source value, shape, index []ir.Affine) []value {
+	v, ok := source.(*view)
+	if !ok {
+		return b.result(shape, element(source, domain(shape).simplify(index)))
+	}
+	b.checkShape(v.buffer.contents.Type, shape)
+	index = domain(shape).simplify(v.at(index))
+	if !all(index, syntax.Modest) {
+		b.fail("this view is too intricate to follow")
+	}
+	return []value{&view{buffer: v.buffer, shape: shape, index: index, repeats: v.repeats}}
+}
+
+// sameElement returns the output of which input i is the very element, or -1.
+func (n *nest) sameElement(i int) int {
+	in, ok := n.ins[i].(*view)
+	for j, out := range n.outs {
+		if v, isView := out.(*view); ok && isView && v.buffer == in.buffer && ir.SameIndex(in.at(n.maps[i]), v.at(n.maps[len(n.ins)+j])) {
+			return j
+		}
+	}
+	return -1
+}
+
+// mustWriteInPlace reports whether what the nest stores in output i, a memref,
+// may be read by it under another name.
+func (b *builder) mustWriteInPlace(n *nest, d domain, i int) bool {
+	own := len(n.ins) + i
+	out, operands := n.outs[i].(*view), n.operands()
+	inPlace, shared := out.repeats || b.bodyLoads(out.buffer), false
+	for j, operand := range operands {
+		v, ok := operand.(*view)
+		if !ok || j == own || v.buffer != out.buffer {
+			continue
+		}
+		overlaps := !d.disjoint(v.at(n.maps[j]), out.at(n.maps[own]))
+		if j < len(n.ins) {
+			inPlace = inPlace || overlaps && n.sameElement(j) != i
+		} else {
+			inPlace, shared = inPlace || overlaps, true
+		}
+	}
+	if inPlace && shared {
+		b.fail("two outs in one buffer are supported only if they overlap no other operand")
+	}
+	return inPlace
+}
+
+// bodyLoads reports whether the op's body uses a view of a buffer.
+func (b *builder) bodyLoads(m *buffer) bool {
+	for inner := range b.op.Tree {
+		if inner.Name == "func.call" && len(b.globals) > 0 || inner.Name == "memref.get_global" {
+			return true
+		}
+		for _, operand := range inner.Operands {
+			if v, ok := b.values[operand].(*view); ok && inner != b.op && v.buffer == m {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// store writes a tensor of the view's shape through the view.
+func (b *builder) store(v *view, t *ir.Tensor) {
+	if b.body != nil {
+		b.fail(onlyScalars)
+	}
+	resolved := &view{buffer: v.buffer, shape: b.resolveAll(v.shape), index: b.resolveAll(v.index)}
+	if v.isWhole() || resolved.isWhole() {
+		v.buffer.contents = t
+		return
+	}
+	v.buffer.contents = b.overlay(v.buffer.name, v.buffer.contents, resolved.index, t)
+}
+
+// overlay returns base with each element of patch put at its index, in which
+// variable i is dimension i of patch.
+func (b *builder) overlay(name string, base value, index []ir.Affine, patch value) *ir.Tensor {
+	t, shape := describe(base)
+	d := domain(b.resolveAll(shapeOf(patch)))
+	if d.isEmpty() {
+		return b.define(name, shape, whole(base))
+	}
+	if inverse, inside, ok := d.invert(d.pin(index), shape); ok {
+		e := ir.Guard(inside, element(patch, inverse), whole(base))
+		return b.define(name, shape, e.Simplify(domain(shape).bounds))
+	}
+	out := b.newTensor(name, t, shape)
+	b.emit(&ir.Stage{Loops: ir.Box(d...), Outputs: []ir.Output{{Tensor: out, Index: index, Value: whole(patch), Init: whole(base)}}})
+	return out
+}
+
+// deliver gives the map with element e to a destination: it is the result if that is a tensor.
+func (b *builder) deliver(destination value, e *ir.Expr) []value {
+	t, shape := describe(destination)
+	if e.Type != t {
+		b.fail("elements of %s cannot be stored as %s", e.Type, t)
+	}
+	v, ok := destination.(*view)
+	if !ok {
+		return b.result(shape, e)
+	}
+	patch := b.define(v.buffer.name, shape, e)
+	b.main = b.lastStage()
+	b.store(v, patch)
+	return nil
+}
+
+func (b *builder) copyInto() []value {
+	source, destination := b.array(0), b.array(1)
+	b.sameShape(shapeOf(source), shapeOf(destination))
+	return b.deliver(destination, whole(source))
+}
+
+func (b *builder) toTensor() []value {
+	v := b.memref(0)
+	if v.isWhole() {
+		return []value{v.buffer.contents}
+	}
+	return b.result(v.shape, whole(v))
+}
+
+func (b *builder) toBuffer() []value {
+	source := b.array(0)
+	v := newBuffer(b.define(b.resultName(0), shapeOf(source), whole(source)))
+	v.buffer.foreign = !isRowMajor(b.resultType().Layout, v.shape)
+	return []value{v}
+}
+
+func (b *builder) permute() []value {
+	source, m := b.memref(0), b.exact(attribute[*syntax.Map](b, "permutation"))
+	rank := len(source.shape)
+	if m.Dims != rank || m.Symbols > 0 || len(m.Results) != rank || !domain(source.shape).covers(m.Results, make([]ir.Affine, rank)) {
+		b.fail("its map must be a permutation of %d dimensions", rank)
+	}
+	index := make([]ir.Affine, rank)
+	for dim, a := range m.Results {
+		id, _ := a.AsVar()
+		index[id] = ir.Var(dim)
+	}
+	return b.window(source, ir.SubstAll(m.Results, source.shape), index)
+}
+
+// isRowMajor reports whether a layout allows the elements to lie in row-major order from offset 0.
+func isRowMajor(layout syntax.Attr, shape []ir.Affine) bool {
+	switch layout := layout.(type) {
+	case *syntax.Map:
+		return !layout.Inexact && ir.SameIndex(layout.Results, ir.Vars(len(shape)))
+	case *syntax.Strided:
+		flat, static := linearize(ir.Vars(len(shape)), shape)
+		for dim, have := range layout.Strides {
+			if want, _ := flat.Stride(dim); have != syntax.Dynamic && (!static || have != want) {
+				return false
+			}
+		}
+		return layout.Offset == 0 || layout.Offset == syntax.Dynamic
+	}
+	return true
+}
+
+// address returns where the elements of a view lie in its buffer, counted from the start.
+func (b *builder) address(v *view) ir.Affine {
+	flat, static := linearize(v.index, b.resolveAll(v.buffer.contents.Shape))
+	if !static || v.buffer.foreign {
+		b.fail("it is supported only on a buffer with static sizes and a row-major layout")
+	}
+	return flat.Simplify(domain(v.shape).bounds)
+}
+
+func (b *builder) metadata() []value {
+	v := b.memref(0)
+	address := b.address(v)
+	base := &view{buffer: v.buffer, index: make([]ir.Affine, len(v.index))}
+	if domain(v.buffer.contents.Shape).isEmpty() {
+		b.fail("it is not supported on an empty buffer")
+	}
+	results := []value{base, indexValue(address.Subst(make([]ir.Affine, len(v.shape))))}
+	for _, size := range v.shape {
+		results = append(results, indexValue(size))
+	}
+	for dim := range v.shape {
+		stride, linear := address.Stride(dim)
+		if !linear {
+			b.fail("this view has no strides")
+		}
+		results = append(results, number(stride))
+	}
+	return results
+}
+
+// pointer gives each buffer an address of its own, which deallocation compares.
+func (b *builder) pointer() []value {
+	m := b.memref(0).buffer
+	if m.address == 0 {
+		b.addresses++
+		m.address = b.addresses
+	}
+	return []value{number(m.address)}
+}
+
+func (b *builder) reinterpret() []value {
+	source, rank, next := b.memref(0), len(b.resultType().Shape), 1
+	b.address(source)
+	address := b.size(b.mixed("static_offsets", 1, &next)[0])
+	shape := b.sizeList(b.mixed("static_sizes", rank, &next))
+	b.checkShape(source.buffer.contents.Type, shape)
+	address = address.Add(b.scaled(b.mixed("static_strides", rank, &next)))
+	d, contents := domain(shape), source.buffer.contents
+	total := []ir.Affine{b.product(contents.Shape...)}
+	b.inRange(d, []ir.Affine{address}, total, "the flat buffer")
+	index, _ := delinearize(address, b.resolveAll(contents.Shape))
+	_, _, distinct := d.invert(d.pin([]ir.Affine{address}), total)
+	return []value{&view{buffer: source.buffer, shape: shape, index: d.simplify(index), repeats: !distinct}}
+}
+
+// scaled returns the sum of variable i times strides[i].
+func (b *builder) scaled(strides []*ir.Expr) (sum ir.Affine) {
+	for id, e := range strides {
+		sum = sum.Add(ir.Var(id).Times(b.stride(e)))
+	}
+	return sum
+}
+
+func (b *builder) stride(e *ir.Expr) int {
+	stride := b.size(e)
+	if !stride.IsFixed() {
+		b.fail("a stride that is not known is not supported")
+	}
+	return stride.Const
+}
