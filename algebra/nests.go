@@ -31,12 +31,12 @@ const (
 
 // A Dependence is points of two statements that touch one element, and must keep their order.
 type Dependence struct {
-	From  int    `json:"from"` // the line of the earlier statement
-	To    int    `json:"to"`
-	Array string `json:"array"`
-	Kind  string `json:"kind"` // flow, anti or output
-	// Distance has the advance of each loop that the two share.
-	Distance []Distance `json:"distance"`
+	FromLine int    `json:"from_line"` // that of the earlier statement
+	ToLine   int    `json:"to_line"`
+	Array    string `json:"array"`
+	Kind     string `json:"kind"` // flow, anti or output
+	// Distances has the advance of each loop that the two share.
+	Distances []Distance `json:"distances"`
 
 	from, to *ir.Statement
 	carrier  int
@@ -65,8 +65,8 @@ func (d Distance) String() string {
 
 // Vector returns the distances, as in (1, -1..1).
 func (d Dependence) Vector() string {
-	parts := make([]string, len(d.Distance))
-	for i, distance := range d.Distance {
+	parts := make([]string, len(d.Distances))
+	for i, distance := range d.Distances {
 		parts[i] = distance.String()
 	}
 	return "(" + strings.Join(parts, ", ") + ")"
@@ -77,7 +77,7 @@ func (d Dependence) IsCarried() bool { return d.carrier >= 0 }
 
 // String describes the dependence in a clause.
 func (d Dependence) String() string {
-	return fmt.Sprintf("the %s dependence through %s from line %d to line %d, at distance %s", d.Kind, d.Array, d.From, d.To, d.Vector())
+	return fmt.Sprintf("the %s dependence through %s from line %d to line %d, at distance %s", d.Kind, d.Array, d.FromLine, d.ToLine, d.Vector())
 }
 
 // isInside reports whether both its ends are in a loop around a statement.
@@ -115,12 +115,12 @@ func (a *Algebra) dependences(statements []ir.Statement) (all []Dependence) {
 	for _, d := range poly.Dependences(statements) {
 		from, to := &statements[d.From], &statements[d.To]
 		next := Dependence{
-			From: from.Source.Span.Line(), To: to.Source.Span.Line(), Array: d.Tensor.Name, Kind: kindOf(&d), Distance: []Distance{},
+			FromLine: from.Source.Span.Line(), ToLine: to.Source.Span.Line(), Array: d.Tensor.Name, Kind: kindOf(&d), Distances: []Distance{},
 			from: from, to: to, carrier: d.Carrier, folds: d.Updates && from == to && a.isFreeFold(to),
 		}
 		for loop := range poly.Shared(from.Place, to.Place) {
 			lo, hi := d.Distance(loop)
-			next.Distance = append(next.Distance, Distance{bounded(lo), bounded(hi)})
+			next.Distances = append(next.Distances, Distance{bounded(lo), bounded(hi)})
 		}
 		if key := fmt.Sprint(d.From, d.To, next.folds, next); !listed[key] {
 			listed[key], all = true, append(all, next)
@@ -216,7 +216,7 @@ func (f *StatementFacts) tileLocalizable(all []Dependence) Verdict {
 		var band ir.LoopSet
 		for loop := first; loop < len(s.Loops); loop++ {
 			i := slices.IndexFunc(all, func(d Dependence) bool {
-				return d.carrier >= first && d.isInside(s, loop) && (d.Distance[loop].Min == nil || *d.Distance[loop].Min < 0)
+				return d.carrier >= first && d.isInside(s, loop) && (d.Distances[loop].Min == nil || *d.Distances[loop].Min < 0)
 			})
 			if i >= 0 {
 				blockers = append(blockers, fmt.Sprintf("%s runs backwards in %s", all[i], ir.Var(loop)))

@@ -25,8 +25,8 @@ import (
 type Report struct {
 	Ops     []*Op     `json:"ops"`
 	Regions []*Region `json:"regions"`
-	// Refused holds the dependent reductions that need more than one pass.
-	Refused []*Refusal `json:"refused"`
+	// Refusals holds the dependent reductions that need more than one pass.
+	Refusals []*Refusal `json:"refusals"`
 
 	classesAt map[diag.Span][]string // those of each op and of the regions that hold it
 }
@@ -87,18 +87,18 @@ type Refusal struct {
 
 // Graphs classifies the functions of a file.
 func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
-	r, a := &Report{Ops: []*Op{}, Regions: []*Region{}, Refused: []*Refusal{}}, algebra.New(theory)
+	r, a := &Report{Ops: []*Op{}, Regions: []*Region{}, Refusals: []*Refusal{}}, algebra.New(theory)
 	for _, g := range graphs {
 		r.addOps(a.Survey(g), g)
 		g = keepAlive(g)
 		r.addNests(a, g)
 		g = normal.Form(g)
 		regions, refused := newFinder(theory, a.Survey(g), g).find()
-		r.Regions, r.Refused = append(r.Regions, regions...), append(r.Refused, refused...)
+		r.Regions, r.Refusals = append(r.Regions, regions...), append(r.Refusals, refused...)
 	}
 	slices.SortStableFunc(r.Ops, func(a, b *Op) int { return cmp.Compare(a.Line, b.Line) })
 	slices.SortStableFunc(r.Regions, func(a, b *Region) int { return cmp.Compare(a.Lines[len(a.Lines)-1], b.Lines[len(b.Lines)-1]) })
-	slices.SortStableFunc(r.Refused, func(a, b *Refusal) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(r.Refusals, func(a, b *Refusal) int { return cmp.Compare(a.Line, b.Line) })
 	r.promote()
 	r.classesAt = map[diag.Span][]string{}
 	for v := range r.verdicts {

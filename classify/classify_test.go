@@ -64,7 +64,7 @@ func TestChains(t *testing.T) {
 		t.Run(c.Name, func(t *testing.T) {
 			lines := linesWith(c.Text, reductions)
 			r := report(t, withLaws(t, c.Laws), c.Text)
-			if holds(r, online, lines) != c.Online || (len(r.Refused) == 0) != c.Online {
+			if holds(r, online, lines) != c.Online || (len(r.Refusals) == 0) != c.Online {
 				t.Errorf("want online = %v, got\n%s", c.Online, r)
 			}
 			if c.Laws != "" && holds(report(t, properties.Prelude(), c.Text), online, lines) {

@@ -24,7 +24,7 @@ func (r *Report) Explain(line int) (string, error) {
 			sections = append(sections, region.explain())
 		}
 	}
-	for _, f := range r.Refused {
+	for _, f := range r.Refusals {
 		if slices.Contains(f.Lines, line) {
 			sections = append(sections, f.explain())
 		}

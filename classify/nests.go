@@ -15,7 +15,7 @@ import (
 
 // A Statement is what is reported of a store in a loop nest, beside its verdicts.
 type Statement struct {
-	Nest int `json:"nest"` // the line of the outermost loop
+	NestLine int `json:"nest_line"` // that of the outermost loop
 	// Raised is "map" or "fold" if it has become one, and has the verdicts of one.
 	Raised string `json:"raised,omitempty"`
 
@@ -53,7 +53,7 @@ func (r *Report) addNests(a *algebra.Algebra, g *ir.Graph) {
 func (r *Report) addStatements(survey *algebra.Survey, s *ir.Stage, nest int) {
 	if s.IsNest() {
 		for _, f := range survey.Statements(s) {
-			r.addOp(f.Statement.Source, f.Profile, &Statement{Nest: nest, Loops: f.Loops, Dependences: f.Dependences})
+			r.addOp(f.Statement.Source, f.Profile, &Statement{NestLine: nest, Loops: f.Loops, Dependences: f.Dependences})
 		}
 		return
 	}
@@ -62,7 +62,7 @@ func (r *Report) addStatements(survey *algebra.Survey, s *ir.Stage, nest int) {
 		raised = "fold"
 	}
 	for _, source := range s.Sources {
-		r.addOp(source, survey.Stage(s), &Statement{Nest: nest, Raised: raised})
+		r.addOp(source, survey.Stage(s), &Statement{NestLine: nest, Raised: raised})
 	}
 }
 
@@ -119,7 +119,7 @@ func (r *Report) writeStatements(out *strings.Builder) {
 		if len(distances) > mostDistances {
 			distances = append(distances[:mostDistances], fmt.Sprintf("and %d more", len(distances)-mostDistances))
 		}
-		fmt.Fprintf(table, "%d\t%d\t%s\t%s\n", op.Line, op.Statement.Nest, op.Statement.loopList(), cmp.Or(strings.Join(distances, " "), "-"))
+		fmt.Fprintf(table, "%d\t%d\t%s\t%s\n", op.Line, op.Statement.NestLine, op.Statement.loopList(), cmp.Or(strings.Join(distances, " "), "-"))
 	}
 	table.Flush()
 }
@@ -134,7 +134,7 @@ func (s *Statement) loopList() string {
 func (s *Statement) explain(out *strings.Builder) {
 	var dependences []string
 	for _, d := range s.Dependences {
-		dependences = append(dependences, fmt.Sprintf("%s through %s from line %d, at distance %s", d.Kind, d.Array, d.From, d.Vector()))
+		dependences = append(dependences, fmt.Sprintf("%s through %s from line %d, at distance %s", d.Kind, d.Array, d.FromLine, d.Vector()))
 	}
 	writeRows(out, row{"loops", []string{s.loopList()}}, row{"waits", dependences})
 }

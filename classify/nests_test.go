@@ -38,7 +38,7 @@ func TestRandomNestsAreReportedWhole(t *testing.T) {
 // checkWitnesses holds a statement's loops to the distances that are reported beside them.
 func checkWitnesses(t *testing.T, op *classify.Op) {
 	for _, d := range op.Statement.Dependences {
-		for loop, distance := range d.Distance {
+		for loop, distance := range d.Distances {
 			if distance.String() == "0" {
 				continue
 			}

@@ -37,7 +37,7 @@ func (r *Report) String() string {
 			writeRows(&out, row{"drift", []string{"no bound, so this pass is never taken", why}})
 		}
 	}
-	for _, same := range groupBy(r.Refused, func(f *Refusal) string { return f.Axis.Extent + f.Subterm + f.Reason }) {
+	for _, same := range groupBy(r.Refusals, func(f *Refusal) string { return f.Axis.Extent + f.Subterm + f.Reason }) {
 		f := same[0]
 		fmt.Fprintf(&out, "\n%s over %s, %s%s\n", f.heading(), f.Axis, lineList(f.shown), repeats(same, func(f *Refusal) int { return f.shown[0] }))
 		fmt.Fprintf(&out, "  at line %d, %s %s\n", f.Line, f.Subterm, f.Reason)

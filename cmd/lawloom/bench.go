@@ -49,7 +49,7 @@ type benchReport struct {
 	WorkspaceBytes int            `json:"workspace_bytes"`
 	DriftBound     float64        `json:"drift_bound"`
 	Operations     float64        `json:"operations"`
-	Bytes          float64        `json:"bytes"`
+	Bytes          float64        `json:"traffic_bytes"`
 	CPU            string         `json:"cpu"`
 	ISA            ir.ISA         `json:"isa"`
 	Threads        int            `json:"threads"`
@@ -61,7 +61,7 @@ type kernelReport struct {
 	Name       string  `json:"name"`
 	Seconds    float64 `json:"seconds"`
 	Operations float64 `json:"operations"`
-	Bytes      float64 `json:"bytes"`
+	Bytes      float64 `json:"traffic_bytes"`
 }
 
 func newBenchReport(j *job, timing measure.Timing) benchReport {
