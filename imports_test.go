@@ -27,11 +27,12 @@ var mayImport = map[string][]string{
 	"internal/measure":  {"internal/pipeline"},
 	"internal/work":     {"internal/measure"},
 	"internal/tryout":   {"internal/work"},
+	"internal/trial":    {"internal/work"},
 	"internal/agent":    {"internal/tryout"},
 	"internal/tools":    {"internal/tryout"},
-	".":                 {"internal/pipeline"},
+	".":                 {"internal/measure"},
 	"corpus":            {"internal"},
-	"cmd":               {".", "corpus", "internal/agent", "internal/tools"},
+	"cmd":               {".", "corpus", "internal/agent", "internal/tools", "internal/trial"},
 }
 
 // partsOfIR belong to the layer of ir. Later layers share them, and embedders do not.

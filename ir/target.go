@@ -2,6 +2,7 @@ package ir
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"strings"
 
@@ -45,6 +46,7 @@ func (isa ISA) Runs() bool {
 // A Target is the machine that a program is planned for.
 type Target struct {
 	CPU     string
+	Model   string // its vendor, family and model, as in AMD-25-17: one name may cover several designs
 	ISA     ISA
 	Threads int
 	L1, L2  int // bytes of data cache for each core
@@ -78,6 +80,7 @@ func Host() Target {
 	// A cache that the CPU does not report gets a size that any recent core has.
 	return Target{
 		CPU:     cmp.Or(strings.TrimSpace(cpu.BrandName), runtime.GOARCH),
+		Model:   fmt.Sprintf("%v-%d-%d", cpu.VendorID, cpu.Family, cpu.Model),
 		ISA:     isa,
 		Threads: runtime.GOMAXPROCS(0),
 		L1:      cmp.Or(max(cpu.Cache.L1D, 0), 32<<10),

@@ -19,6 +19,7 @@ type Executable struct {
 	machine *machine // nil once closed
 	body    []kernel
 	ports   []port
+	size    int
 	cleanup runtime.Cleanup
 }
 
@@ -29,6 +30,9 @@ type Executable struct {
 func (e *Executable) Call(ctx context.Context, args, results [][]byte) error {
 	return e.call(ctx, args, results, nil)
 }
+
+// CodeBytes returns the size of the machine code, with the constants in it.
+func (e *Executable) CodeBytes() int { return e.size }
 
 // A KernelTime is how long a top-level statement of a program took.
 type KernelTime struct {

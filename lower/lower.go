@@ -42,6 +42,9 @@ func Compile(p *loop.Program, target ir.Target) (*Executable, error) {
 		return nil, err
 	}
 	e := &Executable{machine: m, body: g.body, ports: portsOf(p)}
+	for _, u := range g.units {
+		e.size += len(u.code)
+	}
 	e.cleanup = runtime.AddCleanup(e, (*machine).close, m)
 	return e, nil
 }

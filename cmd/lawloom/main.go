@@ -38,7 +38,8 @@ type commands struct {
 	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
 	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`
 
-	MeasurePlan measurePlanCommand `cmd:"" hidden:""`
+	MeasurePlan  measurePlanCommand  `cmd:"" hidden:""`
+	MeasurePlans measurePlansCommand `cmd:"" hidden:""`
 }
 
 // A console is the standard streams.

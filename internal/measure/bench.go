@@ -35,15 +35,20 @@ func Time(ctx context.Context, code *pipeline.Executable, inputs []*ir.Array, du
 	if err := repeat(3, duration, call); err != nil {
 		return Timing{}, err
 	}
+	kernels, err := profile(ctx, code, inputs, results, duration/10)
+	return Timing{median(times), len(times), kernels}, err
+}
 
+// profile returns the median time of each kernel, over calls for at least the duration.
+func profile(ctx context.Context, code *pipeline.Executable, inputs, results []*ir.Array, duration time.Duration) ([]lower.KernelTime, error) {
 	var profiles [][]lower.KernelTime
-	err := repeat(1, duration/10, func() error {
+	err := repeat(1, duration, func() error {
 		profile, err := code.Profile(ctx, inputs, results)
 		profiles = append(profiles, profile)
 		return err
 	})
 	if err != nil {
-		return Timing{}, err
+		return nil, err
 	}
 	kernels := slices.Clone(profiles[0])
 	for k := range kernels {
@@ -53,7 +58,7 @@ func Time(ctx context.Context, code *pipeline.Executable, inputs []*ir.Array, du
 		}
 		kernels[k].Time = median(samples)
 	}
-	return Timing{median(times), len(times), kernels}, nil
+	return kernels, nil
 }
 
 // repeat runs a step at least that often and that long.

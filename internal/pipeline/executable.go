@@ -32,14 +32,17 @@ type Executable struct {
 // Compile generates code for a graph with static shapes. On a machine that runs
 // no code of ours, the executable interprets the graph.
 func Compile(g *ir.Graph, options Options) (*Executable, error) {
-	e := &Executable{Graph: g}
-	for _, port := range g.Results {
+	return (&build{Options: options, graph: g}).compile()
+}
+
+func (b *build) compile() (*Executable, error) {
+	e := &Executable{Graph: b.graph}
+	for _, port := range b.graph.Results {
 		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: sizes(port), Unsigned: port.Unsigned})
 	}
-	if options.Interpret {
+	if b.Interpret {
 		return e, nil
 	}
-	b := &build{Options: options, graph: g}
 	if err := b.run(stages); err != nil {
 		return nil, err
 	}
@@ -61,6 +64,9 @@ func sizes(port ir.Port) []int {
 
 // IsNative reports whether calls run machine code.
 func (e *Executable) IsNative() bool { return e.code != nil }
+
+// CodeBytes returns the size of native code.
+func (e *Executable) CodeBytes() int { return e.code.CodeBytes() }
 
 // NewResults returns arrays for the results of a call.
 func (e *Executable) NewResults() []*ir.Array {

@@ -91,12 +91,21 @@ func (b *build) run(stages []stage) error {
 }
 
 func (b *build) simplify() error {
-	b.normal = normal.Form(b.graph)
+	if b.space == nil {
+		b.normal = normal.Form(b.graph)
+	}
 	return nil
 }
 
+func (b *build) derive() (err error) {
+	if b.space == nil {
+		b.space, err = realize.NewSpace(b.normal, b.Theory, b.Target, b.budget())
+	}
+	return err
+}
+
 func (b *build) choose() (err error) {
-	if b.space, err = realize.NewSpace(b.normal, b.Theory, b.Target, b.budget()); err != nil {
+	if err := b.derive(); err != nil {
 		return err
 	}
 	if b.Plan == nil {

@@ -1,0 +1,90 @@
+package trial
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/work"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// Serve answers the jobs of a [Process]. It ends the process when the input
+// closes, even in the middle of a job, as nobody then waits for the answer.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	signal.Ignore(os.Interrupt) // a terminal sends it to the parent too, which decides
+	jobs := make(chan Job)
+	go func() {
+		for decoder := gob.NewDecoder(in); ; {
+			var job Job
+			if decoder.Decode(&job) != nil {
+				os.Exit(1)
+			}
+			jobs <- job
+		}
+	}()
+	var s server
+	for replies := gob.NewEncoder(out); ; {
+		m, err := s.answer(ctx, <-jobs)
+		r := reply{Measurement: m}
+		if err != nil {
+			r.Error = diag.Rendered(diag.Render(err))
+		}
+		if err := replies.Encode(r); err != nil {
+			return err
+		}
+	}
+}
+
+// A server holds the latest program.
+type server struct{ rig *measure.Rig }
+
+func (s *server) answer(ctx context.Context, job Job) (none costpolicy.Measurement, err error) {
+	if job.Program != nil {
+		if err := s.load(ctx, job.Program); err != nil {
+			return none, err
+		}
+	}
+	baseline, err := realize.ParsePlan("<baseline>", []byte(job.Baseline))
+	if err != nil {
+		return none, err
+	} else if s.rig == nil {
+		return none, errors.New("the job has no program")
+	}
+	plan, err := realize.ParsePlan("<plan>", []byte(job.Plan))
+	if err != nil {
+		return costpolicy.Measurement{Failure: err.Error()}, nil
+	}
+	measurements, err := s.rig.Measure(ctx, baseline, []realize.Plan{plan}, job.Rounds)
+	if err != nil {
+		return none, err
+	}
+	return measurements[0], nil
+}
+
+func (s *server) load(ctx context.Context, spec *work.Spec) error {
+	if s.rig != nil {
+		s.rig.Close()
+		s.rig = nil
+	}
+	options, err := spec.Options()
+	if err != nil {
+		return err
+	}
+	loaded, err := spec.Load(ctx, false)
+	if err != nil {
+		return err
+	}
+	program, err := pipeline.Prepare(loaded.Graph, options)
+	if err == nil {
+		s.rig = measure.NewRig(program, loaded.Inputs)
+	}
+	return err
+}
