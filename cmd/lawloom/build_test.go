@@ -85,11 +85,7 @@ func TestBuildScripts(t *testing.T) {
 			for _, need := range needs {
 				need(t)
 			}
-			testscript.Run(t, testscript.Params{
-				Dir: "testdata/build/" + folder, RequireExplicitExec: true, UpdateScripts: *update,
-				Cmds:      map[string]func(*testscript.TestScript, bool, []string){"sample": sample, "floats": floats},
-				Condition: func(name string) (bool, error) { return ir.ISA(name).Runs(), nil },
-			})
+			testscript.Run(t, scriptsIn("testdata/build/"+folder))
 		})
 	}
 }

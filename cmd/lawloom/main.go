@@ -75,8 +75,8 @@ func version() string {
 	return "lawloom"
 }
 
-func execute(args []string, c *console) error {
-	parser := kong.Must(&commands{},
+func newParser(c *console) *kong.Kong {
+	return kong.Must(&commands{},
 		kong.Name("lawloom"),
 		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
@@ -84,6 +84,10 @@ func execute(args []string, c *console) error {
 		kong.PostBuild(readStdinByDefault),
 		kong.Writers(c.out, c.err),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
+}
+
+func execute(args []string, c *console) error {
+	parser := newParser(c)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

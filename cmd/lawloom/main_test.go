@@ -21,12 +21,14 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs each testdata/*.txtar.
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir: "testdata", RequireExplicitExec: true, UpdateScripts: *update,
+func TestScripts(t *testing.T) { testscript.Run(t, scriptsIn("testdata")) }
+
+func scriptsIn(folder string) testscript.Params {
+	return testscript.Params{
+		Dir: folder, RequireExplicitExec: true, UpdateScripts: *update,
 		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"sample": sample, "floats": floats},
 		Condition: func(name string) (bool, error) { return ir.ISA(name).Runs(), nil }, // as in [avx2]
-	})
+	}
 }
 
 func numbers(ts *testscript.TestScript, words []string) []int {
