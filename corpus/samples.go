@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
@@ -17,7 +18,7 @@ var (
 	rowSizes       = []Size{{"rows", 33}, {"columns", 4099}}
 	productSizes   = []Size{{"m", 65}, {"k", 257}, {"n", 129}}
 	windowSizes    = []Size{{"batch", 2}, {"channels", 17}, {"height", 9}, {"width", 33}, {"window", 3}, {"stride", 2}}
-	filterSizes    = append(windowSizes[:len(windowSizes):len(windowSizes)], Size{"filters", 33})
+	filterSizes    = append(slices.Clip(windowSizes), Size{"filters", 33})
 )
 
 var samples = []Sample{

@@ -77,7 +77,7 @@ func (b *Book) Rules(op ir.Op, t ir.DType) []Rule {
 			continue
 		}
 		for _, rule := range []Rule{{law, law.Left, law.Right}, {law, law.Right, law.Left}} {
-			if rule.From.Op == op && variables(rule.From) == variables(append(law.When[:len(law.When):len(law.When)], law.Left, law.Right)...) {
+			if rule.From.Op == op && variables(rule.From) == variables(append(slices.Clip(law.When), law.Left, law.Right)...) {
 				found = append(found, rule)
 			}
 		}

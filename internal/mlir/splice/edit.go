@@ -165,3 +165,20 @@ func (e *Editor) Text() []byte {
 }
 
 func textOf(s diag.Span) string { return s.File.Text[s.Start:s.End] }
+
+// Origin returns what maps an offset in the result of [Editor.Text] to one in the text before. New code maps to where it was put.
+func (e *Editor) Origin() func(offset int) int {
+	edits := e.edits
+	return func(offset int) int {
+		for _, change := range edits {
+			if offset < change.start {
+				break
+			}
+			if offset < change.start+len(change.text) {
+				return change.start
+			}
+			offset += change.end - change.start - len(change.text)
+		}
+		return offset
+	}
+}

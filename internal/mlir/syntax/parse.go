@@ -1,63 +1,8 @@
 package syntax
 
 import (
-	"slices"
-	"strconv"
-	"strings"
-
 	"github.com/lawloom/lawloom/internal/diag"
 )
-
-// Parse splits a file into parts and parses each. Parts with no ops and no
-// error are left out.
-func Parse(file *diag.File) []*Part {
-	pieces := split(file)
-	whole := &Part{Span: file.Span(pieces[0].Span.Start, len(file.Text))}
-	parts := parseEach(pieces)
-	// To mlir-opt without --split-input-file a separator is a comment, which may stand inside an op.
-	if slices.ContainsFunc(parts, (*Part).failed) && !slices.ContainsFunc(pieces, (*Part).isLogged) && len(pieces) > 1 {
-		if one := parseEach([]*Part{whole}); !whole.failed() {
-			return one
-		}
-	}
-	return parts
-}
-
-func (part *Part) failed() bool   { return part.Err != nil }
-func (part *Part) isLogged() bool { return part.Title != "" }
-
-func parseEach(pieces []*Part) (parts []*Part) {
-	aliases := map[string]Attr{} // shared, since a separator may be a mere comment
-	resources := map[string]diag.Span{}
-	for _, part := range pieces {
-		if !part.isLogged() { // the parts of a log share theirs, since the dump of a function has none
-			resources = map[string]diag.Span{}
-		}
-		p := &parser{scanner: newScanner(part.Span), aliases: aliases, types: map[string]*Type{}, resources: resources}
-		if failure := Catch(func() { part.Ops = p.topLevel() }); failure != nil {
-			part.Err = failure
-		}
-		if part.failed() || len(part.Ops) > 0 {
-			parts = append(parts, part)
-		}
-	}
-	return parts
-}
-
-// split cuts a file at the separators of split tests and of pass logs.
-func split(file *diag.File) []*Part {
-	text := strings.TrimPrefix(file.Text, "\ufeff")
-	offset := len(file.Text) - len(text)
-	parts := []*Part{{Span: file.Span(offset, len(file.Text))}}
-	for line := range strings.Lines(text) {
-		if rest, ok := strings.CutPrefix(line, "// -----"); ok && (strings.TrimSpace(rest) == "" || strings.Contains(rest, "IR Dump")) {
-			parts[len(parts)-1].Span.End = offset
-			parts = append(parts, &Part{Span: file.Span(offset, len(file.Text)), Title: strings.Trim(rest, "/- \r\n")})
-		}
-		offset += len(line)
-	}
-	return parts
-}
 
 type parser struct {
 	scanner
@@ -249,75 +194,4 @@ func (p *parser) arguments() (args []*Value) {
 		args = append(args, arg)
 	})
 	return args
-}
-
-func (p *parser) define(name string, at diag.Span, values []*Value) {
-	scope := p.scopes[len(p.scopes)-1]
-	if old := scope[name]; old != nil && !old[0].free {
-		p.failAt(at, "%s is already defined on line %d", name, old[0].Span.Line())
-	}
-	scope[name] = values
-	for i, v := range values {
-		if v.Name, v.Span = name, at; len(values) > 1 {
-			v.Name += "#" + strconv.Itoa(i)
-		}
-	}
-}
-
-// reference reads %name or %name#1, and returns the value if one is in scope.
-func (p *parser) reference() (name string, v *Value) {
-	name, index := p.name('%'), 0
-	if p.peek() == '#' && isDigit(p.byteAt(p.pos+1)) {
-		p.advance(1)
-		index = p.integer()
-	}
-	for _, scope := range slices.Backward(p.scopes) {
-		if values := scope[name]; index < len(values) {
-			return name, values[index]
-		}
-	}
-	if index > 0 {
-		name += "#" + strconv.Itoa(index)
-	}
-	return name, nil
-}
-
-func (p *parser) use() *Value {
-	start := p.pos
-	name, v := p.reference()
-	if v == nil {
-		v = &Value{Name: name, Span: p.since(start), free: true}
-		p.scopes[len(p.scopes)-1][name] = []*Value{v}
-		if p.opaque == 0 {
-			p.undefined = append(p.undefined, v)
-		}
-	}
-	return v
-}
-
-// uses reads any number of values separated by commas.
-func (p *parser) uses() (values []*Value) {
-	for more := p.at("%"); more; more = p.accept(",") {
-		values = append(values, p.use())
-	}
-	return values
-}
-
-// annotate holds operands to the types that were read since start.
-func (p *parser) annotate(operands []*Value, types []*Type, start int) {
-	if len(operands) != len(types) {
-		p.failAt(p.since(start), "%d types are given for %d values", len(types), len(operands))
-	}
-	for i, v := range operands {
-		switch {
-		case v.Type == nil:
-			v.Type = types[i]
-		case v.Type.matches(types[i]):
-		case p.opaque > 0: // the opaque op has declared another value of this name
-			operands[i] = &Value{Name: v.Name, Type: types[i], Span: p.since(start), free: true}
-			p.scopes[len(p.scopes)-1][v.Name] = []*Value{operands[i]}
-		default:
-			p.failAt(p.since(start), "%s has type %s, not %s", v.Name, v.Type, types[i])
-		}
-	}
 }
