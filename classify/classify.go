@@ -132,7 +132,8 @@ func keepAlive(g *ir.Graph) *ir.Graph {
 	return &alive
 }
 
-func isLinalg(source ir.Source) bool { return strings.HasPrefix(source.Op, "linalg.") }
+// isLinalg reports whether a source stands for a whole Linalg op.
+func isLinalg(source ir.Source) bool { return !source.Part && strings.HasPrefix(source.Op, "linalg.") }
 
 func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
 	for _, s := range g.Stages {

@@ -24,8 +24,6 @@ type Statement struct {
 	Dependences []algebra.Dependence `json:"dependences,omitempty"`
 }
 
-func isPart(source ir.Source) bool { return strings.HasPrefix(source.Op, "part of ") }
-
 // addNests adds an op for each loop nest of a graph, and for each of its statements.
 func (r *Report) addNests(a *algebra.Algebra, g *ir.Graph) {
 	if !slices.ContainsFunc(g.Stages, (*ir.Stage).IsNest) {
@@ -35,12 +33,12 @@ func (r *Report) addNests(a *algebra.Algebra, g *ir.Graph) {
 	survey, pieces := a.Survey(apart), map[diag.Span][]*ir.Stage{}
 	for _, s := range apart.Stages {
 		// A raised stage names its nest last.
-		if n := len(s.Sources); n > 0 && (s.IsNest() || len(s.Loops) > 0 && !isPart(s.Sources[0])) {
+		if n := len(s.Sources); n > 0 && (s.IsNest() || len(s.Loops) > 0 && !s.Sources[0].Part) {
 			pieces[s.Sources[n-1].Span] = append(pieces[s.Sources[n-1].Span], s)
 		}
 	}
 	for _, s := range g.Stages {
-		if !s.IsNest() || len(s.Sources) == 0 || isPart(s.Sources[0]) || pieces[s.Span()] == nil {
+		if !s.IsNest() || len(s.Sources) == 0 || s.Sources[0].Part || pieces[s.Span()] == nil {
 			continue
 		}
 		r.addOp(s.Sources[0], survey.Nest(pieces[s.Span()]...), nil)
@@ -67,7 +65,7 @@ func (r *Report) addStatements(survey *algebra.Survey, s *ir.Stage, nest int) {
 }
 
 func (r *Report) addOp(source ir.Source, profile *algebra.Profile, statement *Statement) {
-	if !isPart(source) {
+	if !source.Part {
 		op := &Op{Name: source.Op, Line: source.Span.Line(), Verdicts: verdictsOf(profile), Statement: statement}
 		op.ops, r.Ops = []diag.Span{source.Span}, append(r.Ops, op)
 	}

@@ -89,8 +89,18 @@ type Span = diag.Span
 
 // A Source is an op in the program's text.
 type Source struct {
-	Op   string // such as "linalg.generic"; for messages, never for decisions
+	Op   string // such as "linalg.generic"; for reports, never for planning
 	Span Span
+	// Part marks a stage or statement that only serves the one that stands for the op.
+	Part bool
+}
+
+// String returns the op's name, after "part of" if it is a part.
+func (s Source) String() string {
+	if s.Part {
+		return "part of " + s.Op
+	}
+	return s.Op
 }
 
 // Name returns the name of the stage's first output, or "" if it has none.

@@ -63,7 +63,7 @@ func printDrifts(t *table, drifts []realize.Drift) {
 		t.row(label, "0: no reduction has a larger error bound than as written")
 	}
 	for _, d := range drifts[:min(len(drifts), shown)] {
-		t.row(label, "%.1e for %s at %s", d.Bound, d.Source.Op, d.Source.Span)
+		t.row(label, "%.1e for %s at %s", d.Bound, d.Source, d.Source.Span)
 		label = ""
 	}
 	if len(drifts) > shown {

@@ -142,5 +142,5 @@ func (n *nest) partOf() []ir.Source {
 	if len(n.Sources) == 0 {
 		return nil
 	}
-	return []ir.Source{{Op: "part of " + n.Sources[0].Op, Span: n.Span()}}
+	return []ir.Source{{Op: n.Sources[0].Op, Span: n.Span(), Part: true}}
 }

@@ -15,7 +15,7 @@ import (
 // eachFate tells what became of each Linalg op.
 func eachFate(f *mlir.File, visit func(source ir.Source, fate string)) {
 	note := func(source ir.Source, fate string) {
-		if strings.HasPrefix(source.Op, "linalg.") {
+		if !source.Part && strings.HasPrefix(source.Op, "linalg.") {
 			visit(source, fate)
 		}
 	}

@@ -209,7 +209,7 @@ func TestAbsorbedOpsAreListed(t *testing.T) {
 	for _, s := range normal.Form(heads(&sketch{}, ir.Fixed(2))).Stages {
 		var ops []string
 		for _, source := range s.Sources {
-			ops = append(ops, source.Op)
+			ops = append(ops, source.String())
 		}
 		got = append(got, strings.Join(ops, " "))
 	}

@@ -77,7 +77,7 @@ func (b *builder) translate(op *syntax.Op) {
 		return
 	}
 	if main := cmp.Or(b.main, b.lastStage()); main.Span() == op.Span {
-		main.Sources[0].Op = op.Name
+		main.Sources[0].Part = false
 	}
 }
 
@@ -218,13 +218,13 @@ func symbolName(op *syntax.Op) string {
 	}, Name(op))
 }
 
-// emit adds a stage. Its source is "part of" the op, until translate picks the
+// emit adds a stage. Its source is a part of the op, until translate picks the
 // one stage that stands for it.
 func (b *builder) emit(s *ir.Stage) *ir.Stage {
 	if b.body != nil {
 		b.fail(onlyScalars)
 	}
-	s.Sources = []ir.Source{{Op: "part of " + b.op.Name, Span: b.op.Span}}
+	s.Sources = []ir.Source{{Op: b.op.Name, Span: b.op.Span, Part: true}}
 	b.graph.Stages = append(b.graph.Stages, s)
 	for _, out := range s.Outputs {
 		b.producers[out.Tensor] = s

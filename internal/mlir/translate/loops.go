@@ -33,7 +33,7 @@ func (b *builder) loop(read func() counted) []value {
 				b.fail("a loop that carries a tensor or a memref is not supported")
 			}
 			cells[i] = b.cell(b.resultName(i), e.Type)
-			b.carry(cells[i], e, "part of "+b.op.Name)
+			b.carry(cells[i], e).Part = true
 		}
 		current := func() []value { return each(cells, func(v *view) value { return b.fetch(v, nil) }) }
 		b.nested(c.headers, nil, func(vars []value) {
@@ -42,18 +42,18 @@ func (b *builder) loop(read func() counted) []value {
 				b.fail("its body yields %d values for %d results", len(next), len(cells))
 			}
 			for i, v := range next {
-				b.carry(cells[i], b.yielded(v), "iter_args")
+				b.carry(cells[i], b.yielded(v)).Op = "iter_args"
 			}
 		})
 		return current()
 	})
 }
 
-// carry stores a carried value, by a statement that is said to be this op.
-func (b *builder) carry(cell *view, e *ir.Expr, op string) {
+// carry stores a carried value, and returns the source of that statement.
+func (b *builder) carry(cell *view, e *ir.Expr) *ir.Source {
 	b.assign(cell, nil, e)
 	statements := b.loops.stage.Statements
-	statements[len(statements)-1].Source.Op = op
+	return &statements[len(statements)-1].Source
 }
 
 // nested opens a loop for each header, and calls inside with their variables.

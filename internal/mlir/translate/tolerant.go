@@ -173,7 +173,7 @@ func (b *builder) keepAlive(free map[*ir.Tensor]*ir.Stage) {
 		isUsed := func(out ir.Output) bool {
 			return free[out.Tensor] == nil || slices.ContainsFunc(consumers[out.Tensor], func(reader *ir.Stage) bool { return reader != s || !s.IsNest() })
 		}
-		if (s.IsNest() || strings.Contains(s.Sources[0].Op, "linalg.")) && !slices.ContainsFunc(s.Outputs, isUsed) {
+		if (s.IsNest() || strings.HasPrefix(s.Sources[0].Op, "linalg.")) && !slices.ContainsFunc(s.Outputs, isUsed) {
 			for _, out := range s.Outputs {
 				if !s.IsNest() || len(out.Tensor.Shape) > 0 {
 					b.escaped = append(b.escaped, out.Tensor)
