@@ -1,11 +1,13 @@
 package lawloom_test
 
 import (
+	"cmp"
 	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -43,6 +45,63 @@ func TestGoManual(t *testing.T) {
 	if got := runIn(t, ".", "go", "run", path); got != want {
 		t.Errorf("the example prints %q, and the page shows %q", got, want)
 	}
+}
+
+func TestReadmeGoLines(t *testing.T) {
+	text, err := os.ReadFile("README.md")
+	check(t, err)
+	lines := regexp.MustCompile("(?s)```go(.*?)```").FindStringSubmatch(string(text))[1]
+	program := `package main
+import ("context"; "fmt"; "github.com/lawloom/lawloom")
+func main() {
+	ctx, x := context.Background(), make([]float32, 8*512)
+	text := []byte("func.func @main(%x: tensor<8x512xf32>) -> tensor<8x512xf32> { %y = math.exp %x : tensor<8x512xf32> return %y : tensor<8x512xf32> }")
+` + lines + `
+	fmt.Print(len(y), y[0], err)
+}`
+	path := filepath.Join(t.TempDir(), "main.go")
+	check(t, os.WriteFile(path, []byte(program), 0o666))
+	if got, want := runIn(t, ".", "go", "run", path), "4096 1 <nil>"; got != want {
+		t.Errorf("the lines give %q, want %q", got, want)
+	}
+}
+
+var (
+	link     = regexp.MustCompile(`\]\(([^)#: ]*)(?:#([^)]*))?\)`)
+	code     = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
+	heading  = regexp.MustCompile(`(?m)^#+ (.*?)\r?$`)
+	unspoken = regexp.MustCompile(`[^\w -]`)
+)
+
+func TestManualLinks(t *testing.T) {
+	pages, err := filepath.Glob("docs/*.md")
+	check(t, err)
+	readme, err := os.ReadFile("README.md")
+	check(t, err)
+	for _, page := range pages {
+		if !strings.Contains(string(readme), "]("+filepath.ToSlash(page)+")") {
+			t.Errorf("the README does not list %s", page)
+		}
+	}
+	for _, page := range append(pages, "README.md") {
+		text, err := os.ReadFile(page)
+		check(t, err)
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(string(text), ""), -1) {
+			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page))), match[2]
+			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchorsOf(t, target), anchor) {
+				t.Errorf("%s: %s leads nowhere", page, match[0][1:])
+			}
+		}
+	}
+}
+
+func anchorsOf(t *testing.T, page string) (anchors []string) {
+	text, err := os.ReadFile(page)
+	check(t, err)
+	for _, match := range heading.FindAllStringSubmatch(string(text), -1) {
+		anchors = append(anchors, strings.ReplaceAll(unspoken.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return anchors
 }
 
 // TestInstallFromGit does as docs/go.md says, with a repository of the working

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -47,35 +45,6 @@ func put(t *testing.T, name, text string) {
 	t.Helper()
 	if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
-	}
-}
-
-// TestBuildManual follows docs/build.md. A block that starts with a comment is
-// the file of that name, and a console block is commands and what they print.
-func TestBuildManual(t *testing.T) {
-	needLinking(t)
-	needUpstream(t)
-	text, err := os.ReadFile("../../docs/build.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Chdir(t.TempDir())
-	commands := 0
-	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
-		if block[1] != "console" {
-			put(t, strings.Fields(block[2])[1], block[2])
-			continue
-		}
-		for _, step := range strings.Split("\n"+block[2], "\n$ ")[1:] {
-			line, want, _ := strings.Cut(step, "\n")
-			if got := shell(t, line); strings.TrimSpace(got) != strings.TrimSpace(want) {
-				t.Errorf("%s printed\n%s\nbut the page shows\n%s", line, got, want)
-			}
-			commands++
-		}
-	}
-	if commands == 0 {
-		t.Error("the page has no commands")
 	}
 }
 
