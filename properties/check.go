@@ -1,9 +1,8 @@
 package properties
 
 import (
-	"runtime"
+	"context"
 	"slices"
-	"sync"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
@@ -30,7 +29,9 @@ type Verdict struct {
 	// Guard is set by [Check] for a law over the reals: a point of IEEE
 	// arithmetic at which only one side is finite, so that using it takes a guard.
 	Guard string
-	Span  ir.Span
+	// Note is set by [Check] for a true law whose form keeps the compiler from using it.
+	Note string
+	Span ir.Span
 
 	hint string
 }
@@ -50,6 +51,7 @@ type statement struct {
 	span    diag.Span
 	exact   bool
 	types   []ir.DType
+	content string // whatever else its verdict depends on
 	// in returns what to test, and what it is sufficient to prove, with each of
 	// the types in place of the canonical one of its kind.
 	in func(types []ir.DType) (obligations []obligation, sufficient []claim.Claim)
@@ -62,30 +64,19 @@ type statement struct {
 
 // check judges what the loader has added to its base, and reports what is refuted.
 func (l *loader) check(guards bool) []Verdict {
-	verdicts := make([]Verdict, len(l.statements))
-	var wg sync.WaitGroup
-	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
-	for i, s := range l.statements {
-		slots <- struct{}{}
-		wg.Go(func() {
-			defer func() { <-slots }()
-			v := s.judge()
-			switch {
-			case v.Status == Refuted && v.hint == "":
-				v.hint = s.repair()
-			case v.Status != Refuted && guards && s.law != nil:
-				v.Guard = s.law.guard()
-			}
-			verdicts[i] = v
-		})
+	return new(Checker).judge(context.Background(), l, guards)
+}
+
+// verdict judges a statement, and adds what to do about it. The verdict has no Span.
+func (s statement) verdict(guards bool) Verdict {
+	v := s.judge()
+	switch {
+	case v.Status == Refuted && v.hint == "":
+		v.hint = s.repair()
+	case v.Status != Refuted && guards && s.law != nil:
+		v.Guard, v.Note = s.law.guard(), s.law.note()
 	}
-	wg.Wait()
-	for _, v := range verdicts {
-		if v.Status == Refuted {
-			l.report(diag.Errorf(v.Span, "%s %s", v.Subject, v.Detail).WithHint("%s", v.hint))
-		}
-	}
-	return verdicts
+	return v
 }
 
 // instances returns the types to check in: each of them once, with a float type
@@ -108,7 +99,7 @@ func (s statement) instances() [][]ir.DType {
 const glance = trial.Thorough / 30
 
 func (s statement) judge() Verdict {
-	v := Verdict{Subject: s.subject, Span: s.span, Status: Refuted}
+	v := Verdict{Subject: s.subject, Status: Refuted}
 	var e evidence
 	var vacuous *obligation
 	var best trial.Outcome

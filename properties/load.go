@@ -44,7 +44,8 @@ const (
 // A loader reads files into a theory, each once however it is named.
 type loader struct {
 	base, theory *Theory
-	outer        *scope // what every file can name
+	outer        *scope                            // what every file can name
+	read         func(path string) ([]byte, error) // nil for the file system
 	files        []*loadedFile
 	sources      []*diag.File // in the order in which their errors are listed
 	statements   []statement  // what has been added and must be checked
@@ -107,7 +108,7 @@ func (l *loader) root(name string, text []byte) {
 // file loads the file at a path, which an import may name, and returns its scope.
 func (l *loader) file(path string, importedAt diag.Span) *scope {
 	failed := &scope{incomplete: true}
-	text, info, err := readFile(path)
+	text, info, err := l.readFile(path)
 	if err != nil {
 		d := diag.Errorf(importedAt, "cannot read %s: %v", path, cmp.Or(errors.Unwrap(err), err))
 		if importedAt.File != nil {
@@ -116,7 +117,7 @@ func (l *loader) file(path string, importedAt diag.Span) *scope {
 		l.report(d)
 		return failed
 	}
-	switch i := slices.IndexFunc(l.files, func(f *loadedFile) bool { return os.SameFile(f.info, info) }); {
+	switch i := slices.IndexFunc(l.files, func(f *loadedFile) bool { return f.path == path || os.SameFile(f.info, info) }); {
 	case i >= 0 && l.files[i].scope != nil:
 		return l.files[i].scope
 	case i >= 0:
@@ -133,7 +134,12 @@ func (l *loader) file(path string, importedAt diag.Span) *scope {
 }
 
 // readFile reads no more than it takes to see that a file is too large.
-func readFile(path string) ([]byte, fs.FileInfo, error) {
+func (l *loader) readFile(path string) ([]byte, fs.FileInfo, error) {
+	if l.read != nil {
+		info, _ := os.Stat(path) // nil for text that was never saved
+		text, err := l.read(path)
+		return text, info, err
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, nil, err

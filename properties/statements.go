@@ -27,6 +27,7 @@ const dropExact = `it holds over the reals: leave out "exact"`
 
 func (l *Law) statement() statement {
 	s := statement{subject: "law " + l.Name, span: l.Span, exact: l.Exact, types: l.Types, repair: l.repair, law: l}
+	s.content = fmt.Sprint(l.Vars, keys(l.Left, l.Right), keys(l.When...))
 	s.in = func(types []ir.DType) ([]obligation, []claim.Claim) {
 		restated := l
 		for _, t := range types {
@@ -140,6 +141,7 @@ func (f *Fact) statement(typeName string) statement {
 		said = "exact " + said
 	}
 	s.subject = fmt.Sprintf("fact \"%s: %s is %s\"", f.Op, typeName, said)
+	s.content = fmt.Sprint(keys(f.Value), f.Range)
 	s.in = func(types []ir.DType) ([]obligation, []claim.Claim) {
 		obligations := f.obligations(append(types, ir.F64)[0])
 		return obligations, claimsOf(obligations)
@@ -156,6 +158,7 @@ func (f *Fact) statement(typeName string) statement {
 
 func (d *DeclaredSummary) statement() statement {
 	s := statement{subject: "summary " + d.Name, span: d.Span, exact: d.Exact, types: d.Types, inductive: true}
+	s.content = fmt.Sprint(d.Ordered, d.Inputs, d.State, keys(slices.Concat(d.Init, d.Step, d.Merge)...))
 	s.in = func(types []ir.DType) ([]obligation, []claim.Claim) {
 		restated := d
 		for _, t := range types {

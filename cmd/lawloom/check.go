@@ -50,6 +50,9 @@ func printVerdicts(c *console, name string, verdicts []properties.Verdict) {
 		if v.Guard != "" {
 			fmt.Fprintf(table, "\t\tneeds a guard: %s\n", v.Guard)
 		}
+		if v.Note != "" {
+			fmt.Fprintf(table, "\t\t%s\n", v.Note)
+		}
 	}
 	table.Flush()
 	fmt.Fprintf(c.out, "%s: %d proved, %d tested, %d refuted\n", name, counts[properties.Proved], counts[properties.Tested], counts[properties.Refuted])
