@@ -36,6 +36,7 @@ type commands struct {
 	MCP      mcpCommand      `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`
 	Check    checkCommand    `cmd:"" help:"Prove, test or refute the laws of a file."`
 	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
+	LSP      lspCommand      `cmd:"" name:"lsp" help:"Serve law files to an editor, over standard input and output."`
 	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`
 
 	MeasurePlan  measurePlanCommand  `cmd:"" hidden:""`
