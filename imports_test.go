@@ -12,15 +12,16 @@ const module = "github.com/lawloom/lawloom"
 // mayImport lists the layers that each layer builds on. It may also use what
 // they may use. A package is in the layer of its nearest listed folder.
 var mayImport = map[string][]string{
-	"internal/diag": {},
-	"ir":            {"internal/diag"},
-	"grammar":       {"internal/diag"},
-	"properties":    {"ir", "grammar"},
-	"algebra":       {"properties"},
-	"classify":      {"algebra"},
-	"realize":       {"classify"},
-	"costpolicy":    {"realize"},
-	"lower":         {"ir"},
+	"internal/diag":     {},
+	"internal/progress": {},
+	"ir":                {"internal/diag", "internal/progress"},
+	"grammar":           {"internal/diag"},
+	"properties":        {"ir", "grammar"},
+	"algebra":           {"properties"},
+	"classify":          {"algebra"},
+	"realize":           {"classify"},
+	"costpolicy":        {"realize"},
+	"lower":             {"ir"},
 
 	"internal":          {"ir"},
 	"internal/pipeline": {"costpolicy", "lower", "internal"},

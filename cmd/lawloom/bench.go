@@ -27,8 +27,9 @@ func (b *benchCommand) Run(ctx context.Context, c *console) error {
 		if err := j.needNative(); err != nil {
 			return err
 		}
+		m := c.meter("timing")
 		timing, err := measure.Time(ctx, j.code, j.inputs, b.Time)
-		if err != nil {
+		if m.stop(); err != nil {
 			return err
 		}
 		if b.JSON {

@@ -35,6 +35,8 @@ func (b *buildCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
+	m := c.reading(b.File)
+	defer m.stop()
 	options, err := b.options()
 	if err != nil {
 		return err
@@ -51,13 +53,15 @@ func (b *buildCommand) Run(c *console) error {
 	for i := range given {
 		given[i] = &ir.Array{}
 	}
-	if random := work.DescribeRandom(seeded.Fill(g, given, false, 0), 0); random != "" {
+	random := work.DescribeRandom(seeded.Fill(g, given, false, 0), 0)
+	if m.stop(); random != "" {
 		fmt.Fprintln(c.err, "note: using", random)
 		signature.Notes = append(signature.Notes, "uses "+random)
 	}
 
+	m = c.meter("compiling")
 	object, header, err := pipeline.Build(g, signature, options)
-	if err != nil {
+	if m.stop(); err != nil {
 		return err
 	}
 	// The object comes last, so that a build system never takes it for fresh beside a stale header.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"text/tabwriter"
 
@@ -18,23 +19,36 @@ func (*checkCommand) Help() string {
 	return "A false law gets a counterexample, and the exit status is 1.\n\nExample:\n\n\tlawloom check mine.laws"
 }
 
-func (cmd *checkCommand) Run(c *console) error {
+func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
 	base := properties.Prelude()
 	if cmd.NoPrelude {
 		base = nil
 	}
 	var errs *multierror.Error
 	for _, path := range cmd.Files {
-		name, text, err := c.read(path)
-		if err == nil {
-			var verdicts []properties.Verdict
-			if verdicts, err = properties.Check(base, name, text); err == nil || len(verdicts) > 0 {
-				printVerdicts(c, name, verdicts)
-			}
+		name, verdicts, err := checkLaws(ctx, c, base, path)
+		if err == nil || len(verdicts) > 0 {
+			printVerdicts(c, name, verdicts)
 		}
 		errs = multierror.Append(errs, err)
 	}
 	return errs.ErrorOrNil()
+}
+
+func checkLaws(ctx context.Context, c *console, base *properties.Theory, path string) (name string, verdicts []properties.Verdict, err error) {
+	m := c.reading(path)
+	defer m.stop()
+	if path != "-" {
+		checker := properties.Checker{Progress: m.counter("checking", "statements")}
+		verdicts, err = checker.Check(ctx, base, path)
+		return path, verdicts, err
+	}
+	name, text, err := c.read(path)
+	if err == nil {
+		m.now("checking")
+		verdicts, err = properties.Check(base, name, text)
+	}
+	return name, verdicts, err
 }
 
 func printVerdicts(c *console, name string, verdicts []properties.Verdict) {

@@ -26,6 +26,8 @@ func (*classifyCommand) Help() string {
 func (k *classifyCommand) Run(c *console) error {
 	// The heap is millions of small objects, and marking those that no longer fit in cache would make the time superlinear.
 	debug.SetGCPercent(400)
+	m := c.reading(k.File)
+	defer m.stop()
 	options, err := k.options()
 	if err != nil {
 		return err
@@ -35,15 +37,19 @@ func (k *classifyCommand) Run(c *console) error {
 		return err
 	}
 	if advice := file.Unconverted(); advice != nil {
+		m.stop()
 		fmt.Fprint(c.err, strings.Replace(diag.Render(advice), "error:", "note:", 1))
 	}
+	m.now("classifying")
 	var graphs []*ir.Graph
 	if entry := strings.TrimPrefix(k.Entry, "@"); entry == "" {
 		graphs = file.Graphs()
 	} else if graphs = file.GraphsOf(entry); len(graphs) == 0 {
 		return multierror.Append(file.Err(), fmt.Errorf("there is no function @%s with Linalg ops", entry))
 	}
-	return multierror.Append(file.Err(), k.print(c, classify.Graphs(options.Theory, graphs...))).ErrorOrNil()
+	report := classify.Graphs(options.Theory, graphs...)
+	m.stop()
+	return multierror.Append(file.Err(), k.print(c, report)).ErrorOrNil()
 }
 
 func (k *classifyCommand) print(c *console, report *classify.Report) error {

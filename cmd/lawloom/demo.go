@@ -42,7 +42,7 @@ func (d *demoCommand) Run(ctx context.Context, c *console) error {
 	fmt.Fprintf(c.out, "Attention with %d heads of size %d, %d queries and %d keys, as separate Linalg ops.\n", heads, depth, queries, keys)
 	fmt.Fprintf(c.out, "\n== classify: what follows from the laws\n\n%s", classify.Graphs(options.Theory, file.Graphs()...))
 	j := &job{inputs: example.Args, random: "random inputs"}
-	return j.compileAnd(g, options, func(j *job) error {
+	return j.compileAnd(c, g, options, func(j *job) error {
 		if !j.code.IsNative() {
 			fmt.Fprintln(c.err, "note: nothing is verified or timed, because generated code needs x86-64 with AVX2")
 			return nil
@@ -56,7 +56,7 @@ func verifyAndTime(ctx context.Context, c *console, j *job) error {
 	defer t.Flush()
 	fmt.Fprint(t, "\n== verify: generated code against the interpreter\n\n")
 	j.describe(t)
-	if err := verify(ctx, t, j, measure.Tolerance(j.code)); err != nil {
+	if err := verify(ctx, c, t, j, measure.Tolerance(j.code)); err != nil {
 		return err
 	}
 	fmt.Fprint(t, "\n== bench\n\n")

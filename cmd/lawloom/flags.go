@@ -17,10 +17,10 @@ type sharedFlags struct {
 	NoPrelude bool     `group:"Laws" help:"Leave out the built-in laws."`
 
 	Weights []string `placeholder:"FILE" sep:"none" group:"Compiling" help:"Arguments to treat as constants. Repeatable."`
-	Drift   string   `placeholder:"D" group:"Compiling" help:"exact, reorder, or the error that a rewrite may add (default: 1e-3 in f32)."`
+	Drift   string   `placeholder:"D" predictor:"drift" group:"Compiling" help:"exact, reorder, or the error that a rewrite may add (default: 1e-3 in f32)."`
 	Memory  string   `placeholder:"SIZE" group:"Compiling" help:"The most workspace to use, such as 8MiB."`
 	Threads int      `placeholder:"N" group:"Compiling" help:"The number of threads (default: one for each CPU)."`
-	ISA     ir.ISA   `name:"isa" placeholder:"ISA" group:"Compiling" help:"avx2 or avx512 (default: the widest that this machine runs)."`
+	ISA     ir.ISA   `name:"isa" placeholder:"ISA" predictor:"isa" group:"Compiling" help:"avx2 or avx512 (default: the widest that this machine runs)."`
 	Policy  string   `enum:"analytic" default:"analytic" placeholder:"NAME" group:"Compiling" help:"What chooses the plan: ${enum}."`
 	Plan    string   `placeholder:"FILE" group:"Compiling" help:"Follow this plan, as --print plan writes it."`
 }

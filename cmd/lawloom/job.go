@@ -28,6 +28,8 @@ type job struct {
 
 // execute compiles the program and passes it on, unless a stage is to be printed.
 func (f *jobFlags) execute(ctx context.Context, c *console, interpret bool, use func(*job) error) error {
+	m := c.reading(f.File)
+	defer m.stop()
 	options, err := f.options()
 	if err != nil {
 		return err
@@ -37,28 +39,31 @@ func (f *jobFlags) execute(ctx context.Context, c *console, interpret bool, use 
 	if err != nil {
 		return err
 	}
-	loaded, err := spec.Load(ctx, interpret)
-	if err != nil {
+	loaded, err := spec.Load(m.interpreting(ctx), interpret)
+	if m.stop(); err != nil {
 		return err
 	}
 	if loaded.Note != "" {
 		fmt.Fprintln(c.err, "note:", loaded.Note)
 	}
 	if f.Print != "" {
+		m := c.meter("compiling")
 		text, err := pipeline.Print(loaded.Graph, options, f.Print)
+		m.stop()
 		fmt.Fprint(c.out, text)
 		return err
 	}
 	j := &job{inputs: loaded.Inputs, random: loaded.Random}
-	return j.compileAnd(loaded.Graph, options, use)
+	return j.compileAnd(c, loaded.Graph, options, use)
 }
 
-func (j *job) compileAnd(g *ir.Graph, options pipeline.Options, use func(*job) error) (err error) {
-	start := time.Now()
-	if j.code, err = pipeline.Compile(g, options); err != nil {
+func (j *job) compileAnd(c *console, g *ir.Graph, options pipeline.Options, use func(*job) error) (err error) {
+	m, start := c.meter("compiling"), time.Now()
+	j.code, err = pipeline.Compile(g, options)
+	j.compileTime = time.Since(start)
+	if m.stop(); err != nil {
 		return err
 	}
-	j.compileTime = time.Since(start)
 	defer j.code.Close()
 	return use(j)
 }

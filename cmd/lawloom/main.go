@@ -25,19 +25,20 @@ import (
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Classify classifyCommand `cmd:"" help:"Say which properties and classes each op and region has."`
-	Run      runCommand      `cmd:"" help:"Compile a function and execute it."`
-	Bench    benchCommand    `cmd:"" help:"Time a function, beside this machine's peak."`
-	Verify   verifyCommand   `cmd:"" help:"Measure the error of generated code, beside its bounds."`
-	Build    buildCommand    `cmd:"" help:"Compile a function to an object file and a C header."`
-	Opt      optCommand      `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
-	Try      tryCommand      `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
-	Agent    agentCommand    `cmd:"" help:"Let a language model search for a plan."`
-	MCP      mcpCommand      `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`
-	Check    checkCommand    `cmd:"" help:"Prove, test or refute the laws of a file."`
-	Fmt      fmtCommand      `cmd:"" help:"Format law files."`
-	LSP      lspCommand      `cmd:"" name:"lsp" help:"Serve law files to an editor, over standard input and output."`
-	Demo     demoCommand     `cmd:"" help:"Classify, compile, verify and time an attention example."`
+	Classify   classifyCommand   `cmd:"" help:"Say which properties and classes each op and region has."`
+	Run        runCommand        `cmd:"" help:"Compile a function and execute it."`
+	Bench      benchCommand      `cmd:"" help:"Time a function, beside this machine's peak."`
+	Verify     verifyCommand     `cmd:"" help:"Measure the error of generated code, beside its bounds."`
+	Build      buildCommand      `cmd:"" help:"Compile a function to an object file and a C header."`
+	Opt        optCommand        `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
+	Try        tryCommand        `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
+	Agent      agentCommand      `cmd:"" help:"Let a language model search for a plan."`
+	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`
+	Check      checkCommand      `cmd:"" help:"Prove, test or refute the laws of a file."`
+	Fmt        fmtCommand        `cmd:"" help:"Format law files."`
+	LSP        lspCommand        `cmd:"" name:"lsp" help:"Serve law files to an editor, over standard input and output."`
+	Demo       demoCommand       `cmd:"" help:"Classify, compile, verify and time an attention example."`
+	Completion completionCommand `cmd:"" help:"Print the script that makes bash, zsh or fish complete commands and flags."`
 
 	MeasurePlan  measurePlanCommand  `cmd:"" hidden:""`
 	MeasurePlans measurePlansCommand `cmd:"" hidden:""`
@@ -89,6 +90,7 @@ func newParser(c *console) *kong.Kong {
 
 func execute(args []string, c *console) error {
 	parser := newParser(c)
+	answerShell(parser)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}

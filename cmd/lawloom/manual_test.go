@@ -144,7 +144,9 @@ func (r *reader) run(line string) (output string, err error) {
 
 func (r *reader) mustRun(line string) {
 	if strings.Contains(line, "mlir-opt ") {
-		r.Run("upstream", func(t *testing.T) { r.succeed(t, strings.ReplaceAll(line, "mlir-opt ", upstream.Tool(t, "mlir-opt")+" ")) })
+		r.Run("upstream", func(t *testing.T) {
+			r.succeed(t, strings.ReplaceAll(line, "mlir-opt ", upstream.Tool(t, "mlir-opt")+" "))
+		})
 	} else {
 		r.succeed(r.T, line)
 	}

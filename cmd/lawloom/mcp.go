@@ -12,7 +12,7 @@ import (
 type mcpCommand struct{ limitFlags }
 
 func (*mcpCommand) Help() string {
-	return "The tools are classify, show-loops, check-law and try. A client starts it as:\n\n\tlawloom mcp"
+	return "The tools are classify, show-loops, check-law and try. A client starts it.\n\nExample:\n\n\tlawloom mcp"
 }
 
 func (m *mcpCommand) Run(ctx context.Context) error {

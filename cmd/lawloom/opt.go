@@ -37,6 +37,8 @@ func (o *optCommand) Run(c *console) error {
 	if len(o.Weights) > 0 {
 		return errors.New("opt keeps every signature, so --weights cannot make constants of arguments")
 	}
+	m := c.reading(o.File)
+	defer m.stop()
 	options, err := o.options()
 	if err != nil {
 		return err
@@ -48,8 +50,9 @@ func (o *optCommand) Run(c *console) error {
 	if file.Err() != nil && !o.SplitInputFile {
 		return file.Err()
 	}
+	m.now("rewriting")
 	text, remarks, err := pipeline.Rewrite(file, o.Entry, options, o.To)
-	if err != nil {
+	if m.stop(); err != nil {
 		return err
 	}
 	for _, remark := range remarks {

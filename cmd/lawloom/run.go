@@ -28,7 +28,9 @@ func (r *runCommand) Run(ctx context.Context, c *console) error {
 			fmt.Fprintln(c.err, "note: interpreting, because generated code needs x86-64 with AVX2")
 		}
 		results := j.code.NewResults()
-		if err := j.code.Call(ctx, j.inputs, results); err != nil {
+		m := c.meter("running")
+		err := j.code.Call(m.interpreting(ctx), j.inputs, results)
+		if m.stop(); err != nil {
 			return err
 		}
 		if r.Output != "" {

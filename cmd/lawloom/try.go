@@ -71,6 +71,7 @@ func (t *tryCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
+	m := c.meter("trying the plan")
 	var text string
 	var answer *tryout.Answer
 	if t.Print != "" {
@@ -78,6 +79,7 @@ func (t *tryCommand) Run(ctx context.Context, c *console) error {
 	} else {
 		answer, err = bench.Try(ctx, steps)
 	}
+	m.stop()
 	switch {
 	case err != nil:
 		return err

@@ -31,14 +31,15 @@ func (v *verifyCommand) Run(ctx context.Context, c *console) error {
 		t := c.table()
 		defer t.Flush()
 		j.describe(t)
-		return verify(ctx, t, j, *cmp.Or(v.Tolerance, new(measure.Tolerance(j.code))))
+		return verify(ctx, c, t, j, *cmp.Or(v.Tolerance, new(measure.Tolerance(j.code))))
 	})
 }
 
 // verify prints the bounds and the measured errors, and fails if one is too large.
-func verify(ctx context.Context, t *table, j *job, tolerance float64) error {
-	verdicts, err := measure.Verify(ctx, j.code, j.inputs, tolerance)
-	if err != nil {
+func verify(ctx context.Context, c *console, t *table, j *job, tolerance float64) error {
+	m := c.meter("running")
+	verdicts, err := measure.Verify(m.interpreting(ctx), j.code, j.inputs, tolerance)
+	if m.stop(); err != nil {
 		return err
 	}
 	printDrifts(t, j.code.Schedule.Drifts())

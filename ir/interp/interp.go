@@ -12,6 +12,7 @@ import (
 	"fmt"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/progress"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -30,7 +31,8 @@ func Run(ctx context.Context, g *ir.Graph, args []*ir.Array) ([]*ir.Array, error
 		return nil, err
 	}
 	dying := lastUses(g)
-	for _, s := range g.Stages {
+	for i, s := range g.Stages {
+		progress.Report(ctx, i, len(g.Stages))
 		if err := values.define(ctx, s); err != nil {
 			return nil, err
 		}
