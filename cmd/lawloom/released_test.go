@@ -65,23 +65,22 @@ func TestReleasedCommands(t *testing.T) {
 func commandLines(command *kong.Node) (lines []string) {
 	add := func(words ...string) { lines = append(lines, command.FullPath()+" "+strings.Join(words, " ")) }
 	var required []string
-	for i, arg := range command.Positional {
-		if add("argument", fmt.Sprint(i+1), takes(arg)); arg.Required {
-			required = append(required, fmt.Sprint("argument ", i+1))
-		}
-	}
-	for _, flag := range command.Flags {
-		name := "--" + flag.Name
-		if add(name, takes(flag.Value)); flag.Required {
+	describe := func(name string, v *kong.Value) {
+		if add(name, takes(v)); v.Required {
 			required = append(required, name)
 		}
-		if flag.Short != 0 {
-			add(name, "is also", "-"+string(flag.Short))
-		}
-		for choice := range flag.EnumMap() {
+		for choice := range v.EnumMap() {
 			if choice != "" {
 				add(name, "may be", choice)
 			}
+		}
+	}
+	for i, arg := range command.Positional {
+		describe(fmt.Sprint("argument ", i+1), arg)
+	}
+	for _, flag := range command.Flags {
+		if describe("--"+flag.Name, flag.Value); flag.Short != 0 {
+			add("--"+flag.Name, "is also", "-"+string(flag.Short))
 		}
 	}
 	add(requires(required))

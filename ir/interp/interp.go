@@ -2,7 +2,7 @@
 //
 // [Run] evaluates a graph with static shapes. [Apply] and [Eval] evaluate one
 // operation or one formula. A primitive is correctly rounded in its own type,
-// and a composite means its expansion by package elementary, so results are
+// and a composite means its one fixed expansion into primitives, so results are
 // the same on every platform, NaN payloads aside. The interpreter shares no
 // code with the compiler, whose output is checked against it.
 package interp
