@@ -80,7 +80,9 @@ func (c *Checker) judge(ctx context.Context, l *loader, guards bool) []Verdict {
 }
 
 // key is the same for two statements only if their verdicts are, word for word.
-func (s statement) key() string { return fmt.Sprintf("%q %t %d %s", s.subject, s.exact, s.types, s.content) }
+func (s statement) key() string {
+	return fmt.Sprintf("%q %t %d %s", s.subject, s.exact, s.types, s.content)
+}
 
 // keys identifies expressions by their structure.
 func keys(exprs ...*ir.Expr) (all []ir.Key) {
