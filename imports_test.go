@@ -31,10 +31,11 @@ var mayImport = map[string][]string{
 	"internal/trial":    {"internal/work"},
 	"internal/agent":    {"internal/tryout"},
 	"internal/tools":    {"internal/tryout"},
+	"internal/report":   {"internal/work"},
 	"internal/lsp":      {"properties", "internal"},
 	".":                 {"internal/measure"},
 	"corpus":            {"internal"},
-	"cmd":               {".", "corpus", "internal/agent", "internal/lsp", "internal/tools", "internal/trial"},
+	"cmd":               {".", "corpus", "internal/agent", "internal/lsp", "internal/report", "internal/tools", "internal/trial"},
 }
 
 // partsOfIR belong to the layer of ir. Later layers share them, and embedders do not.

@@ -29,6 +29,7 @@ type commands struct {
 	Run        runCommand        `cmd:"" help:"Compile a function and execute it."`
 	Bench      benchCommand      `cmd:"" help:"Time a function, beside this machine's peak."`
 	Verify     verifyCommand     `cmd:"" help:"Measure the error of generated code, beside its bounds."`
+	Report     reportCommand     `cmd:"" help:"Write a page that shows the graph, its derivations, the plan and its speed."`
 	Build      buildCommand      `cmd:"" help:"Compile a function to an object file and a C header."`
 	Opt        optCommand        `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
 	Try        tryCommand        `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`

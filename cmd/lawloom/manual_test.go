@@ -30,6 +30,7 @@ func TestManual(t *testing.T) {
 		"language.md":  nil,
 		"nests.md":     nil,
 		"opt.md":       {ownFiles},
+		"report.md":    {ownFiles},
 		"tutorial.md":  {native},
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
