@@ -29,7 +29,7 @@ type Verdict struct {
 	// Guard is set by [Check] for a law over the reals: a point of IEEE
 	// arithmetic at which only one side is finite, so that using it takes a guard.
 	Guard string
-	// Note is set by [Check] for a true law whose form keeps the compiler from using it.
+	// Note is set by [Check] to that of a true [Law].
 	Note string
 	Span ir.Span
 
@@ -74,7 +74,7 @@ func (s statement) verdict(guards bool) Verdict {
 	case v.Status == Refuted && v.hint == "":
 		v.hint = s.repair()
 	case v.Status != Refuted && guards && s.law != nil:
-		v.Guard, v.Note = s.law.guard(), s.law.note()
+		v.Guard, v.Note = s.law.guard(), s.law.Note
 	}
 	return v
 }

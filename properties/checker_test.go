@@ -98,7 +98,7 @@ func TestLawsThatAreNeverAppliedGetANote(t *testing.T) {
 		}
 	}
 	for _, law := range Prelude().Laws {
-		if note := law.note(); note != "" {
+		if note := law.Note; note != "" {
 			t.Errorf("the prelude's %s is %s", law.Name, note)
 		}
 	}

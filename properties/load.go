@@ -199,6 +199,7 @@ func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
 	switch {
 	case d.Law != nil:
 		if law := translateLaw(f, d); l.typed(law.Types, law.Span) {
+			law.Note = law.note()
 			th.Laws, l.statements = append(th.Laws, law), append(l.statements, law.statement())
 		}
 	case d.Operator != nil:

@@ -44,6 +44,8 @@ type Law struct {
 	Exact bool
 	Types []ir.DType // the types that it holds for
 	Span  ir.Span
+	// Note says why its form keeps the compiler from using it, and is usually empty.
+	Note string
 }
 
 // For returns the law restated in type t, or nil if it does not hold for t.

@@ -54,7 +54,9 @@ func (b *buildCommand) Run(c *console) error {
 		given[i] = &ir.Array{}
 	}
 	random := work.DescribeRandom(seeded.Fill(g, given, false, 0), 0)
-	if m.stop(); random != "" {
+	m.stop()
+	c.noteLaws(options.Theory)
+	if random != "" {
 		fmt.Fprintln(c.err, "note: using", random)
 		signature.Notes = append(signature.Notes, "uses "+random)
 	}

@@ -71,3 +71,12 @@ func printVerdicts(c *console, name string, verdicts []properties.Verdict) {
 	table.Flush()
 	fmt.Fprintf(c.out, "%s: %d proved, %d tested, %d refuted\n", name, counts[properties.Proved], counts[properties.Tested], counts[properties.Refuted])
 }
+
+// noteLaws tells of the laws that were given and will make no difference.
+func (c *console) noteLaws(theory *properties.Theory) {
+	for _, law := range theory.Laws {
+		if law.Note != "" {
+			fmt.Fprintf(c.err, "%s: note: law %s is %s\n", law.Span, law.Name, law.Note)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-multierror"
 
 	"github.com/lawloom/lawloom/classify"
@@ -20,6 +21,18 @@ type classifyCommand struct {
 
 func (*classifyCommand) Help() string {
 	return "Example:\n\n\tlawloom classify model.mlir --laws mine.laws --explain 42"
+}
+
+// hideIdleFlags keeps out of classify's help the shared flags that it accepts and has no use for.
+func hideIdleFlags(k *kong.Kong) error {
+	for _, command := range k.Model.Children {
+		for _, flag := range command.Flags {
+			if command.Name == "classify" && flag.Group != nil && flag.Group.Key == "Compiling" {
+				flag.Hidden = true
+			}
+		}
+	}
+	return nil
 }
 
 // Run reports on the parts of a file that can be read, and then fails if there are others.
@@ -49,6 +62,7 @@ func (k *classifyCommand) Run(c *console) error {
 	}
 	report := classify.Graphs(options.Theory, graphs...)
 	m.stop()
+	c.noteLaws(options.Theory)
 	return multierror.Append(file.Err(), k.print(c, report)).ErrorOrNil()
 }
 

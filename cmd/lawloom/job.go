@@ -39,10 +39,11 @@ func (f *jobFlags) execute(ctx context.Context, c *console, interpret bool, use 
 	if err != nil {
 		return err
 	}
-	loaded, err := spec.Load(m.interpreting(ctx), interpret)
+	loaded, err := spec.Load(m.stages(ctx, "scaling random weights"), interpret)
 	if m.stop(); err != nil {
 		return err
 	}
+	c.noteLaws(options.Theory)
 	if loaded.Note != "" {
 		fmt.Fprintln(c.err, "note:", loaded.Note)
 	}

@@ -6,10 +6,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -85,6 +87,7 @@ func newParser(c *console) *kong.Kong {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"stages": strings.Join(pipeline.Stages(), ","), "version": version()},
 		kong.PostBuild(readStdinByDefault),
+		kong.PostBuild(hideIdleFlags),
 		kong.Writers(c.out, c.err),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
 }
@@ -92,12 +95,20 @@ func newParser(c *console) *kong.Kong {
 func execute(args []string, c *console) error {
 	parser := newParser(c)
 	answerShell(parser)
-	if len(args) == 0 {
-		args = []string{"--help"}
+	if len(args) == 0 || args[0] == "help" {
+		args = append(slices.Clone(args[min(len(args), 1):]), "--help")
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return diag.Errorf(diag.Span{}, "%v", err).WithHint("lawloom --help lists the commands, and COMMAND --help its flags")
+		return usageError(err)
 	}
 	return command.Run(c)
+}
+
+func usageError(err error) error {
+	d := diag.Errorf(diag.Span{}, "%v", err)
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
+		return d.WithHint("%s --help has its flags and an example", failure.Context.Selected().FullPath())
+	}
+	return d.WithHint("lawloom --help lists the commands")
 }

@@ -76,7 +76,7 @@ func (m *meter) counter(doing, parts string) func(done, total int) {
 	return func(done, total int) { m.now(fmt.Sprintf("%s: %d of %d %s", doing, done, total, parts)) }
 }
 
-// interpreting returns a context under which the interpreter's stages are counted.
-func (m *meter) interpreting(ctx context.Context) context.Context {
-	return progress.With(ctx, m.counter("interpreting", "stages"))
+// stages returns a context under which the interpreter's stages are counted.
+func (m *meter) stages(ctx context.Context, doing string) context.Context {
+	return progress.With(ctx, m.counter(doing, "stages"))
 }

@@ -55,6 +55,7 @@ func (o *optCommand) Run(c *console) error {
 	if m.stop(); err != nil {
 		return err
 	}
+	c.noteLaws(options.Theory)
 	for _, remark := range remarks {
 		fmt.Fprintln(c.err, remark)
 	}

@@ -29,7 +29,7 @@ func (r *runCommand) Run(ctx context.Context, c *console) error {
 		}
 		results := j.code.NewResults()
 		m := c.meter("running")
-		err := j.code.Call(m.interpreting(ctx), j.inputs, results)
+		err := j.code.Call(m.stages(ctx, "interpreting"), j.inputs, results)
 		if m.stop(); err != nil {
 			return err
 		}

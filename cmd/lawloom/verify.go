@@ -38,7 +38,7 @@ func (v *verifyCommand) Run(ctx context.Context, c *console) error {
 // verify prints the bounds and the measured errors, and fails if one is too large.
 func verify(ctx context.Context, c *console, t *table, j *job, tolerance float64) error {
 	m := c.meter("running")
-	verdicts, err := measure.Verify(m.interpreting(ctx), j.code, j.inputs, tolerance)
+	verdicts, err := measure.Verify(m.stages(ctx, "interpreting"), j.code, j.inputs, tolerance)
 	if m.stop(); err != nil {
 		return err
 	}

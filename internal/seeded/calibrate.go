@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/progress"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 )
@@ -22,12 +23,14 @@ func (v *Values) Calibrate(ctx context.Context) error {
 	for i, port := range v.graph.Args {
 		live[port.Tensor] = v.Args[i]
 	}
-	for _, s := range v.graph.Stages {
+	alone := progress.With(ctx, func(int, int) {}) // each stage is run as a graph of its own, which must not be counted
+	for i, s := range v.graph.Stages {
+		progress.Report(ctx, i, len(v.graph.Stages))
 		if c := v.found.contractions[s]; pending[c.weight] && c.weight.Type.IsFloat() && live[c.input] != nil {
 			delete(pending, c.weight)
 			v.shrink(c.weight, rootMeanSquare(live[c.input]), live)
 		}
-		if err := runStage(ctx, s, live); err != nil {
+		if err := runStage(alone, s, live); err != nil {
 			return err
 		}
 		for _, t := range s.Inputs() {

@@ -117,6 +117,7 @@ func TestInvalidProgramsAreRefusedInPlace(t *testing.T) {
 
 func TestOtherInputGetsAdvice(t *testing.T) {
 	for text, want := range map[string]string{
+		"\x1f\x8b\x08":       "is compressed",
 		"ML\xefR\x0dMLIR22":  "hint: convert it first: mlir-opt",
 		"":                   "has no func.func",
 		"import torch\n":     `1:1: error: expected an op, such as linalg.generic, but found "import"`,

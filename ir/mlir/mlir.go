@@ -41,6 +41,9 @@ func Parse(name string, text []byte) (*File, error) {
 	if bytes.HasPrefix(text, []byte("ML\xefR")) {
 		return nil, diag.Errorf(diag.Span{}, "%s is MLIR bytecode, not text", name).WithHint("convert it first: mlir-opt %s -o text.mlir", name)
 	}
+	if bytes.HasPrefix(text, []byte("\x1f\x8b")) {
+		return nil, diag.Errorf(diag.Span{}, "%s is compressed", name).WithHint("pass it through gzip -dc, and give - for the file")
+	}
 	f := (*File)(syntax.NewFile(name, string(text)))
 	if len(f.parts()) > 0 && !slices.ContainsFunc(f.parts(), func(p *syntax.Part) bool { return p.Err == nil }) {
 		return nil, f.Err()

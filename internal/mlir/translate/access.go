@@ -122,7 +122,7 @@ func (b *builder) proveInRange(v *view, index []ir.Affine, operand int, must boo
 			}
 			lo, hi := points.Range(a)
 			if len(poly.Sizes(outside...)) == 0 {
-				b.fail("an index reaches %d, which is out of range for dimension %d of %s, of size %s", []int{lo, hi}[side], dim, name, size)
+				b.refuseIndex(fmt.Sprintf("%d, which is out of range for dimension %d of %s, of size %s", []int{lo, hi}[side], dim, name, size))
 			}
 			b.need(size, hi+1)
 			b.exclude(outside, fmt.Sprintf("an index is out of range for dimension %d of %s", dim, name))
@@ -172,4 +172,13 @@ func (b *builder) movingSlice() []value {
 
 func isLinear(a ir.Affine) bool {
 	return all(a.Terms, func(t ir.Term) bool { return t.Of == nil })
+}
+
+// refuseIndex fails. Under a condition whose outcome is unknown, the program may well be right, so the message blames the condition.
+func (b *builder) refuseIndex(reached string) {
+	if b.body == nil || b.body.taken == nil {
+		b.fail("an index reaches %s", reached)
+	}
+	panic(b.errorf("under a condition that is not known when compiling, an index could reach %s", reached).
+		WithHint("if the condition is on an integer argument, state it as an affine.if or in the loop's bound, which compiles for each value"))
 }
