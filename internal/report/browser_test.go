@@ -31,6 +31,7 @@ type tab struct {
 
 // TestInBrowser starts Chromium once, for all the tests that need it.
 func TestInBrowser(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(upstream.Installed(t, "chromium")), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)

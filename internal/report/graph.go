@@ -1,7 +1,6 @@
 package report
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -88,11 +87,10 @@ func reads(exprs ...*ir.Expr) []*ir.Tensor {
 
 func (t *tracer) addGraph(g *ir.Graph) {
 	t.origins, t.given = map[*ir.Tensor][]int{}, map[*ir.Tensor]bool{}
-	named := map[string]*ir.Tensor{}
 	for _, port := range g.Args {
-		t.given[port.Tensor], named[port.Tensor.Name] = true, port.Tensor
+		t.given[port.Tensor] = true
 	}
-	unread := t.addSkipped(g, named)
+	unread := t.addSkipped(g)
 	for rest := g.Stages; len(rest) > 0; {
 		n := 1
 		for n < len(rest) && rest[n].Span() == rest[0].Span() {
@@ -101,14 +99,7 @@ func (t *tracer) addGraph(g *ir.Graph) {
 		t.addStages(rest[:n])
 		rest = rest[n:]
 	}
-	for x := range g.Producers() {
-		named[x.Name] = x
-	}
-	for _, op := range unread {
-		for _, name := range op.operands {
-			t.link(op.node, t.sources(named[name])...)
-		}
-	}
+	t.linkOperands(g, unread)
 }
 
 // addStages adds the op that was read as these stages.
@@ -174,51 +165,4 @@ func (t *tracer) addNest(stages []*ir.Stage, main *ir.Stage, op *classify.Op) {
 			}
 		}
 	}
-}
-
-// An unreadOp is the node of an op that has no stage, and the names that its text uses.
-type unreadOp struct {
-	node     int
-	operands []string
-}
-
-var (
-	valueName   = regexp.MustCompile(`%[\w$.-]+(#\d+)?`)
-	resultNames = regexp.MustCompile(`^%[^=]*=`)
-)
-
-// addSkipped adds the ops without a stage that have a verdict, or whose results
-// a stage reads. Only their text says what they touch.
-func (t *tracer) addSkipped(g *ir.Graph, arguments map[string]*ir.Tensor) (ops []unreadOp) {
-	read := g.Consumers()
-	for _, s := range g.Skipped {
-		op, text := t.verdictOn(s.Source), excerpt(s.Source.Span)
-		head := resultNames.FindString(text)
-		results := valueName.FindAllString(head, -1)
-		var defined []*ir.Tensor
-		for _, name := range results {
-			for _, x := range []*ir.Tensor{arguments[name], arguments[name+"#0"], arguments[name+"#1"]} {
-				if x != nil && (op != nil || read[x] != nil) {
-					defined = append(defined, x)
-				}
-			}
-		}
-		if op == nil && defined == nil {
-			continue
-		}
-		n := t.newNode(s.Source, op)
-		n.Skipped, n.Result = s.Reason, strings.Join(results, ", ")
-		id := t.add(n)
-		for _, x := range defined {
-			t.origins[x] = []int{id}
-		}
-		for _, name := range results {
-			if arguments[name] == nil { // so that another skipped op can find it
-				arguments[name] = &ir.Tensor{}
-				t.origins[arguments[name]] = []int{id}
-			}
-		}
-		ops = append(ops, unreadOp{id, valueName.FindAllString(text[len(head):], -1)})
-	}
-	return ops
 }

@@ -48,7 +48,7 @@ type edge struct {
 }
 
 func (p *Page) newNode(source ir.Source, op *classify.Op) *node {
-	n := &node{Kind: other, Name: source.Op, Title: strings.TrimPrefix(source.Op, "linalg."), Line: source.Span.Line(), Source: excerpt(source.Span), span: source.Span}
+	n := &node{Kind: other, Name: source.Op, Title: strings.TrimPrefix(strings.TrimPrefix(source.Op, "linalg."), "tensor."), Line: source.Span.Line(), Source: excerpt(source.Span), span: source.Span}
 	switch {
 	case op == nil:
 	case op.Skipped != "":

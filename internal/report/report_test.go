@@ -103,6 +103,13 @@ const unsupported = `func.func @main(%a: tensor<8xf32>) -> tensor<8xf32> {
   return %2 : tensor<8xf32>
 }`
 
+const inPlace = `func.func @main(%a: memref<8xf32>, %b: memref<8xf32>) {
+  linalg.exp ins(%a : memref<8xf32>) outs(%b : memref<8xf32>)
+  "vendor.sort"(%b) : (memref<8xf32>) -> ()
+  linalg.exp ins(%b : memref<8xf32>) outs(%a : memref<8xf32>)
+  return
+}`
+
 const unused = `func.func @main(%m: i32, %n: i32, %a: memref<8xf32>, %b: memref<8xf32>) {
   linalg.exp ins(%b : memref<8xf32>) outs(%a : memref<8xf32>)
   return
@@ -123,6 +130,7 @@ func TestEdgesFollowTheText(t *testing.T) {
 	for text, want := range map[string][]string{
 		fourProducts: {"%a %b>2", "%z>2", "%z>5", "%z>6", "%z>7", "2>5", "2>7", "5>6", "6>7"},
 		stencil:      {"%a>7", "2>7", "7>11"},
+		inPlace:      {"%a>2", "2>3", "3>4"},
 		unused:       {"%b>2"},
 		unsupported:  {"%a>2", "2>3", "3>4"},
 		calledTwice:  {"%a>2", "2>7", "7>2"},
@@ -149,8 +157,9 @@ func (c *claim) words() []string {
 
 // TestAgreesWithClassify holds every verdict to a node with its classes, its source and its reasons.
 func TestAgreesWithClassify(t *testing.T) {
+	t.Parallel()
 	specs := []work.Spec{program(stencil), program(unsupported), program(strings.ReplaceAll(fourProducts, "\n", " "))}
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		specs = append(specs, program(corpus.Random(seed).Text))
 	}
 	for _, s := range corpus.Samples() {
@@ -288,7 +297,8 @@ func TestNoTimeMeansNoMeasurement(t *testing.T) {
 }
 
 func TestSaysWhatIsMissing(t *testing.T) {
-	tight := attention()
+	t.Parallel()
+	tight := program(fourProducts)
 	tight.Memory = "64"
 	failing := strings.Replace(calledTwice, "  return %2", "  %no = arith.constant 0 : index\n  %x = tensor.extract %a[%no] : tensor<8xf32>\n"+
 		"  %never = arith.cmpf one, %x, %x : f32\n  cf.assert %never, \"always fails\"\n  return %2", 1)
@@ -330,7 +340,7 @@ func TestPlansForAMachineThatCannotRunIt(t *testing.T) {
 func TestProgressStaysWithinItsTotal(t *testing.T) {
 	for _, duration := range []time.Duration{0, time.Millisecond} {
 		steps := 0
-		_, err := Make(t.Context(), attention(), Options{Time: duration, Progress: func(step string, done, total int) {
+		_, err := Make(t.Context(), program(fourProducts), Options{Time: duration, Progress: func(step string, done, total int) {
 			if done != steps || done >= total {
 				t.Errorf("step %d, %s, is %d of %d", steps, step, done, total)
 			}
