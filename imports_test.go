@@ -28,6 +28,10 @@ var mayImport = map[string][]string{
 	"internal/measure":  {"internal/pipeline"},
 	"internal/work":     {"internal/measure"},
 	"internal/tryout":   {"internal/work"},
+	"costpolicy/train":  {"costpolicy", "internal"},
+	"internal/curves":   {"costpolicy/train"},
+	"internal/gym":      {"costpolicy"},
+	"internal/syllabus": {"corpus"},
 	"internal/trial":    {"internal/work"},
 	"internal/agent":    {"internal/tryout"},
 	"internal/tools":    {"internal/tryout"},
@@ -35,7 +39,7 @@ var mayImport = map[string][]string{
 	"internal/lsp":      {"properties", "internal"},
 	".":                 {"internal/measure"},
 	"corpus":            {"internal"},
-	"cmd":               {".", "corpus", "internal/agent", "internal/lsp", "internal/report", "internal/tools", "internal/trial"},
+	"cmd":               {".", "internal/curves", "internal/gym", "internal/syllabus", "internal/agent", "internal/lsp", "internal/report", "internal/tools", "internal/trial"},
 }
 
 // partsOfIR belong to the layer of ir. Later layers share them, and embedders do not.

@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -70,7 +71,9 @@ type Options struct {
 	Threads int
 	// ISA is the instruction set. The default is the widest that this machine runs.
 	ISA ir.ISA
-	// Plan replaces the plan that the cost model would choose.
+	// Policy chooses the plan. The default is [costpolicy.Learned].
+	Policy *costpolicy.Policy
+	// Plan replaces the plan that the policy would choose.
 	Plan realize.Plan
 
 	// MaxShapes is for how many shapes of its inputs a program keeps code. The
@@ -83,7 +86,7 @@ const defaultMaxShapes = 32
 func (o Options) resolve() (pipeline.Options, error) {
 	drift, driftErr := properties.ParseContract(o.Drift)
 	target, targetErr := pipeline.Target(o.ISA, o.Threads)
-	resolved := pipeline.Options{Theory: orPrelude(o.Laws), Target: target, Drift: drift, Memory: o.Memory}
+	resolved := pipeline.Options{Theory: orPrelude(o.Laws), Target: target, Drift: drift, Memory: o.Memory, Policy: o.Policy}
 	if o.Plan != nil {
 		resolved.Plan = new(slices.Clone(o.Plan))
 	}

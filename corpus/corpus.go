@@ -72,6 +72,12 @@ func (s Sample) At(sizes ...int) Program {
 	return p
 }
 
+// Text is [Sample.At] without the arguments.
+func (s Sample) Text(sizes ...int) string {
+	f := builder.New("main")
+	return f.Return(s.build(f, sizes)...)
+}
+
 // RandomSizes returns sizes for [Sample.At] that are within their limits, and
 // mostly awkward: 1, primes, and numbers beside the width of a vector or a tile.
 func (s Sample) RandomSizes(rng *rand.Rand) []int {

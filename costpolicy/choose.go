@@ -1,95 +1,130 @@
 // Package costpolicy chooses among legal plans.
 //
-// [Choose] searches a [realize.Space] with an analytic model of the machine and
-// measures nothing. It takes steps only through package realize, so it can
-// prefer a plan but never make one legal. The search goes phase by phase: which
-// laws to apply, what to store, which stages to fuse, and for each kernel its
-// lanes, register tiles, packing and cache tiles.
+// A [Policy] picks a plan of a [realize.Space] and measures nothing: [Analytic]
+// by a model of the machine, and [Learned] by networks that improve on that model's
+// plan. [Tune] searches by measuring, through a [Measurer]. An [Env] lets an agent
+// of your own make a plan move by move, and package train learns new weights.
+//
+// All of them take steps only through package realize, so they can prefer a plan
+// but never make one legal.
 package costpolicy
 
 import (
-	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties"
+	_ "embed" // for the weights
+	"fmt"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
+	"github.com/lawloom/lawloom/costpolicy/internal/episode"
+	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/realize"
 )
 
-// Choose returns the plan that the model expects to be fastest within the budgets.
-func Choose(space *realize.Space) (realize.Plan, error) {
-	_, bytes := space.Start().Work()
-	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}}, cheap: cheapWork, lanes: map[string]int{}}
-	for _, wish := range space.Budget.Prefer {
-		switch wish {
-		case properties.PreferMemory:
-			base.price = frugal
-		case properties.PreferRecompute:
-			base.cheap = largestInlined
-		case properties.PreferStore:
-			base.cheap = 0
-		case properties.PreferLatency:
-		}
+// A Policy chooses plans. It gives the same plan whenever the program, the budgets
+// and the target are the same, and is safe for concurrent use. Nil stands for [Learned].
+type Policy struct{ model *learned.Model }
+
+//go:embed default.policy
+var defaultWeights []byte
+
+var builtIn = sync.OnceValue(func() *Policy {
+	p, err := ParsePolicy(defaultWeights)
+	if err != nil {
+		panic(err)
 	}
-	p := base.under(base.tariff)
-	rewrites := p.chooseRewrites(space)
-	schedule, _, err := p.plan(space, rewrites)
-	if err == nil && space.Budget.Memory > 0 && schedule.Workspace() > space.Budget.Memory {
-		schedule, err = p.fit(space, rewrites, schedule.Workspace())
-	}
+	return p
+})
+
+// Analytic returns the policy that counts operations and traffic, and has learned nothing.
+func Analytic() *Policy { return &Policy{} }
+
+// Learned returns the policy whose weights are built in.
+func Learned() *Policy { return builtIn() }
+
+// ParsePolicy returns the policy of a file of weights that training wrote.
+func ParsePolicy(data []byte) (*Policy, error) {
+	model, err := learned.Decode(data)
 	if err != nil {
 		return nil, err
 	}
-	return schedule.Plan(), nil
+	return &Policy{model}, nil
 }
 
-type planner struct {
-	model
-	cheap float64 // the most issue slots of a value that each of its readers computes for itself
-
-	// What has been found for each signature.
-	arranged map[string]choice
-	lanes    map[string]int
+// weights returns the networks, or nil for the analytic policy.
+func (p *Policy) weights() *learned.Model {
+	if p == nil {
+		return Learned().model
+	}
+	return p.model
 }
 
-// plan takes some rewrites, and chooses the rest. It returns the schedule and its cost.
-func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, float64, error) {
-	s, err := p.store(space, rewrites)
+// A Choice is a plan, and how it was come by.
+type Choice struct {
+	Plan realize.Plan
+	// Learned is false if the plan is the analytic model's, whichever policy was asked.
+	Learned bool
+	// Seconds is the predicted time of a call, or 0 if a loop nest or an irregular stage leaves it unknown.
+	Seconds float64
+
+	remark string
+}
+
+// Account returns a comment for the plan's file, which says who chose it.
+func (c Choice) Account() string {
+	text := "// chosen by the analytic model"
+	if c.Learned {
+		text = "// chosen by the learned policy"
+	}
+	if c.Seconds > 0 {
+		text += ", and predicted to take " + formatSeconds(c.Seconds)
+	}
+	if c.remark != "" {
+		text += ": " + c.remark
+	}
+	return text + "\n"
+}
+
+func formatSeconds(seconds float64) string { return humanize.SIWithDigits(seconds, 1, "s") }
+
+// Choose is [Policy.Choose] by the default policy, for the plan alone.
+func Choose(space *realize.Space) (realize.Plan, error) {
+	choice, err := Learned().Choose(space)
+	return choice.Plan, err
+}
+
+// Choose returns the plan that the policy expects to be fastest within the budgets.
+func (p *Policy) Choose(space *realize.Space) (Choice, error) {
+	const far = "the program or the machine is far from the learned policy's training data"
+	planner, model := analytic.New(space), p.weights()
+	if model == nil {
+		return analyticChoice(planner, "")
+	} else if !model.Suits(space) {
+		return analyticChoice(planner, far)
+	}
+	start, err := episode.Start(planner, false)
 	if err != nil {
-		return nil, 0, err
+		return Choice{}, err
 	}
-	cost, err := p.formKernels(s)
-	return s, cost, err
+	best, seconds, startSeconds := model.Choose(start)
+	switch {
+	case seconds == 0:
+		return Choice{start.Plan(), false, planner.Seconds(start.Outline.Schedule), far}, nil
+	case best == start:
+		return Choice{start.Plan(), false, seconds, "the learned policy proposed nothing clearly faster"}, nil
+	}
+	// Each move kept within the budget. The check comes last all the same, so that no network has to be trusted.
+	if budget := space.Budget.Memory; budget > 0 && best.Workspace() > budget {
+		return Choice{start.Plan(), false, startSeconds, "the learned policy's plan was over the memory budget"}, nil
+	}
+	return Choice{best.Plan(), true, seconds, fmt.Sprintf("%.2f times as fast as the analytic plan", startSeconds/seconds)}, nil
 }
 
-// store takes some rewrites, and chooses what is stored and how.
-func (p *planner) store(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, error) {
-	s := space.Start()
-	for _, step := range rewrites {
-		if err := s.Do(step); err != nil {
-			return nil, err
-		}
+func analyticChoice(planner *analytic.Planner, remark string) (Choice, error) {
+	s, err := planner.Schedule()
+	if err != nil {
+		return Choice{}, err
 	}
-	p.chooseStorage(s)
-	p.chooseLayouts(s)
-	return s, nil
+	return Choice{s.Plan(), false, planner.Seconds(s), remark}, nil
 }
-
-// points returns the size of a stage's domain.
-func points(s *ir.Stage) float64 {
-	n := 1.0
-	for l := range s.Loops {
-		n *= float64(s.Length(l))
-	}
-	return n
-}
-
-// elements returns the size of a tensor.
-func elements(t *ir.Tensor) float64 {
-	n := 1.0
-	for _, size := range t.Shape {
-		n *= float64(size.Nominal())
-	}
-	return n
-}
-
-func bytesOf(t *ir.Tensor) float64 { return elements(t) * float64(t.Type.Size()) }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

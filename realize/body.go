@@ -174,6 +174,12 @@ func (b *Body) carry() {
 // IsFallback reports whether the body runs only when a rewrite's guard fails.
 func (b *Body) IsFallback() bool { return b.role == asWritten }
 
+// Licenses returns the loops that the contract lets run in any order, and
+// whether the folds are mergeable and streamable.
+func (b *Body) Licenses() (reorderable ir.LoopSet, mergeable, streamable bool) {
+	return b.free, b.Folds > 0 && b.merges, b.Folds > 0 && b.streamable
+}
+
 // IsCopy reports whether the body packs an operand for another.
 func (b *Body) IsCopy() bool { return len(b.members) == 0 }
 

@@ -196,14 +196,14 @@ func elements(t *ir.Tensor) int {
 // Workspace returns the peak memory of a call, besides its arguments, results and constants.
 func (s *Schedule) Workspace() int {
 	private := 0
-	for _, k := range s.ordered() {
+	for _, k := range s.Kernels() {
 		private = max(private, k.PrivateBytes())
 	}
 	return s.SharedBytes() + private*s.space.Target.Threads
 }
 
 // SharedBytes returns the part of the workspace in which kernels hand tensors to each other.
-func (s *Schedule) SharedBytes() int { return placeTightly(s.sharedBuffers(s.ordered())) }
+func (s *Schedule) SharedBytes() int { return placeTightly(s.sharedBuffers(s.Kernels())) }
 
 // A Need is an intermediate tensor that exists from one node to another, by their places in [Schedule.Nodes].
 type Need struct{ First, Last, Bytes int }

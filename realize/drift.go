@@ -20,7 +20,7 @@ type Drift struct {
 // no order of the same terms has a worse bound than their sequence.
 func (s *Schedule) Drifts() []Drift {
 	drifts := slices.Clone(s.spent)
-	for _, k := range s.ordered() {
+	for _, k := range s.Kernels() {
 		for _, r := range k.rewrites() {
 			for _, fold := range r.folds {
 				drifts = append(drifts, Drift{sourceOf(fold), r.drift(fold, k.Pieces(StreamAxis), k.Parts())})

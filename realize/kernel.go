@@ -151,8 +151,8 @@ func (s *Schedule) Complete() error {
 	return nil
 }
 
-// ordered returns the committed kernels in an order in which they can run.
-func (s *Schedule) ordered() []*Kernel {
+// Kernels returns the committed kernels in an order in which they can run.
+func (s *Schedule) Kernels() []*Kernel {
 	var kernels []*Kernel
 	seen := map[*Kernel]bool{nil: true}
 	var visit func(*Kernel)

@@ -19,7 +19,7 @@ type writer struct {
 
 // Loops returns the program that a complete schedule describes.
 func (s *Schedule) Loops() *loop.Program {
-	g, kernels := s.space.graph, s.ordered()
+	g, kernels := s.space.graph, s.Kernels()
 	w := &writer{schedule: s, program: &loop.Program{Name: g.Name}, views: map[*ir.Tensor]*emit.View{}}
 	for i, port := range g.Args {
 		w.declare(port.Tensor, loop.Argument, i)

@@ -54,14 +54,17 @@ func (n *Nest) packOf(t *ir.Tensor) *pack {
 	return nil
 }
 
-// PackedAccesses returns one of the nest's accesses to each operand that it has packed, in the order of packing.
-func (n *Nest) PackedAccesses() []int {
-	var accesses []int
+// Packed returns the tensors that the nest has packed, in the order of packing.
+func (n *Nest) Packed() []*ir.Tensor {
+	var tensors []*ir.Tensor
 	for _, p := range n.packs {
-		accesses = append(accesses, slices.IndexFunc(n.Accesses, func(a Access) bool { return a.tensor == p.from }))
+		tensors = append(tensors, p.from)
 	}
-	return accesses
+	return tensors
 }
+
+// Source returns the tensor that the access is to, or whose packed copy it is to.
+func (a Access) Source() *ir.Tensor { return a.tensor }
 
 // layout has a tensor that kernels hand to each other stored with another dimension innermost.
 func (s *Schedule) layout(step Step) error {

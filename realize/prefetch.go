@@ -34,6 +34,9 @@ func (k *Kernel) Bypass(n *Nest) error {
 	return nil
 }
 
+// Hints returns how many tensors the nest prefetches, and whether it stores past the caches.
+func (n *Nest) Hints() (prefetches int, bypass bool) { return len(n.prefetches), n.bypass }
+
 // footprint returns the part of an operand that a tile and block touch, and the first nest that does.
 func (k *Kernel) footprint(operand int) (spans []span, first *Nest) {
 	shape := k.Operands[operand].Tensor.Shape

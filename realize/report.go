@@ -31,7 +31,7 @@ var phaseNames = [...]string{
 // String lists the kernels, and in each the nests with their ranges and what they compute.
 func (s *Schedule) String() string {
 	var out strings.Builder
-	for _, k := range s.ordered() {
+	for _, k := range s.Kernels() {
 		if k.statements != nil {
 			fmt.Fprintf(&out, "kernel %s: a loop nest\n%s", k.label(), k.statements)
 			continue

@@ -207,7 +207,7 @@ func prefetchStep(k *Kernel, n *Nest, step Step) error {
 // Plan returns the steps that lead to the schedule.
 func (s *Schedule) Plan() Plan {
 	plan := slices.Clone(s.rewrites)
-	for _, k := range s.ordered() {
+	for _, k := range s.Kernels() {
 		plan = append(plan, k.steps()...)
 	}
 	return plan

@@ -54,7 +54,7 @@ type Load struct {
 // Loads returns the load of each kernel that a call runs, in order.
 func (s *Schedule) Loads() []Load {
 	var loads []Load
-	for _, k := range s.ordered() {
+	for _, k := range s.Kernels() {
 		switch {
 		case k.nodes[0].constant:
 		case k.Parts() > 1: // its parts are joined by a kernel of their own

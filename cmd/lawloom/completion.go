@@ -34,5 +34,6 @@ func (cmd *completionCommand) Run(c *console) error {
 func answerShell(parser *kong.Kong) {
 	kongplete.Complete(parser,
 		kongplete.WithPredictor("isa", complete.PredictSet("avx2", "avx512")),
+		kongplete.WithPredictor("policy", complete.PredictOr(complete.PredictSet("learned", "analytic"), complete.PredictFiles("*.policy"))),
 		kongplete.WithPredictor("drift", complete.PredictSet("exact", "reorder")))
 }

@@ -21,7 +21,7 @@ type sharedFlags struct {
 	Memory  string   `placeholder:"SIZE" group:"Compiling" help:"The most workspace to use, such as 8MiB."`
 	Threads int      `placeholder:"N" group:"Compiling" help:"The number of threads (default: one for each CPU)."`
 	ISA     ir.ISA   `name:"isa" placeholder:"ISA" predictor:"isa" group:"Compiling" help:"avx2 or avx512 (default: the widest that this machine runs)."`
-	Policy  string   `enum:"analytic" default:"analytic" placeholder:"NAME" group:"Compiling" help:"What chooses the plan: ${enum}."`
+	Policy  string   `placeholder:"POLICY" predictor:"policy" group:"Compiling" help:"What chooses the plan: learned, analytic, or a file that train wrote (default: learned)."`
 	Plan    string   `placeholder:"FILE" group:"Compiling" help:"Follow this plan, as --print plan writes it."`
 }
 
@@ -38,7 +38,7 @@ type dataFlags struct {
 func (f *sharedFlags) settings() work.Spec {
 	return work.Spec{
 		Part: f.Part, Entry: f.Entry, Laws: f.Laws, NoPrelude: f.NoPrelude,
-		Weights: f.Weights, Drift: f.Drift, Memory: f.Memory, Threads: f.Threads, ISA: f.ISA, Plan: f.Plan,
+		Weights: f.Weights, Drift: f.Drift, Memory: f.Memory, Threads: f.Threads, ISA: f.ISA, Policy: f.Policy, Plan: f.Plan,
 	}
 }
 

@@ -34,6 +34,9 @@ type commands struct {
 	Report     reportCommand     `cmd:"" help:"Write a page that shows the graph, its derivations, the plan and its speed."`
 	Build      buildCommand      `cmd:"" help:"Compile a function to an object file and a C header."`
 	Opt        optCommand        `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
+	Tune       tuneCommand       `cmd:"" help:"Search for a faster plan by measuring."`
+	Train      trainCommand      `cmd:"" help:"Learn a policy from measurements on this machine, or on workers."`
+	Env        envCommand        `cmd:"" help:"Serve an environment for reinforcement learning, as JSON lines over standard input and output."`
 	Try        tryCommand        `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
 	Agent      agentCommand      `cmd:"" help:"Let a language model search for a plan."`
 	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`

@@ -14,6 +14,11 @@ func (f *Func) Dense(a *ir.Array) Value {
 	return f.tensor(a.Type, a.Shape, `arith.constant dense<"0x%X"> :`, a.Data)
 }
 
+// Elided returns a constant tensor whose elements have been left out of the text.
+func (f *Func) Elided(t ir.DType, shape ...int) Value {
+	return f.tensor(t, shape, "arith.constant dense_resource<__elided__> :")
+}
+
 // Collapse joins that many dimensions into one, starting at dimension d.
 func (v Value) Collapse(d, count int) Value {
 	size := (&ir.Array{Shape: v.Shape[d : d+count]}).Len()

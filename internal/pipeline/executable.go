@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/lower"
@@ -20,6 +21,7 @@ type Executable struct {
 	// These are zero if the graph is interpreted.
 	Target   ir.Target
 	Budget   realize.Budget
+	Choice   *costpolicy.Choice // nil too if the plan was given
 	Schedule *realize.Schedule
 	code     *lower.Executable
 
@@ -52,7 +54,7 @@ func (b *build) compile() (*Executable, error) {
 	case err != nil:
 		return nil, err
 	default:
-		e.Target, e.Budget, e.Schedule, e.code = b.Target, b.space.Budget, b.schedule, code
+		e.Target, e.Budget, e.Choice, e.Schedule, e.code = b.Target, b.space.Budget, b.choice, b.schedule, code
 	}
 	return e, nil
 }

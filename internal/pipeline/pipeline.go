@@ -28,8 +28,9 @@ type Options struct {
 	Drift  properties.Contract
 	Memory int
 
-	Plan      *realize.Plan // nil to let the cost model choose
-	Interpret bool          // whether to generate no code
+	Policy    *costpolicy.Policy // nil for the default
+	Plan      *realize.Plan      // nil to let the policy choose
+	Interpret bool               // whether to generate no code
 }
 
 // A build holds what the stages so far have made.
@@ -37,6 +38,7 @@ type build struct {
 	Options
 	graph, normal *ir.Graph
 	space         *realize.Space
+	choice        *costpolicy.Choice // or nil, if the plan was given
 	schedule      *realize.Schedule
 	loops         *loop.Program
 }
@@ -50,7 +52,7 @@ type stage struct {
 var stages = []stage{
 	{"graph", nil, func(b *build) (string, error) { return b.graph.String(), nil }},
 	{"normal", (*build).simplify, func(b *build) (string, error) { return b.normal.String(), nil }},
-	{"plan", (*build).choose, func(b *build) (string, error) { return b.Plan.String() + b.schedule.Account(), nil }},
+	{"plan", (*build).choose, (*build).showPlan},
 	{"schedule", nil, func(b *build) (string, error) { return b.schedule.String(), nil }},
 	{"loops", (*build).emit, func(b *build) (string, error) { return b.loops.String(), nil }},
 	{"asm", nil, func(b *build) (string, error) { return lower.Listing(b.loops, b.Target) }},
@@ -109,14 +111,22 @@ func (b *build) choose() (err error) {
 		return err
 	}
 	if b.Plan == nil {
-		plan, err := costpolicy.Choose(b.space)
+		choice, err := b.Policy.Choose(b.space)
 		if err != nil {
 			return err
 		}
-		b.Plan = &plan
+		b.choice, b.Plan = &choice, &choice.Plan
 	}
 	b.schedule, err = b.space.Apply(*b.Plan)
 	return err
+}
+
+func (b *build) showPlan() (string, error) {
+	text := b.Plan.String()
+	if b.choice != nil {
+		text += b.choice.Account()
+	}
+	return text + b.schedule.Account(), nil
 }
 
 // budget takes from the policies what the options leave open. Where they give

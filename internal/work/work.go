@@ -37,6 +37,7 @@ type Spec struct {
 	Drift, Memory string
 	Threads       int
 	ISA           ir.ISA
+	Policy        string // learned, analytic or a path
 	Plan          string // a path
 
 	Weights, Inputs []string // paths
@@ -62,6 +63,9 @@ func (s Spec) Options() (o pipeline.Options, err error) {
 		return o, err
 	}
 	if o.Memory, err = parseMemory(s.Memory); err != nil {
+		return o, err
+	}
+	if o.Policy, err = readPolicy(s.Policy); err != nil {
 		return o, err
 	}
 	if o.Plan, err = readPlan(s.Plan); err != nil {

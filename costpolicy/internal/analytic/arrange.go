@@ -1,0 +1,197 @@
+package analytic
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/realize"
+)
+
+// contenders is how far behind the best an arrangement may be, before it is tiled, and still be tried.
+const contenders = 1.35
+
+// arrange chooses everything within a kernel. The lanes of its busiest nest
+// decide the layouts, and so most of the rest: each choice of those is carried
+// through, and the promising ones are tiled.
+func (p *planner) arrange(k *realize.Kernel) choice {
+	switch {
+	case p.asWritten && len(k.Nests) > 1:
+		return p.tile(joinNests(k))
+	case p.asWritten:
+		return choice{k, 0}
+	case k.Statements() != nil:
+		return p.arrangeNest(k)
+	}
+	k = joinNests(k)
+	key := p.signature(k)
+	if example, known := p.arranged[key]; known {
+		if like := example.on(k); like != nil {
+			return choice{like, example.cost}
+		}
+	}
+	var drafts []choice
+	for _, lane := range laneLoops(Busiest(k)) {
+		draft := p.draft(k.Clone(), lane)
+		drafts = append(drafts, choice{draft, p.issueCycles(draft)})
+	}
+	slices.SortStableFunc(drafts, func(a, b choice) int { return cmp.Compare(a.cost, b.cost) })
+	best := choice{k, math.Inf(1)}
+	for i, draft := range drafts {
+		if i < 3 && draft.cost <= contenders*drafts[0].cost {
+			best = cheaper(best, p.finish(draft.Kernel))
+		}
+	}
+	p.arranged[key] = timedArrangement{arrangementOf(k, best.Kernel), best.cost}
+	return best
+}
+
+func cheaper(a, b choice) choice {
+	if b.cost < a.cost {
+		return b
+	}
+	return a
+}
+
+// Busiest returns the nest that does the most work.
+func Busiest(k *realize.Kernel) *realize.Nest {
+	work := func(n *realize.Nest) float64 {
+		if n.IsFallback() {
+			return -1
+		}
+		total := 0.0
+		for _, w := range n.Work {
+			total += slots(w.Op, w.Type) * float64(w.Count) * product(n.Extents, w.Loops)
+		}
+		return total + product(n.Extents, allLoops(n))
+	}
+	return slices.MaxFunc(k.Nests, func(a, b *realize.Nest) int { return cmp.Compare(work(a), work(b)) })
+}
+
+// laneLoops returns the loops that may lie across a nest's lanes, the innermost
+// first, and -1 for none. If one fills a vector, those that nearly leave it empty are left out.
+func laneLoops(n *realize.Nest) []int {
+	var loops []int
+	longest := 0
+	for l := range slices.Backward(n.Extents) {
+		if shape := n.Shape; n.Extents[l] > 1 && !n.Selectors.Has(l) {
+			shape.Lane = l
+			if n.Allows(shape) == nil {
+				loops, longest = append(loops, l), max(longest, n.Extents[l])
+			}
+		}
+	}
+	if longest < n.MaxLanes {
+		return append(loops, -1)
+	}
+	return slices.DeleteFunc(loops, func(l int) bool { return 4*n.Extents[l] < n.MaxLanes })
+}
+
+// draft gives each nest of an untiled kernel its lanes, packing and register tile.
+func (p *planner) draft(k *realize.Kernel, lane int) *realize.Kernel {
+	main := Busiest(k)
+	class, reached := -1, false
+	if lane >= 0 {
+		class = main.Classes[lane]
+	}
+	for _, n := range slices.Clone(k.Nests) {
+		options := laneLoops(n)
+		if l := slices.Index(n.Classes, class); n == main {
+			options, reached = []int{lane}, true
+		} else if !reached && l >= 0 && !n.Reductions.Has(l) && slices.Contains(options, l) {
+			options = []int{l} // it feeds the busiest nest, and lays its tile out for that
+		}
+		p.shape(k, n, options)
+	}
+	return k
+}
+
+// shape gives a nest the best of some lanes, and packs what those would have to gather.
+func (p *planner) shape(k *realize.Kernel, n *realize.Nest, lanes []int) {
+	best, least := n.Shape, math.Inf(1)
+	for _, lane := range lanes {
+		e := p.estimator(k, n, lane)
+		packing := e.assumePacked()
+		if shape, cycles := e.bestShape(); cycles+packing < least {
+			best, least = shape, cycles+packing
+		}
+	}
+	if k.Reshape(n, best) != nil {
+		return
+	}
+	for _, t := range p.estimator(k, n, best.Lane).wantsPacked() {
+		p.pack(k, n, operandOf(k, t))
+	}
+}
+
+// pack packs an operand, if that is legal, and shapes the nest that copies it.
+func (p *planner) pack(k *realize.Kernel, n *realize.Nest, operand int) bool {
+	count := len(k.Nests)
+	if k.Pack(n, operand) != nil {
+		return false
+	}
+	if len(k.Nests) > count {
+		copier := k.Nests[slices.Index(k.Nests, n)-1]
+		p.shape(k, copier, laneLoops(copier))
+	}
+	return true
+}
+
+// finish tiles a drafted kernel, and tries what only tiles make worthwhile:
+// packing for the cache's sake, and a stream.
+func (p *planner) finish(k *realize.Kernel) choice {
+	best := p.tile(k.Clone())
+	main := slices.Index(k.Nests, Busiest(k))
+	for _, operand := range p.estimator(k, k.Nests[main], k.Nests[main].Lane).mightPack() {
+		trial := k.Clone()
+		if p.pack(trial, trial.Nests[main], operand) {
+			if packed := p.tile(trial.Clone()); packed.cost < best.cost {
+				best, k = packed, trial
+				break
+			}
+		}
+	}
+	if k.Streamed() == nil {
+		for i, n := range k.Nests {
+			if loop := longestReduction(n); loop >= 0 && (n == Busiest(k) || n == k.Root()) {
+				if trial := k.Clone(); trial.Stream(trial.Nests[i], loop, shortestStream) == nil {
+					best = cheaper(best, p.tile(trial))
+				}
+			}
+		}
+	}
+	return cheaper(best, p.refit(best.Clone()))
+}
+
+// shortestStream is the length below which a reduction is not worth cutting into blocks.
+const shortestStream = 256
+
+func longestReduction(n *realize.Nest) int {
+	longest := -1
+	for l := range n.Reductions.All {
+		if n.Extents[l] > 2*shortestStream && (longest < 0 || n.Extents[l] > n.Extents[longest]) {
+			longest = l
+		}
+	}
+	return longest
+}
+
+// refit chooses each nest's register tile and loop order again, now that its ranges are known.
+func (p *planner) refit(k *realize.Kernel) choice {
+	best := p.cycles(k)
+	for _, n := range k.Nests {
+		shape, _ := p.estimator(k, n, n.Lane).bestShape()
+		for _, order := range orders(n, n.Lane) {
+			old := n.Shape
+			if shape.Order = order; k.Reshape(n, shape) != nil {
+				continue
+			}
+			if cost := p.cycles(k); cost <= best {
+				best = cost
+			} else {
+				_ = k.Reshape(n, old) // it was legal a moment ago
+			}
+		}
+	}
+	return choice{k, best}
+}

@@ -1,0 +1,118 @@
+// Package analytic chooses a plan by a model of the machine, and measures nothing.
+//
+// The search goes phase by phase: which laws to apply, what to store, which
+// stages to fuse, and for each kernel its lanes, register tiles, packing and
+// cache tiles. [Planner.Schedule] does all that. [Planner.Outline] also lists the
+// decisions that it came to, and lets a caller answer them otherwise; an
+// [Arrangement] is the choices within one kernel, for a caller to change.
+package analytic
+
+import (
+	"sync"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A Planner plans one space, and remembers what it has found. It is not safe for concurrent use.
+type Planner struct {
+	*planner
+	Space    *realize.Space
+	rewrites func() []realize.Step
+}
+
+// New returns the planner of a space.
+func New(space *realize.Space) *Planner {
+	_, bytes := space.Start().Work()
+	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}}, cheap: cheapWork, lanes: map[string]int{}, gains: map[string]float64{}}
+	for _, wish := range space.Budget.Prefer {
+		switch wish {
+		case properties.PreferMemory:
+			base.price = frugal
+		case properties.PreferRecompute:
+			base.cheap = largestInlined
+		case properties.PreferStore:
+			base.cheap = 0
+		case properties.PreferLatency:
+		}
+	}
+	p := base.under(base.tariff)
+	return &Planner{p, space, sync.OnceValue(func() []realize.Step { return p.chooseRewrites(space) })}
+}
+
+// ProgramBytes returns the size of the arguments, constants and results.
+func (p *Planner) ProgramBytes() float64 { return p.programBytes }
+
+// Schedule returns the one that the model expects to be fastest within the budgets.
+func (p *Planner) Schedule() (*realize.Schedule, error) {
+	s, _, err := p.plan(p.Space, p.rewrites())
+	if err == nil && p.exceedsMemory(s) {
+		return p.fit(p.Space, p.rewrites(), s.Workspace())
+	}
+	return s, err
+}
+
+func (p *Planner) exceedsMemory(s *realize.Schedule) bool {
+	return p.Space.Budget.Memory > 0 && s.Workspace() > p.Space.Budget.Memory
+}
+
+type planner struct {
+	model
+	cheap float64 // the most issue slots of a value that each of its readers computes for itself
+
+	// What has been found for each signature.
+	arranged map[string]timedArrangement
+	lanes    map[string]int
+
+	gains map[string]float64 // the speed-up of each rewrite that has been costed, by its step
+
+	inquiry
+}
+
+// plan takes some rewrites, and chooses the rest. It returns the schedule and its cost.
+func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, float64, error) {
+	s, err := p.store(space, rewrites)
+	if err != nil {
+		return nil, 0, err
+	}
+	cost, err := p.formKernels(s)
+	return s, cost, err
+}
+
+// store takes some rewrites, and chooses what is stored and how.
+func (p *planner) store(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, error) {
+	s := space.Start()
+	for _, step := range rewrites {
+		if err := s.Do(step); err != nil {
+			return nil, err
+		}
+	}
+	p.chooseStorage(s)
+	if !p.asWritten {
+		p.chooseLayouts(s)
+	}
+	return s, nil
+}
+
+// points returns the size of a stage's domain.
+func points(s *ir.Stage) float64 {
+	n := 1.0
+	for l := range s.Loops {
+		n *= float64(s.Length(l))
+	}
+	return n
+}
+
+// elements returns the size of a tensor.
+func elements(t *ir.Tensor) float64 {
+	n := 1.0
+	for _, size := range t.Shape {
+		n *= float64(size.Nominal())
+	}
+	return n
+}
+
+func bytesOf(t *ir.Tensor) float64 { return elements(t) * float64(t.Type.Size()) }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,0 +1,193 @@
+package analytic
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A choice is a kernel and its cost.
+type choice struct {
+	*realize.Kernel
+	cost float64
+}
+
+// mostNests bounds a kernel, and so the time that its search takes.
+const mostNests = 40
+
+// A grouping is the search for the kernels of one schedule.
+type grouping struct {
+	*planner
+	schedule *realize.Schedule
+	seeds    map[*realize.Node]choice
+}
+
+// formKernels groups the stages, consumers first: each kernel grows from the
+// last stage that has none. It returns the time of a call.
+func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
+	g := &grouping{p, s, map[*realize.Node]choice{}}
+	nodes, total := s.Nodes(), 0.0
+	for i, root := range slices.Backward(nodes) {
+		if root.IsPlaced() {
+			continue
+		}
+		best, err := g.grow(root, nodes[:i])
+		if err != nil {
+			return 0, err
+		}
+		if cost := p.commit(s, best); !root.IsConstant() {
+			total += cost
+		}
+	}
+	return total, nil
+}
+
+// commit takes a kernel's last steps, makes it part of the schedule, and returns its cost.
+func (p *planner) commit(s *realize.Schedule, c choice) float64 {
+	if p.bare != nil {
+		if k, err := s.Group(c.Nodes()...); err == nil {
+			p.bare[c.Kernel] = joinNests(k)
+		}
+	}
+	if !p.asWritten {
+		_ = c.Skip() // refused where no block is masked
+		p.addHints(c.Kernel)
+	}
+	s.Commit(c.Kernel)
+	return c.cost * (1 - c.MaskedShare())
+}
+
+// grow takes producers into the kernel of a root for as long as that lowers the
+// cost. Where memory has a price, it then goes back to the best place to stop:
+// what it leaves out the next kernel can fuse, but its own inputs must be stored.
+func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, error) {
+	grown, err := g.start(root)
+	if err != nil {
+		return grown, err
+	}
+	best, least, absorbed := grown, grown.cost+g.charge(grown.Kernel, realize.Input), 0.0
+	var tried []*realize.Node
+	for _, n := range slices.Backward(earlier) {
+		if n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(grown.Nodes(), n) || !mayFuse(g.schedule, n, grown.Nodes()) {
+			continue
+		}
+		own, err := g.start(n)
+		if err != nil {
+			return grown, err
+		}
+		if !n.IsOrdinary() {
+			tried = own.Nodes() // the other nodes of a rewrite would give the same kernel
+		}
+		if fused, pays := g.join(root, n, own, grown); fused.Kernel != nil {
+			grown, absorbed = fused, absorbed+own.cost-g.charge(own.Kernel, realize.Output)
+			if regret := grown.cost - absorbed + g.charge(grown.Kernel, realize.Input); regret <= least || !pays {
+				best, least = grown, regret
+			}
+		}
+	}
+	return best, nil
+}
+
+// join returns one kernel of a producer's and a consumer's, if they are to be fused, and whether that pays.
+func (g *grouping) join(root, n *realize.Node, own, grown choice) (fused choice, pays bool) {
+	fuse := func(int) bool {
+		if fused.Kernel == nil {
+			if k, err := g.schedule.Group(slices.Concat(own.Nodes(), grown.Nodes())...); err == nil {
+				fused = g.arrange(k)
+			}
+		}
+		return fused.Kernel != nil
+	}
+	d := Decision{Question: Question{Fuse, n.Name, root.Name}, Stage: n.Stage}
+	if !g.asWritten && g.couldGain(own, grown) && fuse(1) {
+		pays, d.Gain = fused.cost < grown.cost+own.cost, (grown.cost+own.cost)/fused.cost
+	}
+	if d.Answer = bit(pays); !g.decide(d, fuse) {
+		return choice{}, false
+	}
+	return fused, pays
+}
+
+// start returns the seed of a node, which is found once unless a part of it has gone to another kernel.
+func (g *grouping) start(n *realize.Node) (choice, error) {
+	c, known := g.seeds[n]
+	if known && !slices.ContainsFunc(c.Nodes(), (*realize.Node).IsPlaced) {
+		return c, nil
+	}
+	c, err := g.seed(g.schedule, n)
+	g.seeds[n] = c
+	return c, err
+}
+
+// seed returns the smallest kernel of a node that is worth costing: an epilogue is with its fold.
+func (p *planner) seed(s *realize.Schedule, n *realize.Node) (choice, error) {
+	if fold := foldBefore(s, n); fold != nil && !fold.IsPlaced() && !p.asWritten {
+		if k, err := s.Group(fold, n); err == nil && len(joinNests(k).Nests) == 1 {
+			return p.arrange(k), nil
+		}
+	}
+	k, err := s.Group(n)
+	if err != nil {
+		return choice{}, err
+	}
+	return p.arrange(k), nil
+}
+
+// mayFuse reports whether a node feeds a group, and no stage that is still to be placed.
+func mayFuse(s *realize.Schedule, n *realize.Node, group []*realize.Node) bool {
+	feeds := false
+	for _, r := range s.Readers(n) {
+		inside := slices.Contains(group, r)
+		if !inside && !r.IsPlaced() && (n.IsOrdinary() || r.IsOrdinary()) {
+			return false
+		}
+		feeds = feeds || inside
+	}
+	return feeds && len(group) < mostNests && n.IsConstant() == group[0].IsConstant()
+}
+
+// couldGain reports whether fusing two kernels could save enough to show. At
+// best it saves a launch, and the traffic of whatever both of them touch.
+func (p *planner) couldGain(producer, consumer choice) bool {
+	saving := float64(parallelLaunch)
+	for _, o := range producer.Operands {
+		if o.Home != realize.Private && slices.ContainsFunc(consumer.Operands, func(other realize.Operand) bool { return other.Tensor == o.Tensor }) {
+			saving += 3*bytesOf(o.Tensor)*p.firstCycles(&o)/float64(p.Threads) + p.toStore(o.Tensor)
+		}
+	}
+	return saving > worthwhile*(producer.cost+consumer.cost)
+}
+
+// joinNests returns the kernel with each stage in the loops of an earlier one
+// wherever that is legal and costs neither of them its lanes.
+func joinNests(k *realize.Kernel) *realize.Kernel {
+	for later := 1; later < len(k.Nests); later++ {
+		for earlier := later - 1; earlier >= 0; earlier-- {
+			a, b := k.Nests[earlier], k.Nests[later]
+			if !shareOperand(a, b) {
+				continue
+			}
+			trial := k.Clone()
+			if trial.Join(trial.Nests[earlier], trial.Nests[later]) != nil {
+				continue
+			}
+			joined := trial.Nests[slices.IndexFunc(trial.Nests, func(n *realize.Nest) bool { return n.Name == a.Name })]
+			busier := slices.MaxFunc([]*realize.Nest{a, b}, func(x, y *realize.Nest) int { return len(x.Extents) - len(y.Extents) })
+			if joined.MaxLanes >= busier.MaxLanes && vectorLoops(joined) >= vectorLoops(busier) {
+				k, later = trial, later-1
+				break
+			}
+		}
+	}
+	return k
+}
+
+func vectorLoops(n *realize.Nest) int {
+	return len(slices.DeleteFunc(laneLoops(n), func(l int) bool { return l < 0 }))
+}
+
+func shareOperand(a, b *realize.Nest) bool {
+	return slices.ContainsFunc(a.Accesses, func(x realize.Access) bool {
+		return slices.ContainsFunc(b.Accesses, func(y realize.Access) bool { return x.Operand == y.Operand })
+	})
+}

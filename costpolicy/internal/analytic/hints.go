@@ -1,0 +1,86 @@
+package analytic
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/realize"
+)
+
+// addHints takes the steps that change only how fast memory answers. They are
+// chosen by rule, once a kernel is settled, and one that is refused is left out.
+func (p *planner) addHints(k *realize.Kernel) {
+	main, inUse := Busiest(k), 0.0
+	for _, o := range k.Operands {
+		if o.Home != realize.Private {
+			inUse += bytesOf(o.Tensor)
+		}
+	}
+	if max(inUse, p.programBytes) <= float64(p.L2) {
+		return
+	}
+	busy := p.estimator(k, main, main.Lane).cycles(main.Shape)
+	room := float64(k.PrivateBytes())
+	for operand, o := range k.Operands {
+		n, a := firstAccess(k, operand)
+		if o.Home == realize.Private || a == nil || a.Index == nil {
+			continue
+		}
+		if p.bypasses(k, n, a) && k.Bypass(n) == nil {
+			continue
+		}
+		sharing := sharers(k, n, a)
+		if sharing == 0 || k.Tasks() == 1 && k.Block == 0 {
+			continue // there is no next tile to fetch
+		}
+		if k.Tasks() > p.Threads && bytesOf(o.Tensor) < float64(p.L3)/4 && !movesWithTiles(n, a) {
+			continue // every tile reads it all, so it stays in the caches
+		}
+		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy*float64(sharing)
+		if main.PerBlock() && !n.PerBlock() {
+			available *= float64(k.Pieces(realize.StreamAxis))
+		}
+		// It pays where there is arithmetic to hide behind, and room for two tiles.
+		if room += 2 * bytes; bytes > cacheLine && available > bytes*thirdLevel && room <= float64(p.L2) {
+			_ = k.Prefetch(main, operand)
+		}
+	}
+}
+
+// bypasses reports whether a write should go past the caches: it is of whole
+// lines, written once, of a tensor that would have left the caches before it is read.
+func (m *model) bypasses(k *realize.Kernel, n *realize.Nest, a *realize.Access) bool {
+	o := &k.Operands[a.Operand]
+	return a.Write && o.Home == realize.Output && bytesOf(o.Tensor) > float64(m.L3)/2 && !n.PerBlock() &&
+		n.Lane >= 0 && a.Loops.Has(n.Lane) && m.estimator(k, n, n.Lane).patternOf(*a) == Contiguous
+}
+
+func movesWithTiles(n *realize.Nest, a *realize.Access) bool {
+	return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] != realize.NoAxis && n.Axes[l] != realize.StreamAxis })
+}
+
+func firstAccess(k *realize.Kernel, operand int) (*realize.Nest, *realize.Access) {
+	for _, n := range k.Nests {
+		if i := slices.IndexFunc(n.Accesses, func(a realize.Access) bool { return a.Operand == operand }); i >= 0 && !n.IsFallback() {
+			return n, &n.Accesses[i]
+		}
+	}
+	return nil, nil
+}
+
+// sharers returns how many tiles or blocks in a row touch the same memory by an access, or 0 if all do.
+func sharers(k *realize.Kernel, n *realize.Nest, a *realize.Access) int {
+	moves := func(axis int) bool {
+		return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] == axis })
+	}
+	if moves(realize.StreamAxis) {
+		return 1
+	}
+	count := 1
+	for i := range slices.Backward(k.Grid) {
+		if moves(i) {
+			return count
+		}
+		count *= k.Pieces(i)
+	}
+	return 0
+}

@@ -1,0 +1,274 @@
+package analytic
+
+// The core model: how many cycles a nest takes when all its data are in the
+// first cache. It counts what the code generator will write. A value is
+// computed once for each vector of the loops that it uses, and again for each
+// step of the other loops that lie outside those. The slowest of the vector
+// units, the load units, the decoder and a fold's own latency sets the pace.
+// The figures are those that recent x86 cores roughly share.
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+const (
+	vectorUnits = 2
+	loadUnits   = 2
+	decodeWidth = 5
+	latency     = 4.5 // of an operation, with some slack for the scheduler
+	cacheWays   = 8
+	loopEntry   = 3  // cycles to set up an inner loop
+	nestEntry   = 25 // and a nest
+	// window is about how many operations the core looks ahead. Register tiles
+	// that are shorter overlap, and hide each other's latency.
+	window = 150
+)
+
+// slots returns how many issue slots of a vector unit an operation takes.
+func slots(op ir.Op, t ir.DType) float64 {
+	switch {
+	case op == ir.OpNot || op == ir.OpBitcast:
+		return 0
+	case op == ir.OpDiv && t.IsFloat(), op == ir.OpSqrt:
+		return 10
+	case op == ir.OpDiv, op == ir.OpDivU:
+		return 60
+	case op >= ir.OpMax && op <= ir.OpMinNum && t.IsFloat():
+		return 3
+	case op.IsComposite():
+		return 15
+	}
+	return 1
+}
+
+// formulaSlots is about how many issue slots a dot product takes where it is no single instruction.
+var formulaSlots = map[ir.Op]float64{ir.OpDotI16: 2, ir.OpDotBF16: 20}
+
+// slotsOnTarget is [slots], for the instructions that the target has.
+func (m *model) slotsOnTarget(op ir.Op, t ir.DType) float64 {
+	if op.IsDot() && !m.HasDot(op) {
+		return formulaSlots[op]
+	}
+	return slots(op, t)
+}
+
+// A Pattern is how the lanes of an access lie in memory.
+type Pattern int
+
+// The patterns.
+const (
+	Uniform    Pattern = iota // all on one element
+	Contiguous                // side by side
+	Straddling                // side by side, but mostly across two cache lines
+	Near                      // every other one, or backwards
+	Far
+)
+
+// An estimator costs shapes of one nest that have the same lanes.
+type estimator struct {
+	*model
+	kernel   *realize.Kernel
+	nest     *realize.Nest
+	lane     int
+	lanes    int
+	patterns []Pattern // of each access
+	work     []workSet
+	// aliased are the loops along which an operand of the reductions steps by
+	// whole pages, so that its copies compete for one set of the first cache.
+	aliased ir.LoopSet
+
+	// These are of the shape that was costed last.
+	vectors, steps []float64 // of each loop
+	counts         Counts
+}
+
+// Counts are what one run of a nest issues.
+type Counts struct {
+	Arithmetic, Loads, Stores float64
+	Afterwards                float64 // the stores of a fold's results
+	Waiting                   float64 // the cycles of a fold's own latency
+	Iterations, Entries       float64 // of the innermost loop's body, and into any loop
+	Tiles                     float64 // how many register tiles
+}
+
+// A workSet is the arithmetic that varies with one set of loops.
+type workSet struct {
+	loops ir.LoopSet
+	slots float64
+}
+
+func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimator {
+	e := &estimator{model: m, kernel: k, nest: n, lane: lane, lanes: n.Lanes(lane), patterns: make([]Pattern, len(n.Accesses))}
+	e.vectors, e.steps = make([]float64, len(n.Extents)), make([]float64, len(n.Extents))
+	for i, a := range n.Accesses {
+		e.patterns[i] = e.patternOf(a)
+		if o := &k.Operands[a.Operand]; o.Home <= realize.Output && !a.Write && a.Loops&n.Reductions != 0 && len(a.Index) > 0 {
+			pitch := o.Tensor.Type.Size() * o.Tensor.Shape[o.Inner].Nominal()
+			for d, index := range slices.Backward(a.Index) {
+				if d != o.Inner && pitch%page == 0 {
+					e.aliased |= ir.LoopsOf(index) &^ n.Reductions
+				}
+				if d != o.Inner {
+					pitch *= o.Tensor.Shape[d].Nominal()
+				}
+			}
+		}
+	}
+	for _, w := range n.Work {
+		i := slices.IndexFunc(e.work, func(set workSet) bool { return set.loops == w.Loops })
+		if i < 0 {
+			i, e.work = len(e.work), append(e.work, workSet{loops: w.Loops})
+		}
+		e.work[i].slots += m.slotsOnTarget(w.Op, w.Type) * float64(w.Count)
+	}
+	return e
+}
+
+func (e *estimator) patternOf(a realize.Access) Pattern {
+	o := e.kernel.Operands[a.Operand]
+	switch {
+	case e.lane < 0 || !a.Loops.Has(e.lane):
+		return Uniform
+	case a.Index == nil:
+		return Far
+	case o.Home == realize.Private && !e.nest.IsCopy() && slices.ContainsFunc(e.nest.Accesses, func(w realize.Access) bool { return w.Write && w.Operand == a.Operand }):
+		return Contiguous // a tile is laid out for its writer
+	}
+	for d, index := range a.Index {
+		if stride, _ := index.Stride(e.lane); stride != 0 && d != o.Inner {
+			return Far
+		}
+	}
+	index := a.Index[o.Inner]
+	switch stride, _ := index.Stride(e.lane); {
+	case stride == 1 && (len(index.Terms) > 1 || index.Const%e.lanes != 0 || len(a.Index) > 1 && o.Home <= realize.Output && o.Tensor.Shape[o.Inner].Nominal()%e.lanes != 0):
+		return Straddling
+	case stride == 1:
+		return Contiguous
+	case !a.Write && (stride == 2 || stride == -1):
+		return Near
+	}
+	return Far
+}
+
+// times returns how often something that varies with a set of loops is computed.
+func (e *estimator) times(order []int, loops ir.LoopSet) float64 {
+	n := 1.0
+	for _, l := range order {
+		switch {
+		case loops == 0:
+			return n
+		case loops.Has(l):
+			n, loops = n*e.vectors[l], loops&^(1<<l)
+		default:
+			n *= e.steps[l]
+		}
+	}
+	return n
+}
+
+// cycles returns the time of one run of the nest in a shape.
+func (e *estimator) cycles(shape realize.Shape) float64 {
+	n := e.nest
+	iterations, tiles, entries, sequence := 1.0, 1.0, 0.0, 1.0
+	for _, l := range shape.Order {
+		vectors := n.Tile[l]
+		if l == e.lane {
+			vectors = ceilDiv(vectors, e.lanes)
+		}
+		e.vectors[l], e.steps[l] = float64(vectors), float64(ceilDiv(vectors, shape.Unroll[l]))
+		if e.steps[l] > 1 {
+			entries += iterations
+		}
+		if iterations *= e.steps[l]; !n.Reductions.Has(l) {
+			tiles = iterations
+		} else if l == e.lane {
+			sequence *= e.steps[l]
+		} else {
+			sequence *= e.vectors[l]
+		}
+	}
+	var arithmetic, loads, stores, afterwards float64
+	for _, set := range e.work {
+		arithmetic += set.slots * e.times(shape.Order, set.loops)
+	}
+	for i, a := range n.Accesses {
+		moves, shuffles := e.accessCost(a, e.patterns[i], shape)
+		count := e.times(shape.Order, a.Loops)
+		switch arithmetic += shuffles * count; {
+		case !a.Write:
+			loads += moves * count
+		case n.Folds > 0 && a.Loops&n.Reductions == 0:
+			afterwards += moves * count // a fold's results leave in a burst, which little overlaps
+		default:
+			stores += moves * count
+		}
+	}
+	if e.lane >= 0 && n.Reductions.Has(e.lane) {
+		merges := shape.Unroll[e.lane] + 2*bits.Len(uint(e.lanes))
+		arithmetic += float64(n.Folds*merges) * e.times(shape.Order, allLoops(n)&^n.Reductions)
+	}
+	all := arithmetic + loads + stores + 3*iterations
+	waiting := tiles * sequence * float64(n.Chain) * latency * min(1, 0.25+all/max(tiles, 1)/window)
+	e.counts = Counts{arithmetic, loads, stores, afterwards, waiting, iterations, entries, tiles}
+	busy := max(arithmetic/vectorUnits, loads/loadUnits, stores, all/decodeWidth, waiting)
+	for l := range e.aliased.All {
+		if l != e.lane && shape.Unroll[l] > cacheWays {
+			busy *= 1.3
+		}
+	}
+	// Units that are all nearly full get in each other's way.
+	return busy + afterwards/2 + 0.06*loads + 0.1*iterations + loopEntry*entries + 4*tiles*float64(min(n.Folds, 1)) + nestEntry
+}
+
+// accessCost returns the loads or stores, and the shuffles, for one vector of an access.
+func (e *estimator) accessCost(a realize.Access, p Pattern, shape realize.Shape) (moves, shuffles float64) {
+	if a.Guarded {
+		shuffles = 1
+	}
+	switch lanes := float64(e.lanes); p {
+	case Uniform, Contiguous:
+		return 1, shuffles
+	case Straddling:
+		return 1 + lanes/16, shuffles
+	case Near:
+		return 3, shuffles + 1
+	default:
+		if l := e.transposedAlong(a); l >= 0 && min(shape.Unroll[l], e.nest.Tile[l]) >= 3 {
+			copies := float64(min(shape.Unroll[l], e.nest.Tile[l]))
+			rows := lanes * math.Ceil(copies/lanes) / copies
+			return 2 * rows, math.Log2(lanes) + rows
+		}
+		return 4 * lanes, lanes
+	}
+}
+
+// transposedAlong returns a loop along which a far access is contiguous, so
+// that unrolling it lets the access be transposed in registers, or -1.
+func (e *estimator) transposedAlong(a realize.Access) int {
+	o := e.kernel.Operands[a.Operand]
+	if len(a.Index) == 0 || a.Guarded || o.Tensor.Type == ir.I1 {
+		return -1
+	}
+	for _, t := range a.Index[o.Inner].Terms {
+		if t.Kind == ir.TermVar && t.Coef == 1 && t.ID != e.lane && (!a.Write || !e.nest.Reductions.Has(t.ID)) {
+			return t.ID
+		}
+	}
+	return -1
+}
+
+func allLoops(n *realize.Nest) ir.LoopSet { return 1<<len(n.Extents) - 1 }
+
+func product(extents []int, loops ir.LoopSet) float64 {
+	n := 1.0
+	for l := range loops.All {
+		n *= float64(extents[l])
+	}
+	return n
+}

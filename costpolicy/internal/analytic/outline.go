@@ -1,0 +1,131 @@
+package analytic
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A Topic is a kind of decision about a whole graph.
+type Topic int
+
+// The topics, in the order in which they come up.
+const (
+	Law    Topic = iota // whether to take a rewrite
+	Inline              // whether to compute a map where it is read
+	Split               // into how many pieces to cut a fold
+	Fuse                // whether to take a producer into a consumer's kernel
+	Topics
+)
+
+// A Question is one such decision.
+type Question struct {
+	Topic Topic
+	Name  string // of the stage
+	With  string // the consumer, or the step of a law
+}
+
+// A Decision is a question and what became of it.
+type Decision struct {
+	Question
+	Stage  *ir.Stage
+	Answer int     // 0 for no; and for yes 1, or a number of pieces
+	Gain   float64 // the speed-up that the model expects of yes, or 0 if it did not ask
+}
+
+// An inquiry is a caller's part in a planner's work. Its zero value is none.
+type inquiry struct {
+	asWritten bool // whether to take no step unasked
+	answers   map[Question]int
+	decisions *[]Decision
+	bare      map[*realize.Kernel]*realize.Kernel // of each committed kernel
+}
+
+// decide acts on an answer, which is the caller's if it gave one, and reports whether that changed anything.
+func (q inquiry) decide(d Decision, take func(answer int) bool) bool {
+	if answer, given := q.answers[d.Question]; given || q.asWritten {
+		d.Answer = answer
+	}
+	if d.Answer != 0 && !take(d.Answer) {
+		d.Answer = 0
+	}
+	if q.decisions != nil {
+		*q.decisions = append(*q.decisions, d)
+	}
+	return d.Answer != 0
+}
+
+// An Outline is a schedule, and the decisions that led to it.
+type Outline struct {
+	Schedule  *realize.Schedule
+	Decisions []Decision
+	// Kernels are those that a call runs and that have loops to arrange, consumers first.
+	Kernels []Kernel
+}
+
+// A Kernel is one of an outline's, before and after it was arranged.
+type Kernel struct {
+	Bare *realize.Kernel
+	Arrangement
+}
+
+// Outline plans with some answers given. The others are the model's, or with
+// asWritten they are no, and kernels are then left plain. If the model's own
+// plan has to be fitted to the memory budget, no decision is left open.
+func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, error) {
+	o, q := &Outline{}, *p.planner
+	q.inquiry = inquiry{asWritten, answers, &o.Decisions, map[*realize.Kernel]*realize.Kernel{}}
+	var own []realize.Step
+	if !asWritten {
+		own = p.rewrites()
+	}
+	s, _, err := q.plan(p.Space, q.decideRewrites(p.Space, own))
+	if err == nil && !asWritten && len(answers) == 0 && p.exceedsMemory(s) {
+		o.Decisions, q.decisions = nil, nil
+		s, err = q.fit(p.Space, own, s.Workspace())
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.Schedule = s
+	for _, k := range slices.Backward(s.Kernels()) {
+		if bare := q.bare[k]; bare != nil && IsArrangeable(k) {
+			a := arrangementOf(bare, k)
+			a.Hints = !asWritten
+			o.Kernels = append(o.Kernels, Kernel{bare, a})
+		}
+	}
+	return o, nil
+}
+
+// IsArrangeable reports whether a call runs a kernel, and its loops are those of regular stages.
+func IsArrangeable(k *realize.Kernel) bool {
+	first := k.Nodes()[0]
+	return !first.IsConstant() && first.Stage.IsRegular()
+}
+
+// decideRewrites returns the rewrites that the caller asks for, and those of the model's that they leave possible.
+func (p *planner) decideRewrites(space *realize.Space, own []realize.Step) (steps []realize.Step) {
+	question := func(step realize.Step) Question { return Question{Law, step.Names[0], step.String()} }
+	all, trial, taken := space.Rewrites(), space.Start(), map[Question]int{}
+	take := func(step realize.Step) {
+		if trial.Do(step) == nil {
+			steps, taken[question(step)] = append(steps, step), 1
+		}
+	}
+	for _, r := range all {
+		if p.answers[question(r.Step)] != 0 {
+			take(r.Step)
+		}
+	}
+	for _, step := range own {
+		if _, given := p.answers[question(step)]; !given {
+			take(step)
+		}
+	}
+	for _, r := range all {
+		*p.decisions = append(*p.decisions, Decision{question(r.Step), r.Stages[0], taken[question(r.Step)], p.gains[r.Step.String()]})
+	}
+	return steps
+}

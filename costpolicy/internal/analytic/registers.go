@@ -1,0 +1,291 @@
+package analytic
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// largestBody bounds the operations of an innermost loop, so that it runs from the decoded-instruction cache.
+const largestBody = 700
+
+// bestShape returns the fastest register tile of the nest, and its cycles.
+func (e *estimator) bestShape() (realize.Shape, float64) {
+	key := e.signature()
+	found, known := e.shapes[key]
+	if !known || e.nest.Allows(found.Shape) != nil {
+		found.Shape, found.cycles = e.searchShapes()
+		e.shapes[key] = found
+	}
+	return found.Shape, found.cycles
+}
+
+type timedShape struct {
+	realize.Shape
+	cycles float64
+}
+
+// searchShapes tries the register tiles of the nest: some vectors along the
+// lanes, some copies of one other loop, and short reductions unrolled whole.
+func (e *estimator) searchShapes() (realize.Shape, float64) {
+	n := e.nest
+	shape := realize.Shape{Lane: e.lane, Order: orders(n, e.lane)[0], Unroll: slices.Repeat([]int{1}, len(n.Extents))}
+	if n.Allows(shape) != nil {
+		shape.Order = n.Order
+	}
+	for l := range n.Selectors.All {
+		if shape.Unroll[l] = n.Extents[l]; n.Allows(shape) != nil {
+			shape.Unroll[l] = 1
+		}
+	}
+	best, least := slices.Clone(shape.Unroll), e.cycles(shape)
+	if n.Selectors != 0 {
+		return shape, least // that is a register tile already
+	}
+	try := func() bool {
+		if !e.fits(shape) {
+			return false
+		}
+		cycles := e.cycles(shape)
+		if cycles >= least {
+			return true
+		}
+		// Among tiles that are as fast, the smaller code is the better.
+		if cycles *= 1 + 2e-5*e.bodySize(shape) + e.extraStreams(shape); cycles < least && n.Allows(shape) == nil {
+			best, least = slices.Clone(shape.Unroll), cycles
+		}
+		return true
+	}
+	for _, vectors := range e.vectorsToTry() {
+		if e.lane >= 0 {
+			shape.Unroll[e.lane] = vectors
+		}
+		if vectors > 1 && (e.lane < 0 || vectors > ceilDiv(n.Tile[e.lane], e.lanes)) || !try() {
+			break
+		}
+		for l, extent := range slices.Backward(n.Tile) {
+			if l == e.lane || n.IsFallback() && n.Reductions.Has(l) {
+				continue
+			}
+			for _, copies := range e.copiesToTry(l, extent) {
+				if shape.Unroll[l] = copies; !try() {
+					break
+				}
+			}
+			shape.Unroll[l] = 1
+		}
+	}
+	// The innermost reductions are unrolled on top of that.
+	for _, l := range slices.Backward(shape.Order) {
+		if !n.Reductions.Has(l) || n.IsFallback() {
+			break
+		}
+		for _, copies := range []int{2, 4, n.Tile[l]} {
+			if shape.Unroll = slices.Clone(best); l != e.lane && best[l] < copies && copies <= min(n.Tile[l], 8) {
+				shape.Unroll[l] = copies
+				try()
+			}
+		}
+	}
+	shape.Unroll = best
+	return shape, least
+}
+
+// vectorsToTry returns how many vectors along the lanes a register tile might have. A short row may be taken whole.
+func (e *estimator) vectorsToTry() []int {
+	options := []int{1, 2, 3, 4, 6, 8}
+	if e.lane >= 0 {
+		if row := ceilDiv(e.nest.Tile[e.lane], e.lanes); row == 5 || row == 7 {
+			options = slices.Insert(options, slices.Index(options, row+1), row)
+		}
+	}
+	return options
+}
+
+// slidesOverMemory reports whether the nest slides a window over a tensor that no cache holds. Copies of
+// a window jump back and forth between rows, and the prefetchers then lose even short ones.
+func (e *estimator) slidesOverMemory() bool {
+	return slices.ContainsFunc(e.nest.Accesses, func(a realize.Access) bool {
+		o := &e.kernel.Operands[a.Operand]
+		return o.Home == realize.Input && bytesOf(o.Tensor) > float64(e.L3) && slices.ContainsFunc(a.Index, func(index ir.Affine) bool {
+			loops := ir.LoopsOf(index)
+			return loops&e.nest.Reductions != 0 && loops&^e.nest.Reductions != 0
+		})
+	})
+}
+
+// extraStreams returns the share of time lost by walking along several rows at
+// once for nothing: where no operand is shared between them, and none is transposed.
+func (e *estimator) extraStreams(shape realize.Shape) float64 {
+	n, lost := e.nest, 0.0
+	for l, copies := range shape.Unroll {
+		useful := l == e.lane || n.Reductions.Has(l)
+		for i, a := range n.Accesses {
+			useful = useful || e.patterns[i] == Far || n.Folds > 0 && !a.Loops.Has(l) && a.Loops&n.Reductions != 0
+		}
+		// Short rows that follow each other in memory are one stream.
+		between := allLoops(n) &^ n.Reductions &^ (1<<(l+1) - 1)
+		switch short := e.lane >= 0 && product(n.Tile, between|1<<e.lane) <= float64(8*e.lanes); {
+		case useful:
+		case short && !e.slidesOverMemory():
+			lost += 0.005 * float64(copies-1)
+		default:
+			lost += 0.08 * float64(copies-1)
+		}
+	}
+	return lost
+}
+
+// copiesToTry returns how far a loop other than that of the lanes might be unrolled.
+func (e *estimator) copiesToTry(l, extent int) []int {
+	var options []int
+	for i, a := range e.nest.Accesses {
+		if e.patterns[i] == Far && e.transposedAlong(a) == l {
+			options = []int{min(extent, e.lanes)}
+		}
+	}
+	if e.nest.Reductions.Has(l) {
+		return options
+	}
+	most := 4
+	if e.nest.Folds > 0 {
+		most = 16
+	}
+	var all []int
+	for copies := 2; copies <= min(extent, most); copies++ {
+		all = append(all, copies)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(all, options...))))
+}
+
+// fits reports whether a register tile fits the registers, and its code the decoder's cache.
+func (e *estimator) fits(shape realize.Shape) bool {
+	return e.registers(shape) <= e.ISA.Registers() && e.bodySize(shape) <= largestBody
+}
+
+// registers returns about how many a register tile needs.
+func (e *estimator) registers(shape realize.Shape) int {
+	n := e.nest
+	accumulators, kept, temporaries := n.Folds, 0, 1
+	fewest := math.MaxInt
+	for l, copies := range shape.Unroll {
+		if copies > 1 && (!n.Reductions.Has(l) || l == e.lane) {
+			if accumulators *= copies; fewest != math.MaxInt {
+				kept = min(fewest, copies) * max(n.Folds, 1)
+			}
+			fewest = min(fewest, copies)
+		}
+	}
+	for i, a := range n.Accesses {
+		if e.patterns[i] == Far && a.Loops&n.Reductions != 0 && e.transposedAlong(a) >= 0 && shape.Unroll[e.transposedAlong(a)] > 2 {
+			kept += e.lanes / 2
+		}
+	}
+	for _, set := range e.work {
+		if set.loops&n.Reductions != 0 && set.slots > float64(n.Folds) {
+			temporaries = max(temporaries, min(2+int(set.slots)/2, e.ISA.Registers()/2))
+		}
+	}
+	return accumulators + kept + temporaries
+}
+
+// bodySize returns about how many operations a register tile has.
+func (e *estimator) bodySize(shape realize.Shape) float64 {
+	size := 0.0
+	for _, set := range e.work {
+		if e.nest.Reductions == 0 || set.loops&e.nest.Reductions != 0 {
+			size += min(set.slots, 100) * product(shape.Unroll, set.loops)
+		} else {
+			size += min(set.slots, 100) * product(shape.Unroll, set.loops) / 4 // outside the innermost loop
+		}
+	}
+	for _, a := range e.nest.Accesses {
+		size += product(shape.Unroll, a.Loops)
+	}
+	return size
+}
+
+// orders returns the loop orders worth trying: the lanes' loop innermost, as
+// memory is laid out, or outside the loops over which its operands are reused.
+func orders(n *realize.Nest, lane int) [][]int {
+	parallel, reductions := slices.Collect((allLoops(n) &^ n.Reductions).All), slices.Collect(n.Reductions.All)
+	toEnd := func(loops []int, moved func(int) bool) []int {
+		return append(slices.DeleteFunc(slices.Clone(loops), moved), slices.DeleteFunc(slices.Clone(loops), func(l int) bool { return !moved(l) })...)
+	}
+	isLane := func(l int) bool { return l == lane }
+	reductions = toEnd(reductions, isLane)
+	options := [][]int{slices.Concat(toEnd(toEnd(parallel, isLane), n.Selectors.Has), reductions)}
+	var reuse ir.LoopSet
+	for _, a := range n.Accesses {
+		if lane >= 0 && a.Loops.Has(lane) && (a.Loops&n.Reductions != 0 || n.Reductions == 0) {
+			reuse |= allLoops(n) &^ a.Loops
+		}
+	}
+	for _, order := range [][]int{slices.Concat(toEnd(parallel, reuse.Has), reductions), slices.Concat(parallel, reductions)} {
+		if !slices.ContainsFunc(options, func(o []int) bool { return slices.Equal(o, order) }) {
+			options = append(options, order)
+		}
+	}
+	return options
+}
+
+// fewestReuses is how often each element has to be read for a packed copy to pay.
+const fewestReuses = 3
+
+func (e *estimator) reuses(a realize.Access) float64 {
+	return product(e.nest.Extents, allLoops(e.nest)) / min(product(e.nest.Extents, a.Loops), elements(e.kernel.Operands[a.Operand].Tensor))
+}
+
+// wantsPacked returns the tensors whose packing cannot but help: constants that
+// the lanes run along, and what would be gathered again and again.
+func (e *estimator) wantsPacked() []*ir.Tensor {
+	var tensors []*ir.Tensor
+	for i, a := range e.nest.Accesses {
+		if t := e.kernel.Operands[a.Operand].Tensor; e.shouldPack(i) && !slices.Contains(tensors, t) {
+			tensors = append(tensors, t)
+		}
+	}
+	return tensors
+}
+
+func (e *estimator) shouldPack(access int) bool {
+	a := e.nest.Accesses[access]
+	switch {
+	case a.Write || len(a.Index) < 2 || e.nest.IsCopy() || e.nest.IsFallback() || e.patterns[access] == Uniform:
+		return false
+	case e.kernel.IsKnown(a.Operand):
+		return e.patterns[access] == Far || a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane)
+	}
+	return e.patterns[access] == Far && e.reuses(a) >= fewestReuses && a.Loops&e.nest.Reductions != 0
+}
+
+// assumePacked costs the nest from now on as if it had packed what it wants to,
+// and returns the cycles that the packing takes.
+func (e *estimator) assumePacked() (cycles float64) {
+	for i, a := range e.nest.Accesses {
+		if !e.shouldPack(i) {
+			continue
+		}
+		if !e.kernel.IsKnown(a.Operand) {
+			cycles += 5 * product(e.nest.Tile, allLoops(e.nest)) / e.reuses(a) / float64(e.lanes)
+		}
+		e.patterns[i] = Contiguous
+	}
+	return cycles
+}
+
+// mightPack returns the inputs that the reductions walk across, again and again.
+// A dense copy of a tile of one is kinder to the cache, if it is used enough.
+func (e *estimator) mightPack() []int {
+	var operands []int
+	for i, a := range e.nest.Accesses {
+		o := e.kernel.Operands[a.Operand]
+		if o.Home == realize.Input && (e.patterns[i] == Contiguous || e.patterns[i] == Straddling) && len(a.Index) > 1 &&
+			a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane) && e.reuses(a) >= 8*fewestReuses {
+			operands = append(operands, a.Operand)
+		}
+	}
+	return operands
+}

@@ -1,0 +1,80 @@
+package analytic
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A key is numbers, written so that they can index a map.
+type key []byte
+
+func (k *key) add(numbers ...int) {
+	for _, n := range numbers {
+		*k = binary.AppendVarint(*k, int64(n))
+	}
+}
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// signature describes a nest and its lanes by all that the choice of a register tile depends on.
+func (e *estimator) signature() string {
+	var text key
+	n := e.nest
+	text.add(e.lane, e.lanes, int(n.Reductions), int(n.Selectors), int(e.aliased), n.Folds, n.Chain, bit(n.IsFallback()), bit(e.slidesOverMemory()), len(n.Tile), len(e.work))
+	text.add(n.Tile...)
+	for _, set := range e.work {
+		text.add(int(set.loops), int(set.slots))
+	}
+	for i, a := range n.Accesses {
+		text.add(int(a.Loops), bit(a.Write), bit(a.Guarded), int(e.patterns[i]), e.transposedAlong(a))
+	}
+	return string(text)
+}
+
+// signature describes a kernel that is not yet arranged by all that the model
+// sees of it. A network repeats its layers, and each is searched only once.
+func (p *planner) signature(k *realize.Kernel) string {
+	var text key
+	for i, o := range k.Operands {
+		sizes, _ := o.Tensor.Sizes()
+		text.add(int(o.Home), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), len(sizes))
+		text.add(sizes...)
+	}
+	for _, n := range k.Nests {
+		text.add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), int(n.Selectors), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, bit(n.IsFallback()), len(n.Work))
+		text.add(slices.Concat(n.Extents, laneLoops(n))...)
+		for _, w := range n.Work {
+			text.add(int(w.Loops), int(w.Op), int(w.Type), w.Count)
+		}
+		for _, a := range n.Accesses {
+			text.add(a.Operand, int(a.Loops), bit(a.Write), bit(a.Guarded), len(a.Index))
+			for _, index := range a.Index {
+				text = append(append(text, index.String()...), 0)
+			}
+		}
+	}
+	return string(text)
+}
+
+// graphSignature describes each stage of a schedule that has no kernels yet.
+func (p *planner) graphSignature(s *realize.Schedule) (text string) {
+	for _, n := range s.Nodes() {
+		if k, err := s.Group(n); err == nil {
+			text += p.signature(k)
+		}
+	}
+	return text
+}
+
+// operandOf returns the place of a tensor among a kernel's operands.
+func operandOf(k *realize.Kernel, t *ir.Tensor) int {
+	return slices.IndexFunc(k.Operands, func(o realize.Operand) bool { return o.Tensor == t })
+}

@@ -1,0 +1,162 @@
+package analytic
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A tileSearch looks for a kernel's tile and block sizes by coordinate descent.
+type tileSearch struct {
+	*planner
+	kernel *realize.Kernel
+	cuts   []realize.Cut // of the root's tileable loops; and last, if there is a stream, of that
+	cost   float64
+	tried  map[string]float64 // the cost of each list of cuts
+}
+
+// tile chooses the sizes of a kernel's tiles and blocks.
+func (p *planner) tile(k *realize.Kernel) choice {
+	t := &tileSearch{planner: p, kernel: k, tried: map[string]float64{}}
+	var options [][]int
+	add := func(n *realize.Nest, loop int) {
+		t.cuts = append(t.cuts, realize.Cut{Loop: loop, Size: max(n.Extents[loop], 1)})
+		options = append(options, tileSizes(n.Extents[loop], Granule(k, n.Classes[loop])))
+	}
+	for l := range k.Root().Tileable().All {
+		add(k.Root(), l)
+	}
+	grid := len(t.cuts)
+	if n := k.Streamed(); n != nil {
+		add(n, n.StreamLoop)
+		// Start from a short block, so that the tiles are chosen for one.
+		t.cuts[grid].Size = options[grid][max(slices.IndexFunc(options[grid], func(size int) bool { return size <= shortestStream }), 0)]
+	}
+	t.cost = t.evaluate(t.cuts)
+	for round, improved := 0, true; improved && round < 3; round++ {
+		improved = false
+		for i := range t.cuts {
+			improved = t.improve(i, options[i]) || improved
+		}
+	}
+	if reversed := slices.Clone(t.cuts); grid > 1 {
+		slices.Reverse(reversed[:grid])
+		t.try(reversed)
+	}
+	return choice{k, t.evaluate(t.cuts)}
+}
+
+// improve tries the sizes of one cut, from the largest down, until they have kept getting worse.
+func (t *tileSearch) improve(i int, sizes []int) (improved bool) {
+	last, rises := math.Inf(1), 0
+	for _, size := range sizes {
+		cuts, before := slices.Clone(t.cuts), t.cost
+		cuts[i].Size = size
+		cost := t.try(cuts)
+		if improved = improved || t.cost < before; cost > last*1.02 {
+			rises++
+		} else {
+			rises = 0
+		}
+		if last = cost; rises == 3 {
+			break
+		}
+	}
+	return improved
+}
+
+// try keeps the cuts if they are the best so far, and returns their cost.
+func (t *tileSearch) try(cuts []realize.Cut) float64 {
+	if slices.Equal(cuts, t.cuts) {
+		return t.cost
+	}
+	var text key
+	for _, c := range cuts {
+		text.add(c.Loop, c.Size)
+	}
+	cost, known := t.tried[string(text)]
+	if !known {
+		cost = t.evaluate(cuts)
+		t.tried[string(text)] = cost
+	}
+	if cost < t.cost*0.999 {
+		t.cuts, t.cost = cuts, cost
+	}
+	return cost
+}
+
+func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
+	k := t.kernel
+	if n := k.Streamed(); n != nil {
+		block := cuts[len(cuts)-1]
+		if cuts = cuts[:len(cuts)-1]; block.Size != k.Block {
+			if k.Stream(n, block.Loop, block.Size) != nil {
+				return math.Inf(1)
+			}
+		}
+	}
+	if k.Tile(cuts) != nil {
+		_ = k.Tile(nil) // one tile is always legal, and the refused ones would fail the next stream
+		return math.Inf(1)
+	}
+	cost := t.cycles(k)
+	// With few tiles, the blocks may be shared out too.
+	if wanted := tasksEach * t.Threads; t.Threads > 1 && k.Tasks() < wanted && k.Pieces(realize.StreamAxis) > 1 {
+		size, spread := ceilDiv(k.Pieces(realize.StreamAxis), ceilDiv(wanted, k.Tasks()))*k.Block, k.Clone()
+		if spread.Spread(size) == nil && t.cycles(spread) < cost && k.Spread(size) == nil {
+			return t.cycles(k)
+		}
+	}
+	return cost
+}
+
+// tasksEach is how many tasks keep a thread busy to the end.
+const tasksEach = 4
+
+// Granule returns the step of the register tile along a class of loops: in the
+// busiest nest if that has one, and otherwise the largest.
+func Granule(k *realize.Kernel, class int) int {
+	step := func(n *realize.Nest) int {
+		switch l := slices.Index(n.Classes, class); {
+		case l < 0 || n.IsFallback() || n.IsCopy():
+			return 0
+		case l == n.Lane:
+			return n.Unroll[l] * n.Lanes(l)
+		default:
+			return n.Unroll[l]
+		}
+	}
+	lanes, most := 1, 1
+	for _, n := range k.Nests {
+		if most = max(most, step(n)); n.Lane >= 0 && n.Classes[n.Lane] == class && step(n) > 0 {
+			lanes = max(lanes, n.Lanes(n.Lane))
+		}
+	}
+	if main := step(Busiest(k)); main > 0 && main%lanes == 0 {
+		return main
+	} else if main > 0 {
+		return lanes
+	}
+	return most
+}
+
+// tileSizes returns sizes that cut an extent into nearly equal multiples of a
+// granule, from the whole down in steps of about a half.
+func tileSizes(extent, granule int) []int {
+	sizes := []int{max(extent, 1)}
+	for pieces := 2; sizes[len(sizes)-1] > granule; pieces *= 2 {
+		size := ceilDiv(ceilDiv(extent, pieces), granule) * granule
+		// A size that leaves no remainder is worth going a little lower for.
+		for even := size; 3*even > 2*size && even > 0 && size-even < 64*granule; even -= granule {
+			if extent%even == 0 {
+				size = even
+				break
+			}
+		}
+		if size < sizes[len(sizes)-1] {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes
+}

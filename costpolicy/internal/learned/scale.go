@@ -1,0 +1,74 @@
+package learned
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/lawloom/lawloom/costpolicy/internal/feature"
+	"github.com/lawloom/lawloom/costpolicy/internal/nn"
+)
+
+// A Scale is the range of each feature in the training data. It standardizes
+// vectors, and tells those that are far from any that it has seen.
+type Scale struct{ mean, spread, low, high []float32 }
+
+// slack is by how many standard deviations a feature may leave its range, and still be familiar.
+const slack = 0.25
+
+func newScale(width int) Scale {
+	return Scale{make([]float32, width), slices.Repeat([]float32{1}, width), make([]float32, width), make([]float32, width)}
+}
+
+func (s Scale) numbers() [][]float32 { return [][]float32{s.mean, s.spread, s.low, s.high} }
+
+// Fit sets the scale to that of some vectors.
+func (s Scale) Fit(vectors []feature.Vector) {
+	column := make([]float64, len(vectors))
+	for j := range s.mean {
+		s.low[j], s.high[j] = math.MaxFloat32, -math.MaxFloat32
+		zeros := 0
+		for i, v := range vectors {
+			if column[i], s.low[j], s.high[j] = float64(v[j]), min(s.low[j], v[j]), max(s.high[j], v[j]); v[j] == 0 {
+				zeros++
+			}
+		}
+		mean, spread := 0.0, 0.0
+		if len(vectors) > 0 {
+			mean, spread = stat.PopMeanStdDev(column, nil)
+		}
+		// A feature that is often zero stays so, as the products skip zeros. One that is rare is not blown up.
+		if 3*zeros > len(vectors) {
+			mean, spread = 0, math.Hypot(mean, spread)
+		}
+		s.mean[j], s.spread[j] = float32(mean), float32(max(spread, 0.25))
+	}
+}
+
+// Covers reports whether a vector is like those of the training data.
+func (s Scale) Covers(v feature.Vector) bool {
+	for j, x := range v {
+		if room := slack * s.spread[j]; !(s.low[j]-room <= x && x <= s.high[j]+room) {
+			return false
+		}
+	}
+	return true
+}
+
+// Stack returns vectors as the rows of a network's input, each feature held to its range. A nil vector is all zeros.
+func (s Scale) Stack(vectors ...feature.Vector) *nn.Matrix {
+	m := &nn.Matrix{Rows: len(vectors), Cols: len(s.mean), Data: make([]float32, len(vectors)*len(s.mean))}
+	for i, v := range vectors {
+		row := m.Row(i)
+		for j, x := range v {
+			if x < s.low[j] {
+				x = s.low[j]
+			} else if x > s.high[j] {
+				x = s.high[j]
+			}
+			row[j] = (x - s.mean[j]) / s.spread[j]
+		}
+	}
+	return m
+}

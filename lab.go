@@ -1,0 +1,52 @@
+package lawloom
+
+import (
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/seeded"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// A Lab is the legal plans of one function, and the means to measure them in this
+// process. Those are what [costpolicy.Tune] and [costpolicy.NewEnv] need. It is not safe for concurrent use.
+type Lab struct {
+	Space    *realize.Space
+	Measurer costpolicy.Measurer
+
+	rig *measure.Rig
+}
+
+// Lab opens one for a function. Its plans run on the inputs, or without any on
+// seeded random ones. The options' Policy, Plan and MaxShapes are not used.
+func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
+	resolved, err := options.resolve()
+	if err != nil {
+		return nil, err
+	}
+	function, err := pipeline.Open(m.file, options.Entry, options.Weights)
+	if err != nil {
+		return nil, err
+	}
+	if len(inputs) == 0 {
+		inputs = make([]*Array, len(function.Inputs))
+	} else if err := function.CheckInputs(inputs); err != nil {
+		return nil, err
+	}
+	g, err := function.Graph(inputs)
+	if err != nil {
+		return nil, err
+	} else if err := measure.FitsMachine(g, false); err != nil {
+		return nil, err
+	}
+	inputs = seeded.Fill(g, inputs, false, 0).Args
+	prepared, err := pipeline.Prepare(g, resolved)
+	if err != nil {
+		return nil, err
+	}
+	rig := measure.NewRig(prepared, inputs)
+	return &Lab{prepared.Space(), rig, rig}, nil
+}
+
+// Close frees the code that the lab keeps.
+func (l *Lab) Close() { l.rig.Close() }
