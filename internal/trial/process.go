@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -16,7 +17,8 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// A reply is the child's answer to a job. A job that it is sent has no Program if that is the last one's.
+// The child replies twice to a job: when the program and its baseline are ready, and then with
+// the measurement. An Error ends the job. A job that it is sent has no Program if that is the last one's.
 type reply struct {
 	Error       diag.Rendered
 	Measurement costpolicy.Measurement
@@ -52,15 +54,58 @@ func (*Process) Width() int { return 1 }
 func (p *Process) Run(ctx context.Context, jobs []Job) ([]costpolicy.Measurement, error) {
 	measurements := make([]costpolicy.Measurement, len(jobs))
 	for i, job := range jobs {
-		r, err := p.ask(ctx, job)
-		if err != nil {
+		var err error
+		if measurements[i], err = p.Measure(ctx, job, p.timeout); err != nil {
 			return nil, err
-		} else if r.Error != "" {
-			return nil, r.Error
 		}
-		measurements[i] = r.Measurement
 	}
 	return measurements, nil
+}
+
+// Measure runs one job with a time limit of its own.
+func (p *Process) Measure(ctx context.Context, job Job, timeout time.Duration) (none costpolicy.Measurement, err error) {
+	switch {
+	case ctx.Err() != nil:
+		return none, ctx.Err()
+	case job.Program == nil:
+		return none, errors.New("the job has no program")
+	case job.Program.Part != nil && *job.Program.Part == 0:
+		_, err := job.Program.Parse() // refused here, since gob would send a part of 0 as none
+		return none, diag.Rendered(diag.Render(err))
+	}
+	isNew := p.child == nil
+	if isNew {
+		if err := p.start(); err != nil {
+			return none, err
+		}
+	}
+	c := p.child
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	spare := context.AfterFunc(limited, func() { _ = c.Process.Kill() })
+	r, ready, err := c.ask(job)
+	if spare() && err == nil {
+		if r.Error != "" {
+			return none, r.Error
+		}
+		return r.Measurement, nil
+	}
+
+	exit := p.end()
+	first, _, _ := strings.Cut(c.stderr.String(), "\n")
+	failure := "its process crashed: " + cmp.Or(first, fmt.Sprint(cmp.Or(exit, err)))
+	switch {
+	case ctx.Err() != nil:
+		return none, ctx.Err()
+	case limited.Err() != nil:
+		failure = fmt.Sprintf("it did not finish in %v", timeout)
+	case !ready && !isNew: // it may have died while idle, or of what an earlier plan did
+		return p.Measure(ctx, job, timeout)
+	}
+	if !ready {
+		return none, diag.Rendered(diag.Render(fmt.Errorf("cannot run the baseline of %s: %s", job.Program.Name, failure)))
+	}
+	return costpolicy.Measurement{Failure: failure}, nil
 }
 
 // Close ends the child.
@@ -95,35 +140,20 @@ func (p *Process) start() error {
 	return nil
 }
 
-func (p *Process) ask(ctx context.Context, job Job) (r reply, err error) {
-	if p.child == nil {
-		if err := p.start(); err != nil {
-			return r, err
-		}
-	}
-	c := p.child
-	if job.Program == c.program {
+// ask returns the last reply to a job, and whether the child got as far as the plan.
+func (c *child) ask(job Job) (r reply, ready bool, err error) {
+	program := job.Program
+	if program == c.program {
 		job.Program = nil
-	} else {
-		c.program = job.Program
 	}
-	limited, cancel := context.WithTimeout(ctx, p.timeout)
-	defer cancel()
-	spare := context.AfterFunc(limited, func() { _ = c.Process.Kill() })
-	if err = c.jobs.Encode(job); err == nil {
-		err = c.replies.Decode(&r)
+	c.program = nil
+	if err := c.jobs.Encode(job); err != nil {
+		return r, false, err
 	}
-	if spare() && err == nil {
-		if r.Error != "" {
-			c.program = nil
-		}
-		return r, nil
+	if err := c.replies.Decode(&r); err != nil || r.Error != "" {
+		return r, false, err
 	}
-	exit := p.end()
-	first, _, _ := strings.Cut(c.stderr.String(), "\n")
-	failure := "its process crashed: " + cmp.Or(first, fmt.Sprint(cmp.Or(exit, err)))
-	if limited.Err() != nil {
-		failure = fmt.Sprintf("it did not finish in %v", p.timeout)
-	}
-	return reply{Measurement: costpolicy.Measurement{Failure: failure}}, ctx.Err()
+	c.program = program
+	err = c.replies.Decode(&r)
+	return r, true, err
 }

@@ -3,7 +3,7 @@
 // A [Job] is a program and two plans, as text. A [Runner] turns jobs into
 // measurements, and a [Process] is the runner whose child does that on this
 // machine. The child lives from job to job, and keeps the latest program. If it
-// crashes or hangs, that job has failed and the next gets a new child.
+// crashes or hangs in a plan, that job has failed and the next gets a new child.
 package trial
 
 import (
@@ -30,7 +30,8 @@ type Runner interface {
 	// Width returns how many jobs they can measure at once.
 	Width() int
 	// Run returns a measurement for each job. An error is about the runner, a
-	// program or its baseline, and never about a plan.
+	// program or its baseline, and never about a plan. Those about a program
+	// or its baseline are of type diag.Rendered. Only one call runs at a time.
 	Run(ctx context.Context, jobs []Job) ([]costpolicy.Measurement, error)
 }
 
