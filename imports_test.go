@@ -33,13 +33,14 @@ var mayImport = map[string][]string{
 	"internal/gym":      {"costpolicy"},
 	"internal/syllabus": {"corpus"},
 	"internal/trial":    {"internal/work"},
+	"internal/queue":    {"internal/trial"},
 	"internal/agent":    {"internal/tryout"},
 	"internal/tools":    {"internal/tryout"},
 	"internal/report":   {"internal/work"},
 	"internal/lsp":      {"properties", "internal"},
 	".":                 {"internal/measure"},
 	"corpus":            {"internal"},
-	"cmd":               {".", "internal/curves", "internal/gym", "internal/syllabus", "internal/agent", "internal/lsp", "internal/report", "internal/tools", "internal/trial"},
+	"cmd":               {".", "internal/curves", "internal/gym", "internal/syllabus", "internal/agent", "internal/lsp", "internal/report", "internal/tools", "internal/trial", "internal/queue"},
 }
 
 // partsOfIR belong to the layer of ir. Later layers share them, and embedders do not.
@@ -92,5 +93,11 @@ func TestEmbeddersGetNoNetworkOrPlots(t *testing.T) {
 		if path == "net" || strings.HasPrefix(path, "gonum.org/v1/plot") {
 			t.Errorf("the root package depends on %s", path)
 		}
+	}
+}
+
+func TestOnlyTestsHaveANATSServer(t *testing.T) {
+	if strings.Contains(goList(t, "-deps", "./cmd/lawloom"), "nats-io/nats-server") {
+		t.Error("the command links nats-server")
 	}
 }

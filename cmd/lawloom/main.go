@@ -40,6 +40,7 @@ type commands struct {
 	Try        tryCommand        `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
 	Agent      agentCommand      `cmd:"" help:"Let a language model search for a plan."`
 	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`
+	Worker     workerCommand     `cmd:"" help:"Measure plans for other machines, from a NATS work queue."`
 	Check      checkCommand      `cmd:"" help:"Prove, test or refute the laws of a file."`
 	Fmt        fmtCommand        `cmd:"" help:"Format law files."`
 	LSP        lspCommand        `cmd:"" name:"lsp" help:"Serve law files to an editor, over standard input and output."`

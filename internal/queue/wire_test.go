@@ -1,0 +1,93 @@
+package queue
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go"
+
+	"github.com/lawloom/lawloom/costpolicy"
+)
+
+// frozen checks that a message of testdata is read and written as it was when its version was new. Never edit those files.
+func frozen[T any](t *testing.T, name string, want T) {
+	text := must(os.ReadFile("testdata/" + name + ".v1.json"))
+	if diff := cmp.Diff(want, must(decode[T](text))); diff != "" {
+		t.Errorf("%s is read differently:\n%s", name, diff)
+	}
+	var compact bytes.Buffer
+	if check(json.Compact(&compact, text)); compact.String() != string(encode(want)) {
+		t.Errorf("%s is written as %s", name, encode(want))
+	}
+}
+
+func TestFrozenMessages(t *testing.T) {
+	frozen(t, "job", job{1, program{
+		Source: file{Name: "m.mlir", Data: []byte("abc")}, Part: new(0), Entry: "f",
+		LawFiles: []file{{Data: []byte("#")}}, Laws: []int{0}, LawText: "# more", NoPrelude: true,
+		Drift: "exact", Memory: "8MiB", Threads: 2, ISA: "avx2",
+		Weights: []file{{Name: "w.npz", SHA256: digest([]byte("abc")), Bytes: 3}}, Inputs: []file{{Name: "arg0.npy", Data: []byte{0}}},
+		RandomWeights: true, Seed: 1<<64 - 1,
+	}, "lawloom plan 1\n", "lawloom plan 1\nvectorize %c d1\n", 3, 60})
+	frozen(t, "report", report{1, "host/7", "AMD-1-1", measured, &costpolicy.Measurement{
+		Seconds: 0.5, BaselineSeconds: 2, CodeBytes: 640, Shares: map[string]float64{"%c": 1}, Failure: "f",
+	}, "e"})
+	frozen(t, "answer", answer{1, true})
+	frozen(t, "heartbeat", heartbeat{1, "A7", machine(zen), true})
+	if kind, want := machine(zen).kind(), "AMD-1-1-cd3c70f61748"; kind != want {
+		t.Errorf("the kind is %s, and older workers take the jobs of %s", kind, want)
+	}
+}
+
+func TestMalformedJobs(t *testing.T) {
+	s := newSite(t, steadyBeat)
+	s.work(zen, s.echo)
+	q := s.connect()
+	reports := must(q.conn.SubscribeSync(reportsSubject + ".other.*"))
+	for text, want := range map[string]string{
+		``:                                  "malformed",
+		`[1`:                                "malformed",
+		`{"version": 1, "rounds": "three"}`: "malformed",
+		`{"version": 1}`:                    "its time limit is 0 seconds",
+		`null`:                              "has version 0",
+		`{"version": 2, "plan": []}`:        "the message has version 2, and this lawloom reads version 1",
+	} {
+		must(q.js.Publish(t.Context(), jobsSubject+"."+machine(zen).kind()+".other.1", []byte(text)))
+		msg := must(reports.NextMsg(forever))
+		check(msg.Respond(encode(answer{Version: version})))
+		if r := must(decode[report](msg.Data)); r.Event != refused || !strings.Contains(r.Error, want) {
+			t.Errorf("%s gives %+v, want %q", text, r, want)
+		}
+	}
+	s.expect(s.runner(), numbered(anything, 1, 1))()
+	s.until("an empty queue", func() bool { return s.queued(q) == 0 })
+}
+
+func TestBadHeartbeats(t *testing.T) {
+	s := newSite(t, steadyBeat)
+	for text, want := range map[string]string{
+		`{"version": 2}`: "one is ignored because the message has version 2",
+		`{"version": 1, "machine": {"model": "M", "isa": "avx2"}}`: "not fully described",
+	} {
+		q := s.connect()
+		must(q.conn.Subscribe(rollCallSubject, func(*nats.Msg) { _ = q.conn.Publish(workersSubject, []byte(text)) }))
+		_, err := q.Runners(t.Context(), Demand{Wait: steadyBeat})
+		wantError(t, err, want)
+		q.Close()
+	}
+}
+
+func TestBadReports(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"version": 2}`: "has version 2",
+		`{"version": 1, "model": "N", "event": "started"}`:                            `has the CPU "N", and took a job for M`,
+		`{"version": 1, "model": "M", "event": "measured"}`:                           "makes no sense",
+		`{"version": 1, "model": "M", "event": "bad_program", "error": "\u001b[2J!"}`: "\ufffd[2J!",
+	} {
+		wantError(t, new(batch).record(new(task), []byte(text), "M"), want)
+	}
+}
