@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/diag"
@@ -66,13 +67,14 @@ func (b *batch) finish(t *task, m costpolicy.Measurement) {
 	delete(b.pending, t.number)
 }
 
-// lost returns the pending jobs that are not queued, ready to be sent again, and whether their files must be.
-func (b *batch) lost(isQueued func(*task) bool) (lost []*task, storeAgain bool) {
+// lost returns the pending jobs that are not queued, ready to be sent again.
+func (b *batch) lost(isQueued func(*task) bool) (lost []*task) {
 	for _, t := range b.tasks {
 		if b.pending[t.number] != nil && !isQueued(t) {
-			lost, storeAgain = append(lost, t), storeAgain || t.lacksFile
+			lost = append(lost, t)
+			t.parcel.checked, t.parcel.damaged = time.Time{}, t.parcel.damaged || t.lacksFile
 			t.starts, t.lacksFile = 0, false // a worker that dies leaves its job in the queue
 		}
 	}
-	return lost, storeAgain
+	return lost
 }

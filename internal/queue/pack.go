@@ -18,13 +18,22 @@ import (
 	"github.com/lawloom/lawloom/internal/work"
 )
 
-// inlineBytes is how much of a program's files each of its jobs may carry.
-const inlineBytes = 32 << 10
+const (
+	// inlineBytes is how much of a program's files each of its jobs may carry.
+	inlineBytes = 32 << 10
+	// pieceBytes is the most in one object. The client sends an object without
+	// waiting for the server, which drops what it cannot write down in time.
+	pieceBytes = 8 << 20
+	// pieceTime is how long a piece may take on its way.
+	pieceTime = 30 * time.Second
+)
 
-// A parcel is a program that names no path, and its large files by digest.
+// A parcel is a program that names no path, and the pieces of its large files by digest.
 type parcel struct {
 	program
 	objects map[string][]byte
+	checked time.Time // when they were last found in the bucket
+	damaged bool      // whether a worker has failed to fetch one since
 
 	inlined int
 	lawIDs  []fs.FileInfo // of each of LawFiles
@@ -59,9 +68,12 @@ func (p *parcel) add(name string, data []byte) file {
 		p.inlined += len(data)
 		return file{Name: name, Data: data}
 	}
-	key := digest(data)
-	p.objects[key] = data
-	return file{Name: name, SHA256: key, Bytes: int64(len(data))}
+	f := file{Name: name}
+	for piece := range slices.Chunk(data, pieceBytes) {
+		key := digest(piece)
+		p.objects[key], f.Pieces = piece, append(f.Pieces, key)
+	}
+	return f
 }
 
 // addArrays keeps the last part of each path, which gives the format and perhaps the position.
@@ -116,9 +128,9 @@ func (p *parcel) addLaws(path string) (int, error) {
 	return position, nil
 }
 
-// upload puts a parcel's large files in the bucket. Unless forced, it skips those that will be there for a while yet.
-func (q *Queue) upload(ctx context.Context, p *parcel, force bool) error {
-	if len(p.objects) == 0 {
+// upload puts a parcel's objects in the bucket, but for those that will be there for a while yet.
+func (q *Queue) upload(ctx context.Context, p *parcel) error {
+	if len(p.objects) == 0 || time.Since(p.checked) < lifetime/4 {
 		return nil
 	}
 	bucket, err := q.bucket(ctx)
@@ -129,20 +141,17 @@ func (q *Queue) upload(ctx context.Context, p *parcel, force bool) error {
 		info, err := bucket.GetInfo(ctx, key)
 		if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 			return err
-		} else if err == nil && !force && time.Since(info.ModTime) < lifetime/2 {
+		} else if err == nil && !p.damaged && time.Since(info.ModTime) < lifetime/2 {
 			continue
 		}
-		limited, cancel := context.WithTimeout(ctx, transferTime(int64(len(data))))
+		limited, cancel := context.WithTimeout(ctx, pieceTime)
 		_, err = bucket.Put(limited, jetstream.ObjectMeta{Name: key}, bytes.NewReader(data))
 		cancel()
 		if err != nil {
+			_ = bucket.Delete(ctx, key) // its name may have arrived without its contents
 			return fmt.Errorf("cannot store a file of %s: %w", p.Source.Name, err)
 		}
 	}
+	p.checked, p.damaged = time.Now(), false
 	return nil
-}
-
-// transferTime allows a second for each MiB.
-func transferTime(size int64) time.Duration {
-	return requestTime + time.Duration(min(size>>20, int64(lifetime/time.Second)))*time.Second
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/costpolicy"
@@ -70,7 +71,7 @@ func TestFilesTravel(t *testing.T) {
 	q, folder := newSite(t, beat).connect(), filepath.Join(t.TempDir(), "files")
 	spec := withFiles(folder)
 	want, p := meaning(spec), must(pack(spec))
-	check(q.upload(t.Context(), p, false))
+	check(q.upload(t.Context(), p))
 	check(os.RemoveAll(folder))
 	c := cache{queue: q, folder: t.TempDir()}
 	got := must(c.open(t.Context(), must(decode[job](encode(job{Version: version, Program: p.program}))).Program)).spec
@@ -80,6 +81,23 @@ func TestFilesTravel(t *testing.T) {
 	if len(p.LawFiles) != 3 || len(p.objects) != 1 {
 		t.Errorf("%d law files and %d objects were sent", len(p.LawFiles), len(p.objects))
 	}
+}
+
+func TestAHugeFileTravelsInPieces(t *testing.T) {
+	c := cache{queue: newSite(t, beat).connect()}
+	text := make([]byte, 3*pieceBytes+1)
+	text[pieceBytes] = 1 // so that only the first and third are alike
+	p := must(pack(&work.Spec{Text: text}))
+	check(c.queue.upload(t.Context(), p))
+	if !bytes.Equal(must(c.fetch(t.Context(), p.Source)), text) {
+		t.Error("the file has changed")
+	}
+	objects := must(must(c.queue.bucket(t.Context())).List(t.Context()))
+	if len(objects) != 3 || slices.ContainsFunc(objects, func(o *jetstream.ObjectInfo) bool { return o.Size > pieceBytes }) {
+		t.Errorf("the bucket holds %d objects, or a large one", len(objects))
+	}
+	_, err := c.fetch(t.Context(), file{Pieces: make([]string, 1<<22)})
+	wantError(t, err, "larger than this machine's memory")
 }
 
 // TestEverySettingTravels fails when work.Spec gains a field that nobody has thought about.

@@ -104,7 +104,7 @@ func (r *runner) await(ctx context.Context, b *batch) error {
 	defer beats.Stop()
 	var since time.Time // when the present trouble began
 	left, quiet := len(b.tasks), 0
-	for trouble := r.send(ctx, b.tasks, false); ; trouble = r.mend(ctx, b) {
+	for trouble := r.send(ctx, b.tasks); ; trouble = r.mend(ctx, b) {
 		if err := cmp.Or(ctx.Err(), r.closed()); err != nil {
 			return err
 		} else if errors.Is(trouble, nats.ErrMaxPayload) {
@@ -152,14 +152,10 @@ func (r *runner) pending(b *batch) map[string]*task {
 }
 
 // send publishes jobs in order, each after its files.
-func (r *runner) send(ctx context.Context, tasks []*task, storeAgain bool) error {
-	stored := map[*parcel]bool{}
+func (r *runner) send(ctx context.Context, tasks []*task) error {
 	for _, t := range tasks {
-		if !stored[t.parcel] {
-			if err := r.upload(ctx, t.parcel, storeAgain); err != nil {
-				return err
-			}
-			stored[t.parcel] = true
+		if err := r.upload(ctx, t.parcel); err != nil {
+			return err
 		}
 		if _, err := r.js.Publish(ctx, r.prefix+t.number, encode(t.job)); err != nil {
 			return fmt.Errorf("cannot queue a job at %s: %w", r.hosts, err)
@@ -180,9 +176,9 @@ func (r *runner) mend(ctx context.Context, b *batch) error {
 	}
 	// A result comes before its job leaves the queue, so results are looked at second.
 	r.mu.Lock()
-	lost, storeAgain := b.lost(func(t *task) bool { return info.State.Subjects[r.prefix+t.number] > 0 })
+	lost := b.lost(func(t *task) bool { return info.State.Subjects[r.prefix+t.number] > 0 })
 	r.mu.Unlock()
-	return r.send(ctx, lost, storeAgain)
+	return r.send(ctx, lost)
 }
 
 // withdraw takes a batch out of the queue. Workers drop whatever this misses.

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pbnjay/memory"
+
 	"github.com/lawloom/lawloom/grammar"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/work"
@@ -144,20 +146,29 @@ func write(path string, data []byte) error {
 	return os.WriteFile(path, data, 0o600)
 }
 
-func (c *cache) fetch(ctx context.Context, f file) (data []byte, err error) {
-	if f.SHA256 == "" {
+func (c *cache) fetch(ctx context.Context, f file) ([]byte, error) {
+	if len(f.Pieces) == 0 {
 		return f.Data, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, transferTime(f.Bytes))
-	defer cancel()
-	bucket, err := c.queue.bucket(ctx)
-	if err == nil {
-		data, err = bucket.GetBytes(ctx, f.SHA256)
+	size := uint64(len(f.Pieces)) * pieceBytes
+	if have := memory.TotalMemory(); have > 0 && size > have {
+		return nil, fmt.Errorf("%q is larger than this machine's memory", f.Name)
 	}
+	bucket, err := c.queue.bucket(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", errNoFile, err)
-	} else if digest(data) != f.SHA256 {
-		return nil, fmt.Errorf("%w: its contents do not match its digest", errNoFile)
 	}
-	return data, nil
+	var pieces [][]byte
+	for _, key := range f.Pieces {
+		limited, cancel := context.WithTimeout(ctx, pieceTime)
+		piece, err := bucket.GetBytes(limited, key)
+		cancel()
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", errNoFile, err)
+		} else if digest(piece) != key {
+			return nil, fmt.Errorf("%w: its contents do not match its digest", errNoFile)
+		}
+		pieces = append(pieces, piece)
+	}
+	return slices.Concat(pieces...), nil
 }

@@ -48,12 +48,11 @@ type program struct {
 	Seed          uint64 `json:"seed,omitempty"`
 }
 
-// A file is in the message, or else in the bucket under its digest.
+// A file is in the message, or else in the bucket, in pieces.
 type file struct {
-	Name   string `json:"name,omitempty"`
-	Data   []byte `json:"data,omitempty"`
-	SHA256 string `json:"sha256,omitempty"`
-	Bytes  int64  `json:"bytes,omitempty"`
+	Name   string   `json:"name,omitempty"`
+	Data   []byte   `json:"data,omitempty"`
+	Pieces []string `json:"pieces,omitempty"` // the SHA-256 of each, which is its key
 }
 
 func lawName(position int) string { return fmt.Sprintf("%d.laws", position) }

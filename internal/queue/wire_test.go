@@ -30,7 +30,7 @@ func TestFrozenMessages(t *testing.T) {
 		Source: file{Name: "m.mlir", Data: []byte("abc")}, Part: new(0), Entry: "f",
 		LawFiles: []file{{Data: []byte("#")}}, Laws: []int{0}, LawText: "# more", NoPrelude: true,
 		Drift: "exact", Memory: "8MiB", Threads: 2, ISA: "avx2",
-		Weights: []file{{Name: "w.npz", SHA256: digest([]byte("abc")), Bytes: 3}}, Inputs: []file{{Name: "arg0.npy", Data: []byte{0}}},
+		Weights: []file{{Name: "w.npz", Pieces: []string{digest([]byte("abc"))}}}, Inputs: []file{{Name: "arg0.npy", Data: []byte{0}}},
 		RandomWeights: true, Seed: 1<<64 - 1,
 	}, "lawloom plan 1\n", "lawloom plan 1\nvectorize %c d1\n", 3, 60})
 	frozen(t, "report", report{1, "host/7", "AMD-1-1", measured, &costpolicy.Measurement{
