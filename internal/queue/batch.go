@@ -45,7 +45,7 @@ func (b *batch) record(t *task, data []byte, model string) error {
 		if t.starts++; t.starts > maxAttempts {
 			b.finish(t, costpolicy.Measurement{Failure: fmt.Sprintf("%d workers died while they measured it", maxAttempts)})
 		}
-	case r.Event == working:
+	case r.Event == working, r.Event == noFile && t.lacksFile: // the second is a report that came twice
 	case r.Event == measured && m != nil && m.Failure != "":
 		b.finish(t, costpolicy.Measurement{Failure: printable(m.Failure)})
 	case r.Event == measured && m != nil && m.Seconds > 0 && m.BaselineSeconds > 0:

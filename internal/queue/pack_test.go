@@ -203,7 +203,10 @@ func TestLargeFilesAreStoredOnceAndMended(t *testing.T) {
 
 	b, job := new(batch), new(task)
 	miss := encode(report{Version: version, Event: noFile, Error: "gone"})
-	check(errors.Join(b.record(job, miss, ""), b.record(job, miss, "")))
+	for range maxAttempts - 1 {
+		check(errors.Join(b.record(job, miss, ""), b.record(job, miss, "")))
+		job.lacksFile = false // as when it is sent again
+	}
 	wantError(t, b.record(job, miss, ""), "refused a job: gone")
 }
 

@@ -67,6 +67,24 @@ func TestMalformedJobs(t *testing.T) {
 	s.until("an empty queue", func() bool { return s.queued(q) == 0 })
 }
 
+func TestAnUnconfirmedResultIsSentAgain(t *testing.T) {
+	s := newSite(t, steadyBeat)
+	s.work(zen, s.echo)
+	q := s.connect()
+	reports := must(q.conn.SubscribeSync(reportsSubject + ".other.*"))
+	must(q.js.Publish(t.Context(), jobsSubject+"."+machine(zen).kind()+".other.1", encode(job{Version: version, Plan: "1", TimeoutSeconds: 1})))
+	for i, want := range []event{started, measured, measured} {
+		msg := must(reports.NextMsg(forever))
+		if got := must(decode[report](msg.Data)).Event; got != want || s.queued(q) != 1 {
+			t.Fatalf("report %d is %s, and the queue has %d jobs", i, got, s.queued(q))
+		} else if i != 1 {
+			check(msg.Respond(encode(answer{version, want == started})))
+		}
+	}
+	s.until("an empty queue", func() bool { return s.queued(q) == 0 })
+	s.wantEachMeasuredOnce(1)
+}
+
 func TestBadHeartbeats(t *testing.T) {
 	s := newSite(t, steadyBeat)
 	for text, want := range map[string]string{

@@ -217,7 +217,7 @@ func (s *shift) deliver(id string, r report) {
 // tell reports to a job's coordinator, and returns whether that still wants a result. One that has gone does not.
 func (s *shift) tell(id string, r report) (wanted bool, err error) {
 	r.Version, r.Worker, r.Model = version, s.Name, s.Machine.Model
-	msg, err := s.conn.Request(reportsSubject+"."+id, encode(r), deadBeats*s.beat)
+	msg, err := s.conn.Request(reportsSubject+"."+id, encode(r), 2*s.beat) // which leaves deliver time to try again
 	if errors.Is(err, nats.ErrNoResponders) {
 		return false, nil
 	} else if err != nil {
