@@ -2,9 +2,11 @@ package measure
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -18,10 +20,12 @@ import (
 
 const (
 	// warmUp outlasts the spinning of the other plan's idle threads.
-	warmUp = 700 * time.Microsecond
-	// A turn is at least so long, and has at least so many calls unless they are slow.
-	turn, fewestCalls, slowCall = 1500 * time.Microsecond, 3, 20 * time.Millisecond
-	// hopeless is the slow-down at which a plan gets no further calls.
+	warmUp = 600 * time.Microsecond
+	turn   = 700 * time.Microsecond
+	// turnsEach is how many a round gives each plan. The faster counts, as a thread
+	// that wakes late can double a turn's time, and nothing makes one too short.
+	turnsEach = 2
+	// hopeless is the slow-down at which a plan gets no second turn.
 	hopeless = 3
 )
 
@@ -34,6 +38,8 @@ type Rig struct {
 	plan          string
 	baseline      *pipeline.Executable
 	want, results []*ir.Array
+
+	times []time.Duration // of a turn
 }
 
 // NewRig returns a rig for a program and the inputs to run it on.
@@ -100,11 +106,7 @@ func (r *Rig) measure(ctx context.Context, plan realize.Plan, rounds int) (m cos
 	var ratios []float64
 	var baselines []time.Duration
 	for range rounds {
-		baseline, err := r.turn(ctx, r.baseline, time.Hour)
-		if err != nil {
-			return m, err
-		}
-		own, err := r.turn(ctx, code, hopeless*baseline)
+		own, baseline, err := r.round(ctx, code)
 		if err != nil {
 			return m, err
 		}
@@ -138,27 +140,36 @@ func (r *Rig) check(ctx context.Context, code *pipeline.Executable) error {
 	return nil
 }
 
-// turn warms code up, and returns its median call. It gives up once that is plainly over a limit.
-func (r *Rig) turn(ctx context.Context, code *pipeline.Executable, limit time.Duration) (time.Duration, error) {
-	var times []time.Duration
+// round times some code and the baseline by turns.
+func (r *Rig) round(ctx context.Context, code *pipeline.Executable) (own, baseline time.Duration, err error) {
+	own, baseline = math.MaxInt64, math.MaxInt64
+	for i := 0; i < turnsEach && (i == 0 || own < hopeless*baseline); i++ {
+		first, firstErr := r.turn(ctx, code)
+		second, secondErr := r.turn(ctx, r.baseline)
+		if err := cmp.Or(firstErr, secondErr); err != nil {
+			return 0, 0, err
+		}
+		own, baseline = min(own, first), min(baseline, second)
+	}
+	return own, baseline, nil
+}
+
+// turn warms code up, and returns its median call.
+func (r *Rig) turn(ctx context.Context, code *pipeline.Executable) (time.Duration, error) {
 	call := func() error {
 		start := time.Now()
 		err := code.Call(ctx, r.inputs, r.results)
-		times = append(times, max(time.Since(start), 1))
+		r.times = append(r.times, max(time.Since(start), 1))
 		return err
 	}
 	if err := repeat(1, warmUp, call); err != nil {
 		return 0, err
 	}
-	count := fewestCalls
-	if least := slices.Min(times); least > limit || least > slowCall {
-		count = 1
-	}
-	times = times[:0]
-	if err := repeat(count, turn, call); err != nil {
+	r.times = r.times[:0]
+	if err := repeat(1, turn, call); err != nil {
 		return 0, err
 	}
-	return median(times), nil
+	return median(r.times), nil
 }
 
 // shares returns the share of a call that each kernel takes, if there are several.
@@ -166,7 +177,7 @@ func (r *Rig) shares(ctx context.Context, code *pipeline.Executable) (map[string
 	if len(code.Schedule.Loads()) < 2 {
 		return nil, nil
 	}
-	kernels, err := profile(ctx, code, r.inputs, r.results, turn/2)
+	kernels, err := profile(ctx, code, r.inputs, r.results, turn)
 	if err != nil {
 		return nil, err
 	}

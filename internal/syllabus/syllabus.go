@@ -14,11 +14,8 @@ import (
 	"github.com/lawloom/lawloom/ir/mlir"
 )
 
-// The bounds of a program: the points of all its stages, and the bytes of its largest tensor.
-const (
-	fewestPoints, mostPoints = 2e4, 9e7
-	mostBytes                = 4.5 * (1 << 20)
-)
+// The most points of all a program's stages, and the most bytes of its largest tensor.
+const mostPoints, mostBytes = 1e8, 4.5 * (1 << 20)
 
 // A Lesson is a program, and the name of its family.
 type Lesson struct{ Family, Text string }
@@ -34,6 +31,8 @@ func draw(seed uint64, heldOut bool) Lesson {
 	samples := corpus.Samples()
 	// The families of this package vary more, and so count twice.
 	pick := d.IntN(len(samples) + 2*len(families))
+	// Sizes alone would give mostly tiny programs. A byte takes about as long as two points.
+	least := 1e5 * math.Pow(60, d.Float64())
 	for {
 		var l Lesson
 		if pick < len(samples) {
@@ -42,13 +41,16 @@ func draw(seed uint64, heldOut bool) Lesson {
 			f := families[(pick-len(samples))/2]
 			l = Lesson{f.name, d.write(f)}
 		}
-		if (crc32.ChecksumIEEE([]byte(l.Text))%4 == 0) == heldOut && isQuick(l.Text) {
+		if (crc32.ChecksumIEEE([]byte(l.Text))%4 == 0) != heldOut {
+			continue
+		}
+		if points, bytes := extentOf(l.Text); points <= mostPoints && bytes <= mostBytes && points+2*bytes >= least {
 			return l
 		}
 	}
 }
 
-func isQuick(text string) bool {
+func extentOf(text string) (points, bytes float64) {
 	file, err := mlir.Parse("lesson", []byte(text))
 	if err != nil {
 		panic(err)
@@ -57,7 +59,6 @@ func isQuick(text string) bool {
 	if err != nil {
 		panic(err)
 	}
-	points, bytes := 0.0, 0.0
 	for _, s := range g.Stages {
 		own, tensors := 1.0, s.Inputs()
 		for l := range s.Loops {
@@ -72,7 +73,7 @@ func isQuick(text string) bool {
 		}
 		points += own
 	}
-	return fewestPoints <= points && points <= mostPoints && bytes <= mostBytes
+	return points, bytes
 }
 
 type drawer struct{ *rand.Rand }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/diag"
@@ -17,8 +18,8 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// Serve answers the jobs of a [Process]. It ends the process when the input
-// closes, even in the middle of a job, as nobody then waits for the answer.
+// Serve answers the jobs of a [Process]. It ends the process if the parent
+// dies, even in the middle of a job, as nobody then waits for the answer.
 func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	return serve(ctx, in, out, new(server))
 }
@@ -31,19 +32,20 @@ type measuring interface {
 
 func serve(ctx context.Context, in io.Reader, out io.Writer, s measuring) error {
 	signal.Ignore(os.Interrupt, syscall.SIGTERM) // a terminal or a service manager sends them to the parent too, which decides
-	jobs := make(chan Job)
-	go func() {
-		for decoder := gob.NewDecoder(in); ; {
-			var job Job
-			if decoder.Decode(&job) != nil {
+	// A goroutine that waited for the input to close would hold a thread's place while plans are timed.
+	go func(parent int) {
+		for range time.Tick(time.Second) {
+			if os.Getppid() != parent {
 				os.Exit(1)
 			}
-			jobs <- job
 		}
-	}()
-	for replies := gob.NewEncoder(out); ; {
+	}(os.Getppid())
+	for jobs, replies := gob.NewDecoder(in), gob.NewEncoder(out); ; {
+		var job Job
 		var r reply
-		job := <-jobs
+		if err := jobs.Decode(&job); err != nil {
+			return err
+		}
 		err := s.prepare(ctx, job)
 		if err == nil {
 			if err := replies.Encode(r); err != nil {

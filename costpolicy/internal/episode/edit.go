@@ -35,7 +35,9 @@ func (v *Variant) edit(nest int, m Move) *Variant {
 	case Pack:
 		source := v.Nests[nest].Moves[m.Target].Source()
 		operand := slices.IndexFunc(v.family.bare.Operands, func(o realize.Operand) bool { return o.Tensor == source })
-		if i := slices.IndexFunc(own.Packs, func(p analytic.Pack) bool { return p.Operand == operand }); i >= 0 {
+		if operand < 0 { // the state of a stream
+			return nil
+		} else if i := slices.IndexFunc(own.Packs, func(p analytic.Pack) bool { return p.Operand == operand }); i >= 0 {
 			own.Packs = slices.Delete(own.Packs, i, i+1)
 		} else {
 			own.Packs = append(own.Packs, analytic.Pack{Operand: operand})
