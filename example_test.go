@@ -8,6 +8,8 @@ import (
 
 	"github.com/lawloom/lawloom"
 	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/ir"
 )
 
 // matvec takes a matrix with any number of rows.
@@ -76,4 +78,23 @@ func ExampleModule_Classify() {
 	// Output:
 	// variance 1
 	// mean_deviation 2
+}
+
+// An agent of your own makes a plan. This one takes the last action of each mask.
+func ExampleModule_Lab() {
+	module := must(lawloom.Parse("matvec.mlir", []byte(matvec)))
+	m, x := lawloom.Wrap([]float32{1, 2, 3, 4, 5, 6}, 2, 3), lawloom.Wrap([]float32{1, 10, 100}, 3)
+	lab := must(module.Lab(lawloom.Options{}, m, x))
+	defer lab.Close()
+
+	env := must(costpolicy.NewEnv(lab.Space, lab.Measurer, costpolicy.EnvOptions{AsWritten: true}))
+	for !env.Done() && ir.Host().Runs() {
+		actions := env.Mask().Actions
+		must(env.Step(context.Background(), actions[len(actions)-1]))
+	}
+
+	program := must(module.Compile(lawloom.Options{Plan: env.Plan()}))
+	defer program.Close()
+	fmt.Println(lawloom.Elements[float32](must(program.Call(context.Background(), m, x))[0]))
+	// Output: [321 654]
 }

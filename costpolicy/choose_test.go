@@ -1,193 +1,94 @@
 package costpolicy_test
 
 import (
-	"regexp"
+	"bytes"
+	"os"
 	"slices"
-	"strconv"
+	"strings"
 	"testing"
 
-	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/builder"
+	"github.com/lawloom/lawloom/internal/syllabus"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir"
-	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
+// learnedOn returns the held-out programs, of the first few, for which the policy replaces the analytic plan.
+func learnedOn(t *testing.T, target ir.Target) (texts []string) {
+	for seed := range uint64(40) {
+		text := syllabus.HeldOut(seed).Text
+		space := spaceFor(target, text, realize.Budget{})
+		choice, plain := must(costpolicy.Learned().Choose(space)), must(analyticPlan(space))
+		if choice.Learned == (choice.Plan.String() == plain.String()) || choice.Seconds <= 0 ||
+			choice.Learned != strings.HasPrefix(choice.Account(), "// chosen by the learned policy, and predicted to take ") {
+			t.Errorf("seed %d: %+v\n%s", seed, choice, choice.Account())
+		}
+		if choice.Learned {
+			texts = append(texts, text)
+		}
 	}
-	return value
+	return texts
 }
 
-func spaceOf(text string, budget realize.Budget) *realize.Space { return spaceOn(2, text, budget) }
-
-func spaceOn(threads int, text string, budget realize.Budget) *realize.Space {
-	g := must(must(mlir.Parse("test.mlir", []byte(text))).Graph("", nil))
-	target := ir.Target{ISA: ir.AVX512, Threads: threads, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
-	return must(realize.NewSpace(normal.Form(g), properties.Prelude(), target, budget))
+func TestAnUnknownCPUNeedsAClearerGain(t *testing.T) {
+	other := trainedOn
+	other.Model = "Intel-6-207"
+	known, unknown := learnedOn(t, trainedOn), learnedOn(t, other)
+	if len(unknown) >= len(known) || slices.ContainsFunc(unknown, func(text string) bool { return !slices.Contains(known, text) }) {
+		t.Errorf("%d plans are the policy's on its own CPU, and %d on another", len(known), len(unknown))
+	}
 }
 
-func stepsOf(plan realize.Plan, verb string) []realize.Step {
-	return slices.DeleteFunc(slices.Clone(plan), func(s realize.Step) bool { return s.Verb != verb })
-}
-
-func sample(name string, sizes ...int) string { return corpus.MustFind(name).At(sizes...).Text }
-
-func TestAnyProductGetsARegisterTileAndPacking(t *testing.T) {
-	for _, name := range []string{"matmul", "min_plus"} {
-		plan := must(costpolicy.Choose(spaceOf(sample(name, 256, 512, 1024), realize.Budget{})))
-		unrolled := stepsOf(plan, "unroll")
-		if len(stepsOf(plan, "pack")) == 0 || len(stepsOf(plan, "tile")) == 0 || len(unrolled) == 0 || len(unrolled[0].Loops) < 2 {
-			t.Errorf("%s:\n%s", name, plan)
+func TestTheLearnedPlanIsTheSameEachTimeAndKeepsToABudget(t *testing.T) {
+	for _, text := range learnedOn(t, trainedOn) {
+		space := spaceOf(text, realize.Budget{})
+		if once, again := must(costpolicy.Choose(space)), must(costpolicy.Choose(spaceOf(text, realize.Budget{}))); once.String() != again.String() {
+			t.Errorf("first\n%s\nand then\n%s", once, again)
+		}
+		tight := spaceOf(text, realize.Budget{Memory: 1 + must(space.Apply(must(analyticPlan(space)))).Workspace()})
+		if _, err := tight.Apply(must(costpolicy.Choose(tight))); err != nil {
+			t.Error(err)
 		}
 	}
 }
 
-func TestARowIsFinishedInOneKernel(t *testing.T) {
-	for _, name := range []string{"softmax", "layer_norm", "log_softmax"} {
-		if plan := must(costpolicy.Choose(spaceOf(sample(name, 1024, 2048), realize.Budget{}))); len(stepsOf(plan, "fuse")) != 1 {
-			t.Errorf("%s:\n%s", name, plan)
+func TestFarFromTheTrainingDataThePlanIsAnalytic(t *testing.T) {
+	text, wide := sample("matmul", 37, 200, 50), trainedOn
+	wide.Threads = 64
+	for name, space := range map[string]*realize.Space{
+		"a huge program": spaceOf(sample("matmul", 4096, 4096, 4096), realize.Budget{}),
+		"many threads":   spaceFor(wide, text, realize.Budget{}),
+		"integers":       spaceOf(integerProduct, realize.Budget{}),
+		"a preference":   spaceOf(text, realize.Budget{Prefer: []properties.Preference{properties.PreferMemory}}),
+		"a loop nest":    spaceOf(string(must(os.ReadFile("../realize/testdata/smooth.mlir"))), realize.Budget{}),
+	} {
+		choice := must(costpolicy.Learned().Choose(space))
+		if choice.Plan.String() != must(analyticPlan(space)).String() || !strings.Contains(choice.Account(), "far from") {
+			t.Errorf("%s: %s", name, choice.Account())
 		}
 	}
 }
 
-func TestTheDriftBudgetDecidesWhetherLawsApply(t *testing.T) {
-	for drift, online := range map[string]int{"": 1, "1e-3": 1, "1e-8": 0, "reorder": 0, "exact": 0} {
-		space := spaceOf(sample("attention", 1, 256, 8192, 32), realize.Budget{Drift: must(properties.ParseContract(drift))})
-		plan := must(costpolicy.Choose(space))
-		if len(stepsOf(plan, "online")) != online || (len(must(space.Apply(plan)).Drifts()) > 0) != (online > 0) {
-			t.Errorf("drift %q:\n%s", drift, plan)
-		}
-	}
-}
+const integerProduct = `func.func @main(%a: tensor<37x200xi64>, %b: tensor<200x50xi64>, %c: tensor<37x50xi64>) -> tensor<37x50xi64> {
+  %r = linalg.matmul ins(%a, %b : tensor<37x200xi64>, tensor<200x50xi64>) outs(%c : tensor<37x50xi64>) -> tensor<37x50xi64>
+  return %r : tensor<37x50xi64>
+}`
 
-func TestOneLongSumIsSharedAmongThreads(t *testing.T) {
-	f := builder.New("main")
-	plan := must(costpolicy.Choose(spaceOf(f.Return(f.Arg(ir.F32, 1_000_003).Sum(0)), realize.Budget{})))
-	if len(stepsOf(plan, "split")) != 1 || len(stepsOf(plan, "tile")) == 0 {
-		t.Error(plan)
+func TestWeightsAreSmallAndDamageIsRefused(t *testing.T) {
+	data := must(os.ReadFile("default.policy"))
+	if len(data) >= 2e6 {
+		t.Errorf("the weights have %d bytes", len(data))
 	}
-}
-
-func TestTheMemoryBudgetIsMetOrTheSmallestIsNamed(t *testing.T) {
-	text := sample("mlp", 1024, 256, 2048)
-	_, err := costpolicy.Choose(spaceOf(text, realize.Budget{Memory: 1}))
-	if err == nil {
-		t.Fatal("one byte was enough")
-	}
-	smallest := must(strconv.Atoi(regexp.MustCompile(`\((\d+) bytes\)`).FindStringSubmatch(err.Error())[1]))
-	for _, budget := range []int{smallest, 256 << 10, 2 << 20} {
-		space := spaceOf(text, realize.Budget{Memory: budget})
-		if used := must(space.Apply(must(costpolicy.Choose(space)))).Workspace(); used > budget {
-			t.Errorf("%d bytes used of %d", used, budget)
-		}
-	}
-}
-
-func TestPreferencesLeanThePlan(t *testing.T) {
-	choose := func(text string, wishes ...properties.Preference) (realize.Plan, int) {
-		space := spaceOf(text, realize.Budget{Prefer: wishes})
-		plan := must(costpolicy.Choose(space))
-		return plan, must(space.Apply(plan)).Workspace()
-	}
-	_, usual := choose(sample("mlp", 1024, 256, 2048))
-	if _, frugal := choose(sample("mlp", 1024, 256, 2048), properties.PreferMemory); frugal >= usual {
-		t.Errorf("%d bytes when memory is preferred, %d otherwise", frugal, usual)
-	}
-	stored, _ := choose(sample("softmax", 64, 512), properties.PreferStore)
-	if recomputed, _ := choose(sample("softmax", 64, 512), properties.PreferRecompute); len(stepsOf(recomputed, "inline")) <= len(stepsOf(stored, "inline")) {
-		t.Errorf("recompute:\n%sstore:\n%s", recomputed, stored)
-	}
-}
-
-func TestTheChoiceIsDeterministic(t *testing.T) {
-	for _, s := range corpus.Samples() {
-		var sizes []int
-		for _, size := range s.Sizes {
-			sizes = append(sizes, size.Limit)
-		}
-		text := s.At(sizes...).Text
-		first, second := must(costpolicy.Choose(spaceOf(text, realize.Budget{}))), must(costpolicy.Choose(spaceOf(text, realize.Budget{})))
-		if first.String() != second.String() {
-			t.Errorf("%s:\n%s\n%s", s.Name, first, second)
-		}
-	}
-}
-
-func TestOnlyTheCrowdedLayersAreFusedForMemory(t *testing.T) {
-	f := builder.New("main")
-	x := f.Arg(ir.F32, 2048, 128)
-	for _, width := range []int{2048, 128, 128, 128, 128} {
-		x = x.Matmul(f.Arg(ir.F32, x.Shape[1], width)).ReLU()
-	}
-	space := spaceOf(f.Return(x), realize.Budget{Memory: 3 << 20})
-	schedule := must(space.Apply(must(costpolicy.Choose(space))))
-	if used := schedule.Workspace(); used > 3<<20 || schedule.SharedBytes() == 0 {
-		t.Errorf("%d bytes used\n%s", used, schedule)
-	}
-}
-
-func TestAFewLongRowsAreNotSplit(t *testing.T) {
-	for rows, splits := range map[int]bool{1: true, 3: true, 4: false} {
-		plan := must(costpolicy.Choose(spaceOf(sample("logsumexp", rows, 1<<19), realize.Budget{Drift: must(properties.ParseContract("reorder"))})))
-		if len(stepsOf(plan, "split")) > 0 != splits {
-			t.Errorf("%d rows:\n%s", rows, plan)
-		}
-	}
-}
-
-// residualBlocks is a small convolutional network, whose activations shrink as its channels grow.
-func residualBlocks(side int) string {
-	f := builder.New("main")
-	convolve := func(x builder.Value, channels, stride int) builder.Value {
-		op, n := builder.Window("conv_2d_nchw_fchw", []int{stride, stride}, []int{1, 1}), x.Shape[2]/stride
-		padded := x.Pad([]int{0, 0, 1, 1}, []int{0, 0, 1, 1}, 0)
-		return f.Named(op, f.Full(ir.F32, 0, 1, channels, n, n), padded, f.Arg(ir.F32, channels, x.Shape[1], 3, 3))
-	}
-	x := f.Arg(ir.F32, 1, 3, side, side)
-	for _, channels := range []int{16, 32} {
-		x = convolve(x, channels, 2).ReLU()
-		x = convolve(convolve(x, channels, 1).ReLU(), channels, 1).Add(x).ReLU()
-	}
-	return f.Return(x)
-}
-
-func TestATightBudgetIsFoundAndNamed(t *testing.T) {
-	const enough = 134668 // less than any plan needs that does not divide the budget
-	choose := func(memory int) error {
-		_, err := costpolicy.Choose(spaceOf(residualBlocks(64), realize.Budget{Memory: memory, Drift: must(properties.ParseContract("reorder"))}))
-		return err
-	}
-	err := choose(64 << 10)
-	if err == nil {
-		t.Fatal("half was enough")
-	}
-	named := must(strconv.Atoi(regexp.MustCompile(`\((\d+) bytes\)`).FindStringSubmatch(err.Error())[1]))
-	if err := choose(named); err != nil || named > enough {
-		t.Errorf("%d bytes were named: %v", named, err)
-	}
-}
-
-func TestALargeResultBypassesTheCachesOnOneThreadToo(t *testing.T) {
-	for elements, want := range map[int]int{1 << 16: 0, 5 << 20: 1} {
-		f := builder.New("main")
-		x := f.Arg(ir.F32, elements)
-		plan := must(costpolicy.Choose(spaceOn(1, f.Return(x.Add(x)), realize.Budget{})))
-		if len(stepsOf(plan, "bypass")) != want {
-			t.Errorf("%d elements:\n%s", elements, plan)
-		}
-	}
-}
-
-func TestAWindowOverMainMemoryTakesOneRowAtATime(t *testing.T) {
-	for _, side := range []int{99, 114, 147} {
-		plan := must(costpolicy.Choose(spaceOf(sample("max_pool", 16, 64, side, side, 3, 2), realize.Budget{})))
-		if first := stepsOf(plan, "unroll")[0]; slices.ContainsFunc(first.Loops, func(l realize.Cut) bool { return l.Loop == 1 }) {
-			t.Errorf("side %d:\n%s", side, plan)
+	for want, damaged := range map[string][]byte{
+		"must begin with":     bytes.Replace(data, []byte("policy 1"), []byte("policy 2"), 1),
+		"does not describe":   bytes.Replace(data, []byte(`{"`), []byte(`["`), 1),
+		"cut short":           data[:len(data)-1],
+		"bytes follow":        append(slices.Clip(data), 0),
+		"not a finite number": append(slices.Clip(data[:len(data)-4]), 0xff, 0xff, 0xff, 0x7f),
+	} {
+		if _, err := costpolicy.ParsePolicy(damaged); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }

@@ -206,6 +206,8 @@ func (a *arena) reward(ctx context.Context, from, to *episode.State) (Reward, er
 		}
 		return math.Log(m.Speedup())
 	}
-	shrinkage := func(before, after int) float64 { return math.Log(float64(before+leastBytes) / float64(after+leastBytes)) }
+	shrinkage := func(before, after int) float64 {
+		return math.Log(float64(before+leastBytes) / float64(after+leastBytes))
+	}
 	return Reward{speed(after) - speed(before), shrinkage(from.Workspace(), to.Workspace()), shrinkage(before.CodeBytes, after.CodeBytes), after.Failure}, nil
 }

@@ -40,8 +40,10 @@ type Tuned struct {
 
 const (
 	brood = 200
-	// Each trial is timed for so many rounds. The luckiest of many looks faster than it is, so the finalists are timed again for longer.
-	trialRounds, finalRounds, finalists = 3, 15, 4
+	// The luckiest of many trials looks faster than it is. So a new leader is timed again for
+	// some rounds, unless its calls are so slow that one round is steady, and the finalists for more.
+	trialRounds, finalRounds, finalists = 3, 9, 6
+	slowCall                            = 0.01 // seconds
 	// finalShare is the share of the time that is kept for that.
 	finalShare = 0.15
 )
@@ -117,19 +119,25 @@ func (t *tuner) keep(plan realize.Plan, m Measurement) {
 	}
 }
 
+// try measures some trials briefly, and for longer any that then seems to be the best.
 func (t *tuner) try(ctx context.Context, batch []*search.Trial) error {
-	// One round of a slow program is long enough to trust.
-	rounds := trialRounds
-	if t.best.Seconds > 0.01 {
-		rounds = 1
+	measurements, err := t.measure(ctx, batch, 1)
+	if err != nil {
+		return err
 	}
-	measurements, err := t.measure(ctx, batch, rounds)
 	for i, m := range measurements {
+		if m.Speedup() > t.best.Speedup && m.Seconds < slowCall {
+			again, err := t.measure(ctx, batch[i:i+1], trialRounds)
+			if err != nil {
+				return err
+			}
+			m = again[0]
+		}
 		t.search.Tell(batch[i], m.Speedup(), m.Shares)
 		t.best.Trials++
 		t.keep(batch[i].Plan, m)
 	}
-	return err
+	return nil
 }
 
 // settle times the best few again, in about so long, and keeps the fastest of those and the baseline.

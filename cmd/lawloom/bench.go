@@ -44,18 +44,20 @@ func (b *benchCommand) Run(ctx context.Context, c *console) error {
 
 // A benchReport is the output of --json.
 type benchReport struct {
-	Seconds        float64        `json:"seconds"`
-	Calls          int            `json:"calls"`
-	CompileSeconds float64        `json:"compile_seconds"`
-	WorkspaceBytes int            `json:"workspace_bytes"`
-	DriftBound     float64        `json:"drift_bound"`
-	Operations     float64        `json:"operations"`
-	Bytes          float64        `json:"traffic_bytes"`
-	CPU            string         `json:"cpu"`
-	ISA            ir.ISA         `json:"isa"`
-	Threads        int            `json:"threads"`
-	Random         string         `json:"random,omitempty"`
-	Kernels        []kernelReport `json:"kernels"`
+	Seconds          float64        `json:"seconds"`
+	Calls            int            `json:"calls"`
+	CompileSeconds   float64        `json:"compile_seconds"`
+	WorkspaceBytes   int            `json:"workspace_bytes"`
+	DriftBound       float64        `json:"drift_bound"`
+	Operations       float64        `json:"operations"`
+	Bytes            float64        `json:"traffic_bytes"`
+	CPU              string         `json:"cpu"`
+	ISA              ir.ISA         `json:"isa"`
+	Threads          int            `json:"threads"`
+	ChosenBy         string         `json:"chosen_by"`
+	PredictedSeconds float64        `json:"predicted_seconds,omitempty"`
+	Random           string         `json:"random,omitempty"`
+	Kernels          []kernelReport `json:"kernels"`
 }
 
 type kernelReport struct {
@@ -70,7 +72,12 @@ func newBenchReport(j *job, timing measure.Timing) benchReport {
 	r := benchReport{
 		Seconds: timing.Median.Seconds(), Calls: timing.Calls, CompileSeconds: j.compileTime.Seconds(),
 		WorkspaceBytes: schedule.Workspace(), CPU: target.CPU, ISA: target.ISA, Threads: target.Threads,
-		Random: j.random, Kernels: []kernelReport{},
+		Random: j.random, ChosenBy: "plan", Kernels: []kernelReport{},
+	}
+	if choice := j.code.Choice; choice != nil {
+		if r.ChosenBy, r.PredictedSeconds = "analytic", choice.Seconds; choice.Learned {
+			r.ChosenBy = "learned"
+		}
 	}
 	r.Operations, r.Bytes = schedule.Work()
 	for _, drift := range schedule.Drifts() {

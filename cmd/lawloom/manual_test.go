@@ -27,10 +27,12 @@ func TestManual(t *testing.T) {
 		"build.md":     {linking, upstreamTools},
 		"classify.md":  nil,
 		"commands.md":  {native, ownFiles, weightsApart},
+		"env.md":       {native, ownFiles},
 		"language.md":  nil,
 		"nests.md":     nil,
 		"opt.md":       {ownFiles},
 		"report.md":    {ownFiles},
+		"tuning.md":    {native, ownFiles},
 		"tutorial.md":  {native},
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {

@@ -33,6 +33,8 @@ var (
 )
 
 const (
+	// disturbed is how much slower than usual the baseline may have been, for a trial to count.
+	disturbed       = 1.2
 	programsPerStep = 4
 	validateEvery   = 20 // one program in so many is set aside
 )
@@ -63,7 +65,8 @@ func contestOf(r *record) (*contest, error) {
 		baselines = append(baselines, t.BaselineSeconds)
 	}
 	if slices.Sort(baselines); len(trials) > 0 {
-		seconds := stat.Quantile(0.5, stat.Empirical, baselines, nil)
+		seconds := stat.Quantile(0.25, stat.Empirical, baselines, nil)
+		trials = slices.DeleteFunc(trials, func(t trial) bool { return t.BaselineSeconds > disturbed*seconds })
 		if c.add(planner, r.Baseline, seconds) {
 			for _, t := range trials {
 				c.add(planner, t.Plan, seconds/t.Speedup())

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
-	"github.com/lawloom/lawloom/costpolicy/internal/feature"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
 	"github.com/lawloom/lawloom/ir"
@@ -33,6 +32,13 @@ type lesson struct {
 	view    *learned.View
 	choices []learned.Choice
 	weights []float64 // which add up to 1
+}
+
+func viewsOf(lessons []lesson) (views []*learned.View) {
+	for _, l := range lessons {
+		views = append(views, l.view)
+	}
+	return views
 }
 
 // begin returns the start of an episode on a recorded program, or nil if the model would not be used for it.
@@ -111,14 +117,7 @@ func (r *run) imitate(ctx context.Context, m *learned.Model) ([]Curve, error) {
 	}
 	aside := max(len(taught)/validateEvery, 1)
 	validation, training := slices.Concat(taught[:aside]...), slices.Concat(taught[aside:]...)
-	var loops, decisions []feature.Vector
-	for _, l := range training {
-		if loops = append(loops, l.view.Loops...); l.view.Decision != nil {
-			decisions = append(decisions, l.view.Decision)
-		}
-	}
-	m.LoopScale.Fit(loops)
-	m.DecisionScale.Fit(decisions)
+	m.FitScales(viewsOf(training))
 
 	rng := source("imitate", 0)
 	m.Actor.Randomize(rng)
@@ -139,11 +138,7 @@ func (r *run) imitate(ctx context.Context, m *learned.Model) ([]Curve, error) {
 
 // imitationLoss returns the mean cross-entropy of the policy against the teacher. With a tape, it also finds the gradients.
 func imitationLoss(t *nn.Tape, actor *learned.Actor, lessons []lesson) (loss float64) {
-	var views []*learned.View
-	for _, l := range lessons {
-		views = append(views, l.view)
-	}
-	for i, scores := range actor.Apply(t, views...) {
+	for i, scores := range actor.Apply(t, viewsOf(lessons)...) {
 		for j, choice := range lessons[i].choices {
 			weight := lessons[i].weights[j] / float64(len(lessons))
 			if loss -= weight * scores.LogChance(choice); t != nil {

@@ -146,7 +146,7 @@ func (r *run) reinforce(ctx context.Context, m *learned.Model) ([]Curve, error) 
 		}
 		r.Progress("reinforcing", round+1, rounds)
 	}
-	return curves, nil
+	return curves, ctx.Err()
 }
 
 // update improves the policy on some steps, and returns their mean entropy.

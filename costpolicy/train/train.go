@@ -74,19 +74,27 @@ type Curve struct {
 // A run is the state of [Run].
 type run struct {
 	Options
-	log *logFile
+	log       *logFile
+	relearned bool // whether a stage has been, so that those after it have to be
 }
 
 // A stage takes the model so far, or makes a new one, and returns its curves.
 type stage struct {
 	name  string
 	learn func(*run, context.Context, *learned.Model) ([]Curve, error)
+	holds func(*run, *learned.Model) bool // whether a model that it saved is still what it would make
 }
 
 var (
-	draft  = stage{"draft", (*run).fitDraft}
-	stages = []stage{{"cost", (*run).fitCost}, {"imitation", (*run).imitate}, {"ppo", (*run).reinforce}}
+	draft  = stage{"draft", (*run).fitDraft, func(*run, *learned.Model) bool { return true }}
+	stages = []stage{{"cost", (*run).fitCost, (*run).sameData}, {"imitation", (*run).imitate, (*run).samePolicy}, {"ppo", (*run).reinforce, (*run).samePolicy}}
 )
+
+func (r *run) sameData(m *learned.Model) bool { return m.Programs == len(r.log.records) }
+
+func (r *run) samePolicy(m *learned.Model) bool {
+	return r.sameData(m) && m.Actor.Enumerates == r.ListInterchanges
+}
 
 // Run trains, or goes on training. If the context ends first, what was measured and each finished stage are kept.
 func Run(ctx context.Context, options Options) (*Result, error) {
@@ -129,11 +137,11 @@ func (r *run) resume(ctx context.Context, s stage, model *learned.Model) (*learn
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, done, err
 	}
-	current := saved != nil && (s.name == draft.name || saved.Programs == len(r.log.records) && (s.name == "cost" || saved.Actor.Enumerates == r.ListInterchanges))
-	if text, err := os.ReadFile(notes); current && err == nil && json.Unmarshal(text, &done) == nil {
+	if text, err := os.ReadFile(notes); err == nil && saved != nil && !r.relearned && s.holds(r, saved) && json.Unmarshal(text, &done) == nil {
 		return saved, done, nil
 	}
 	start := time.Now()
+	r.relearned = true
 	if done.Curves, err = s.learn(r, ctx, model); err != nil {
 		return nil, done, err
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -22,11 +21,14 @@ const (
 	// warmUp outlasts the spinning of the other plan's idle threads.
 	warmUp = 600 * time.Microsecond
 	turn   = 700 * time.Microsecond
-	// turnsEach is how many a round gives each plan. The faster counts, as a thread
-	// that wakes late can double a turn's time, and nothing makes one too short.
-	turnsEach = 2
-	// hopeless is the slow-down at which a plan gets no second turn.
-	hopeless = 3
+	// A round gives each plan so many turns. If they were disturbed, there may be some extra ones.
+	turnsEach, extraTurns = 2, 3
+	// steady is by how much the times of undisturbed turns may differ.
+	steady = 1.1
+	// hopeless is the slow-down at which a plan is not worth timing well.
+	hopeless = 2
+	// remembered is how many of the baseline's latest turns say what it usually takes.
+	remembered = 64
 )
 
 // A Rig is a [costpolicy.Measurer] in this process. It is not safe for concurrent use.
@@ -38,6 +40,7 @@ type Rig struct {
 	plan          string
 	baseline      *pipeline.Executable
 	want, results []*ir.Array
+	usual         []float64 // the seconds of its latest turns
 
 	times []time.Duration // of a turn
 }
@@ -90,7 +93,7 @@ func (r *Rig) setBaseline(ctx context.Context, plan realize.Plan) error {
 		code.Close()
 		return err
 	}
-	r.plan, r.baseline = text, code
+	r.plan, r.baseline, r.usual = text, code, nil
 	return nil
 }
 
@@ -103,18 +106,10 @@ func (r *Rig) measure(ctx context.Context, plan realize.Plan, rounds int) (m cos
 	if err := r.check(ctx, code); err != nil {
 		return m, err
 	}
-	var ratios []float64
-	var baselines []time.Duration
-	for range rounds {
-		own, baseline, err := r.round(ctx, code)
-		if err != nil {
-			return m, err
-		}
-		ratios, baselines = append(ratios, own.Seconds()/baseline.Seconds()), append(baselines, baseline)
+	if m.Seconds, m.BaselineSeconds, err = r.compare(ctx, code, rounds*turnsEach); err != nil {
+		return m, err
 	}
-	slices.Sort(ratios)
-	m.CodeBytes, m.BaselineSeconds = code.CodeBytes(), median(baselines).Seconds()
-	m.Seconds = m.BaselineSeconds * (ratios[(rounds-1)/2] + ratios[rounds/2]) / 2
+	m.CodeBytes = code.CodeBytes()
 	m.Shares, err = r.shares(ctx, code)
 	return m, err
 }
@@ -140,18 +135,29 @@ func (r *Rig) check(ctx context.Context, code *pipeline.Executable) error {
 	return nil
 }
 
-// round times some code and the baseline by turns.
-func (r *Rig) round(ctx context.Context, code *pipeline.Executable) (own, baseline time.Duration, err error) {
-	own, baseline = math.MaxInt64, math.MaxInt64
-	for i := 0; i < turnsEach && (i == 0 || own < hopeless*baseline); i++ {
+// compare times some code and the baseline by turns, and returns the lower quartile of each.
+// Other work on the machine can make a turn many times too long, and nothing makes one too short.
+func (r *Rig) compare(ctx context.Context, code *pipeline.Executable, turns int) (seconds, baseline float64, err error) {
+	var own, baselines []float64
+	for len(own) < turns+extraTurns {
 		first, firstErr := r.turn(ctx, code)
 		second, secondErr := r.turn(ctx, r.baseline)
 		if err := cmp.Or(firstErr, secondErr); err != nil {
 			return 0, 0, err
 		}
-		own, baseline = min(own, first), min(baseline, second)
+		own, baselines = append(own, first.Seconds()), append(baselines, second.Seconds())
+		r.usual = append(r.usual[max(len(r.usual)+1-remembered, 0):], second.Seconds())
+		seconds, baseline = lowerQuartile(own), lowerQuartile(baselines)
+		slices.Sort(own)
+		if len(own) >= turns && baseline <= steady*lowerQuartile(r.usual) && (own[1] <= steady*own[0] || seconds > hopeless*baseline) {
+			break
+		}
 	}
-	return own, baseline, nil
+	return seconds, baseline, nil
+}
+
+func lowerQuartile(times []float64) float64 {
+	return slices.Sorted(slices.Values(times))[(len(times)-1)/4]
 }
 
 // turn warms code up, and returns its median call.

@@ -5,12 +5,15 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// Schedule returns the schedule that [Compile] would generate code for. It works on any machine.
-func Schedule(g *ir.Graph, options Options) (*realize.Schedule, error) {
+// Schedule returns the schedule that [Compile] would generate code for, and its plan as a file. It works on any machine.
+func Schedule(g *ir.Graph, options Options) (_ *realize.Schedule, plan string, _ error) {
 	b := &build{Options: options, graph: g}
 	if err := b.simplify(); err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	err := b.choose()
-	return b.schedule, err
+	if err := b.choose(); err != nil {
+		return nil, "", err
+	}
+	plan, err := b.showPlan()
+	return b.schedule, plan, err
 }

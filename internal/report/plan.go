@@ -51,8 +51,8 @@ type tally struct {
 	holding  map[int][]int // the kernels that compute the op at an offset of the text
 }
 
-func (p *Page) addPlan(g *ir.Graph, s *realize.Schedule, target ir.Target) {
-	p.Plan = &plan{Function: g.Name, Text: s.Plan().String() + s.Account(), ISA: target.ISA, Threads: target.Threads, Workspace: s.Workspace()}
+func (p *Page) addPlan(g *ir.Graph, s *realize.Schedule, text string, target ir.Target) {
+	p.Plan = &plan{Function: g.Name, Text: text, ISA: target.ISA, Threads: target.Threads, Workspace: s.Workspace()}
 	t := &tally{p.Plan, s, map[int][]int{}}
 	t.addKernels(g)
 	t.addLoops()

@@ -113,14 +113,14 @@ func (s *study) run(ctx context.Context) {
 	if s.loaded.Note != "" {
 		s.Notes = append(s.Notes, Note{"The plan is for sizes that the file leaves open", s.loaded.Note})
 	}
-	schedule, err := pipeline.Schedule(g, s.compiling)
+	schedule, text, err := pipeline.Schedule(g, s.compiling)
 	if err != nil {
 		s.note(noPlan, err)
 	} else {
-		s.addPlan(g, schedule, target)
+		s.addPlan(g, schedule, text, target)
 		asWritten := s.compiling
 		asWritten.Plan, asWritten.Memory = &realize.Plan{}, math.MaxInt
-		if unfused, err := pipeline.Schedule(g, asWritten); err == nil {
+		if unfused, _, err := pipeline.Schedule(g, asWritten); err == nil {
 			s.Plan.Unfused = unfused.Workspace()
 		}
 	}
@@ -182,7 +182,7 @@ func (s *study) try(ctx context.Context, varies, label string, options pipeline.
 	s.announce(varies + " " + label)
 	row := &budget{Varies: varies, Label: label}
 	s.Budgets = append(s.Budgets, row)
-	schedule, err := pipeline.Schedule(s.loaded.Graph, options)
+	schedule, _, err := pipeline.Schedule(s.loaded.Graph, options)
 	if err == nil {
 		_, err = s.time(ctx, row, schedule, options)
 	}

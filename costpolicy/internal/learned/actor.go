@@ -68,6 +68,18 @@ func Observe(s *episode.State) *View {
 	return view
 }
 
+// FitScales sets those of loops and decisions, which only the policy sees.
+func (m *Model) FitScales(views []*View) {
+	var loops, decisions []feature.Vector
+	for _, v := range views {
+		if loops = append(loops, v.Loops...); v.Decision != nil {
+			decisions = append(decisions, v.Decision)
+		}
+	}
+	m.LoopScale.Fit(loops)
+	m.DecisionScale.Fit(decisions)
+}
+
 // An Actor is the policy network.
 type Actor struct {
 	Params nn.Params

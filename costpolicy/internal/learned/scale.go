@@ -25,6 +25,9 @@ func (s Scale) numbers() [][]float32 { return [][]float32{s.mean, s.spread, s.lo
 
 // Fit sets the scale to that of some vectors.
 func (s Scale) Fit(vectors []feature.Vector) {
+	if len(vectors) == 0 {
+		return
+	}
 	column := make([]float64, len(vectors))
 	for j := range s.mean {
 		s.low[j], s.high[j] = math.MaxFloat32, -math.MaxFloat32
@@ -34,10 +37,7 @@ func (s Scale) Fit(vectors []feature.Vector) {
 				zeros++
 			}
 		}
-		mean, spread := 0.0, 0.0
-		if len(vectors) > 0 {
-			mean, spread = stat.PopMeanStdDev(column, nil)
-		}
+		mean, spread := stat.PopMeanStdDev(column, nil)
 		// A feature that is often zero stays so, as the products skip zeros. One that is rare is not blown up.
 		if 3*zeros > len(vectors) {
 			mean, spread = 0, math.Hypot(mean, spread)

@@ -1,0 +1,141 @@
+package train
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+var target = ir.Target{Model: "Simulated-1-1", ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
+
+func product(seed uint64) string {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	return corpus.MustFind("batch_matmul").Text(2+rng.IntN(3), 24+rng.IntN(64), 32+rng.IntN(64), 64+rng.IntN(64))
+}
+
+// A simulator is a machine on which a second thread costs far more than the analytic model thinks.
+type simulator struct {
+	space *realize.Space
+	calls *int
+}
+
+func (s simulator) seconds(plan realize.Plan) float64 {
+	schedule := must(s.space.Apply(plan))
+	seconds := analytic.New(s.space).Seconds(schedule)
+	if slices.ContainsFunc(schedule.Kernels(), func(k *realize.Kernel) bool { return k.Tasks() > 1 }) {
+		return 5 * seconds
+	}
+	return seconds
+}
+
+func (s simulator) Measure(ctx context.Context, baseline realize.Plan, plans []realize.Plan, _ int) (all []costpolicy.Measurement, _ error) {
+	for _, plan := range plans {
+		*s.calls++
+		all = append(all, costpolicy.Measurement{Seconds: s.seconds(plan), BaselineSeconds: s.seconds(baseline)})
+	}
+	return all, ctx.Err()
+}
+
+func simulated(dir string, programs int, calls *int) Options {
+	return Options{Dir: dir, Program: product, Programs: programs, Trials: 20, Machines: []Machine{{
+		Target: target, Batch: 2,
+		Measurer: func(program string, target ir.Target) costpolicy.Measurer {
+			return simulator{must(spaceOf(0, program, target)), calls}
+		},
+	}}}
+}
+
+func TestTrainingLearnsWhatTheAnalyticModelGetsWrong(t *testing.T) {
+	result := must(Run(t.Context(), simulated(t.TempDir(), 40, new(0))))
+	policy, gain := must(costpolicy.ParsePolicy(must(os.ReadFile(result.Policy)))), 0.0
+	const unseen = 10
+	for seed := range uint64(unseen) {
+		machine := simulator{space: must(spaceOf(0, product(1000+seed), target))}
+		gain += math.Log(machine.seconds(must(costpolicy.Analytic().Choose(machine.space)).Plan)/machine.seconds(must(policy.Choose(machine.space)).Plan)) / unseen
+	}
+	if math.Exp(gain) < 1.5 {
+		t.Errorf("the policy is %.2f times as fast as the analytic model", math.Exp(gain))
+	}
+}
+
+func TestAStoppedRunGoesOnToTheSameWeights(t *testing.T) {
+	whole, parts, calls := t.TempDir(), t.TempDir(), 0
+	want := must(os.ReadFile(must(Run(t.Context(), simulated(whole, 8, new(0)))).Policy))
+	for _, stage := range []string{"measuring programs", "fitting the cost model", "measuring programs", "imitating", "reinforcing"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		options := simulated(parts, 8, &calls)
+		options.Progress = func(now string, _, _ int) {
+			if now == stage {
+				cancel()
+			}
+		}
+		if _, err := Run(ctx, options); !errors.Is(err, context.Canceled) {
+			t.Fatalf("stopped while %s: %v", stage, err)
+		}
+		cancel()
+		// As if it had been killed while it wrote.
+		path := filepath.Join(parts, "measurements")
+		must(0, os.WriteFile(path, append(must(os.ReadFile(path)), `{"seed": 7, "prog`...), 0o666))
+	}
+	if got := must(os.ReadFile(must(Run(t.Context(), simulated(parts, 8, &calls))).Policy)); !bytes.Equal(got, want) || calls > 8*20+2*2 {
+		t.Errorf("after %d measurements, the weights are the same: %v", calls, bytes.Equal(got, want))
+	}
+}
+
+func TestLaterStagesAreRedoneWhenTheirInputsChange(t *testing.T) {
+	dir := t.TempDir()
+	redone := func(options Options) (stages []string) {
+		options.Progress = func(stage string, done, total int) {
+			if done == total && (stage == "imitating" || stage == "reinforcing") {
+				stages = append(stages, stage)
+			}
+		}
+		must(Run(t.Context(), options))
+		return stages
+	}
+	listed := simulated(dir, 6, new(0))
+	listed.ListInterchanges = true
+	for i, step := range []struct {
+		Options
+		stages int
+	}{{simulated(dir, 4, new(0)), 2}, {simulated(dir, 4, new(0)), 0}, {Options{Dir: dir}, 0}, {simulated(dir, 6, new(0)), 2}, {listed, 2}} {
+		if stages := redone(step.Options); len(stages) != step.stages {
+			t.Errorf("run %d did %q", i, stages)
+		}
+	}
+}
+
+func TestBadMeasurementsAreRefusedAtTheirLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"lawloom measurements 2\n": "measurements:1:1: ",
+		logHeader + "[\n":          "measurements:2:1: ",
+		logHeader + "{}\n":         "impossible",
+		logHeader:                  "training needs",
+	} {
+		dir := t.TempDir()
+		must(0, os.WriteFile(filepath.Join(dir, "measurements"), []byte(text), 0o666))
+		if _, err := Run(t.Context(), Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}

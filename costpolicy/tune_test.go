@@ -1,0 +1,94 @@
+package costpolicy_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/realize"
+)
+
+func TestTuningKeepsTheFastestPlanThatDidNotFail(t *testing.T) {
+	for name, policy := range map[string]*costpolicy.Policy{"guided": nil, "evolutionary": costpolicy.Analytic()} {
+		for _, text := range []string{sample("matmul", 96, 200, 128), sample("mlp", 48, 256, 1024)} {
+			space := spaceOf(text, realize.Budget{})
+			baseline := must(analyticPlan(space))
+			machine := &simulator{space: space, fails: func(p realize.Plan) bool { return len(p.String())%5 == 0 && p.String() != baseline.String() }}
+			tuned := must(costpolicy.Tune(t.Context(), space, machine, costpolicy.TuneOptions{Trials: 40, Batch: 3, Policy: policy}))
+			before, _ := machine.seconds(baseline)
+			after, _ := machine.seconds(tuned.Plan)
+			if tuned.Trials != 40 || len(tuned.Failures) == 0 || machine.fails(tuned.Plan) || after >= before || tuned.Speedup != before/after {
+				t.Errorf("%s: from %g s to %g s: %+v", name, before, after, tuned)
+			}
+			for _, text := range machine.plans {
+				plan := must(realize.ParsePlan("", []byte(text)))
+				if seconds, _ := machine.seconds(plan); seconds < after && !machine.fails(plan) {
+					t.Errorf("%s: this was faster:\n%s", name, plan)
+				}
+			}
+		}
+	}
+}
+
+func TestAnInterruptedSearchKeepsItsBest(t *testing.T) {
+	space := spaceOf(sample("matmul", 96, 200, 128), realize.Budget{})
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var last costpolicy.Tuned
+	tuned, err := costpolicy.Tune(ctx, space, &simulator{space: space}, costpolicy.TuneOptions{Trials: 1000, Progress: func(best costpolicy.Tuned) {
+		if last = best; best.Speedup > 1 {
+			cancel()
+		}
+	}})
+	if !errors.Is(err, context.Canceled) || tuned.Speedup <= 1 || tuned.Plan.String() != last.Plan.String() {
+		t.Errorf("%+v, %v", tuned, err)
+	}
+}
+
+func TestEveryTrialKeepsToTheMemoryBudget(t *testing.T) {
+	for _, text := range []string{sample("attention", 2, 256, 1024, 32), sample("mlp", 256, 64, 512)} {
+		space := spaceOf(text, realize.Budget{Memory: 64 << 10})
+		machine := &simulator{space: space} // which panics at a plan that the space refuses
+		if tuned := must(costpolicy.Tune(t.Context(), space, machine, costpolicy.TuneOptions{Trials: 15})); tuned.Trials != 15 {
+			t.Errorf("%+v", tuned)
+		}
+	}
+}
+
+func TestASearchEndsWhenNothingIsLeftToTry(t *testing.T) {
+	for _, text := range []string{sample("transpose", 1, 2), "func.func @main(%a: tensor<3xf32>) -> tensor<3xf32> { return %a : tensor<3xf32> }", "func.func @main() { return }"} {
+		space, measurer := labOf(t, text, "")
+		if tuned := must(costpolicy.Tune(t.Context(), space, measurer, costpolicy.TuneOptions{Trials: 1e6})); tuned.Trials > 100 || len(tuned.Failures) > 0 {
+			t.Errorf("%+v", tuned)
+		}
+	}
+	if _, err := costpolicy.Tune(t.Context(), nil, nil, costpolicy.TuneOptions{}); err == nil {
+		t.Error("a search without limits was accepted")
+	}
+}
+
+type recorder struct {
+	costpolicy.Measurer
+	plans []string
+}
+
+func (r *recorder) Measure(ctx context.Context, baseline realize.Plan, plans []realize.Plan, _ int) ([]costpolicy.Measurement, error) {
+	for _, plan := range plans {
+		r.plans = append(r.plans, plan.String())
+	}
+	return r.Measurer.Measure(ctx, baseline, plans, 1)
+}
+
+func TestLoopNestsAreTuned(t *testing.T) {
+	space, measurer := labOf(t, string(must(os.ReadFile("../realize/testdata/smooth.mlir"))), "")
+	r := &recorder{Measurer: measurer}
+	tuned := must(costpolicy.Tune(t.Context(), space, r, costpolicy.TuneOptions{Trials: 12}))
+	distinct := slices.Compact(slices.Sorted(slices.Values(r.plans)))
+	if len(tuned.Failures) > 0 || len(distinct) < 12 || !strings.Contains(tuned.Plan.String(), ":s0") {
+		t.Errorf("%d plans: %+v", len(distinct), tuned)
+	}
+}
