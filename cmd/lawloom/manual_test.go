@@ -29,6 +29,7 @@ func TestManual(t *testing.T) {
 		"commands.md":  {native, ownFiles, weightsApart},
 		"env.md":       {native, ownFiles},
 		"language.md":  nil,
+		"learning.md":  {native, ownFiles},
 		"nests.md":     nil,
 		"opt.md":       {ownFiles},
 		"report.md":    {ownFiles},

@@ -19,7 +19,7 @@ import (
 
 type trainCommand struct {
 	Dir              string `arg:"" help:"The folder for measurements, weights and curves. A run goes on from what is there."`
-	Programs         int    `default:"4000" placeholder:"N" help:"How many programs each kind of machine measures (default: ${default})."`
+	Programs         int    `default:"5000" placeholder:"N" help:"How many programs each kind of machine measures (default: ${default})."`
 	Trials           int    `default:"28" placeholder:"N" help:"How many plans of each (default: ${default})."`
 	ListInterchanges bool   `help:"Have the policy pick an interchange from a list of swaps, and not level by level."`
 	runnerFlags
