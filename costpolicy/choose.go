@@ -22,9 +22,12 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// A Policy chooses plans. It gives the same plan whenever the program, the budgets
-// and the target are the same, and is safe for concurrent use. Nil stands for [Learned].
-type Policy struct{ model *learned.Model }
+// A Policy chooses plans. In one build, it gives the same plan whenever the program, the budgets and
+// the target are the same. It is safe for concurrent use. Nil and the zero value stand for [Learned].
+type Policy struct {
+	isAnalytic bool
+	model      *learned.Model
+}
 
 //go:embed default.policy
 var defaultWeights []byte
@@ -38,7 +41,7 @@ var builtIn = sync.OnceValue(func() *Policy {
 })
 
 // Analytic returns the policy that counts operations and traffic, and has learned nothing.
-func Analytic() *Policy { return &Policy{} }
+func Analytic() *Policy { return &Policy{isAnalytic: true} }
 
 // Learned returns the policy whose weights are built in.
 func Learned() *Policy { return builtIn() }
@@ -49,12 +52,12 @@ func ParsePolicy(data []byte) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Policy{model}, nil
+	return &Policy{model: model}, nil
 }
 
 // weights returns the networks, or nil for the analytic policy.
 func (p *Policy) weights() *learned.Model {
-	if p == nil {
+	if p == nil || *p == (Policy{}) {
 		return Learned().model
 	}
 	return p.model
@@ -114,11 +117,12 @@ func (p *Policy) Choose(space *realize.Space) (Choice, error) {
 	case best == start:
 		return Choice{start.Plan(), false, seconds, "the learned policy proposed nothing clearly faster"}, nil
 	}
-	// Each move kept within the budget. The check comes last all the same, so that no network has to be trusted.
-	if budget := space.Budget.Memory; budget > 0 && best.Workspace() > budget {
-		return Choice{start.Plan(), false, startSeconds, "the learned policy's plan was over the memory budget"}, nil
+	// Each move kept within the budgets. The check comes last all the same, so that no network has to be trusted.
+	plan := best.Plan()
+	if _, err := space.Apply(plan); err != nil {
+		return Choice{start.Plan(), false, startSeconds, "the learned policy's plan was refused"}, nil //nolint:nilerr // the analytic plan stands in
 	}
-	return Choice{best.Plan(), true, seconds, fmt.Sprintf("%.2f times as fast as the analytic plan", startSeconds/seconds)}, nil
+	return Choice{plan, true, seconds, fmt.Sprintf("%.2f times as fast as the analytic plan", startSeconds/seconds)}, nil
 }
 
 func analyticChoice(planner *analytic.Planner, remark string) (Choice, error) {

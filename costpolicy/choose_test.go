@@ -43,7 +43,9 @@ func TestAnUnknownCPUNeedsAClearerGain(t *testing.T) {
 func TestTheLearnedPlanIsTheSameEachTimeAndKeepsToABudget(t *testing.T) {
 	for _, text := range learnedOn(t, trainedOn) {
 		space := spaceOf(text, realize.Budget{})
-		if once, again := must(costpolicy.Choose(space)), must(costpolicy.Choose(spaceOf(text, realize.Budget{}))); once.String() != again.String() {
+		meanwhile := make(chan realize.Plan)
+		go func() { meanwhile <- must(new(costpolicy.Policy).Choose(spaceOf(text, realize.Budget{}))).Plan }()
+		if once, again := must(costpolicy.Choose(space)), <-meanwhile; once.String() != again.String() {
 			t.Errorf("first\n%s\nand then\n%s", once, again)
 		}
 		tight := spaceOf(text, realize.Budget{Memory: 1 + must(space.Apply(must(analyticPlan(space)))).Workspace()})
@@ -74,6 +76,15 @@ const integerProduct = `func.func @main(%a: tensor<37x200xi64>, %b: tensor<200x5
   %r = linalg.matmul ins(%a, %b : tensor<37x200xi64>, tensor<200x50xi64>) outs(%c : tensor<37x50xi64>) -> tensor<37x50xi64>
   return %r : tensor<37x50xi64>
 }`
+
+func TestWeightsThatOverflowLeaveTheAnalyticPlan(t *testing.T) {
+	data := must(os.ReadFile("default.policy"))
+	copy(data[len(data)-4:], []byte{0, 0, 0, 0x70}) // the last bias of the cost model
+	space := spaceOf(sample("matmul", 96, 200, 128), realize.Budget{})
+	if choice := must(must(costpolicy.ParsePolicy(data)).Choose(space)); choice.Learned || !(choice.Seconds > 0 && choice.Seconds < 1) {
+		t.Errorf("%+v", choice)
+	}
+}
 
 func TestWeightsAreSmallAndDamageIsRefused(t *testing.T) {
 	data := must(os.ReadFile("default.policy"))

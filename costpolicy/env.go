@@ -209,5 +209,9 @@ func (a *arena) reward(ctx context.Context, from, to *episode.State) (Reward, er
 	shrinkage := func(before, after int) float64 {
 		return math.Log(float64(before+leastBytes) / float64(after+leastBytes))
 	}
-	return Reward{speed(after) - speed(before), shrinkage(from.Workspace(), to.Workspace()), shrinkage(before.CodeBytes, after.CodeBytes), after.Failure}, nil
+	reward := Reward{Speed: speed(after) - speed(before), Workspace: shrinkage(from.Workspace(), to.Workspace()), Failure: after.Failure}
+	if before.Failure == "" && after.Failure == "" {
+		reward.CodeSize = shrinkage(before.CodeBytes, after.CodeBytes)
+	}
+	return reward, nil
 }

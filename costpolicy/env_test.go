@@ -131,6 +131,31 @@ func TestRewardsAddUpToTheWholeImprovement(t *testing.T) {
 	}
 }
 
+func TestAFailedPlanEarnsNothing(t *testing.T) {
+	env, machine := envOf(sample("softmax", 64, 300), realize.Budget{}, costpolicy.EnvOptions{AsWritten: true})
+	start := env.Plan().String()
+	machine.fails = func(plan realize.Plan) bool { return plan.String() != start }
+	if total := wander(t, env, rand.New(rand.NewPCG(4, 4)), func(costpolicy.Action) {}); total.Speed >= 0 || total.CodeSize != 0 {
+		t.Errorf("%+v", total)
+	}
+}
+
+func TestAStreamsStateIsNotPacked(t *testing.T) {
+	env, _ := envOf(sample("attention", 2, 64, 2048, 32), realize.Budget{}, costpolicy.EnvOptions{})
+	packs := 0
+	for ; !env.Done(); must(env.Step(t.Context(), stop)) {
+		for _, a := range env.Mask().Actions { // which tries every move
+			if a.Kind == "pack" {
+				packs++
+				must(env.Fork().Step(t.Context(), a))
+			}
+		}
+	}
+	if packs == 0 {
+		t.Error("nothing could be packed")
+	}
+}
+
 func TestAForkAndAMaskedActionLeaveAnEnvironmentAsItWas(t *testing.T) {
 	env, _ := envOf(sample("batch_matmul", 3, 40, 24, 64), realize.Budget{}, costpolicy.EnvOptions{AsWritten: true})
 	for env.Observe().Decision != nil {

@@ -17,7 +17,7 @@ type Observation struct {
 	History  []Action  `json:"history"`
 
 	Machine        Machine `json:"machine"`
-	Drift          string  `json:"drift"`
+	Drift          string  `json:"drift"`        // as --drift takes it, or "" for the default
 	MemoryBytes    int     `json:"memory_bytes"` // the budget, or 0
 	WorkspaceBytes int     `json:"workspace_bytes"`
 }

@@ -63,6 +63,11 @@ func Tune(ctx context.Context, space *realize.Space, measurer Measurer, options 
 		measurer: measurer, baseline: start.Plan(), best: Tuned{Plan: start.Plan(), Speedup: 1},
 		search: search.New(start, rand.New(rand.NewPCG(options.Seed, 0)), options.Policy.weights(), brood),
 	}
+	// The result is then no slower than what the policy would have chosen without measuring.
+	if model := options.Policy.weights(); model != nil && model.Suits(space) {
+		chosen, _, _ := model.Choose(start)
+		t.search.Suggest(chosen)
+	}
 	left := func(share float64) time.Duration {
 		if options.Time == 0 {
 			return time.Hour
@@ -103,9 +108,11 @@ func (t *tuner) measure(ctx context.Context, trials []*search.Trial, rounds int)
 	start := time.Now()
 	measurements, err := t.measurer.Measure(ctx, t.baseline, search.Plans(trials), rounds)
 	t.round = time.Since(start) / time.Duration(rounds*len(trials))
-	for _, m := range measurements {
+	for i, m := range measurements {
 		if m.Failure != "" {
 			t.best.Failures = append(slices.Clip(t.best.Failures), m.Failure)
+		} else if trials[i].Plan.String() == t.baseline.String() {
+			measurements[i].Seconds = m.BaselineSeconds // any difference is noise
 		}
 	}
 	return measurements, err

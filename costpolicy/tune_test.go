@@ -34,6 +34,30 @@ func TestTuningKeepsTheFastestPlanThatDidNotFail(t *testing.T) {
 	}
 }
 
+func TestABatchMayBeAskedForBeforeAnythingIsKnown(t *testing.T) {
+	for _, text := range []string{sample("mlp", 48, 256, 1024), sample("attention", 2, 64, 256, 32), string(must(os.ReadFile("../realize/testdata/smooth.mlir")))} {
+		for _, policy := range []*costpolicy.Policy{nil, costpolicy.Analytic()} {
+			space := spaceOf(text, realize.Budget{})
+			machine := &simulator{space: space, fails: func(realize.Plan) bool { return true }}
+			tuned := must(costpolicy.Tune(t.Context(), space, machine, costpolicy.TuneOptions{Trials: 40, Batch: 20, Policy: policy}))
+			if len(tuned.Failures) != 40 || tuned.Plan.String() != must(analyticPlan(space)).String() {
+				t.Errorf("%+v", tuned)
+			}
+		}
+	}
+}
+
+func TestThePolicysChoiceIsAmongTheFirstTrials(t *testing.T) {
+	for _, text := range learnedOn(t, trainedOn)[:5] {
+		space := spaceOf(text, realize.Budget{})
+		machine := &simulator{space: space}
+		must(costpolicy.Tune(t.Context(), space, machine, costpolicy.TuneOptions{Trials: 2}))
+		if chosen := must(costpolicy.Choose(space)).String(); !slices.Contains(machine.plans, chosen) {
+			t.Errorf("never tried:\n%s", chosen)
+		}
+	}
+}
+
 func TestAnInterruptedSearchKeepsItsBest(t *testing.T) {
 	space := spaceOf(sample("matmul", 96, 200, 128), realize.Budget{})
 	ctx, cancel := context.WithCancel(t.Context())

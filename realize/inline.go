@@ -15,7 +15,7 @@ func (s *Schedule) inline(step Step) error {
 		return err
 	case !s.canInline(n) && !s.canGather(n):
 		return errors.New("the stage is not reconstructable where it is read")
-	case s.DefinesResult(n):
+	case s.definesResult(n):
 		return errors.New("a result has to be stored")
 	}
 	readers := s.Readers(n)

@@ -137,8 +137,8 @@ func (s *Schedule) Commit(k *Kernel) {
 	}
 }
 
-// Complete gives a plain kernel to each stage that has none.
-func (s *Schedule) Complete() error {
+// complete gives a plain kernel to each stage that has none.
+func (s *Schedule) complete() error {
 	for _, n := range s.Nodes() {
 		if n.kernel == nil {
 			k, err := s.Group(n)

@@ -111,7 +111,7 @@ func (s *Schedule) sweep(tensors []*ir.Tensor) {
 		if n == nil || n.removed || n.role != ordinary || len(n.Stage.Checks) > 0 {
 			continue
 		}
-		if len(s.Readers(n)) == 0 && !s.DefinesResult(n) {
+		if len(s.Readers(n)) == 0 && !s.definesResult(n) {
 			inputs := n.inputs
 			s.remove(n)
 			s.sweep(inputs)
@@ -176,7 +176,7 @@ func (n *Node) unit() []*Node {
 
 // isConstant reports whether a node can run at compile time. Its producers have been asked.
 func (s *Schedule) isConstant(n *Node) bool {
-	return n.role == ordinary && len(n.Stage.Checks) == 0 && !s.DefinesResult(n) &&
+	return n.role == ordinary && len(n.Stage.Checks) == 0 && !s.definesResult(n) &&
 		!slices.ContainsFunc(n.inputs, func(t *ir.Tensor) bool { return !s.known(t) }) && symbolsOf(n.Stage) == 0
 }
 
@@ -227,8 +227,8 @@ func (s *Schedule) Producers(n *Node) []*Node {
 	return producers
 }
 
-// DefinesResult reports whether an output of n is a result of the graph.
-func (s *Schedule) DefinesResult(n *Node) bool {
+// definesResult reports whether an output of n is a result of the graph.
+func (s *Schedule) definesResult(n *Node) bool {
 	return slices.ContainsFunc(n.Stage.Outputs, func(out ir.Output) bool { return s.isResult(out.Tensor) })
 }
 

@@ -75,7 +75,7 @@ func (sp *Space) Apply(plan Plan) (*Schedule, error) {
 			return nil, diag.Errorf(step.span, "%s: %w", step, err)
 		}
 	}
-	if err := s.Complete(); err != nil {
+	if err := s.complete(); err != nil {
 		return nil, err
 	}
 	if need := s.Workspace(); sp.Budget.Memory > 0 && need > sp.Budget.Memory {

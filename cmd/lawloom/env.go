@@ -9,7 +9,7 @@ import (
 )
 
 type envCommand struct {
-	dataFlags
+	subjectFlags
 	AsWritten bool `help:"Start each episode from the empty plan, and not from the analytic one."`
 	EveryStep bool `help:"Measure and reward after each action, and not only after the last."`
 	runnerFlags
@@ -29,7 +29,7 @@ func (e *envCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer end()
-	s, err := e.subject(ctx, c, runners[0])
+	s, err := e.subject(ctx, c, runners[0], "analytic")
 	if err != nil {
 		return err
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/lawloom/lawloom/ir/mlir"
 )
 
-// sharedFlags are those of every command that reads a program.
-type sharedFlags struct {
+// programFlags are those of every command that reads a program.
+type programFlags struct {
 	File  string `arg:"" help:"MLIR text, or - for standard input."`
 	Part  *int   `placeholder:"N" help:"Take only this part, from 1, of a split file or a log of passes."`
 	Entry string `placeholder:"NAME" help:"The function (default: main, or the only public one)."`
@@ -21,17 +21,26 @@ type sharedFlags struct {
 	Memory  string   `placeholder:"SIZE" group:"Compiling" help:"The most workspace to use, such as 8MiB."`
 	Threads int      `placeholder:"N" group:"Compiling" help:"The number of threads (default: one for each CPU)."`
 	ISA     ir.ISA   `name:"isa" placeholder:"ISA" predictor:"isa" group:"Compiling" help:"avx2 or avx512 (default: the widest that this machine runs)."`
-	Policy  string   `placeholder:"POLICY" predictor:"policy" group:"Compiling" help:"What chooses the plan: learned, analytic, or a file that train wrote (default: learned)."`
-	Plan    string   `placeholder:"FILE" group:"Compiling" help:"Follow this plan, as --print plan writes it."`
 }
 
-// dataFlags add the arrays that a program runs on.
-type dataFlags struct {
-	sharedFlags
+// sharedFlags add where the plan comes from.
+type sharedFlags struct {
+	programFlags
 
+	Policy string `placeholder:"POLICY" predictor:"policy" group:"Compiling" help:"What chooses the plan: learned, analytic, or a file that train wrote (default: learned)."`
+	Plan   string `placeholder:"FILE" group:"Compiling" help:"Follow this plan, as --print plan writes it."`
+}
+
+// arrayFlags give the arrays that a program runs on.
+type arrayFlags struct {
 	Inputs        []string `placeholder:"FILE" sep:"none" group:"Data" help:"Arrays named arg0, arg1, ... in .npz, .safetensors or .npy (default: random). Repeatable."`
 	RandomWeights bool     `group:"Data" help:"Replace the weights that are all one value by random ones, scaled so that every layer matters."`
 	Seed          uint64   `placeholder:"N" group:"Data" help:"The seed of whatever is random."`
+}
+
+type dataFlags struct {
+	sharedFlags
+	arrayFlags
 }
 
 // settings returns the flags, without the program's text.

@@ -2,14 +2,13 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/hashicorp/go-multierror"
 
 	"github.com/lawloom/lawloom/grammar"
+	"github.com/lawloom/lawloom/internal/whole"
 )
 
 type fmtCommand struct {
@@ -47,27 +46,9 @@ func (cmd *fmtCommand) format(c *console, path string) error {
 	case cmd.Check:
 		return fmt.Errorf("%s is not formatted", name)
 	}
-	return rewrite(path, formatted)
-}
-
-// rewrite replaces a file's contents whole or not at all. Its mode stays, and so does a link to it.
-func rewrite(path string, text []byte) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
+	// A link stays one, and its target is replaced whole.
+	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	next, err := os.CreateTemp(filepath.Dir(path), ".lawloom-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(next.Name())
-	_, err = next.Write(text)
-	if err := cmp.Or(err, next.Chmod(info.Mode()), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
+	return whole.Write(path, formatted)
 }

@@ -12,7 +12,7 @@ import (
 
 // runnerFlags are those of the commands that measure many plans.
 type runnerFlags struct {
-	Timeout time.Duration `default:"1m" placeholder:"DURATION" group:"Measuring" help:"When to give up on compiling and running one plan (default: ${default})."`
+	Timeout time.Duration `default:"1m" placeholder:"DURATION" group:"Measuring" help:"When to give up on a plan, for each round of timing (default: ${default})."`
 
 	NATS *string       `name:"nats" placeholder:"URL" group:"Workers" help:"Measure on the workers of this NATS server (default: on this machine, with no network)."`
 	CPU  string        `name:"cpu" placeholder:"MODEL" group:"Workers" help:"Use only the workers with this CPU, such as AMD-25-17."`

@@ -50,8 +50,9 @@ func (t *trainCommand) Run(ctx context.Context, c *console) error {
 	for _, runner := range runners {
 		options.Machines = append(options.Machines, train.Machine{
 			Target: runner.Machine(), Batch: runner.Width(),
-			Measurer: func(program string, target ir.Target) costpolicy.Measurer {
-				return trial.Measurer(runner, work.Spec{Name: "<program>", Text: []byte(program), ISA: target.ISA, Threads: target.Threads})
+			Open: func(program string, target ir.Target) (costpolicy.Measurer, func(), error) {
+				spec := work.Spec{Name: "<program>", Text: []byte(program), ISA: target.ISA, Threads: target.Threads}
+				return trial.Measurer(runner, spec), func() {}, nil
 			},
 		})
 	}

@@ -26,12 +26,16 @@ type subject struct {
 	measurer costpolicy.Measurer
 }
 
-// subject reads the program, and plans it for the runner's machines.
-func (f *dataFlags) subject(ctx context.Context, c *console, runner trial.Runner) (*subject, error) {
-	if f.Plan != "" {
-		return nil, errors.New("this command makes plans, and takes no --plan")
-	}
-	spec, err := f.spec(c)
+// subjectFlags are those of a command that makes plans.
+type subjectFlags struct {
+	programFlags
+	arrayFlags
+}
+
+// subject reads the program and a policy, and plans it for the runner's machines.
+func (f *subjectFlags) subject(ctx context.Context, c *console, runner trial.Runner, policy string) (*subject, error) {
+	all := dataFlags{sharedFlags{programFlags: f.programFlags, Policy: policy}, f.arrayFlags}
+	spec, err := all.spec(c)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +67,8 @@ func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 type tuneCommand struct {
-	dataFlags
+	subjectFlags
+	Policy string        `placeholder:"POLICY" predictor:"policy" group:"Compiling" help:"What proposes the plans to try: learned, analytic, or a file that train wrote (default: learned)."`
 	Output string        `short:"o" placeholder:"FILE" help:"Where to write the plan (default: standard output)."`
 	Time   time.Duration `placeholder:"DURATION" group:"Measuring" help:"How long to search (default: 30s, unless --trials is given)."`
 	Trials int           `placeholder:"N" group:"Measuring" help:"How many plans to try."`
@@ -86,7 +91,7 @@ func (t *tuneCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer end()
-	s, err := t.subject(ctx, c, runners[0])
+	s, err := t.subject(ctx, c, runners[0], t.Policy)
 	if err != nil {
 		return err
 	}
@@ -107,8 +112,10 @@ func (t *tuneCommand) Run(ctx context.Context, c *console) error {
 		Trials: t.Trials, Time: t.Time, Policy: s.policy, Batch: runners[0].Width(), Seed: t.Seed,
 		Progress: func(best costpolicy.Tuned) { m.now(describeTuned(best)); save(best) },
 	})
-	if m.stop(); saveErr != nil || err != nil && (ctx.Err() == nil || best.Trials == 0) {
+	if m.stop(); saveErr != nil || err != nil && ctx.Err() == nil {
 		return cmp.Or(saveErr, err)
+	} else if err != nil && best.Trials == 0 {
+		return errors.New("interrupted before any plan was measured")
 	}
 	if len(best.Failures) > 0 {
 		fmt.Fprintf(c.err, "note: %s failed, the first because %s\n", english.Plural(len(best.Failures), "trial", ""), best.Failures[0])

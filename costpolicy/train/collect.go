@@ -19,7 +19,7 @@ const brood = 12
 // collect measures what is missing. Half of the programs are searched blindly. A draft of
 // the cost model then guides the rest, so that what it wrongly likes gets measured too.
 func (r *run) collect(ctx context.Context) error {
-	if err := r.measure(ctx, 0, (r.Programs+1)/2, nil); err != nil || len(r.missing(0, r.Programs)) == 0 {
+	if err := r.measure(ctx, 0, r.blind(), nil); err != nil || len(r.missing(0, r.Programs)) == 0 {
 		return err
 	}
 	var model *learned.Model
@@ -29,8 +29,11 @@ func (r *run) collect(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.measure(ctx, (r.Programs+1)/2, r.Programs, model)
+	return r.measure(ctx, r.blind(), r.Programs, model)
 }
+
+// blind is how many programs are searched without a model.
+func (r *run) blind() int { return (r.Programs + 1) / 2 }
 
 // missing returns, for each machine that lacks some, the seeds in a range that it has not measured.
 func (r *run) missing(first, end int) map[*Machine][]uint64 {
@@ -38,7 +41,7 @@ func (r *run) missing(first, end int) map[*Machine][]uint64 {
 	for i, m := range r.Machines {
 		have := map[uint64]bool{}
 		for _, record := range r.log.records {
-			have[record.Seed] = have[record.Seed] || record.Machine.Model == m.Target.Model
+			have[record.Seed] = have[record.Seed] || record.Machine == machine(narrow(m.Target, record.Seed))
 		}
 		for seed := uint64(first); seed < uint64(end); seed++ {
 			if !have[seed] {
@@ -103,7 +106,12 @@ func (r *run) search(ctx context.Context, m *Machine, seed uint64, model *learne
 	if err != nil {
 		return record{}, err
 	}
-	baseline, measurer := start.Plan(), m.Measurer(program, target)
+	measurer, release, err := m.Open(program, target)
+	if err != nil {
+		return record{}, err
+	}
+	defer release()
+	baseline := start.Plan()
 	done := record{Seed: seed, Program: program, Machine: machine(target), Baseline: baseline.String(), Trials: []trial{}}
 	s := search.New(start, source("search", int(seed)), model, brood)
 	for len(done.Trials) < r.Trials {

@@ -135,6 +135,6 @@ func spaceOf(seed uint64, program string, target ir.Target) (*realize.Space, err
 // sorted returns the records in an order that does not depend on which machine was quicker.
 func (l *logFile) sorted() []record {
 	return slices.SortedStableFunc(slices.Values(l.records), func(a, b record) int {
-		return cmp.Or(cmp.Compare(a.Seed, b.Seed), cmp.Compare(a.Machine.Model, b.Machine.Model))
+		return cmp.Or(cmp.Compare(a.Seed, b.Seed), cmp.Compare(fmt.Sprint(a.Machine), fmt.Sprint(b.Machine)))
 	})
 }

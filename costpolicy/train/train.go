@@ -3,7 +3,7 @@
 // [Run] measures plans of many small programs, fits the cost model to rank them,
 // teaches the policy network to imitate a search under that model, and improves
 // it by PPO. Everything is kept in one folder, and a run that was stopped goes on
-// from there. Given the same measurements, it learns the same weights.
+// from there. Given the same measurements, one build learns the same weights.
 package train
 
 import (
@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -48,8 +49,9 @@ type Options struct {
 type Machine struct {
 	Target ir.Target
 	Batch  int // how many plans they measure at once
-	// Measurer returns one for a program, under the target's instruction set and threads.
-	Measurer func(program string, target ir.Target) costpolicy.Measurer
+	// Open returns what measures a program, under the target's instruction set
+	// and threads, and a function that is called when the program is done with.
+	Open func(program string, target ir.Target) (costpolicy.Measurer, func(), error)
 }
 
 // A Result is a finished run.
@@ -86,7 +88,7 @@ type stage struct {
 }
 
 var (
-	draft  = stage{"draft", (*run).fitDraft, func(*run, *learned.Model) bool { return true }}
+	draft  = stage{"draft", (*run).fitDraft, func(r *run, m *learned.Model) bool { return m.Programs >= r.blind() }}
 	stages = []stage{{"cost", (*run).fitCost, (*run).sameData}, {"imitation", (*run).imitate, (*run).samePolicy}, {"ppo", (*run).reinforce, (*run).samePolicy}}
 )
 
@@ -98,6 +100,11 @@ func (r *run) samePolicy(m *learned.Model) bool {
 
 // Run trains, or goes on training. If the context ends first, what was measured and each finished stage are kept.
 func Run(ctx context.Context, options Options) (*Result, error) {
+	if options.Programs < 0 {
+		return nil, errors.New("the number of programs is negative")
+	} else if options.Programs > 0 && (options.Trials < 1 || options.Program == nil || slices.ContainsFunc(options.Machines, func(m Machine) bool { return m.Open == nil })) {
+		return nil, errors.New("measuring needs Program, a positive number of Trials, and each machine's Open")
+	}
 	r := &run{Options: options}
 	if r.Progress == nil {
 		r.Progress = func(string, int, int) {}

@@ -59,8 +59,8 @@ func (s simulator) Measure(ctx context.Context, baseline realize.Plan, plans []r
 func simulated(dir string, programs int, calls *int) Options {
 	return Options{Dir: dir, Program: product, Programs: programs, Trials: 20, Machines: []Machine{{
 		Target: target, Batch: 2,
-		Measurer: func(program string, target ir.Target) costpolicy.Measurer {
-			return simulator{must(spaceOf(0, program, target)), calls}
+		Open: func(program string, target ir.Target) (costpolicy.Measurer, func(), error) {
+			return simulator{must(spaceOf(0, program, target)), calls}, func() {}, nil
 		},
 	}}}
 }
@@ -121,6 +121,29 @@ func TestLaterStagesAreRedoneWhenTheirInputsChange(t *testing.T) {
 	}{{simulated(dir, 4, new(0)), 2}, {simulated(dir, 4, new(0)), 0}, {Options{Dir: dir}, 0}, {simulated(dir, 6, new(0)), 2}, {listed, 2}} {
 		if stages := redone(step.Options); len(stages) != step.stages {
 			t.Errorf("run %d did %q", i, stages)
+		}
+	}
+}
+
+func TestEachKindOfMachineMeasuresForItself(t *testing.T) {
+	dir, calls := t.TempDir(), 0
+	must(Run(t.Context(), simulated(dir, 4, new(0))))
+	other := simulated(dir, 4, &calls)
+	other.Machines[0].Target.L2 *= 2
+	if must(Run(t.Context(), other)); calls != 4*other.Trials {
+		t.Errorf("a machine with another cache measured %d plans", calls)
+	}
+}
+
+func TestOptionsThatCannotMeasureAreRefused(t *testing.T) {
+	for i, spoil := range []func(*Options){
+		func(o *Options) { o.Programs = -3 }, func(o *Options) { o.Trials = 0 },
+		func(o *Options) { o.Program = nil }, func(o *Options) { o.Machines[0].Open = nil },
+	} {
+		options := simulated(t.TempDir(), 4, new(0))
+		spoil(&options)
+		if _, err := Run(t.Context(), options); err == nil || len(must(os.ReadDir(options.Dir))) > 0 {
+			t.Errorf("options %d: %v", i, err)
 		}
 	}
 }

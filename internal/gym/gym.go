@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/lawloom/lawloom/costpolicy"
 )
@@ -29,7 +30,8 @@ type state struct {
 }
 
 type failure struct {
-	Error string `json:"error"`
+	Error  string `json:"error"`
+	Masked bool   `json:"masked,omitempty"`
 }
 
 type server struct {
@@ -40,13 +42,14 @@ type server struct {
 // Serve answers requests until the input ends. The environment is number 0. A bad request gets an error, and changes nothing.
 func Serve(ctx context.Context, env *costpolicy.Env, in io.Reader, out io.Writer) error {
 	s, lines, replies := &server{envs: map[int]*costpolicy.Env{0: env}}, bufio.NewScanner(in), json.NewEncoder(out)
+	lines.Buffer(nil, math.MaxInt)
 	for number := 1; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
 		reply, err := s.answer(ctx, lines.Bytes())
 		if err != nil {
-			reply = failure{fmt.Sprintf("line %d: %v", number, err)}
+			reply = failure{fmt.Sprintf("line %d: %v", number, err), errors.Is(err, costpolicy.ErrMasked)}
 		}
 		if err := replies.Encode(reply); err != nil {
 			return err

@@ -23,7 +23,7 @@ import (
 type Demand struct {
 	Model   string        // of their CPU, or "" for any
 	Wait    time.Duration // for a worker or the server, at the start and whenever there is none
-	Timeout time.Duration // for each job
+	Timeout time.Duration // for each round of a job
 }
 
 // Runners returns a runner for each kind of machine that has a worker now. Those most like

@@ -75,7 +75,7 @@ const (
 type report struct {
 	Version     int                     `json:"version"`
 	Worker      string                  `json:"worker"`
-	Model       string                  `json:"model"`
+	Model       string                  `json:"cpu_model"`
 	Event       event                   `json:"event"`
 	Measurement *costpolicy.Measurement `json:"measurement,omitempty"`
 	Error       string                  `json:"error,omitempty"`
@@ -97,7 +97,7 @@ type heartbeat struct {
 // A machine is an [ir.Target].
 type machine struct {
 	CPU     string `json:"cpu"`
-	Model   string `json:"model"`
+	Model   string `json:"cpu_model"`
 	ISA     ir.ISA `json:"isa"`
 	Threads int    `json:"threads"`
 	L1      int    `json:"l1_bytes"`

@@ -89,7 +89,7 @@ func TestBadHeartbeats(t *testing.T) {
 	s := newSite(t, steadyBeat)
 	for text, want := range map[string]string{
 		`{"version": 2}`: "one is ignored because the message has version 2",
-		`{"version": 1, "machine": {"model": "M", "isa": "avx2"}}`: "not fully described",
+		`{"version": 1, "machine": {"cpu_model": "M", "isa": "avx2"}}`: "not fully described",
 	} {
 		q := s.connect()
 		must(q.conn.Subscribe(rollCallSubject, func(*nats.Msg) { _ = q.conn.Publish(workersSubject, []byte(text)) }))
@@ -102,9 +102,9 @@ func TestBadHeartbeats(t *testing.T) {
 func TestBadReports(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"version": 2}`: "has version 2",
-		`{"version": 1, "model": "N", "event": "started"}`:                            `has the CPU "N", and took a job for M`,
-		`{"version": 1, "model": "M", "event": "measured"}`:                           "makes no sense",
-		`{"version": 1, "model": "M", "event": "bad_program", "error": "\u001b[2J!"}`: "\ufffd[2J!",
+		`{"version": 1, "cpu_model": "N", "event": "started"}`:                            `has the CPU "N", and took a job for M`,
+		`{"version": 1, "cpu_model": "M", "event": "measured"}`:                           "makes no sense",
+		`{"version": 1, "cpu_model": "M", "event": "bad_program", "error": "\u001b[2J!"}`: "\ufffd[2J!",
 	} {
 		wantError(t, new(batch).record(new(task), []byte(text), "M"), want)
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"math"
 	"os/exec"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ type child struct {
 	program *work.Spec
 }
 
-// NewProcess returns a runner whose child starts by a command that calls [Serve], and has so long for each job.
+// NewProcess returns a runner whose child starts by a command that calls [Serve], and has so long for each round of a job.
 func NewProcess(command []string, timeout time.Duration) *Process {
 	return &Process{command: command, timeout: timeout}
 }
@@ -80,7 +81,8 @@ func (p *Process) Measure(ctx context.Context, job Job, timeout time.Duration) (
 		}
 	}
 	c := p.child
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	limit := time.Duration(min(float64(timeout)*float64(max(job.Rounds, 1)), math.MaxInt64/2))
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	spare := context.AfterFunc(limited, func() { _ = c.Process.Kill() })
 	r, ready, err := c.ask(job)
@@ -98,7 +100,7 @@ func (p *Process) Measure(ctx context.Context, job Job, timeout time.Duration) (
 	case ctx.Err() != nil:
 		return none, ctx.Err()
 	case limited.Err() != nil:
-		failure = fmt.Sprintf("it did not finish in %v", timeout)
+		failure = fmt.Sprintf("it did not finish in %v", limit)
 	case !ready && !isNew: // it may have died while idle, or of what an earlier plan did
 		return p.Measure(ctx, job, timeout)
 	}

@@ -204,7 +204,7 @@ func TestCancellation(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
-	if p.child == nil && child.ProcessState == nil {
+	if child.ProcessState == nil {
 		t.Error("the child still runs")
 	}
 	wantMeasured(t, p, program)

@@ -71,7 +71,7 @@ func Terms(a *analytic.Audit) []float64 {
 // A Prediction is what the cost model expects of a kernel, or of several together.
 type Prediction struct {
 	Each [Members]float64 // the seconds by each network
-	// Far is set if something in it is unlike the training data.
+	// Far is set if something in it is unlike the training data, or the times are no times.
 	Far bool
 	// Traits place one kernel among others: those that are close are mispredicted alike.
 	Traits [Traits]float64
@@ -132,6 +132,8 @@ func (s *Scorer) Kernel(v *episode.Variant) *Prediction {
 			}
 		}
 	}
+	// Odd weights can overflow.
+	p.Far = p.Far || !(p.Seconds() > 0 && p.Seconds() < math.Inf(1))
 	s.known[v] = p
 	return p
 }

@@ -20,7 +20,8 @@ func rank(rng *rand.Rand, length int, falloff float64) int {
 func (s *Search) evolve() (*branch, *episode.State) {
 	ranked := s.ranked()
 	if len(ranked) == 0 {
-		return s.branches[0], Random(s.rng, s.start)
+		state := Random(s.rng, s.start)
+		return s.branch(state), state
 	}
 	if s.rng.Float64() < flipRate {
 		if other := flip(s.rng, ranked[rank(s.rng, len(ranked), 0.3)].start); other != nil {

@@ -33,7 +33,8 @@ const (
 type Search struct {
 	start    *episode.State
 	rng      *rand.Rand
-	guide    *guide // or nil
+	guide    *guide         // or nil
+	pending  *episode.State // what [Search.Suggest] was given, until it is tried
 	branches []*branch
 	nests    []*nestSite
 	asked    map[string]bool // the plans of all the trials
@@ -90,7 +91,7 @@ func (s *Search) branch(state *episode.State) *branch {
 	if i := slices.IndexFunc(s.branches, func(b *branch) bool { return b.start.Outline == state.Outline }); i >= 0 {
 		return s.branches[i]
 	}
-	b := &branch{start: state}
+	b := &branch{start: state.Reconsider(0)}
 	for _, v := range state.Kernels {
 		b.sites = append(b.sites, &site{name: v.Kernel.Root().Name, asked: map[*episode.Variant]bool{}})
 	}
@@ -115,10 +116,19 @@ func (s *Search) trial(b *branch, state *episode.State, nests [][]realize.Step) 
 	return t
 }
 
+// Suggest makes a plan the next to be tried, once the start has been.
+func (s *Search) Suggest(state *episode.State) { s.pending = state }
+
 // Next returns a plan that has not been tried, or nil if it finds none.
 func (s *Search) Next() *Trial {
 	if len(s.asked) == 0 {
 		return s.trial(s.branches[0], s.start, nil)
+	}
+	if state := s.pending; state != nil {
+		s.pending = nil
+		if t := s.trial(s.branch(state), state, nil); t != nil {
+			return t
+		}
 	}
 	const combineEvery = 6
 	if len(s.asked)%combineEvery == 0 {
@@ -189,6 +199,9 @@ func (site *site) tell(v *episode.Variant, time float64) {
 // time returns the sum of the fastest variants, which is infinite until they have been measured.
 func (b *branch) time() float64 {
 	total := b.rest
+	if total == 0 && len(b.sites) == 0 {
+		return math.Inf(1)
+	}
 	for _, site := range b.sites {
 		if len(site.timed) == 0 {
 			return math.Inf(1)
