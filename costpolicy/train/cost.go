@@ -25,14 +25,12 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-var (
+const (
 	costEpochs, draftEpochs = 24, 8
 	costRate, costDecay     = 3e-3, 0.05
 	softness                = 0.08 // the log of the ratio at which one plan wins about three times in four
 	anchor                  = 0.1  // the weight of the term in seconds
-)
 
-const (
 	// disturbed is how much slower than usual the baseline may have been, for a trial to count.
 	disturbed       = 1.2
 	programsPerStep = 4

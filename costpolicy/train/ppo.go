@@ -18,13 +18,9 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
 )
 
-var (
-	ppoRate      = 1e-3
-	entropyBonus = 0.03
-	mostRounds   = 60
-)
-
 const (
+	ppoRate, entropyBonus  = 1e-3, 0.03
+	mostRounds             = 60
 	clip, discount, lambda = 0.2, 1.0, 0.95
 	ppoEpochs              = 4
 	programsPerRound       = 40

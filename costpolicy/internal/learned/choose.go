@@ -12,15 +12,15 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// Effort is how much a choice may look at.
-var (
-	Proposals = 48  // kernels scored, for each outline
-	Flips     = 2   // other outlines
-	Likely    = 0.1 // the least chance at which the policy's other answer to a decision is tried
-	// Caution is how many standard deviations among the networks are taken off a gain.
-	Caution = 1.0
+// Caution is how many standard deviations among the networks are taken off a gain.
+const Caution = 1.0
+
+const (
+	proposals  = 48  // kernels scored
+	mostFlips  = 2   // other outlines scored
+	likelyFlip = 0.1 // the least chance at which the policy's other answer to a decision is tried
 	// The least gain for which a proposal replaces the analytic plan, on a CPU that was trained on and on any other.
-	Margin, ForeignMargin = 0.02, 0.2
+	knownMargin, foreignMargin = 0.02, 0.2
 )
 
 // Suits reports whether a program is like those of the training data: no larger,
@@ -115,7 +115,7 @@ func (m *Model) Choose(start *episode.State) (best *episode.State, seconds, star
 	}
 	tried := 0
 	for _, flip := range a.Flips(start) {
-		if tried++; tried > Flips || flip.Chance < Likely {
+		if tried++; tried > mostFlips || flip.Chance < likelyFlip {
 			break
 		}
 		if s := flip.At.Step(flip.Move); s != nil && s.IsWhollyArranged() {
@@ -123,9 +123,9 @@ func (m *Model) Choose(start *episode.State) (best *episode.State, seconds, star
 		}
 	}
 	consider(a.refine(best))
-	margin := ForeignMargin
+	margin := foreignMargin
 	if slices.Contains(m.CPUs, start.Planner().Model) {
-		margin = Margin
+		margin = knownMargin
 	}
 	if a.Plan(best).Gain(baseline, Caution) < margin {
 		best = start
@@ -138,7 +138,7 @@ func (a *Agent) refine(s *episode.State) *episode.State {
 	total := a.Plan(s).Seconds()
 	for i, v := range s.Kernels {
 		first, most := a.Kernel(v), 0.0
-		quota := int(float64(Proposals) * first.Seconds() / total)
+		quota := int(proposals * first.Seconds() / total)
 		end := a.Scored() + quota
 		for draws, walk := 0, s.Revisit(i); a.Scored() < end && draws < 8*quota; draws++ {
 			if walk.Done() {

@@ -18,13 +18,13 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 )
 
-var (
+const (
 	// The standard deviations of the cost model's error for a whole kernel, of its error for one variant, and of a measurement.
-	KernelError, VariantError, Noise = 0.06, 0.07, 0.02
-	// Reach is the distance between traits at which errors are little alike.
-	Reach = 2.0
-	// Hope is how many standard deviations faster than expected a variant is hoped to be.
-	Hope = 1.0
+	kernelError, variantError, noise = 0.06, 0.07, 0.02
+	// reach is the distance between traits at which errors are little alike.
+	reach = 2.0
+	// hope is how many standard deviations faster than expected a variant is hoped to be.
+	hope = 1.0
 )
 
 const (
@@ -63,7 +63,7 @@ type hopeful struct {
 }
 
 func covariance(a, b *learned.Prediction) float64 {
-	return KernelError*KernelError + VariantError*VariantError*math.Exp(-floats.Distance(a.Traits[:], b.Traits[:], 2)/Reach)
+	return kernelError*kernelError + variantError*variantError*math.Exp(-floats.Distance(a.Traits[:], b.Traits[:], 2)/reach)
 }
 
 func (g *guide) predicted(p *learned.Prediction) float64 { return math.Log(p.Seconds() / g.whole) }
@@ -79,7 +79,7 @@ func (g *guide) update(site *site) {
 			for j, other := range b.evidence {
 				between.SetSym(i, j, covariance(b.evidence[i], other))
 			}
-			between.SetSym(i, i, between.At(i, i)+Noise*Noise/t.count)
+			between.SetSym(i, i, between.At(i, i)+noise*noise/t.count)
 			errors.SetVec(i, t.time-g.predicted(b.evidence[i]))
 		}
 		var factors mat.Cholesky
@@ -105,7 +105,7 @@ func (g *guide) hope(b *belief, v *episode.Variant) float64 {
 		}
 		mean, variance = mean+mat.Dot(likeness, &b.weights), variance-mat.Inner(likeness, &b.inverse, likeness)
 	}
-	return mean - Hope*math.Sqrt(max(variance, 0))
+	return mean - hope*math.Sqrt(max(variance, 0))
 }
 
 // breed adds about so many variants to a kernel's pool: mutations of the hopeful and
