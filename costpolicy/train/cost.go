@@ -47,6 +47,7 @@ type contest struct {
 
 	operations, bytes float64
 	stages            int
+	types             []string
 }
 
 // contestOf describes a record's plans. One that this version cannot take or cost is left out.
@@ -55,7 +56,7 @@ func contestOf(r *record) (*contest, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, planner := &contest{stages: len(space.Start().Nodes())}, analytic.New(space)
+	c, planner := &contest{stages: len(space.Start().Nodes()), types: learned.Types(space.Start())}, analytic.New(space)
 	c.operations, c.bytes = space.Start().Work()
 	trials := slices.DeleteFunc(slices.Clone(r.Trials), func(t trial) bool { return t.Failure != "" || t.Plan == r.Baseline })
 	var baselines []float64
@@ -164,7 +165,9 @@ func summarize(records []record, contests []*contest) learned.Training {
 	for i, c := range contests {
 		t.CPUs, t.Measurements = append(t.CPUs, records[i].Machine.Model), t.Measurements+len(records[i].Trials)
 		t.MostOperations, t.MostBytes, t.MostStages = max(t.MostOperations, c.operations), max(t.MostBytes, c.bytes), max(t.MostStages, c.stages)
+		t.Types = append(t.Types, c.types...)
 	}
+	t.Types = slices.Compact(slices.Sorted(slices.Values(t.Types)))
 	t.CPUs = slices.Compact(slices.Sorted(slices.Values(t.CPUs)))
 	return t
 }

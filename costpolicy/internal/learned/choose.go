@@ -24,15 +24,26 @@ const (
 )
 
 // Suits reports whether a program is like those of the training data: no larger,
-// with fixed sizes, and planned for time alone.
+// with fixed sizes and no other types, and planned for time alone.
 func (m *Model) Suits(space *realize.Space) bool {
 	s := space.Start()
 	operations, bytes := s.Work()
 	return operations <= m.MostOperations && bytes <= m.MostBytes && len(s.Nodes()) <= m.MostStages &&
+		!slices.ContainsFunc(Types(s), func(name string) bool { return !slices.Contains(m.Types, name) }) &&
 		!slices.ContainsFunc(space.Budget.Prefer, func(p properties.Preference) bool { return p != properties.PreferLatency }) &&
 		!slices.ContainsFunc(s.Nodes(), func(n *realize.Node) bool {
 			return slices.ContainsFunc(n.Stage.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
 		})
+}
+
+// Types returns the type of each tensor that a program reads.
+func Types(s *realize.Schedule) (names []string) {
+	for _, n := range s.Nodes() {
+		for _, t := range n.Stage.Inputs() {
+			names = append(names, t.Type.String())
+		}
+	}
+	return names
 }
 
 // An Agent is a model at work on one program. It remembers what it has seen.

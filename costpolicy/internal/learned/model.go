@@ -23,7 +23,8 @@ type Model struct {
 
 // Training says what a model has learned from.
 type Training struct {
-	CPUs         []string `json:"cpus"` // their models
+	CPUs         []string `json:"cpus"`  // their models
+	Types        []string `json:"types"` // of the elements that the programs read
 	Programs     int      `json:"programs"`
 	Measurements int      `json:"measurements"`
 	// These are of the largest programs.
