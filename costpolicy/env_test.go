@@ -75,8 +75,13 @@ func TestWhateverTheMaskAllowsGivesTheInterpretersResults(t *testing.T) {
 		t.Skip("this machine runs no generated code")
 	}
 	rng, taken := rand.New(rand.NewPCG(2, 2)), map[string]bool{}
-	for i, s := range slices.Concat(corpus.Samples(), corpus.Samples()) {
-		p := s.At(s.RandomSizes(rng)...)
+	var programs []corpus.Program
+	for _, s := range slices.Concat(corpus.Samples(), corpus.Samples()) {
+		programs = append(programs, s.At(s.RandomSizes(rng)...))
+	}
+	// This one is large enough to start with a law, which can be taken back.
+	programs = append(programs, slices.Repeat([]corpus.Program{corpus.MustFind("attention").At(1, 64, 1024, 8)}, 6)...)
+	for i, p := range programs {
 		options, tolerance := lawloom.Options{Threads: 2}, 2e-4
 		if i%3 == 0 {
 			options.Drift, tolerance = "exact", 0
@@ -89,7 +94,7 @@ func TestWhateverTheMaskAllowsGivesTheInterpretersResults(t *testing.T) {
 		program := must(module.Compile(options))
 		want := must(interp.Run(t.Context(), must(must(mlir.Parse("test.mlir", []byte(p.Text))).Graph("", nil)), p.Args))
 		if err := arrays.Compare(must(program.Call(t.Context(), p.Args...)), want, tolerance); err != nil {
-			t.Errorf("%s: %v\n%s%s", s.Name, err, p.Text, options.Plan)
+			t.Errorf("%v\n%s%s", err, p.Text, options.Plan)
 		}
 		program.Close()
 	}

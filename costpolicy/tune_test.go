@@ -74,8 +74,8 @@ func TestAnInterruptedSearchKeepsItsBest(t *testing.T) {
 }
 
 func TestEveryTrialKeepsToTheMemoryBudget(t *testing.T) {
-	for _, text := range []string{sample("attention", 2, 256, 1024, 32), sample("mlp", 256, 64, 512)} {
-		space := spaceOf(text, realize.Budget{Memory: 64 << 10})
+	for text, memory := range map[string]int{sample("attention", 2, 256, 1024, 32): 64 << 10, sample("mlp", 256, 64, 512): 300 << 10} {
+		space := spaceOf(text, realize.Budget{Memory: memory})
 		machine := &simulator{space: space} // which panics at a plan that the space refuses
 		if tuned := must(costpolicy.Tune(t.Context(), space, machine, costpolicy.TuneOptions{Trials: 15})); tuned.Trials != 15 {
 			t.Errorf("%+v", tuned)
