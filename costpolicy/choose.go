@@ -12,6 +12,7 @@ package costpolicy
 import (
 	_ "embed" // for the weights
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -29,22 +30,31 @@ type Policy struct {
 	model      *learned.Model
 }
 
-//go:embed default.policy
-var defaultWeights []byte
+// What is learned on one vendor's CPU says little of the other's, so each has weights of its own.
+var (
+	//go:embed weights/amd.policy
+	amdWeights []byte
+	//go:embed weights/intel.policy
+	intelWeights []byte
 
-var builtIn = sync.OnceValue(func() *Policy {
-	p, err := ParsePolicy(defaultWeights)
-	if err != nil {
-		panic(err)
-	}
-	return p
-})
+	amdModel, intelModel = builtIn(amdWeights), builtIn(intelWeights)
+)
+
+func builtIn(weights []byte) func() *learned.Model {
+	return sync.OnceValue(func() *learned.Model {
+		model, err := learned.Decode(weights)
+		if err != nil {
+			panic(err)
+		}
+		return model
+	})
+}
 
 // Analytic returns the policy that counts operations and traffic, and has learned nothing.
 func Analytic() *Policy { return &Policy{isAnalytic: true} }
 
 // Learned returns the policy whose weights are built in.
-func Learned() *Policy { return builtIn() }
+func Learned() *Policy { return &Policy{} }
 
 // ParsePolicy returns the policy of a file of weights that training wrote.
 func ParsePolicy(data []byte) (*Policy, error) {
@@ -55,12 +65,15 @@ func ParsePolicy(data []byte) (*Policy, error) {
 	return &Policy{model: model}, nil
 }
 
-// weights returns the networks, or nil for the analytic policy.
-func (p *Policy) weights() *learned.Model {
-	if p == nil || *p == (Policy{}) {
-		return Learned().model
+// weights returns the networks for a CPU model, or nil for the analytic policy.
+func (p *Policy) weights(cpu string) *learned.Model {
+	switch {
+	case p != nil && *p != (Policy{}):
+		return p.model
+	case strings.HasPrefix(cpu, "Intel-"):
+		return intelModel()
 	}
-	return p.model
+	return amdModel()
 }
 
 // A Choice is a plan, and how it was come by.
@@ -100,7 +113,7 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 // Choose returns the plan that the policy expects to be fastest within the budgets.
 func (p *Policy) Choose(space *realize.Space) (Choice, error) {
 	const far = "the program or the machine is far from the learned policy's training data"
-	planner, model := analytic.New(space), p.weights()
+	planner, model := analytic.New(space), p.weights(space.Target.Model)
 	if model == nil {
 		return analyticChoice(planner, "")
 	} else if !model.Suits(space) {

@@ -33,10 +33,21 @@ func learnedOn(t *testing.T, target ir.Target) (texts []string) {
 
 func TestAnUnknownCPUNeedsAClearerGain(t *testing.T) {
 	other := trainedOn
-	other.Model = "Intel-6-207"
+	other.Model = "AMD-26-2"
 	known, unknown := learnedOn(t, trainedOn), learnedOn(t, other)
 	if len(unknown) >= len(known) || slices.ContainsFunc(unknown, func(text string) bool { return !slices.Contains(known, text) }) {
 		t.Errorf("%d plans are the policy's on its own CPU, and %d on another", len(known), len(unknown))
+	}
+}
+
+func TestEachVendorHasItsOwnWeights(t *testing.T) {
+	for cpu, file := range map[string]string{"AMD-25-17": "amd", "Intel-6-106": "intel", "Intel-6-207": "intel", "": "amd"} {
+		target, own := trainedOn, must(costpolicy.ParsePolicy(must(os.ReadFile("weights/"+file+".policy"))))
+		target.Model = cpu
+		space := spaceFor(target, sample("matmul", 96, 200, 128), realize.Budget{})
+		if got, want := must(costpolicy.Learned().Choose(space)), must(own.Choose(space)); got.Seconds != want.Seconds || strings.Contains(got.Account(), "far from") {
+			t.Errorf("%q: %s, and by %s.policy: %s", cpu, got.Account(), file, want.Account())
+		}
 	}
 }
 
@@ -78,7 +89,7 @@ const integerProduct = `func.func @main(%a: tensor<37x200xi64>, %b: tensor<200x5
 }`
 
 func TestWeightsThatOverflowLeaveTheAnalyticPlan(t *testing.T) {
-	data := must(os.ReadFile("default.policy"))
+	data := must(os.ReadFile("weights/amd.policy"))
 	copy(data[len(data)-4:], []byte{0, 0, 0, 0x70}) // the last bias of the cost model
 	space := spaceOf(sample("matmul", 96, 200, 128), realize.Budget{})
 	if choice := must(must(costpolicy.ParsePolicy(data)).Choose(space)); choice.Learned || !(choice.Seconds > 0 && choice.Seconds < 1) {
@@ -87,9 +98,9 @@ func TestWeightsThatOverflowLeaveTheAnalyticPlan(t *testing.T) {
 }
 
 func TestWeightsAreSmallAndDamageIsRefused(t *testing.T) {
-	data := must(os.ReadFile("default.policy"))
-	if len(data) >= 2e6 {
-		t.Errorf("the weights have %d bytes", len(data))
+	data := must(os.ReadFile("weights/amd.policy"))
+	if size := len(data) + len(must(os.ReadFile("weights/intel.policy"))); size >= 2e6 {
+		t.Errorf("the weights have %d bytes", size)
 	}
 	for want, damaged := range map[string][]byte{
 		"must begin with":     bytes.Replace(data, []byte("policy 1"), []byte("policy 2"), 1),
