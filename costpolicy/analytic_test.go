@@ -183,3 +183,24 @@ func TestAWindowOverMainMemoryTakesOneRowAtATime(t *testing.T) {
 		}
 	}
 }
+
+func TestBlocksAreShortEnoughToSkipWhatIsMasked(t *testing.T) {
+	for _, c := range []struct {
+		sizes []int
+		least float64
+	}{
+		{[]int{8, 1024, 1024, 64}, 0.4},
+		{[]int{12, 256, 256, 64}, 0.25},
+		{[]int{8, 40, 1024, 48}, 0.8},
+		{[]int{4, 5, 3014, 20}, 0.8},
+	} {
+		space := spaceOn(2, sample("causal_attention", c.sizes...), realize.Budget{})
+		plan, most := must(analyticPlan(space)), 0.0
+		for _, k := range must(space.Apply(plan)).Kernels() {
+			most = max(most, k.SkippedShare())
+		}
+		if most < c.least {
+			t.Errorf("%v: %.2f of the blocks are skipped, want %.2f:\n%s", c.sizes, most, c.least, plan)
+		}
+	}
+}

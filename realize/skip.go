@@ -40,24 +40,48 @@ func (k *Kernel) Skip() error {
 	return nil
 }
 
-// MaskedShare estimates the share of its blocks that the kernel skips.
+// SkippedShare estimates the share of its blocks that the kernel skips.
+func (k *Kernel) SkippedShare() float64 {
+	if !k.skips {
+		return 0
+	}
+	return k.MaskedShare()
+}
+
+// MaskedShare estimates the share of its blocks that [Kernel.Skip] would have the kernel skip.
 func (k *Kernel) MaskedShare() float64 {
 	m := k.findMask()
-	if !k.skips || m == nil {
+	if k.part > 0 || m == nil {
 		return 0
 	}
 	const samples = 256
-	random, masked, point := rand.New(rand.NewPCG(0, 0)), 0.0, make([]int, len(m.nest.Extents))
+	n, random, masked := m.nest, rand.New(rand.NewPCG(0, 0)), 0.0
+	corner, streamed := make([]int, len(n.Extents)), slices.Index(n.Axes, StreamAxis)
+	within := func(l int) (lo, hi int, ok bool) { return corner[l], min(corner[l]+n.Tile[l], n.Extents[l]) - 1, true }
+	conditions := make([]ir.Affine, len(m.guard.Index))
+	for i, c := range m.guard.Index {
+		conditions[i] = c.Nominally()
+	}
 	for range samples {
-		for l, extent := range m.nest.Extents {
-			point[l] = random.IntN(max(extent, 1))
+		for l, extent := range n.Extents {
+			corner[l] = random.IntN(max(extent, 1))
+			corner[l] -= corner[l] % max(n.Tile[l], 1)
 		}
-		if slices.ContainsFunc(m.guard.Index, func(c ir.Affine) bool { return c.Nominally().Eval(point) < 0 }) != m.holds {
+		if corner[streamed] > 0 && decides(conditions, within, m.holds) { // the first block is never skipped
 			masked++
 		}
 	}
-	// The blocks on the mask's edge are not skipped.
-	return max(masked/samples-1/float64(k.Pieces(StreamAxis)), 0)
+	return masked / samples
+}
+
+// decides reports whether a guard's conditions, taken together, have one value throughout a block.
+func decides(conditions []ir.Affine, block ir.Bounds, holds bool) bool {
+	always, never := true, false
+	for _, c := range conditions {
+		lo, hi, ok := c.Range(block)
+		always, never = always && ok && lo >= 0, never || ok && hi < 0
+	}
+	return holds && always || !holds && never
 }
 
 func (k *Kernel) findMask() *mask {

@@ -85,7 +85,7 @@ func (k *Kernel) load() (load Load) {
 			load.Operations += count
 		}
 	}
-	load.Operations *= 1 - k.MaskedShare()
+	load.Operations *= 1 - k.SkippedShare()
 	for i, o := range k.Operands {
 		if o.Home != Private && k.isUsed(i) {
 			load.Bytes += float64(elements(o.Tensor) * o.Tensor.Type.Size())

@@ -178,7 +178,8 @@ func longestReduction(n *realize.Nest) int {
 
 // refit chooses each nest's register tile and loop order again, now that its ranges are known.
 func (p *planner) refit(k *realize.Kernel) choice {
-	best := p.cycles(k)
+	skipped := p.skipped(k)
+	best := p.account(k, skipped, nil)
 	for _, n := range k.Nests {
 		shape, _ := p.estimator(k, n, n.Lane).bestShape()
 		for _, order := range orders(n, n.Lane) {
@@ -186,7 +187,7 @@ func (p *planner) refit(k *realize.Kernel) choice {
 			if shape.Order = order; k.Reshape(n, shape) != nil {
 				continue
 			}
-			if cost := p.cycles(k); cost <= best {
+			if cost := p.account(k, skipped, nil); cost <= best {
 				best = cost
 			} else {
 				_ = k.Reshape(n, old) // it was legal a moment ago

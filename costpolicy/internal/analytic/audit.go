@@ -45,7 +45,7 @@ func (p *Planner) Audit(k *realize.Kernel) *Audit {
 	m, total := p.model, 0.0
 	m.tariff = tariff{}
 	a := &Audit{Kernel: k, Rounds: m.rounds(k), PrivateBytes: float64(k.PrivateBytes())}
-	a.Cycles = m.account(k, func(e *estimator, runs, busy, near, distant float64) {
+	a.Cycles = m.account(k, k.SkippedShare(), func(e *estimator, runs, busy, near, distant float64) {
 		n := NestAudit{
 			Nest: e.nest, Counts: e.counts, Share: runs * overlap(overlap(busy, near), distant), Runs: runs,
 			Busy: busy, Near: near, Distant: distant, Registers: e.registers(e.nest.Shape), BodySize: e.bodySize(e.nest.Shape),
@@ -61,7 +61,7 @@ func (p *Planner) Audit(k *realize.Kernel) *Audit {
 		}
 		slices.SortStableFunc(n.Moves, func(a, b AccessAudit) int { return cmp.Compare(b.Count, a.Count) })
 		a.Nests, total = append(a.Nests, n), total+n.Share
-	}) * (1 - k.MaskedShare())
+	})
 	for i := range a.Nests {
 		a.Nests[i].Share /= total
 	}

@@ -54,7 +54,7 @@ func (p *planner) commit(s *realize.Schedule, c choice) float64 {
 		p.addHints(c.Kernel)
 	}
 	s.Commit(c.Kernel)
-	return c.cost * (1 - c.MaskedShare())
+	return c.cost
 }
 
 // grow takes producers into the kernel of a root for as long as that lowers the

@@ -100,7 +100,7 @@ func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
 		_ = k.Tile(nil) // one tile is always legal, and the refused ones would fail the next stream
 		return math.Inf(1)
 	}
-	cost := t.cycles(k)
+	cost := t.account(k, t.skipped(k), nil)
 	// With few tiles, the blocks may be shared out too.
 	if wanted := tasksEach * t.Threads; t.Threads > 1 && k.Tasks() < wanted && k.Pieces(realize.StreamAxis) > 1 {
 		size, spread := ceilDiv(k.Pieces(realize.StreamAxis), ceilDiv(wanted, k.Tasks()))*k.Block, k.Clone()
@@ -109,6 +109,14 @@ func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
 		}
 	}
 	return cost
+}
+
+// skipped returns the share of its blocks that a kernel will leave out, once it is committed.
+func (p *planner) skipped(k *realize.Kernel) float64 {
+	if p.asWritten {
+		return 0
+	}
+	return k.MaskedShare()
 }
 
 // tasksEach is how many tasks keep a thread busy to the end.

@@ -204,12 +204,12 @@ func (m *model) issueCycles(k *realize.Kernel) float64 {
 }
 
 // cycles returns the time of a kernel, with the charge for its memory.
-func (m *model) cycles(k *realize.Kernel) float64 { return m.account(k, nil) }
+func (m *model) cycles(k *realize.Kernel) float64 { return m.account(k, 0, nil) }
 
-// account is [model.cycles], and tells an auditor, if there is one, of each nest.
-func (m *model) account(k *realize.Kernel, auditor func(e *estimator, runs, busy, near, distant float64)) float64 {
+// account is [model.cycles] when a share of the blocks is skipped. It tells an auditor, if there is one, of each nest.
+func (m *model) account(k *realize.Kernel, skipped float64, auditor func(e *estimator, runs, busy, near, distant float64)) float64 {
 	private := float64(k.PrivateBytes())
-	tasks, blocks := float64(k.Tasks()*k.Parts()), float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))
+	tasks, blocks := float64(k.Tasks()*k.Parts()), max(float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))*(1-skipped), 1)
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
 	computing, fetching, stalled, starved := float64(taskEntry), 0.0, 0.0, false
 	for _, n := range k.Nests {
