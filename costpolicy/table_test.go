@@ -36,69 +36,112 @@ var (
 
 const (
 	shortSearch = 20
-	tableRounds = 15
+	// Two timings of one plan can differ by a third, with where its buffers and threads land. So the median of some passes counts.
+	passes, passRounds = 5, 7
 )
+
+// A contest is one kernel, and the plan of each contender.
+type contest struct {
+	syllabus.Lesson
+	plans    map[string]realize.Plan
+	speedups map[string][]float64 // in each pass
+}
 
 // TestTable prints the figures of docs/learning.md. Each plan is found first, and then all are timed afresh beside the analytic one.
 func TestTable(t *testing.T) {
 	if *kernels == 0 {
 		t.Skip("give -kernels")
 	}
-	contenders := map[string]*costpolicy.Policy{"learned": costpolicy.Learned()}
+	f := finder{map[string]*costpolicy.Policy{"learned": costpolicy.Learned()}, map[string]string{}, map[string][]float64{}}
 	for _, path := range must(filepath.Glob(*policies)) {
-		contenders[filepath.Base(path)] = must(costpolicy.ParsePolicy(must(os.ReadFile(path))))
+		f.policies[filepath.Base(path)] = must(costpolicy.ParsePolicy(must(os.ReadFile(path))))
 	}
-	long := map[string]string{}
 	if text, err := os.ReadFile(*searched); err == nil {
-		must(0, json.Unmarshal(text, &long))
+		must(0, json.Unmarshal(text, &f.long))
 	}
-	speedups, milliseconds := map[string][]float64{}, map[string][]float64{}
-	for seed := *first; seed < *first+uint64(*kernels); seed++ {
-		lesson, plans := syllabus.HeldOut(seed), map[string]realize.Plan{}
-		space, measurer := labOf(t, lesson.Text, ir.ISA(*isa))
-		timed := func(name string, find func() realize.Plan) {
-			start := time.Now()
-			plans[name] = find()
-			milliseconds[name] = append(milliseconds[name], time.Since(start).Seconds()*1e3)
+	contests := make([]contest, *kernels)
+	for i := range contests {
+		t.Run("find", func(t *testing.T) { contests[i] = f.find(t, *first+uint64(i)) })
+	}
+	for range passes {
+		for _, c := range contests {
+			t.Run("time", c.time)
 		}
-		must(costpolicy.Analytic().Choose(space)) // which derives the properties for all of them
-		timed("analytic", func() realize.Plan { return must(costpolicy.Analytic().Choose(space)).Plan })
-		for name, policy := range contenders {
-			timed(name, func() realize.Plan { return must(policy.Choose(space)).Plan })
-		}
-		tune := func(options costpolicy.TuneOptions) realize.Plan {
-			tuned := must(costpolicy.Tune(t.Context(), space, measurer, options))
-			if len(tuned.Failures) > 0 {
-				t.Errorf("kernel %d: %q", seed, tuned.Failures)
-			}
-			return tuned.Plan
-		}
-		timed("tune", func() realize.Plan { return tune(costpolicy.TuneOptions{Trials: shortSearch}) })
-		timed("random", func() realize.Plan { return randomSearch(t, space, measurer, seed) })
-		if long[lesson.Text] == "" && *trials > 0 {
-			timed("search", func() realize.Plan {
-				return tune(costpolicy.TuneOptions{Trials: *trials, Policy: costpolicy.Analytic()})
-			})
-			if long[lesson.Text] = plans["search"].String(); *searched != "" {
-				must(0, os.WriteFile(*searched, must(json.Marshal(long)), 0o666))
-			}
-		}
-		plans["search"] = must(realize.ParsePlan("", []byte(cmp.Or(long[lesson.Text], plans["analytic"].String()))))
-
-		line, measured := fmt.Sprintf("%d %s:", seed, lesson.Family), map[string]float64{plans["analytic"].String(): 1}
-		for _, name := range slices.Sorted(maps.Keys(plans)) {
-			text := plans[name].String()
-			if measured[text] == 0 {
-				m := must(measurer.Measure(t.Context(), plans["analytic"], []realize.Plan{plans[name]}, tableRounds))[0]
-				if measured[text] = m.Speedup(); m.Failure != "" {
-					t.Fatalf("kernel %d, %s: %s", seed, name, m.Failure)
-				}
-			}
-			speedups[name], line = append(speedups[name], measured[text]), fmt.Sprintf("%s %s %.2f", line, name, measured[text])
+	}
+	speedups := map[string][]float64{}
+	for i, c := range contests {
+		line := fmt.Sprintf("%d %s:", *first+uint64(i), c.Family)
+		for _, name := range slices.Sorted(maps.Keys(c.speedups)) {
+			speedup := median(c.speedups[name])
+			speedups[name], line = append(speedups[name], speedup), fmt.Sprintf("%s %s %.2f", line, name, speedup)
 		}
 		t.Log(line)
 	}
-	t.Log("\n" + tabulate(speedups, milliseconds))
+	t.Log("\n" + tabulate(speedups, f.milliseconds))
+}
+
+type finder struct {
+	policies     map[string]*costpolicy.Policy
+	long         map[string]string    // the long search's plan of each program
+	milliseconds map[string][]float64 // that each contender took to choose
+}
+
+func (f finder) find(t *testing.T, seed uint64) contest {
+	c := contest{syllabus.HeldOut(seed), map[string]realize.Plan{}, map[string][]float64{}}
+	space, measurer := labOf(t, c.Text, ir.ISA(*isa))
+	timed := func(name string, find func() realize.Plan) {
+		start := time.Now()
+		c.plans[name] = find()
+		f.milliseconds[name] = append(f.milliseconds[name], time.Since(start).Seconds()*1e3)
+	}
+	must(costpolicy.Analytic().Choose(space)) // which derives the properties for all of them
+	timed("analytic", func() realize.Plan { return must(costpolicy.Analytic().Choose(space)).Plan })
+	for name, policy := range f.policies {
+		timed(name, func() realize.Plan { return must(policy.Choose(space)).Plan })
+	}
+	tune := func(options costpolicy.TuneOptions) realize.Plan {
+		tuned := must(costpolicy.Tune(t.Context(), space, measurer, options))
+		if len(tuned.Failures) > 0 {
+			t.Errorf("kernel %d: %q", seed, tuned.Failures)
+		}
+		return tuned.Plan
+	}
+	timed("tune", func() realize.Plan { return tune(costpolicy.TuneOptions{Trials: shortSearch}) })
+	timed("random", func() realize.Plan { return randomSearch(t, space, measurer, seed) })
+	if f.long[c.Text] == "" && *trials > 0 {
+		timed("search", func() realize.Plan {
+			return tune(costpolicy.TuneOptions{Trials: *trials, Policy: costpolicy.Analytic()})
+		})
+		if f.long[c.Text] = c.plans["search"].String(); *searched != "" {
+			must(0, os.WriteFile(*searched, must(json.Marshal(f.long)), 0o666))
+		}
+	}
+	c.plans["search"] = must(realize.ParsePlan("", []byte(cmp.Or(f.long[c.Text], c.plans["analytic"].String()))))
+	return c
+}
+
+// time measures each distinct plan once more, with new buffers and code.
+func (c contest) time(t *testing.T) {
+	_, measurer := labOf(t, c.Text, ir.ISA(*isa))
+	measured := map[string]float64{c.plans["analytic"].String(): 1}
+	for name, plan := range c.plans {
+		text := plan.String()
+		if measured[text] == 0 {
+			m := must(measurer.Measure(t.Context(), c.plans["analytic"], []realize.Plan{plan}, passRounds))[0]
+			if measured[text] = m.Speedup(); m.Failure != "" {
+				t.Fatalf("%s, %s: %s", c.Family, name, m.Failure)
+			}
+		}
+		c.speedups[name] = append(c.speedups[name], measured[text])
+	}
+}
+
+// median returns 0 for no values.
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
 // randomSearch returns the best of some plans near the analytic one, picked as a tuner picks its finalists.
@@ -127,10 +170,7 @@ func tabulate(speedups, milliseconds map[string][]float64) string {
 	out.WriteString("| Plan | Speed-up | Time over the search's | Gap closed | Over 15% slower | Worst | Median ms to choose |\n")
 	best := stat.GeometricMean(speedups["search"], nil)
 	for _, name := range slices.Sorted(maps.Keys(speedups)) {
-		own, mean, took := speedups[name], stat.GeometricMean(speedups[name], nil), 0.0
-		if times := slices.Sorted(slices.Values(milliseconds[name])); len(times) > 0 {
-			took = times[len(times)/2]
-		}
+		own, mean, took := speedups[name], stat.GeometricMean(speedups[name], nil), median(milliseconds[name])
 		slower := slices.DeleteFunc(slices.Clone(own), func(speedup float64) bool { return 1/speedup <= 1.15 })
 		fmt.Fprintf(&out, "| %s | %.3f | %+.1f%% | %.0f%% | %d | %.2f | %.1f |\n", name, mean, 100*(best/mean-1), 100*(1-1/mean)/(1-1/best), len(slower), slices.Min(own), took)
 	}
