@@ -21,6 +21,8 @@ const (
 	likelyFlip = 0.1 // the least chance at which the policy's other answer to a decision is tried
 	// The least gain for which a proposal replaces the analytic plan, on a CPU that was trained on and on any other.
 	knownMargin, foreignMargin = 0.02, 0.2
+	// The least for another outline. The model's errors cancel between variants of one kernel, but not between other kernels.
+	flipMargin = 0.2
 )
 
 // Suits reports whether a program is like those of the training data: no larger,
@@ -119,8 +121,8 @@ func (m *Model) Choose(start *episode.State) (best *episode.State, seconds, star
 		return start, 0, 0
 	}
 	best = start
-	consider := func(s *episode.State) {
-		if p := a.Plan(s); !p.Far && p.Gain(baseline, Caution) > a.Plan(best).Gain(baseline, Caution) {
+	consider := func(s *episode.State, least float64) {
+		if p := a.Plan(s); !p.Far && p.Gain(baseline, Caution) > max(a.Plan(best).Gain(baseline, Caution), least) {
 			best = s
 		}
 	}
@@ -130,10 +132,10 @@ func (m *Model) Choose(start *episode.State) (best *episode.State, seconds, star
 			break
 		}
 		if s := flip.At.Step(flip.Move); s != nil && s.IsWhollyArranged() {
-			consider(s)
+			consider(s, flipMargin)
 		}
 	}
-	consider(a.refine(best))
+	consider(a.refine(best), 0)
 	margin := foreignMargin
 	if slices.Contains(m.CPUs, start.Planner().Model) {
 		margin = knownMargin
