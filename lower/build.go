@@ -28,7 +28,7 @@ func Build(p *loop.Program, target ir.Target, signature Signature) (elf, header 
 	if err := checkSignature(p, signature); err != nil {
 		return nil, nil, err
 	}
-	g, err := generate(p, target, false)
+	g, err := generate(p, target, settings{quantum: quantum, linked: true})
 	if err != nil {
 		return nil, nil, err
 	}

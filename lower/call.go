@@ -47,21 +47,38 @@ func (c *call) steps(steps []step) {
 	}
 }
 
-// enter calls generated code, unless the call has been stopped, and reports whether to go on.
-func (c *call) enter(f *function, on thread, first, count int) bool {
+// goesOn reports whether the call is neither stopped nor cancelled. Its check of
+// the stack is also where the Go runtime preempts a thread that runs generated code.
+//
+//go:noinline
+func (c *call) goesOn() bool {
 	if c.stopped.Load() {
 		return false
 	}
 	err := c.ctx.Err()
-	if err == nil {
-		code := native.Call(c.machine.code.At(f.offset), on.stack, &c.table[0], on.private, unsafe.SliceData(c.vars), first, count)
-		if code == 0 {
-			return true
-		}
-		err = diag.Errorf(f.fails[code-1].Span, "%s", f.fails[code-1].Message)
+	if err != nil {
+		c.stop(err)
 	}
+	return err == nil
+}
+
+func (c *call) stop(err error) {
 	if c.stopped.CompareAndSwap(false, true) {
 		c.err = err
+	}
+}
+
+// enter runs generated code until it ends or the call is stopped, and reports whether to go on.
+func (c *call) enter(f *function, on thread, first, count int) bool {
+	for c.goesOn() {
+		switch code := native.Call(c.machine.code.At(f.offset), on.stack, &c.table[0], on.private, unsafe.SliceData(c.vars), first, count); {
+		case code == 0:
+			return true
+		case code < 0: // it has paused, and this resumes it
+			count = code
+		default:
+			c.stop(diag.Errorf(f.fails[code-1].Span, "%s", f.fails[code-1].Message))
+		}
 	}
 	return false
 }
@@ -86,7 +103,7 @@ func (s *sweep) run(c *call) {
 }
 
 func (s *repeat) run(c *call) {
-	for i, hi := s.lo.Eval(c.vars), s.hi.Eval(c.vars); i < hi && !c.stopped.Load(); i++ {
+	for i, hi := s.lo.Eval(c.vars), s.hi.Eval(c.vars); i < hi && c.goesOn(); i++ {
 		c.vars[s.depth] = i
 		c.steps(s.body)
 	}

@@ -6,7 +6,8 @@
 // file, [Listing] shows it, and [Peak] measures what the machine can do at best.
 //
 // The loops around parallel ones run in Go. What lies within them is cut into
-// tasks, and each task becomes one position-independent function.
+// tasks, and each task becomes one position-independent function. It pauses often,
+// so that neither a context nor the garbage collector waits for it.
 package lower
 
 import (
@@ -26,10 +27,14 @@ var ErrNotNative = errors.New("this machine cannot run the generated code")
 // Compile generates the program's code and runs its prologue. The data of the
 // constants that the body reads are not copied, and must not change afterwards.
 func Compile(p *loop.Program, target ir.Target) (*Executable, error) {
+	return compile(p, target, settings{quantum: quantum})
+}
+
+func compile(p *loop.Program, target ir.Target, s settings) (*Executable, error) {
 	if !target.Runs() {
 		return nil, fmt.Errorf("%w, which needs x86-64 with %s and the target's extensions", ErrNotNative, target.ISA)
 	}
-	g, err := generate(p, target, false)
+	g, err := generate(p, target, s)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +56,7 @@ func Compile(p *loop.Program, target ir.Target) (*Executable, error) {
 
 // Listing returns the program's functions in Intel's assembly syntax. It works on any machine.
 func Listing(p *loop.Program, target ir.Target) (string, error) {
-	g, err := generate(p, target, true)
+	g, err := generate(p, target, settings{quantum: quantum, listed: true})
 	if err != nil {
 		return "", err
 	}

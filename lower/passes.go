@@ -17,10 +17,11 @@ import (
 
 // A unit is a task on its way to machine code.
 type unit struct {
-	name   string
-	task   isel.Task
-	places map[*loop.Buffer]isel.Place
-	target ir.Target
+	name    string
+	task    isel.Task
+	places  map[*loop.Buffer]isel.Place
+	target  ir.Target
+	quantum int // 0 if it never pauses
 
 	machine *mir.Func
 	insts   []x86.Inst
@@ -46,8 +47,15 @@ var passes = []struct {
 	{"sink-loads", func(u *unit) { mir.SinkLoads(u.machine) }},   // before fold-loads, after which it would sink arithmetic too
 	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.target.ISA) }},
 	{"prune", func(u *unit) { mir.Prune(u.machine) }},
+	{"meter", (*unit).meter}, // last, since it counts instructions
 	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.target.ISA) }},
 	{"assemble", func(u *unit) { u.code = x86.Assemble(u.insts, u.target.ISA) }},
+}
+
+func (u *unit) meter() {
+	if u.quantum > 0 {
+		mir.Meter(u.machine, u.quantum)
+	}
 }
 
 // compile runs the passes. A broken invariant in one becomes an error that names it.
@@ -74,11 +82,23 @@ func (u *unit) compile() {
 type generated struct {
 	layout
 	units          []*unit
+	prologueUnits  int // those come first
 	prologue, body []kernel
 	vars           int // the most index variables that the steps define at once
 }
 
-func generate(p *loop.Program, target ir.Target, keepInsts bool) (*generated, error) {
+// quantum is about how many instructions run between two pauses. That is tens of
+// microseconds, and a few milliseconds if most of them wait for memory.
+const quantum = 1 << 18
+
+// settings say what code is generated for.
+type settings struct {
+	quantum int
+	linked  bool // whether Go calls only the prologue
+	listed  bool // whether the instructions are kept
+}
+
+func generate(p *loop.Program, target ir.Target, s settings) (*generated, error) {
 	if isa := target.ISA; isa != ir.AVX2 && isa != ir.AVX512 {
 		return nil, fmt.Errorf("unknown instruction set %q", isa)
 	}
@@ -95,8 +115,10 @@ func generate(p *loop.Program, target ir.Target, keepInsts bool) (*generated, er
 		workers.Go(func() {
 			for i := next.Add(1); i <= int64(len(g.units)); i = next.Add(1) {
 				u := g.units[i-1]
-				u.places, u.target = g.places, target
-				if u.compile(); !keepInsts {
+				if u.places, u.target = g.places, target; !s.linked || i <= int64(g.prologueUnits) {
+					u.quantum = s.quantum
+				}
+				if u.compile(); !s.listed {
 					u.insts = nil
 				}
 			}

@@ -66,6 +66,7 @@ type splitter struct {
 func split(p *loop.Program) *generated {
 	s := &splitter{generated: &generated{layout: layOut(p)}, ranges: map[int]isel.Var{}}
 	s.prologue = s.kernels("prologue", p.Prologue)
+	s.prologueUnits = len(s.units)
 	s.body = s.kernels("kernel", p.Body)
 	return s.generated
 }

@@ -152,7 +152,8 @@ func (s *selector) loop(f *loop.For, first sum, count *mir.Inst, mayBeEmpty bool
 	for i, c := range f.Carries {
 		inits[i] = s.plain(s.values[c.Init])
 	}
-	body := s.open(&mir.Loop{MayBeEmpty: mayBeEmpty})
+	_, trips := s.extremes(f.Hi.Sub(f.Lo))
+	body := s.open(&mir.Loop{MayBeEmpty: mayBeEmpty, Trips: trips})
 	body.first = first
 	s.counter(body, count, -1)
 	carries := make([]*mir.Carry, len(f.Carries))

@@ -11,7 +11,8 @@ import "github.com/lawloom/lawloom/lower/internal/x86"
 // A Func is a function. It returns 0, or the code of the Fail that it reaches.
 type Func struct {
 	Body  Block
-	Insts int // every ID is below this
+	Insts int   // every ID is below this
+	Fuel  int32 // what it starts with, if [Meter] has given it any safepoint
 }
 
 // A Block is instructions in order.
@@ -29,6 +30,7 @@ const (
 	Repeat               // Loop
 	Choose               // Branch
 	Fail                 // return Imm
+	Pay                  // a safepoint, for Imm of work
 	Constant             // Data
 	Carried              // the State or Exit of a Carry
 )
@@ -94,7 +96,12 @@ func (a Address) Exists() bool { return a.Base != nil || a.Region != nil }
 type Loop struct {
 	Carries    []*Carry // the first counts down to zero
 	MayBeEmpty bool     // whether the count can be zero or less
+	Trips      int      // the most that it can be
 	Body       Block
+
+	// Work, unless it is 0, is what a safepoint before the loop pays for each iteration.
+	// Strip, unless it is 0, is how many iterations may run before that is passed again.
+	Work, Strip int32
 }
 
 // A Carry is a value that changes from one iteration to the next: to Next,

@@ -1,9 +1,9 @@
 // Package native maps memory for generated code, and calls it.
 //
 // The code runs on a stack of its own, so the Go runtime never has to unwind or
-// move it. It cannot be preempted: a collection waits for it, so calls should be
-// short. Signals are handled on their own stack, and a profile shows the time as
-// external code.
+// move it. It cannot be preempted: a collection waits for it, so it must return
+// often. What it leaves on its stack is still there for the next call. Signals are
+// handled on their own stack, and a profile shows the time as external code.
 package native
 
 import (

@@ -54,10 +54,26 @@ func (h *head) put(v *value, r x86.Reg) {
 func (a *allocator) loop(in *mir.Inst) {
 	loop, r, outer := in.Loop, a.regions[in], a.head
 	h := a.enter(loop, r)
-	top, done := a.newLabel(), a.newLabel()
+	done := a.newLabel()
 	if loop.MayBeEmpty {
 		a.inPlace(x86.CmpImm, a.of(loop.Carries[0].State), 0)
 		a.emit(x86.Inst{Op: x86.Jle, Imm: done})
+	}
+	if loop.Strip == 0 {
+		a.iterations(loop, h)
+	} else {
+		a.strips(loop, r, func() { a.iterations(loop, h) })
+	}
+	a.emit(x86.Inst{Op: x86.Label, Imm: done})
+	a.head, a.now = outer, r.end
+	a.leave(loop)
+}
+
+// iterations emits a loop whose head has been set up, and whose count is positive.
+func (a *allocator) iterations(loop *mir.Loop, h *head) {
+	r, top := h.loop, a.newLabel()
+	if loop.Work != 0 {
+		a.payForLoop(loop)
 	}
 	if r.innermost {
 		a.emit(x86.Inst{Op: x86.Align, Imm: loopAlignment})
@@ -79,9 +95,6 @@ func (a *allocator) loop(in *mir.Inst) {
 		}
 	}
 	a.emit(x86.Inst{Op: x86.Jne, Imm: top})
-	a.emit(x86.Inst{Op: x86.Label, Imm: done})
-	a.head, a.now = outer, r.end
-	a.leave(loop)
 }
 
 // inPlace applies an op with an immediate to an integer, wherever that is.

@@ -52,10 +52,11 @@ type allocator struct {
 	pinned regSet // and those that the current instruction needs
 	head   *head  // of the innermost loop
 
-	frame  frame
-	code   []x86.Inst
-	spills []*value
-	labels int32
+	frame      frame
+	code       []x86.Inst
+	spills     []*value
+	safepoints []safepoint
+	labels     int32
 }
 
 // Allocate returns the function's instructions, and the bytes of stack that they use.
@@ -67,17 +68,24 @@ func Allocate(f *mir.Func, isa ir.ISA) (code []x86.Inst, stack int) {
 		mir.Vector:  regRange(x86.V0, isa.Registers()),
 		mir.Mask:    regRange(x86.K0+1, 7),
 	}
-	a.block(f.Body)
+	var pauses []x86.Inst
+	if f.Fuel > 0 {
+		a.startOrResume(f.Fuel)
+	}
+	if a.block(f.Body); f.Fuel > 0 {
+		pauses = a.pauses()
+	}
 
 	stack = roundUp(a.frame.size, x86.Alignment) + x86.Alignment
 	reserve := int32(stack - 8) // the return address is there already
-	return append(a.withSpills(x86.Inst{Op: x86.AddImm, Regs: [4]x86.Reg{x86.RSP}, Imm: -reserve}),
+	code = append(a.withSpills(x86.Inst{Op: x86.AddImm, Regs: [4]x86.Reg{x86.RSP}, Imm: -reserve}),
 		x86.Inst{Op: x86.MovImm, Regs: [4]x86.Reg{x86.RAX}},
 		x86.Inst{Op: x86.Label, Imm: exit},
 		x86.Inst{Op: x86.AddImm, Regs: [4]x86.Reg{x86.RSP}, Imm: reserve},
 		x86.Inst{Op: x86.Vzeroupper},
 		x86.Inst{Op: x86.Ret},
-	), stack
+	)
+	return append(code, pauses...), stack
 }
 
 // withSpills returns the code after a first instruction, with a store after the
@@ -116,6 +124,8 @@ func (a *allocator) block(b mir.Block) {
 			a.loop(in)
 		case mir.Choose:
 			a.branch(in)
+		case mir.Pay:
+			a.pay(in.Imm)
 		case mir.Fail:
 			a.emit(x86.Inst{Op: x86.MovImm, Regs: [4]x86.Reg{x86.RAX}, Imm: in.Imm})
 			a.emit(x86.Inst{Op: x86.Jmp, Imm: exit})

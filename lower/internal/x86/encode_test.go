@@ -120,7 +120,7 @@ func TestEveryRowAgreesWithLLVM(t *testing.T) {
 
 func TestLabelsAndConstantsAreWhereTheCodePoints(t *testing.T) {
 	const table = "0123456789abcdefghijklmnopqrstuv"
-	for _, jump := range []*Op{Jmp, Jne, Jl, Jle} {
+	for _, jump := range []*Op{Jmp, Jne, Jl, Jle, Jg} {
 		code := Assemble([]Inst{
 			{Op: jump, Imm: 1},
 			{Op: Align, Imm: 32},
