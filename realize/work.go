@@ -58,12 +58,21 @@ func (s *Schedule) Loads() []Load {
 		switch {
 		case k.nodes[0].constant:
 		case k.Parts() > 1: // its parts are joined by a kernel of their own
-			loads = append(loads, k.load(), Load{Bytes: float64(place(k.partStates(0)))})
+			loads = append(loads, k.load(), k.joinLoad())
 		default:
 			loads = append(loads, k.load())
 		}
 	}
 	return loads
+}
+
+// joinLoad is that of merging each part's state into the one before it.
+func (k *Kernel) joinLoad() Load {
+	load := Load{Bytes: float64(place(k.partStates(0)))}
+	for _, stage := range k.summary().join.Stages {
+		load.Operations += operationsOf(stage) * float64(k.Parts()-1)
+	}
+	return load
 }
 
 // operationsEach is how many operations a primitive counts as, where that is not one.

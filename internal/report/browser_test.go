@@ -255,8 +255,15 @@ func testNest(t tab) {
 	}
 }
 
+const productAndCopy = `func.func @main(%a: tensor<64x64xf32>) -> (tensor<64x64xf32>, tensor<64x64xf32>) {
+  %0 = linalg.matmul ins(%a, %a : tensor<64x64xf32>, tensor<64x64xf32>) outs(%a : tensor<64x64xf32>) -> tensor<64x64xf32>
+  %1 = linalg.transpose ins(%a : tensor<64x64xf32>) outs(%a : tensor<64x64xf32>) permutation = [1, 0]
+  return %0, %1 : tensor<64x64xf32>, tensor<64x64xf32>
+}`
+
+// testCharts gives its plans, since what there is to draw depends on them.
 func testCharts(t tab) {
-	p := pageOf(t.T, attention(), time.Millisecond)
+	p := pageOf(t.T, spreadAttention(t.T), time.Millisecond)
 	t.open(p, "")
 	t.click("[data-view=speed]")
 	for _, card := range []string{"#roofline", "#workspace", "#budgets", "#kernels"} {
@@ -274,7 +281,16 @@ func testCharts(t tab) {
 	t.click("[data-view=plan]")
 	t.shows("#steps pre", p.Plan.Text)
 
-	t.open(pageOf(t.T, attention(), 0), "#speed")
+	copying := program(productAndCopy)
+	copying.Plan = emptyPlan(t.T)
+	t.open(pageOf(t.T, copying, time.Millisecond), "#speed")
+	t.shows("#roofline", "Not shown: 1 kernel without floating-point arithmetic")
+	t.shows("#workspace", "needs no workspace")
+	if dots := t.count("#roofline circle"); dots != 1 {
+		t.Errorf("%d dots for one product", dots)
+	}
+
+	t.open(pageOf(t.T, spreadAttention(t.T), 0), "#speed")
 	t.shows("#roofline", "Not measured")
 	t.shows("#workspace", "their times were not measured")
 }

@@ -39,9 +39,18 @@ func sample(name string, sizes ...int) work.Spec {
 
 func attention() work.Spec { return sample("attention", 2, 64, 512, 32) }
 
-func emptyPlan(t *testing.T) string {
-	path := filepath.Join(t.TempDir(), "empty.plan")
-	check(t, os.WriteFile(path, []byte("lawloom plan 1\n"), 0o666))
+// spreadAttention is one kernel that runs in four parts, which are then joined.
+func spreadAttention(t *testing.T) work.Spec {
+	spec := attention()
+	spec.Plan = planOf(t, "online %14#0 %36 %48 d2\nfuse %4 %6 %14#0:s1\nstream %14#0:s1 d2=64\nspread %14#0:s1 d2=128\n")
+	return spec
+}
+
+func emptyPlan(t *testing.T) string { return planOf(t, "") }
+
+func planOf(t *testing.T, steps string) string {
+	path := filepath.Join(t.TempDir(), "test.plan")
+	check(t, os.WriteFile(path, []byte("lawloom plan 1\n"+steps), 0o666))
 	return path
 }
 
@@ -205,7 +214,7 @@ func TestAgreesWithClassify(t *testing.T) {
 }
 
 func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
-	for _, spec := range []work.Spec{attention(), sample("attention", 1, 1, 1<<16, 64), sample("mlp", 16, 64, 128), sample("layer_norm", 8, 512), program(stencil)} {
+	for _, spec := range []work.Spec{attention(), spreadAttention(t), sample("attention", 1, 1, 1<<16, 64), sample("mlp", 16, 64, 128), sample("layer_norm", 8, 512), program(stencil)} {
 		p := pageOf(t, spec, 0)
 		var steps, loops strings.Builder
 		for _, k := range p.Plan.Kernels {
@@ -260,6 +269,15 @@ func TestWorkspaceHoldsATensorUntilItsLastUse(t *testing.T) {
 	}
 	if want := []int{1, 2, 3, 2}; !slices.Equal(tensors, want) {
 		t.Errorf("the kernels hold %v tensors, want %v", tensors, want)
+	}
+}
+
+func TestJoiningPartsIsArithmetic(t *testing.T) {
+	moments := pageOf(t, spreadAttention(t), 0).Plan.Moments
+	// Three merges each scale two sums of products and add them. Finding the scales takes some more.
+	const least = 3 * 3 * (2 * 64 * 32)
+	if join := moments[len(moments)-1]; len(moments) != 2 || join.Operations < least || join.Operations > 3*least {
+		t.Errorf("the last of %d moments is %+v", len(moments), join)
 	}
 }
 
