@@ -121,6 +121,11 @@ type BoundedEquiv struct {
 	Stages []*ir.Stage
 	// Finite is the run-time guard, as in a [Summary].
 	Finite []*ir.Tensor
+	// Guard lists the Stages that only test the operands. Where the test fails, they make the result NaN.
+	Guard []*ir.Stage
+	// Futile says that the operands that are constants make the guard likely to fail.
+	Futile bool
 	// Drift bounds how much more error they have than the stage as written.
-	Drift float64
+	Drift    float64
+	Fidelity Fidelity
 }
