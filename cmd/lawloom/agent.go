@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/lawloom/lawloom/internal/agent"
@@ -38,18 +36,17 @@ func (*agentCommand) Help() string {
 		"Example:\n\n\tlawloom agent stencil.mlir --endpoint URL --model NAME -o stencil.plan"
 }
 
+func (a *agentCommand) files() (inputs, outputs []string) { return a.sources(), []string{a.Output} }
+
 func (a *agentCommand) Run(ctx context.Context, c *console) error {
 	if a.Runs == 0 || a.Turns == 0 || a.RequestTimeout <= 0 {
 		return errors.New("--runs, --turns and --request-timeout must be positive")
-	}
-	if slices.ContainsFunc(slices.Concat([]string{a.File}, a.Laws, a.Inputs, a.Weights), func(path string) bool { return sameFile(path, a.Output) }) {
-		return fmt.Errorf("%s is an input, and would be overwritten", a.Output)
 	}
 	bench, err := a.bench(c, &a.dataFlags)
 	if err != nil {
 		return err
 	}
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(ctx)
 	defer stop()
 	search := &agent.Search{
 		Server: agent.Server{

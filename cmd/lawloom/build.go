@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -11,8 +12,6 @@ import (
 	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/seeded"
-	"github.com/lawloom/lawloom/internal/whole"
 	"github.com/lawloom/lawloom/internal/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower"
@@ -20,6 +19,7 @@ import (
 
 type buildCommand struct {
 	sharedFlags
+	randomFlags
 	Output string   `short:"o" required:"" placeholder:"FILE.o" help:"Where to write the object."`
 	Header string   `placeholder:"FILE" help:"Where to write the header (default: FILE.h, beside the object)."`
 	Name   string   `placeholder:"NAME" help:"What the names of the symbols start with (default: the function's name)."`
@@ -30,10 +30,21 @@ func (*buildCommand) Help() string {
 	return "Example:\n\n\tlawloom build model.mlir --weights weights.npz --name model -o model.o\n\tcc main.c model.o"
 }
 
-func (b *buildCommand) Run(c *console) error {
-	headerPath, err := b.headerPath()
-	if err != nil {
-		return err
+func (b *buildCommand) files() (inputs, outputs []string) {
+	return b.sources(), []string{b.headerPath(), b.Output}
+}
+
+// headerPath returns "" if the header has no name.
+func (b *buildCommand) headerPath() string {
+	if stem, isObject := strings.CutSuffix(b.Output, ".o"); isObject && b.Header == "" {
+		return stem + ".h"
+	}
+	return b.Header
+}
+
+func (b *buildCommand) Run(ctx context.Context, c *console) error {
+	if b.headerPath() == "" {
+		return diag.Errorf(diag.Span{}, "%s does not end in .o, so the header has no name", b.Output).WithHint("give it one with --header")
 	}
 	m := c.reading(b.File)
 	defer m.stop()
@@ -41,20 +52,18 @@ func (b *buildCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	g, signature, err := b.procedure(c)
+	spec := b.settings()
+	spec.RandomWeights, spec.Seed, spec.RealWeights = b.RandomWeights, b.Seed, true
+	g, signature, err := b.procedure(c, spec)
 	if err != nil {
 		return err
 	}
 	signature.Name = cmp.Or(b.Name, signature.Name)
 	signature.Notes = []string{"built from " + filepath.Base(b.File) + " by " + version()}
-
-	// With every input given, elided weights get the values that run gives them.
-	given := make([]*ir.Array, len(g.Args))
-	for i := range given {
-		given[i] = &ir.Array{}
+	random, err := spec.InventWeights(m.stages(ctx, "scaling random weights"), g)
+	if m.stop(); err != nil {
+		return err
 	}
-	random := work.DescribeRandom(seeded.Fill(g, given, false, 0), 0)
-	m.stop()
 	c.noteLaws(options.Theory)
 	if random != "" {
 		fmt.Fprintln(c.err, "note: using", random)
@@ -67,47 +76,22 @@ func (b *buildCommand) Run(c *console) error {
 		return err
 	}
 	// The object comes last, so that a build system never takes it for fresh beside a stale header.
-	if err := whole.Write(headerPath, header); err != nil {
+	if err := write(b.headerPath(), header); err != nil {
 		return err
 	}
-	return whole.Write(b.Output, object)
+	return write(b.Output, object)
 }
 
-func (b *buildCommand) headerPath() (string, error) {
-	stem, isObject := strings.CutSuffix(b.Output, ".o")
-	path := cmp.Or(b.Header, stem+".h")
-	switch {
-	case b.Header == "" && !isObject:
-		return "", diag.Errorf(diag.Span{}, "%s does not end in .o, so the header has no name", b.Output).WithHint("give it one with --header")
-	case sameFile(path, b.Output):
-		return "", fmt.Errorf("%s cannot be both the object and the header", path)
-	case sameFile(path, b.File) || sameFile(b.Output, b.File):
-		return "", fmt.Errorf("%s is the input, and would be overwritten", b.File)
-	}
-	return path, nil
-}
-
-// sameFile reports whether two paths spell one place.
-func sameFile(a, b string) bool {
-	a, errA := filepath.Abs(a)
-	b, errB := filepath.Abs(b)
-	return a == b && errA == nil && errB == nil
-}
-
-func (b *buildCommand) procedure(c *console) (g *ir.Graph, s lower.Signature, err error) {
-	shapes, err := parseShapes(b.Shape)
-	if err != nil {
-		return nil, s, err
-	}
+func (b *buildCommand) procedure(c *console, spec work.Spec) (g *ir.Graph, s lower.Signature, err error) {
 	file, err := b.parse(c)
 	if err != nil {
 		return nil, s, err
 	}
-	weights, err := arrays.ReadArgs(b.Weights, nil)
+	function, _, err := spec.Open(file)
 	if err != nil {
 		return nil, s, err
 	}
-	function, err := pipeline.Open(file, b.Entry, weights)
+	shapes, err := parseShapes(b.Shape, pipeline.OwnNames(function.Args))
 	if err != nil {
 		return nil, s, err
 	}
@@ -115,17 +99,19 @@ func (b *buildCommand) procedure(c *console) (g *ir.Graph, s lower.Signature, er
 }
 
 // shapeFlag admits only numbers that fit an int.
-var shapeFlag = regexp.MustCompile(`^arg(\d{1,9})=(\d{1,18}(?:x\d{1,18})*)$`)
+var shapeFlag = regexp.MustCompile(`^([^=]+)=(\d{1,18}(?:x\d{1,18})*)$`)
 
-func parseShapes(flags []string) (map[int][]int, error) {
+func parseShapes(flags, ownNames []string) (map[int][]int, error) {
 	shapes := map[int][]int{}
 	for _, flag := range flags {
 		match := shapeFlag.FindStringSubmatch(flag)
 		if match == nil {
 			return nil, fmt.Errorf("shape %q is not an argument and its sizes, such as arg0=8x512", flag)
 		}
-		position, _ := strconv.Atoi(match[1])
-		if shapes[position] != nil {
+		position, ok := arrays.Position(match[1], ownNames)
+		if !ok {
+			return nil, fmt.Errorf("shape %q: no argument is named %s", flag, match[1])
+		} else if shapes[position] != nil {
 			return nil, fmt.Errorf("arg%d is given two shapes", position)
 		}
 		for size := range strings.SplitSeq(match[2], "x") {

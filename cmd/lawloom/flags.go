@@ -1,6 +1,8 @@
 package main
 
 import (
+	"github.com/alecthomas/kong"
+
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/internal/work"
 	"github.com/lawloom/lawloom/ir"
@@ -33,9 +35,32 @@ type sharedFlags struct {
 
 // arrayFlags give the arrays that a program runs on.
 type arrayFlags struct {
-	Inputs        []string `placeholder:"FILE" sep:"none" group:"Data" help:"Arrays named arg0, arg1, ... in .npz, .safetensors or .npy (default: random). Repeatable."`
-	RandomWeights bool     `group:"Data" help:"Replace the weights that are all one value by random ones, scaled so that every layer matters."`
-	Seed          uint64   `placeholder:"N" group:"Data" help:"The seed of whatever is random."`
+	Inputs []string `placeholder:"FILE" sep:"none" group:"Data" help:"Arrays named for the arguments, or arg0, arg1, ..., in .npz, .safetensors or .npy (default: random). Repeatable."`
+	randomFlags
+
+	inputsBefore []int // for each --weights, how many --inputs come before it
+}
+
+// randomFlags say what to make up.
+type randomFlags struct {
+	RandomWeights bool   `group:"Data" help:"Replace the weights that are elided or all one value by random ones, scaled so that every layer matters."`
+	Seed          uint64 `placeholder:"N" group:"Data" help:"The seed of whatever is random."`
+}
+
+// AfterApply is called by the parser. It keeps the order of the files of arrays.
+func (f *arrayFlags) AfterApply(typed *kong.Context) error {
+	f.inputsBefore = nil
+	inputs := 0
+	for _, word := range typed.Path {
+		switch {
+		case word.Flag == nil:
+		case word.Flag.Name == "inputs":
+			inputs++
+		case word.Flag.Name == "weights":
+			f.inputsBefore = append(f.inputsBefore, inputs)
+		}
+	}
+	return nil
 }
 
 type dataFlags struct {
@@ -65,7 +90,7 @@ func (f *sharedFlags) parse(c *console) (file *mlir.File, err error) {
 // spec returns the flags, and the program's text.
 func (f *dataFlags) spec(c *console) (spec work.Spec, err error) {
 	spec = f.settings()
-	spec.Inputs, spec.RandomWeights, spec.Seed = f.Inputs, f.RandomWeights, f.Seed
+	spec.Inputs, spec.InputsBefore, spec.RandomWeights, spec.Seed = f.Inputs, f.inputsBefore, f.RandomWeights, f.Seed
 	spec.Name, spec.Text, err = c.read(f.File)
 	return spec, err
 }

@@ -3,12 +3,10 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
 
 	"github.com/hashicorp/go-multierror"
 
 	"github.com/lawloom/lawloom/grammar"
-	"github.com/lawloom/lawloom/internal/whole"
 )
 
 type fmtCommand struct {
@@ -46,9 +44,5 @@ func (cmd *fmtCommand) format(c *console, path string) error {
 	case cmd.Check:
 		return fmt.Errorf("%s is not formatted", name)
 	}
-	// A link stays one, and its target is replaced whole.
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return err
-	}
-	return whole.Write(path, formatted)
+	return write(path, formatted)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -26,20 +27,27 @@ type job struct {
 	random      string // what was made up, or ""
 }
 
+// A manner is how a command differs from those that measure.
+type manner struct {
+	interpret   bool
+	realWeights bool // whether its results will be taken for the program's own
+}
+
 // execute compiles the program and passes it on, unless a stage is to be printed.
-func (f *jobFlags) execute(ctx context.Context, c *console, interpret bool, use func(*job) error) error {
+func (f *jobFlags) execute(ctx context.Context, c *console, how manner, use func(*job) error) error {
 	m := c.reading(f.File)
 	defer m.stop()
 	options, err := f.options()
 	if err != nil {
 		return err
 	}
-	options.Interpret = interpret
+	options.Interpret = how.interpret
 	spec, err := f.spec(c)
 	if err != nil {
 		return err
 	}
-	loaded, err := spec.Load(m.stages(ctx, "scaling random weights"), interpret)
+	spec.RealWeights = how.realWeights && f.Print == ""
+	loaded, err := spec.Load(m.stages(ctx, "scaling random weights"), how.interpret)
 	if m.stop(); err != nil {
 		return err
 	}
@@ -66,7 +74,18 @@ func (j *job) compileAnd(c *console, g *ir.Graph, options pipeline.Options, use 
 		return err
 	}
 	defer j.code.Close()
+	if err := j.fitsBeside(0); err != nil {
+		return err
+	}
 	return use(j)
+}
+
+// fitsBeside returns an error if a call, with its workspace and some more bytes, cannot fit in memory.
+func (j *job) fitsBeside(more int) error {
+	if j.code.IsNative() {
+		more += j.code.Schedule.Workspace()
+	}
+	return measure.FitsBeside(j.code.Graph, !j.code.IsNative(), more)
 }
 
 // needNative refuses to measure the interpreter.

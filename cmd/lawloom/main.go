@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,9 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 
@@ -57,6 +60,22 @@ type console struct {
 	out, err io.Writer
 }
 
+// A watchedWriter remembers its first failure, so that no command has to check what it prints.
+type watchedWriter struct {
+	io.Writer
+	failure atomic.Pointer[error]
+}
+
+func (w *watchedWriter) Write(data []byte) (int, error) {
+	n, err := w.Writer.Write(data)
+	if err != nil {
+		w.failure.CompareAndSwap(nil, &err)
+	}
+	return n, err
+}
+
+func (w *watchedWriter) err() error { return *cmp.Or(w.failure.Load(), new(error)) }
+
 // read returns the name to show for a file, and its contents. "-" is standard input.
 func (c *console) read(path string) (name string, text []byte, err error) {
 	if path == "-" {
@@ -71,10 +90,16 @@ func (c *console) read(path string) (name string, text []byte, err error) {
 }
 
 func main() {
-	if err := execute(os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr}); err != nil {
+	_, _ = memlimit.Set() // has the collector keep within a container's limit, if there is one
+	exit(execute(os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr}))
+}
+
+func exit(err error) {
+	if err != nil {
 		fmt.Fprint(os.Stderr, diag.Render(err))
 		os.Exit(1)
 	}
+	os.Exit(0)
 }
 
 func version() string {
@@ -97,7 +122,10 @@ func newParser(c *console) *kong.Kong {
 }
 
 func execute(args []string, c *console) error {
+	out := &watchedWriter{Writer: c.out}
+	c = &console{c.in, out, c.err}
 	parser := newParser(c)
+	parser.Exit = func(int) { exit(out.err()) } // after help, the version or completions
 	answerShell(parser)
 	if len(args) == 0 || args[0] == "help" {
 		args = append(slices.Clone(args[min(len(args), 1):]), "--help")
@@ -106,7 +134,12 @@ func execute(args []string, c *console) error {
 	if err != nil {
 		return usageError(err)
 	}
-	return command.Run(c)
+	if w, ok := command.Selected().Target.Addr().Interface().(writer); ok {
+		if err := c.checkOutputs(w); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(command.Run(c), out.err())
 }
 
 func usageError(err error) error {

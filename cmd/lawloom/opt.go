@@ -7,7 +7,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/whole"
 )
 
 type optCommand struct {
@@ -30,6 +29,17 @@ func readStdinByDefault(k *kong.Kong) error {
 		}
 	}
 	return nil
+}
+
+// files lets a whole program be rewritten in place, as mlir-opt does, if -o repeats its name.
+func (o *optCommand) files() (inputs, outputs []string) {
+	switch {
+	case o.Output == "-":
+		return nil, nil
+	case o.Output == o.File && o.Part == nil:
+		return o.sources()[1:], []string{o.Output}
+	}
+	return o.sources(), []string{o.Output}
 }
 
 // Run writes a file only if all went well. As with mlir-opt, standard output gets the good parts of a split file even so.
@@ -62,7 +72,7 @@ func (o *optCommand) Run(c *console) error {
 	if o.Output == "-" {
 		_, err = c.out.Write(text)
 	} else if file.Err() == nil {
-		err = whole.Write(o.Output, text)
+		err = write(o.Output, text)
 	}
 	if err != nil {
 		return err

@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/lawloom/lawloom/internal/report"
-	"github.com/lawloom/lawloom/internal/whole"
 )
 
 type reportCommand struct {
@@ -21,15 +18,11 @@ func (*reportCommand) Help() string {
 	return "Example:\n\n\tlawloom report model.mlir --laws mine.laws -o report.html\n\tlawloom report huge.mlir --time 0 -o report.html"
 }
 
+func (r *reportCommand) files() (inputs, outputs []string) { return r.sources(), []string{r.Output} }
+
 func (r *reportCommand) Run(ctx context.Context, c *console) error {
 	if r.Time < 0 {
 		return fmt.Errorf("the time, %s, is negative", r.Time)
-	}
-	if filepath.Clean(r.Output) == filepath.Clean(r.File) {
-		return fmt.Errorf("the page would replace the program, %s", r.File)
-	}
-	if _, err := os.Stat(filepath.Dir(r.Output)); err != nil { // before minutes are spent on timing
-		return err
 	}
 	meter := c.reading(r.File)
 	defer meter.stop()
@@ -51,5 +44,5 @@ func (r *reportCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	return whole.Write(r.Output, html)
+	return write(r.Output, html)
 }

@@ -19,8 +19,17 @@ func (*runCommand) Help() string {
 	return "Example:\n\n\tlawloom run model.mlir --weights weights.npz --inputs in.npz -o out.npz"
 }
 
+func (r *runCommand) files() (inputs, outputs []string) { return r.sources(), []string{r.Output} }
+
 func (r *runCommand) Run(ctx context.Context, c *console) error {
-	return r.execute(ctx, c, r.Interpret, func(j *job) error {
+	if err := r.checkFormat(1); err != nil {
+		return err
+	}
+	how := manner{interpret: r.Interpret, realWeights: len(r.Inputs) > 0 || r.Output != ""}
+	return r.execute(ctx, c, how, func(j *job) error {
+		if err := r.checkFormat(len(j.code.Graph.Results)); err != nil {
+			return err
+		}
 		if j.random != "" {
 			fmt.Fprintln(c.err, "note: using", j.random)
 		}
@@ -34,7 +43,7 @@ func (r *runCommand) Run(ctx context.Context, c *console) error {
 			return err
 		}
 		if r.Output != "" {
-			return arrays.Write(r.Output, arrays.Numbered("result", results))
+			return r.save(j, results)
 		}
 		t := c.table()
 		for i, a := range results {
@@ -42,6 +51,28 @@ func (r *runCommand) Run(ctx context.Context, c *console) error {
 		}
 		return t.Flush()
 	})
+}
+
+func (r *runCommand) checkFormat(results int) error {
+	if r.Output == "" {
+		return nil
+	}
+	return arrays.CheckOutput(r.Output, results)
+}
+
+func (r *runCommand) save(j *job, results []*ir.Array) error {
+	encoded := 0
+	for _, a := range results {
+		encoded += len(a.Data)
+	}
+	if err := j.fitsBeside(encoded); err != nil {
+		return err
+	}
+	data, err := arrays.Encode(r.Output, arrays.Numbered("result", results))
+	if err != nil {
+		return err
+	}
+	return write(r.Output, data)
 }
 
 func firstElements(a *ir.Array) string {

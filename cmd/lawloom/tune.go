@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -16,6 +14,7 @@ import (
 	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/internal/trial"
 	"github.com/lawloom/lawloom/internal/whole"
+	"github.com/lawloom/lawloom/internal/work"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -59,13 +58,6 @@ func (f *subjectFlags) subject(ctx context.Context, c *console, runner trial.Run
 	return &subject{prepared.Space(), options.Policy, trial.Measurer(runner, spec)}, nil
 }
 
-// interruptible returns a context that ends at the first interrupt. A second one ends the process.
-func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
-}
-
 type tuneCommand struct {
 	subjectFlags
 	Policy string        `placeholder:"POLICY" predictor:"policy" group:"Compiling" help:"What proposes the plans to try: learned, analytic, or a file that train wrote (default: learned)."`
@@ -78,6 +70,11 @@ type tuneCommand struct {
 func (*tuneCommand) Help() string {
 	return "Every plan's results are checked. An interrupt ends the search, and keeps the best so far.\n\n" +
 		"Example:\n\n\tlawloom tune attention.mlir -o attention.plan --time 5s"
+}
+
+func (t *tuneCommand) files() (inputs, outputs []string) {
+	others := []string{work.PolicyFile(t.Policy), t.NATSCreds, t.NATSCA, t.NATSCert, t.NATSKey}
+	return slices.Concat(t.sources(), t.Inputs, others), []string{t.Output}
 }
 
 func (t *tuneCommand) Run(ctx context.Context, c *console) error {

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -43,9 +41,8 @@ func (w *workerCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer q.Close()
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(ctx)
 	defer stop()
-	context.AfterFunc(ctx, stop) // so that a second signal kills
 	count, err := q.Work(ctx, queue.Worker{Name: fmt.Sprintf("%s/%d", host, os.Getpid()), Machine: ir.Host(), Measure: process.Measure})
 	if err == nil {
 		_, err = fmt.Fprintln(c.out, "measured", english.Plural(count, "job", ""))

@@ -1,6 +1,7 @@
 package arrays_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -14,20 +15,44 @@ func TestReadArgs(t *testing.T) {
 	t.Chdir(t.TempDir())
 	of := func(size int) *ir.Array { return counted(ir.F32, size) }
 	for name, set := range map[string]arrays.Set{
-		"named.npz": {"arg1": of(1), "arr_5": of(5)}, "arg4.npy": {"": of(4)}, "x.npy": {"": of(2)}, "other.npz": {"x": of(1)},
+		"positions.npz": {"arg0": of(1), "arr_2": of(2)}, "own.safetensors": {"y": of(3), "%x": of(4)}, "sigil.npz": {"%arg0": of(5), "1": of(6)},
+		"x.npy": {"": of(7)}, "y.NPY": {"": of(8)}, "arg1.npy": {"": of(9)}, "a.npy": {"": of(10)}, "b.npy": {"": of(11)}, "1.npy": {"": of(12)},
 	} {
 		if err := arrays.Write(name, set); err != nil {
 			t.Fatal(err)
 		}
 	}
-	taken := map[int]*ir.Array{0: of(0)}
-	got, err := arrays.ReadArgs([]string{"named.npz", "arg4.npy", "x.npy"}, taken)
-	if diff := cmp.Diff(map[int]*ir.Array{1: of(1), 2: of(2), 4: of(4), 5: of(5)}, got); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
-	for want, paths := range map[string][]string{"arg4 is given twice": {"arg4.npy", "arg4.npy"}, `"x" is not named`: {"other.npz"}} {
-		if _, err := arrays.ReadArgs(paths, nil); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
+	// Each array is known by its size.
+	for _, c := range []struct {
+		own, paths string
+		want       map[int]int
+		failure    string
+	}{
+		{own: "%x %y %z", paths: "positions.npz y.NPY", want: map[int]int{0: 1, 1: 8, 2: 2}},
+		{own: "%x %y", paths: "own.safetensors", want: map[int]int{0: 4, 1: 3}},
+		{own: "%x %y", paths: "y.NPY x.npy", want: map[int]int{0: 7, 1: 8}},
+		{own: "%x %y", paths: "b.npy a.npy", want: map[int]int{0: 11, 1: 10}},
+		{own: "%x %y %z", paths: "b.npy a.npy x.npy", want: map[int]int{0: 7, 1: 11, 2: 10}},
+		{own: "%x %y %z", paths: "a.npy positions.npz", want: map[int]int{0: 1, 1: 10, 2: 2}},
+		{own: "%arg1 %arg0", paths: "arg1.npy a.npy", want: map[int]int{0: 10, 1: 9}},
+		{own: "%1 %arg0", paths: "sigil.npz", want: map[int]int{0: 6, 1: 5}},
+		{own: "%0 %1", paths: "1.npy a.npy", want: map[int]int{0: 12, 1: 10}},
+		{own: "%x %y", paths: "y.NPY arg1.npy", failure: "arg1.npy: arg1 is given twice: it is in y.NPY too"},
+		{own: "%x %w", paths: "own.safetensors", failure: `"y" is not named for an argument`},
+		{own: "%x", paths: "a.npy x.npy", failure: "a.npy: every argument has an array already"},
+	} {
+		files, err := arrays.ReadArgs(strings.Fields(c.paths), strings.Fields(c.own))
+		var got map[int]int
+		if err == nil {
+			got = map[int]int{}
+		}
+		for _, file := range files {
+			for position, a := range file {
+				got[position] = a.Len()
+			}
+		}
+		if diff := cmp.Diff(c.want, got); diff != "" || !strings.Contains(fmt.Sprint(err), c.failure) {
+			t.Errorf("%s for (%s): %v\n%s", c.paths, c.own, err, diff)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/internal/whole"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -52,16 +53,38 @@ var formats = map[string]format{
 	".safetensors": {decodeSafetensors, encodeSafetensors},
 }
 
-// formatOf goes by the extension. Any name but the others' is that of a .npz file.
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+// formatOf goes by the extension. Any other name, such as a pipe's, is that of a .npz file.
 func formatOf(path string) format {
-	if f, ok := formats[strings.ToLower(filepath.Ext(path))]; ok {
+	if f, ok := formats[extension(path)]; ok {
 		return f
 	}
 	return formats[".npz"]
 }
 
+// CheckOutput returns an error unless a path says in which format to write, and that holds so many arrays.
+func CheckOutput(path string, count int) error {
+	if extension(path) == ".npy" && count != 1 {
+		return fmt.Errorf("%s: a .npy file holds one array, and there are %d: use .npz", path, count)
+	}
+	if _, known := formats[extension(path)]; known {
+		return nil
+	}
+	target, err := whole.Target(path)
+	if target != "" {
+		return fmt.Errorf("%s: the extension is not .npz, .safetensors or .npy", path)
+	}
+	return err
+}
+
 // Read returns the arrays of a file.
 func Read(path string) (Set, error) {
+	if info, err := os.Stat(path); err == nil {
+		if err := ram.Check(path+" and its arrays", 2*uint64(info.Size())); err != nil {
+			return nil, err
+		}
+	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -72,7 +95,7 @@ func Read(path string) (Set, error) {
 // Decode returns the arrays of the file with this name and these contents.
 func Decode(name string, data []byte) (set Set, err error) {
 	defer func() {
-		// The libraries slice by offsets that they take from the file unchecked.
+		// The library for .safetensors slices by offsets that it takes from the file unchecked.
 		if recover() != nil {
 			set, err = nil, fmt.Errorf("%s: malformed header", name)
 		}
@@ -83,13 +106,30 @@ func Decode(name string, data []byte) (set Set, err error) {
 	return set, nil
 }
 
+// Encode returns the contents of a file with this name that holds the arrays.
+func Encode(name string, set Set) ([]byte, error) {
+	if err := CheckOutput(name, len(set)); err != nil {
+		return nil, err
+	}
+	const headerBytes = 1 << 10 // usually enough, and then the buffer is never copied
+	size := 0
+	for _, a := range set {
+		size += headerBytes + len(a.Data)
+	}
+	data := bytes.NewBuffer(make([]byte, 0, size))
+	if err := formatOf(name).encode(data, set); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return data.Bytes(), nil
+}
+
 // Write replaces a file with the arrays, or leaves it as it was.
 func Write(path string, set Set) error {
-	var data bytes.Buffer
-	if err := formatOf(path).encode(&data, set); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	data, err := Encode(path, set)
+	if err != nil {
+		return err
 	}
-	return whole.Write(path, data.Bytes())
+	return whole.Write(path, data)
 }
 
 // Describe returns the array's type as MLIR writes it. A size of -1 is dynamic.

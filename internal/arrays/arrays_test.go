@@ -52,6 +52,8 @@ func TestRead(t *testing.T) {
 	wantFile(t, "testdata/plain.npz", numpy)
 	wantFile(t, "testdata/compressed.npz", numpy)
 	wantFile(t, "testdata/one.npy", arrays.Set{"": counted(ir.I16, 2, 3, 4)})
+	wantFile(t, "testdata/version2.npy", arrays.Set{"": counted(ir.F32, 2, 3, 4)})
+	wantFile(t, "testdata/version3.npy", arrays.Set{"": counted(ir.F32, 2, 3, 4)})
 	wantFile(t, "testdata/all.safetensors", everyType())
 }
 
@@ -95,6 +97,8 @@ func TestBadFiles(t *testing.T) {
 		{"a.npz", read("complex.npz"), `array "z": element type "<c8"`},
 		{"a.npz", strings.Replace(read("plain.npz"), "\x01\x02\x03", "\x01\x02\x04", 1), "checksum"},
 		{"a.pt", strings.ReplaceAll(read("plain.npz"), "float32.npy", "ab/data.pkl"), "torch.save"},
+		{"a.npz", strings.ReplaceAll(read("plain.npz"), "float32.npy", "float64.npy"), `two arrays are named "float64"`},
+		{"a.npy", strings.Replace(read("version3.npy"), "\x03", "\x04", 1), "version 4.0"},
 		{"a.npy", npy("(4,)"), "needs 16 bytes"},
 		{"a.npy", npy("(1000000000,)"), "needs 4000000000 bytes"},
 		{"a.npy", npy("(4294967296, 4294967296)"), "limit of 16 GiB"},

@@ -3,6 +3,7 @@ package arrays
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,13 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"codeberg.org/sbinet/npyio/npy"
-
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 )
-
-// Package npy parses headers. It has no flat form for half types or for arrays
-// of any rank, so elements are moved here, and the one-line header is written here.
 
 // numpyTypes gives each type's code. NumPy lacks bfloat16, and saves that of
 // the ml_dtypes package as two opaque bytes.
@@ -26,51 +23,63 @@ var numpyTypes = map[ir.DType]string{
 	ir.F16: "f2", ir.BF16: "V2", ir.F32: "f4", ir.F64: "f8",
 }
 
-func numpyType(descr string) (ir.DType, error) {
-	code := strings.Replace(strings.TrimLeft(descr, "<>|="), "u", "i", 1)
+// numpyAliases gives the codes of the other spellings that mean the same on every system.
+var numpyAliases = map[string]string{
+	"?": "b1", "b": "i1", "B": "u1", "h": "i2", "H": "u2", "i": "i4", "I": "u4", "q": "i8", "Q": "u8", "e": "f2", "f": "f4", "d": "f8",
+	"bool": "b1", "int8": "i1", "int16": "i2", "int32": "i4", "int64": "i8", "uint8": "u1", "uint16": "u2", "uint32": "u4", "uint64": "u8",
+	"float16": "f2", "float32": "f4", "float64": "f8",
+}
+
+func numpyType(descr string) (t ir.DType, unsigned bool, err error) {
+	code := descr
+	if strings.IndexAny(code, "<>|=") == 0 {
+		code = code[1:]
+	}
+	code = cmp.Or(numpyAliases[code], code)
+	if unsigned = strings.HasPrefix(code, "u"); unsigned {
+		code = "i" + code[1:]
+	}
 	for t, known := range numpyTypes {
 		if code == known {
-			return t, nil
+			return t, unsigned, nil
 		}
 	}
-	return 0, fmt.Errorf("element type %q is not a boolean, an integer or a float of at most 64 bits", descr)
+	return 0, false, fmt.Errorf("element type %q is not a boolean, an integer or a float of at most 64 bits", descr)
 }
 
 // readNPY reads one array from a stream of that many bytes.
 func readNPY(r io.Reader, length uint64) (*ir.Array, error) {
-	file, err := npy.NewReader(r)
-	if err != nil {
-		return nil, fmt.Errorf("not a .npy file: %w", err)
-	}
-	header := file.Header.Descr
-	descr := strings.Trim(header.Type, "'")
-	t, err := numpyType(descr)
+	header, err := readNPYHeader(r)
 	if err != nil {
 		return nil, err
 	}
-	size, err := ByteSize(t, header.Shape)
+	t, unsigned, err := numpyType(header.descr)
 	if err != nil {
 		return nil, err
 	}
-	if uint64(size) > length {
-		return nil, fmt.Errorf("shape %v needs %d bytes: %w", header.Shape, size, io.ErrUnexpectedEOF)
+	size, err := ByteSize(t, header.shape)
+	if err != nil {
+		return nil, err
 	}
-	a := ir.NewArray(t, header.Shape...)
-	a.Unsigned = strings.Contains(descr, "u")
+	if have := length - uint64(header.length); uint64(size) != have {
+		return nil, fmt.Errorf("shape %v of %s needs %d bytes, and the file has %d", header.shape, t, size, have)
+	}
+	a := ir.NewArray(t, header.shape...)
+	a.Unsigned = unsigned
 	if _, err := io.ReadFull(r, a.Data); err != nil {
-		return nil, fmt.Errorf("shape %v needs %d bytes: %w", header.Shape, size, err)
+		return nil, fmt.Errorf("shape %v needs %d bytes: %w", header.shape, size, err)
 	}
 	// An archive tests its checksum at the end of an entry.
 	if _, err := io.Copy(io.Discard, r); err != nil {
 		return nil, err
 	}
-	if descr[0] == '>' {
+	if header.descr[0] == '>' {
 		for element := range slices.Chunk(a.Data, t.Size()) {
 			slices.Reverse(element)
 		}
 	}
 	makeBoolean(a)
-	if header.Fortran {
+	if header.fortran {
 		return fromColumnMajor(a), nil
 	}
 	return a, nil
@@ -79,9 +88,10 @@ func readNPY(r io.Reader, length uint64) (*ir.Array, error) {
 func fromColumnMajor(a *ir.Array) *ir.Array {
 	out := ir.NewArray(a.Type, a.Shape...)
 	out.Unsigned = a.Unsigned
+	sizes := slices.DeleteFunc(slices.Clone(a.Shape), func(size int) bool { return size == 1 })
 	for from := range a.Len() {
 		to, rest := 0, from
-		for _, size := range a.Shape {
+		for _, size := range sizes {
 			to, rest = to*size+rest%size, rest/size
 		}
 		out.SetBits(to, a.Bits(from))
@@ -101,7 +111,7 @@ func writeNPY(w io.Writer, a *ir.Array) error {
 	}
 	header := fmt.Sprintf("{'descr': '<%s', 'fortran_order': False, 'shape': (%s), }", code, &shape)
 	header += strings.Repeat(" ", alignment-1-(preamble+len(header))%alignment) + "\n"
-	start := binary.LittleEndian.AppendUint16(append(npy.Magic[:], 1, 0), uint16(len(header)))
+	start := binary.LittleEndian.AppendUint16(append([]byte(npyMagic), 1, 0), uint16(len(header)))
 	if _, err := w.Write(append(start, header...)); err != nil {
 		return err
 	}
@@ -115,9 +125,6 @@ func decodeNPY(data []byte) (Set, error) {
 }
 
 func encodeNPY(w *bytes.Buffer, set Set) error {
-	if len(set) != 1 {
-		return fmt.Errorf("a .npy file holds one array, and there are %d: use .npz", len(set))
-	}
 	return writeNPY(w, slices.Collect(maps.Values(set))[0])
 }
 
@@ -126,11 +133,18 @@ func decodeNPZ(data []byte) (Set, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not a .npz file: %w", err)
 	}
-	set := Set{}
+	set, held := Set{}, uint64(len(data))
 	for _, entry := range archive.File {
 		name := strings.TrimSuffix(entry.Name, ".npy")
 		if strings.HasSuffix(name, "/data.pkl") {
 			return nil, errors.New("this is a pickle from torch.save: write it with safetensors.torch.save_file or numpy.savez instead")
+		}
+		if set[name] != nil {
+			return nil, fmt.Errorf("two arrays are named %q", name)
+		}
+		held += min(entry.UncompressedSize64, MaxBytes)
+		if err := ram.Check("the file and its arrays", held); err != nil {
+			return nil, err
 		}
 		r, err := entry.Open()
 		if err == nil {

@@ -1,18 +1,17 @@
 package measure
 
 import (
-	"fmt"
-
-	"github.com/dustin/go-humanize"
-	"github.com/pbnjay/memory"
-
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 )
 
 // FitsMachine returns an error if a graph with static shapes plainly needs more
-// memory than there is: Go ends a program whose allocation fails. All calls hold
-// the arguments, weights and results, and the interpreter also each stage's outputs in turn.
-func FitsMachine(g *ir.Graph, interpreted bool) error {
+// memory than there is. All calls hold the arguments, weights and results, and the
+// interpreter also each stage's outputs in turn.
+func FitsMachine(g *ir.Graph, interpreted bool) error { return FitsBeside(g, interpreted, 0) }
+
+// FitsBeside is [FitsMachine] with some more bytes in use, such as a plan's workspace.
+func FitsBeside(g *ir.Graph, interpreted bool, more int) error {
 	held, largest := map[*ir.Tensor]bool{}, uint64(0)
 	for _, ports := range [][]ir.Port{g.Args, g.Results} {
 		for _, port := range ports {
@@ -21,7 +20,7 @@ func FitsMachine(g *ir.Graph, interpreted bool) error {
 	}
 	for _, s := range g.Stages {
 		for _, t := range s.Inputs() {
-			held[t] = held[t] || t.Elided
+			held[t] = held[t] || t.Elided || t.Data != nil
 		}
 		for _, out := range s.Outputs {
 			if interpreted && !held[out.Tensor] {
@@ -29,16 +28,13 @@ func FitsMachine(g *ir.Graph, interpreted bool) error {
 			}
 		}
 	}
-	need := largest
+	need := largest + uint64(more)
 	for t, isHeld := range held {
 		if isHeld {
 			need += bytesOf(t)
 		}
 	}
-	if have := memory.TotalMemory(); have > 0 && need > have {
-		return fmt.Errorf("the arrays of @%s need %s, and this machine has %s", g.Name, humanize.IBytes(need), humanize.IBytes(have))
-	}
-	return nil
+	return ram.Check("the arrays of @"+g.Name, need)
 }
 
 func bytesOf(t *ir.Tensor) uint64 {

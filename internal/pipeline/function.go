@@ -40,6 +40,17 @@ func Open(file *mlir.File, entry string, weights map[int]*ir.Array) (*Function, 
 	return f, nil
 }
 
+// OwnNames returns what the text calls each argument, such as %x.
+func OwnNames(args []mlir.Arg) []string {
+	names := make([]string, len(args))
+	for i, arg := range args {
+		if at := arg.Span; at.File != nil {
+			names[i] = at.File.Text[at.Start:at.End]
+		}
+	}
+	return names
+}
+
 // IsStatic reports whether the sizes of the inputs and of the loops are all known.
 func (f *Function) IsStatic() bool {
 	return !slices.ContainsFunc(f.Inputs, func(position int) bool {

@@ -44,6 +44,7 @@ func pack(s *work.Spec) (p *parcel, err error) {
 	p = &parcel{objects: map[string][]byte{}, program: program{
 		Part: s.Part, Entry: s.Entry, LawText: s.LawText, NoPrelude: s.NoPrelude,
 		Drift: s.Drift, Memory: s.Memory, Threads: s.Threads, ISA: s.ISA, RandomWeights: s.RandomWeights, Seed: s.Seed,
+		InputsBefore: s.InputsBefore,
 	}}
 	p.Source = p.add(s.Name, s.Text)
 	if err := checkImports("<laws>", []byte(s.LawText), 0); err != nil {
@@ -113,11 +114,7 @@ func (p *parcel) addLaws(path string) (int, error) {
 		if d.Import == nil {
 			continue
 		}
-		imported := filepath.FromSlash(d.Import.Path())
-		if !filepath.IsAbs(imported) {
-			imported = filepath.Join(filepath.Dir(path), imported)
-		}
-		i, err := p.addLaws(imported)
+		i, err := p.addLaws(work.ImportedPath(path, d.Import))
 		if err != nil {
 			return 0, err
 		}

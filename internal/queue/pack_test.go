@@ -53,7 +53,7 @@ func withFiles(folder string) *work.Spec {
   %c = linalg.matmul ins(%a, %b : tensor<2x600xf32>, tensor<600x600xf32>) outs(%zero : tensor<2x600xf32>) -> tensor<2x600xf32>
   return %c : tensor<2x600xf32>
 }`),
-		Laws: []string{in("mine/a.laws"), in("shared.laws")}, Weights: []string{in("arg1.npy")}, Inputs: []string{in("x.safetensors")},
+		Laws: []string{in("mine/a.laws"), in("shared.laws")}, Weights: []string{in("arg1.npy")}, Inputs: []string{in("x.safetensors")}, InputsBefore: []int{1},
 	}
 }
 
@@ -64,7 +64,7 @@ func meaning(s *work.Spec) []any {
 	for _, c := range theory.Classes {
 		classes = append(classes, c.Name)
 	}
-	return []any{classes, len(theory.Laws), digest(loaded.Inputs[0].Data), digest(must(arrays.ReadArgs(s.Weights, nil))[1].Data)}
+	return []any{classes, len(theory.Laws), digest(loaded.Inputs[0].Data), digest(must(arrays.Read(s.Weights[0]))[""].Data), s.InputsBefore}
 }
 
 func TestFilesTravel(t *testing.T) {
@@ -97,7 +97,7 @@ func TestAHugeFileTravelsInPieces(t *testing.T) {
 		t.Errorf("the bucket holds %d objects, or a large one", len(objects))
 	}
 	_, err := c.fetch(t.Context(), file{Pieces: make([]string, 1<<22)})
-	wantError(t, err, "larger than this machine's memory")
+	wantError(t, err, "need 32 TiB, and this")
 }
 
 // TestEverySettingTravels fails when work.Spec gains a field that nobody has thought about.

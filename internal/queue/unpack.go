@@ -10,10 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pbnjay/memory"
-
 	"github.com/lawloom/lawloom/grammar"
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/internal/work"
 )
 
@@ -65,6 +64,7 @@ func (c *cache) unpack(ctx context.Context, p program, folder string) (s *work.S
 	s = &work.Spec{
 		Name: p.Source.Name, Part: p.Part, Entry: p.Entry, LawText: p.LawText, NoPrelude: p.NoPrelude,
 		Drift: p.Drift, Memory: p.Memory, Threads: p.Threads, ISA: p.ISA, RandomWeights: p.RandomWeights, Seed: p.Seed,
+		InputsBefore: p.InputsBefore,
 	}
 	if s.Text, err = c.fetch(ctx, p.Source); err != nil {
 		return nil, err
@@ -150,9 +150,8 @@ func (c *cache) fetch(ctx context.Context, f file) ([]byte, error) {
 	if len(f.Pieces) == 0 {
 		return f.Data, nil
 	}
-	size := uint64(len(f.Pieces)) * pieceBytes
-	if have := memory.TotalMemory(); have > 0 && size > have {
-		return nil, fmt.Errorf("%q is larger than this machine's memory", f.Name)
+	if err := ram.Check(fmt.Sprintf("the pieces of %q", f.Name), uint64(len(f.Pieces))*pieceBytes); err != nil {
+		return nil, err
 	}
 	bucket, err := c.queue.bucket(ctx)
 	if err != nil {

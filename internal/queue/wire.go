@@ -44,6 +44,7 @@ type program struct {
 
 	Weights       []file `json:"weights,omitempty"`
 	Inputs        []file `json:"inputs,omitempty"`
+	InputsBefore  []int  `json:"inputs_before,omitempty"`
 	RandomWeights bool   `json:"random_weights,omitempty"`
 	Seed          uint64 `json:"seed,omitempty"`
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/trial"
+	"github.com/lawloom/lawloom/internal/whole"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -45,11 +45,11 @@ type shift struct {
 
 // Work measures jobs until the context ends, and then finishes the one in hand. It returns how many it measured.
 func (q *Queue) Work(ctx context.Context, w Worker) (int, error) {
-	folder, err := os.MkdirTemp("", "lawloom-worker-")
+	folder, remove, err := whole.TempFolder("lawloom-worker-")
 	if err != nil {
 		return 0, err
 	}
-	defer os.RemoveAll(folder)
+	defer remove()
 	s := &shift{Queue: q, Worker: w, kind: machine(w.Machine).kind(), programs: cache{queue: q, folder: folder}}
 	jobs, err := s.consumer(context.WithoutCancel(ctx))
 	if err != nil {

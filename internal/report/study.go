@@ -10,10 +10,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/seeded"
 	"github.com/lawloom/lawloom/internal/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -82,30 +80,19 @@ func load(ctx context.Context, spec work.Spec, file *mlir.File, runs bool) (*wor
 	if runs || len(spec.Inputs) > 0 || spec.RandomWeights {
 		return spec.Load(ctx, false)
 	}
-	weights, err := arrays.ReadArgs(spec.Weights, nil)
-	if err != nil {
-		return nil, err
-	}
-	function, err := pipeline.Open(file, spec.Entry, weights)
+	function, inputs, err := spec.Open(file)
 	if err != nil {
 		return nil, err
 	}
 	if !function.IsStatic() {
 		return spec.Load(ctx, false)
 	}
-	inputs := make([]*ir.Array, len(function.Inputs))
 	g, err := function.Graph(inputs)
 	if err != nil {
 		return nil, err
 	}
-	if err := measure.FitsMachine(&ir.Graph{Name: g.Name, Stages: g.Stages}, false); err != nil {
-		return nil, err
-	}
-	for i := range inputs {
-		inputs[i] = &ir.Array{}
-	}
-	seeded.Fill(g, inputs, false, spec.Seed)
-	return &work.Loaded{Graph: g}, nil
+	_, err = spec.InventWeights(ctx, g)
+	return &work.Loaded{Graph: g}, err
 }
 
 func (s *study) run(ctx context.Context) {

@@ -17,6 +17,9 @@ import (
 // Fan-in alone keeps a model finite, but over fifty layers its signal still grows
 // until a softmax gives only 0 and 1, or fades until biases drown it. Either way
 // a fault in an early layer would not show in the result.
+//
+// A stage may fail on these arguments, as a division by an invented 0 does, and
+// not on real ones. The weights after it then keep the scale of their fan-in.
 func (v *Values) Calibrate(ctx context.Context) error {
 	pending, consumers := maps.Clone(v.constants), v.graph.Consumers()
 	live := map[*ir.Tensor]*ir.Array{}
@@ -30,8 +33,8 @@ func (v *Values) Calibrate(ctx context.Context) error {
 			delete(pending, c.weight)
 			v.shrink(c.weight, rootMeanSquare(live[c.input]), live)
 		}
-		if err := runStage(alone, s, live); err != nil {
-			return err
+		if runStage(alone, s, live) != nil {
+			return ctx.Err()
 		}
 		for _, t := range s.Inputs() {
 			if readers := consumers[t]; readers[len(readers)-1] == s {

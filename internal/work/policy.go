@@ -7,6 +7,14 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 )
 
+// PolicyFile returns the path that the name of a policy is, or "" for one that is built in.
+func PolicyFile(name string) string {
+	if name == "learned" || name == "analytic" {
+		return ""
+	}
+	return name
+}
+
 func readPolicy(name string) (*costpolicy.Policy, error) {
 	switch name {
 	case "", "learned":

@@ -11,12 +11,10 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/seeded"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
@@ -41,7 +39,9 @@ type Spec struct {
 	Plan          string // a path
 
 	Weights, Inputs []string // paths
+	InputsBefore    []int    // for each of Weights, how many of Inputs were typed before it
 	RandomWeights   bool
+	RealWeights     bool // whether elided weights are refused, unless random ones are asked for
 	Seed            uint64
 }
 
@@ -118,15 +118,7 @@ func (s Spec) Load(ctx context.Context, interpreted bool) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	weights, err := arrays.ReadArgs(s.Weights, nil)
-	if err != nil {
-		return nil, err
-	}
-	function, err := pipeline.Open(file, s.Entry, weights)
-	if err != nil {
-		return nil, err
-	}
-	given, err := s.inputs(function, weights)
+	function, given, err := s.Open(file)
 	if err != nil {
 		return nil, err
 	}
@@ -137,36 +129,15 @@ func (s Spec) Load(ctx context.Context, interpreted bool) (*Loaded, error) {
 	if err := measure.FitsMachine(g, interpreted || s.RandomWeights); err != nil {
 		return nil, err
 	}
-	values := seeded.Fill(g, given, s.RandomWeights, s.Seed)
-	if s.RandomWeights {
-		if err := values.Calibrate(ctx); err != nil {
-			return nil, err
-		}
+	values, err := s.invent(ctx, g, given)
+	if err != nil {
+		return nil, err
 	}
-	loaded := &Loaded{Graph: g, Inputs: values.Args, Random: DescribeRandom(values, s.Seed)}
+	loaded := &Loaded{Graph: g, Inputs: values.Args, Random: describeRandom(values, s.Seed)}
 	if len(s.Inputs) == 0 && !function.IsStatic() {
 		loaded.Note = "using the least sizes that the loops need: " + describeLeast(function, g)
 	}
 	return loaded, nil
-}
-
-// inputs returns an array for each input, or without files of them a nil for each.
-func (s Spec) inputs(function *pipeline.Function, weights map[int]*ir.Array) ([]*ir.Array, error) {
-	inputs := make([]*ir.Array, len(function.Inputs))
-	if len(s.Inputs) == 0 {
-		return inputs, nil
-	}
-	given, err := arrays.ReadArgs(s.Inputs, weights)
-	if err != nil {
-		return nil, err
-	}
-	if err := function.CheckArgs(given); err != nil {
-		return nil, err
-	}
-	for i, position := range function.Inputs {
-		inputs[i] = given[position]
-	}
-	return inputs, function.CheckInputs(inputs)
 }
 
 func describeLeast(function *pipeline.Function, g *ir.Graph) string {
@@ -177,21 +148,4 @@ func describeLeast(function *pipeline.Function, g *ir.Graph) string {
 		}
 	}
 	return strings.Join(sizes, ", ")
-}
-
-// DescribeRandom says which values were made up, or returns "".
-func DescribeRandom(invented *seeded.Values, seed uint64) string {
-	var kinds []string
-	add := func(count int, noun string) {
-		if count > 0 {
-			kinds = append(kinds, english.Plural(count, noun, ""))
-		}
-	}
-	add(invented.Inputs, "input")
-	add(invented.Elided, "elided weight")
-	add(invented.Uniform, "uniform weight")
-	if kinds == nil {
-		return ""
-	}
-	return fmt.Sprintf("random values (seed %d) for %s", seed, english.WordSeries(kinds, "and"))
 }

@@ -22,3 +22,7 @@ for name, a in {**arrays, "bfloat16": bfloat16}.items():
 text = json.dumps(header).encode()
 with open("all.safetensors", "wb") as file:
     file.write(struct.pack("<Q", len(text)) + text + data)
+
+for major in 2, 3:
+    with open(f"version{major}.npy", "wb") as file:
+        np.lib.format.write_array(file, counted.astype("float32"), version=(major, 0))
