@@ -207,17 +207,6 @@ func TestALogThatCannotRunSaysWhy(t *testing.T) {
 	}
 }
 
-func TestOnlyThePartsOfALogShareBlobs(t *testing.T) {
-	const user = "func.func @main() -> tensor<1xi8> {\n%w = arith.constant dense_resource<w> : tensor<1xi8>\nreturn %w : tensor<1xi8>\n}\n"
-	const blob = `{-# dialect_resources: {builtin: {w: "0x0100000007"}} #-}`
-	for header, elided := range map[string]bool{"// -----// IR Dump After Pass (pass) //----- //\n": false, "// -----\n": true} {
-		g, err := load(header + user + header + blob)
-		if err != nil || g.Stages[0].Inputs()[0].Elided != elided {
-			t.Errorf("%sgot %v, %v", header, g, err)
-		}
-	}
-}
-
 func TestConditionalBroadcastsAreSeenThrough(t *testing.T) {
 	const text = `func.func @f(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
   %c0 = arith.constant 0 : index

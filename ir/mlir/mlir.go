@@ -44,6 +44,9 @@ func Parse(name string, text []byte) (*File, error) {
 	if bytes.HasPrefix(text, []byte("\x1f\x8b")) {
 		return nil, diag.Errorf(diag.Span{}, "%s is compressed", name).WithHint("pass it through gzip -dc, and give - for the file")
 	}
+	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
+		return nil, diag.Errorf(diag.Span{}, "%s is UTF-16, and MLIR is UTF-8", name).WithHint("pass it through iconv -f UTF-16 -t UTF-8, and give - for the file")
+	}
 	f := (*File)(syntax.NewFile(name, string(text)))
 	if len(f.parts()) > 0 && !slices.ContainsFunc(f.parts(), func(p *syntax.Part) bool { return p.Err == nil }) {
 		return nil, f.Err()

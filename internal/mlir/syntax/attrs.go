@@ -165,16 +165,6 @@ func (p *parser) optionalDict() (dict Dict) {
 	return dict
 }
 
-func (p *parser) symbol() Symbol {
-	p.expect("@")
-	name := p.wordOrString()
-	for p.accept("::") {
-		p.expect("@")
-		name += "::" + p.wordOrString()
-	}
-	return Symbol(name)
-}
-
 // hashAttr reads an alias or a dialect's attribute.
 func (p *parser) hashAttr() Attr {
 	start := p.pos

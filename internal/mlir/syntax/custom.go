@@ -7,7 +7,7 @@ import (
 
 // customForm reads an op by following its row of forms.
 func (p *parser) customForm(op *Op) {
-	op.Name = cmp.Or(shortNames[op.Name], op.Name)
+	op.Name = p.presentName(op.Name)
 	if !strings.Contains(op.Name, ".") && p.opaque == 0 {
 		p.failAt(op.NameSpan, "expected an op, such as linalg.generic, but found %q", op.Name)
 	}
@@ -172,6 +172,8 @@ func (f *formParser) directive(name string) {
 		f.global()
 	case "FUNCTION":
 		f.function()
+	case "INIT_TENSOR":
+		f.initTensor()
 	case "PACK":
 		f.pack()
 	case "STRUCTURED":

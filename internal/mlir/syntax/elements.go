@@ -18,7 +18,7 @@ type Elements struct {
 
 	kind      string // the keyword
 	inside    diag.Span
-	resources map[string]diag.Span
+	resources *resources
 
 	once    sync.Once
 	array   *ir.Array
@@ -71,7 +71,7 @@ func (d *decoder) decode() *ir.Array {
 	case d.kind == "sparse":
 		d.failAt(d.inside, "sparse constants are not supported")
 	case d.kind == "dense_resource":
-		blob, ok := d.resources[d.wordOrString()]
+		blob, ok := d.resources.find(d.wordOrString(), d.inside.Start)
 		if !ok {
 			return nil
 		}
@@ -133,7 +133,7 @@ func (d *decoder) hex(header int) *ir.Array {
 	shape := d.want.Shape
 	switch {
 	case size == n*t.Size() || packed:
-	case size == t.Size():
+	case size == t.Size() && header == 0: // a blob is never a splat
 		shape = nil
 	default:
 		d.failAt(d.since(start), "this string has %d bytes, but %s needs %d", size, d.Type, n*t.Size())

@@ -103,6 +103,7 @@ var forms = map[string]string{
 	"math.sincos":            "% FLAGS {} : SAME AGAIN",
 	"tosa.apply_scale":       functionForm,
 	"linalg.index":           "$dim {} « : index » INDEX",
+	"linalg.init_tensor":     "INIT_TENSOR {} : RESULT",
 	"linalg.yield":           yieldForm,
 	"linalg.pack":            "PACK",
 	"linalg.unpack":          "PACK",

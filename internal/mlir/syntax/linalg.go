@@ -9,6 +9,10 @@ const Segments = "operandSegmentSizes"
 // in which attributes stand before and after those, and in how the body is given.
 func (f *formParser) structured() {
 	op := f.op
+	if f.at("(") && (op.Name == "linalg.fill" || op.Name == "linalg.copy") {
+		f.positional()
+		return
+	}
 	if !f.at("{") && !f.at("#") && !isLetter(f.peek()) {
 		f.opaqueForm(op)
 		return

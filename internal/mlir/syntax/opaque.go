@@ -11,7 +11,7 @@ import "strings"
 func (p *parser) opaqueForm(op *Op) {
 	op.Opaque = true
 	p.opaque++
-	for !p.done() && !p.endsOpaque() {
+	for !p.done() && !p.atMargin() && !p.endsOpaque() {
 		switch c := p.peek(); {
 		case c == '%' && isNameByte(p.byteAt(p.pos+1)):
 			if _, v := p.reference(); v != nil {
@@ -26,6 +26,12 @@ func (p *parser) opaqueForm(op *Op) {
 		}
 	}
 	p.opaque--
+}
+
+// atMargin reports whether the next token is at the top level, and starts a line without
+// going on with the op before it. What follows there may be other output.
+func (p *parser) atMargin() bool {
+	return len(p.scopes) == 1 && p.text[p.pos-1] == '\n' && strings.IndexByte(",=:([<", p.text[p.end-1]) < 0 && strings.IndexByte("{)]>:,", p.peek()) < 0 && !p.at("->")
 }
 
 func (s *scanner) endsOpaque() bool {
@@ -71,7 +77,7 @@ func (s scanner) startsOp() bool {
 	}
 	name := s.advance(len(s.peekWord()))
 	isKey := s.at("=") || s.at(",")
-	return !isKey && (strings.Contains(name, ".") || shortNames[name] != "")
+	return !isKey && (strings.Contains(name, ".") || shortNames[name] != "" || oldNames[name] != "")
 }
 
 // startsBlock tells the label of a block from a successor.

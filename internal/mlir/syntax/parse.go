@@ -8,7 +8,10 @@ type parser struct {
 	scanner
 	aliases   map[string]Attr  // of attributes and of types, with their sigils
 	types     map[string]*Type // by their text
-	resources map[string]diag.Span
+	resources *resources
+
+	isLog  bool // whether other output stands around the IR
+	strict bool // whether there may be none
 
 	scopes    []map[string][]*Value
 	undefined []*Value
@@ -19,12 +22,13 @@ func (p *parser) topLevel() (ops []*Op) {
 	p.scopes = append(p.scopes, map[string][]*Value{})
 	for !p.done() {
 		switch c := p.peek(); {
+		case !p.strict && p.skipOutput():
 		case c == '#' || c == '!':
 			name := p.name(c)
 			p.expect("=")
 			p.aliases[name] = p.attr()
 		case p.at("{-#"):
-			p.list("{-#", "#-}", p.metadata)
+			p.list("{-#", "#-}", func() { p.metadata() })
 		default:
 			ops = append(ops, p.op())
 		}
@@ -33,23 +37,6 @@ func (p *parser) topLevel() (ops []*Op) {
 		}
 	}
 	return ops
-}
-
-// metadata reads one entry of the dictionaries that hold resources.
-func (p *parser) metadata() {
-	p.enter()
-	defer p.leave()
-	key := p.wordOrString()
-	p.expect(":")
-	switch start := p.pos; p.peek() {
-	case '{':
-		p.list("{", "}", p.metadata)
-	case '"':
-		p.rawString()
-		p.resources[key] = p.since(start)
-	default:
-		p.word()
-	}
 }
 
 // A resultName names count results, as in %4:2.

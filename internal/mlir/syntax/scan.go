@@ -247,6 +247,16 @@ func (s *scanner) wordOrString() string {
 	return s.word()
 }
 
+func (s *scanner) symbol() Symbol {
+	s.expect("@")
+	name := s.wordOrString()
+	for s.accept("::") {
+		s.expect("@")
+		name += "::" + s.wordOrString()
+	}
+	return Symbol(name)
+}
+
 // skipToken moves past one token of any kind. It lets a string end with its
 // line, since dumps are passed around with their weights cut off.
 func (s *scanner) skipToken() {

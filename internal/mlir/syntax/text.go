@@ -23,16 +23,48 @@ func (op *Op) Mentions() (names []string) {
 	return names
 }
 
+// Symbols returns the names of the functions and globals that op itself may refer to.
+func (op *Op) Symbols() (names []string) {
+	var visit func(Attr)
+	visit = func(a Attr) {
+		switch a := a.(type) {
+		case Symbol:
+			names = append(names, strings.Split(string(a), "::")...)
+		case List:
+			for _, item := range a {
+				visit(item)
+			}
+		case Dict:
+			for _, entry := range a {
+				visit(entry.Value)
+			}
+		}
+	}
+	if visit(op.Attrs); op.Opaque {
+		for _, site := range op.marked('@') {
+			s := newScanner(site)
+			_ = Catch(func() { visit(s.symbol()) }) // a lone @ names nothing
+		}
+	}
+	return names
+}
+
 // names finds every name of a value after the op's own, outside the ops that it holds.
-func (op *Op) names() (sites []diag.Span) {
+func (op *Op) names() []diag.Span { return op.marked('%') }
+
+// marked is names for those with any sigil.
+func (op *Op) marked(sigil byte) (sites []diag.Span) {
 	scan := func(start, end int) {
 		for s := newScanner(op.Span.File.Span(start, end)); !s.done(); {
-			if s.peek() != '%' {
+			if s.peek() != sigil {
 				s.skipToken()
 				continue
 			}
 			first := s.pos
 			s.advance(s.run(s.pos+1, func(c byte) bool { return isNameByte(c) || c == '#' }) - s.pos)
+			if s.end == first+1 && s.at(`"`) {
+				s.skipToken()
+			}
 			sites = append(sites, s.since(first))
 		}
 	}
