@@ -22,8 +22,9 @@ func generic(in, out, body string) string {
 }
 
 const (
-	yield = "linalg.yield %x : f32"
-	arena = "%a = memref.alloc() : memref<16xi8> %c = arith.constant 4 : index %0 = memref.view %a[%c][] : memref<16xi8> to memref<2xf32> "
+	yield  = "linalg.yield %x : f32"
+	window = "memref<3x2xf32, strided<[1, 1]>>"
+	arena  = "%a = memref.alloc() : memref<16xi8> %c = arith.constant 4 : index %0 = memref.view %a[%c][] : memref<16xi8> to memref<2xf32> "
 )
 
 var invalid = []struct{ ops, want string }{
@@ -88,6 +89,15 @@ var invalid = []struct{ ops, want string }{
 	{arena + "%1 = memref.view %a[%c][] : memref<16xi8> to memref<1xi32>", "views of f32 and of i32 that overlap"},
 	{arena + "%1 = memref.view %a[%c][] : memref<16xi8> to memref<4xf32>", "bytes 4 to 20 are out of range"},
 	{arena + "%1 = memref.load %a[%c] : memref<16xi8>", "only through its views"},
+	{arena + "%z = arith.constant 12 : index %1 = memref.view %a[%z][] : memref<16xi8> to memref<1xi32> " +
+		"%2 = memref.reinterpret_cast %0 to offset: [0], sizes: [3], strides: [1] : memref<2xf32> to memref<3xf32>", "views of i32 and of f32 that overlap"},
+	{"%0 = memref.alloc() : " + window + " linalg.fill ins(%f : f32) outs(%0 : " + window + ")", "may overlap each other"},
+	{"%0 = memref.alloc() : " + window + " memref.store %f, %0[%i, %i] : " + window, "may overlap each other"},
+	{"%0 = memref.alloc() : " + window + " affine.for %j = 0 to 3 { affine.store %f, %0[%j, 0] : " + window + " }", "may overlap each other"},
+	{"%0 = arith.addf %f, %f upward : f32", "only rounding to nearest even"},
+	{"%0 = unrealized_conversion_cast %f, %f : f32, f32 to f32", "expected 1 operand, not 2"},
+	{"linalg.copy(%b, %b) {inputPermutation = affine_map<(i) -> (i)>} : memref<8xf32>, memref<8xf32>", "with a permutation"},
+	{"Time: 3 ms", `but found "Time"`},
 	{"%0 = affine.apply affine_map<(i) -> (i mod 0)>(%i)", "is not supported"},
 	{"%0 = affine.linearize_index [%i] by (2, 3) : index", "2 sizes for 1 indices"},
 	{"%0 = tensor.gather %m[%k] gather_dims([0]) : (tensor<4x6xf32>, tensor<4xi32>) -> tensor<6xf32>", "lists of 1 integers"},
@@ -118,6 +128,7 @@ func TestInvalidProgramsAreRefusedInPlace(t *testing.T) {
 func TestOtherInputGetsAdvice(t *testing.T) {
 	for text, want := range map[string]string{
 		"\x1f\x8b\x08":       "is compressed",
+		"\xff\xfef\x00":      "is UTF-16",
 		"ML\xefR\x0dMLIR22":  "hint: convert it first: mlir-opt",
 		"":                   "has no func.func",
 		"import torch\n":     `1:1: error: expected an op, such as linalg.generic, but found "import"`,

@@ -104,7 +104,7 @@ func randomCalls(t *testing.T, text string) (calls []upstream.Call) {
 }
 
 func TestOpsAgreeWithUpstream(t *testing.T) {
-	for _, name := range []string{"tensors.mlir", "memrefs.mlir", "sizes.mlir"} {
+	for _, name := range []string{"tensors.mlir", "memrefs.mlir", "addresses.mlir", "sizes.mlir"} {
 		t.Run(name, func(t *testing.T) {
 			text := testdata(t, name)
 			agree(t, text, randomCalls(t, text), 0, spellings(t, text)...)

@@ -165,6 +165,34 @@ func TestNamedOpsAreWhatUpstreamGeneralizesThemTo(t *testing.T) {
 	}
 }
 
+// Upstream ignores an attribute on an op that does not define it.
+func TestNamedOpsTakeOnlyTheirOwnAttributes(t *testing.T) {
+	const (
+		unsigned   = "cast = #linalg.type_fn<cast_unsigned>"
+		transposed = "indexing_maps = [affine_map<(m, k) -> (k, m)>, affine_map<(m, k) -> (k)>, affine_map<(m, k) -> (m)>]"
+	)
+	var text strings.Builder
+	add := func(op string, types ...string) {
+		text.WriteString(function(fmt.Sprint("f", text.Len()), op, types...))
+	}
+	for line := range strings.Lines(strings.TrimSpace(namedOps)) {
+		head, shapes, _ := strings.Cut(line, ": ")
+		if names, attributes, _ := strings.Cut(head, " "); attributes == "" || windowAttributes[attributes] != "" {
+			for name := range strings.SplitSeq(names, "|") {
+				add(name+" {"+unsigned+"}", typesOf(shapes, "i8", "i32")...)
+			}
+		}
+	}
+	add("contract indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>] {"+unsigned+"}", typesOf("3 3 .", "i8", "i32")...)
+	add("matvec {"+transposed+"}", typesOf("3x3 3 3", "f32", "f32")...)
+	add("matvec {linalg.memoized_"+transposed+"}", typesOf("3x3 3 3", "f32", "f32")...)
+	add("conv_1d {strides = dense<2> : tensor<1xi64>}", typesOf("30 2 4", "f32", "f32")...)
+	add("exp {indexing_maps = [affine_map<(i, j) -> (j, i)>, affine_map<(i, j) -> (i, j)>]}", typesOf("3x3 3x3", "f32", "f32")...)
+	if diff := cmp.Diff(graphs(t, opt(t, text.String(), "--linalg-generalize-named-ops")), graphs(t, text.String())); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestRemovedOpsAreTheirSuccessors(t *testing.T) {
 	const transposed = " indexing_maps = [affine_map<(%[1]sm, n, k) -> (%[1]s%[2]s)>, affine_map<(%[1]sm, n, k) -> (%[1]s%[3]s)>, affine_map<(%[1]sm, n, k) -> (%[1]sm, n)>]"
 	for _, c := range []struct{ old, now, shapes, in string }{

@@ -163,7 +163,7 @@ func (b *builder) movingSlice() []value {
 		b.fail("a slice of a reshaped view is not supported in a loop")
 	}
 	x := b.readBox(len(source.shape), b.resultType(), 1)
-	origin, v := source.at(make([]ir.Affine, len(offsets))), &view{buffer: source.buffer, shape: x.shape, index: source.at(x.steps), moving: &movement{sizes: x.sizes}}
+	origin, v := source.at(make([]ir.Affine, len(offsets))), &view{buffer: source.buffer, shape: x.shape, index: source.at(x.steps), base: source.base, moving: &movement{sizes: x.sizes}}
 	for dim, a := range source.place(offsets) {
 		v.moving.shift = append(v.moving.shift, a.Sub(origin[dim]))
 	}

@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"slices"
+
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -37,21 +39,31 @@ func (b *builder) carve() []value {
 		bytes.arena = &arena{buffers: map[ir.DType]*buffer{}}
 	}
 	a := bytes.arena
-	for _, other := range a.spans {
-		if other.t != t && max(other.lo, s.lo) < min(other.hi, s.hi) {
-			b.fail("views of %s and of %s that overlap are not supported", other.t, t)
-		}
-	}
-	if a.spans = append(a.spans, s); a.buffers[t] == nil {
+	if b.claim(a, s); a.buffers[t] == nil {
 		a.buffers[t] = newBuffer(b.define(b.resultName(0), ir.Shape(total.Const/t.Size()), ir.Const(t, 0))).buffer
+		a.buffers[t].cutFrom = bytes
 	}
 	position, _ := linearize(ir.Vars(len(shape)), shape)
-	return []value{&view{buffer: a.buffers[t], shape: shape, index: []ir.Affine{position.Plus(s.lo / t.Size())}}}
+	base := s.lo / t.Size()
+	return []value{&view{buffer: a.buffers[t], shape: shape, index: []ir.Affine{position.Plus(base)}, base: base}}
 }
+
+// claim notes the bytes of a view, and fails if one of another type has some of them.
+func (b *builder) claim(a *arena, s span) {
+	for _, other := range a.spans {
+		if other.t != s.t && max(other.lo, s.lo) < min(other.hi, s.hi) {
+			b.fail("views of %s and of %s that overlap are not supported", other.t, s.t)
+		}
+	}
+	a.spans = append(a.spans, s)
+}
+
+// byteless are the ops that take an arena and touch none of its bytes.
+var byteless = []string{"memref.view", "memref.dim", "memref.extract_aligned_pointer_as_index"}
 
 // checkArena fails if the op would touch the bytes of an arena themselves.
 func (b *builder) checkArena(v value) {
-	if v, ok := v.(*view); ok && v.buffer.arena != nil && b.op.Name != "memref.view" && b.op.Name != "memref.dim" {
+	if v, ok := v.(*view); ok && v.buffer.arena != nil && !slices.Contains(byteless, b.op.Name) {
 		b.fail("a buffer that memref.view has cut up can be used only through its views")
 	}
 }

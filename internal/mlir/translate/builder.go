@@ -125,9 +125,7 @@ func (b *builder) unknown(name string, t *syntax.Type, shape []ir.Affine) value 
 	case t.IsTensor():
 		return tensor
 	case t.IsMemRef():
-		v := newBuffer(tensor)
-		v.buffer.foreign = !isRowMajor(t.Layout, shape)
-		return v
+		return b.declared(tensor, t)
 	}
 	return ir.Read(tensor)
 }

@@ -152,7 +152,7 @@ func (b *builder) affineFor() []value {
 	return b.loop(func() counted {
 		next := 0
 		bound := func(extreme ir.Op, name, oldName string) *ir.Expr {
-			if b.op.Attrs.Get(oldName) != nil {
+			if b.op.Attrs.Get(name) == nil && b.op.Attrs.Get(oldName) != nil {
 				name = oldName
 			}
 			return b.extreme(extreme, b.results(attribute[*syntax.Map](b, name), &next))

@@ -20,15 +20,18 @@ type buffer struct {
 	contents *ir.Tensor
 	address  int  // 0 until the program asks for it
 	foreign  bool // its declared layout is not the row-major one of its contents
+	overlaps bool // by that layout, two of its elements may lie at one address
 
 	unwritten *ir.Tensor // its contents when it was allocated
 	arena     *arena     // nil unless memref.view has cut it up
+	cutFrom   *buffer    // the bytes, if this is one of their arena's buffers
 }
 
 type view struct {
 	buffer  *buffer
 	shape   []ir.Affine
 	index   []ir.Affine // into the buffer, where variable i is dimension i of the view
+	base    int         // the element of the flat buffer that offsets count from, which only memref.view moves
 	moving  *movement   // nil unless it was sliced inside a loop nest
 	repeats bool        // two of its elements may be one element of the buffer
 }
@@ -79,7 +82,7 @@ func (b *builder) window(source value, shape, index []ir.Affine) []value {
 	if !all(index, syntax.Modest) {
 		b.fail("this view is too intricate to follow")
 	}
-	return []value{&view{buffer: v.buffer, shape: shape, index: index, repeats: v.repeats}}
+	return []value{&view{buffer: v.buffer, shape: shape, index: index, base: v.base, repeats: v.repeats}}
 }
 
 // sameElement returns the output of which input i is the very element, or -1.
@@ -137,6 +140,7 @@ func (b *builder) store(v *view, t *ir.Tensor) {
 	if b.body != nil {
 		b.fail(onlyScalars)
 	}
+	b.checkWritable(v.buffer)
 	resolved := &view{buffer: v.buffer, shape: b.resolveAll(v.shape), index: b.resolveAll(v.index)}
 	if v.isWhole() || resolved.isWhole() {
 		v.buffer.contents = t
@@ -194,9 +198,7 @@ func (b *builder) toTensor() []value {
 
 func (b *builder) toBuffer() []value {
 	source := b.array(0)
-	v := newBuffer(b.define(b.resultName(0), shapeOf(source), whole(source)))
-	v.buffer.foreign = !isRowMajor(b.resultType().Layout, v.shape)
-	return []value{v}
+	return []value{b.declared(b.define(b.resultName(0), shapeOf(source), whole(source)), b.resultType())}
 }
 
 func (b *builder) permute() []value {
@@ -211,92 +213,4 @@ func (b *builder) permute() []value {
 		index[id] = ir.Var(dim)
 	}
 	return b.window(source, ir.SubstAll(m.Results, source.shape), index)
-}
-
-// isRowMajor reports whether a layout allows the elements to lie in row-major order from offset 0.
-func isRowMajor(layout syntax.Attr, shape []ir.Affine) bool {
-	switch layout := layout.(type) {
-	case *syntax.Map:
-		return !layout.Inexact && ir.SameIndex(layout.Results, ir.Vars(len(shape)))
-	case *syntax.Strided:
-		flat, static := linearize(ir.Vars(len(shape)), shape)
-		for dim, have := range layout.Strides {
-			if want, _ := flat.Stride(dim); have != syntax.Dynamic && (!static || have != want) {
-				return false
-			}
-		}
-		return layout.Offset == 0 || layout.Offset == syntax.Dynamic
-	}
-	return true
-}
-
-// address returns where the elements of a view lie in its buffer, counted from the start.
-func (b *builder) address(v *view) ir.Affine {
-	flat, static := linearize(v.index, b.resolveAll(v.buffer.contents.Shape))
-	if !static || v.buffer.foreign {
-		b.fail("it is supported only on a buffer with static sizes and a row-major layout")
-	}
-	return flat.Simplify(domain(v.shape).bounds)
-}
-
-func (b *builder) metadata() []value {
-	v := b.memref(0)
-	address := b.address(v)
-	base := &view{buffer: v.buffer, index: make([]ir.Affine, len(v.index))}
-	if domain(v.buffer.contents.Shape).isEmpty() {
-		b.fail("it is not supported on an empty buffer")
-	}
-	results := []value{base, indexValue(address.Subst(make([]ir.Affine, len(v.shape))))}
-	for _, size := range v.shape {
-		results = append(results, indexValue(size))
-	}
-	for dim := range v.shape {
-		stride, linear := address.Stride(dim)
-		if !linear {
-			b.fail("this view has no strides")
-		}
-		results = append(results, number(stride))
-	}
-	return results
-}
-
-// pointer gives each buffer an address of its own, which deallocation compares.
-func (b *builder) pointer() []value {
-	m := b.memref(0).buffer
-	if m.address == 0 {
-		b.addresses++
-		m.address = b.addresses
-	}
-	return []value{number(m.address)}
-}
-
-func (b *builder) reinterpret() []value {
-	source, rank, next := b.memref(0), len(b.resultType().Shape), 1
-	b.address(source)
-	address := b.size(b.mixed("static_offsets", 1, &next)[0])
-	shape := b.sizeList(b.mixed("static_sizes", rank, &next))
-	b.checkShape(source.buffer.contents.Type, shape)
-	address = address.Add(b.scaled(b.mixed("static_strides", rank, &next)))
-	d, contents := domain(shape), source.buffer.contents
-	total := []ir.Affine{b.product(contents.Shape...)}
-	b.inRange(d, []ir.Affine{address}, total, "the flat buffer")
-	index, _ := delinearize(address, b.resolveAll(contents.Shape))
-	_, _, distinct := d.invert(d.pin([]ir.Affine{address}), total)
-	return []value{&view{buffer: source.buffer, shape: shape, index: d.simplify(index), repeats: !distinct}}
-}
-
-// scaled returns the sum of variable i times strides[i].
-func (b *builder) scaled(strides []*ir.Expr) (sum ir.Affine) {
-	for id, e := range strides {
-		sum = sum.Add(ir.Var(id).Times(b.stride(e)))
-	}
-	return sum
-}
-
-func (b *builder) stride(e *ir.Expr) int {
-	stride := b.size(e)
-	if !stride.IsFixed() {
-		b.fail("a stride that is not known is not supported")
-	}
-	return stride.Const
 }

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
@@ -147,10 +148,27 @@ func (b *builder) function(name string, args ...*ir.Expr) *ir.Expr {
 	return ir.Apply(op, args...)
 }
 
+// Any op may carry any attribute, but these two mean something only on the ops that define them.
+// MLIR 22 defines a cast on batch_reduce_matmul too, and builds its body without it.
+var (
+	withCast = strings.Fields(`linalg.copy linalg.contract linalg.matmul linalg.batch_matmul
+		linalg.matmul_transpose_a linalg.matmul_transpose_b linalg.elemwise_unary linalg.elemwise_binary`)
+	withMaps = strings.Fields("linalg.elementwise linalg.matmul linalg.batch_matmul linalg.batch_reduce_matmul")
+)
+
+// mapsAttribute returns the attribute that would replace a named op's own maps.
+// Upstream keeps those of the ops that take none in a cache, which it prints and believes.
+func (b *builder) mapsAttribute() string {
+	if slices.Contains(withMaps, b.op.Name) {
+		return indexingMaps
+	}
+	return "linalg.memoized_indexing_maps"
+}
+
 // promote returns the inputs among elements in the type of the last, the output.
 func (b *builder) promote(elements []*ir.Expr) []*ir.Expr {
 	op, last := ir.OpConvert, len(elements)-1
-	if b.op.Attrs.Word("cast") == "cast_unsigned" || strings.HasSuffix(b.op.Name, "_unsigned") {
+	if slices.Contains(withCast, b.op.Name) && b.op.Attrs.Word("cast") == "cast_unsigned" || strings.HasSuffix(b.op.Name, "_unsigned") {
 		op = ir.OpConvertU
 	}
 	return each(elements[:last], func(e *ir.Expr) *ir.Expr { return convert(op, elements[last].Type, e) })
@@ -202,8 +220,8 @@ func (b *builder) nestOf(row namedOp) *nest {
 	if row.fold != "" {
 		n.payload = func(elements []*ir.Expr) *ir.Expr { return b.function(row.fold, elements[2], b.promote(elements)[0]) }
 	}
-	if b.op.Attrs.Get("indexing_maps") != nil {
-		b.readMaps(n)
+	if name := b.mapsAttribute(); b.op.Attrs.Get(name) != nil {
+		b.readMaps(n, name)
 		return n
 	}
 	loop := func(letter byte) ir.Affine { return ir.Var(strings.IndexByte(loops, letter)) }
@@ -243,7 +261,7 @@ func (b *builder) steps(name string, n int) []int {
 
 func (b *builder) contract() []value {
 	n := b.fixedNest(2)
-	b.readMaps(n)
+	b.readMaps(n, indexingMaps)
 	n.payload = b.accumulate
 	return b.build(n)
 }
@@ -252,8 +270,9 @@ func (b *builder) contract() []value {
 // replaced, which cast their inputs and have a default function.
 func (b *builder) elementwise() []value {
 	n := b.newNest(1)
-	if n.over(n.outs[0]).broadcastScalars(); b.op.Attrs.Get("indexing_maps") != nil {
-		b.readMaps(n)
+	n.over(n.outs[0]).broadcastScalars()
+	if name := b.mapsAttribute(); b.op.Attrs.Get(name) != nil {
+		b.readMaps(n, name)
 	}
 	n.payload = func(elements []*ir.Expr) *ir.Expr {
 		if b.op.Name == "linalg.elementwise" {

@@ -161,7 +161,12 @@ func (b *builder) run(block *syntax.Block, args []value, terminator string) []va
 }
 
 // same translates an op that changes only the type of its operand.
-func (b *builder) same() []value { return []value{b.operand(0)} }
+func (b *builder) same() []value {
+	if len(b.op.Operands) > 1 {
+		b.fail("expected 1 operand, not %d", len(b.op.Operands))
+	}
+	return []value{b.operand(0)}
+}
 
 // free translates an op that releases memory, which a stage graph does not own.
 func (*builder) free() []value { return nil }

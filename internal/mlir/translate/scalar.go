@@ -132,6 +132,7 @@ func (b *builder) pointwise() (results []value) {
 	if len(b.op.Results) != len(names) {
 		b.fail("expected %d results, not %d", len(names), len(b.op.Results))
 	}
+	b.checkRounding()
 	// Only a select's condition may be a scalar beside tensors.
 	like, isTensor := b.operand(len(b.op.Operands) / 2).(*ir.Tensor)
 	args := each(b.operands(0), func(v value) *ir.Expr {
@@ -152,14 +153,21 @@ func (b *builder) pointwise() (results []value) {
 	return results
 }
 
+// checkRounding fails if the op names a rounding mode other than the default.
+// It is an attribute of truncf alone, but later versions write its keyword on more ops.
+func (b *builder) checkRounding() {
+	const name = "roundingmode"
+	mode := b.op.Attrs.Get(name)
+	if _, isKeyword := mode.(syntax.Word); (isKeyword || mode != nil && b.op.Name == "arith.truncf") && b.enumeration(name, []string{"to_nearest_even"}) != 0 {
+		b.fail("only rounding to nearest even is supported")
+	}
+}
+
 func (b *builder) scalarOp(name string, args []*ir.Expr, result ir.DType) *ir.Expr {
 	if c, ok := casts[name]; ok {
 		b.checkSignature("t", args)
 		if !c.allows(args[0].Type, result) {
 			b.fail("it cannot convert %s to %s", args[0].Type, result)
-		}
-		if mode := b.op.Attrs.Get("roundingmode"); mode != nil && b.enumeration("roundingmode", []string{"to_nearest_even"}) != 0 {
-			b.fail("only rounding to nearest even is supported")
 		}
 		return convert(c.op, result, args[0])
 	}
@@ -205,7 +213,7 @@ func (b *builder) applyScale(x []*ir.Expr) *ir.Expr {
 	half := b.compute(ir.OpShrU, b.compute(ir.OpShl, number(1), shift), number(1))
 	sum := b.compute(ir.OpAdd, b.compute(ir.OpMul, value, convert(ir.OpConvert, ir.I64, x[1])), half)
 	flag, _ := b.op.Attrs.Get("double_round").(syntax.Number)
-	if flag.Text == "true" || b.op.Attrs.Word("rounding_mode") == "DOUBLE_ROUND" {
+	if mode := b.op.Attrs.Word("rounding_mode"); mode == "DOUBLE_ROUND" || mode == "" && flag.Text == "true" {
 		away := b.compute(ir.OpSelect, b.compute(ir.OpLe, number(0), value), number(1<<30), number(-1<<30))
 		sum = b.compute(ir.OpSelect, b.compute(ir.OpLt, number(31), shift), b.compute(ir.OpAdd, sum, away), sum)
 	}

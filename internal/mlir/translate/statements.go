@@ -177,7 +177,7 @@ func (b *builder) assign(v *view, index []ir.Affine, e *ir.Expr) {
 	if e.Type != m.contents.Type {
 		b.fail("%s cannot be stored as %s", e.Type, m.contents.Type)
 	}
-	if n.versions[m] == nil {
+	if b.checkWritable(m); n.versions[m] == nil {
 		if n.versions[m] = b.version(m); b.tolerant && m.unwritten == nil { // others may read it
 			b.escaped = append(b.escaped, n.versions[m])
 		}

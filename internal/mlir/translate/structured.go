@@ -61,9 +61,10 @@ func (b *builder) fixedNest(ins int) *nest {
 
 func (n *nest) operands() []value { return slices.Concat(n.ins, n.outs) }
 
-// readMaps takes the nest's loops and maps from the op's attribute.
-func (b *builder) readMaps(n *nest) {
-	const name = "indexing_maps"
+const indexingMaps = "indexing_maps"
+
+// readMaps takes the nest's loops and maps from an attribute of the op.
+func (b *builder) readMaps(n *nest, name string) {
 	n.maps = nil
 	for i, item := range attribute[syntax.List](b, name) {
 		m := b.exact(as[*syntax.Map](b, name, item))
@@ -159,6 +160,7 @@ func (b *builder) output(n *nest, d domain, i, result int) (ir.Output, *ir.Expr)
 	name := b.resultName(result)
 	if v, ok := out.(*view); ok {
 		name = v.buffer.name
+		b.checkWritable(v.buffer)
 		if b.mustWriteInPlace(n, d, i) {
 			old := v.buffer.contents
 			v.buffer.contents = b.version(v.buffer)
@@ -218,7 +220,7 @@ func (b *builder) index() []value {
 
 func (b *builder) generic() []value {
 	n := b.newNest(0)
-	b.readMaps(n)
+	b.readMaps(n, indexingMaps)
 	iterators := attribute[syntax.List](b, "iterator_types")
 	if len(iterators) != n.loops {
 		b.fail("there are %d iterator types for %d loops", len(iterators), n.loops)

@@ -14,8 +14,8 @@ func (b *builder) empty() []value {
 	if !t.IsMemRef() {
 		return []value{zeros}
 	}
-	v := newBuffer(zeros)
-	v.buffer.foreign, v.buffer.unwritten = !isRowMajor(t.Layout, v.shape), zeros
+	v := b.declared(zeros, t)
+	v.buffer.unwritten = zeros
 	return []value{v}
 }
 
