@@ -51,6 +51,44 @@ func TestReplaceSplicesRegions(t *testing.T) {
 		"an allocation that a loop hands back": {
 			"func.func @f(%n: index, %o: MM) {\n%m = memref.alloc() : MM\nscf.for %i = %n to %n step %n iter_args(%p = %o) -> MM {\nlinalg.abs ins(%p : MM) outs(%m : MM)\nscf.yield %m : MM\n}\nreturn\n}", "",
 		},
+		"a tensor that is freed": {
+			"func.func @f(%t: TT) -> TT {\n%a = linalg.exp ins(%t : TT) outs(%t : TT) -> TT\nbufferization.dealloc_tensor %t : TT\n%b = linalg.abs ins(%a : TT) outs(%a : TT) -> TT\nreturn %b : TT\n}",
+			"func.func @f(%t: TT) -> TT {\n%a = \"new.code\"(%t) : (TT) -> (TT)\nbufferization.dealloc_tensor %t : TT\n%b = \"new.code\"(%a) : (TT) -> (TT)\nreturn %b : TT\n}",
+		},
+		"memory behind a tensor that a call may change": {
+			"func.func @f(%m: MM) -> TT {\n%t = bufferization.to_tensor %m restrict : MM to TT\n%a = linalg.exp ins(%t : TT) outs(%t : TT) -> TT\ncall @g() : () -> ()\n%b = linalg.abs ins(%a : TT) outs(%a : TT) -> TT\nreturn %b : TT\n}",
+			"func.func @f(%m: MM) -> TT {\n%t = bufferization.to_tensor %m restrict : MM to TT\n%a = \"new.code\"(%t) : (TT) -> (TT)\ncall @g() : () -> ()\n%b = \"new.code\"(%a) : (TT) -> (TT)\nreturn %b : TT\n}",
+		},
+		"unused results, of which one is freed early": {
+			"func.func @f(%x: MM) {\n%a = memref.alloc() : MM\n%b = memref.alloc() : MM\nlinalg.exp ins(%x : MM) outs(%a : MM)\nmemref.dealloc %a : MM\nlinalg.abs ins(%x : MM) outs(%b : MM)\nreturn\n}",
+			"func.func @f(%x: MM) {\n%b = memref.alloc() : MM\n\"new.code\"(%x, %b) : (MM, MM) -> ()\nreturn\n}",
+		},
+		"a buffer whose other half is being filled": {
+			"func.func @f(%x: f32) {\n%m = memref.alloc() : memref<8xf32>\n%h = memref.subview %m[0] [4] [1] : memref<8xf32> to MM\nmy.start %m\nlinalg.fill ins(%x : f32) outs(%h : MM)\nmy.wait\nreturn\n}",
+			"func.func @f(%x: f32) {\n%m = memref.alloc() : memref<8xf32>\n%h = memref.subview %m[0] [4] [1] : memref<8xf32> to MM\nmy.start %m\n\"new.code\"(%x, %h) : (f32, MM) -> ()\nmy.wait\nreturn\n}",
+		},
+		"a nest beside an async region": {
+			"func.func @f(%x: f32, %m: MM) {\n%t = async.execute {\naffine.store %x, %m[3] : MM\nasync.yield\n}\naffine.for %i = 0 to 3 { affine.store %x, %m[%i] : MM }\nreturn\n}", "",
+		},
+		"arguments that an unknown op declares anew": {
+			"func.func @f(%a: MM, %b: MM) {\nmy.launch args(%a = %b, %b = %b) {\nlinalg.exp ins(%a : MM) outs(%b : MM)\n}\nreturn\n}", "",
+		},
+		"a function that an unknown op calls": {
+			"func.func @f(%a: MM, %b: MM) {\nlinalg.exp ins(%a : MM) outs(%b : MM)\nreturn\n}\nfunc.func @g(%m: MM) {\nmy.call @\"f\"(%m, %m)\nreturn\n}", "",
+		},
+		"a new op of a known dialect": {
+			"func.func @f() {\n%m = memref.alloc() : MM\n%p = vector.novel %m\nlinalg.exp ins(%p : MM) outs(%m : MM)\nreturn\n}", "",
+		},
+		"a view that a later block defines": {
+			"func.func @f() {\n%m = memref.alloc() : MM\ncf.br ^b\n^a:\nlinalg.exp ins(%p : MM) outs(%m : MM)\nreturn\n^b:\n%p = memref.cast %m : MM to MM\ncf.br ^a\n}", "",
+		},
+		"a declaration with a namesake that allocates": {
+			"module {\nfunc.func @g() -> MM {\n%m = memref.alloc() : MM\nreturn %m : MM\n}\n}\nmodule {\nfunc.func private @g() -> MM\nfunc.func @f(%x: MM) {\n%p = call @g() : () -> MM\nlinalg.exp ins(%p : MM) outs(%x : MM)\nreturn\n}\n}", "",
+		},
+		"other output around a function": {
+			"$ mlir-opt a.mlir\nfunc @f(%x: MM) {\nlinalg.exp ins(%x : MM) outs(%x : MM)\nreturn\n}\nDone {\n",
+			"$ mlir-opt a.mlir\nfunc @f(%x: MM) {\n\"new.code\"(%x) : (MM) -> ()\nreturn\n}\nDone {\n",
+		},
 		"a sparse tensor": {
 			"func.func @f(%x: tensor<4xf32, #my.sparse>, %y: TT) -> TT {\n%a = linalg.exp ins(%x : tensor<4xf32, #my.sparse>) outs(%y : TT) -> TT\nreturn %a : TT\n}", "",
 		},

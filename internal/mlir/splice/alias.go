@@ -2,25 +2,10 @@ package splice
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/lawloom/lawloom/internal/mlir/syntax"
-	"github.com/lawloom/lawloom/internal/mlir/translate"
 )
-
-// wholeViews show every element of their source, and no other.
-var wholeViews = []string{"memref.cast", "memref.collapse_shape", "memref.expand_shape", "memref.transpose", "memref.assume_alignment"}
-
-var otherViews = []string{
-	"memref.subview", "memref.view", "memref.reshape", "memref.reinterpret_cast", "memref.memory_space_cast", "memref.extract_strided_metadata",
-}
-
-func isView(op *syntax.Op) bool {
-	return op != nil && len(op.Operands) > 0 && (slices.Contains(wholeViews, op.Name) || slices.Contains(otherViews, op.Name))
-}
-
-func isAlloc(op *syntax.Op) bool {
-	return op != nil && (op.Name == "memref.alloc" || op.Name == "memref.alloca") && len(op.Results) == 1
-}
 
 // root returns the memref that v is a view of, or v.
 func (x *index) root(v *syntax.Value) *syntax.Value {
@@ -41,12 +26,15 @@ func (x *index) allUses(v *syntax.Value, test func(*syntax.Op) bool) bool {
 }
 
 // mayAlias reports whether two memrefs may share an element. A function's
-// arguments are taken not to, unless a call in the file may make them.
+// arguments are taken not to, unless the file may make them.
 func (x *index) mayAlias(a, b *syntax.Value) bool {
 	return x.alias(a, b, map[[2]*syntax.Value]bool{})
 }
 
 func (x *index) alias(a, b *syntax.Value, asked map[[2]*syntax.Value]bool) bool {
+	if x.isShadowed(a) || x.isShadowed(b) {
+		return true
+	}
 	a, b = x.root(a), x.root(b)
 	if a == b || asked[[2]*syntax.Value{a, b}] {
 		return a == b
@@ -64,15 +52,25 @@ func (x *index) alias(a, b *syntax.Value, asked map[[2]*syntax.Value]bool) bool 
 		return x.def[a].Attrs.Word("name") == x.def[b].Attrs.Word("name")
 	}
 	function := x.owner[a]
-	passed := func(call *syntax.Op, v *syntax.Value) *syntax.Value {
-		if i := slices.Index(function.Regions[0][0].Args, v); i >= 0 && i < len(call.Operands) {
-			return call.Operands[i]
-		}
-		return v
-	}
-	return slices.ContainsFunc(x.calls[translate.Name(function)], func(call *syntax.Op) bool {
-		return x.alias(passed(call, a), passed(call, b), asked)
+	return x.isPassedAround(function) || slices.ContainsFunc(x.callsOf(function), func(call *syntax.Op) bool {
+		return x.alias(passed(function, call, a), passed(function, call, b), asked)
 	})
+}
+
+// isShadowed reports whether a memref, or one that it is a view of, may be another of its name.
+func (x *index) isShadowed(v *syntax.Value) bool {
+	for !x.shadowed[v] && isView(x.def[v]) {
+		v = x.def[v].Operands[0]
+	}
+	return x.shadowed[v]
+}
+
+// passed returns what a call gives for v, if that is an argument of the function, and otherwise v.
+func passed(function, call *syntax.Op, v *syntax.Value) *syntax.Value {
+	if i := slices.Index(function.Regions[0][0].Args, v); i >= 0 && i < len(call.Operands) {
+		return call.Operands[i]
+	}
+	return v
 }
 
 // Where a root comes from.
@@ -98,29 +96,54 @@ func (x *index) rank(root *syntax.Value) int {
 // allocates reports whether a function returns memory that it has allocated, and that nothing else can name.
 func (x *index) allocates(name string) bool {
 	return len(x.functions[name]) > 0 && !slices.ContainsFunc(x.functions[name], func(function *syntax.Op) bool {
-		body := function.Regions[0]
-		if len(body) != 1 || len(body[0].Ops) == 0 {
+		if len(function.Regions) == 0 || len(function.Regions[0]) != 1 || len(function.Regions[0][0].Ops) == 0 {
 			return true
 		}
-		returned := body[0].Ops[len(body[0].Ops)-1].Operands
+		body := function.Regions[0][0].Ops
+		returned := body[len(body)-1].Operands
 		return len(returned) != 1 || !isAlloc(x.def[x.root(returned[0])]) || !x.allUses(x.root(returned[0]), keepsToItself)
 	})
 }
 
-// keepsToItself reports whether an op hands no memref on to the rest of its function, other than as a view.
-func keepsToItself(op *syntax.Op) bool {
-	return slices.Contains([]string{"linalg", "memref", "vector"}, op.Dialect()) || slices.Contains([]string{"affine.load", "affine.store", "func.return"}, op.Name)
-}
-
-// escapesTo reports whether an op may have made an allocation into another
-// memref: one that comes before that, or ends a block and so may lead back to it.
+// escapesTo reports whether an op may have made an allocation into another memref.
+// One that runs after the other is defined cannot, unless a loop leads back.
 func (x *index) escapesTo(allocation, other *syntax.Value) bool {
-	defined := other.Span.Start
-	if op := x.def[other]; op != nil {
-		defined = op.Span.End
+	block := x.block[x.def[allocation]]
+	i := sort.Search(len(block.Ops), func(i int) bool { return block.Ops[i].Span.End > other.Span.Start })
+	inside := i < len(block.Ops) && block.Ops[i].Span.Start <= other.Span.Start
+	if !inside && !x.hasBranches(x.def[allocation]) {
+		return false // the other is the older
+	}
+	if !inside && x.def[other] == nil {
+		return true // it may be a view that a later block defines
 	}
 	return !x.allUses(allocation, func(user *syntax.Op) bool {
-		ops := x.block[user].Ops
-		return keepsToItself(user) || user.Span.Start > defined && user != ops[len(ops)-1]
+		outer := x.within(block, user)
+		return keepsToItself(user) || inside && (outer == nil || outer.Span.Start > block.Ops[i].Span.Start)
 	})
+}
+
+// hasBranches reports whether the region that holds an op has several blocks.
+func (x *index) hasBranches(op *syntax.Op) bool {
+	return x.parent[op] != nil && slices.ContainsFunc(x.parent[op].Regions, func(r syntax.Region) bool { return len(r) > 1 })
+}
+
+// stillUsing returns an op before another that may go on using a memref meanwhile,
+// as a DMA or an async region does, or nil.
+func (x *index) stillUsing(root *syntax.Value, op *syntax.Op) (found *syntax.Op) {
+	holdsBoth := func(around *syntax.Op) bool { return around.Span.End >= op.Span.End }
+	x.allUses(root, func(user *syntax.Op) bool {
+		if user.Span.Start >= op.Span.Start {
+			return true
+		}
+		around := x.enclosing(user, func(around *syntax.Op) bool { return holdsBoth(around) || !runsInPlace(around) })
+		switch {
+		case around != nil && !holdsBoth(around):
+			found = around
+		case !keepsToItself(user) && user.Name != "func.call" && user.Name != "bufferization.materialize_in_destination":
+			found = user
+		}
+		return found == nil
+	})
+	return found
 }

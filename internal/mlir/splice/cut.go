@@ -52,6 +52,14 @@ type group struct {
 type access struct {
 	memref  *syntax.Value
 	written bool
+	lent    bool // it is read as a tensor
+}
+
+func (a access) String() string {
+	if a.lent {
+		return "a tensor made of " + a.memref.Name
+	}
+	return a.memref.Name
 }
 
 // IsLinalg reports whether op is a Linalg op, other than those that only stand in the bodies of the rest.
@@ -87,7 +95,7 @@ func (c *cutter) cut(ops []*syntax.Op, wanted func(*syntax.Op) bool) {
 				c.cut(block.Ops, wanted)
 			}
 		}
-		if touchesMemory(op) {
+		if c.touchesMemory(op) {
 			epoch++
 		}
 	}
@@ -133,12 +141,12 @@ func (c *cutter) disturbs(g *group, op *syntax.Op) bool {
 	if op.Name == "memref.dealloc" && len(op.Operands) == 1 && c.isLocal(g, c.def[op.Operands[0]]) {
 		return false
 	}
-	return touchesMemory(op) || len(g.memory) > 0 && !isPure(op) && !namesMemory(op)
+	return c.touchesMemory(op) || len(g.memory) > 0 && !isPure(op) && !namesMemory(op)
 }
 
-// isLocal reports whether op allocates memory whose contents matter only to a group.
+// isLocal reports whether op allocates memory whose contents matter only to a group, which can do without it.
 func (c *cutter) isLocal(g *group, op *syntax.Op) bool {
-	return isAlloc(op) && c.block[op] == g.block && c.allUses(op.Results[0], func(user *syntax.Op) bool {
+	return isAlloc(op) && c.block[op] == g.block && c.isReadable(op) && c.allUses(op.Results[0], func(user *syntax.Op) bool {
 		return c.member[c.within(g.block, user)] == g || user.Name == "memref.dealloc" || user.Name == "memref.dim" || isView(user) && c.showsSource(user, g.block)
 	})
 }
@@ -155,16 +163,24 @@ func (c *cutter) try(op *syntax.Op) ([]access, error) {
 	if err != nil {
 		return nil, err
 	}
-	memory := accesses(t)
+	memory := c.accesses(t, op)
 	return memory, c.conflict(memory, memory)
 }
 
-// accesses returns the memrefs whose elements a translation reads or writes.
-func accesses(t *translate.Translation) (memory []access) {
-	readers := t.Graph.Consumers()
+// accesses returns the memrefs whose elements the translation of an op, or of its
+// region, reads or writes. Beside those, a tensor may show any that its function has lent.
+func (c *cutter) accesses(t *translate.Translation, op *syntax.Op) (memory []access) {
+	readers, readsTensor := t.Graph.Consumers(), false
 	for i, v := range t.Args {
-		if written := slices.Contains(t.Results, v); v.Type.IsMemRef() && (written || readers[t.Graph.Args[i].Tensor] != nil) {
-			memory = append(memory, access{v, written})
+		read := readers[t.Graph.Args[i].Tensor] != nil
+		if written := slices.Contains(t.Results, v); isMemRef(v) && (written || read) {
+			memory = append(memory, access{memref: v, written: written})
+		}
+		readsTensor = readsTensor || read && isTensor(v)
+	}
+	if readsTensor && len(memory) > 0 {
+		for _, v := range c.lent[c.function(op)] {
+			memory = append(memory, access{memref: v, lent: true})
 		}
 	}
 	return memory
@@ -174,12 +190,12 @@ func accesses(t *translate.Translation) (memory []access) {
 // other unseen. A graph takes its arguments to be apart.
 func (c *cutter) conflict(these, those []access) error {
 	for _, a := range these {
-		if layout, ok := a.memref.Type.Layout.(*syntax.Strided); ok && a.written && slices.Contains(layout.Strides, 0) {
-			return errors.New("the elements of " + a.memref.Name + " overlap each other")
+		if a.written && c.mayOverlap(a.memref) {
+			return errors.New("the elements of " + a.memref.Name + " may overlap each other, and it is written")
 		}
 		for _, b := range those {
-			if a.memref != b.memref && (a.written || b.written) && c.mayAlias(a.memref, b.memref) {
-				return errors.New(a.memref.Name + " and " + b.memref.Name + " may overlap, and one of them is written")
+			if (a.memref != b.memref || a.lent || b.lent) && (a.written || b.written) && c.mayAlias(a.memref, b.memref) {
+				return errors.New(a.String() + " and " + b.String() + " may overlap, and one of them is written")
 			}
 		}
 	}
@@ -197,7 +213,7 @@ func (c *cutter) flush(g *group) {
 			r.Translation, r.Err = c.together(g, true) // a dump often lacks the code that would use them
 		}
 		if r.Err == nil {
-			memory := accesses(r.Translation)
+			memory := c.accesses(r.Translation, g.ops[0])
 			r.Err, r.Carried = c.conflict(memory, memory), c.carried(g, r.Results)
 		}
 		if r.Err == nil && slices.ContainsFunc(g.ops, IsLoop) {
@@ -214,7 +230,7 @@ func (c *cutter) flush(g *group) {
 
 // together translates a group. If all is set, it keeps the values that nothing uses.
 func (c *cutter) together(g *group, all bool) (*translate.Translation, error) {
-	x := c.excerpt(g.ops...)
+	x, last := c.excerpt(g.ops...), g.ops[len(g.ops)-1]
 	for _, op := range g.ops {
 		outside := func(user *syntax.Op) bool { return c.member[c.within(g.block, user)] != g }
 		unused := !slices.ContainsFunc(op.Results, func(v *syntax.Value) bool { return c.users[v] != nil })
@@ -228,12 +244,16 @@ func (c *cutter) together(g *group, all bool) (*translate.Translation, error) {
 		}
 	}
 	x.Definition = func(v *syntax.Value, _ int) *syntax.Op {
-		if op := c.def[v]; !all && c.isLocal(g, op) && c.isReadable(op) {
+		if op := c.def[v]; c.isLocal(g, op) && (!all || c.isFreedBefore(v, last)) {
 			return op
 		}
-		return c.definition(v, g.ops[len(g.ops)-1])
+		return c.definition(v, last)
 	}
 	return c.scope.Translate(x)
+}
+
+func (c *cutter) isFreedBefore(allocation *syntax.Value, op *syntax.Op) bool {
+	return !c.allUses(allocation, func(user *syntax.Op) bool { return user.Name != "memref.dealloc" || user.Span.Start > op.Span.Start })
 }
 
 // carried finds the results that are yielded to an scf.for, and whose outs lead

@@ -10,7 +10,7 @@ import (
 )
 
 func (c *cutter) excerpt(ops ...*syntax.Op) translate.Excerpt {
-	return translate.Excerpt{Ops: ops, Function: c.enclosing(ops[0], func(op *syntax.Op) bool { return op.Name == "func.func" })}
+	return translate.Excerpt{Ops: ops, Function: c.function(ops[0])}
 }
 
 // deepestTrial is how many definitions back an op may look for a constant or a size, when it is tried alone.
@@ -58,7 +58,7 @@ func (c *cutter) definition(v *syntax.Value, user *syntax.Op) *syntax.Op {
 	case op.Name == "arith.constant":
 		follow = c.isSmall(op)
 	case isView(op):
-		follow = c.showsSource(op, c.block[user])
+		follow = c.showsSource(op, c.block[user]) && (slices.Contains(wholeViews, op.Name) || c.stillUsing(c.root(v), user) == nil)
 	case isPure(op):
 		// What reads elements is not moved into a loop, or past a write to the memory behind a tensor.
 		follow = (!readsElements(op) || c.block[op] == c.block[user] && c.epoch[op] == c.epoch[user]) && c.isReadable(op)
@@ -92,44 +92,4 @@ func (c *cutter) isSmall(constant *syntax.Op) bool {
 	t, _ := e.Type.Element().DType()
 	a, _ := e.Array(t)
 	return a != nil && (a.Len() == 1 || !t.IsFloat() && a.Len() <= longestShape)
-}
-
-func isTensor(v *syntax.Value) bool { return v.Type.IsTensor() }
-
-func isArithmetic(op *syntax.Op) bool { return op.Dialect() == "arith" || op.Dialect() == "math" }
-
-// isPure reports whether an op only computes values, and from values alone.
-func isPure(op *syntax.Op) bool {
-	switch op.Name {
-	case "memref.dim", "memref.rank":
-		return true
-	case "affine.apply", "affine.min", "affine.max", "bufferization.alloc_tensor", "builtin.unrealized_conversion_cast", "ub.poison":
-	default:
-		if !isArithmetic(op) && op.Dialect() != "tensor" && op.Dialect() != "index" {
-			return false
-		}
-	}
-	return !op.Opaque && !mentionsMemRef(op) && !slices.ContainsFunc(op.Results, func(v *syntax.Value) bool { return v.Type.IsMemRef() })
-}
-
-var tensorViews = []string{"tensor.dim", "tensor.rank", "tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice"}
-
-func readsElements(op *syntax.Op) bool {
-	return !slices.Contains(tensorViews, op.Name) && slices.ContainsFunc(op.Operands, isTensor)
-}
-
-// namesMemory reports whether an op gives a memref without touching its elements.
-func namesMemory(op *syntax.Op) bool {
-	return isView(op) || isAlloc(op) || op.Name == "memref.get_global"
-}
-
-func touchesMemory(op *syntax.Op) bool { return !namesMemory(op) && !isPure(op) && mentionsMemRef(op) }
-
-func mentionsMemRef(op *syntax.Op) bool {
-	for inner := range op.Tree {
-		if slices.ContainsFunc(inner.Operands, func(v *syntax.Value) bool { return v.Type.IsMemRef() }) {
-			return true
-		}
-	}
-	return false
 }

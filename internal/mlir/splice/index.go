@@ -17,6 +17,11 @@ type index struct {
 	users  map[*syntax.Value][]*syntax.Op
 
 	functions, calls map[string][]*syntax.Op // by the function's name
+	referrers        map[string]*syntax.Op   // for each symbol, an op other than a call that names it
+	// lent holds the memrefs that each function makes tensors of.
+	lent map[*syntax.Op][]*syntax.Value
+	// shadowed holds the values whose names an unknown op may declare anew for its regions.
+	shadowed map[*syntax.Value]bool
 
 	scopes []scope
 }
@@ -31,6 +36,7 @@ func newIndex(parts []*syntax.Part) *index {
 	x := &index{
 		parent: map[*syntax.Op]*syntax.Op{}, block: map[*syntax.Op]*syntax.Block{},
 		functions: map[string][]*syntax.Op{}, calls: map[string][]*syntax.Op{},
+		referrers: map[string]*syntax.Op{}, lent: map[*syntax.Op][]*syntax.Value{}, shadowed: map[*syntax.Value]bool{},
 		def: map[*syntax.Value]*syntax.Op{}, owner: map[*syntax.Value]*syntax.Op{}, users: map[*syntax.Value][]*syntax.Op{},
 	}
 	for _, part := range parts {
@@ -70,19 +76,47 @@ func (x *index) op(op *syntax.Op) {
 			}
 		}
 	}
+	for _, v := range op.Operands {
+		if x.owner[v] != nil {
+			x.users[v] = append(x.users[v], op)
+		}
+	}
+	for _, name := range op.Symbols() {
+		if op.Name == "func.call" {
+			x.calls[name] = append(x.calls[name], op)
+		} else {
+			x.referrers[name] = op
+		}
+	}
 	switch {
-	case op.Name == "func.call":
-		callee := op.Attrs.Word("callee")
-		x.calls[callee] = append(x.calls[callee], op)
-	case op.Name == "func.func" && len(op.Regions) > 0 && len(op.Regions[0]) > 0:
-		x.functions[translate.Name(op)] = append(x.functions[translate.Name(op)], op)
-		for _, v := range op.Regions[0][0].Args {
-			x.owner[v] = op
+	case op.Name == "func.func":
+		if x.functions[translate.Name(op)] = append(x.functions[translate.Name(op)], op); len(op.Regions) > 0 && len(op.Regions[0]) > 0 {
+			for _, v := range op.Regions[0][0].Args {
+				x.owner[v] = op
+			}
+		}
+	case op.Name == "bufferization.to_tensor":
+		x.lent[x.function(op)] = append(x.lent[x.function(op)], op.Operands...)
+	case op.Opaque && len(op.Regions) > 0 && op.Dialect() != "scf": // those of scf see the names outside them
+		for _, v := range op.Operands {
+			x.shadowed[v] = true
 		}
 	}
 	for _, region := range op.Regions {
 		x.region(region, op)
 	}
+}
+
+// function returns the function that holds an op, or nil.
+func (x *index) function(op *syntax.Op) *syntax.Op {
+	return x.enclosing(op, func(op *syntax.Op) bool { return op.Name == "func.func" })
+}
+
+func (x *index) callsOf(function *syntax.Op) []*syntax.Op { return x.calls[translate.Name(function)] }
+
+// isPassedAround reports whether the file may call a function in a way that shows no arguments.
+func (x *index) isPassedAround(function *syntax.Op) bool {
+	return x.referrers[translate.Name(function)] != nil
 }
 
 // within returns the op of a block that is or holds op, or nil.

@@ -39,9 +39,16 @@ func (x *index) isNest(op *syntax.Op) bool {
 
 // admitNest returns why a nest that has been read must stay all the same, or nil.
 func (x *index) admitNest(op *syntax.Op, t *translate.Translation) error {
-	if slices.ContainsFunc(t.Results, func(v *syntax.Value) bool { return v.Type.IsMemRef() && x.rank(x.root(v)) != allocated }) {
-		if around := x.concurrentCaller(op, map[*syntax.Op]bool{}); around != nil {
-			return fmt.Errorf("%s on line %d may run it on several threads, and new code would store to elements that it leaves alone", around.Name, around.Span.Line())
+	const hazard = "and new code would store to elements that it leaves alone"
+	for _, v := range t.Results {
+		if !isMemRef(v) {
+			continue
+		}
+		if user := x.stillUsing(x.root(v), op); user != nil {
+			return fmt.Errorf("%s on line %d may still be using %s, %s", user.Name, user.Span.Line(), v.Name, hazard)
+		}
+		if around := x.concurrentCaller(op, map[*syntax.Op]bool{}); around != nil && x.rank(x.root(v)) != allocated {
+			return fmt.Errorf("%s on line %d may run it on several threads, %s", around.Name, around.Span.Line(), hazard)
 		}
 	}
 	return checkBounds(t.Graph)
@@ -59,7 +66,10 @@ func (x *index) concurrentCaller(op *syntax.Op, asked map[*syntax.Op]bool) *synt
 		return nil
 	}
 	asked[around] = true
-	for _, call := range x.calls[translate.Name(around)] {
+	if referrer := x.referrers[translate.Name(around)]; referrer != nil {
+		return referrer
+	}
+	for _, call := range x.callsOf(around) {
 		if found := x.concurrentCaller(call, asked); found != nil {
 			return found
 		}

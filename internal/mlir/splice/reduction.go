@@ -120,8 +120,7 @@ func kept(rank int, list syntax.Attr) (dims []int) {
 	reduced, _ := list.(syntax.List)
 	for d := range rank {
 		if !slices.ContainsFunc(reduced, func(a syntax.Attr) bool {
-			number, _ := a.(syntax.Number)
-			n, ok := number.Int()
+			n, ok := integerOf(a)
 			return ok && n == d
 		}) {
 			dims = append(dims, d)
@@ -222,8 +221,7 @@ func (a *accumulation) sizeOf(v *syntax.Value, d int) *syntax.Value {
 	dynamic := func(list syntax.Attr) (n int) {
 		items, _ := list.(syntax.List)
 		for _, item := range items {
-			number, _ := item.(syntax.Number)
-			if size, _ := number.Int(); size == syntax.Dynamic {
+			if size, _ := integerOf(item); size == syntax.Dynamic {
 				n++
 			}
 		}
