@@ -131,7 +131,13 @@ func (s *Schedule) Group(nodes ...*Node) (*Kernel, error) {
 
 // Commit makes a kernel part of the schedule, in place of an earlier version of itself.
 func (s *Schedule) Commit(k *Kernel) {
-	s.phase = formingKernels
+	if s.phase = formingKernels; k.nodes[0].kernel == nil {
+		last := k.nodes[len(k.nodes)-1].position
+		for place := k.nodes[0].position; place < last; place++ {
+			s.spanned[place] = max(s.spanned[place], last)
+		}
+		clear(s.joined) // nearly all are of this kernel's stages
+	}
 	for _, n := range k.nodes {
 		n.kernel = k
 	}

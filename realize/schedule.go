@@ -22,6 +22,8 @@ type Schedule struct {
 	inner    map[*ir.Tensor]int // the contiguous dimension, where it is not the last
 	sorted   []*Node            // the cached answer of Nodes
 	joined   map[joinKey]joinResult
+	// spanned has, for a place among the nodes, the last place of any committed kernel that begins there or before.
+	spanned map[int]int
 }
 
 // A Node is a stage of a schedule, as the steps so far have rewritten it.
@@ -61,7 +63,7 @@ const (
 func (sp *Space) Start() *Schedule {
 	s := &Schedule{
 		space: sp, named: map[string]*Node{}, producer: map[*ir.Tensor]*Node{},
-		readers: map[*ir.Tensor][]*Node{}, inner: map[*ir.Tensor]int{}, joined: map[joinKey]joinResult{},
+		readers: map[*ir.Tensor][]*Node{}, inner: map[*ir.Tensor]int{}, joined: map[joinKey]joinResult{}, spanned: map[int]int{},
 	}
 	for _, stage := range sp.graph.Stages {
 		s.add(&Node{Stage: stage, axis: -1})
@@ -206,9 +208,9 @@ func (n *Node) IsPlaced() bool { return n.kernel != nil }
 // Readers returns the other nodes that read an output of n.
 func (s *Schedule) Readers(n *Node) []*Node {
 	var readers []*Node
-	for _, out := range n.Stage.Outputs {
+	for i, out := range n.Stage.Outputs {
 		for _, r := range s.readers[out.Tensor] {
-			if r != n && !slices.Contains(readers, r) {
+			if r != n && (i == 0 || !slices.Contains(readers, r)) {
 				readers = append(readers, r)
 			}
 		}
@@ -220,7 +222,7 @@ func (s *Schedule) Readers(n *Node) []*Node {
 func (s *Schedule) Producers(n *Node) []*Node {
 	var producers []*Node
 	for _, t := range n.inputs {
-		if p := s.producer[t]; p != nil && p != n && !slices.Contains(producers, p) {
+		if p := s.producer[t]; p != nil && p != n && (len(p.Stage.Outputs) == 1 || !slices.Contains(producers, p)) {
 			producers = append(producers, p)
 		}
 	}
@@ -232,7 +234,7 @@ func (s *Schedule) definesResult(n *Node) bool {
 	return slices.ContainsFunc(n.Stage.Outputs, func(out ir.Output) bool { return s.isResult(out.Tensor) })
 }
 
-func (s *Schedule) isResult(t *ir.Tensor) bool { return portOf(s.space.graph.Results, t) >= 0 }
+func (s *Schedule) isResult(t *ir.Tensor) bool { return s.space.edges().results[t] }
 
 func (s *Schedule) isIntermediate(t *ir.Tensor) bool {
 	return !s.known(t) && portOf(s.space.whole.Args, t) < 0 && portOf(s.space.whole.Results, t) < 0
@@ -251,8 +253,18 @@ func (s *Schedule) escapes(t *ir.Tensor, nodes []*Node) bool {
 }
 
 // feedsItself reports whether a path leaves some nodes and comes back to them, so
-// that they could not run as one unit.
+// that they could not run as one unit. Only a kernel leads back in the order of
+// the nodes, so the search ends at the first place after them that none spans.
 func (s *Schedule) feedsItself(nodes []*Node) bool {
+	s.Nodes()
+	end := 0
+	for _, n := range nodes {
+		unit := n.unit()
+		end = max(end, unit[len(unit)-1].position)
+	}
+	for s.spanned[end] > end {
+		end = s.spanned[end]
+	}
 	seen := map[*Node]bool{}
 	var returns func(from *Node, outside bool) bool
 	returns = func(from *Node, outside bool) bool {
@@ -261,6 +273,8 @@ func (s *Schedule) feedsItself(nodes []*Node) bool {
 				if outside {
 					return true
 				}
+				continue
+			} else if r.position > end {
 				continue
 			}
 			unit := r.unit()

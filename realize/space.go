@@ -40,7 +40,7 @@ type Space struct {
 
 	graph *ir.Graph
 	*derived
-	edges func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage)
+	edges func() *edges
 }
 
 // NewSpace returns the plans of a graph in normal form. Its sizes may be symbols.
@@ -63,8 +63,7 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 }
 
 func newSpace(g *ir.Graph, d *derived, target ir.Target, budget Budget) *Space {
-	edges := sync.OnceValues(func() (map[*ir.Tensor]*ir.Stage, map[*ir.Tensor][]*ir.Stage) { return g.Producers(), g.Consumers() })
-	return &Space{Target: target, Budget: budget, graph: g, derived: d, edges: edges}
+	return &Space{Target: target, Budget: budget, graph: g, derived: d, edges: sync.OnceValue(func() *edges { return edgesOf(g) })}
 }
 
 // Apply returns the schedule that a plan describes, or the first step that is not legal.

@@ -75,13 +75,14 @@ var integerFunctions = map[ir.Op]expansion{
 // Expand returns e with its composites replaced by primitives. A constant
 // operand may shorten an expansion, as the 2 of powf(x, 2) does, but the result
 // is what it would be if the operand were not known.
-func Expand(e *ir.Expr) *ir.Expr {
-	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
-		if !e.Op.IsComposite() {
-			return e
-		}
-		return expansionOf(e.Op, e.Type)(value{e.Args[0]}, value{e.Args[len(e.Args)-1]}).Expr
-	})
+func Expand(e *ir.Expr) *ir.Expr { return e.Rewrite(ExpandRoot) }
+
+// ExpandRoot is [Expand] for an expression whose operands have been expanded.
+func ExpandRoot(e *ir.Expr) *ir.Expr {
+	if !e.Op.IsComposite() {
+		return e
+	}
+	return expansionOf(e.Op, e.Type)(value{e.Args[0]}, value{e.Args[len(e.Args)-1]}).Expr
 }
 
 // ExpandNotPositive returns a shorter expansion of one composite, which has the

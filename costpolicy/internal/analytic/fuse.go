@@ -15,17 +15,27 @@ type choice struct {
 // mostNests bounds a kernel, and so the time that its search takes.
 const mostNests = 40
 
+// A kernel is arranged afresh for each producer that it tries, which takes about
+// its stages squared in steps. A small one is always tried. The larger ones share
+// a budget, which grows with each stage that is placed; one that it cannot pay for
+// stays two kernels.
+const (
+	smallKernel                = 16 * 16
+	firstSteps, stepsEachStage = 4096, 64
+)
+
 // A grouping is the search for the kernels of one schedule.
 type grouping struct {
 	*planner
 	schedule *realize.Schedule
 	seeds    map[*realize.Node]choice
+	steps    int // what is left of the budget
 }
 
 // formKernels groups the stages, consumers first: each kernel grows from the
 // last stage that has none. It returns the time of a call.
 func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
-	g := &grouping{p, s, map[*realize.Node]choice{}}
+	g := &grouping{p, s, map[*realize.Node]choice{}, firstSteps}
 	nodes, total := s.Nodes(), 0.0
 	for i, root := range slices.Backward(nodes) {
 		if root.IsPlaced() {
@@ -35,6 +45,7 @@ func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
 		if err != nil {
 			return 0, err
 		}
+		g.steps += stepsEachStage * len(best.Nodes())
 		if cost := p.commit(s, best); !root.IsConstant() {
 			total += cost
 		}
@@ -67,8 +78,15 @@ func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, er
 	}
 	best, least, absorbed := grown, grown.cost+g.charge(grown.Kernel, realize.Input), 0.0
 	var tried []*realize.Node
+	feeders := map[*realize.Node]bool{} // those still to come
+	g.addProducers(feeders, grown)
 	for _, n := range slices.Backward(earlier) {
-		if n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(grown.Nodes(), n) || !mayFuse(g.schedule, n, grown.Nodes()) {
+		if len(feeders) == 0 {
+			break
+		} else if !feeders[n] && !n.IsFallback() {
+			continue
+		}
+		if delete(feeders, n); n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(grown.Nodes(), n) || !mayFuse(g.schedule, n, grown.Nodes()) {
 			continue
 		}
 		own, err := g.start(n)
@@ -79,6 +97,7 @@ func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, er
 			tried = own.Nodes() // the other nodes of a rewrite would give the same kernel
 		}
 		if fused, pays := g.join(root, n, own, grown); fused.Kernel != nil {
+			g.addProducers(feeders, own)
 			grown, absorbed = fused, absorbed+own.cost-g.charge(own.Kernel, realize.Output)
 			if regret := grown.cost - absorbed + g.charge(grown.Kernel, realize.Input); regret <= least || !pays {
 				best, least = grown, regret
@@ -86,6 +105,31 @@ func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, er
 		}
 	}
 	return best, nil
+}
+
+// addProducers adds to a set the nodes outside a kernel that feed it.
+func (g *grouping) addProducers(set map[*realize.Node]bool, c choice) {
+	for _, n := range c.Nodes() {
+		for _, p := range g.schedule.Producers(n) {
+			if !slices.Contains(c.Nodes(), p) {
+				set[p] = true
+			}
+		}
+	}
+}
+
+// afford takes from the budget what it costs to try two kernels as one, and reports
+// whether that much was left. The last resort for a memory budget spares no effort.
+func (g *grouping) afford(a, b choice) bool {
+	stages := len(a.Nodes()) + len(b.Nodes())
+	switch steps := stages * max(stages, (len(a.Operands)+len(b.Operands))/2); {
+	case steps <= smallKernel || g.price >= prohibitive:
+	case steps > g.steps:
+		return false
+	default:
+		g.steps -= steps
+	}
+	return true
 }
 
 // join returns one kernel of a producer's and a consumer's, if they are to be fused, and whether that pays.
@@ -99,7 +143,7 @@ func (g *grouping) join(root, n *realize.Node, own, grown choice) (fused choice,
 		return fused.Kernel != nil
 	}
 	d := Decision{Question: Question{Fuse, n.Name, root.Name}, Stage: n.Stage}
-	if !g.asWritten && g.couldGain(own, grown) && fuse(1) {
+	if !g.asWritten && g.couldGain(own, grown) && g.afford(own, grown) && fuse(1) {
 		pays, d.Gain = fused.cost < grown.cost+own.cost, (grown.cost+own.cost)/fused.cost
 	}
 	if d.Answer = bit(pays); !g.decide(d, fuse) {

@@ -65,13 +65,36 @@ func (p *planner) signature(k *realize.Kernel) string {
 }
 
 // graphSignature describes each stage of a schedule that has no kernels yet.
-func (p *planner) graphSignature(s *realize.Schedule) (text string) {
+func (p *planner) graphSignature(s *realize.Schedule) string {
+	var text key
 	for _, n := range s.Nodes() {
 		if k, err := s.Group(n); err == nil {
-			text += p.signature(k)
+			text = append(text, p.signature(k)...)
 		}
 	}
-	return text
+	return string(text)
+}
+
+// stepSignature describes a rewrite among the stages of a schedule, alike for every layer that looks alike.
+// Where a summary is among its rivals, it also says which stages feed which.
+func stepSignature(s *realize.Schedule, step realize.Step, online bool) string {
+	if !online {
+		return step.Names[1]
+	}
+	var text key
+	nodes := s.Nodes()
+	for _, n := range nodes {
+		text.add(-1, slices.Index(step.Names, n.Name))
+		for _, p := range s.Producers(n) {
+			text.add(slices.Index(nodes, p))
+		}
+	}
+	if step.Verb == "online" {
+		step.Names = nil
+	} else {
+		step.Names = step.Names[1:]
+	}
+	return string(text) + step.String()
 }
 
 // operandOf returns the place of a tensor among a kernel's operands.

@@ -19,7 +19,7 @@ func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
 		realize.Rewrite
 		saving float64
 	}
-	rewrites := space.Rewrites()
+	rewrites, sharing := contest(space.Rewrites())
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
 	cost := func(around *realize.Space, key string, steps ...realize.Step) float64 {
@@ -32,12 +32,10 @@ func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
 		return costs[key]
 	}
 	for _, r := range rewrites {
-		stages, online := rivalsOf(r, rewrites)
+		stages, online := rivalsOf(r, rewrites, sharing)
 		around := space.Around(stages, online)
-		key, step := p.graphSignature(around.Start()), r.Step.String()
-		if !online {
-			step = r.Step.Names[1] // it is the same for every layer that looks alike
-		}
+		start := around.Start()
+		key, step := p.graphSignature(start), stepSignature(start, r.Step, online)
 		with, without := cost(around, key+step, r.Step), cost(around, key)
 		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
 			p.gains[r.Step.String()] = gain
@@ -57,18 +55,51 @@ func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
 	return steps
 }
 
+// mostSummaries is how many of the summaries that hold one fold are costed. At most one of them can be taken.
+const mostSummaries = 16
+
+// contest returns the rewrites that are to be costed, and for each stage the places of those that replace it.
+// Where a fold is in too many summaries, the shortest of them are left out.
+func contest(all []realize.Rewrite) (rewrites []realize.Rewrite, sharing map[*ir.Stage][]int) {
+	order := make([]int, len(all))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return len(all[b].Stages) - len(all[a].Stages) })
+	summaries, leftOut := map[*ir.Stage]int{}, make([]bool, len(all))
+	for _, i := range order {
+		if all[i].Step.Verb != "online" {
+			continue
+		}
+		if leftOut[i] = slices.ContainsFunc(all[i].Stages, func(s *ir.Stage) bool { return summaries[s] == mostSummaries }); !leftOut[i] {
+			for _, s := range all[i].Stages {
+				summaries[s]++
+			}
+		}
+	}
+	sharing = map[*ir.Stage][]int{}
+	for i, r := range all {
+		if !leftOut[i] {
+			for _, s := range r.Stages {
+				sharing[s] = append(sharing[s], len(rewrites))
+			}
+			rewrites = append(rewrites, r)
+		}
+	}
+	return rewrites, sharing
+}
+
 // rivalsOf returns the stages of the rewrites that share one with r, and whether
 // any of those is a summary. Rivals are costed in the same surroundings, so that
 // their savings compare.
-func rivalsOf(r realize.Rewrite, all []realize.Rewrite) (stages []*ir.Stage, online bool) {
-	for _, rival := range all {
-		if !slices.ContainsFunc(rival.Stages, func(s *ir.Stage) bool { return slices.Contains(r.Stages, s) }) {
-			continue
-		}
-		online = online || rival.Step.Verb == "online"
-		for _, s := range rival.Stages {
-			if !slices.Contains(stages, s) {
-				stages = append(stages, s)
+func rivalsOf(r realize.Rewrite, all []realize.Rewrite, sharing map[*ir.Stage][]int) (stages []*ir.Stage, online bool) {
+	for _, shared := range r.Stages {
+		for _, i := range sharing[shared] {
+			online = online || all[i].Step.Verb == "online"
+			for _, s := range all[i].Stages {
+				if !slices.Contains(stages, s) {
+					stages = append(stages, s)
+				}
 			}
 		}
 	}

@@ -16,9 +16,22 @@ import (
 // runs is a schedule's nodes, cut into the pieces that have to be fused.
 type runs struct {
 	schedule *realize.Schedule
-	needs    []realize.Need
-	cuts     []int // places among the nodes, from their number down to 0
-	peak     int   // the most bytes that cross the ends of one run
+	needs    []realize.Need // in the order of the nodes that make them
+	crossing []int          // the bytes that cross each place
+	cuts     []int          // places among the nodes, from their number down to 0
+	peak     int            // the most bytes that cross the ends of one run
+}
+
+func newRuns(s *realize.Schedule) *runs {
+	r := &runs{schedule: s, needs: s.Needs(), crossing: make([]int, len(s.Nodes())+1)}
+	for _, need := range r.needs {
+		r.crossing[need.First+1] += need.Bytes
+		r.crossing[need.Last+1] -= need.Bytes
+	}
+	for place := range r.crossing[1:] {
+		r.crossing[place+1] += r.crossing[place]
+	}
+	return r
 }
 
 // mostRivals is how many runs that end at the same place are costed.
@@ -27,7 +40,7 @@ const mostRivals = 2
 // cutIntoRuns returns runs of at most so many folds that keep within a limit,
 // or nil if there are none that beat a time.
 func (p *planner) cutIntoRuns(s *realize.Schedule, depth, limit int, toBeat float64) *runs {
-	nodes, r := s.Nodes(), &runs{schedule: s, needs: s.Needs()}
+	nodes, r := s.Nodes(), newRuns(s)
 	// For each place: the time to get there, where the last run starts, and the time from there if nothing were fused.
 	least, from, apart := slices.Repeat([]float64{math.Inf(1)}, len(nodes)+1), make([]int, len(nodes)+1), make([]float64, len(nodes)+1)
 	for i, n := range slices.Backward(nodes) {
@@ -72,10 +85,12 @@ func (p *planner) cutIntoRuns(s *realize.Schedule, depth, limit int, toBeat floa
 }
 
 // held returns the bytes that cross either end of a run.
-func (r *runs) held(start, end int) (bytes int) {
-	for _, need := range r.needs {
-		if need.First < start && start <= need.Last || need.First < end && end <= need.Last {
-			bytes += need.Bytes
+func (r *runs) held(start, end int) int {
+	bytes := r.crossing[start]
+	i, _ := slices.BinarySearchFunc(r.needs, start, func(need realize.Need, place int) int { return need.First - place })
+	for ; i < len(r.needs) && r.needs[i].First < end; i++ {
+		if end <= r.needs[i].Last {
+			bytes += r.needs[i].Bytes
 		}
 	}
 	return bytes

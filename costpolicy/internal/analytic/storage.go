@@ -13,6 +13,8 @@ const (
 	cheapWork = 3
 	// largestInlined bounds the operations of an inlined value, and so the size of a nest.
 	largestInlined = 64
+	// longestIndices bounds the terms of its indices, which every reshape of a transpose doubles.
+	longestIndices = 256
 )
 
 // chooseStorage inlines the maps that are not worth storing, collects their
@@ -105,9 +107,9 @@ func cutInto(s *ir.Stage, pieces int) (cut realize.Cut, ok bool) {
 
 // shouldInline reports whether inlining a map is to be thought of, and whether it pays.
 func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) (may, should bool) {
-	work, nodes, large, fails, chooses := 0.0, 0, 0, false, false
+	work, nodes, terms, large, fails, chooses := 0.0, 0, 0, 0, false, false
 	ir.Walk(func(e *ir.Expr) {
-		nodes++
+		nodes, terms = nodes+1, terms+quotientTerms(e.Index...)
 		fails, chooses = fails || e.Op == ir.OpGather, chooses || e.Op == ir.OpGuard && e.Args[1].Op != ir.OpConst
 		if e.Op == ir.OpRead && e.Loops() == n.Stage.AllLoops() {
 			large++
@@ -116,7 +118,7 @@ func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) (may, shoul
 		}
 	}, n.Stage.Exprs()...)
 	readers := slices.DeleteFunc(s.Readers(n), (*realize.Node).IsFallback)
-	if fails || nodes > largestInlined || len(readers) == 0 {
+	if fails || nodes > largestInlined || terms > longestIndices || len(readers) == 0 {
 		return false, false
 	}
 	uses, divided := 0, false
@@ -134,6 +136,18 @@ func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) (may, shoul
 		return true, false // no unrolling would decide the choice, so every formula would be computed
 	}
 	return true, uses == 1 || work <= p.cheap && large <= 1 && foldBefore(s, n) == nil
+}
+
+// quotientTerms counts the terms inside the quotients and remainders of some indices.
+func quotientTerms(index ...ir.Affine) (count int) {
+	for _, a := range index {
+		for _, t := range a.Terms {
+			if t.Of != nil {
+				count += len(t.Of.Terms) + quotientTerms(*t.Of)
+			}
+		}
+	}
+	return count
 }
 
 func divides(index ir.Affine) bool {
