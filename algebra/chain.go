@@ -36,6 +36,14 @@ type Obstacle struct {
 // mostFolds is the longest chain that is tried.
 const mostFolds = 12
 
+// Deriving a chain takes about its folds squared in steps. A short one is always
+// tried. The longer ones share a budget, which grows with each fold of the graph;
+// where it runs out, a fold is chained only to the latest of those before it.
+const (
+	shortChain                = 4
+	firstSteps, stepsEachFold = 1024, 32
+)
+
 // A member is a fold with its loop along the axis of a chain.
 type member struct {
 	stage *ir.Stage
@@ -52,7 +60,7 @@ func (a *Algebra) Chains(g *ir.Graph) []*Chain { return a.Survey(g).Chains() }
 // those with the folds that run along the same data beside them.
 func (v *Survey) Chains() []*Chain {
 	var chains, derived []*Chain
-	seen := map[string]bool{}
+	seen, steps := map[string]bool{}, firstSteps
 	try := func(members []member) *Chain {
 		key := fmt.Sprint(members)
 		if len(members) < 2 || len(members) > mostFolds || seen[key] {
@@ -62,8 +70,16 @@ func (v *Survey) Chains() []*Chain {
 		return v.derive(members)
 	}
 	for _, s := range v.graph.Stages {
+		if v.isFold(s) {
+			steps += stepsEachFold
+		}
 		// Where a chain is blocked, its later folds may still share a pass.
 		for members := v.leadingTo(s); len(members) > 1; members = members[1:] {
+			if n := len(members); n > shortChain && n*n > steps {
+				continue
+			} else if n > shortChain {
+				steps -= n * n
+			}
 			c := try(members)
 			if c == nil {
 				continue
