@@ -68,7 +68,7 @@ func (f *Function) fixedShapes(given map[int][]int) ([][]int, error) {
 // Build returns the graph of a procedure as an ELF object and a C header.
 func Build(g *ir.Graph, signature lower.Signature, options Options) (object, header []byte, err error) {
 	b := &build{Options: options, graph: g}
-	if err := b.run(stages); err != nil {
+	if err := b.runForObject(signature); err != nil {
 		return nil, nil, err
 	}
 	return lower.Build(b.loops, b.Target, signature)
