@@ -128,3 +128,24 @@ func TestCancellation(t *testing.T) {
 		t.Errorf("got %v, want cancellation", err)
 	}
 }
+
+// A fading context is cancelled from its third look on.
+type fading struct {
+	context.Context
+	looks int
+}
+
+func (f *fading) Err() error {
+	if f.looks++; f.looks > 2 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestLoopsWithoutPointsAreCancelled(t *testing.T) {
+	loops := []ir.Loop{{Hi: ir.Fixed(1 << 50)}, {Lo: d0, Hi: d0}}
+	empty := &ir.Stage{Loops: loops, Outputs: []ir.Output{{Tensor: tensor("out", ir.I64), Value: ir.IndexValue(d0)}}}
+	if _, err := interp.Run(&fading{Context: t.Context()}, graphOf(empty), nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want cancellation", err)
+	}
+}

@@ -12,10 +12,9 @@ import (
 
 // A walker runs a loop nest as it is written: one point at a time, on one core.
 type walker struct {
-	ctx     context.Context
+	listener
 	layouts *compiler // which also holds the first failure
 	point   [ir.MaxLoops]int
-	visited int
 }
 
 // A block is actions to take in order.
@@ -29,7 +28,7 @@ func (b block) run() {
 
 // walk runs a nest whose outputs are allocated.
 func (values memory) walk(ctx context.Context, s *ir.Stage) error {
-	w := &walker{ctx: ctx, layouts: &compiler{program: program{stage: s}, values: values}}
+	w := &walker{listener: listener{ctx: ctx}, layouts: &compiler{program: program{stage: s}, values: values}}
 	if body := w.siblings(s.Statements, 0); w.layouts.err == nil {
 		body.run()
 	}
@@ -58,8 +57,8 @@ func (w *walker) loop(l ir.Loop, depth int, body block) func() {
 	w.requireStatic(l.Lo, l.Hi)
 	return func() {
 		for v, end := l.Lo.Eval(w.point[:]), l.Hi.Eval(w.point[:]); v < end && w.layouts.err == nil; v++ {
-			if w.visited++; w.visited%pointsPerListen == 0 {
-				w.fail(w.ctx.Err())
+			if err := w.listen(1); err != nil {
+				w.fail(err)
 			}
 			w.point[depth] = v
 			body.run()
@@ -87,8 +86,9 @@ func (w *walker) statement(s *ir.Statement) func() {
 	e := &evaluation{walker: w, at: s.Source.Span, done: map[ir.Key]*uint64{}}
 	value := e.value(elementary.Expand(s.Value))
 	array, position := e.element(s.Tensor, s.Index)
+	work := 1 + len(e.steps)
 	return func() {
-		if !w.holds(s.Where) {
+		if w.work += work; !w.holds(s.Where) {
 			return
 		}
 		e.steps.run()

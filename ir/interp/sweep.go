@@ -22,9 +22,23 @@ import (
 // batch of one lane, which is the definition itself.
 
 const (
-	batchLanes      = 256
-	pointsPerListen = 1 << 10 // how often a batch looks for cancellation
+	batchLanes    = 256
+	workPerListen = 1 << 15 // steps, each for one lane, between two looks for cancellation
 )
+
+// A listener counts work, and now and then asks whether it is still wanted.
+type listener struct {
+	ctx  context.Context
+	work int
+}
+
+func (l *listener) listen(work int) error {
+	if l.work += work; l.work < workPerListen {
+		return nil
+	}
+	l.work = 0
+	return l.ctx.Err()
+}
 
 // independent returns the loops whose iterations can be lanes.
 func independent(s *ir.Stage) ir.LoopSet {
@@ -71,10 +85,10 @@ func (values memory) sweep(ctx context.Context, s *ir.Stage) error {
 	failed, failure := batches, ctx.Err()
 	for range min(runtime.GOMAXPROCS(0), batches) {
 		workers.Go(func() {
-			m := newMachine(p, min(lanes, batchLanes))
+			m := newMachine(ctx, p, min(lanes, batchLanes))
 			for batch := int(next.Add(1)) - 1; batch < batches; batch = int(next.Add(1)) - 1 {
 				first := batch * batchLanes
-				if err := m.runBatch(ctx, first, min(batchLanes, lanes-first)); err != nil {
+				if err := m.runBatch(first, min(batchLanes, lanes-first)); err != nil {
 					next.Store(int64(batches))
 					mu.Lock()
 					if batch < failed {
@@ -92,13 +106,14 @@ func (values memory) sweep(ctx context.Context, s *ir.Stage) error {
 // A machine runs a program on one batch at a time.
 type machine struct {
 	*program
+	listener
 	rows    []row
 	point   []int // the variables of the loops that are not lanes
 	visited int   // points of this batch so far
 }
 
-func newMachine(p *program, width int) *machine {
-	m := &machine{program: p, rows: make([]row, p.registers), point: make([]int, len(p.stage.Loops))}
+func newMachine(ctx context.Context, p *program, width int) *machine {
+	m := &machine{program: p, listener: listener{ctx: ctx}, rows: make([]row, p.registers), point: make([]int, len(p.stage.Loops))}
 	room := make(row, p.registers*width)
 	for r := range m.rows {
 		m.rows[r] = room[r*width:][:width:width]
@@ -110,7 +125,10 @@ func newMachine(p *program, width int) *machine {
 }
 
 // runBatch runs n lanes, from number first of the flattened independent loops.
-func (m *machine) runBatch(ctx context.Context, first, n int) error {
+func (m *machine) runBatch(first, n int) error {
+	if err := m.ctx.Err(); err != nil {
+		return err
+	}
 	if n != len(m.rows[0]) {
 		for r := range m.rows {
 			m.rows[r] = m.rows[r][:n]
@@ -124,7 +142,7 @@ func (m *machine) runBatch(ctx context.Context, first, n int) error {
 		}
 	}
 	m.visited = 0
-	if err := m.runLoops(ctx, 0); err != nil || m.visited == 0 {
+	if err := m.runLoops(0); err != nil || m.visited == 0 {
 		return err
 	}
 	return m.runSteps(m.final)
@@ -144,27 +162,28 @@ func count(out row, l ir.Loop, first, period int) {
 }
 
 // runLoops runs the loops from depth inwards, those that are lanes aside.
-func (m *machine) runLoops(ctx context.Context, depth int) error {
+func (m *machine) runLoops(depth int) error {
 	for m.lanes.Has(depth) {
 		depth++
 	}
 	if depth == len(m.point) {
-		return m.runPoint(ctx)
+		return m.runPoint()
 	}
 	l := m.stage.Loops[depth]
 	for v, end := l.Lo.Eval(m.point), l.Hi.Eval(m.point); v < end; v++ {
 		m.point[depth] = v
-		if err := m.runLoops(ctx, depth+1); err != nil {
+		if err := m.runLoops(depth + 1); err != nil {
+			return err
+		}
+		if err := m.listen(1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (m *machine) runPoint(ctx context.Context) error {
-	if m.visited%pointsPerListen == 0 && ctx.Err() != nil {
-		return ctx.Err()
-	}
+func (m *machine) runPoint() error {
+	m.work += len(m.later) * len(m.rows[0])
 	if m.visited++; m.visited == 1 {
 		return m.runSteps(m.first)
 	}
