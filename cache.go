@@ -149,6 +149,9 @@ func (c *cache) compile(shapes []*Array) (code *pipeline.Executable, err error) 
 	if err != nil {
 		return nil, err
 	}
+	if g.StateErr != nil {
+		return nil, g.StateErr
+	}
 	return pipeline.Compile(g, c.options)
 }
 

@@ -110,7 +110,7 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{function, newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes))}
+	p := &Program{function, newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes)), pipeline.NewState()}
 	if function.IsStatic() {
 		c, err := p.cache.acquire(context.Background(), make([]*Array, len(function.Inputs)))
 		if err != nil {

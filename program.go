@@ -13,17 +13,22 @@ var ErrClosed = errors.New("lawloom: the program is closed")
 // A Program is a compiled function. It is safe for concurrent use, and its
 // threads sleep between calls. On a machine without AVX2, it computes the same
 // results in an interpreter, far more slowly.
+//
+// A mutable global keeps its value from one call to the next, and each program has
+// its own. The calls of a function that changes one take turns, and a call that
+// returns an error changes none.
 type Program struct {
 	function *pipeline.Function
 	cache    *cache
+	state    *pipeline.State
 }
 
 // Call returns the function's results. The inputs are its arguments in order,
 // without the weights, and are only read: a function without results yields
 // what its arguments would finally hold.
 //
-// Once the context is done, the call returns its error as soon as each thread
-// has finished its tile. No thread touches the arrays after a call has returned.
+// Once the context is done, the call returns its error within milliseconds,
+// whatever it computes. No thread touches the arrays after a call has returned.
 func (p *Program) Call(ctx context.Context, inputs ...*Array) ([]*Array, error) {
 	c, err := p.acquire(ctx, inputs)
 	if err != nil {
@@ -31,7 +36,7 @@ func (p *Program) Call(ctx context.Context, inputs ...*Array) ([]*Array, error) 
 	}
 	defer p.cache.release(c)
 	results := c.code.NewResults()
-	if err := c.code.Call(ctx, inputs, results); err != nil {
+	if err := c.code.Advance(ctx, p.state, inputs, results); err != nil {
 		return nil, err
 	}
 	return results, nil
@@ -51,7 +56,7 @@ func (p *Program) CallInto(ctx context.Context, results []*Array, inputs ...*Arr
 	if err := c.code.CheckResults(results); err != nil {
 		return err
 	}
-	return c.code.Call(ctx, inputs, results)
+	return c.code.Advance(ctx, p.state, inputs, results)
 }
 
 // acquire checks the inputs, and returns the code for their shapes.
@@ -69,5 +74,6 @@ func (p *Program) acquire(ctx context.Context, inputs []*Array) (*compilation, e
 // memory and threads. Closing again does nothing. The error is always nil.
 func (p *Program) Close() error {
 	p.cache.close()
+	p.state.Reset()
 	return nil
 }

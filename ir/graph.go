@@ -11,6 +11,20 @@ type Graph struct {
 	// results appear as further arguments, so such a graph is fit to classify
 	// and not to run.
 	Skipped []Skipped
+
+	// State holds the globals that keep their values from one call to the next.
+	// The stages are those of a first call: stage i gives global i its initial value.
+	State []Global
+	// StateErr, unless it is nil, says why the function's globals cannot be kept.
+	// Such a graph has no State, and is right only for a first call.
+	StateErr error
+}
+
+// A Global is state: what it holds Before a call, and After it. Each is the output
+// of a stage, and neither is a result.
+type Global struct {
+	Name          string
+	Before, After *Tensor
 }
 
 // A Port is an argument or a result.

@@ -14,7 +14,8 @@ import (
 )
 
 // A Signature is a function as the callers of an object see it: its Name, its
-// Args and Results, and Notes for the head of its header.
+// Args and Results, Notes for the head of its header, and the initial values of any
+// State. A program takes the state after its arguments, and yields it last of all.
 type Signature = object.Signature
 
 // A Port is an argument or a result: its Position in the source, Type and Shape,
@@ -59,7 +60,11 @@ func Build(p *loop.Program, target ir.Target, signature Signature) (elf, header 
 // checkSignature returns an error unless there is a port of the right size for each buffer, and no other.
 func checkSignature(p *loop.Program, s Signature) error {
 	written := slices.DeleteFunc(slices.Clone(s.Args), func(a Port) bool { return !a.Written })
-	ports, l := map[bool][]Port{false: s.Args, true: slices.Concat(s.Results, written)}, layOut(p)
+	var state []Port
+	for _, a := range s.State {
+		state = append(state, Port{Type: a.Type, Shape: []int{len(a.Data) / a.Type.Size()}})
+	}
+	ports, l := map[bool][]Port{false: slices.Concat(s.Args, state), true: slices.Concat(s.Results, written, state)}, layOut(p)
 	if l.args != len(ports[false]) || l.results != len(ports[true]) {
 		return fmt.Errorf("the signature has %d arguments and %d results, and the program %d and %d", len(ports[false]), len(ports[true]), l.args, l.results)
 	}

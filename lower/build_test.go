@@ -191,8 +191,8 @@ func TestObjectIsPlainELF(t *testing.T) {
 	}
 	if diff := cmp.Diff(map[elf.SymBind][]string{
 		elf.STB_GLOBAL: {
-			"_mlir_ciface_2nd.model", "_mlir_ciface_f2nd_model",
-			"f2nd_model_error", "f2nd_model_run", "f2nd_model_supported", "f2nd_model_workspace_size",
+			"__assert_fail", "_mlir_ciface_2nd.model", "_mlir_ciface_f2nd_model", "closedir", "eventfd_write",
+			"f2nd_model_error", "f2nd_model_run", "f2nd_model_supported", "f2nd_model_workspace_size", "strdup",
 		},
 		elf.STB_WEAK: {"abort", "free", "malloc", "strlen", "write"},
 	}, byBinding); diff != "" {

@@ -25,6 +25,8 @@ func needLinking(t *testing.T) {
 	upstream.Installed(t, "python3")
 }
 
+func needMusl(t *testing.T) { upstream.Installed(t, "musl-gcc") }
+
 func needUpstream(t *testing.T) {
 	for _, tool := range []string{"mlir-opt", "mlir-translate", "clang"} {
 		upstream.Tool(t, tool)
@@ -49,7 +51,7 @@ func put(t *testing.T, name, text string) {
 }
 
 func TestBuildScripts(t *testing.T) {
-	for folder, needs := range map[string][]func(*testing.T){"anywhere": nil, "linked": {needLinking}, "upstream": {needLinking, needUpstream}} {
+	for folder, needs := range map[string][]func(*testing.T){"anywhere": nil, "linked": {needLinking}, "static": {needLinking, needMusl}, "upstream": {needLinking, needUpstream}} {
 		t.Run(folder, func(t *testing.T) {
 			for _, need := range needs {
 				need(t)

@@ -26,6 +26,7 @@ type Executable struct {
 	code     *lower.Executable
 
 	results []ir.Array // without data
+	first   *State     // for calls that keep no state, so it never changes
 
 	mu    sync.Mutex
 	lists [][][]byte // those that earlier calls passed their data in; a sync.Pool would lose them to the collector
@@ -38,7 +39,10 @@ func Compile(g *ir.Graph, options Options) (*Executable, error) {
 }
 
 func (b *build) compile() (*Executable, error) {
-	e := &Executable{Graph: b.graph}
+	if err := checkInitial(b.graph); err != nil {
+		return nil, err
+	}
+	e := &Executable{Graph: b.graph, first: NewState()}
 	for _, port := range b.graph.Results {
 		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: sizes(port), Unsigned: port.Unsigned})
 	}
@@ -93,14 +97,39 @@ func (e *Executable) CheckResults(results []*ir.Array) error {
 	return nil
 }
 
-// Call computes the results from the inputs.
+// Call computes the results of a first call: each time, the globals have their initial values.
 func (e *Executable) Call(ctx context.Context, inputs, results []*ir.Array) error {
+	return e.callWith(ctx, e.first, false, inputs, results)
+}
+
+// Advance is a call that finds the globals in a state and, if it succeeds, leaves their new values there.
+func (e *Executable) Advance(ctx context.Context, s *State, inputs, results []*ir.Array) error {
+	return e.callWith(ctx, s, true, inputs, results)
+}
+
+func (e *Executable) callWith(ctx context.Context, s *State, keep bool, inputs, results []*ir.Array) error {
+	if len(e.Graph.State) == 0 {
+		return e.call(ctx, inputs, results)
+	}
+	if err := s.begin(ctx, e.Graph, inputs, results); err != nil {
+		return err
+	}
+	defer s.end()
+	err := e.call(ctx, s.inputs, s.results)
+	if err == nil && keep {
+		s.commit(e.Graph)
+	}
+	return err
+}
+
+// call takes the globals among its inputs and results.
+func (e *Executable) call(ctx context.Context, inputs, results []*ir.Array) error {
 	if e.IsNative() {
 		list := appendData(appendData(e.takeList(), inputs), results)
 		defer e.keepList(list)
 		return e.code.Call(ctx, list[:len(inputs)], list[len(inputs):])
 	}
-	computed, err := interp.Run(ctx, e.Graph, slices.Clone(inputs)) // or every caller's list would be on the heap
+	computed, err := interp.Run(ctx, stateAsPorts(e.Graph), slices.Clone(inputs)) // or every caller's list would be on the heap
 	for i, a := range computed {
 		copy(results[i].Data, a.Data)
 	}
@@ -125,7 +154,11 @@ func (e *Executable) keepList(list [][]byte) {
 
 // Profile is a call of native code that times each kernel.
 func (e *Executable) Profile(ctx context.Context, inputs, results []*ir.Array) ([]lower.KernelTime, error) {
-	return e.code.Profile(ctx, appendData(nil, inputs), appendData(nil, results))
+	if err := e.first.begin(ctx, e.Graph, inputs, results); err != nil {
+		return nil, err
+	}
+	defer e.first.end()
+	return e.code.Profile(ctx, appendData(nil, e.first.inputs), appendData(nil, e.first.results))
 }
 
 func appendData(all [][]byte, list []*ir.Array) [][]byte {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,6 +23,8 @@ func (f *Function) Procedure(given map[int][]int) (*ir.Graph, lower.Signature, e
 	p, err := f.file.Procedure(f.Name, shapes)
 	if err != nil {
 		return nil, s, err
+	} else if p.Graph.StateErr != nil {
+		return nil, s, p.Graph.StateErr
 	}
 	for position, arg := range f.Args {
 		switch written := slices.Contains(p.Written, position); {
@@ -67,9 +70,18 @@ func (f *Function) fixedShapes(given map[int][]int) ([][]int, error) {
 
 // Build returns the graph of a procedure as an ELF object and a C header.
 func Build(g *ir.Graph, signature lower.Signature, options Options) (object, header []byte, err error) {
+	if err := checkInitial(g); err != nil {
+		return nil, nil, err
+	}
 	b := &build{Options: options, graph: g}
 	if err := b.runForObject(signature); err != nil {
 		return nil, nil, err
+	}
+	signature.State = make([]*ir.Array, len(g.State))
+	for i := range g.State {
+		if signature.State[i], err = initial(context.Background(), g, i); err != nil {
+			return nil, nil, err
+		}
 	}
 	return lower.Build(b.loops, b.Target, signature)
 }

@@ -94,7 +94,7 @@ func (b *build) run(stages []stage) error {
 
 func (b *build) simplify() error {
 	if b.space == nil {
-		b.normal = normal.Form(b.graph)
+		b.normal = normal.Form(stateAsPorts(b.graph))
 	}
 	return nil
 }

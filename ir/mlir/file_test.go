@@ -263,7 +263,7 @@ func.func @main() -> (tensor<3xi64>, tensor<9xf32>, tensor<10xi1>) {
 		t.Fatal(err)
 	}
 	source := func(result int) *ir.Tensor { return g.Producers()[g.Results[result].Tensor].Inputs()[0] }
-	if splat := source(0).Data; g.Results[0].Tensor.Name != "%next" || splat.Len() != 1 || splat.Bits(0) != 7 {
+	if splat := g.Producers()[g.State[0].Before].Inputs()[0].Data; g.Results[0].Tensor.Name != "%next" || splat.Len() != 1 || splat.Bits(0) != 7 {
 		t.Errorf("the global is %v in\n%s", splat, g)
 	}
 	if elided := source(1); !elided.Elided || elided.Data != nil {

@@ -7,25 +7,45 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// loadGlobal gives a global's value. Each run starts from its initial one.
+const noInitialValue = "@%s has no initial value"
+
+// globalName returns the name of the global that an op loads or stores.
+func globalName(op *syntax.Op) string { return op.Attrs.Word("global") + op.Attrs.Word("name") }
+
+func initialValue(global *syntax.Op) syntax.Attr {
+	if initial := global.Attrs.Get("value"); initial != nil {
+		return initial
+	}
+	return global.Attrs.Get("initial_value")
+}
+
+// isUnstated reports whether an initial value is uninitialized, which is unit in the generic form, or #ml_program.extern.
+func isUnstated(initial syntax.Attr) bool {
+	switch initial.(type) {
+	case syntax.Other, syntax.Word:
+		return true
+	}
+	return false
+}
+
+// loadGlobal gives a global's value. One that is not state starts from its initial one.
 func (b *builder) loadGlobal() []value {
-	global := b.declaration(b.op.Attrs.Word("global") + b.op.Attrs.Word("name"))
+	global := b.declaration(globalName(b.op))
 	if b.isExcerpt {
 		b.fail("a global that is named inside a region is not supported")
 	}
-	if b.globals[global] == nil {
-		initial := global.Attrs.Get("value")
-		if initial == nil {
-			initial = global.Attrs.Get("initial_value")
-		}
-		switch initial.(type) {
-		case nil:
-			b.fail("@%s has no initial value", Name(global))
-		case syntax.Other, syntax.Word: // uninitialized, which is unit in the generic form, or #ml_program.extern
-			b.globals[global] = b.unstated(global)
-			return []value{b.globals[global]}
-		}
-		b.globals[global] = b.literal(symbolName(global), initial)
+	switch initial := initialValue(global); {
+	case b.globals[global] != nil:
+	case b.changed[global]:
+		b.globals[global] = b.keep(global)
+	case initial == nil:
+		b.fail(noInitialValue, Name(global))
+	case isUnstated(initial) && global.Name == "memref.global":
+		b.globals[global] = b.empty()[0]
+	case isUnstated(initial):
+		b.globals[global] = b.elided(symbolName(global), b.dtype(b.resultType()), b.resultShape(0))
+	default:
+		b.globals[global] = b.literal(symbolName(global), b.resultType(), initial)
 		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {
 			b.globals[global] = newBuffer(t)
 		}
@@ -33,32 +53,33 @@ func (b *builder) loadGlobal() []value {
 	return []value{b.globals[global]}
 }
 
-// unstated returns a global whose contents the text does not give: a buffer of zeros, or an elided weight.
-func (b *builder) unstated(global *syntax.Op) value {
-	if global.Name == "memref.global" {
-		return b.empty()[0]
-	}
-	t := b.newTensor(symbolName(global), b.dtype(b.resultType()), b.resultShape(0))
-	t.Elided = true
-	return t
+// elided returns a weight whose contents the text does not give.
+func (b *builder) elided(name string, t ir.DType, shape []ir.Affine) *ir.Tensor {
+	weight := b.newTensor(name, t, shape)
+	weight.Elided = true
+	return weight
 }
 
 func (b *builder) storeGlobal() []value {
 	if b.body != nil {
 		b.fail(onlyScalars)
 	}
-	b.globals[b.declaration(b.op.Attrs.Word("global"))] = b.operand(0)
+	global := b.declaration(globalName(b.op))
+	if b.changed[global] {
+		b.checkKept(global, b.operand(0))
+	}
+	b.globals[global] = b.operand(0)
 	return nil
 }
 
 func (b *builder) constant() []value {
-	return []value{b.literal(b.resultName(0), b.op.Attrs.Get("value"))}
+	return []value{b.literal(b.resultName(0), b.resultType(), b.op.Attrs.Get("value"))}
 }
 
-// literal returns the scalar or the tensor that an attribute spells.
-func (b *builder) literal(name string, a syntax.Attr) value {
+// literal returns the scalar or the tensor of some type that an attribute spells.
+func (b *builder) literal(name string, of *syntax.Type, a syntax.Attr) value {
 	if n, ok := a.(syntax.Number); ok {
-		t := b.dtype(b.resultType())
+		t := b.dtype(of)
 		bits, ok := n.Bits(t)
 		if !ok {
 			b.fail("%s is not a value of type %s", n.Text, t)

@@ -21,6 +21,9 @@ type program struct {
 	inlined int
 
 	isExcerpt bool // whether other code may have run before
+
+	changed map[*syntax.Op]bool // the globals that are state
+	state   []kept              // those of them that have been named so far
 }
 
 // A symbol is a name inside a module.
@@ -64,9 +67,9 @@ func Functions(ops []*syntax.Op) []*syntax.Op { return newProgram(ops).functions
 // Strict returns the graph of a function that is among or inside ops. The
 // shapes, unless nil, are those of its arguments.
 func Strict(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, err error) {
-	b := newBuilder(newProgram(ops), Name(function), false)
-	if failure := syntax.Catch(func() { g = b.entry(function, shapes, resultsOrArgs) }); failure != nil {
-		return nil, failure
+	g, err = withState(ops, function, func(b *builder) *ir.Graph { return b.entry(function, shapes, resultsOrArgs) })
+	if err != nil {
+		return nil, err
 	}
 	signature := function.Attrs.Get("function_type").(*syntax.Type)
 	types := resultsOrArgs(each(function.Regions[0][0].Args, func(v *syntax.Value) *syntax.Type { return v.Type }), signature.Results)
@@ -91,7 +94,7 @@ func (b *builder) entry(function *syntax.Op, shapes [][]int, yield func(args, re
 	b.static = b.symbolCount == 0
 	results := yield(args, b.invoke(function, args))
 	b.op = block.Ops[len(block.Ops)-1]
-	return b.finish(results)
+	return b.finishWithState(results)
 }
 
 // arguments returns the values of a function's arguments. To a tolerant builder a size of -1 is a symbol.

@@ -44,6 +44,10 @@ func (w *writer) run() {
 			}
 			results = append(results, contents)
 		}
+		globals, giveState := w.takeState(r)
+		for _, g := range globals {
+			args, results = append(args, g.before), append(results, g.after)
+		}
 		for i, slot := range w.Table {
 			to := at(rbx, w.jobTable()+word*i)
 			switch {
@@ -71,6 +75,7 @@ func (w *writer) run() {
 			}
 		}
 		r.move(rax, 0)
+		giveState()
 	})
 	w.export(w.prefix + "_run")
 }

@@ -18,20 +18,21 @@ const (
 	symbolSection
 	stringSection
 	stackSection
-	sectionCount
+	zeroSection // last, since an object without state has none
 )
 
 // A file is code and constants that name each other.
 type file struct {
 	text, rodata []byte
+	zeroBytes    int // of writable data
 	symbols      []symbol
 	relocations  []x86.Relocation
 }
 
-// A symbol that is undefined is weak, and is reached through the linker's table of addresses.
+// A symbol that is undefined is reached through the linker's table of addresses.
 type symbol struct {
 	name         string
-	global       bool
+	global, weak bool
 	section      elf.SectionIndex
 	offset, size int
 }
@@ -55,10 +56,27 @@ func (f *file) constant(name string, data []byte, alignment int) x86.Mem {
 	return named(s.name)
 }
 
-// imported returns the operand that holds the address of another object's function.
+// zeros adds writable data, in cache lines of its own, and returns the operand that names it.
+func (f *file) zeros(name string, bytes int) x86.Mem {
+	s := symbol{name: fmt.Sprint(name, len(f.symbols)), section: zeroSection, offset: f.zeroBytes, size: bytes}
+	f.symbols, f.zeroBytes = append(f.symbols, s), f.zeroBytes+roundUp(bytes, cacheLine)
+	return named(s.name)
+}
+
+// A reference to the C library is weak, so that the object links without one. But
+// a linker takes nothing from a static library for a weak reference. So the object
+// also declares a function of the library that calls the one it needs. That symbol
+// is strong, and brings both in; no code names it, so it is no error if it is missing.
+var callers = map[string]string{
+	"malloc": "strdup", "strlen": "strdup", "free": "closedir", "write": "eventfd_write", "abort": "__assert_fail",
+}
+
+// imported returns the operand that holds the address of a function of the C library.
 func (f *file) imported(name string) x86.Mem {
-	if s := (symbol{name: name, global: true}); !slices.Contains(f.symbols, s) {
-		f.symbols = append(f.symbols, s)
+	for _, s := range []symbol{{name: name, global: true, weak: true}, {name: callers[name], global: true}} {
+		if !slices.Contains(f.symbols, s) {
+			f.symbols = append(f.symbols, s)
+		}
 	}
 	return named(name)
 }
@@ -97,9 +115,11 @@ func (f *file) symbolTable(names *stringTable) (entries []elf.Sym64, locals int,
 			}
 			info := elf.ST_INFO(elf.STB_LOCAL, elf.STT_FUNC)
 			switch {
-			case s.section == undefined:
+			case s.weak:
 				info = elf.ST_INFO(elf.STB_WEAK, elf.STT_NOTYPE)
-			case s.section == rodataSection:
+			case s.section == undefined:
+				info = elf.ST_INFO(elf.STB_GLOBAL, elf.STT_NOTYPE)
+			case s.section != textSection:
 				info = elf.ST_INFO(elf.STB_LOCAL, elf.STT_OBJECT)
 			case global:
 				info = elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC)
@@ -129,13 +149,17 @@ func (f *file) elf() []byte {
 	section := func(name string, kind elf.SectionType, flags elf.SectionFlag, alignment uint64) elf.Section64 {
 		return elf.Section64{Name: names.add(name), Type: uint32(kind), Flags: uint64(flags), Addralign: alignment}
 	}
-	sections := [sectionCount]elf.Section64{
+	sections := []elf.Section64{
 		textSection:       section(".text", elf.SHT_PROGBITS, elf.SHF_ALLOC|elf.SHF_EXECINSTR, x86.Alignment),
 		rodataSection:     section(".rodata", elf.SHT_PROGBITS, elf.SHF_ALLOC, cacheLine),
 		relocationSection: section(".rela.text", elf.SHT_RELA, elf.SHF_INFO_LINK, 8), //nolint:misspell // ELF's own word
 		symbolSection:     section(".symtab", elf.SHT_SYMTAB, 0, 8),
 		stringSection:     section(".strtab", elf.SHT_STRTAB, 0, 1),
 		stackSection:      section(".note.GNU-stack", elf.SHT_PROGBITS, 0, 1), // without it, a linker makes the stack executable
+	}
+	if f.zeroBytes > 0 {
+		sections = append(sections, section(".bss", elf.SHT_NOBITS, elf.SHF_ALLOC|elf.SHF_WRITE, cacheLine))
+		sections[zeroSection].Size = uint64(f.zeroBytes)
 	}
 	link := func(from, to elf.SectionIndex, info int, entry any) {
 		sections[from].Link, sections[from].Info, sections[from].Entsize = uint32(to), uint32(info), uint64(binary.Size(entry))
@@ -146,12 +170,12 @@ func (f *file) elf() []byte {
 	header := elf.Header64{
 		Ident: [elf.EI_NIDENT]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)},
 		Type:  uint16(elf.ET_REL), Machine: uint16(elf.EM_X86_64), Version: uint32(elf.EV_CURRENT),
-		Shentsize: uint16(binary.Size(elf.Section64{})), Shnum: uint16(sectionCount), Shstrndx: uint16(stringSection),
+		Shentsize: uint16(binary.Size(elf.Section64{})), Shnum: uint16(len(sections)), Shstrndx: uint16(stringSection),
 	}
 	header.Ehsize = uint16(binary.Size(header))
 	header.Shoff = uint64(header.Ehsize)
 	out := make([]byte, binary.Size(header)+binary.Size(sections))
-	for i, data := range [sectionCount][]byte{
+	for i, data := range [zeroSection][]byte{
 		textSection: f.text, rodataSection: f.rodata,
 		relocationSection: encoded(relocations), symbolSection: encoded(symbols), stringSection: names,
 	} {

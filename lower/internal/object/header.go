@@ -46,6 +46,7 @@ type header struct {
 	Notes               []string
 	ISA                 ir.ISA
 	Threads, MaxThreads int
+	HasState            bool
 
 	BaseBytes, LaneBytes, StackBytes int
 
@@ -69,7 +70,7 @@ type descriptor struct {
 func (w *writer) header() []byte {
 	h := &header{
 		Name: w.prefix, Macro: strings.ToUpper(w.prefix), Source: w.Name, Notes: w.Notes,
-		ISA: w.Target.ISA, Threads: max(w.Target.Threads, 1), MaxThreads: maxThreads,
+		ISA: w.Target.ISA, Threads: max(w.Target.Threads, 1), MaxThreads: maxThreads, HasState: len(w.State) > 0,
 		BaseBytes: w.baseBytes(), LaneBytes: w.laneBytes, StackBytes: roundUp(w.stack+w.functionStack, 1024), Returns: "void",
 	}
 	if w.returnsStruct() {

@@ -6,8 +6,8 @@
 // entry of MLIR's C interface is a wrapper around the first.
 //
 // The driver is written for being plainly right, with its variables in its
-// frame: it runs a few hundred instructions for each kernel. It has no writable
-// data, so calls share nothing.
+// frame: it runs a few hundred instructions for each kernel. Calls share nothing
+// but the state, if there is any, and take turns with that.
 package object
 
 import (
@@ -24,6 +24,9 @@ type Signature struct {
 	Name          string
 	Args, Results []Port
 	Notes         []string // for the head of the header
+	// State holds the initial values of what is kept from one call to the next. The
+	// program takes that after its arguments, and yields the new contents last of all.
+	State []*ir.Array
 }
 
 // A Port is an argument or a result.
@@ -96,8 +99,8 @@ func Write(p *Program) (object, header []byte, err error) {
 	w.errorText()
 	w.supported()
 	w.cInterface()
-	if size := len(w.text) + len(w.rodata); size > maxBytes {
-		return nil, nil, fmt.Errorf("the object would have %d bytes of code and constants, and the limit is %d", size, maxBytes)
+	if size := len(w.text) + len(w.rodata) + w.zeroBytes; size > maxBytes {
+		return nil, nil, fmt.Errorf("the object would have %d bytes of code, constants and state, and the limit is %d", size, maxBytes)
 	}
 	return w.elf(), w.header(), nil
 }
@@ -133,7 +136,7 @@ func (w *writer) layOutWorkspace() {
 	w.updates, w.fixedBytes = map[int]int{}, roundUp(w.SharedBytes, cacheLine)
 	for _, slot := range w.Table {
 		// A result may overlap nothing that is read.
-		if slot.Kind == loop.Argument && slot.Read && w.Args[slot.Place].Written {
+		if slot.Kind == loop.Argument && slot.Read && slot.Place < len(w.Args) && w.Args[slot.Place].Written {
 			w.updates[slot.Place] = w.fixedBytes
 			w.fixedBytes += roundUp(w.Args[slot.Place].bytes(), cacheLine)
 		}

@@ -53,6 +53,8 @@ var (
 	Cqo     = row("cqo", "", "=99 W1")
 	Idiv    = row("idiv", "Eq", "=F7 /7 W1 tests")
 	Xadd    = row("xadd", "Mq Gq", "0F =C1 W1 tied")
+	Xchg    = row("xchg", "Mq Gq", "=87 W1 tied")
+	Nop     = row("nop", "", "=90")
 	Movsb   = row("movsb", "", "=A4")
 	Stmxcsr = row("stmxcsr", "Md", "0F =AE /3")
 	Ldmxcsr = row("ldmxcsr", "Md", "0F =AE /2 tests")
