@@ -247,9 +247,12 @@ func (t *tileWriter) rangeOf(s span, size ir.Affine) emit.Range {
 		return emit.Range{Lo: t.start(s), Size: ir.Fixed(n), Sizes: []int{n}}
 	}
 	r := emit.Range{Lo: t.start(s)}
-	for i := range t.kernel.Pieces(s.axis) {
+	for i, pieces := 0, t.kernel.Pieces(s.axis); i < pieces; i++ {
 		if n := max(min(s.step*i+s.hi+1, extent)-max(s.step*i+s.lo, 0), 0); !slices.Contains(r.Sizes, n) {
 			r.Sizes = append(r.Sizes, n)
+		}
+		if s.step > 0 && s.step*i+s.lo >= 0 {
+			i = max(i, (extent-s.hi-1)/s.step) // the pieces that neither end cuts short are all alike
 		}
 	}
 	if r.Size = ir.Fixed(r.Sizes[0]); len(r.Sizes) > 1 {

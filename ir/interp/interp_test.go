@@ -143,7 +143,7 @@ func (f *fading) Err() error {
 }
 
 func TestLoopsWithoutPointsAreCancelled(t *testing.T) {
-	loops := []ir.Loop{{Hi: ir.Fixed(1 << 50)}, {Lo: d0, Hi: d0}}
+	loops := []ir.Loop{{Hi: ir.Fixed(1 << 50)}, {Lo: d0}}
 	empty := &ir.Stage{Loops: loops, Outputs: []ir.Output{{Tensor: tensor("out", ir.I64), Value: ir.IndexValue(d0)}}}
 	if _, err := interp.Run(&fading{Context: t.Context()}, graphOf(empty), nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want cancellation", err)
