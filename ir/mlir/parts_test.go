@@ -146,6 +146,20 @@ func TestOtherOutputAroundTheIRIsSkipped(t *testing.T) {
 	}
 }
 
+func TestIRInAnOddLayoutIsNotOtherOutput(t *testing.T) {
+	const ops = "%e = tensor.empty() : tensor<4xf32>\n%y = linalg.exp ins(%e : tensor<4xf32>) outs(%e : tensor<4xf32>) -> tensor<4xf32>\n"
+	for _, text := range []string{
+		"my.begin\nmy.next\n" + ops,
+		"my.func @f()\nattributes {a} {\n" + ops + "}",
+		"\"builtin.module\" ()\n({\n" + ops + "}) : () -> ()",
+		"#1\n= affine_map<(i) -> (i)>\n" + ops + "my.end {map = #1}",
+	} {
+		if diff := cmp.Diff(map[int]string{4: "stage"}, fates(parse(t, text))); diff != "" {
+			t.Errorf("%s\n%s", text, diff)
+		}
+	}
+}
+
 func TestAMistakeInALogIsStillAnError(t *testing.T) {
 	for old, c := range map[string]struct{ with, want string }{
 		"arith.negf %a":  {"arith.negf %c", "test.mlir:8:23: error: %c is not defined"},

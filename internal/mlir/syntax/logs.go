@@ -13,7 +13,7 @@ import (
 var (
 	// definition matches the start of an alias, of resources, of a module or of an op
 	// that has a symbol. The last case is such an op whose name is misspelt.
-	definition = regexp.MustCompile(`^(?:[#!][A-Za-z_][\w$.-]*\s*(?:=|$)|\{-#` +
+	definition = regexp.MustCompile(`^(?:[#!][\w$.-]+\s*=|\{-#` +
 		`|(?:builtin\.)?module\s*(?:$|[{@]|attributes\b|//)|"builtin\.module"\(|"[\w.$]+"\(\).*\bsym_name\b|"func\.func"\(` +
 		`|func\.func(?:\s+(?:public|private|nested))?\s*(?:$|//)|(?:func|\w+\.[\w.$]+)\s+(?:"?\w+"?\s+)*@[\w"]|[^@%]*\s@[\w"].*\{\s*$)`)
 	// anyOp matches the start of an op that has values or a region.

@@ -31,7 +31,7 @@ func (p *parser) opaqueForm(op *Op) {
 // atMargin reports whether the next token is at the top level, and starts a line without
 // going on with the op before it. What follows there may be other output.
 func (p *parser) atMargin() bool {
-	return len(p.scopes) == 1 && p.text[p.pos-1] == '\n' && strings.IndexByte(",=:([<", p.text[p.end-1]) < 0 && strings.IndexByte("{)]>:,", p.peek()) < 0 && !p.at("->")
+	return !p.strict && len(p.scopes) == 1 && p.text[p.pos-1] == '\n' && strings.IndexByte(",=:([<", p.text[p.end-1]) < 0 && strings.IndexByte("{)]>:,", p.peek()) < 0 && !p.at("->")
 }
 
 func (s *scanner) endsOpaque() bool {

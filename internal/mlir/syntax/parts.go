@@ -14,25 +14,48 @@ import (
 // To mlir-opt without --split-input-file a separator is a comment. So it may
 // stand inside an op, or between an op and the alias, blob or symbol that it names.
 func Parse(file *diag.File) []*Part {
-	pieces := split(file)
-	whole := &Part{Span: file.Span(pieces[0].Span.Start, len(file.Text))}
-	parts := parseEach(pieces, false)
-	if len(parts) == 0 { // it is no log of IR, so its first line that is none deserves an error
-		return parseEach(pieces, true)
+	parts, skipped := parse(file, false)
+	if !skipped || slices.ContainsFunc(parts, (*Part).isLogged) {
+		return parts
 	}
-	if slices.ContainsFunc(parts, (*Part).failed) && !slices.ContainsFunc(pieces, (*Part).isLogged) && len(pieces) > 1 {
-		if one := parseEach([]*Part{whole}, false); !whole.failed() {
-			return one
-		}
+	// What was taken for other output may be IR in an odd layout, or the file may hold no IR at all.
+	if strict, _ := parse(file, true); len(parts) == 0 || !slices.ContainsFunc(strict, (*Part).failed) && knownOps(strict) > knownOps(parts) {
+		return strict
 	}
 	return parts
+}
+
+func knownOps(parts []*Part) (n int) {
+	for _, part := range parts {
+		for _, top := range part.Ops {
+			for op := range top.Tree {
+				if !op.Opaque {
+					n++
+				}
+			}
+		}
+	}
+	return n
+}
+
+// parse skips lines of other output unless it is strict, and reports whether it has.
+func parse(file *diag.File, strict bool) (parts []*Part, skipped bool) {
+	pieces := split(file)
+	whole := &Part{Span: file.Span(pieces[0].Span.Start, len(file.Text))}
+	parts, skipped = parseEach(pieces, strict)
+	if slices.ContainsFunc(parts, (*Part).failed) && !slices.ContainsFunc(pieces, (*Part).isLogged) && len(pieces) > 1 {
+		if one, skipped := parseEach([]*Part{whole}, strict); !whole.failed() {
+			return one, skipped
+		}
+	}
+	return parts, skipped
 }
 
 func (part *Part) failed() bool   { return part.Err != nil }
 func (part *Part) isLogged() bool { return part.Title != "" }
 func (part *Part) isEmpty() bool  { return !part.failed() && len(part.Ops) == 0 }
 
-func parseEach(pieces []*Part, strict bool) (parts []*Part) {
+func parseEach(pieces []*Part, strict bool) (parts []*Part, skipped bool) {
 	aliases, isLog := map[string]Attr{}, slices.ContainsFunc(pieces, (*Part).isLogged)
 	var parsers []*parser
 	for _, part := range pieces {
@@ -43,14 +66,14 @@ func parseEach(pieces []*Part, strict bool) (parts []*Part) {
 		if failure := Catch(func() { part.Ops = p.topLevel() }); failure != nil {
 			part.Err = failure
 		}
-		parsers = append(parsers, p)
+		parsers, skipped = append(parsers, p), skipped || p.isLog
 	}
 	for _, program := range programs(pieces) {
 		share(parsers[:len(program)])
 		parsers = parsers[len(program):]
 		parts = append(parts, joined(slices.DeleteFunc(slices.Clone(program), (*Part).isEmpty))...)
 	}
-	return parts
+	return parts, skipped
 }
 
 // programs groups the pieces that may be one program: all of a log, and

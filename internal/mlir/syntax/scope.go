@@ -20,7 +20,7 @@ func (p *parser) define(name string, at diag.Span, values []*Value) {
 	}
 }
 
-// reference reads %name or %name#1, and returns the value if one is in scope.
+// reference reads %name or %name#1, and returns that name, and the value if one is in scope.
 func (p *parser) reference() (name string, v *Value) {
 	name, index := p.name('%'), 0
 	if p.peek() == '#' && isDigit(p.byteAt(p.pos+1)) {
@@ -29,7 +29,7 @@ func (p *parser) reference() (name string, v *Value) {
 	}
 	for _, scope := range slices.Backward(p.scopes) {
 		if values := scope[name]; index < len(values) {
-			return name, values[index]
+			return values[index].Name, values[index]
 		}
 	}
 	if index > 0 {

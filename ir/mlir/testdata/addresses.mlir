@@ -71,3 +71,13 @@ func.func @foreign_attributes(%x: memref<4xf32>, %y: memref<4xf64>) {
   } {lower_bound = affine_map<() -> (2)>, upper_bound = affine_map<() -> (3)>}
   return
 }
+
+// The results of one op are different subscripts. Upstream prints these as [%at#0, %at#1].
+func.func @subscripts(%x: memref<3x4xf32>, %y: memref<12xf32>) {
+  affine.for %i = 0 to 12 {
+    %at:2 = affine.delinearize_index %i into (3, 4) : index, index
+    %v = "affine.load"(%x, %at#0, %at#1) <{map = affine_map<(i, j) -> (i, j)>}> : (memref<3x4xf32>, index, index) -> f32
+    affine.store %v, %y[%i] : memref<12xf32>
+  }
+  return
+}
