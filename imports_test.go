@@ -44,7 +44,7 @@ var mayImport = map[string][]string{
 }
 
 // partsOfIR belong to the layer of ir. Later layers share them, and embedders do not.
-var partsOfIR = []string{"internal/elementary", "internal/mlir", "internal/nests", "internal/poly", "internal/scalar"}
+var partsOfIR = []string{"internal/accuracy", "internal/elementary", "internal/interval", "internal/mlir", "internal/nests", "internal/poly", "internal/scalar"}
 
 func layerOf(path string) string {
 	folders := strings.Split(strings.TrimPrefix(path, module), "/")[1:]

@@ -178,8 +178,28 @@ func (m *machine) corners(t ir.DType) []uint64 {
 	return distinct(slices.Concat(corners[1:5], corners))
 }
 
+func (m *machine) try(rng *rand.Rand, effort Effort) Result {
+	points, coverage := m.points(rng, effort)
+	result := search(m, points)
+	if result.Coverage = coverage; coverage != Sampled || result.Outcome.Refutes() || effort < Thorough {
+		return result
+	}
+	if d := m.domain(); d.size() <= m.mostEnumerated() {
+		result.extend(func() Result { return search(m, m.enumerated(d)) })
+		if m.All(func(e *ir.Expr) bool { return !e.Type.IsFloat() }) {
+			result.Coverage = Exhaustive
+		}
+	} else {
+		result.extend(func() Result { return search(m, m.drawn(rng, d)) })
+		result.extend(func() Result { return search(m, m.hunted(effort)) })
+	}
+	return result
+}
+
+// batch is how many points the interpreter takes at once.
+const batch = 8192
+
 func (m *machine) points(rng *rand.Rand, effort Effort) (iter.Seq[[][]uint64], Coverage) {
-	const batch = 8192
 	if points := m.everyCase(); points != nil {
 		return slices.Chunk(points, batch), Cases
 	}

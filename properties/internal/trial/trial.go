@@ -4,8 +4,9 @@
 // if a few stand for all. Any other is evaluated over the reals. Sampled points
 // come from corners, from the claim's own constants, from ties among variables
 // and from every scale; over the reals they are also moved onto the places
-// where a comparison turns or a divisor vanishes. The seed is fixed, so a claim
-// always gets the same answer.
+// where a comparison turns or a divisor vanishes. Intervals then find the domain
+// that the conditions leave (domain.go), and the extremes and narrow branches
+// (hunt.go). The seed is fixed, so a claim always gets the same answer.
 package trial
 
 import (
@@ -72,14 +73,11 @@ const fewer = 12
 func Run(c claim.Claim, effort Effort) Result {
 	rng := rand.New(rand.NewPCG(1, 2))
 	if c.Exact {
-		m := newMachine(c)
-		points, coverage := m.points(rng, effort)
-		result := search(m, points)
-		result.Coverage = coverage
-		return result
+		return newMachine(c).try(rng, effort)
 	}
 	l := newLine(c.Core())
 	result := search(l, l.points(rng, effort))
+	result.extend(func() Result { return search(l, l.hunted(rand.New(rand.NewPCG(3, 4)), c, effort)) })
 	if !result.Outcome.Refutes() {
 		if example, found := l.pole(rng, effort); found {
 			result.Outcome, result.Example = RightUndefined, example
@@ -92,6 +90,17 @@ func Run(c claim.Claim, effort Effort) Result {
 		}
 	}
 	return result
+}
+
+// extend adds what a further search shows, unless the claim is refuted already.
+// Its points are counted only if they are the first to bear the claim out.
+func (r *Result) extend(further func() Result) {
+	if r.Outcome.Refutes() {
+		return
+	}
+	if next := further(); next.Outcome > r.Outcome {
+		*r = next
+	}
 }
 
 // A model is one meaning of a claim, whose variables have values of type V.
