@@ -289,6 +289,7 @@ operator max: float is associative, commutative, idempotent, identity -inf, incr
 		rotation = `
 law cosine(a, b: float): cos(a + b) = cos(a) * cos(b) - sin(a) * sin(b)
 law sine(a, b: float): sin(a + b) = sin(a) * cos(b) + cos(a) * sin(b)`
+		waves      = "\noperator sin: float is range [-1, 1]\noperator cos: float is range [-1, 1]"
 		hyperbolic = `
 law cosh_of_sum(a, b: float): cosh(a + b) = cosh(a) * cosh(b) + sinh(a) * sinh(b)
 law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b)`
@@ -305,8 +306,11 @@ law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b
 		{"sum(exp" + below + ")", ring, blocked},
 		{"sum(exp" + below + ")", ring + "law join(u, v: float): exp(u) * exp(v) = exp(u + v)", bounded},
 		{"sum(exp" + below + ")", ring + "law apart(u, v: float): exp(u - v) = exp(u) / exp(v)", bounded},
-		{"sum(cos" + dev + ")", ring + rotation, bounded},
-		{"sum(cos" + dev + ")", ring + "law period(a: float): sin(a + 2 * pi) = sin(a)" + rotation, bounded},
+		{"sum(cos" + dev + ")", ring + rotation + waves, bounded},
+		{"sum(cos" + dev + ")", ring + rotation, measured},
+		{"sum(sin" + dev + ")", ring + rotation + waves, measured},
+		{"sum(powf(cos" + dev + ", 2))", ring + rotation + waves, measured},
+		{"sum(cos" + dev + ")", ring + "law period(a: float): sin(a + 2 * pi) = sin(a)" + rotation + waves, bounded},
 		{"sum(cosh" + dev + ")", ring + hyperbolic, measured},
 		{"sum(max(0, x / sum(y * y)))", ring + relu, bounded},
 		{"sum(max(x / sum(y * y), 0))", ring + relu, bounded},

@@ -29,6 +29,9 @@ type Verdict struct {
 	// Guard is set by [Check] for a law over the reals: a point of IEEE
 	// arithmetic at which only one side is finite, so that using it takes a guard.
 	Guard string
+	// Losses is set by [Check] for a law over the reals: each direction in which it
+	// loses accuracy in floats, with a witness. No plan takes one unguarded.
+	Losses []string
 	// Note is set by [Check] to that of a true [Law].
 	Note string
 	Span ir.Span
@@ -74,7 +77,7 @@ func (s statement) verdict(guards bool) Verdict {
 	case v.Status == Refuted && v.hint == "":
 		v.hint = s.repair()
 	case v.Status != Refuted && guards && s.law != nil:
-		v.Guard, v.Note = s.law.guard(), s.law.Note
+		v.Guard, v.Losses, v.Note = s.law.guard(), s.law.losses(), s.law.Note
 	}
 	return v
 }

@@ -67,6 +67,9 @@ type Summary struct {
 	Drift func(fold *ir.Stage, blocks, pieces int) float64
 	// Join lets pieces of the axis run apart, as on several threads. It may be nil.
 	Join *Join
+	// AsWritten says that the derivation loses accuracy where no guard can see it.
+	// Its Drift is infinite and its guard never holds, so a stored plan that names it runs the folds as written.
+	AsWritten bool
 }
 
 // A Join merges the states of two pieces of a [Summary]'s axis. Each piece runs

@@ -29,6 +29,9 @@ func (s *Schedule) online(step Step) error {
 		return errors.New("no summary was derived for these reductions along that loop")
 	}
 	c := chains[i]
+	if c.Summary.AsWritten {
+		c = withoutDrift(c)
+	}
 	r := &rewrite{online: true, folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift, join: c.Summary.Join}
 	if err := s.space.Budget.admitsSummary(c); err != nil {
 		return err
@@ -67,6 +70,14 @@ func (s *Schedule) online(step Step) error {
 	s.install(r)
 	s.sweep(read)
 	return nil
+}
+
+// withoutDrift returns a chain whose guard never holds, charged only for what then
+// runs. It is never offered, but a stored plan may name it.
+func withoutDrift(c *algebra.Chain) *algebra.Chain {
+	chain, summary := *c, *c.Summary
+	chain.Summary, summary.Drift = &summary, func(*ir.Stage, int, int) float64 { return 0 }
+	return &chain
 }
 
 // between returns the other nodes on the paths from one fold to another, in order.

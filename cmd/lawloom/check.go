@@ -64,6 +64,9 @@ func printVerdicts(c *console, name string, verdicts []properties.Verdict) {
 		if v.Guard != "" {
 			fmt.Fprintf(table, "\t\tneeds a guard: %s\n", v.Guard)
 		}
+		for _, loss := range v.Losses {
+			fmt.Fprintf(table, "\t\t%s\n", loss)
+		}
 		if v.Note != "" {
 			fmt.Fprintf(table, "\t\t%s\n", v.Note)
 		}

@@ -95,6 +95,9 @@ func (s *server) diagnose(ctx context.Context, doc *document) *findings {
 		if found.verdicts = append(found.verdicts, v); v.Note != "" {
 			found.add(doc.rangeOf(v.Span.Start, v.Span.End), protocol.DiagnosticSeverityWarning, v.Subject+" is "+v.Note)
 		}
+		for _, loss := range v.Losses {
+			found.add(doc.rangeOf(v.Span.Start, v.Span.End), protocol.DiagnosticSeverityInformation, v.Subject+" "+loss)
+		}
 	}
 	s.blameImports(doc, elsewhere, found)
 	return found

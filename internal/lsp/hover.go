@@ -102,6 +102,9 @@ func (doc *document) verdictsOn(start, end int) (paragraphs []string) {
 		if paragraphs = append(paragraphs, text); v.Guard != "" {
 			paragraphs = append(paragraphs, "It needs a guard, which the compiler adds: "+plain(v.Guard))
 		}
+		for _, loss := range v.Losses {
+			paragraphs = append(paragraphs, "It "+plain(loss))
+		}
 	}
 	return paragraphs
 }

@@ -155,9 +155,9 @@ func TestHoverGivesVerdicts(t *testing.T) {
 	e := start(t, t.TempDir(), Options{})
 	const text = "law undo(a: float): log(exp(a)) = a\noperator sub: float is commutative, identity 0"
 	e.write("a.laws", text)
-	e.await("a.laws", "2 «commutative»", "2 «identity»")
+	e.await("a.laws", "2 «commutative»", "2 «identity»", "1 «undo» law undo loses accuracy from right to left: in f32 for a = ")
 	for at, want := range map[protocol.Position]string{
-		{Line: 0, Character: 5}:  `\*\*proved\*\* by normal forms\n\nIt needs a guard`,
+		{Line: 0, Character: 5}:  `\*\*proved\*\* by normal forms\n\nIt needs a guard.*\n\nIt loses accuracy`,
 		{Line: 1, Character: 25}: `\*\*refuted\*\*[^\n]*commutative[^\n]* for a = [^\n]*$`,
 	} {
 		hover, err := e.server.Hover(t.Context(), &protocol.HoverParams{

@@ -236,6 +236,7 @@ type lawVerdict struct {
 	Status  properties.Status `json:"status" jsonschema:"proved, tested or refuted"`
 	Detail  string            `json:"detail" jsonschema:"how, or the counterexample"`
 	Guard   string            `json:"guard,omitempty" jsonschema:"where floats break the law, so that using it takes a run-time test"`
+	Losses  []string          `json:"losses,omitempty" jsonschema:"each direction in which the law loses accuracy in floats, with a witness"`
 }
 
 // checkLaw takes a false law for an answer, and only a text that cannot be checked for an error.
@@ -247,9 +248,12 @@ func (*service) checkLaw(_ context.Context, in lawInput) (string, *lawOutput, er
 	var text strings.Builder
 	out := &lawOutput{Verdicts: []lawVerdict{}}
 	for _, v := range verdicts {
-		out.Verdicts = append(out.Verdicts, lawVerdict{v.Subject, v.Span.Line(), v.Status, v.Detail, v.Guard})
+		out.Verdicts = append(out.Verdicts, lawVerdict{v.Subject, v.Span.Line(), v.Status, v.Detail, v.Guard, v.Losses})
 		if fmt.Fprintf(&text, "%s: %s, %s\n", v.Subject, v.Status, v.Detail); v.Guard != "" {
 			fmt.Fprintf(&text, "  needs a guard: %s\n", v.Guard)
+		}
+		for _, loss := range v.Losses {
+			fmt.Fprintf(&text, "  %s\n", loss)
 		}
 	}
 	if err != nil {

@@ -2,11 +2,10 @@ package pivot
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/ring"
-	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/internal/accuracy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -24,10 +23,13 @@ func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
 		model.Move = max(model.Move, properties.Roundings(u.place.shown))
 	}
 	model.Finish = properties.Roundings(final.Expr(g.Type))
+	if r.roundsAgain {
+		model.Term, model.Move, model.Finish = accuracy.Tolerance*model.Term, accuracy.Tolerance*model.Move, accuracy.Tolerance*model.Finish
+	}
 	// A function split at a point that is no extreme may round arguments larger
 	// than the source's. The guards keep them within the exponent's range.
 	if r.usedLaws && (len(r.deviations) == 0 || slices.ContainsFunc(r.deviations, func(d *deviation) bool { return d.anchor != extreme })) {
-		reach := 2 * math.Log(limitsOf(model.Type).largest)
+		reach := 2 * limitsOf(model.Type).reach()
 		model.Move, model.Finish = model.Move+reach, model.Finish+reach
 	}
 	if !r.addsWithoutCancelling(final) {
@@ -88,17 +90,15 @@ func (r *reduction) growth(u *term, terms closure) (properties.Growth, float64) 
 			}
 		}
 	}
-	mayCancel := func(u *term) bool {
-		open, alike := r.signs(u.move)
-		return !alike || open != nil
-	}
-	if !slices.ContainsFunc(reached, mayCancel) {
+	if !slices.ContainsFunc(reached, func(u *term) bool { return r.mayCancel(u.move) }) {
 		return properties.NoGrowth, 0
 	}
 	if k := r.moment(u); k > 0 {
 		return properties.MomentGrowth, float64(k)
 	}
-	if norm := r.norm(reached); norm <= largestNorm {
+	// Bounded moves err by a fraction of all the state's terms. That is as safe
+	// only for a lone function that the source cannot compute any better.
+	if norm := r.norm(reached); norm <= largestNorm && degree(u.Product) == 1 && r.firstLoss() == "" {
 		return properties.BoundedGrowth, norm
 	}
 	r.guardGrowth(reached)
@@ -138,6 +138,11 @@ func (r *reduction) signs(p ring.Poly) (open []*ir.Expr, alike bool) {
 	return open, true
 }
 
+func (r *reduction) mayCancel(p ring.Poly) bool {
+	open, alike := r.signs(p)
+	return !alike || open != nil
+}
+
 // addsWithoutCancelling reports whether the parts of the finish have one sign,
 // apart from a common weight. What only the end can tell is left to the guard.
 func (r *reduction) addsWithoutCancelling(final ring.Poly) bool {
@@ -157,33 +162,14 @@ func (r *reduction) addsWithoutCancelling(final ring.Poly) bool {
 // largestNorm is the most that a move may magnify and still count as bounded.
 const largestNorm = 8
 
-// norm returns the largest row sum of the moves over shifts of all sizes. Moves
-// compose as shifts add, so if they grow at all, they do so like a power or an
-// exponential of the shift, which these samples cannot miss.
+// norm returns a bound on the row sums of the moves, over shifts of all sizes.
 func (r *reduction) norm(terms closure) (largest float64) {
-	for size := 1e9; math.Abs(size) > 0.1 && largest <= largestNorm; size /= -3 {
-		for _, u := range terms {
-			row := 0.0
-			for _, part := range group(u.move, r.isData) {
-				row += math.Abs(r.sample(part.times.Expr(r.form.Identity.Type), size))
-			}
-			largest = max(largest, row)
+	for _, u := range terms {
+		row := 0.0
+		for _, part := range group(u.move, r.isData) {
+			row += r.ranges.Of(part.times.Expr(r.form.Identity.Type)).Magnitude()
 		}
+		largest = max(largest, row)
 	}
 	return largest
-}
-
-// sample evaluates a coefficient with every shift at one value, and every read at 1.
-func (r *reduction) sample(coefficient *ir.Expr, shift float64) float64 {
-	shifts := r.bindings(func(d *deviation) (_, _ *ir.Expr) { return nil, ir.Number(d.meeting.Type, shift) })
-	value := r.book.Fold(rules.Bind(coefficient, shifts...).Rewrite(func(e *ir.Expr) *ir.Expr {
-		if e.Op == ir.OpRead || e.Op == ir.OpGather || e.Op == ir.OpIndex {
-			return ir.Number(e.Type, 1)
-		}
-		return e
-	}))
-	if value.Op != ir.OpConst {
-		return math.NaN()
-	}
-	return value.Type.Float(value.Bits)
 }

@@ -33,29 +33,120 @@ func isFinite(e *ir.Expr) *ir.Expr {
 	return atMost(magnitude(e), ir.Number(e.Type, limitsOf(e.Type).largest))
 }
 
+// reach returns the largest operand of an exponential.
+func (l limits) reach() float64 { return math.Log(l.largest) }
+
+// mayUnderflow lists the functions that can give less than a normal number from normal operands.
+var mayUnderflow = []ir.Op{ir.OpMul, ir.OpDiv, ir.OpPow, ir.OpPowI, ir.OpExp, ir.OpExp2, ir.OpErfc, ir.OpAtan2}
+
+// inSource reports whether the source computes e too, and so loses what e loses.
+func (r *reduction) inSource(e *ir.Expr) bool {
+	if r.source == nil {
+		r.source = map[ir.Key]bool{}
+		ir.Walk(func(e *ir.Expr) { r.source[e.Key()] = true }, r.inline(r.form.Term))
+	}
+	return r.source[e.Key()]
+}
+
+// isNew reports whether a factor of a term may underflow where the source's values do not.
+func (r *reduction) isNew(p ring.Power) bool {
+	if isParam(p.Base) {
+		return !r.deviations[p.Base.Bits/2].additive()
+	}
+	return !r.inSource(p.Base)
+}
+
+// limitsFor returns the limits of the narrowest type in which a term may underflow.
+func (r *reduction) limitsFor(u *term) limits {
+	limit := limitsOf(u.place.tensor().Type)
+	for _, p := range u.Product {
+		if p.Base.Type.IsFloat() && r.isNew(p) && limitsOf(p.Base.Type).tiny > limit.tiny {
+			limit = limitsOf(p.Base.Type)
+		}
+	}
+	return limit
+}
+
 // guardRange requires that taking a coefficient out of a sum has lost nothing to
-// underflow: neither terms that the coefficient would have made large, nor a
-// coefficient that the terms would have.
+// the underflow of terms that the coefficient would have made larger.
 func (r *reduction) guardRange(part multiple, terms closure) {
 	u := terms.find(part.Product)
 	t := u.place.tensor().Type
 	if !t.IsFloat() {
 		return
 	}
-	limit, number := limitsOf(t), func(v float64) *ir.Expr { return ir.Number(t, v) }
-	coefficient, sum, gain := magnitude(part.times.Expr(t)), magnitude(u.place.read()), r.gain(u)
-	r.require(
-		ir.Apply(ir.OpOr,
-			atMost(ir.Apply(ir.OpMul, gain, coefficient), number(limit.big)),
-			atMost(ir.Apply(ir.OpMul, gain, number(limit.small)), sum)),
-		ir.Apply(ir.OpOr, atMost(number(limit.tiny), coefficient), atMost(sum, number(limit.big))))
+	limit, number := r.limitsFor(u), func(v float64) *ir.Expr { return ir.Number(t, v) }
+	sum, gain := magnitude(u.place.read()), r.gain(u)
+	magnified := ir.Apply(ir.OpMul, gain, magnitude(part.times.Expr(t)))
+	// Rows of zeros are common. They pass if the most that can have vanished would not add up to a normal number.
+	vanished := ir.Apply(ir.OpMul, magnified, r.extent(r.Stage.Reductions(), t))
+	zero := ir.Apply(ir.OpAnd, atMost(vanished, number(min(1/t.Roundoff(), limit.big))), atMost(sum, number(0)))
+	large := atMost(ir.Apply(ir.OpMul, gain, number(limit.small)), sum)
+	r.require(ir.Apply(ir.OpOr, atMost(magnified, number(2)), ir.Apply(ir.OpOr, large, zero)))
+	// A large sum says nothing of a partial product, which a further factor may have scaled up.
+	repeats := func(p ring.Power) bool { return p.Exp != 1 && p.Exp != -1 }
+	if len(u.Product) > 2 || len(u.Product) == 2 && (slices.ContainsFunc(u.Product, r.isNew) || slices.ContainsFunc(u.Product, repeats)) {
+		r.require(atMost(magnified, number(limit.big)))
+	}
+}
+
+// guardCoefficient requires that nothing leaves the normal range on the way to
+// a part of the finish, unless the source computes it too.
+func (r *reduction) guardCoefficient(times ring.Poly, scaled *ir.Expr) {
+	t := scaled.Type
+	if !t.IsFloat() {
+		return
+	}
+	for _, m := range times {
+		size, _ := m.Coef.Float64()
+		if size = math.Abs(size); size < limitsOf(t).tiny && t.Float(t.FromFloat(size)) != size || size == 0 {
+			r.distrust("the product of its constants underflows")
+		}
+	}
+	for scaled.Op == ir.OpNeg {
+		scaled = scaled.Args[0]
+	}
+	ir.Walk(func(e *ir.Expr) {
+		if len(e.Args) == 0 || !e.Type.IsFloat() || r.inSource(e) {
+			return
+		}
+		if slices.Contains(mayUnderflow, e.Op) {
+			normal := atMost(ir.Number(e.Type, limitsOf(e.Type).tiny), magnitude(e))
+			for _, arg := range e.Args {
+				if arg.Type.IsFloat() {
+					normal = ir.Apply(ir.OpOr, normal, ir.Apply(ir.OpEq, arg, ir.Number(arg.Type, 0)))
+				}
+			}
+			r.require(normal)
+		}
+	}, scaled.Args...)
+	ir.Walk(func(e *ir.Expr) { // a quotient hides an overflow
+		if e.Op == ir.OpDiv && e.Type.IsFloat() && !r.inSource(e) && !r.inSource(e.Args[1]) {
+			r.require(isFinite(e.Args[1]))
+		}
+	}, scaled)
+}
+
+// withinReach returns the value of an atom of a move, or NaN if that is a periodic
+// function of a shift so large that the terms were rounded out of phase.
+func (r *reduction) withinReach(atom, value *ir.Expr) *ir.Expr {
+	var near []*ir.Expr
+	ir.Walk(func(e *ir.Expr) {
+		if (e.Op == ir.OpSin || e.Op == ir.OpCos || e.Op == ir.OpTan) && contains(e, isShift) {
+			near = append(near, atMost(magnitude(r.running(e.Args[0])), ir.Number(e.Type, limitsOf(e.Type).reach())))
+		}
+	}, atom)
+	if len(near) == 0 {
+		return value
+	}
+	return ir.Apply(ir.OpSelect, r.book.Fold(all(near...)), value, ir.Number(value.Type, math.NaN()))
 }
 
 // gain returns the most by which moves have magnified any part of a term's sum.
 // It is NaN once a move has itself underflowed.
 func (r *reduction) gain(u *term) *ir.Expr {
 	t, key := u.place.tensor().Type, u.Key()
-	one, limit := ir.Number(t, 1), limitsOf(t)
+	one, limit := ir.Number(t, 1), r.limitsFor(u)
 	parts := group(u.move, r.isData)
 	own := slices.IndexFunc(parts, func(part multiple) bool { return part.Key() == key })
 	if own < 0 || r.account.Growth == properties.BoundedGrowth {

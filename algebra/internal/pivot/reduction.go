@@ -25,11 +25,17 @@ type reduction struct {
 	colours    map[ir.Key]colour
 	deviations []*deviation
 	separated  map[ir.Key]outcome
+	source     map[ir.Key]bool // the parts of the term as written
 	steps      int
 	depth      int
 	usedLaws   bool
-	moving     bool       // whether terms are being moved, when no condition can wait for run time
-	guards     []*ir.Expr // conditions that the finish must check
+	// What the guards must answer for: see laws.go.
+	applied        []rules.Rule // to the source's term
+	roundsAgain    bool
+	multipliedSums bool
+
+	moving bool       // whether terms are being moved, when no condition can wait for run time
+	guards []*ir.Expr // conditions that the finish must check
 }
 
 func (c *chain) newReduction(f Fold, form *fold.Form, out ir.Output, account *Account) *reduction {

@@ -47,6 +47,7 @@ func (r *reduction) expand(e *ir.Expr) (ring.Poly, error) {
 		if e.Type.IsFloat() && r.dropsOperand(e, poly) {
 			r.forfeitBound("an operand cancels, and with it any NaN that it would give")
 		}
+		r.multipliedSums = r.multipliedSums || r.multipliesSums(e)
 		return poly, nil
 	case !errors.Is(err, ring.ErrNotRing):
 		return poly, expansionError(e, err)
@@ -95,36 +96,47 @@ func (r *reduction) dropsOperand(e *ir.Expr, poly ring.Poly) bool {
 }
 
 // rewrite applies each law to the top of e, until goOn accepts the outcome.
+// Those that lose accuracy there come last.
 func (r *reduction) rewrite(e *ir.Expr, goOn func(*ir.Expr) error) error {
 	failure := blocked(e, "does not separate by any law")
 	r.depth++
 	defer func() { r.depth-- }()
+	take := func(u use) bool {
+		err := goOn(r.book.Instance(u.Rule, u.values))
+		if err == nil {
+			r.record(u)
+		} else if isExhausted(err) {
+			failure = exhausted(e, err.Error())
+		}
+		return err == nil
+	}
+	var lossy []use
 	for _, rule := range r.book.Rules(e.Op, rules.OperandType(e)) {
 		for _, lateFirst := range []bool{false, true} {
-			values := make([]*ir.Expr, len(rule.Law.Vars))
-			if !r.match(rule.From, e, values, lateFirst) {
+			u, ok := use{Rule: rule, values: make([]*ir.Expr, len(rule.Law.Vars))}, false
+			if !r.match(rule.From, e, u.values, lateFirst) {
 				continue
 			}
-			guards, ok := r.discharge(rule.Conditions(values))
-			if !ok {
+			if u.guards, ok = r.discharge(rule.Conditions(u.values)); !ok {
 				if rule.Shape() > 0 { // any other matches every use of its function
 					failure = blocked(e, "matches law "+rule.Law.Name+", whose side condition is not known to hold")
 				}
 				continue
 			}
-			err := goOn(r.book.Instance(rule, values))
-			if err == nil {
-				r.require(guards...)
-				r.account.Trail.Law(rule.Law)
-				if r.usedLaws = true; r.ranges.LosesNaN(rule, values) {
-					r.forfeitBound("law " + rule.Law.Name + " may give a number where the source gives NaN")
+			switch u.loss = r.book.LossWithin(rule, r.unguarded(rule.To, u.values)); {
+			case u.loss == "":
+				if take(u) {
+					return nil
 				}
-				return nil
-			}
-			if isExhausted(err) {
-				failure = exhausted(e, err.Error())
+			case r.out.Tensor.Type.IsFloat():
+				lossy = append(lossy, u)
+			default:
+				failure = blocked(e, "matches only where "+u.loss)
 			}
 		}
+	}
+	if slices.ContainsFunc(lossy, take) {
+		return nil
 	}
 	return failure
 }
@@ -182,7 +194,9 @@ func (r *reduction) split(pattern, e *ir.Expr, lateFirst bool) []*ir.Expr {
 	}
 	first, second, ok := r.summands(poly)
 	if op == ir.OpMul || op == ir.OpDiv {
-		first, second, ok = r.factors(poly)
+		if first, second, ok = r.factors(poly); ok {
+			r.checkFactors(first, second)
+		}
 	}
 	if lateFirst {
 		first, second = second, first

@@ -60,7 +60,9 @@ func (r *reduction) sum(g *ir.Expr) (*ir.Expr, error) {
 			total = terms.find(part.Product).place.read()
 			r.guardRange(part, terms)
 		}
-		value = plus(value, scale(part.times, total))
+		scaled := scale(part.times, total)
+		r.guardCoefficient(part.times, scaled)
+		value = plus(value, scaled)
 	}
 	return cmp.Or(value, ir.Const(g.Type, 0)), nil
 }
@@ -192,7 +194,7 @@ func (r *reduction) coefficient(atom *ir.Expr) *ir.Expr {
 	if !contains(atom, isShift) {
 		return atom
 	}
-	value := r.book.Fold(r.running(atom))
+	value := r.withinReach(atom, r.book.Fold(r.running(atom)))
 	p := r.rows(roleMove, value)
 	p.define(p.acc(), ir.Number(atom.Type, 0), value)
 	return p.read()

@@ -73,6 +73,13 @@ func (r *reduction) guardGrowth(terms closure) {
 		least = most
 	}
 	r.require(isFinite(most), atMost(ir.Apply(ir.OpMul, most, ir.Number(t, 1.0/mostGrowth)), least))
+	// A product of shifts that underflows leaves the other corrections unbalanced, and a sum of squares negative.
+	for _, part := range group(terms[0].move, r.isData) {
+		if source := terms.find(part.Product); source != terms[0] && slices.ContainsFunc(part.times, func(m ring.Monomial) bool { return degree(m.Product) > 1 }) {
+			lost := ir.Apply(ir.OpMul, tallies[source].size(place.read, t), ir.Number(t, limitsOf(t).tiny))
+			r.require(ir.Apply(ir.OpOr, atMost(lost, most), atMost(most, ir.Number(t, 0))))
+		}
+	}
 }
 
 // newTally returns the slots of a term's tally, which are left to be defined.

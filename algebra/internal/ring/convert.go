@@ -29,7 +29,7 @@ func Apply(e *ir.Expr, operand func(*ir.Expr) (Poly, error)) (Poly, error) {
 	switch {
 	case isPower:
 		operands = operands[:1]
-	case !isArithmetic(e):
+	case !IsArithmetic(e):
 		return nil, ErrNotRing
 	}
 	args := make([]Poly, len(operands))
@@ -60,7 +60,8 @@ func Apply(e *ir.Expr, operand func(*ir.Expr) (Poly, error)) (Poly, error) {
 	}
 }
 
-func isArithmetic(e *ir.Expr) bool {
+// IsArithmetic reports whether e is a sum, a product, a quotient of floats or a widening.
+func IsArithmetic(e *ir.Expr) bool {
 	switch e.Op {
 	case ir.OpAdd, ir.OpSub, ir.OpNeg, ir.OpMul, ir.OpFMA:
 		return true

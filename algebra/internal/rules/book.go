@@ -21,6 +21,7 @@ type Book struct {
 	laws   map[lawQuery][]Rule
 	values map[ir.Key]*ir.Expr
 	nans   map[nanQuery]bool
+	losses map[lossQuery]string
 }
 
 type factQuery struct {
@@ -36,7 +37,7 @@ type lawQuery struct {
 
 // New returns the book of a theory.
 func New(theory *properties.Theory) *Book {
-	return &Book{theory, map[factQuery]*properties.Fact{}, map[lawQuery][]Rule{}, map[ir.Key]*ir.Expr{}, map[nanQuery]bool{}}
+	return &Book{theory, map[factQuery]*properties.Fact{}, map[lawQuery][]Rule{}, map[ir.Key]*ir.Expr{}, map[nanQuery]bool{}, map[lossQuery]string{}}
 }
 
 // Fact is [properties.Theory.Fact].
