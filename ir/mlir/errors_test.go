@@ -147,6 +147,22 @@ func TestOtherInputGetsAdvice(t *testing.T) {
 	}
 }
 
+func TestAProcedureCannotPresumeItsCallersOffset(t *testing.T) {
+	const text = `func.func @main(%x: memref<4xf32, strided<[1], offset: ?>>) {
+  %offset = arith.constant 0 : index
+  %y = memref.reinterpret_cast %x to offset: [%offset], sizes: [2], strides: [1] : memref<4xf32, strided<[1], offset: ?>> to memref<2xf32, strided<[1], offset: ?>>
+  return
+}`
+	if _, err := parse(t, text).Procedure("", nil); err == nil || !strings.Contains(err.Error(), "3:8: error: memref.reinterpret_cast: which elements of %x") {
+		t.Errorf("got %v", err)
+	}
+	asked := strings.Replace(text, "%offset = arith.constant 0 : index",
+		"%base, %offset, %size, %stride = memref.extract_strided_metadata %x : memref<4xf32, strided<[1], offset: ?>> -> memref<f32>, index, index, index", 1)
+	if _, err := parse(t, asked).Procedure("", nil); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestCallsThatMultiplyAreRefused(t *testing.T) {
 	text := "func.func private @f0() { return }\nfunc.func @main() { call @f60() : () -> ()\nreturn }\n"
 	for i := range 60 {

@@ -47,7 +47,10 @@ func (x *index) admitNest(op *syntax.Op, t *translate.Translation) error {
 		if user := x.stillUsing(x.root(v), op); user != nil {
 			return fmt.Errorf("%s on line %d may still be using %s, %s", user.Name, user.Span.Line(), v.Name, hazard)
 		}
-		if around := x.concurrentCaller(op, map[*syntax.Op]bool{}); around != nil && x.rank(x.root(v)) != allocated {
+		if x.rank(x.root(v)) == allocated {
+			continue
+		}
+		if around := x.concurrentCaller(op, map[*syntax.Op]bool{}); around != nil {
 			return fmt.Errorf("%s on line %d may run it on several threads, %s", around.Name, around.Span.Line(), hazard)
 		}
 	}

@@ -60,6 +60,7 @@ func (b *builder) address(v *view) ir.Affine {
 func (b *builder) metadata() []value {
 	v := b.memref(0)
 	address := b.address(v)
+	v.buffer.unasked = false
 	if domain(v.buffer.contents.Shape).isEmpty() {
 		b.fail("it is not supported on an empty buffer")
 	}
@@ -102,7 +103,10 @@ func (b *builder) pointer() []value {
 
 func (b *builder) reinterpret() []value {
 	source, rank, next := b.memref(0), len(b.resultType().Shape), 1
-	b.address(source)
+	if b.address(source); source.buffer.unasked {
+		panic(b.errorf("which elements of %s it names depends on the offset and strides that a caller passes", source.buffer.name).
+			WithHint("give the argument a type without a layout"))
+	}
 	address := b.size(b.mixed("static_offsets", 1, &next)[0]).Plus(source.base)
 	shape := b.sizeList(b.mixed("static_sizes", rank, &next))
 	b.checkShape(source.buffer.contents.Type, shape)

@@ -35,8 +35,9 @@ type value any
 // A builder makes one graph.
 type builder struct {
 	*program
-	graph    *ir.Graph
-	tolerant bool
+	graph       *ir.Graph
+	tolerant    bool
+	isProcedure bool // whether its arguments may have any layout that their types allow
 
 	op        *syntax.Op // the op being translated
 	values    map[*syntax.Value]value
@@ -125,7 +126,9 @@ func (b *builder) unknown(name string, t *syntax.Type, shape []ir.Affine) value 
 	case t.IsTensor():
 		return tensor
 	case t.IsMemRef():
-		return b.declared(tensor, t)
+		v := b.declared(tensor, t)
+		v.buffer.unasked = b.isProcedure && isOpen(t.Layout)
+		return v
 	}
 	return ir.Read(tensor)
 }

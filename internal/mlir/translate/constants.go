@@ -10,13 +10,18 @@ import (
 const noInitialValue = "@%s has no initial value"
 
 // globalName returns the name of the global that an op loads or stores.
-func globalName(op *syntax.Op) string { return op.Attrs.Word("global") + op.Attrs.Word("name") }
+func globalName(op *syntax.Op) string {
+	if op.Dialect() == "memref" {
+		return op.Attrs.Word("name")
+	}
+	return op.Attrs.Word("global")
+}
 
 func initialValue(global *syntax.Op) syntax.Attr {
-	if initial := global.Attrs.Get("value"); initial != nil {
-		return initial
+	if global.Dialect() == "memref" {
+		return global.Attrs.Get("initial_value")
 	}
-	return global.Attrs.Get("initial_value")
+	return global.Attrs.Get("value")
 }
 
 // isUnstated reports whether an initial value is uninitialized, which is unit in the generic form, or #ml_program.extern.

@@ -21,6 +21,7 @@ type buffer struct {
 	address  int  // 0 until the program asks for it
 	foreign  bool // its declared layout is not the row-major one of its contents
 	overlaps bool // by that layout, two of its elements may lie at one address
+	unasked  bool // its caller chooses its offset or strides, and the program has not read them
 
 	unwritten *ir.Tensor // its contents when it was allocated
 	arena     *arena     // nil unless memref.view has cut it up

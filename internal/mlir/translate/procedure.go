@@ -10,7 +10,7 @@ import (
 // then the contents of the arguments that it writes, whose positions are returned.
 func Procedure(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, written []int, err error) {
 	g, err = withState(ops, function, func(b *builder) *ir.Graph {
-		written = nil
+		written, b.isProcedure = nil, true
 		return b.entry(function, shapes, func(args, results []value) []value {
 			for i, t := range function.Attrs.Get("function_type").(*syntax.Type).Results {
 				if t.Unranked || !isRowMajor(t.Layout, b.resolveAll(shapeOf(results[i]))) {

@@ -63,7 +63,10 @@ func.func @in_a_loop(%x: memref<4xf32>, %y: memref<4xf32>) {
 }
 
 // These attributes belong to other ops, or to other versions of this one.
+memref.global "private" constant @k : memref<4xf32> = dense<2.0> {value = dense<3.0> : tensor<4xf32>}
 func.func @foreign_attributes(%x: memref<4xf32>, %y: memref<4xf64>) {
+  %k = memref.get_global @k : memref<4xf32> {global = "other"}
+  linalg.add ins(%x, %k : memref<4xf32>, memref<4xf32>) outs(%x : memref<4xf32>)
   affine.for %i = 0 to 4 {
     %v = affine.load %x[%i] : memref<4xf32>
     %w = arith.extf %v {roundingmode = 1 : i32} : f32 to f64
