@@ -111,8 +111,8 @@ type Job struct {
 	Drift   string   `json:"drift,omitempty" jsonschema:"exact, reorder, or the error that a rewrite may add, such as 1e-5"`
 	Memory  string   `json:"memory,omitempty" jsonschema:"the most workspace, such as 8MiB"`
 	Threads int      `json:"threads,omitempty" jsonschema:"the number of threads; by default one for each CPU"`
-	Inputs  []string `json:"inputs,omitempty" jsonschema:"files of arrays named arg0, arg1, ...; by default inputs are random"`
-	Weights []string `json:"weights,omitempty" jsonschema:"files of the arguments that are constants"`
+	Inputs  []string `json:"inputs,omitempty" jsonschema:"files of arrays named for the arguments, or arg0, arg1, ...; by default inputs are random"`
+	Weights []string `json:"weights,omitempty" jsonschema:"files of the arguments that are constants; of .npy files that name no argument, these are placed first"`
 }
 
 func (s *service) benchFor(in Job) (*tryout.Bench, error) {
