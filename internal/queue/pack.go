@@ -44,7 +44,7 @@ func pack(s *work.Spec) (p *parcel, err error) {
 	p = &parcel{objects: map[string][]byte{}, program: program{
 		Part: s.Part, Entry: s.Entry, LawText: s.LawText, NoPrelude: s.NoPrelude,
 		Drift: s.Drift, Memory: s.Memory, Threads: s.Threads, ISA: s.ISA, RandomWeights: s.RandomWeights, Seed: s.Seed,
-		InputsBefore: s.InputsBefore,
+		InputsBefore: s.InputsBefore, RealWeights: s.RealWeights,
 	}}
 	p.Source = p.add(s.Name, s.Text)
 	if err := checkImports("<laws>", []byte(s.LawText), 0); err != nil {

@@ -104,7 +104,7 @@ func TestAHugeFileTravelsInPieces(t *testing.T) {
 func TestEverySettingTravels(t *testing.T) {
 	spec := &work.Spec{
 		Name: "n", Text: []byte("t"), Part: new(0), Entry: "e", LawText: "# l", NoPrelude: true,
-		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, RandomWeights: true, Seed: 5,
+		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, InputsBefore: []int{1}, RandomWeights: true, RealWeights: true, Seed: 5,
 	}
 	paths, choosePlans := []string{"Laws", "Weights", "Inputs"}, []string{"Plan", "Policy"}
 	for field, value := range reflect.ValueOf(*spec).Fields() {

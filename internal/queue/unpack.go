@@ -64,7 +64,7 @@ func (c *cache) unpack(ctx context.Context, p program, folder string) (s *work.S
 	s = &work.Spec{
 		Name: p.Source.Name, Part: p.Part, Entry: p.Entry, LawText: p.LawText, NoPrelude: p.NoPrelude,
 		Drift: p.Drift, Memory: p.Memory, Threads: p.Threads, ISA: p.ISA, RandomWeights: p.RandomWeights, Seed: p.Seed,
-		InputsBefore: p.InputsBefore,
+		InputsBefore: p.InputsBefore, RealWeights: p.RealWeights,
 	}
 	if s.Text, err = c.fetch(ctx, p.Source); err != nil {
 		return nil, err

@@ -46,6 +46,7 @@ type program struct {
 	Inputs        []file `json:"inputs,omitempty"`
 	InputsBefore  []int  `json:"inputs_before,omitempty"`
 	RandomWeights bool   `json:"random_weights,omitempty"`
+	RealWeights   bool   `json:"real_weights,omitempty"`
 	Seed          uint64 `json:"seed,omitempty"`
 }
 
