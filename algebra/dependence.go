@@ -65,24 +65,38 @@ func (d Dependence) isInside(s *ir.Statement, loop int) bool {
 	return poly.Shared(d.from.Place, s.Place) > loop && poly.Shared(d.to.Place, s.Place) > loop
 }
 
-func (a *Algebra) dependences(statements []ir.Statement) (all []Dependence) {
-	listed := map[string]bool{}
+// mostDistanceSteps bounds the search for the distances of one nest.
+const mostDistanceSteps = 1 << 27
+
+// dependences returns those of a nest, and whether they could be found within the budget.
+func (a *Algebra) dependences(statements []ir.Statement) (all []Dependence, found bool) {
+	if !poly.IsAffordable(statements) {
+		return nil, false
+	}
+	var meter poly.Meter
+	listed, distances := map[string]bool{}, map[int][]Distance{}
 	for _, d := range poly.Dependences(statements) {
 		from, to := &statements[d.From], &statements[d.To]
 		next := Dependence{
 			FromLine: from.Source.Span.Line(), ToLine: to.Source.Span.Line(), Array: d.Tensor.Name, Kind: kindOf(&d), Distances: []Distance{},
 			from: from, to: to, carrier: d.Carrier, folds: d.Updates && from == to && a.isFreeFold(to),
 		}
-		for loop := range poly.Shared(from.Place, to.Place) {
-			lo, hi := d.Distance(loop)
-			next.Distances = append(next.Distances, Distance{bounded(lo), bounded(hi)})
+		if distances[d.Like] == nil {
+			for loop := range poly.Shared(from.Place, to.Place) {
+				lo, hi := meter.Distance(&d, loop)
+				distances[d.Like] = append(distances[d.Like], Distance{bounded(lo), bounded(hi)})
+			}
 		}
+		if meter.Steps > mostDistanceSteps {
+			return nil, false
+		}
+		next.Distances = append(next.Distances, distances[d.Like]...)
 		if key := fmt.Sprint(d.From, d.To, next.folds, next); !listed[key] {
 			listed[key], all = true, append(all, next)
 		}
 	}
 	slices.SortStableFunc(all, func(x, y Dependence) int { return slices.Index(kinds, x.Kind) - slices.Index(kinds, y.Kind) })
-	return all
+	return all, true
 }
 
 // kinds has those of dependences, from the one that makes the plainest witness.

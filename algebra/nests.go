@@ -33,11 +33,7 @@ func (v *Survey) Statements(s *ir.Stage) []StatementFacts {
 	if v.statements[s] != nil {
 		return v.statements[s]
 	}
-	affordable := poly.IsAffordable(s.Statements)
-	var all []Dependence
-	if affordable {
-		all = v.algebra.dependences(s.Statements)
-	}
+	all, affordable := v.algebra.dependences(s.Statements)
 	for i := range s.Statements {
 		st := &s.Statements[i]
 		f := StatementFacts{Statement: st}

@@ -7,48 +7,13 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// components returns the groups of statements that depend on each other both
-// ways, in an order that keeps every dependence, and otherwise that of the text.
-func components(count int, dependences []poly.Dependence) (groups [][]int) {
-	reaches := make([][]bool, count)
-	for i := range reaches {
-		reaches[i] = make([]bool, count)
-		reaches[i][i] = true
+// components returns the [poly.Cycles] of some dependences.
+func components(count int, dependences []poly.Dependence) [][]int {
+	edges := make([][2]int, len(dependences))
+	for i, d := range dependences {
+		edges[i] = [2]int{d.From, d.To}
 	}
-	for _, d := range dependences {
-		reaches[d.From][d.To] = true
-	}
-	for via := range reaches {
-		for _, from := range reaches {
-			for to := 0; to < count && from[via]; to++ {
-				from[to] = from[to] || reaches[via][to]
-			}
-		}
-	}
-	taken := make([]bool, count)
-	var take func(i int)
-	take = func(i int) {
-		var group []int
-		for j := range count {
-			switch {
-			case taken[j] || !reaches[j][i]:
-			case reaches[i][j]:
-				group = append(group, j)
-			default:
-				take(j)
-			}
-		}
-		for _, j := range group {
-			taken[j] = true
-		}
-		if group != nil {
-			groups = append(groups, group)
-		}
-	}
-	for i := range count {
-		take(i)
-	}
-	return groups
+	return poly.Cycles(count, edges)
 }
 
 // among returns the dependences within a group of statements.

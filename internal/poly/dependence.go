@@ -52,6 +52,8 @@ type Dependence struct {
 	Updates            bool
 	FromWrite, ToWrite bool
 	ToIndex            []ir.Affine // of the later access, in its own statement's variables
+	// Like is the same for the dependences of one [Analysis] that have the same Pairs.
+	Like int
 }
 
 // Later is where the variables of a dependence's later point begin.
@@ -71,7 +73,15 @@ func AtLater(a ir.Affine) ir.Affine {
 func Step(loop int) ir.Affine { return ir.Var(Later + loop).Sub(ir.Var(loop)) }
 
 // Distance returns the least and greatest advance of a shared loop.
-func (d *Dependence) Distance(loop int) (lo, hi int) { return d.Pairs.Range(Step(loop)) }
+func (d *Dependence) Distance(loop int) (lo, hi int) { return new(Meter).Distance(d, loop) }
+
+// Distance is [Dependence.Distance].
+func (m *Meter) Distance(d *Dependence, loop int) (lo, hi int) {
+	if loop < d.Carrier {
+		return 0, 0
+	}
+	return m.Range(d.Pairs, Step(loop))
+}
 
 // Both returns the pairs of a point of each of two sets.
 func Both(earlier, later Set) Set {
@@ -93,33 +103,11 @@ func Shared(a, b []int) int {
 
 // Dependences returns every dependence among the statements of a nest. It is
 // exact, but for gathers and for the reads that a guard's failure selects.
-func Dependences(statements []ir.Statement) []Dependence {
-	accesses := make([][]Access, len(statements))
+func Dependences(statements []ir.Statement) (all []Dependence) {
+	a := Analyze(statements)
 	for i := range statements {
-		accesses[i] = Accesses(&statements[i])
-	}
-	var all []Dependence
-	for i, from := range statements {
-		for j, to := range statements {
-			shared := Shared(from.Place, to.Place)
-			inOrder := slices.Compare(from.Place, to.Place) < 0
-			for _, a := range accesses[i] {
-				for _, b := range accesses[j] {
-					if a.Tensor != b.Tensor || !a.Write && !b.Write || shared == 0 && !inOrder {
-						continue
-					}
-					d := Dependence{From: i, To: j, Tensor: a.Tensor, FromWrite: a.Write, ToWrite: b.Write, ToIndex: b.Index, Updates: a.updates(&from) && b.updates(&to)}
-					domains := Both(a.Where.And(from.Domain()...), b.Where.And(to.Domain()...))
-					pairs := domains
-					for dim := range min(len(a.Index), len(b.Index)) {
-						pairs = pairs.Equal(a.Index[dim], AtLater(b.Index[dim]))
-					}
-					for _, part := range d.byCarrier(pairs, shared, inOrder) {
-						part.Conflict = part.Pairs[len(domains):]
-						all = append(all, part)
-					}
-				}
-			}
+		for j := range statements {
+			all = slices.AppendSeq(all, a.Between(i, j))
 		}
 	}
 	return all
@@ -127,21 +115,4 @@ func Dependences(statements []ir.Statement) []Dependence {
 
 func (a Access) updates(s *ir.Statement) bool {
 	return a.Tensor == s.Tensor && ir.SameIndex(a.Index, s.Index)
-}
-
-// byCarrier divides conflicting pairs by the loop that orders them.
-func (d Dependence) byCarrier(pairs Set, shared int, inOrder bool) (parts []Dependence) {
-	for d.Carrier = 0; !pairs.IsEmpty(); d.Carrier++ {
-		if d.Carrier == shared {
-			if d.Carrier, d.Pairs = -1, pairs; inOrder {
-				parts = append(parts, d)
-			}
-			break
-		}
-		if d.Pairs = pairs.And(Step(d.Carrier).Plus(-1)); !d.Pairs.IsEmpty() {
-			parts = append(parts, d)
-		}
-		pairs = pairs.Equal(Step(d.Carrier), ir.Affine{})
-	}
-	return parts
 }

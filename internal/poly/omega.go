@@ -22,7 +22,9 @@ type row []int
 const (
 	// mostSteps bounds the rows that one question may make.
 	mostSteps = 50_000
-	thinSlab  = 4
+	// mostRows bounds those that it may hold at once, since they are compared in pairs.
+	mostRows = 2048
+	thinSlab = 4
 	// These keep every product and sum within 63 bits.
 	largestCoefficient, largestConstant = 1 << 20, 1 << 41
 )
@@ -55,6 +57,9 @@ func (o *omega) feasible(equations, rows []row) bool {
 		if len(equations) > 0 {
 			continue
 		}
+		if rows = entangled(rows); len(rows) == 0 {
+			return true
+		}
 		column, exact := easiest(rows)
 		if !exact {
 			return o.feasibleInexactly(rows, column)
@@ -69,7 +74,7 @@ func (o *omega) exhausted(rows []row) bool {
 			return true
 		}
 	}
-	return o.fuel < 0
+	return o.fuel < 0 || len(rows) > mostRows
 }
 
 // solve eliminates a variable by an equation and reports true, or makes the equation's coefficients smaller.
@@ -102,6 +107,7 @@ func solve(e row, others ...[]row) bool {
 // tidy keeps the tightest of parallel rows, and turns opposite ones that meet into an equation.
 func tidy(rows []row) (kept, equations []row, possible bool) {
 	kept = rows[:0]
+	hashes := make([]int, 0, 64)
 next:
 	for _, r := range rows {
 		common := commonFactor(r)
@@ -111,18 +117,21 @@ next:
 			}
 			continue
 		}
-		divided(r, common)
-		for _, other := range kept {
-			if slices.Equal(r[1:], other[1:]) {
-				other[0] = min(other[0], r[0])
+		hash := divided(r, common).hash()
+		for i, other := range hashes {
+			if other == hash && slices.Equal(r[1:], kept[i][1:]) {
+				kept[i][0] = min(kept[i][0], r[0])
 				continue next
 			}
 		}
-		kept = append(kept, r)
+		kept, hashes = append(kept, r), append(hashes, hash)
 	}
 	for i, r := range kept {
-		for _, other := range kept[:i] {
-			if gap := r[0] + other[0]; gap <= 0 && opposite(r, other) {
+		for j, other := range hashes[:i] {
+			if other != -hashes[i] {
+				continue
+			}
+			if gap := r[0] + kept[j][0]; gap <= 0 && opposite(r, kept[j]) {
 				if gap < 0 {
 					return nil, nil, false
 				}
@@ -131,6 +140,40 @@ next:
 		}
 	}
 	return kept, equations, true
+}
+
+// hash is linear in a row's coefficients, so that opposite rows have opposite ones.
+func (r row) hash() (hash int) {
+	for _, c := range r[1:] {
+		hash = hash*1_000_003 + c
+	}
+	return hash
+}
+
+// entangled drops from tidy rows the bounds of each variable that no row ties to
+// another. Those can be met, and in a deep nest they are most of the rows.
+func entangled(rows []row) []row {
+	tied := make([]bool, len(rows[0]))
+	for _, r := range rows {
+		if r.only() == 0 {
+			for i, c := range r {
+				tied[i] = tied[i] || c != 0
+			}
+		}
+	}
+	return slices.DeleteFunc(rows, func(r row) bool { column := r.only(); return column > 0 && !tied[column] })
+}
+
+// only returns the column of a row's one variable, or 0 if it has several.
+func (r row) only() (column int) {
+	for i, c := range r[1:] {
+		if c != 0 && column > 0 {
+			return 0
+		} else if c != 0 {
+			column = i + 1
+		}
+	}
+	return column
 }
 
 // easiest returns the variable whose shadow has the fewest rows, an exact one if there is any.
@@ -153,11 +196,15 @@ func easiest(rows []row) (column int, exact bool) {
 	return column, exact
 }
 
+// shadow shares with its result the rows that do not use the variable.
 func shadow(rows []row, column int, dark bool) []row {
 	var result []row
 	for _, lower := range rows {
 		if lower[column] == 0 {
-			result = append(result, slices.Clone(lower))
+			result = append(result, lower)
+		}
+		if lower[column] <= 0 {
+			continue
 		}
 		for _, upper := range rows {
 			if a, b := lower[column], -upper[column]; a > 0 && b > 0 {
@@ -179,10 +226,10 @@ func (o *omega) feasibleInexactly(rows []row, column int) bool {
 	if thinnest, gap := slab(rows); gap < thinSlab {
 		return o.feasibleNear(rows, thinnest, gap)
 	}
-	if !o.feasible(nil, shadow(rows, column, false)) {
+	if !o.feasible(nil, shadow(cloned(rows), column, false)) {
 		return false
 	}
-	if o.feasible(nil, shadow(rows, column, true)) {
+	if o.feasible(nil, shadow(cloned(rows), column, true)) {
 		return true
 	}
 	steepest := 0
@@ -198,16 +245,20 @@ func (o *omega) feasibleInexactly(rows []row, column int) bool {
 // feasibleNear tries each plane on which a row is at most slack.
 func (o *omega) feasibleNear(rows []row, r row, slack int) bool {
 	for value := range slack + 1 {
-		plane, copies := slices.Clone(r), make([]row, len(rows))
-		plane[0] -= value
-		for i, other := range rows {
-			copies[i] = slices.Clone(other)
-		}
-		if o.feasible([]row{plane}, copies) {
+		plane := slices.Clone(r)
+		if plane[0] -= value; o.feasible([]row{plane}, cloned(rows)) {
 			return true
 		}
 	}
 	return false
+}
+
+func cloned(rows []row) []row {
+	copies := make([]row, len(rows))
+	for i, r := range rows {
+		copies[i] = slices.Clone(r)
+	}
+	return copies
 }
 
 // slab returns the row that is nearest to an opposite one, and the most that it can be.

@@ -26,11 +26,19 @@ func (s Set) Less(a, b ir.Affine) Set { return s.And(b.Sub(a).Plus(-1)) }
 
 // IsEmpty reports whether the set has no point. It is exact, but for a set so
 // hard that the search gives up, which counts as not empty.
-func (s Set) IsEmpty() bool {
+func (s Set) IsEmpty() bool { return new(Meter).IsEmpty(s) }
+
+// A Meter counts the steps that questions take. A step is one coefficient that is looked at.
+type Meter struct{ Steps int }
+
+// IsEmpty is [Set.IsEmpty].
+func (m *Meter) IsEmpty(s Set) bool {
 	var columns flattening
 	rows := columns.rows(s)
 	o := &omega{fuel: mostSteps}
-	return !o.feasible(nil, rows)
+	empty := !o.feasible(nil, rows)
+	m.Steps += (mostSteps - o.fuel) * (len(columns.atoms) + 1)
+	return empty
 }
 
 // Implies reports whether a condition is >= 0 throughout the set.
@@ -40,11 +48,19 @@ func (s Set) Implies(condition ir.Affine) bool { return s.Less(condition, ir.Aff
 const Unbounded = math.MaxInt32
 
 // Range returns the least and greatest values of an expression on a set that is not empty.
-func (s Set) Range(a ir.Affine) (lo, hi int) { return s.least(a), -s.least(a.Times(-1)) }
+func (s Set) Range(a ir.Affine) (lo, hi int) { return new(Meter).Range(s, a) }
+
+// Most returns the upper end of [Set.Range].
+func (s Set) Most(a ir.Affine) int { return -new(Meter).least(s, a.Times(-1)) }
+
+// Range is [Set.Range].
+func (m *Meter) Range(s Set, a ir.Affine) (lo, hi int) {
+	return m.least(s, a), -m.least(s, a.Times(-1))
+}
 
 // least searches outwards from zero, near which most distances are.
-func (s Set) least(a ir.Affine) int {
-	reaches := func(n int) bool { return !s.And(ir.Fixed(n).Sub(a)).IsEmpty() }
+func (m *Meter) least(s Set, a ir.Affine) int {
+	reaches := func(n int) bool { return !m.IsEmpty(s.And(ir.Fixed(n).Sub(a))) }
 	below, within := -1, 0
 	for reaches(below) {
 		if within, below = below, 4*below; below < -Unbounded {

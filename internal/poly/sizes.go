@@ -37,10 +37,12 @@ func (s Set) HasExactShadow(id int) bool {
 	return least >= -1 || most <= 1
 }
 
-// The most statements, and pairs of accesses that may conflict, whose dependences are worth the time.
+// The most statements, and pairs of accesses that may conflict, whose dependences
+// are worth the time; and the most steps that finding them may take.
 const (
-	mostStatements = 128
-	mostConflicts  = 1 << 12
+	mostStatements    = 128
+	mostConflicts     = 1 << 12
+	mostAnalysisSteps = 1 << 25
 )
 
 // IsAffordable reports whether [Dependences] is quick for a nest.
@@ -57,5 +59,18 @@ func IsAffordable(statements []ir.Statement) bool {
 	for _, s := range statements {
 		conflicts += uses[s.Tensor]
 	}
-	return conflicts <= mostConflicts
+	if conflicts > mostConflicts {
+		return false
+	}
+	a := Analyze(statements)
+	for i := range statements {
+		for j := range statements {
+			for range a.Between(i, j) {
+				if a.Steps > mostAnalysisSteps {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }

@@ -4,11 +4,11 @@ package analytic
 // distributed as far as it can be. What is then alone in its loops gets lanes, a
 // register tile and cache tiles. What is not lies on a cycle: its loop is tiled
 // through time if it repeats a sweep, or shared out if it is parallel, and
-// otherwise stays as it is around the plans of its children.
+// otherwise stays as it is around the plans of its children. So does a loop whose
+// dependences the budget cannot pay for.
 
 import (
 	"math"
-	"slices"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
@@ -18,13 +18,45 @@ import (
 type nestPlanner struct {
 	*model
 	kernel *realize.Kernel
+	limit  int // on the [realize.Statements.Steps]
+}
+
+// The budget of a nest, in the steps of its questions. Once it is spent the plan stays as it is.
+const (
+	nestSteps, stepsEachStatement = 1 << 26, 1 << 19
+	// stepsEachQuestion, times the depth cubed, is about what two accesses take to compare.
+	stepsEachQuestion = 256
+	// longestBody is the most statements in a loop that are compared at all.
+	longestBody = 512
+)
+
+func (n *nestPlanner) left() int { return n.limit - n.kernel.Statements().Steps() }
+
+// allowStatement leaves enough for a statement that is alone in its loops, whatever the others have taken.
+func (n *nestPlanner) allowStatement() { n.limit += max(stepsEachStatement-n.left(), 0) }
+
+// affords reports whether enough is left to compare the statements of a loop once. Pairs that
+// differ only by constants share their questions, unless the statements are to be moved apart.
+func (n *nestPlanner) affords(name string, loop int, apart bool) bool {
+	members, depth := n.inside(name, loop), 0
+	if len(members) > longestBody || n.left() <= 0 {
+		return false
+	}
+	for _, s := range members {
+		depth = max(depth, s.Depth())
+	}
+	all, questions := n.kernel.Statements().Conflicts(members[0], loop)
+	if apart {
+		questions = all
+	}
+	return stepsEachQuestion*questions*depth*depth*depth <= n.left()
 }
 
 // parallelPoints is how many points one run of a loop needs to be worth waking the threads.
 const parallelPoints = 30_000
 
 func (p *planner) arrangeNest(k *realize.Kernel) choice {
-	n := &nestPlanner{&p.model, k.Clone()}
+	n := &nestPlanner{&p.model, k.Clone(), k.Statements().Steps() + nestSteps}
 	n.children(namesOf(k.Statements().Inside(nil, -1)), 0)
 	return choice{n.kernel, parallelLaunch} // it has no rival
 }
@@ -43,9 +75,9 @@ func (n *nestPlanner) inside(name string, loop int) []*realize.Statement {
 	return n.kernel.Statements().Inside(n.find(name), loop)
 }
 
-// do takes a step, and reports whether it was legal.
+// do takes a step, and reports whether it was legal and within the budget.
 func (n *nestPlanner) do(verb, name string, loops ...realize.Cut) bool {
-	return n.kernel.Transform(realize.Step{Verb: verb, Names: []string{name}, Loops: loops}) == nil
+	return n.left() > 0 && n.kernel.Transform(realize.Step{Verb: verb, Names: []string{name}, Loops: loops}) == nil
 }
 
 // attempt keeps the steps that a function takes only if it reports success.
@@ -68,23 +100,41 @@ func loopsAt(loops ...int) []realize.Cut {
 
 // firstOfEach returns one statement of each loop at a depth that holds some of those named.
 func (n *nestPlanner) firstOfEach(names []string, depth int) (firsts []string) {
+	named := map[string]bool{}
+	for _, name := range names {
+		named[name] = true
+	}
+	var before *realize.Statement
 	for _, s := range n.kernel.Statements().Inside(nil, -1) {
-		if slices.Contains(names, s.Name) && s.Depth() > depth && n.inside(s.Name, depth)[0] == s {
+		if named[s.Name] && s.Depth() > depth && (before == nil || !before.Shares(s, depth)) {
 			firsts = append(firsts, s.Name)
 		}
+		before = s
 	}
 	return firsts
 }
 
 // children plans the loops at a depth around some statements.
 func (n *nestPlanner) children(names []string, depth int) {
+	var paid []string
 	for _, name := range n.firstOfEach(names, depth) {
-		if len(n.inside(name, depth)) > 1 {
+		members := namesOf(n.inside(name, depth))
+		if len(members) == 1 {
+			n.allowStatement()
+		}
+		if !n.affords(name, depth, false) {
+			n.children(members, depth+1)
+			continue
+		}
+		if paid = append(paid, members...); len(members) > 1 {
 			n.do("distribute", name, loopsAt(depth)...)
 		}
 	}
-	for _, name := range n.firstOfEach(names, depth) {
+	for _, name := range n.firstOfEach(paid, depth) {
 		members := namesOf(n.inside(name, depth))
+		if len(members) == 1 {
+			n.allowStatement()
+		}
 		switch next, tiled := n.tileThroughTime(name, depth); {
 		case tiled:
 			n.children(members, next)
@@ -110,7 +160,7 @@ func (n *nestPlanner) turn(names []string, depth int) {
 }
 
 func (n *nestPlanner) isParallel(name string, loop, depth int) bool {
-	return n.kernel.Statements().Carried(n.find(name), loop, depth) == nil
+	return n.left() > 0 && n.kernel.Statements().Carried(n.find(name), loop, depth) == nil
 }
 
 // parallelize shares a loop out if it has enough work, and no loop around it has been.
@@ -203,6 +253,9 @@ func (n *nestPlanner) tileThroughTime(name string, time int) (depth int, tiled b
 	if swept <= room*float64(n.Threads) || members[0].Trips(time) < fewestSteps || len(members) == 1 && n.isParallel(name, time+1, time) {
 		return 0, false
 	}
+	if !n.affords(name, time, true) {
+		return 0, false
+	}
 	names := namesOf(members)
 	tiled = n.attempt(func() bool {
 		for _, s := range members {
@@ -245,7 +298,7 @@ func (n *nestPlanner) align(names []string, outer, depth int) bool {
 	firsts := n.firstOfEach(names, depth)
 	for _, name := range firsts[1:] {
 		fuse := realize.Step{Verb: "fuse", Names: []string{firsts[0], name}, Loops: loopsAt(depth)}
-		if n.kernel.Transform(fuse) != nil && (!n.do("shift", name, loopsAt(depth)...) || n.kernel.Transform(fuse) != nil) {
+		if n.left() <= 0 || n.kernel.Transform(fuse) != nil && (!n.do("shift", name, loopsAt(depth)...) || n.kernel.Transform(fuse) != nil) {
 			return false
 		}
 	}

@@ -12,64 +12,77 @@ import (
 )
 
 // isFree reports whether a dependence is between updates of an element that may come in any order.
-func (n *Nest) isFree(i int) bool {
-	d := n.dependences[i]
-	from, to := n.Statements[d.From].Merge, n.Statements[d.To].Merge
+func (d dependence) isFree() bool {
+	from, to := d.from.Merge, d.to.Merge
 	return d.Updates && from != nil && to != nil && from.Key() == to.Key()
 }
 
 // keepsOrder reports whether the schedule runs the earlier point of each of a dependence's pairs first.
-func (n *Nest) keepsOrder(i int) bool {
-	from, to, pairs := n.Statements[n.dependences[i].From], n.Statements[n.dependences[i].To], n.pairs[i]
-	if n.isFree(i) {
+func (d dependence) keepsOrder(pairs pairs) bool {
+	if d.isFree() {
 		return true
 	}
-	for loop := range poly.Shared(from.Place, to.Place) {
-		if !pairs.agreeing(loop).implies(poly.Step(loop)) {
+	for loop := range poly.Shared(d.from.Place, d.to.Place) {
+		if !pairs.implies(poly.Step(loop)) {
 			return false
 		}
-		if pairs.agreeing(loop + 1).isEmpty() {
+		if pairs = pairs.and(poly.Step(loop).Times(-1), poly.Step(loop)); pairs.isEmpty() {
 			return true
 		}
 	}
-	return slices.Compare(from.Place, to.Place) < 0
+	return slices.Compare(d.from.Place, d.to.Place) < 0 || pairs.isEmpty() // as it can be between the pieces of a split
 }
 
-// violation describes a dependence, with its distances in the source's loops.
-func (n *Nest) violation(i int, fate string) error {
-	d := &n.dependences[i]
-	from, to := n.Statements[d.From], n.Statements[d.To]
+// A violation is a dependence that forbids a step, and what would become of it.
+type violation struct {
+	dependence
+	fate string
+}
+
+// Error gives the distances in the source's loops. They are slow to find, and a search reads few refusals.
+func (v violation) Error() string {
 	var distances []string
-	for loop := range poly.Shared(from.source.Place, to.source.Place) {
-		if lo, hi := d.Distance(loop); lo == hi {
+	for loop := range poly.Shared(v.from.source.Place, v.to.source.Place) {
+		if lo, hi := v.Distance(loop); lo == hi {
 			distances = append(distances, fmt.Sprint(lo))
 		} else {
 			distances = append(distances, fmt.Sprintf("%d..%d", lo, hi))
 		}
 	}
 	verbs := map[bool]string{false: "reads", true: "writes"}
-	return fmt.Errorf("%s %s an element of %s that %s %s later, at a distance of (%s) in the source's loops, and that %s",
-		from.Name, verbs[d.FromWrite], d.Tensor.Name, to.Name, verbs[d.ToWrite], strings.Join(distances, ", "), fate)
+	return fmt.Sprintf("%s %s an element of %s that %s %s later, at a distance of (%s) in the source's loops, and that %s",
+		v.from.Name, verbs[v.FromWrite], v.Tensor.Name, v.to.Name, verbs[v.ToWrite], strings.Join(distances, ", "), v.fate)
 }
 
-// within yields each dependence inside one of a statement's loops, with its
-// pairs that are in the same run of a loop at some depth.
-func (n *Nest) within(s *Statement, loop, depth int) iter.Seq2[int, pairs] {
-	return func(yield func(int, pairs) bool) {
-		for i, d := range n.dependences {
-			if s.shares(n.Statements[d.From], loop) && s.shares(n.Statements[d.To], loop) && !yield(i, n.pairs[i].agreeing(depth)) {
+// within yields the distinct dependences inside one of a statement's loops, each
+// with its pairs that are in the same run of a loop at some depth.
+func (n *Nest) within(s *Statement, loop, depth int) iter.Seq2[dependence, pairs] {
+	return func(yield func(dependence, pairs) bool) {
+		members := n.members(s, loop)
+		for d := range distinctOf(n.between(members, members)) {
+			if !yield(d, n.pairsOf(d).agreeing(depth)) {
 				return
 			}
 		}
 	}
 }
 
+// Conflicts counts the pairs of accesses that a step on one of a statement's
+// loops has to compare, and how many of those pairs differ.
+func (n *Nest) Conflicts(s *Statement, loop int) (all, distinct int) {
+	var sources []int
+	for _, member := range n.members(s, loop) {
+		sources = append(sources, member.written)
+	}
+	return n.analysis.Conflicts(sources)
+}
+
 // Carried says why the iterations of a loop are not independent, or returns nil.
 // The loop is asked as if it were moved out to a depth.
 func (n *Nest) Carried(s *Statement, loop, depth int) error {
-	for i, pairs := range n.within(s, loop, depth) {
+	for d, pairs := range n.within(s, loop, depth) {
 		if pairs.moves(loop) {
-			return n.violation(i, fmt.Sprintf("is carried by d%d", loop))
+			return violation{d, fmt.Sprintf("is carried by d%d", loop)}
 		}
 	}
 	return nil
@@ -78,8 +91,8 @@ func (n *Nest) Carried(s *Statement, loop, depth int) error {
 // IsForward reports whether no dependence goes backwards along a loop, within
 // one run of the loop at some depth. Loops that all are can be tiled together.
 func (n *Nest) IsForward(s *Statement, loop, depth int) bool {
-	for i, pairs := range n.within(s, loop, depth) {
-		if !n.isFree(i) && !pairs.implies(poly.Step(loop)) {
+	for d, pairs := range n.within(s, loop, depth) {
+		if !d.isFree() && !pairs.implies(poly.Step(loop)) {
 			return false
 		}
 	}
@@ -165,11 +178,11 @@ func (n *Nest) checkBox(s *Statement, first int) error {
 			}
 		}
 	}
-	for i, pairs := range n.within(s, first, first) {
+	for d, pairs := range n.within(s, first, first) {
 		for loop := first; loop < s.Depth(); loop++ {
-			folds := n.dependences[i].Updates && s.Reductions().Has(loop)
+			folds := d.Updates && s.Reductions().Has(loop)
 			if !folds && pairs.and(mixtures...).moves(loop) {
-				return n.violation(i, fmt.Sprintf("is carried by d%d, within the register tile", loop))
+				return violation{d, fmt.Sprintf("is carried by d%d, within the register tile", loop)}
 			}
 		}
 	}

@@ -19,8 +19,7 @@ import (
 type Nest struct {
 	Statements []*Statement
 
-	dependences []poly.Dependence // in the source's loops
-	pairs       []pairs           // of each, in the present ones
+	*findings
 }
 
 // A Statement is a store, and the loops that are now around it.
@@ -30,10 +29,22 @@ type Statement struct {
 	Marks []Mark // one for each loop
 
 	Code
-	source *ir.Statement
-	number int
-	origin []ir.Affine // the source's loops
-	added  poly.Set    // what ties the loops that steps have added
+	source  *ir.Statement
+	number  int         // its place in the nest's list
+	written int         // that of its source
+	origin  []ir.Affine // the source's loops
+	added   poly.Set    // what ties the loops that steps have added
+
+	// These follow from the others.
+	domain        poly.Set
+	loops, points ir.Key         // of origin and added; and of the domain
+	trips         map[loopOf]int // of all the statements of the nest
+}
+
+// A loopOf is a loop of the statements that have one domain.
+type loopOf struct {
+	points ir.Key
+	loop   int
 }
 
 // A Mark says how a loop runs.
@@ -53,18 +64,15 @@ type Code struct {
 
 // New returns the nest of a stage as written. A statement that never runs is left out.
 func New(stage *ir.Stage, code func(*ir.Statement) Code) *Nest {
-	n := &Nest{}
 	sources := slices.DeleteFunc(slices.Clone(stage.Statements), func(s ir.Statement) bool { return poly.Set(s.Domain()).IsEmpty() })
+	n, trips := &Nest{findings: &findings{poly.Analyze(sources), map[question]pairs{}}}, map[loopOf]int{}
 	for i := range sources {
 		s := &sources[i]
 		n.Statements = append(n.Statements, &Statement{
 			Name: fmt.Sprintf("%s:s%d", stage.Name(), i), Place: s.Place, Marks: make([]Mark, len(s.Loops)),
-			Code: code(s), source: s, number: i, origin: ir.Vars(len(s.Loops)),
+			Code: code(s), source: s, number: i, written: i, origin: ir.Vars(len(s.Loops)), trips: trips,
 		})
-	}
-	n.dependences = poly.Dependences(sources)
-	for i, d := range n.dependences {
-		n.pairs = append(n.pairs, pairsOf(&n.dependences[i], n.Statements[d.From], n.Statements[d.To]))
+		n.Statements[i].seal()
 	}
 	return n
 }
@@ -81,9 +89,7 @@ func (n *Nest) Find(name string) *Statement {
 func (s *Statement) Depth() int { return len(s.Marks) }
 
 // Domain returns the statement's points.
-func (s *Statement) Domain() poly.Set {
-	return s.added.And(ir.SubstAll(s.source.Domain(), s.origin)...)
-}
+func (s *Statement) Domain() poly.Set { return slices.Clone(s.domain) }
 
 // Accesses returns the statement's write, and then its reads.
 func (s *Statement) Accesses() []poly.Access {
@@ -103,18 +109,32 @@ func (s *Statement) Reductions() ir.LoopSet {
 
 // Trips returns the most iterations that a loop of the statement has in one run.
 func (s *Statement) Trips(loop int) int {
-	_, most := agreeing(poly.Both(s.Domain(), s.Domain()), loop).Range(poly.Step(loop))
-	return most + 1
+	key := loopOf{s.points, loop}
+	if _, known := s.trips[key]; !known {
+		s.trips[key] = agreeing(poly.Both(s.domain, s.domain), loop).Most(poly.Step(loop)) + 1
+	}
+	return s.trips[key]
 }
 
 // Inside returns the statements in one of a statement's loops, in order. Loop -1 holds them all.
 func (n *Nest) Inside(s *Statement, loop int) []*Statement {
-	inside := slices.DeleteFunc(slices.Clone(n.Statements), func(other *Statement) bool { return !s.shares(other, loop) })
+	inside := n.members(s, loop)
 	slices.SortFunc(inside, func(a, b *Statement) int { return slices.Compare(a.Place, b.Place) })
 	return inside
 }
 
-func (s *Statement) shares(other *Statement, loop int) bool {
+// members is [Nest.Inside] in the order of the nest's list.
+func (n *Nest) members(s *Statement, loop int) (members []*Statement) {
+	for _, other := range n.Statements {
+		if s.Shares(other, loop) {
+			members = append(members, other)
+		}
+	}
+	return members
+}
+
+// Shares reports whether another statement is inside one of its loops.
+func (s *Statement) Shares(other *Statement, loop int) bool {
 	return loop < 0 || poly.Shared(s.Place, other.Place) > loop
 }
 
@@ -129,20 +149,34 @@ func Children(statements []*Statement, depth int) (children [][]*Statement) {
 	return children
 }
 
-// change returns the nest with some statements edited, if that is legal.
+// change returns the nest with the statements of a loop edited, if that is legal. The
+// edit leaves the loops outside that one alone, and so the order against every other statement.
 func (n *Nest) change(statements []*Statement, edit func(*Statement)) (*Nest, error) {
-	next := &Nest{Statements: slices.Clone(n.Statements), dependences: n.dependences, pairs: slices.Clone(n.pairs)}
+	return n.changeAmong(statements, statements, edit)
+}
+
+// changeAmong is [Nest.change] for an edit that can change the order only among the statements of a scope.
+func (n *Nest) changeAmong(scope, statements []*Statement, edit func(*Statement)) (*Nest, error) {
+	next := &Nest{slices.Clone(n.Statements), n.findings}
 	for _, old := range statements {
-		next.Statements[old.number] = old.clone()
-		edit(next.Statements[old.number])
+		s := old.clone()
+		edit(s)
+		s.seal()
+		next.Statements[s.number] = s
 	}
-	for i, d := range n.dependences {
-		from, to := next.Statements[d.From], next.Statements[d.To]
-		if from.runsLike(n.Statements[d.From]) && to.runsLike(n.Statements[d.To]) {
-			continue
+	var moved, still []*Statement
+	for _, old := range slices.SortedFunc(slices.Values(scope), func(a, b *Statement) int { return a.number - b.number }) {
+		if s := next.Statements[old.number]; s.runsLike(old) {
+			still = append(still, s)
+		} else {
+			moved = append(moved, s)
 		}
-		if next.pairs[i] = pairsOf(&n.dependences[i], from, to); !next.keepsOrder(i) {
-			return nil, next.violation(i, "would change its order")
+	}
+	for _, ends := range [][2][]*Statement{{moved, moved}, {moved, still}, {still, moved}} {
+		for d := range distinctOf(n.between(ends[0], ends[1])) {
+			if !d.keepsOrder(n.pairsOf(d)) {
+				return nil, violation{d, "would change its order"}
+			}
 		}
 	}
 	for _, old := range statements {
@@ -161,7 +195,13 @@ func (s *Statement) clone() *Statement {
 
 // runsLike reports whether two schedules of a statement differ at most in their marks.
 func (s *Statement) runsLike(other *Statement) bool {
-	return slices.Equal(s.Place, other.Place) && ir.SameIndex(s.origin, other.origin) && ir.SameIndex(s.added, other.added)
+	return slices.Equal(s.Place, other.Place) && s.loops == other.loops
+}
+
+// seal ends an edit of the statement's loops.
+func (s *Statement) seal() {
+	s.domain = s.added.And(ir.SubstAll(s.source.Domain(), s.origin)...)
+	s.loops, s.points = poly.KeyOf(slices.Concat([]ir.Affine{ir.Fixed(len(s.origin))}, s.origin, s.added)), poly.KeyOf(s.domain)
 }
 
 // restate gives the statement other loops. Its old loop i is vars[i].

@@ -35,13 +35,23 @@ func (s *Statement) shadow(depth, also int) poly.Set {
 func extentOf(statements []*Statement, loop, depth int, known poly.Set) (e extent) {
 	least, most := poly.Unbounded, -poly.Unbounded
 	var candidates poly.Set
+	seen := map[ir.Key]bool{}
+	statements = slices.DeleteFunc(slices.Clone(statements), func(s *Statement) bool {
+		repeats := seen[s.points]
+		seen[s.points] = true
+		return repeats
+	})
 	for _, s := range statements {
 		lo, hi := s.Domain().Range(ir.Var(loop))
 		least, most, candidates = min(least, lo), max(most, hi), candidates.And(s.shadow(depth, loop)...)
 	}
+	clear(seen)
 	candidates = slices.DeleteFunc(candidates, func(c ir.Affine) bool {
+		key := poly.KeyOf(poly.Set{c})
+		repeats := seen[key]
+		seen[key] = true
 		stride, linear := c.Stride(loop)
-		return stride == 0 || !linear || slices.ContainsFunc(statements, func(s *Statement) bool { return !s.Domain().Implies(c) })
+		return repeats || stride == 0 || !linear || slices.ContainsFunc(statements, func(s *Statement) bool { return !s.Domain().Implies(c) })
 	})
 	e.conditions = candidates.And(ir.Var(loop).Plus(-least), ir.Fixed(most).Sub(ir.Var(loop))).Simplify(known)
 	for _, c := range e.conditions {

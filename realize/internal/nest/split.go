@@ -23,10 +23,9 @@ func (n *Nest) Split(s *Statement, loop int) (*Nest, error) {
 		return nil, fmt.Errorf("%w: no one iteration within d%d stores what the others read", ErrNoSolution, loop)
 	}
 	past := ir.Var(loop).Sub(pivot)
-	next := &Nest{Statements: slices.Clone(n.Statements)}
-	pieces := make([][]int, len(n.Statements))
+	next := &Nest{slices.Clone(n.Statements), n.findings}
 	for i, other := range n.Statements {
-		if pieces[i] = []int{i}; s.shares(other, loop-1) && other.Place[loop] > s.Place[loop] {
+		if s.Shares(other, loop-1) && other.Place[loop] > s.Place[loop] {
 			next.Statements[i] = other.clone()
 			next.Statements[i].Place[loop] += 2
 		}
@@ -36,20 +35,9 @@ func (n *Nest) Split(s *Statement, loop int) (*Nest, error) {
 		piece.Name, piece.added = fmt.Sprintf("%s.%d", s.Name, i), s.added.And(conditions...)
 		if piece.Place[loop] += i; i > 0 {
 			piece.number, next.Statements = len(next.Statements), append(next.Statements, nil)
-			pieces[s.number] = append(pieces[s.number], piece.number)
 		}
+		piece.seal()
 		next.Statements[piece.number] = piece
-	}
-	for _, d := range n.dependences {
-		for _, from := range pieces[d.From] {
-			for _, to := range pieces[d.To] {
-				part := d
-				part.From, part.To = from, to
-				if pairs := pairsOf(&part, next.Statements[from], next.Statements[to]); !pairs.isEmpty() {
-					next.dependences, next.pairs = append(next.dependences, part), append(next.pairs, pairs)
-				}
-			}
-		}
 	}
 	return next, nil
 }

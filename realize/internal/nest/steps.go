@@ -5,9 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/graph/simple"
-	"gonum.org/v1/gonum/graph/topo"
-
 	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -61,14 +58,14 @@ func (n *Nest) Interchange(s *Statement, order []int) (*Nest, error) {
 	}
 	placed := func(shift int) (*Nest, error) {
 		return n.change(all, func(other *Statement) {
-			if other.shares(s, inner) {
+			if other.Shares(s, inner) {
 				vars, marks := ir.Vars(other.Depth()), slices.Clone(other.Marks)
 				for i, place := range slices.Sorted(slices.Values(order)) {
 					vars[order[i]], other.Marks[place] = ir.Var(place), marks[order[i]]
 				}
 				other.restate(vars)
 			}
-			if other.shares(s, outer+1) {
+			if other.Shares(s, outer+1) {
 				other.Place[outer+1] += shift
 			}
 		})
@@ -137,9 +134,9 @@ func (n *Nest) Skew(s *Statement, by, loop, factor int) (*Nest, error) {
 		return nil, err
 	}
 	reaches := func(factor, least int) bool {
-		for i, pairs := range n.within(s, max(by, loop), min(by, loop)) {
+		for d, pairs := range n.within(s, max(by, loop), min(by, loop)) {
 			advance := poly.Step(loop).Add(poly.Step(by).Times(factor))
-			if !n.isFree(i) && !pairs.and(poly.Step(by).Plus(-1)).implies(advance.Plus(-least)) {
+			if !d.isFree() && !pairs.and(poly.Step(by).Plus(-1)).implies(advance.Plus(-least)) {
 				return false
 			}
 		}
@@ -174,12 +171,11 @@ func (n *Nest) Shift(s *Statement, loop, by int) (*Nest, error) {
 		if own == 0 || siblings[own-1][0].Depth() <= loop {
 			return nil, fmt.Errorf("%w: no loop comes just before d%d", ErrNoSolution, loop)
 		}
-		for i, pairs := range n.within(s, loop-1, loop) {
-			d := n.dependences[i]
-			if slices.Contains(siblings[own-1], n.Statements[d.From]) && slices.Contains(siblings[own], n.Statements[d.To]) && !pairs.isEmpty() {
-				lo, _ := pairs.all().Range(poly.Step(loop))
+		for d := range distinctOf(n.between(siblings[own-1], siblings[own])) {
+			if pairs := n.pairsOf(d).agreeing(loop); !pairs.isEmpty() {
+				lo, _ := pairs.meter.Range(pairs.all(), poly.Step(loop))
 				if by = max(by, -lo); by > LargestFactor {
-					return nil, fmt.Errorf("%w: %w", ErrNoSolution, n.violation(i, fmt.Sprintf("needs a shift of over %d", LargestFactor)))
+					return nil, fmt.Errorf("%w: %w", ErrNoSolution, violation{d, fmt.Sprintf("needs a shift of over %d", LargestFactor)})
 				}
 			}
 		}
@@ -194,7 +190,7 @@ func (n *Nest) Fuse(s, other *Statement, loop int) (*Nest, error) {
 	}
 	first, second := n.Inside(s, loop), n.Inside(other, loop)
 	end := first[len(first)-1].Place[loop+1] + 1
-	return n.change(slices.Concat(first, second), func(moved *Statement) {
+	return n.changeAmong(n.members(s, loop-1), slices.Concat(first, second), func(moved *Statement) {
 		if moved.Place[loop] != s.Place[loop] {
 			moved.Place[loop], moved.Place[loop+1] = s.Place[loop], end+moved.Place[loop+1]-second[0].Place[loop+1]
 		}
@@ -204,49 +200,39 @@ func (n *Nest) Fuse(s, other *Statement, loop int) (*Nest, error) {
 
 // Distribute divides a loop into as many as its dependences allow.
 func (n *Nest) Distribute(s *Statement, loop int) (*Nest, error) {
-	inside := n.Inside(s, loop)
-	cycles := simple.NewDirectedGraph()
-	for i := range inside {
-		cycles.AddNode(simple.Node(i))
+	inside, position := n.Inside(s, loop), map[*Statement]int{}
+	for i, member := range inside {
+		position[member] = i
 	}
-	for i, pairs := range n.within(s, loop, loop) {
-		from, to := slices.Index(inside, n.Statements[n.dependences[i].From]), slices.Index(inside, n.Statements[n.dependences[i].To])
-		if from != to && !cycles.HasEdgeFromTo(int64(from), int64(to)) && !pairs.isEmpty() {
-			cycles.SetEdge(cycles.NewEdge(simple.Node(from), simple.Node(to)))
+	var edges [][2]int
+	binds := map[question]bool{}
+	for d := range n.between(inside, inside) {
+		edge := [2]int{position[d.from], position[d.to]}
+		if d.from == d.to || len(edges) > 0 && edges[len(edges)-1] == edge {
+			continue
+		}
+		if _, known := binds[d.question()]; !known {
+			binds[d.question()] = !n.pairsOf(d).agreeing(loop).isEmpty()
+		}
+		if binds[d.question()] {
+			edges = append(edges, edge)
 		}
 	}
-	// A statement goes after all that it depends on, and together with those that depend on it too.
-	rank, count := map[int]int{}, 0
-	var place func(int)
-	place = func(i int) {
-		if _, placed := rank[inside[i].number]; placed {
-			return
+	cycles, rank := poly.Cycles(len(inside), edges), map[int]int{}
+	for place, cycle := range cycles {
+		for _, i := range cycle {
+			rank[inside[i].number] = place
 		}
-		var together []int
-		for j := range inside {
-			if before := topo.PathExistsIn(cycles, simple.Node(j), simple.Node(i)); before && topo.PathExistsIn(cycles, simple.Node(i), simple.Node(j)) {
-				together = append(together, j)
-			} else if before {
-				place(j)
-			}
-		}
-		for _, j := range together {
-			rank[inside[j].number] = count
-		}
-		count++
 	}
-	for i := range inside {
-		place(i)
-	}
-	if count == 1 {
+	if len(cycles) == 1 {
 		return nil, fmt.Errorf("the statements of d%d all depend on each other, or there is only one", loop)
 	}
 	moved := slices.DeleteFunc(n.Inside(s, loop-1), func(other *Statement) bool { return other.Place[loop] < s.Place[loop] })
-	return n.change(moved, func(other *Statement) {
+	return n.changeAmong(inside, moved, func(other *Statement) {
 		if own, divided := rank[other.number]; divided {
 			other.Place[loop] += own
 		} else {
-			other.Place[loop] += count - 1
+			other.Place[loop] += len(cycles) - 1
 		}
 	})
 }
