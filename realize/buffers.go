@@ -96,6 +96,9 @@ func strides(sizes []int, inner int) (strides []int, length int) {
 // buffer into a few sets of the cache.
 const aliasingRow = 1024
 
+// Planes whose size is a multiple of a page all start in one set. Where they have many rows, one more costs little.
+const aliasingPlane, manyRows = 4096, 32
+
 // tileSizes returns the dimensions of a private operand's buffer. Long rows are
 // padded, so that each starts a cache line and they spread over the cache's sets.
 func (k *Kernel) tileSizes(o Operand) []int {
@@ -109,6 +112,19 @@ func (k *Kernel) tileSizes(o Operand) []int {
 		if sizes[o.Inner] = roundUp(sizes[o.Inner], line); sizes[o.Inner]*o.Tensor.Type.Size()%aliasingRow == 0 {
 			sizes[o.Inner] += line
 		}
+	}
+	if len(sizes) < 3 {
+		return sizes
+	}
+	pitch := sizes[o.Inner] * o.Tensor.Type.Size()
+	for d := len(sizes) - 1; d > 0; d-- {
+		if d == o.Inner {
+			continue
+		}
+		if sizes[d] >= manyRows && pitch*sizes[d]%aliasingPlane == 0 {
+			sizes[d]++
+		}
+		pitch *= sizes[d]
 	}
 	return sizes
 }
