@@ -25,13 +25,13 @@ func (s *Schedule) hoist(step Step) error {
 	}
 	s.Nodes()
 	var found []*ir.Expr
-	seen := map[ir.Key]bool{}
+	seen, traits := map[ir.Key]bool{}, s.traitsOf(n.Stage)
 	var search func(*ir.Expr)
 	search = func(e *ir.Expr) {
 		if seen[e.Key()] {
 			return
 		}
-		if seen[e.Key()] = true; s.isRepeated(n, e) {
+		if seen[e.Key()] = true; isRepeated(n, e, traits[e.Key()]) {
 			found = append(found, e)
 		} else if e.Op != ir.OpGuard { // under a guard, a part may not exist on its own
 			for _, arg := range e.Args {
@@ -51,20 +51,29 @@ func (s *Schedule) hoist(step Step) error {
 	return nil
 }
 
+// traits say what an expression has among its parts.
+type traits struct{ reads, readsLate, fails bool }
+
+func (s *Schedule) traitsOf(stage *ir.Stage) map[ir.Key]traits {
+	all := map[ir.Key]traits{}
+	ir.Walk(func(e *ir.Expr) {
+		own := traits{e.Tensor != nil, e.Tensor != nil && !s.known(e.Tensor), e.Op == ir.OpGather || emit.MayDivideByZero(e)}
+		for _, arg := range e.Args {
+			part := all[arg.Key()]
+			own = traits{own.reads || part.reads, own.readsLate || part.readsLate, own.fails || part.fails}
+		}
+		all[e.Key()] = own
+	}, stage.Exprs()...)
+	return all
+}
+
 // isRepeated reports whether e is work that n would do several times, and
 // that the code generator cannot just lift out of the inner loops.
-func (s *Schedule) isRepeated(n *Node, e *ir.Expr) bool {
+func isRepeated(n *Node, e *ir.Expr, has traits) bool {
 	if e.UsesAcc() || len(e.Args) == 0 || e.Loops() == 0 {
 		return false
 	}
-	reads, known, fails := false, true, false
-	ir.Walk(func(e *ir.Expr) {
-		if e.Tensor != nil {
-			reads, known = true, known && s.known(e.Tensor)
-		}
-		fails = fails || e.Op == ir.OpGather || emit.MayDivideByZero(e)
-	}, e)
-	if !reads || fails || e.Loops()&n.Stage.Reductions() == 0 && (!known || n.constant) {
+	if !has.reads || has.fails || e.Loops()&n.Stage.Reductions() == 0 && (has.readsLate || n.constant) {
 		return false
 	}
 	_, shape, _ := ownDomain(n.Stage, e, n.axis)
