@@ -300,7 +300,7 @@ func TestFactoring(t *testing.T) {
 				t.Errorf("%s: no distributive law is cited in\n%s", test.name, why)
 			}
 		}
-		if (factored == nil) != (test.stages == 0) || factored != nil && len(factored.Stages) != test.stages {
+		if (factored == nil) != (test.stages == 0) || factored != nil && len(factored.Stages)-len(factored.Guard) != test.stages {
 			t.Errorf("%s: got %+v, want %d stages", test.name, factored, test.stages)
 		}
 		if factored == nil {

@@ -46,7 +46,11 @@ func winograd(tile int) derivation {
 
 // Forms returns the other forms of a stage in normal form, whatever their drift.
 // Each saves operations or strided reads, but may be slower for the tensors that it adds.
-func (a *Algebra) Forms(s *ir.Stage) (forms []Form) {
+// They are those of the default contract.
+func (a *Algebra) Forms(s *ir.Stage) []Form { return a.FormsUnder(properties.Contract{}, s) }
+
+// FormsUnder is [Algebra.Forms] with guards that are as lenient as a contract's budget allows.
+func (a *Algebra) FormsUnder(contract properties.Contract, s *ir.Stage) (forms []Form) {
 	if len(s.Outputs) != 1 || len(s.Checks) > 0 || s.Reductions() == 0 || !s.IsRegular() {
 		return nil
 	}
@@ -55,6 +59,7 @@ func (a *Algebra) Forms(s *ir.Stage) (forms []Form) {
 		return nil
 	}
 	f := &draft.Fold{Form: steps[0], Stage: s, Book: a.book}
+	f.Budget, _ = contract.Budget(f.Type())
 	if factored, trail := factor.Factor(a.book, s, f.Form); factored != nil {
 		forms = append(forms, Form{Name: "factored", BoundedEquiv: factored, Exact: f.Exact, trail: trail})
 	}

@@ -160,9 +160,19 @@ func rarely(random *rand.Rand, oneIn int, corners ...float64) func() float64 {
 func TestFactoringIsAForm(t *testing.T) {
 	s := einsum(ir.F32, ir.OpAdd, ir.OpMul, "il", "ij", "jk", "kl")
 	s.Sources = []ir.Source{{Op: "test"}}
-	if form := formNamed(t, s, "factored"); form == nil || len(form.Stages) != 2 || form.Exact || form.Narrows {
+	if form := formNamed(t, s, "factored"); form == nil || len(form.Stages)-len(form.Guard) != 2 || form.Exact || form.Narrows {
 		t.Errorf("got %+v", form)
 	}
+}
+
+// unguarded returns the stages of a Winograd form with a guard that always passes, and those of another as they are.
+func unguarded(form algebra.Form) []*ir.Stage {
+	stages := slices.Clone(form.Stages)
+	if strings.HasPrefix(form.Name, "winograd") {
+		verdict := stages[len(stages)-2].Outputs[0].Tensor
+		stages[len(stages)-2] = ir.NewMap(verdict, ir.Const(verdict.Type, 0))
+	}
+	return stages
 }
 
 // agreeWithForms checks every form of a stage on some inputs, and counts them by name.
@@ -177,7 +187,7 @@ func agreeWithForms(t *testing.T, s *ir.Stage, v values, seen map[string]int) {
 			tolerance = 3e-2
 		}
 		want := maps.Clone(v).run(t, s)[out]
-		got := maps.Clone(v).run(t, form.Stages...)[out]
+		got := maps.Clone(v).run(t, unguarded(form)...)[out]
 		if err := arrays.Compare([]*ir.Array{got}, []*ir.Array{want}, tolerance); err != nil {
 			t.Fatalf("%s: %v, in\n%s", form.Name, err, s)
 		}

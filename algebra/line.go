@@ -1,21 +1,48 @@
 package algebra
 
-import "github.com/lawloom/lawloom/ir"
+import (
+	"slices"
 
-// A Line is an expression restated as Slope*X + Offset by the laws of a ring.
-// It holds within its drift where every one of Slopes is a normal number, and
-// the offset is finite: then an infinite X gives what it gave as written, too.
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Line is an expression restated as Slope*(X - Centre) + Offset by the laws of a ring.
+//
+// The centre is where the line is zero, as nearly as a float can be, and the offset is what the
+// source yields there. So nothing cancels that the source kept: every intermediate of the source
+// is a line too, and at the centre it is no larger than at X, but for the size of the result.
+//
+// It holds within its drift where every one of Slopes is a normal number, the offset is finite, and
+// X - Centre cannot overflow: then an infinite X gives what it gave as written, too.
 type Line struct {
 	X *ir.Expr
 	// Slopes has the slope after each factor of the source. The last is the line's.
 	Slopes []*ir.Expr
+	// Centre is nil if no step follows a sum, as zero then serves.
+	Centre *ir.Expr
 	Offset *ir.Expr
 	Steps  []*ir.Expr // the source's operations, from X outwards
 	Drift  float64
+
+	sides []int // which operand of each step leads to X
 }
 
 // Slope returns the coefficient of X.
 func (l *Line) Slope() *ir.Expr { return l.Slopes[len(l.Slopes)-1] }
+
+// At returns the source's operations applied to another value than X.
+func (l *Line) At(x *ir.Expr) *ir.Expr {
+	for i := range l.Steps {
+		x = l.step(i, x)
+	}
+	return x
+}
+
+func (l *Line) step(i int, x *ir.Expr) *ir.Expr {
+	args := slices.Clone(l.Steps[i].Args)
+	args[l.sides[i]] = x
+	return l.Steps[i].WithArgs(args...)
+}
 
 // Line collects the sums, products and quotients by fixed values at the top of
 // a float expression. It returns nil if the theory does not make its type a ring.
@@ -23,40 +50,59 @@ func (a *Algebra) Line(e *ir.Expr, fixed func(*ir.Expr) bool) *Line {
 	if _, ring := a.book.Ring(e.Type); !ring || e.Type != ir.F32 && e.Type != ir.F64 {
 		return nil
 	}
-	l := lineOf(e, fixed)
-	// A term meets the roundings of the later steps as before, and at worst those of the slope and of the FMA.
-	l.Drift = float64(len(l.Steps)) * e.Type.Roundoff()
+	l := &Line{X: e, Slopes: []*ir.Expr{ir.Number(e.Type, 1)}}
+	for side := varyingSide(e, fixed); side >= 0; side = varyingSide(l.X, fixed) {
+		l.Steps, l.sides, l.X = append(l.Steps, l.X), append(l.sides, side), l.X.Args[side]
+	}
+	slices.Reverse(l.Steps)
+	slices.Reverse(l.sides)
+	for i, step := range l.Steps {
+		switch {
+		case step.Op == ir.OpSub && l.sides[i] == 1:
+			l.Slopes = append(l.Slopes, ir.Apply(ir.OpNeg, l.Slope()))
+		case !isSum(step):
+			l.Slopes = append(l.Slopes, l.step(i, l.Slope()))
+		}
+	}
+	l.Offset = l.At(ir.Const(e.Type, 0))
+	if first := slices.IndexFunc(l.Steps, isSum); first >= 0 && first < len(l.Steps)-1 {
+		l.Centre = l.root()
+		l.Offset = l.At(l.Centre)
+	}
+	// Beyond the source's error, the result meets a rounding for each step of the offset and of the slope, and two of its own.
+	l.Drift = float64(len(l.Steps)+len(l.Slopes)+1) * e.Type.Roundoff()
 	return l
 }
 
-func lineOf(e *ir.Expr, fixed func(*ir.Expr) bool) *Line {
-	side := -1
+func isSum(e *ir.Expr) bool { return e.Op == ir.OpAdd || e.Op == ir.OpSub }
+
+// varyingSide returns the operand in which an operation is a line, or -1.
+func varyingSide(e *ir.Expr, fixed func(*ir.Expr) bool) int {
 	switch e.Op {
 	case ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpDiv:
 		if left, right := fixed(e.Args[0]), fixed(e.Args[1]); right && !left {
-			side = 0
+			return 0
 		} else if left && !right && e.Op != ir.OpDiv {
-			side = 1
+			return 1
 		}
 	case ir.OpNeg:
-		side = 0
+		return 0
 	default:
 	}
-	if side < 0 {
-		return &Line{X: e, Slopes: []*ir.Expr{ir.Number(e.Type, 1)}, Offset: ir.Number(e.Type, 0)}
+	return -1
+}
+
+var inverses = map[ir.Op]ir.Op{ir.OpAdd: ir.OpSub, ir.OpSub: ir.OpAdd, ir.OpMul: ir.OpDiv, ir.OpDiv: ir.OpMul}
+
+// root undoes the steps from a result of zero. A large mean comes in last, and so is rounded once.
+func (l *Line) root() *ir.Expr {
+	x := ir.Const(l.X.Type, 0)
+	for i, step := range slices.Backward(l.Steps) {
+		if step.Op == ir.OpNeg || step.Op == ir.OpSub && l.sides[i] == 1 { // its own inverse
+			x = l.step(i, x)
+		} else {
+			x = ir.Apply(inverses[step.Op], x, step.Args[1-l.sides[i]])
+		}
 	}
-	l := lineOf(e.Args[side], fixed)
-	at := func(x *ir.Expr) *ir.Expr {
-		args := append([]*ir.Expr{}, e.Args...)
-		args[side] = x
-		return e.WithArgs(args...)
-	}
-	switch {
-	case e.Op == ir.OpSub && side == 1:
-		l.Slopes = append(l.Slopes, ir.Apply(ir.OpNeg, l.Slope()))
-	case e.Op != ir.OpAdd && e.Op != ir.OpSub:
-		l.Slopes = append(l.Slopes, at(l.Slope()))
-	}
-	l.Offset, l.Steps = at(l.Offset), append(l.Steps, e)
-	return l
+	return x
 }

@@ -49,7 +49,7 @@ func TestWinogradStaysWithinItsBound(t *testing.T) {
 					continue
 				}
 				v := filled(s, next)
-				want, got := inDoubles(t, s, v, unchanged), v.run(t, form.Stages...)[out]
+				want, got := inDoubles(t, s, v, unchanged), v.run(t, unguarded(*form)...)[out]
 				for i := range got.Len() {
 					if !(math.Abs(got.Float(i)-want.Float(i)) <= bound) {
 						t.Fatalf("%s, %s, %s: element %d is %g, not within %g of %g", name, tile, kind, i, got.Float(i), bound, want.Float(i))
@@ -81,6 +81,55 @@ func TestWinogradGuardSeesEveryCorner(t *testing.T) {
 	}
 	if corners == 0 {
 		t.Error("the data had no corner")
+	}
+}
+
+// A guard that fails is safe, but its tile is computed twice.
+func TestWinogradGuardPassesOrdinaryData(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for kind, next := range map[string]func() float64{
+		"normal": random.NormFloat64, "uniform": random.Float64, "rectified": func() float64 { return max(random.NormFloat64(), 0) },
+		"constant": func() float64 { return 3 }, "zero": func() float64 { return 0 }, "small": func() float64 { return 1e-9 * random.NormFloat64() },
+	} {
+		s := image(48, 6, 7, 3, 3).contraction(ir.F32, channelsFirst, f32(0))
+		v := filled(s, random.NormFloat64)
+		for in := range v {
+			if in.Name == "a" {
+				v[in] = filled(s, next)[in]
+			}
+		}
+		got := v.run(t, formNamed(t, s, "winograd4").Stages...)[s.Outputs[0].Tensor]
+		for i := range got.Len() {
+			if math.IsNaN(got.Float(i)) {
+				t.Fatalf("%s data fail the guard at element %d", kind, i)
+			}
+		}
+	}
+}
+
+// Only the tiles that hold an outlier fail, in every layout, and the rest are within
+// the drift of what is under their own windows.
+func TestWinogradGuardFindsAnOutlier(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	for name, s := range convolutions {
+		form, out := formNamed(t, s, "winograd2"), s.Outputs[0].Tensor
+		v := filled(s, func() float64 { return 1 + random.Float64() })
+		for in, a := range v {
+			if name == "flipped" && in.Name == "b" || name != "flipped" && in.Name == "a" {
+				a.SetFloat(random.IntN(a.Len()), 1e10)
+			}
+		}
+		want, got, failed := inDoubles(t, s, v, unchanged), v.run(t, form.Stages...)[out], 0
+		for i := range got.Len() {
+			if math.IsNaN(got.Float(i)) {
+				failed++
+			} else if math.Abs(got.Float(i)/want.Float(i)-1) > 1e-5 {
+				t.Fatalf("%s: element %d is %g, want %g", name, i, got.Float(i), want.Float(i))
+			}
+		}
+		if failed > got.Len()/2 && got.Len() > 1000 {
+			t.Errorf("%s: %d elements of %d fail", name, failed, got.Len())
+		}
 	}
 }
 

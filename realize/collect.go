@@ -11,13 +11,12 @@ import (
 	"github.com/lawloom/lawloom/ir/interp"
 )
 
-// fewestCollected is how many operations are worth replacing by an FMA and its two loads.
+// fewestCollected is how many operations are worth replacing by the FMA and its loads.
 const fewestCollected = 3
 
-// collect turns each run of sums and products by constants into one FMA, whose
-// coefficients are computed at compile time. That is what becomes of a batch
-// normalization. Scaling the filters instead would leave an addition, which is
-// no faster, and a second copy of them.
+// collect turns each run of sums and products by constants into a difference and an
+// FMA, whose coefficients are computed at compile time. That is what becomes of a
+// batch normalization. Scaling the filters instead would leave the sums, and a second copy of them.
 func (s *Schedule) collect(step Step) error {
 	n, err := s.node(step.Names[0])
 	if err != nil {
@@ -27,73 +26,53 @@ func (s *Schedule) collect(step Step) error {
 	if len(lines) == 0 {
 		return errors.New("the stage has no run of sums and products by constants, on a value that nothing else uses")
 	}
-	drift := 0.0
+	var all claim
 	for _, l := range lines {
-		drift += l.Drift
+		all.drift, all.changes = all.drift+l.Drift, append(all.changes, l.X.Tensor)
 	}
+	var claims []claim
 	for i := range max(len(n.Stage.Sources), 1) { // each op that was inlined has its own contract
-		if err := s.space.Budget.covers(drift, &ir.Stage{Outputs: n.Stage.Outputs, Sources: n.Stage.Sources[i:]}); err != nil {
-			return err
-		}
+		all.stage = &ir.Stage{Outputs: n.Stage.Outputs, Sources: n.Stage.Sources[i:]}
+		claims = append(claims, all)
 	}
-	if slices.ContainsFunc(lines, func(l *algebra.Line) bool { return !s.holds(n, l) }) {
-		return errors.New("a slope is zero or not a normal number, or an offset is not finite")
+	refusal := s.space.license(claims...)
+	if refusal == nil && slices.ContainsFunc(lines, func(l *algebra.Line) bool { return !s.holds(n, l) }) {
+		refusal = unsafe("a slope is zero or not a normal number, or another coefficient is too large")
 	}
-	for _, l := range lines {
-		last := l.Steps[len(l.Steps)-1].Key()
-		if s.magnifies(n, func(e *ir.Expr) bool { return e.Key() == last }, map[*ir.Tensor]bool{}) {
-			return errors.New("the value goes on to a function that jumps or ends, where no drift is small")
-		}
+	if refusal != nil && !s.overrides(step, refusal) {
+		return refusal
 	}
 	for _, l := range lines {
-		fused := ir.Apply(ir.OpFMA, l.X, l.Slope(), l.Offset)
+		written, collected := l.Steps[len(l.Steps)-1], s.centred(n, l)
+		if refusal != nil { // later steps may name the coefficients
+			collected = ir.Apply(ir.OpSelect, ir.Const(ir.I1, 0), collected, written)
+		}
 		s.restage(n, replace(n.Stage, func(e *ir.Expr) *ir.Expr {
-			if e.Key() == l.Steps[len(l.Steps)-1].Key() {
-				return fused
+			if e.Key() == written.Key() {
+				return collected
 			}
 			return nil
 		}))
 	}
-	s.spent = append(s.spent, Drift{sourceOf(n.Stage), drift})
+	if refusal == nil {
+		s.spent = append(s.spent, Drift{sourceOf(n.Stage), all.drift})
+	}
 	return nil
 }
 
-// abrupt lists the functions that jump, or whose domain ends.
-var abrupt = []ir.Op{
-	ir.OpFloor, ir.OpCeil, ir.OpTrunc, ir.OpRound, ir.OpRoundEven, ir.OpRem, ir.OpEq, ir.OpBitcast, ir.OpAtan2,
-	ir.OpSqrt, ir.OpRsqrt, ir.OpPow, ir.OpLog, ir.OpLog2, ir.OpLog10, ir.OpLog1p, ir.OpAsin, ir.OpAcos, ir.OpAcosh, ir.OpAtanh,
-}
-
-// magnifies reports whether the last bit of some values of a node can make a
-// large difference, there or in the maps that follow. As written, (x - low) * k
-// is never below zero for x >= low, and a root or an index may count on that.
-func (s *Schedule) magnifies(n *Node, changes func(*ir.Expr) bool, seen map[*ir.Tensor]bool) (found bool) {
-	moved := map[ir.Key]bool{}
-	moves := func(e *ir.Expr) bool { return moved[e.Key()] }
-	ir.Walk(func(e *ir.Expr) {
-		follows := slices.ContainsFunc(e.Args, moves)
-		moved[e.Key()] = follows || changes(e)
-		switch {
-		case !follows:
-		case e.Op == ir.OpConvert || e.Op == ir.OpConvertU:
-			found = found || !e.Type.IsFloat() || !e.Args[0].Type.IsFloat()
-		case e.Op == ir.OpSelect: // one that chooses the value itself is taken for a kink, as in a rectifier
-			found = found || !slices.ContainsFunc(e.Args[1:], moves)
-		default:
-			found = found || slices.Contains(abrupt, e.Op)
-		}
-	}, n.Stage.Exprs()...)
-	for _, out := range n.Stage.Outputs {
-		t := out.Tensor
-		if found || seen[t] || !n.Stage.IsMap() || !moves(out.Value) {
-			continue
-		}
-		seen[t] = true
-		found = !t.Type.IsFloat() && s.isResult(t) || slices.ContainsFunc(s.readers[t], func(r *Node) bool {
-			return s.magnifies(r, func(e *ir.Expr) bool { return e.Tensor == t }, seen)
-		})
+// centred returns the value of a node's line. A centre that varies gets a stage of its own.
+func (s *Schedule) centred(n *Node, l *algebra.Line) *ir.Expr {
+	if l.Centre == nil {
+		return ir.Apply(ir.OpFMA, l.X, l.Slope(), l.Offset)
 	}
-	return found
+	centre := l.Centre
+	if centre.Loops() != 0 {
+		value, shape, index := ownDomain(n.Stage, centre, n.axis)
+		t := &ir.Tensor{Name: s.freshName(n.Name + ".centre"), Type: centre.Type, Shape: shape}
+		s.add(&Node{Stage: ir.NewMap(t, value, n.Stage.Sources...), axis: -1})
+		centre = ir.Read(t, index...)
+	}
+	return ir.Apply(ir.OpFMA, ir.Apply(ir.OpSub, l.X, centre), l.Slope(), l.At(centre))
 }
 
 // linesOf returns the longest lines in a node's values. Each starts from a
@@ -153,6 +132,9 @@ func (s *Schedule) holds(n *Node, l *algebra.Line) bool {
 		return ir.Apply(ir.OpLt, ir.Apply(ir.OpAbs, e), ir.Number(e.Type, math.Inf(1)))
 	}
 	condition := finite(l.Offset)
+	if l.Centre != nil { // below half an ulp of the largest number
+		condition = ir.Apply(ir.OpAnd, condition, finite(ir.Apply(ir.OpMul, l.Centre, ir.Number(l.X.Type, 2/l.X.Type.Roundoff()))))
+	}
 	for _, slope := range l.Slopes {
 		condition = ir.Apply(ir.OpAnd, condition, ir.Apply(ir.OpAnd, finite(slope), ir.Apply(ir.OpLe, smallest, ir.Apply(ir.OpAbs, slope))))
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -23,7 +22,9 @@ func (s *Schedule) Drifts() []Drift {
 	for _, k := range s.Kernels() {
 		for _, r := range k.rewrites() {
 			for _, fold := range r.folds {
-				drifts = append(drifts, Drift{sourceOf(fold), r.drift(fold, k.Pieces(StreamAxis), k.Parts())})
+				if !r.void {
+					drifts = append(drifts, Drift{sourceOf(fold), r.drift(fold, k.Pieces(StreamAxis), k.Parts())})
+				}
 			}
 		}
 	}
@@ -51,38 +52,15 @@ func (s *Schedule) Account() string {
 	for _, d := range drifts {
 		fmt.Fprintf(&out, "// spent a drift of %.2g on line %d\n", d.Bound, d.Source.Span.Line())
 	}
+	for _, step := range s.voided {
+		fmt.Fprintf(&out, "// runs as written despite %s\n", step)
+	}
 	for r, refusal := range sp.derivedRewrites {
 		if refusal != nil {
 			fmt.Fprintf(&out, "// refused %s, on line %d: %v\n", r.Step, r.Stages[0].Span().Line(), refusal)
 		}
 	}
 	return out.String()
-}
-
-// admits says why the budget does not allow a form of a fold, or returns nil.
-func (b Budget) admits(form algebra.Form, fold *ir.Stage) error {
-	switch {
-	case form.Exact:
-		return nil
-	case form.Narrows && !b.contractOf(fold).Narrows():
-		return overBudget("only an explicit drift budget allows a narrower type")
-	}
-	return b.covers(form.Drift, fold)
-}
-
-// admitsSummary says why the budget does not allow a chain's summary even in one block, or returns nil.
-func (b Budget) admitsSummary(c *algebra.Chain) error {
-	for _, fold := range c.Folds {
-		if err := b.covers(c.Summary.Drift(fold, 1, 1), fold); err != nil {
-			return err
-		}
-	}
-	for _, s := range c.Between {
-		if err := b.covers(0, s); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // covers says why the budget does not allow a rewrite that adds that much drift to a stage, or returns nil.

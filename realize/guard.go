@@ -15,6 +15,9 @@ func (t *tileWriter) flag() *loop.Buffer { return t.private[privateKey{guardFlag
 
 // guard tests that a rewrite's values are finite, and if not runs its fallback.
 func (t *tileWriter) guard(r *rewrite, fallback func()) {
+	if r.void {
+		t.SetFlag(t.flag(), 1)
+	}
 	for _, o := range t.kernel.Operands {
 		if slices.Contains(r.finite, o.Tensor) && o.Tensor.Type.IsFloat() {
 			t.checkFinite(o)

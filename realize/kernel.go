@@ -151,6 +151,9 @@ func (s *Schedule) complete() error {
 			if err != nil {
 				return err
 			}
+			if n.guards {
+				k.giveLanes(n)
+			}
 			s.Commit(k)
 		}
 	}

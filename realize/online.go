@@ -33,8 +33,9 @@ func (s *Schedule) online(step Step) error {
 		c = withoutDrift(c)
 	}
 	r := &rewrite{online: true, folds: c.Folds, finite: c.Summary.Finite, drift: c.Summary.Drift, join: c.Summary.Join}
-	if err := s.space.Budget.admitsSummary(c); err != nil {
-		return err
+	refusal := s.space.licenseSummary(c)
+	if r.void = s.overrides(step, refusal); refusal != nil && !r.void {
+		return refusal
 	}
 	var folds []*Node
 	for _, stage := range c.Folds {

@@ -17,6 +17,7 @@ type rewrite struct {
 	folds  []*ir.Stage
 	nodes  []*Node // blockwise, then finishing, then asWritten
 	finite []*ir.Tensor
+	void   bool // whether it is unsafe where it stands, so that every tile runs as written
 	drift  func(fold *ir.Stage, blocks, parts int) float64
 	join   *properties.Join // or nil
 }
@@ -58,11 +59,14 @@ func (s *Schedule) replace(step Step) error {
 		return errors.New("no such form was derived for this stage")
 	}
 	form := forms[i]
-	if err := s.space.Budget.admits(form, n.Stage); err != nil {
-		return err
+	refusal := s.space.licenseForm(form, n.Stage)
+	// A narrower type has no fallback. Its user has asked for it twice: by the budget and by the plan.
+	void, insisted := len(form.Finite) > 0 && s.overrides(step, refusal), form.Narrows && s.given && errors.Is(refusal, errUnsafe)
+	if refusal != nil && !void && !insisted {
+		return refusal
 	}
 	stages, source, inputs := form.Stages, n.Stage, n.inputs
-	r := &rewrite{folds: []*ir.Stage{source}, finite: form.Finite, drift: func(*ir.Stage, int, int) float64 { return form.Drift }}
+	r := &rewrite{folds: []*ir.Stage{source}, finite: form.Finite, void: void, drift: func(*ir.Stage, int, int) float64 { return form.Drift }}
 	if last := len(stages) - 1; len(r.finite) > 0 {
 		stages, r.nodes = stages[:last], []*Node{{Stage: stages[last], role: finishing, axis: -1}, fallbackNode(n, source, -1)}
 	} else {
@@ -70,7 +74,7 @@ func (s *Schedule) replace(step Step) error {
 	}
 	s.remove(n)
 	for _, stage := range stages {
-		s.add(&Node{Stage: stage, axis: -1})
+		s.add(&Node{Stage: stage, axis: -1, guards: slices.Contains(form.Guard, stage)})
 	}
 	s.install(r)
 	s.sweep(inputs)

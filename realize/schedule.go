@@ -13,7 +13,9 @@ type Schedule struct {
 	space    *Space
 	phase    phase
 	rewrites Plan
-	spent    []Drift // on forms that need no guard
+	spent    []Drift  // on forms that need no guard
+	given    bool     // whether the steps come from a finished plan, which cannot choose again
+	voided   []string // the steps that yield their values as written, each with the reason
 
 	nodes    []*Node // in no order, removed ones too
 	named    map[string]*Node
@@ -38,6 +40,7 @@ type Node struct {
 	// keepsProducts forbids FMA, because a product in the fold has other users.
 	keepsProducts bool
 	removed       bool
+	guards        bool // it only tests the operands of a form, so a plan need not name it
 
 	// These are set once kernels are being formed.
 	position int

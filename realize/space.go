@@ -12,6 +12,7 @@
 package realize
 
 import (
+	"errors"
 	"slices"
 	"sync"
 
@@ -59,7 +60,8 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 	chains := sync.OnceValue(func() []*algebra.Chain {
 		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
 	})
-	return newSpace(g, &derived{g, laws, chains, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, target, budget), nil
+	demands := sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) })
+	return newSpace(g, &derived{g, laws, chains, demands, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, target, budget), nil
 }
 
 func newSpace(g *ir.Graph, d *derived, target ir.Target, budget Budget) *Space {
@@ -69,6 +71,7 @@ func newSpace(g *ir.Graph, d *derived, target ir.Target, budget Budget) *Space {
 // Apply returns the schedule that a plan describes, or the first step that is not legal.
 func (sp *Space) Apply(plan Plan) (*Schedule, error) {
 	s := sp.Start()
+	s.given = true
 	for _, step := range plan {
 		if err := s.Do(step); err != nil {
 			return nil, diag.Errorf(step.span, "%s: %w", step, err)
@@ -89,7 +92,7 @@ type Rewrite struct {
 	Stages []*ir.Stage
 }
 
-// Rewrites lists the steps that apply laws to the graph within the drift
+// Rewrites lists the steps that apply laws to the graph safely, and within the drift
 // budget. Those that replace the same stage exclude each other.
 func (sp *Space) Rewrites() []Rewrite {
 	var rewrites []Rewrite
@@ -101,16 +104,20 @@ func (sp *Space) Rewrites() []Rewrite {
 	return rewrites
 }
 
-// derivedRewrites yields each rewrite that the laws allow, and why the budget does not.
+// derivedRewrites yields each rewrite that the laws allow, and why no planner may take it.
 func (sp *Space) derivedRewrites(yield func(Rewrite, error) bool) {
 	for _, c := range sp.chains() {
-		if !yield(Rewrite{onlineStep(c), c.Folds}, sp.Budget.admitsSummary(c)) {
+		if !yield(Rewrite{onlineStep(c), c.Folds}, sp.licenseSummary(c)) {
 			return
 		}
 	}
 	for _, s := range sp.graph.Stages {
 		for _, form := range sp.forms(s) {
-			if !yield(Rewrite{Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}}, sp.Budget.admits(form, s)) {
+			refusal := sp.licenseForm(form, s)
+			if refusal == nil && form.Futile {
+				refusal = errors.New("its guard would fail on these constants")
+			}
+			if !yield(Rewrite{Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}}, refusal) {
 				return
 			}
 		}
@@ -122,16 +129,17 @@ type derived struct {
 	whole    *ir.Graph
 	algebra  *algebra.Algebra
 	chains   func() []*algebra.Chain
+	demands  func() func(*ir.Tensor) algebra.Demand
 	formsOf  map[*ir.Stage][]algebra.Form
 	factsOf  map[*ir.Stage]*algebra.Facts
 	expanded map[*ir.Expr]*ir.Expr
 }
 
-func (d *derived) forms(s *ir.Stage) []algebra.Form {
-	if _, asked := d.formsOf[s]; !asked {
-		d.formsOf[s] = d.algebra.Forms(s)
+func (sp *Space) forms(s *ir.Stage) []algebra.Form {
+	if _, asked := sp.formsOf[s]; !asked {
+		sp.formsOf[s] = sp.algebra.FormsUnder(sp.Budget.contractOf(s), s)
 	}
-	return d.formsOf[s]
+	return sp.formsOf[s]
 }
 
 func (d *derived) facts(s *ir.Stage) *algebra.Facts {

@@ -130,7 +130,7 @@ func (s *Schedule) fuse(step Step) error {
 		}
 		nodes = append(nodes, node)
 	}
-	k, err := s.Group(nodes...)
+	k, err := s.groupNamed(nodes...)
 	if err == nil {
 		s.Commit(k)
 	}

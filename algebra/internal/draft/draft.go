@@ -6,6 +6,7 @@
 package draft
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
@@ -15,7 +16,7 @@ import (
 )
 
 // SpareLoops is how many loops a form may add to those of its source.
-const SpareLoops = 8
+const SpareLoops = 10
 
 // A Fold is a regular stage with static sizes, no empty loop, no checks and one
 // output, whose terms may be taken in any order.
@@ -23,6 +24,8 @@ type Fold struct {
 	*fold.Form
 	Stage *ir.Stage
 	Book  *rules.Book
+	// Budget is the drift that a form may spend to let its guard pass more often.
+	Budget float64
 }
 
 // Type returns the type of the fold's result.
@@ -97,20 +100,35 @@ func (d *Draft) Map(suffix string, dims []int, value *ir.Expr) *ir.Expr {
 
 // Fold is [Draft.Map] for a step that runs over further loops, from a constant.
 func (d *Draft) Fold(suffix string, dims, over []int, step, start *ir.Expr) *ir.Expr {
-	out := ir.Output{Tensor: &ir.Tensor{Name: d.name + suffix, Type: step.Type}, Value: step, Init: start}
-	for _, id := range d.proper(dims) {
-		out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, d.loops[id].Hi)
-	}
-	d.add(out, slices.Concat(dims, over))
-	return ir.Read(out.Tensor, out.Index...)
+	return d.Folds(suffix, dims, over, []*ir.Expr{step}, []*ir.Expr{start})[0]
 }
+
+// Folds is [Draft.Fold] for several steps side by side, in one stage.
+func (d *Draft) Folds(suffix string, dims, over []int, steps, starts []*ir.Expr) (reads []*ir.Expr) {
+	outs := make([]ir.Output, len(steps))
+	for i, step := range steps {
+		out := ir.Output{Tensor: &ir.Tensor{Name: d.name + suffix, Type: step.Type}, Value: step, Init: starts[i]}
+		if i > 0 {
+			out.Tensor.Name += fmt.Sprint(i + 1)
+		}
+		for _, id := range d.proper(dims) {
+			out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, d.loops[id].Hi)
+		}
+		outs[i], reads = out, append(reads, ir.Read(out.Tensor, out.Index...))
+	}
+	d.add(slices.Concat(dims, over), outs...)
+	return reads
+}
+
+// Stages returns the stages so far.
+func (d *Draft) Stages() []*ir.Stage { return slices.Clip(d.stages) }
 
 // Finish defines the source's output by a step over some loops, from the
 // source's initial value, and returns all the stages.
 func (d *Draft) Finish(over []int, step *ir.Expr) []*ir.Stage {
 	out := d.source.Outputs[0]
 	out.Value = step
-	d.add(out, slices.Concat(List(ir.LoopsOf(out.Index...)), over))
+	d.add(slices.Concat(List(ir.LoopsOf(out.Index...)), over), out)
 	return d.stages
 }
 
@@ -119,17 +137,21 @@ func (d *Draft) proper(loops []int) []int {
 	return slices.DeleteFunc(slices.Clone(loops), func(id int) bool { return d.loops[id].Hi.Const == 1 })
 }
 
-func (d *Draft) add(out ir.Output, loops []int) {
-	s := &ir.Stage{Sources: d.source.Sources}
+func (d *Draft) add(loops []int, outs ...ir.Output) {
+	s := &ir.Stage{Sources: d.source.Sources, Outputs: outs}
 	vars := make([]ir.Affine, len(d.loops))
 	for _, id := range d.proper(loops) {
 		vars[id], s.Loops = ir.Var(len(s.Loops)), append(s.Loops, d.loops[id])
 	}
-	out.Index, out.Value = ir.SubstAll(out.Index, vars), out.Value.Subst(vars).Simplify(s.Bounds)
-	s.Outputs = []ir.Output{out}
-	if out.Init != nil && s.Reductions() == 0 { // a fold of one step is a map
-		start := out.Init.Subst(out.Index)
-		s.Outputs[0].Init, s.Outputs[0].Value = nil, out.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
+	for i, out := range outs {
+		outs[i].Index, outs[i].Value = ir.SubstAll(out.Index, vars), out.Value.Subst(vars).Simplify(s.Bounds)
+	}
+	for i, out := range outs {
+		if out.Init == nil || s.Reductions() != 0 {
+			continue
+		}
+		start := out.Init.Subst(out.Index) // a fold of one step is a map
+		outs[i].Init, outs[i].Value = nil, out.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
 			if e.Op == ir.OpAcc {
 				return start
 			}

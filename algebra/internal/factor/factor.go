@@ -43,7 +43,9 @@ type product struct {
 	operands []*ir.Expr
 	best     []choice
 	stages   []*ir.Stage
+	guards   []*ir.Stage
 	depth    float64 // the roundings that a term can meet in the new stages
+	divides  bool    // whether an operand is the reciprocal of a divisor
 }
 
 // Factor returns a cheaper form of a regular fold with one output, with the
@@ -54,8 +56,8 @@ func Factor(book *rules.Book, s *ir.Stage, form *fold.Form) (*properties.Bounded
 	if isRing && form.Op == ir.OpAdd && (times == ir.OpNeg || times == ir.OpDiv) {
 		times = ir.OpMul
 	}
-	// Regrouping rounds differently, which a float maximum may not.
-	if !form.Commutes || form.Exact && t.IsFloat() || !book.Is(times, t, properties.Associative, properties.Commutative) {
+	// Regrouping rounds differently, which a float maximum may not, and the guard knows only products.
+	if !form.Commutes || t.IsFloat() && (form.Exact || times != ir.OpMul) || !book.Is(times, t, properties.Associative, properties.Commutative) {
 		return nil, nil
 	}
 	p := &product{stage: s, form: form, times: times, inverses: isRing && times == ir.OpMul}
@@ -72,21 +74,19 @@ func Factor(book *rules.Book, s *ir.Stage, form *fold.Form) (*properties.Bounded
 	if law == nil {
 		return nil, nil
 	}
-	out := s.Outputs[0]
-	out.Value = p.term(all)
-	if left := p.reach(all) & s.Reductions(); left == 0 {
-		out.Value, out.Init = ir.Apply(form.Op, out.Init.Subst(out.Index), out.Value), nil
-	} else {
-		out.Value = ir.Apply(form.Op, ir.Acc(t, 0), out.Value)
-		p.depth += p.points(left)
-	}
-	p.add(out, p.reach(all)|ir.LoopsOf(out.Index...))
-	if len(p.stages) == 1 || len(s.Checks) > 0 {
+	if p.finish(all); len(p.stages) == 1 || len(s.Checks) > 0 {
 		return nil, nil
 	}
-	equivalent := &properties.BoundedEquiv{Stages: p.stages, Drift: max(p.depth-p.points(s.Reductions()), 0) * t.Roundoff()}
+	last := len(p.stages) - 1
+	equivalent := &properties.BoundedEquiv{
+		Stages: slices.Concat(p.stages[:last], p.guards, p.stages[last:]), Guard: p.guards,
+		Drift: max(p.depth-p.points(s.Reductions()), 0) * t.Roundoff(), Fidelity: properties.KeepsExactness,
+	}
 	if t.IsFloat() {
-		equivalent.Finite = []*ir.Tensor{out.Tensor}
+		equivalent.Finite = []*ir.Tensor{s.Outputs[0].Tensor}
+	}
+	if p.divides { // a whole quotient is exact, and a reciprocal is not
+		equivalent.Fidelity = properties.KeepsSigns
 	}
 	trail := slices.Clone(form.Trail)
 	trail.Facts(book, times, t, properties.Associative, properties.Commutative)
@@ -94,12 +94,44 @@ func Factor(book *rules.Book, s *ir.Stage, form *fold.Form) (*properties.Bounded
 	return equivalent, trail
 }
 
+// finish writes the stages, and last the one that defines the source's output.
+func (p *product) finish(all subset) {
+	out, t := p.stage.Outputs[0], p.form.Term.Type
+	term, start := ir.Cast(ir.OpConvert, t, p.term(all)), out.Init.Subst(out.Index)
+	left := p.reach(all) & p.stage.Reductions()
+	if left != 0 {
+		p.depth += p.points(left)
+	}
+	if t.IsFloat() {
+		start = p.guard(start)
+	}
+	if out.Value, out.Init = ir.Apply(p.form.Op, start, term), nil; left != 0 {
+		dims := make([]ir.Affine, len(p.stage.Loops))
+		for d, index := range out.Index {
+			if id, plain := index.AsVar(); plain {
+				dims[id] = ir.Var(d)
+			}
+		}
+		out.Value, out.Init = ir.Apply(p.form.Op, ir.Acc(t, 0), term), start.Subst(dims)
+	}
+	p.stages = append(p.stages, p.stageOf(p.reach(all)|ir.LoopsOf(out.Index...), out))
+}
+
+// widened returns an operand in the type of the partial products. Those
+// of 16-bit floats are kept in F32, as they would underflow at everyday scales.
+func widened(e *ir.Expr) *ir.Expr {
+	if e.Type == ir.F16 || e.Type == ir.BF16 {
+		return ir.Cast(ir.OpConvert, ir.F32, e)
+	}
+	return e
+}
+
 // gather lists the operands of a product, and keeps together those with the same loops.
 func (p *product) gather(e *ir.Expr) {
 	first := len(p.operands)
 	switch {
 	case first > mostOperands || isUniform(e):
-		p.operands = append(p.operands, e)
+		p.operands = append(p.operands, widened(e))
 	case e.Op == p.times:
 		p.gather(e.Args[0])
 		p.gather(e.Args[1])
@@ -108,9 +140,11 @@ func (p *product) gather(e *ir.Expr) {
 		p.operands[first] = ir.Apply(ir.OpNeg, p.operands[first])
 	case e.Op == ir.OpDiv && p.inverses && e.Type.IsFloat():
 		p.gather(e.Args[0])
-		p.operands, p.depth = append(p.operands, ir.Apply(ir.OpDiv, ir.Number(e.Type, 1), e.Args[1])), p.depth+1
+		divisor := widened(e.Args[1])
+		p.operands = append(p.operands, ir.Apply(ir.OpDiv, ir.Number(divisor.Type, 1), divisor))
+		p.depth, p.divides = p.depth+1, true
 	default:
-		p.operands = append(p.operands, e)
+		p.operands = append(p.operands, widened(e))
 	}
 }
 
@@ -188,26 +222,35 @@ func (p *product) value(set subset) *ir.Expr {
 	if kept == p.reach(set) {
 		return term
 	}
-	out := ir.Output{
-		Tensor: &ir.Tensor{Name: fmt.Sprintf("%s:factor%d", p.stage.Name(), len(p.stages)), Type: term.Type},
-		Value:  ir.Apply(p.form.Op, ir.Acc(term.Type, 0), term), Init: p.form.Identity,
+	start := p.form.Identity
+	if start.Type != term.Type {
+		start = ir.Number(term.Type, start.Type.Float(start.Bits))
 	}
-	for id := range kept.All {
-		out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, p.stage.Loops[id].Hi)
-	}
+	out := p.output(fmt.Sprint("factor", len(p.stages)), kept, ir.Apply(p.form.Op, ir.Acc(term.Type, 0), term), start)
 	p.depth += p.points(p.reach(set) &^ kept)
-	p.add(out, p.reach(set))
+	p.stages = append(p.stages, p.stageOf(p.reach(set), out))
 	return ir.Read(out.Tensor, out.Index...)
 }
 
-// add makes the stage that computes an output over some of the source's loops.
-func (p *product) add(out ir.Output, loops ir.LoopSet) {
+// output returns a fold into a new tensor, which has a dimension for each of some of the source's loops.
+func (p *product) output(name string, dims ir.LoopSet, step, start *ir.Expr) ir.Output {
+	out := ir.Output{Tensor: &ir.Tensor{Name: p.stage.Name() + ":" + name, Type: step.Type}, Value: step, Init: start}
+	for id := range dims.All {
+		out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, p.stage.Loops[id].Hi)
+	}
+	return out
+}
+
+// stageOf returns the stage that computes outputs over some of the source's loops.
+func (p *product) stageOf(loops ir.LoopSet, outs ...ir.Output) *ir.Stage {
 	next := &ir.Stage{Sources: p.stage.Sources}
 	vars := make([]ir.Affine, len(p.stage.Loops))
 	for id := range loops.All {
 		vars[id], next.Loops = ir.Var(len(next.Loops)), append(next.Loops, p.stage.Loops[id])
 	}
-	out.Index, out.Value = ir.SubstAll(out.Index, vars), out.Value.Subst(vars)
-	next.Outputs = []ir.Output{out}
-	p.stages = append(p.stages, next)
+	for _, out := range outs {
+		out.Index, out.Value = ir.SubstAll(out.Index, vars), out.Value.Subst(vars)
+		next.Outputs = append(next.Outputs, out)
+	}
+	return next
 }

@@ -68,7 +68,7 @@ func inPairs(f *draft.Fold, name string, dot ir.Op, encode encoding, drift float
 	step := ir.Apply(dot, p.pack("a", a, slides[0]), p.pack("b", b, slides[1]), ir.Acc(f.Type(), 0))
 	over := draft.List(f.Stage.Reductions())
 	over[slices.Index(over, p.paired)] = p.pair
-	return &properties.BoundedEquiv{Stages: p.draft.Finish(over, step), Drift: drift}, f.Grounds()
+	return &properties.BoundedEquiv{Stages: p.draft.Finish(over, step), Drift: drift, Fidelity: properties.KeepsSigns}, f.Grounds()
 }
 
 // windows returns the slides of an operand that take some value more than once.

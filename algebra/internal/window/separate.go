@@ -40,5 +40,6 @@ func Separate(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) {
 	step := ir.Apply(f.Op, acc, inner.At(f.Term, ir.Var(column)))
 	rows := d.Fold("", dims, draft.List(f.Stage.Reductions()&^inner.Loops()), step, f.Identity)
 	step = ir.Apply(f.Op, acc, draft.Values{column: inner.Index}.In(rows))
-	return &properties.BoundedEquiv{Stages: d.Finish(draft.List(f.Stage.Reductions()&inner.Loops()), step)}, f.Grounds()
+	stages := d.Finish(draft.List(f.Stage.Reductions()&inner.Loops()), step)
+	return &properties.BoundedEquiv{Stages: stages, Fidelity: properties.KeepsExactness}, f.Grounds()
 }

@@ -6,6 +6,7 @@ package window
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/draft"
@@ -21,6 +22,8 @@ const (
 	transformOps = 2
 	// longRow is from how many tiles a row has a loop of its own, so that an image can be cut both ways.
 	longRow = 14
+	// mostHeadroom is the most that a budget is spent on: photographs need up to 1.6.
+	mostHeadroom = 4
 )
 
 // A convolution is a sum of data times a filter, in which the data slides and the filter does not.
@@ -63,7 +66,7 @@ func Winograd(f *draft.Fold, tile int) (*properties.BoundedEquiv, rules.Trail) {
 		}
 		trail := f.Grounds()
 		trail.Add(ring...)
-		return &properties.BoundedEquiv{Stages: c.stages(), Finite: []*ir.Tensor{f.Stage.Outputs[0].Tensor}, Drift: c.drift()}, trail
+		return c.form(), trail
 	}
 	return nil, nil
 }
@@ -116,16 +119,21 @@ func (c *convolution) pays() bool {
 	return points*(c.Points(others)+transformed*float64(transformOps*len(c.axes))) < c.Points(c.Stage.AllLoops())
 }
 
-// drift is measured against the number of terms times the largest input times
-// the largest weight. By that measure, partial sum k of n is at most k/n, so
-// adding n terms in any order costs (n+1)/2 roundings, and the products one more.
-func (c *convolution) drift() float64 {
+// drift is measured against the number of terms times the largest input under the
+// window times the largest weight. By that measure, partial sum k of n is at most k/n,
+// so adding n terms in any order costs (n+1)/2 roundings, and the products one more.
+//
+// The guard lets the rest of a tile exceed that input by a headroom, which
+// is what the budget has room for. The form's own error grows with it.
+func (c *convolution) drift() (drift, headroom float64) {
 	sum := func(loops ir.LoopSet) float64 { return (c.Points(loops)+1)/2 + 1 }
 	growth, roundings := 1.0, sum(c.Stage.Reductions()&c.others())
 	for _, a := range c.axes {
 		growth, roundings = growth*a.growth(), roundings+a.roundings()
 	}
-	return max(growth*roundings+1-sum(c.Stage.Reductions()), 0) * c.Type().Roundoff()
+	u, saved := c.Type().Roundoff(), sum(c.Stage.Reductions())-1
+	headroom = min(max(math.Floor(16*(c.Budget/u+saved-1)/(growth*roundings))/16, 1), mostHeadroom)
+	return max(headroom*growth*roundings-saved, 0) * u, headroom
 }
 
 // tileLoops adds the loops over the tiles, and gives their values at a position.
@@ -152,9 +160,9 @@ func (c *convolution) tileLoops(d *draft.Draft) (loops []int, at draft.Values) {
 	return loops, at
 }
 
-// stages writes the transforms U of the filter and V of the data, their products
-// M, the transform Y of those, and the output.
-func (c *convolution) stages() []*ir.Stage {
+// form writes the transforms U of the filter and V of the data, their products
+// M, the transform Y of those, the guard, and the output.
+func (c *convolution) form() *properties.BoundedEquiv {
 	d := draft.New(c.Fold, fmt.Sprint("w", c.tile))
 	tiles, within := c.tileLoops(d)
 	var points, places []int
@@ -174,7 +182,15 @@ func (c *convolution) stages() []*ir.Stage {
 	step := ir.Apply(ir.OpAdd, acc, ir.Apply(ir.OpMul, v, u))
 	m := d.Fold("m", slices.Concat(batch, points, tiles, channels), draft.List(summed), step, c.Identity)
 	y := d.Map("y", slices.Concat(batch, tiles, places, channels), c.transformedProducts(m))
-	return d.Finish(nil, ir.Apply(ir.OpAdd, acc, within.In(y)))
+
+	drift, headroom := c.drift()
+	transforms := len(d.Stages())
+	verdict := c.guard(d, headroom)
+	guard := d.Stages()[transforms:]
+	return &properties.BoundedEquiv{
+		Stages: d.Finish(nil, add(add(acc, within.In(y)), verdict)), Drift: drift,
+		Finite: []*ir.Tensor{c.Stage.Outputs[0].Tensor}, Guard: guard, Futile: c.isSparse(),
+	}
 }
 
 func (c *convolution) transformedFilter() *ir.Expr {
@@ -189,13 +205,27 @@ func (c *convolution) transformedFilter() *ir.Expr {
 	return e
 }
 
-// transformedData reads zeros where a tile overhangs. Each offset loop stands
-// for the place in a tile's inputs, of which there are more than weights.
+// transformedData has each offset loop stand for the place in a tile's inputs,
+// of which there are more than weights.
 func (c *convolution) transformedData() *ir.Expr {
+	var places []ir.Affine
+	for _, a := range c.axes {
+		places = append(places, a.start.Add(ir.Var(a.offset)))
+	}
+	e := c.dataAt(places)
+	for _, a := range c.axes {
+		e = choose(a.point, a.ofData(instances(e, a.offset, len(a.data))))
+	}
+	return e
+}
+
+// dataAt returns the data at a place along each axis, counted from the start of
+// the first window. It reads zeros where a tile overhangs.
+func (c *convolution) dataAt(places []ir.Affine) *ir.Expr {
 	var inside []ir.Affine
 	at := draft.Values{}
-	for _, a := range c.axes {
-		place, reach := a.start.Add(ir.Var(a.offset)), c.Extent(a.offset)-1
+	for i, a := range c.axes {
+		place, reach := places[i], c.Extent(a.offset)-1
 		if c.Extent(a.position)%c.tile != 0 {
 			inside = append(inside, ir.Fixed(c.Extent(a.position)-1+reach).Sub(place))
 		}
@@ -203,11 +233,7 @@ func (c *convolution) transformedData() *ir.Expr {
 			at[a.position] = place.Plus(-reach)
 		}
 	}
-	e := draft.OrZero(inside, at.In(c.data))
-	for _, a := range c.axes {
-		e = choose(a.point, a.ofData(instances(e, a.offset, len(a.data))))
-	}
-	return e
+	return draft.OrZero(inside, at.In(c.data))
 }
 
 func (c *convolution) transformedProducts(e *ir.Expr) *ir.Expr {

@@ -76,7 +76,7 @@ func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.
 	if err != nil {
 		return nil, 0, err
 	}
-	cost, err := p.formKernels(s)
+	cost, err := p.formKernels(s, false)
 	return s, cost, err
 }
 

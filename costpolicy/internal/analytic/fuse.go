@@ -33,12 +33,13 @@ type grouping struct {
 }
 
 // formKernels groups the stages, consumers first: each kernel grows from the
-// last stage that has none. It returns the time of a call.
-func (p *planner) formKernels(s *realize.Schedule) (float64, error) {
+// last stage that has none. It returns the time of a call, and if only
+// that is wanted, it leaves out the stages that run at compile time.
+func (p *planner) formKernels(s *realize.Schedule, onlyTime bool) (float64, error) {
 	g := &grouping{p, s, map[*realize.Node]choice{}, firstSteps}
 	nodes, total := s.Nodes(), 0.0
 	for i, root := range slices.Backward(nodes) {
-		if root.IsPlaced() {
+		if root.IsPlaced() || onlyTime && root.IsConstant() {
 			continue
 		}
 		best, err := g.grow(root, nodes[:i])
@@ -86,7 +87,14 @@ func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, er
 		} else if !feeders[n] && !n.IsFallback() {
 			continue
 		}
-		if delete(feeders, n); n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(grown.Nodes(), n) || !mayFuse(g.schedule, n, grown.Nodes()) {
+		if delete(feeders, n); n.IsPlaced() || slices.Contains(tried, n) || slices.Contains(grown.Nodes(), n) {
+			continue
+		}
+		wider, err := g.withGuards(n, grown)
+		if err != nil {
+			return grown, err
+		}
+		if !mayFuse(g.schedule, n, wider.Nodes()) {
 			continue
 		}
 		own, err := g.start(n)
@@ -96,15 +104,36 @@ func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, er
 		if !n.IsOrdinary() {
 			tried = own.Nodes() // the other nodes of a rewrite would give the same kernel
 		}
-		if fused, pays := g.join(root, n, own, grown); fused.Kernel != nil {
+		if fused, pays := g.join(root, n, own, wider); fused.Kernel != nil {
 			g.addProducers(feeders, own)
-			grown, absorbed = fused, absorbed+own.cost-g.charge(own.Kernel, realize.Output)
+			grown, absorbed = fused, absorbed+wider.cost-grown.cost+own.cost-g.charge(own.Kernel, realize.Output)
 			if regret := grown.cost - absorbed + g.charge(grown.Kernel, realize.Input); regret <= least || !pays {
 				best, least = grown, regret
 			}
 		}
 	}
 	return best, nil
+}
+
+// withGuards returns a kernel with the guards that stand between it and a producer, at the
+// cost of running them apart. Taking those in may not pay alone, but lets the producer follow.
+func (g *grouping) withGuards(producer *realize.Node, c choice) (choice, error) {
+	guards := g.schedule.GuardsWithin(append(slices.Clip(c.Nodes()), producer))
+	if len(guards) == 0 {
+		return c, nil
+	}
+	k, err := g.schedule.Group(slices.Concat(guards, c.Nodes())...)
+	if err != nil {
+		return c, nil //nolint:nilerr // they stay apart
+	}
+	for _, n := range guards {
+		own, err := g.start(n)
+		if err != nil {
+			return c, err
+		}
+		c.cost += own.cost
+	}
+	return choice{k, c.cost}, nil
 }
 
 // addProducers adds to a set the nodes outside a kernel that feed it.

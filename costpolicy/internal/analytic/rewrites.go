@@ -24,8 +24,11 @@ func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
 	cost := func(around *realize.Space, key string, steps ...realize.Step) float64 {
 		if _, known := costs[key]; !known {
-			_, cycles, err := p.plan(around, steps)
-			if costs[key] = cycles; err != nil {
+			s, err := p.store(around, steps)
+			if err == nil {
+				costs[key], err = p.formKernels(s, true)
+			}
+			if err != nil {
 				costs[key] = math.NaN() // which is neither better nor worse
 			}
 		}

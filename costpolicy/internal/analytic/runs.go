@@ -132,6 +132,6 @@ func (p *planner) formRuns(r *runs) (float64, error) {
 	if grown.Kernel != nil {
 		total += p.commit(r.schedule, grown)
 	}
-	_, err := p.formKernels(r.schedule) // of the constants
+	_, err := p.formKernels(r.schedule, false) // of the constants
 	return total, err
 }

@@ -1,0 +1,345 @@
+package realize_test
+
+// Random programs on hostile data, under the default contract. Each is a sum that some rewrite
+// takes, and then a tail. Every element is judged against its own terms, which are added up in float64.
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/builder"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
+)
+
+var hostilePrograms = flag.Int("hostile", 84, "how many random programs to run on hostile data")
+
+// A total is an element's value over the reals, and the magnitudes of its terms added up.
+type total struct{ value, terms float64 }
+
+func (t *total) add(term float64) { t.value, t.terms = t.value+term, t.terms+math.Abs(term) }
+
+// A hostile is one program in the making, with its data.
+type hostile struct {
+	*rand.Rand
+	*builder.Func
+	kind     string // of the data
+	positive bool   // whether no term may be negative
+	args     []*ir.Array
+}
+
+var hostileKinds = []string{"ordinary", "holes", "outliers", "large mean", "whole", "extreme scales", "uneven channels"}
+
+func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+// ordinary returns an array of harmless numbers, at a scale.
+func (h *hostile) ordinary(scale float64, shape ...int) *ir.Array {
+	a := ir.NewArray(ir.F32, shape...)
+	for i := range a.Len() {
+		x := h.NormFloat64()
+		if h.kind == "whole" {
+			x = math.Round(x)
+		} else {
+			x = scale * (x + math.Copysign(0.01, x))
+		}
+		if h.positive {
+			x = math.Abs(x)
+		}
+		a.SetFloat(i, x)
+	}
+	return a
+}
+
+// spoiled returns an array of three dimensions with the data's kind of trouble.
+func (h *hostile) spoiled(scale float64, channels, rows, columns int) *ir.Array {
+	a := h.ordinary(scale, channels, rows, columns)
+	top, left, side := h.IntN(rows), h.IntN(columns), 3+h.IntN(6)
+	from, size := pick(h.Rand, 0, channels/2), pick(h.Rand, 1e3, 1e6, 1e10)
+	for i := range a.Len() {
+		channel, row, column := i/(rows*columns), i/columns%rows, i%columns
+		switch x := a.Float(i); {
+		case h.kind == "holes" && channel >= from && (row+top)%rows < side && (column+left)%columns < side:
+			a.SetFloat(i, 0)
+		case h.kind == "outliers" && channel >= from && row == top && column == left:
+			a.SetFloat(i, x*size)
+		case h.kind == "large mean":
+			a.SetFloat(i, x+min(size, 1e6))
+		case h.kind == "uneven channels":
+			a.SetFloat(i, x*math.Pow(size, float64(channel%3-1)))
+		}
+	}
+	return a
+}
+
+func (h *hostile) input(a *ir.Array) builder.Value {
+	h.args = append(h.args, a)
+	return h.Arg(a.Type, a.Shape...)
+}
+
+func (h *hostile) inputOrConstant(a *ir.Array) builder.Value {
+	if h.IntN(2) == 0 {
+		return h.Dense(a)
+	}
+	return h.input(a)
+}
+
+// scales returns a scale for each factor of a term. Their products from the left are normal numbers, and others need not be.
+func (h *hostile) scales(extreme ...[]float64) []float64 {
+	if h.kind != "extreme scales" {
+		return slices.Repeat([]float64{1}, len(extreme[0]))
+	}
+	return pick(h.Rand, extreme...)
+}
+
+// A hostileSum writes a sum. Its totals may depend on the other results that it asks for.
+type hostileSum func(h *hostile) (results []builder.Value, totals func(results []*ir.Array) []total)
+
+var hostileSums = map[string]hostileSum{"convolution": convolved, "triple product": multiplied, "line": scaled, "variance": spread}
+
+func convolved(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	const channels = 32
+	rows, columns, scales := 9+h.IntN(8), 9+h.IntN(8), h.scales([]float64{1e-15, 1e-15}, []float64{1e-41, 1e25}, []float64{1e25, 1e-41}, []float64{1e22, 1e12})
+	x, w := h.spoiled(scales[0], channels, rows, columns), h.ordinary(scales[1], channels, channels, 3, 3)
+	filter := pick(h.Rand, "dense", "dense", "ones", "a shift", "blocks", "a faint rim")
+	for i := range w.Len() {
+		switch out, in, tap := i/9/channels, i/9%channels, i%9; {
+		case filter == "ones":
+			w.SetFloat(i, scales[1])
+		case filter == "a shift" && tap != 0, filter == "blocks" && 2*out/channels != 2*in/channels:
+			w.SetFloat(i, 0)
+		case filter == "a faint rim" && tap != 4 && h.kind != "whole" && h.kind != "extreme scales":
+			w.SetFloat(i, w.Float(i)*1e-9)
+		}
+	}
+	image := h.input(x).Expand(0, 1, channels).Pad([]int{0, 0, 1, 1}, []int{0, 0, 1, 1}, 0)
+	y := h.Named("conv_2d_nchw_fchw", h.Full(ir.F32, 0, 1, channels, rows, columns), image, h.inputOrConstant(w))
+	return []builder.Value{y}, func([]*ir.Array) []total {
+		totals := make([]total, channels*rows*columns)
+		for i := range totals {
+			for j := range channels * 9 {
+				row, column := i/columns%rows+j/3%3-1, i%columns+j%3-1
+				if 0 <= row && row < rows && 0 <= column && column < columns {
+					totals[i].add(x.Float((j/9*rows+row)*columns+column) * w.Float(i/(rows*columns)*channels*9+j))
+				}
+			}
+		}
+		return totals
+	}
+}
+
+// multiplied is the sum over j and k of a[i, j] * b[j, k] * c[k, l], or of the same over c.
+func multiplied(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	const n = 24
+	scales := h.scales([]float64{1e22, 1e-23, 1e-23}, []float64{1e15, 1e-20, 1e-21}, []float64{1e-25, 1e25, 1e20}, []float64{1e-10, 1e-10, 1e-10})
+	a, b, c := h.spoiled(scales[0], 1, n, n), h.spoiled(scales[1], 1, n, n), h.ordinary(scales[2], n, 3)
+	op := pick(h.Rand, "arith.mulf", "arith.mulf", "arith.divf")
+	for i := range c.Len() {
+		if op == "arith.divf" && h.kind == "whole" {
+			c.SetFloat(i, 41) // 41 times its reciprocal is not 1
+		} else if op == "arith.divf" {
+			c.SetFloat(i, 1/c.Float(i))
+		}
+	}
+	for i := range a.Len() {
+		if op == "arith.divf" && h.kind == "whole" {
+			a.SetFloat(i, 41*a.Float(i))
+		}
+	}
+	v := ir.Vars(4)
+	ins := []builder.Operand{h.input(a).Collapse(0, 2).At(v[0], v[2]), h.inputOrConstant(b).Collapse(0, 2).At(v[2], v[3]), h.input(c).At(v[3], v[1])}
+	y := h.Generic(4, ins, []builder.Operand{h.Full(ir.F32, 0, n, 3).At(v[0], v[1])}, func(x []builder.Scalar) []builder.Scalar {
+		return []builder.Scalar{h.Op("arith.addf", x[3], h.Op(op, h.Op("arith.mulf", x[0], x[1]), x[2]))}
+	})
+	return y, func([]*ir.Array) []total {
+		totals := make([]total, n*3)
+		for i := range totals {
+			for j := range n * n {
+				if term := a.Float(i/3*n+j/n) * b.Float(j); op == "arith.divf" {
+					totals[i].add(term / c.Float(j%n*3+i%3))
+				} else {
+					totals[i].add(term * c.Float(j%n*3+i%3))
+				}
+			}
+		}
+		return totals
+	}
+}
+
+// scaled is (x - mean) * r * g + b, with x near its mean, and at it.
+func scaled(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	const rows, columns = 40, 19
+	scales := h.scales([]float64{1e20, 1e-25, 1e-20}, []float64{1e-30, 1e20, 1e25}, []float64{1, 1e-15, 1e-15})
+	x, mean := h.spoiled(scales[0], 1, rows, columns), h.spoiled(scales[0], 1, 1, columns)
+	r, g, b := h.ordinary(scales[1], columns), h.ordinary(scales[2], columns), h.ordinary(pick(h.Rand, 0, 1e-6, 1)*scales[0]*scales[1]*scales[2], columns)
+	for i := range columns {
+		r.SetFloat(i, r.Float(i)+3*scales[1]*math.Copysign(1, r.Float(i)))
+		g.SetFloat(i, g.Float(i)+7*scales[2]*math.Copysign(1, g.Float(i)))
+	}
+	for i := range x.Len() {
+		x.SetFloat(i, mean.Float(i%columns)+float64(i%3)*h.ordinary(scales[0], 1).Float(0))
+	}
+	y := h.input(x).Collapse(0, 2).Sub(h.Dense(mean).Collapse(0, 3)).Mul(h.Dense(r)).Mul(h.Dense(g)).Add(h.Dense(b))
+	return []builder.Value{y}, func([]*ir.Array) []total {
+		totals := make([]total, x.Len())
+		for i := range totals {
+			totals[i].add((x.Float(i) - mean.Float(i%columns)) * r.Float(i%columns) * g.Float(i%columns))
+			totals[i].add(b.Float(i % columns))
+		}
+		return totals
+	}
+}
+
+// spread is the sum of the squared distances from a row's mean.
+func spread(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	const rows, columns = 4, 1 << 12
+	x := h.spoiled(h.scales([]float64{1e-15}, []float64{1e15})[0], 1, rows, columns)
+	for i := range x.Len() {
+		if mirror := i - columns/2; i < columns { // one row is constant
+			x.SetFloat(i, x.Float(0))
+		} else if h.kind == "whole" && i%columns >= columns/2 { // every mean is whole
+			x.SetFloat(i, 6-x.Float(mirror))
+		}
+	}
+	data := h.input(x).Collapse(0, 2)
+	mean := data.Mean(1)
+	centred := data.Sub(mean)
+	return []builder.Value{centred.Mul(centred).Sum(1), mean}, func(results []*ir.Array) []total {
+		totals := make([]total, rows)
+		for i := range x.Len() {
+			totals[i/columns].add(math.Pow(x.Float(i)-results[1].Float(i/columns), 2))
+		}
+		return totals
+	}
+}
+
+// A tail is a monotone function of a sum.
+type tail struct {
+	name          string
+	jumps, signed bool // whether it jumps, and whether it takes negative numbers
+	apply         func(y builder.Value) builder.Value
+	of            func(float64) float64
+}
+
+func above(y builder.Value, threshold float64, then func(x, holds builder.Scalar) builder.Scalar) builder.Value {
+	f := y.Func
+	return f.Map(ir.F32, func(x []builder.Scalar) builder.Scalar {
+		return then(x[0], f.Compare("ogt", x[0], f.Const(ir.F32, threshold)))
+	}, y)
+}
+
+func where(holds bool, x float64) float64 {
+	if holds {
+		return x
+	}
+	return 0
+}
+
+var tails = []tail{
+	{"nothing", false, true, func(y builder.Value) builder.Value { return y }, func(x float64) float64 { return x }},
+	{"a rectifier", false, true, builder.Value.ReLU, func(x float64) float64 { return max(x, 0) }},
+	{"a root", false, false, func(y builder.Value) builder.Value { return y.Apply("math.sqrt") }, math.Sqrt},
+	{"a quotient", false, false, func(y builder.Value) builder.Value { return y.Func.Full(ir.F32, 0x1p-20, y.Shape...).Div(y) }, func(x float64) float64 { return 0x1p-20 / x }},
+	{"a floor", true, true, func(y builder.Value) builder.Value { return y.Apply("math.floor") }, math.Floor},
+	{"a mask", true, true, func(y builder.Value) builder.Value {
+		return above(y, 0, func(_, holds builder.Scalar) builder.Scalar { return y.Func.Cast("arith.uitofp", ir.F32, holds) })
+	}, func(x float64) float64 { return where(x > 0, 1) }},
+	{"a threshold", true, true, func(y builder.Value) builder.Value {
+		return above(y, 2, func(x, holds builder.Scalar) builder.Scalar { return y.Func.Select(holds, x, y.Func.Const(ir.F32, 0)) })
+	}, func(x float64) float64 { return where(x > 2, x) }},
+}
+
+// judge says what is wrong with a result, if its sum may be off by a share of its terms.
+func (tl tail) judge(got float64, want total, share float64) error {
+	x, y := tl.of(want.value-share*want.terms), tl.of(want.value+share*want.terms)
+	lo, hi := min(x, y), max(x, y)
+	if !math.IsInf(lo, 0) {
+		lo, hi = lo-0x1p-22*math.Abs(lo), hi+0x1p-22*math.Abs(hi) // the tail's own rounding
+	}
+	if float32(lo) <= float32(got) && float32(got) <= float32(hi) {
+		return nil
+	}
+	return fmt.Errorf("got %g, want %g to %g: the sum is %g, and its terms %g", got, lo, hi, want.value, want.terms)
+}
+
+// plansOf returns the policy's plan, and one for each rewrite that a plan can name, safe there or not.
+func plansOf(space *realize.Space) []realize.Plan {
+	plans := []realize.Plan{must(costpolicy.Choose(space))}
+	var named []realize.Plan
+	var collected realize.Plan
+	nodes := space.Start().Nodes()
+	for i, n := range nodes {
+		for _, form := range []string{"winograd2", "winograd4", "factored"} {
+			named = append(named, realize.Plan{{Verb: "replace", Names: []string{n.Name, form}}})
+		}
+		if collected = append(collected, realize.Step{Verb: "inline", Names: []string{n.Name}}); i == len(nodes)-1 {
+			collected[i].Verb = "collect"
+		}
+	}
+	for _, r := range space.Rewrites() {
+		if r.Step.Verb == "online" {
+			stream := realize.Step{Verb: "stream", Names: r.Step.Names[:1], Loops: []realize.Cut{{Loop: r.Step.Loops[0].Loop, Size: 96}}}
+			s := must(space.Apply(realize.Plan{r.Step}))
+			for _, k := range s.Kernels() {
+				if n := k.Streamed(); n != nil {
+					stream.Names, stream.Loops[0].Loop = []string{n.Name}, n.StreamLoop
+				}
+			}
+			plans = append(plans, realize.Plan{r.Step, stream})
+		}
+	}
+	for _, plan := range append(named, collected) {
+		if _, err := space.Apply(plan); err == nil {
+			plans = append(plans, plan)
+		}
+	}
+	return plans
+}
+
+func TestHostileDataUnderTheDefaultContract(t *testing.T) {
+	if !ir.AVX2.Runs() {
+		t.Skip("this machine does not run generated code")
+	}
+	taken := map[string]int{}
+	for seed := range *hostilePrograms {
+		r := rand.New(rand.NewPCG(13, uint64(seed)))
+		sum, tl := []string{"convolution", "triple product", "line", "variance"}[seed%4], pick(r, slices.Concat(tails[:2], tails)...)
+		h := &hostile{Rand: r, Func: builder.New("main"), kind: hostileKinds[seed%len(hostileKinds)], positive: !tl.signed || r.IntN(3) == 0}
+		results, totals := hostileSums[sum](h)
+		results[0] = tl.apply(results[0])
+		var like []*ir.Array
+		for _, v := range results {
+			like = append(like, ir.NewArray(ir.F32, v.Shape...))
+		}
+		share := 1e-4
+		if h.kind == "whole" && tl.jumps {
+			share = 0
+		}
+		space := spaceOf(graphOf(h.Return(results...), ""), machine(ir.AVX2), "")
+		var wanted []total
+		for _, plan := range plansOf(space) {
+			got := must(execute(t, space, plan, h.args, like, true))
+			if wanted == nil || len(got) > 1 {
+				wanted = totals(got)
+			}
+			for i, want := range wanted {
+				if err := tl.judge(got[0].Float(i), want, share); err != nil {
+					t.Errorf("seed %d, a %s of %s data before %s: element %d: %v\n%s", seed, sum, h.kind, tl.name, i, err, plan)
+					break
+				}
+			}
+			if len(must(space.Apply(plan)).Drifts()) > 0 {
+				taken[sum]++
+			}
+		}
+	}
+	for sum := range hostileSums {
+		if taken[sum] < *hostilePrograms/30 {
+			t.Errorf("a %s was rewritten only %d times", sum, taken[sum])
+		}
+	}
+}
