@@ -109,6 +109,18 @@ func TestReplaceSplicesRegions(t *testing.T) {
 	}
 }
 
+func TestAnnotateAFillWithoutInsAndOuts(t *testing.T) {
+	const text = "func @f(%x: f32, %m: memref<4xf32>) {\nlinalg.fill(%x, %m) : f32, memref<4xf32>\nreturn\n}"
+	file, err := mlir.Parse("test.mlir", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, _, err := rewrite.Annotate(file, "", func(ir.Source) (string, error) { return "lawloom.a = []", nil })
+	if err != nil || string(got) != strings.Replace(text, "%m) :", "%m) {lawloom.a = []} :", 1) {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 // FuzzReplace checks that no value loses its definition when regions are
 // replaced, and that refusing them all changes no byte.
 func FuzzReplace(f *testing.F) {

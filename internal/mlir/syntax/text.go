@@ -133,7 +133,7 @@ func (op *Op) AttributeSite() (site Site, ok bool) {
 	}
 	first, last := find("ins", "outs"), max(find("ins"), find("outs"))+1
 	switch name := strings.TrimPrefix(op.Name, "linalg."); {
-	case file.Text[op.NameSpan.Start] == '"', name == "pack", name == "unpack":
+	case file.Text[op.NameSpan.Start] == '"', name == "pack", name == "unpack", strings.HasPrefix(word(0), "("):
 		return at(find(":")-1, find(":")-1, "")
 	case name == "generic" && word(last+1) == "attrs":
 		return at(last+3, last, "")
