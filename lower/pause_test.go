@@ -84,6 +84,29 @@ func TestPausesFollowTheWork(t *testing.T) {
 	}
 }
 
+func TestAnArmThatIsNotTakenCostsNoPauses(t *testing.T) {
+	const n = 1 << 22
+	for _, length := range []int{100, 5000} {
+		b := newBuilder(1)
+		flag, out := b.arg(ir.NewArray(ir.I1, 1)), b.result(ir.I64, length)
+		b.each(2, func(ir.Affine) {
+			b.each(n/2, func(i ir.Affine) {
+				rare := &loop.If{Any: b.load(flag, ir.Fixed(0), 1, nil)}
+				b.add(rare)
+				b.within(&rare.Then, func() {
+					for at := range length {
+						b.store(out, ir.Fixed(at), 1, nil, b.splat(ir.I64, 1))
+					}
+				})
+			})
+		})
+		args, results := b.buffers()
+		if err := compile(t, b.Program, host(t)).Call(watch(t, 20*n/lower.Quantum), args, results); err != nil {
+			t.Errorf("an arm of %d stores: %v", length, err)
+		}
+	}
+}
+
 func TestPausesChangeNoResult(t *testing.T) {
 	onEachISA(t, func(t *testing.T, target ir.Target) {
 		for seed := range *programs / 2 {

@@ -117,7 +117,7 @@ func (s *splitter) block(b loop.Block) []step {
 }
 
 // serial makes a task of statements without a parallel loop. If they are long
-// loops and nothing else, control returns to Go between their iterations all the same.
+// loops and nothing else, each is a function of its own, with registers of its own.
 func (s *splitter) serial(b loop.Block) (steps []step) {
 	other := func(stmt loop.Stmt) bool { f, ok := stmt.(*loop.For); return !ok || len(f.Carries) > 0 }
 	if !slices.ContainsFunc(b, other) && s.cost(b) > batchCost {

@@ -13,13 +13,13 @@ import "slices"
 // So the body of a loop holds nothing for the loop's own sake, and what is short
 // holds nothing at all: it is paid for with whatever lies around it.
 func Meter(f *Func, quantum int) {
-	m := meter{Func: f, quantum: quantum, strip: quantum / 4, short: quantum / 256}
+	m := meter{Func: f, quantum: quantum, strip: quantum / 4, shortLoop: quantum / 128, shortArm: quantum / 1024}
 	m.block(f.Body)
 }
 
 type meter struct {
 	*Func
-	quantum, strip, short int // amounts of work
+	quantum, strip, shortLoop, shortArm int // amounts of work
 }
 
 // block returns the most work that no safepoint within it pays for.
@@ -30,7 +30,7 @@ func (m meter) block(b Block) int {
 		case in.Loop != nil:
 			work += m.loop(in.Loop)
 		case in.Branch != nil:
-			work += max(m.arm(&in.Branch.Then), m.arm(&in.Branch.Else))
+			work += max(m.arm(&in.Branch.Then, in.Branch.Rare), m.arm(&in.Branch.Else, false))
 		}
 	}
 	return min(work, m.quantum)
@@ -38,7 +38,7 @@ func (m meter) block(b Block) int {
 
 func (m meter) loop(loop *Loop) int {
 	work := m.block(loop.Body) + 2 // the count and the jump
-	if loop.Trips <= m.short/work {
+	if loop.Trips <= m.shortLoop/work {
 		return max(loop.Trips, 0) * work
 	}
 	loop.Work, m.Fuel = int32(work), int32(m.quantum)
@@ -48,9 +48,10 @@ func (m meter) loop(loop *Loop) int {
 	return 0
 }
 
-func (m meter) arm(arm *Block) int {
+// arm is strict about what is short, since the code around it pays even when it is not taken.
+func (m meter) arm(arm *Block, rare bool) int {
 	work := m.block(*arm)
-	if work <= m.short {
+	if work <= m.shortArm && (!rare || work <= m.shortArm/8) {
 		return work
 	}
 	*arm = slices.Insert(*arm, 0, &Inst{Kind: Pay, Imm: int32(work), ID: int32(m.Insts)})
