@@ -93,6 +93,9 @@ func (x *index) touchesMemory(op *syntax.Op) bool {
 		if inner.Name == "bufferization.dealloc_tensor" || lends && !isPure(inner) && inner.Dialect() != "linalg" && inner.Name != "cf.assert" {
 			return true
 		}
+		if x.storesTensors && (inner.Name == "ml_program.global_store" || inner.Dialect() == "func" || inner.Opaque) {
+			return true
+		}
 	}
 	return mentionsMemRef(op)
 }

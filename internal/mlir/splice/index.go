@@ -22,6 +22,8 @@ type index struct {
 	lent map[*syntax.Op][]*syntax.Value
 	// shadowed holds the values whose names an unknown op may declare anew for its regions.
 	shadowed map[*syntax.Value]bool
+	// storesTensors says whether any op stores a tensor in a global, whose memory those loaded from it share.
+	storesTensors bool
 
 	scopes []scope
 }
@@ -69,6 +71,7 @@ func (x *index) region(region syntax.Region, parent *syntax.Op) {
 func canonical(name string) string { return strings.TrimSuffix(name, "#0") }
 
 func (x *index) op(op *syntax.Op) {
+	x.storesTensors = x.storesTensors || op.Name == "ml_program.global_store"
 	for _, name := range op.Mentions() {
 		for _, s := range x.scopes {
 			if v := s.values[canonical(name)]; v != nil && name != "" && (!s.ordered || x.def[v].Span.End <= op.Span.Start) {
