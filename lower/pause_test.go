@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -177,5 +178,36 @@ func TestTheCollectorDoesNotWaitForACall(t *testing.T) {
 	ctx.limit.Store(0)
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// The prologue ends only once a flag is set, after the collections.
+func TestTheCollectorDoesNotWaitForAPrologue(t *testing.T) {
+	target := host(t)
+	for name, run := range map[string]func(*builder) error{
+		"Compile": func(b *builder) error { _, err := lower.Compile(b.Program, target); return err },
+		"Build":   func(b *builder) error { _, _, err := lower.Build(b.Program, target, b.signature("f")); return err },
+	} {
+		b := newBuilder(1)
+		flag := b.buffer(loop.Constant, ir.I1, 1, 0)
+		flag.Data = []byte{0}
+		b.within(&b.Prologue, func() {
+			b.fold(ir.Fixed(0), ir.Fixed(1), nil, func(ir.Affine, []*loop.Value) []*loop.Value {
+				b.fold(ir.Fixed(0), ir.Fixed(1<<50), []*loop.Value{b.splat(ir.I32, 0)}, func(_ ir.Affine, states []*loop.Value) []*loop.Value {
+					b.add(&loop.If{Any: b.load(flag, ir.Fixed(0), 1, nil), Then: loop.Block{&loop.Fail{Message: "flagged"}}})
+					return states
+				})
+				return nil
+			})
+		})
+		done := make(chan error)
+		go func() { done <- run(b) }()
+		for range 20 {
+			runtime.GC()
+		}
+		flag.Data[0] = 1
+		if err := <-done; err == nil || !strings.Contains(err.Error(), "flagged") {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
