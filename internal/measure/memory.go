@@ -18,6 +18,9 @@ func FitsBeside(g *ir.Graph, interpreted bool, more int) error {
 			held[port.Tensor] = true
 		}
 	}
+	for _, global := range g.State {
+		held[global.Before], held[global.After] = true, true
+	}
 	for _, s := range g.Stages {
 		for _, t := range s.Inputs() {
 			held[t] = held[t] || t.Elided || t.Data != nil
