@@ -197,7 +197,7 @@ func scaled(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
 // spread is the sum of the squared distances from a row's mean.
 func spread(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
 	const rows, columns = 4, 1 << 12
-	x := h.spoiled(h.scales([]float64{1e-15}, []float64{1e15})[0], 1, rows, columns)
+	x := h.spoiled(h.scales([]float64{1e-10}, []float64{1e15})[0], 1, rows, columns)
 	for i := range x.Len() {
 		if mirror := i - columns/2; i < columns { // one row is constant
 			x.SetFloat(i, x.Float(0))

@@ -15,7 +15,7 @@ var (
 	// that has a symbol. The last case is such an op whose name is misspelt.
 	definition = regexp.MustCompile(`^(?:[#!][\w$.-]+\s*=|\{-#` +
 		`|(?:builtin\.)?module\s*(?:$|[{@]|attributes\b|//)|"builtin\.module"\(|"[\w.$]+"\(\).*\bsym_name\b|"func\.func"\(` +
-		`|func\.func(?:\s+(?:public|private|nested))?\s*(?:$|//)|(?:func|\w+\.[\w.$]+)\s+(?:"?\w+"?\s+)*@[\w"]|[^@%]*\s@[\w"].*\{\s*$)`)
+		`|func\.func(?:\s+(?:public|private|nested))?\s*(?:$|//|@)|(?:func|\w+\.[\w.$]+)\s+(?:"?\w+"?\s+)*@[\w"]|[^@%]*\s@[\w"].*\{\s*$)`)
 	// anyOp matches the start of an op that has values or a region.
 	anyOp = regexp.MustCompile(`^(?:%|"[\w.$]+"\(|\w+\.[\w.$]+(?:\s.*)?(?:%[\w$.-]|\{))`)
 	// caret matches the line under the source that a diagnostic quotes, in colour or not.
