@@ -52,7 +52,7 @@ func wantEverywhere(t *testing.T, text string, laws *properties.Theory, args, wa
 }
 
 func TestCases(t *testing.T) {
-	for _, c := range cases.All(t) {
+	for _, c := range append(cases.All(t), cases.Defaults(t)...) {
 		t.Run(c.Name, func(t *testing.T) {
 			laws, err := properties.LoadText(properties.Prelude(), c.Name+".laws", []byte(c.Laws))
 			check(t, err)

@@ -14,7 +14,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-//go:embed chains pitfalls
+//go:embed chains pitfalls defaults
 var files embed.FS
 
 // A Case is a program and what it must compute.
@@ -32,6 +32,10 @@ func Chains(t testing.TB) []Case { return load(t, "chains/") }
 
 // Pitfalls returns programs that tempt a compiler into wrong answers, with upstream MLIR's results.
 func Pitfalls(t testing.TB) []Case { return load(t, "pitfalls/") }
+
+// Defaults returns programs on which a rewrite or the reader could go wrong under default flags.
+// Some are large, so they are not among [All].
+func Defaults(t testing.TB) []Case { return load(t, "defaults/") }
 
 // All returns the chains and then the pitfalls.
 func All(t testing.TB) []Case { return append(Chains(t), Pitfalls(t)...) }
