@@ -29,8 +29,9 @@ func Satisfy(condition *ir.Expr, vars []ir.DType, steps int) (point []float64, f
 	}{{10, false}, {1e4, false}, {1e4, true}, {inf, true}}
 	var nearest cell
 	for i, pass := range passes {
-		s.relative, s.steps = pass.relative, steps/len(passes)
-		best := s.run(pass.reach)
+		share := steps / len(passes)
+		s.relative, s.steps = pass.relative, share-share/4
+		best := s.polished(s.run(pass.reach), share/4)
 		if best.miss == 0 {
 			return s.middle(best.box), true
 		}
@@ -92,6 +93,32 @@ func (s *search) run(reach float64) cell {
 		}
 	}
 	return best
+}
+
+// polished moves the middle of a cell downhill, one variable at a time, by strides
+// that double while they help and shrink while they do not. It follows an edge
+// where conditions meet, which would take many boxes.
+func (s *search) polished(c cell, steps int) cell {
+	point, strides := make([]Range, len(c.box)), make([]float64, len(c.box))
+	for i, v := range s.middle(c.box) {
+		point[i], strides[i] = Point(v), max(math.Abs(v), 0x1p-20)/16
+	}
+	for step := 0; step < steps && len(s.free) > 0 && c.miss > 0; step++ {
+		i := s.free[step%len(s.free)]
+		old, whole, miss := point[i], Whole(s.vars[i]), inf
+		if point[i] = Point(centre(Point(old.Lo+strides[i]), s.vars[i])); whole.holds(point[i].Lo) {
+			miss = s.missOf(point)
+		}
+		switch {
+		case miss < c.miss:
+			c.miss, strides[i] = miss, 2*strides[i]
+		case point[i] == old: // too short to count, so it starts again
+			strides[i] = math.Copysign(1+math.Abs(old.Lo)/16, -strides[i])
+		default:
+			point[i], strides[i] = old, -0.7*strides[i]
+		}
+	}
+	return cell{point, c.miss}
 }
 
 // inserted adds a cell to those in order. Of equals, the older comes out first.
@@ -169,7 +196,7 @@ func (s *search) miss(i int, want float64, budget *int) float64 {
 	case n.Op == ir.OpAnd || n.Op == ir.OpOr:
 		x, y := s.miss(n.args[0], want, budget), s.miss(n.args[1], want, budget)
 		if (n.Op == ir.OpAnd) == (want == 1) {
-			return x + y
+			return math.Hypot(x, y) // which has no crease where one of them is met
 		}
 		return min(x, y)
 	case !n.Op.IsComparison():
