@@ -93,6 +93,8 @@ func TestEveryTypeAndScale(t *testing.T) {
 		"sum(x * rsqrt(mean(x * x) + 1e-4) * y)",
 		"sum(x / sum(abs(x)) * y)",
 		"sum(x / sum(abs(x)) * y * x)",
+		"sum(x / sum(abs(x)) * y * sqrt(abs(y)))",
+		"sum(" + dev + " * rsqrt(mean(" + dev + " * " + dev + ") + 1e-4) * y * sqrt(abs(y)))",
 		"sum(powf(x / top(abs(x)), 2) * y)",
 		"sum(powf(x * sum(abs(y)) / sum(abs(x)), 2))",
 		"sum(x / sum(abs(x)) * sum(abs(y)))",
@@ -143,6 +145,8 @@ func TestLossesThatLeaveNoTrace(t *testing.T) {
 	}{
 		{"products that a modest coefficient scales up", "sum(x / sum(abs(x)) * y)", ir.F32, row("positive", 1e-10), row("positive", 1e-34)},
 		{"a partial product", "sum(x / sum(abs(x)) * x * y)", ir.F32, row("positive", 1e-22), row("positive", 1e30)},
+		{"the same beside a modest coefficient", "sum(x / sum(abs(x)) * y * (1 / x))", ir.F32, row("positive", 1e-10), row("positive", 1e-33)},
+		{"the same in f16", "sum(x / sum(abs(x)) * y * (1 / y))", ir.F16, row("constant", 1e-3), row("constant", 8e-6)},
 		{"subnormal squares in a quotient", "sum(powf(y / sum(abs(x)) * top(abs(x)), 2))", ir.F32, row("positive", 3e-22), row("positive", 1)},
 		{"a function in f16 under a wider sum", "sum(wide(powf(abs(x) / sum(abs(y)), 2.5)))", ir.F16, row("positive", 1e-3), row("positive", 1e-3)},
 		{"a square of a shift", "sum(powf(" + dev + ", 2) * abs(y))", ir.F32, row("outliers", 0x1p-110), row("holes", 0x1p107)},

@@ -84,10 +84,44 @@ func (r *reduction) guardRange(part multiple, terms closure) {
 	large := atMost(ir.Apply(ir.OpMul, gain, number(limit.small)), sum)
 	r.require(ir.Apply(ir.OpOr, atMost(magnified, number(2)), ir.Apply(ir.OpOr, large, zero)))
 	// A large sum says nothing of a partial product, which a further factor may have scaled up.
-	repeats := func(p ring.Power) bool { return p.Exp != 1 && p.Exp != -1 }
-	if len(u.Product) > 2 || len(u.Product) == 2 && (slices.ContainsFunc(u.Product, r.isNew) || slices.ContainsFunc(u.Product, repeats)) {
+	if hasPartialProduct(u.Product) || len(u.Product) == 2 && slices.ContainsFunc(u.Product, r.isNew) {
 		r.require(atMost(magnified, number(limit.big)))
 	}
+}
+
+// hasPartialProduct reports whether some of the factors are multiplied before they meet another.
+func hasPartialProduct(p ring.Product) bool {
+	return len(p) > 2 || len(p) == 2 && slices.ContainsFunc(p, func(f ring.Power) bool { return f.Exp != 1 && f.Exp != -1 })
+}
+
+// checkedProduct returns a term as its step computes it. Without its late factors,
+// a partial product of data may underflow where none of the source's does, and
+// a further factor hide that. So it is made NaN, or in f16 is kept in f32.
+func (r *reduction) checkedProduct(p ring.Product, t ir.DType) *ir.Expr {
+	arranged := r.arrange(p)
+	// A power or a function of a deviation underflows as the source's does, and often.
+	pivoted := degree(p) > 1 || slices.ContainsFunc(p, func(f ring.Power) bool { return contains(f.Base, isParam) && r.isNew(f) })
+	if !t.IsFloat() || pivoted || !hasPartialProduct(p) {
+		return arranged.Poly().Expr(t)
+	}
+	if t == ir.F16 {
+		return ir.Cast(ir.OpConvert, t, arranged.Poly().Expr(ir.F32))
+	}
+	var checked func(e *ir.Expr, partial bool) *ir.Expr
+	checked = func(e *ir.Expr, partial bool) *ir.Expr {
+		if e.Op != ir.OpMul && e.Op != ir.OpDiv || arranged.Exponent(e) != 0 {
+			return e
+		}
+		a, b := checked(e.Args[0], true), checked(e.Args[1], true)
+		if e = e.WithArgs(a, b); !partial {
+			return e
+		}
+		lost := ir.Apply(ir.OpAnd,
+			ir.Apply(ir.OpLt, magnitude(e), ir.Number(t, limitsOf(t).tiny)),
+			ir.Apply(ir.OpLt, ir.Number(t, 0), ir.Apply(ir.OpMin, magnitude(a), magnitude(b))))
+		return ir.Apply(ir.OpSelect, lost, ir.Number(t, math.NaN()), e)
+	}
+	return checked(arranged.Poly().Expr(t), false)
 }
 
 // guardCoefficient requires that nothing leaves the normal range on the way to

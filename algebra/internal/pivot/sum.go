@@ -137,7 +137,8 @@ func (r *reduction) keep(terms closure, t ir.DType) {
 		if len(u.Product) == 0 {
 			u.place = r.count(r.rowLoops(), r.Stage.Reductions())
 		} else {
-			u.place, values[i] = r.state(ir.OpAdd, r.arrange(u.Product).Poly().Expr(t))
+			u.place, values[i] = r.state(ir.OpAdd, r.checkedProduct(u.Product, t))
+			u.place.forms[0].Term = r.arrange(u.Product).Poly().Expr(t)
 		}
 	}
 	for i, u := range terms {
