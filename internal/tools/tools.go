@@ -161,6 +161,9 @@ func (*service) classify(_ context.Context, in classifyInput) (string, any, erro
 	} else if graphs = file.GraphsOf(entry); len(graphs) == 0 {
 		return "", nil, fmt.Errorf("there is no function @%s with anything to classify", entry)
 	}
+	if err := file.Err(); err != nil { // its calls have passed their limit
+		return "", nil, err
+	}
 	report := classify.Graphs(options.Theory, graphs...)
 	if in.Explain == 0 {
 		return report.String(), report, nil

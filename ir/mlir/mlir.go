@@ -55,11 +55,14 @@ func Parse(name string, text []byte) (*File, error) {
 }
 
 // Err returns the syntax errors of the parts that could not be read, or nil.
+// After [File.Graphs], it also tells of the parts whose calls pass their limit.
 func (f *File) Err() error {
 	var all *multierror.Error
 	for _, part := range f.parts() {
 		if part.Err != nil {
 			all = multierror.Append(all, part.Err)
+		} else if refusal := part.Refusal.Load(); refusal != nil {
+			all = multierror.Append(all, refusal)
 		}
 	}
 	if all != nil && all.Len() == 1 {
@@ -105,7 +108,7 @@ func (f *File) Part(n int) (*File, error) {
 // further argument, and what it takes is a further result.
 func (f *File) Graphs() (graphs []*ir.Graph) {
 	for _, part := range f.parts() {
-		graphs = append(graphs, translate.Tolerant(part.Ops)...)
+		graphs = append(graphs, translate.Tolerant(part)...)
 	}
 	return graphs
 }
@@ -113,7 +116,7 @@ func (f *File) Graphs() (graphs []*ir.Graph) {
 // GraphsOf is [File.Graphs] for the functions of one name, with all that they call.
 func (f *File) GraphsOf(entry string) (graphs []*ir.Graph) {
 	for _, part := range f.parts() {
-		graphs = append(graphs, translate.TolerantOf(part.Ops, strings.TrimPrefix(entry, "@"))...)
+		graphs = append(graphs, translate.TolerantOf(part, strings.TrimPrefix(entry, "@"))...)
 	}
 	return graphs
 }

@@ -9,6 +9,7 @@ package syntax
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"github.com/lawloom/lawloom/internal/diag"
 )
@@ -20,6 +21,8 @@ type Part struct {
 	Title string // what the separator before it says, such as "IR Dump After CSE (cse)"
 	Ops   []*Op
 	Err   error // a part with an error has no ops
+	// Refusal is set once following the part's calls has passed their limit.
+	Refusal atomic.Pointer[diag.Diagnostic]
 }
 
 // An Op is one operation.

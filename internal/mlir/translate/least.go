@@ -38,7 +38,9 @@ func LeastShapes(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (least [
 		b.values[arg] = args[i]
 	}
 	for _, op := range block.Ops {
-		b.step(op)
+		if failure := syntax.Catch(func() { b.step(op) }); failure != nil {
+			return nil, failure
+		}
 		for inner := range op.Tree {
 			for _, v := range inner.Operands {
 				used[v] = true

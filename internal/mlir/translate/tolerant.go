@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,10 +10,15 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// Tolerant returns graphs in which each Linalg op among and inside ops is the
+// Tolerant returns graphs in which each Linalg op of a part is the
 // first source of one stage, or is skipped. Functions that others call come
 // last, and have a graph only if no call to them could be followed.
-func Tolerant(ops []*syntax.Op) (graphs []*ir.Graph) {
+// If the calls pass their limit, the part is refused, and all of its ops are skipped.
+func Tolerant(part *syntax.Part) []*ir.Graph {
+	return withinLimit(part, "", func() []*ir.Graph { return allGraphs(part.Ops) })
+}
+
+func allGraphs(ops []*syntax.Op) (graphs []*ir.Graph) {
 	p := newProgram(ops)
 	called := map[symbol]bool{}
 	for _, function := range p.functions {
@@ -33,7 +39,11 @@ func Tolerant(ops []*syntax.Op) (graphs []*ir.Graph) {
 }
 
 // TolerantOf is [Tolerant] for the functions of one name, whether or not others call them.
-func TolerantOf(ops []*syntax.Op, name string) (graphs []*ir.Graph) {
+func TolerantOf(part *syntax.Part, name string) []*ir.Graph {
+	return withinLimit(part, name, func() []*ir.Graph { return graphsNamed(part.Ops, name) })
+}
+
+func graphsNamed(ops []*syntax.Op, name string) (graphs []*ir.Graph) {
 	p := newProgram(ops)
 	for _, function := range p.functions {
 		if Name(function) == name {
@@ -44,7 +54,25 @@ func TolerantOf(ops []*syntax.Op, name string) (graphs []*ir.Graph) {
 		return graphs
 	}
 	// Other dialects have functions too.
-	return slices.DeleteFunc(Tolerant(ops), func(g *ir.Graph) bool { return g.Name != name })
+	return slices.DeleteFunc(allGraphs(ops), func(g *ir.Graph) bool { return g.Name != name })
+}
+
+// withinLimit returns the graphs that a function reads from a part, or else records why the part is refused.
+func withinLimit(part *syntax.Part, name string, read func() []*ir.Graph) (graphs []*ir.Graph) {
+	failure := syntax.Catch(func() { graphs = read() })
+	if failure == nil {
+		return graphs
+	}
+	part.Refusal.Store(failure)
+	g := &ir.Graph{Name: cmp.Or(name, "line"+strconv.Itoa(part.Span.Line()))}
+	for _, top := range part.Ops {
+		for op := range top.Tree {
+			if isLinalg(op) {
+				g.Skipped = append(g.Skipped, ir.Skipped{Source: ir.Source{Op: op.Name, Span: op.Span}, Reason: failure.Message})
+			}
+		}
+	}
+	return []*ir.Graph{g}
 }
 
 // strays returns graphs for the Linalg ops that are in no func.func: each op
@@ -99,6 +127,9 @@ func (b *builder) step(op *syntax.Op) {
 	failure := syntax.Catch(func() { b.translate(op) })
 	if failure == nil {
 		return
+	}
+	if b.inlined > MaxInlined { // going on would keep all that the calls have added
+		panic(failure)
 	}
 	b.body, b.values, b.calls = nil, values, calls
 	for len(b.graph.Stages) > stages && b.lastStage().Span() == op.Span { // those of a callee's ops stay
