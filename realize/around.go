@@ -19,7 +19,7 @@ const mostAround, sharedWeight = 32, 6
 // nearest folds. A single fold gets only the maps that lead to a result, whose
 // layout is fixed. A long run of maps, as that of a residual stream, is cut short.
 func (sp *Space) Around(stages []*ir.Stage, neighbours bool) *Space {
-	e, inside := sp.edges(), map[*ir.Stage]bool{}
+	e, inside := sp.edges, map[*ir.Stage]bool{}
 	for _, s := range stages {
 		inside[s] = true
 	}
@@ -52,7 +52,8 @@ func (sp *Space) Around(stages []*ir.Stage, neighbours bool) *Space {
 	for _, s := range slices.Concat(core, before) {
 		inside[s] = true
 	}
-	return newSpace(sp.subgraph(inside), sp.derived, sp.Target, sp.Budget)
+	part := sp.subgraph(inside)
+	return newSpace(part, edgesOf(part), sp.derived, sp.Target, sp.Budget)
 }
 
 // mapsBetween returns those of the chains that lie among some folds.
@@ -62,7 +63,7 @@ func (sp *Space) mapsBetween(folds map[*ir.Stage]bool) (between []*ir.Stage) {
 			between = append(between, c.Between...)
 		}
 	}
-	slices.SortFunc(between, sp.edges().inOrder)
+	slices.SortFunc(between, sp.edges.inOrder)
 	return slices.Compact(between)
 }
 
@@ -86,7 +87,7 @@ func (e *edges) nearest(from []*ir.Stage, next func(*ir.Stage) []*ir.Stage) []*i
 
 // subgraph returns some stages as a graph, whose results are whatever the rest needs.
 func (sp *Space) subgraph(inside map[*ir.Stage]bool) *ir.Graph {
-	e := sp.edges()
+	e := sp.edges
 	part := &ir.Graph{Name: sp.graph.Name, Stages: slices.SortedFunc(maps.Keys(inside), e.inOrder)}
 	for _, s := range part.Stages {
 		for _, t := range s.Inputs() {
@@ -101,8 +102,4 @@ func (sp *Space) subgraph(inside map[*ir.Stage]bool) *ir.Graph {
 		}
 	}
 	return part
-}
-
-func portOf(ports []ir.Port, t *ir.Tensor) int {
-	return slices.IndexFunc(ports, func(p ir.Port) bool { return p.Tensor == t })
 }

@@ -10,14 +10,14 @@ import (
 type edges struct {
 	producers       map[*ir.Tensor]*ir.Stage
 	consumers       map[*ir.Tensor][]*ir.Stage
-	results         map[*ir.Tensor]bool
+	args, results   map[*ir.Tensor]bool
 	position        map[*ir.Stage]int
 	isMap, constant map[*ir.Stage]bool // the second has the maps of constants
 }
 
 func edgesOf(g *ir.Graph) *edges {
 	e := &edges{
-		producers: g.Producers(), consumers: g.Consumers(), results: tensorsOf(g.Results),
+		producers: g.Producers(), consumers: g.Consumers(), args: tensorsOf(g.Args), results: tensorsOf(g.Results),
 		position: map[*ir.Stage]int{}, isMap: map[*ir.Stage]bool{}, constant: map[*ir.Stage]bool{},
 	}
 	for i, s := range g.Stages {

@@ -68,25 +68,38 @@ func (a Access) Source() *ir.Tensor { return a.tensor }
 
 // layout has a tensor that kernels hand to each other stored with another dimension innermost.
 func (s *Schedule) layout(step Step) error {
-	for _, n := range s.Nodes() {
-		tensors := slices.DeleteFunc(slices.Clone(n.inputs), func(t *ir.Tensor) bool { return !s.IsOpen(t) })
-		for _, out := range n.Stage.Outputs {
-			tensors = append(tensors, out.Tensor)
+	switch t, inner := s.tensorNamed(step.Names[0]), step.Loops[0].Loop; {
+	case t == nil:
+		return invalid("no stage defines %s at this point of the plan", step.Names[0])
+	case s.space.wholeEdges.results[t]:
+		return errors.New("a result is row-major")
+	case inner >= len(t.Shape):
+		return invalid("%s has %d dimensions", t.Name, len(t.Shape))
+	default:
+		s.inner[t] = inner
+		return nil
+	}
+}
+
+// tensorNamed returns an output of a stage or an open input, or nil.
+func (s *Schedule) tensorNamed(name string) *ir.Tensor {
+	nodes := s.Nodes()
+	if n := s.named[name]; n != nil && n.Stage.Name() == name {
+		nodes = []*Node{n}
+	}
+	for _, n := range nodes {
+		for _, t := range n.inputs {
+			if t.Name == name && s.IsOpen(t) {
+				return t
+			}
 		}
-		for _, t := range tensors {
-			switch inner := step.Loops[0].Loop; {
-			case t.Name != step.Names[0]:
-			case portOf(s.space.whole.Results, t) >= 0:
-				return errors.New("a result is row-major")
-			case inner >= len(t.Shape):
-				return invalid("%s has %d dimensions", t.Name, len(t.Shape))
-			default:
-				s.inner[t] = inner
-				return nil
+		for _, out := range n.Stage.Outputs {
+			if out.Tensor.Name == name {
+				return out.Tensor
 			}
 		}
 	}
-	return invalid("no stage defines %s at this point of the plan", step.Names[0])
+	return nil
 }
 
 // IsOpen reports whether a tensor comes from another part of the graph, and has no layout yet.

@@ -205,6 +205,9 @@ func (n *Node) IsFallback() bool { return n.role == asWritten }
 // IsWith reports whether two nodes are parts of one rewrite, and so always share a kernel.
 func (n *Node) IsWith(other *Node) bool { return n.rewrite != nil && n.rewrite == other.rewrite }
 
+// InputCount returns how many tensors the node reads.
+func (n *Node) InputCount() int { return len(n.inputs) }
+
 // IsPlaced reports whether the node is in a committed kernel.
 func (n *Node) IsPlaced() bool { return n.kernel != nil }
 
@@ -237,10 +240,10 @@ func (s *Schedule) definesResult(n *Node) bool {
 	return slices.ContainsFunc(n.Stage.Outputs, func(out ir.Output) bool { return s.isResult(out.Tensor) })
 }
 
-func (s *Schedule) isResult(t *ir.Tensor) bool { return s.space.edges().results[t] }
+func (s *Schedule) isResult(t *ir.Tensor) bool { return s.space.edges.results[t] }
 
 func (s *Schedule) isIntermediate(t *ir.Tensor) bool {
-	return !s.known(t) && portOf(s.space.whole.Args, t) < 0 && portOf(s.space.whole.Results, t) < 0
+	return !s.known(t) && !s.space.wholeEdges.args[t] && !s.space.wholeEdges.results[t]
 }
 
 func (s *Schedule) factsOf(n *Node) *algebra.Facts {

@@ -41,7 +41,7 @@ type Space struct {
 
 	graph *ir.Graph
 	*derived
-	edges func() *edges
+	edges *edges
 }
 
 // NewSpace returns the plans of a graph in normal form. Its sizes may be symbols.
@@ -61,11 +61,12 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
 	})
 	demands := sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) })
-	return newSpace(g, &derived{g, laws, chains, demands, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, target, budget), nil
+	e := edgesOf(g)
+	return newSpace(g, e, &derived{g, e, laws, chains, demands, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, target, budget), nil
 }
 
-func newSpace(g *ir.Graph, d *derived, target ir.Target, budget Budget) *Space {
-	return &Space{Target: target, Budget: budget, graph: g, derived: d, edges: sync.OnceValue(func() *edges { return edgesOf(g) })}
+func newSpace(g *ir.Graph, e *edges, d *derived, target ir.Target, budget Budget) *Space {
+	return &Space{Target: target, Budget: budget, graph: g, derived: d, edges: e}
 }
 
 // Apply returns the schedule that a plan describes, or the first step that is not legal.
@@ -126,13 +127,14 @@ func (sp *Space) derivedRewrites(yield func(Rewrite, error) bool) {
 
 // derived is a whole graph and what the algebra has found of it. Its parts share it.
 type derived struct {
-	whole    *ir.Graph
-	algebra  *algebra.Algebra
-	chains   func() []*algebra.Chain
-	demands  func() func(*ir.Tensor) algebra.Demand
-	formsOf  map[*ir.Stage][]algebra.Form
-	factsOf  map[*ir.Stage]*algebra.Facts
-	expanded map[*ir.Expr]*ir.Expr
+	whole      *ir.Graph
+	wholeEdges *edges
+	algebra    *algebra.Algebra
+	chains     func() []*algebra.Chain
+	demands    func() func(*ir.Tensor) algebra.Demand
+	formsOf    map[*ir.Stage][]algebra.Form
+	factsOf    map[*ir.Stage]*algebra.Facts
+	expanded   map[*ir.Expr]*ir.Expr
 }
 
 func (sp *Space) forms(s *ir.Stage) []algebra.Form {

@@ -7,7 +7,7 @@ import "github.com/lawloom/lawloom/ir"
 // and the bytes of its arguments, constants and results.
 func (s *Schedule) Work() (flops, bytes float64) {
 	g, counted := s.space.graph, map[*ir.Tensor]bool{}
-	producers := s.space.edges().producers
+	producers := s.space.edges.producers
 	for _, stage := range g.Stages {
 		flops += operationsOf(stage)
 		for _, t := range stage.Inputs() {

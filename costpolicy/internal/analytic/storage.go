@@ -63,6 +63,9 @@ func isSampled(s *realize.Schedule, n *realize.Node) bool {
 	}
 	gathers, reads, nodes := 0.0, 0.0, 0
 	for _, r := range s.Readers(n) {
+		if r.InputCount() > largestInlined { // as a long concatenation has, which each of its pieces would walk
+			return false
+		}
 		ir.Walk(func(e *ir.Expr) {
 			switch nodes++; {
 			case !n.Stage.Defines(e.Tensor) || r.IsFallback():
