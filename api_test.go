@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lawloom/lawloom/internal/released"
+	"github.com/lawloom/lawloom/internal/testkit/released"
 )
 
 var update = flag.Bool("update", false, "add new exported names to the listing of the released API")
@@ -38,7 +38,7 @@ func TestReleasedAPI(t *testing.T) {
 			}
 		}
 	}
-	released.Keep(t, "internal/released/testdata/api.txt", s.lines, *update)
+	released.Keep(t, "internal/testkit/released/testdata/api.txt", s.lines, *update)
 }
 
 func isInternal(path string) bool { return strings.Contains(path+"/", "/internal/") }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 )
 
 // A cache holds a function's code for the shapes that it was last called with.
@@ -17,8 +17,8 @@ import (
 // Each compilation has a goroutine of its own. So a call can be cancelled while
 // it waits for one, and the work is not lost to other calls and later ones.
 type cache struct {
-	function *pipeline.Function
-	options  pipeline.Options
+	function *driver.Function
+	options  driver.Options
 	limit    int
 
 	compilers chan struct{}  // holds a token for each compilation under way, or cancelled calls could pile them up
@@ -36,11 +36,11 @@ type compilation struct {
 	users int // its calls, and first its goroutine and then the cache; the last one frees it
 
 	done chan struct{} // closed once the rest is set
-	code *pipeline.Executable
+	code *driver.Executable
 	err  error
 }
 
-func newCache(function *pipeline.Function, options pipeline.Options, limit int) *cache {
+func newCache(function *driver.Function, options driver.Options, limit int) *cache {
 	return &cache{
 		function: function, options: options, limit: limit,
 		compilers: make(chan struct{}, runtime.GOMAXPROCS(0)), byShape: map[string]*compilation{},
@@ -139,7 +139,7 @@ func (c *cache) start(ctx context.Context, key []byte, inputs []*Array) (*compil
 	return fresh, nil
 }
 
-func (c *cache) compile(shapes []*Array) (code *pipeline.Executable, err error) {
+func (c *cache) compile(shapes []*Array) (code *driver.Executable, err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // no caller could recover from it on this goroutine
 			err = fmt.Errorf("lawloom: internal error in compiling @%s: %v\n%s", c.function.Name, fault, debug.Stack())
@@ -152,7 +152,7 @@ func (c *cache) compile(shapes []*Array) (code *pipeline.Executable, err error) 
 	if g.StateErr != nil {
 		return nil, g.StateErr
 	}
-	return pipeline.Compile(g, c.options)
+	return driver.Compile(g, c.options)
 }
 
 // admit ends a compilation, and returns the one that is not to be kept, if any.

@@ -9,58 +9,19 @@ import (
 
 const module = "github.com/lawloom/lawloom"
 
-// mayImport lists the layers that each layer builds on. It may also use what
-// they may use. A package is in the layer of its nearest listed folder.
-var mayImport = map[string][]string{
-	"internal/diag":     {},
-	"internal/progress": {},
-	"ir":                {"internal/diag", "internal/progress"},
-	"grammar":           {"internal/diag"},
-	"properties":        {"ir", "grammar"},
-	"algebra":           {"properties"},
-	"classify":          {"algebra"},
-	"realize":           {"classify"},
-	"costpolicy":        {"realize"},
-	"lower":             {"ir"},
-
-	"internal":          {"ir"},
-	"internal/pipeline": {"costpolicy", "lower", "internal"},
-	"internal/measure":  {"internal/pipeline"},
-	"internal/work":     {"internal/measure"},
-	"internal/tryout":   {"internal/work"},
-	"costpolicy/train":  {"costpolicy", "internal"},
-	"internal/curves":   {"costpolicy/train"},
-	"internal/gym":      {"costpolicy"},
-	"internal/syllabus": {"corpus"},
-	"internal/trial":    {"internal/work"},
-	"internal/queue":    {"internal/trial"},
-	"internal/agent":    {"internal/tryout"},
-	"internal/tools":    {"internal/tryout"},
-	"internal/report":   {"internal/work"},
-	"internal/lsp":      {"properties", "internal"},
-	".":                 {"internal/measure"},
-	"corpus":            {"internal"},
-	"cmd":               {".", "internal/curves", "internal/gym", "internal/syllabus", "internal/agent", "internal/lsp", "internal/report", "internal/tools", "internal/trial", "internal/queue"},
+// layout lists the folders in the order of the pipeline. A package may import
+// its own folder and earlier ones. Only tests import internal/testkit.
+var layout = []string{
+	"internal/diag", "internal/progress", "internal/ram", "internal/atomicfile",
+	"ir", "corpus", "grammar", "properties", "algebra", "classify", "realize", "costpolicy", "lower",
+	"internal/driver", "internal/measure", ".", "internal/tools", "cmd", "internal/testkit",
 }
 
-// partsOfIR belong to the layer of ir. Later layers share them, and embedders do not.
-var partsOfIR = []string{"internal/accuracy", "internal/elementary", "internal/interval", "internal/mlir", "internal/nests", "internal/poly", "internal/scalar"}
-
-func layerOf(path string) string {
-	folders := strings.Split(strings.TrimPrefix(path, module), "/")[1:]
-	switch {
-	case len(folders) == 0:
-		return "."
-	case len(folders) > 1 && slices.Contains(partsOfIR, folders[0]+"/"+folders[1]):
-		return "ir"
-	case len(folders) > 1 && mayImport[folders[0]+"/"+folders[1]] != nil:
-		return folders[0] + "/" + folders[1]
-	}
-	return folders[0]
-}
-
-func reaches(from, to string) bool {
-	return from == to || slices.ContainsFunc(mayImport[from], func(next string) bool { return reaches(next, to) })
+// rank returns a package's place in the layout, or -1.
+func rank(path string) int {
+	return slices.IndexFunc(layout, func(folder string) bool {
+		return folder == "." && path == module || strings.HasPrefix(path+"/", module+"/"+folder+"/")
+	})
 }
 
 func goList(t *testing.T, args ...string) string {
@@ -72,16 +33,14 @@ func goList(t *testing.T, args ...string) string {
 	return string(out)
 }
 
-func TestImportsPointOneWay(t *testing.T) {
+func TestImportsFollowThePipeline(t *testing.T) {
 	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
 		paths := strings.Fields(line)
-		layer := layerOf(paths[0])
-		if _, known := mayImport[layer]; !known {
-			t.Errorf("%s is in no layer: give it a row of mayImport", paths[0])
-			continue
+		if rank(paths[0]) < 0 {
+			t.Errorf("%s is in no folder of the layout", paths[0])
 		}
 		for _, imported := range paths[1:] {
-			if strings.HasPrefix(imported, module) && !reaches(layer, layerOf(imported)) {
+			if rank(imported) > rank(paths[0]) {
 				t.Errorf("%s imports %s", paths[0], imported)
 			}
 		}

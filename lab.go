@@ -1,10 +1,10 @@
 package lawloom
 
 import (
+	"github.com/lawloom/lawloom/corpus/seeded"
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/seeded"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -24,7 +24,7 @@ func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	function, err := pipeline.Open(m.file, options.Entry, options.Weights)
+	function, err := driver.Open(m.file, options.Entry, options.Weights)
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
 		return nil, err
 	}
 	inputs = seeded.Fill(g, inputs, false, 0).Args
-	prepared, err := pipeline.Prepare(g, resolved)
+	prepared, err := driver.Prepare(g, resolved)
 	if err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
@@ -83,10 +83,10 @@ type Options struct {
 
 const defaultMaxShapes = 32
 
-func (o Options) resolve() (pipeline.Options, error) {
+func (o Options) resolve() (driver.Options, error) {
 	drift, driftErr := properties.ParseContract(o.Drift)
-	target, targetErr := pipeline.Target(o.ISA, o.Threads)
-	resolved := pipeline.Options{Theory: orPrelude(o.Laws), Target: target, Drift: drift, Memory: o.Memory, Policy: o.Policy}
+	target, targetErr := driver.Target(o.ISA, o.Threads)
+	resolved := driver.Options{Theory: orPrelude(o.Laws), Target: target, Drift: drift, Memory: o.Memory, Policy: o.Policy}
 	if o.Plan != nil {
 		resolved.Plan = new(slices.Clone(o.Plan))
 	}
@@ -106,11 +106,11 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	function, err := pipeline.Open(m.file, options.Entry, options.Weights)
+	function, err := driver.Open(m.file, options.Entry, options.Weights)
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{function, newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes)), pipeline.NewState()}
+	p := &Program{function, newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes)), driver.NewState()}
 	if function.IsStatic() {
 		c, err := p.cache.acquire(context.Background(), make([]*Array, len(function.Inputs)))
 		if err != nil {

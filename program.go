@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 )
 
 // ErrClosed is the error of a call after [Program.Close].
@@ -18,9 +18,9 @@ var ErrClosed = errors.New("lawloom: the program is closed")
 // its own. The calls of a function that changes one take turns, and a call that
 // returns an error changes none.
 type Program struct {
-	function *pipeline.Function
+	function *driver.Function
 	cache    *cache
-	state    *pipeline.State
+	state    *driver.State
 }
 
 // Call returns the function's results. The inputs are its arguments in order,

@@ -3,7 +3,7 @@ package lawloom
 import (
 	"errors"
 
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir/mlir"
 )
 
@@ -12,9 +12,9 @@ type Form string
 
 // The forms.
 const (
-	ToLoops     Form = pipeline.ToLoops     // tiled, fused and vectorized scf, vector and memref
-	ToLinalg    Form = pipeline.ToLinalg    // Linalg again, after the rewrites by laws
-	ToAnnotated Form = pipeline.ToAnnotated // the same ops, with their verdicts as attributes
+	ToLoops     Form = driver.ToLoops     // tiled, fused and vectorized scf, vector and memref
+	ToLinalg    Form = driver.ToLinalg    // Linalg again, after the rewrites by laws
+	ToAnnotated Form = driver.ToAnnotated // the same ops, with their verdicts as attributes
 )
 
 // Rewrite returns the module as MLIR text, with its Linalg ops in another form:
@@ -28,5 +28,5 @@ func (m *Module) Rewrite(form Form, options Options) (text []byte, remarks []mli
 	if err = errors.Join(err, m.file.Err()); err != nil {
 		return nil, nil, err
 	}
-	return pipeline.Rewrite(m.file, options.Entry, resolved, string(form))
+	return driver.Rewrite(m.file, options.Entry, resolved, string(form))
 }

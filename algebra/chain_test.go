@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/algebra"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/cases"
+	"github.com/lawloom/lawloom/internal/testkit/cases"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 )
 
 // A Dependence is points of two statements that touch one element, and must keep their order.

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/algebra"
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/properties"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/cases"
+	"github.com/lawloom/lawloom/internal/testkit/cases"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/properties"
 )
 

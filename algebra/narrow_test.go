@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 func product(rows, columns, depth int) nest { return nest{"ijk", []int{rows, columns, depth}} }

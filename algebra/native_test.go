@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/lower"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 const channelsFirst = "c h+y w+x, o c y x -> o h w"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/builder"
-	"github.com/lawloom/lawloom/internal/cases"
+	"github.com/lawloom/lawloom/corpus/builder"
+	"github.com/lawloom/lawloom/internal/testkit/cases"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"

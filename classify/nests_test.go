@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/classify"
-	"github.com/lawloom/lawloom/internal/randomnest"
+	"github.com/lawloom/lawloom/internal/testkit/randomnest"
 	"github.com/lawloom/lawloom/properties"
 )
 

@@ -9,10 +9,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/corpus/internal/generate"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 // A Program is one MLIR function, with arguments to call it on.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 )
 
 func TestUpstreamAcceptsThePrograms(t *testing.T) {

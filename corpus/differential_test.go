@@ -14,8 +14,8 @@ import (
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/corpus/internal/generate"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -110,14 +110,14 @@ func save(t *testing.T, stem string, p corpus.Program) {
 	if err := os.WriteFile(stem+".mlir", []byte(p.Text), 0o666); err != nil {
 		t.Error(err)
 	}
-	if err := arrays.Write(stem+".npz", arrays.Numbered("arg", p.Args)); err != nil {
+	if err := arrayfile.Write(stem+".npz", arrayfile.Numbered("arg", p.Args)); err != nil {
 		t.Error(err)
 	}
 }
 
 func load(t *testing.T, stem string) corpus.Program {
 	text, textErr := os.ReadFile(stem + ".mlir")
-	args, argsErr := arrays.Read(stem + ".npz")
+	args, argsErr := arrayfile.Read(stem + ".npz")
 	if err := errors.Join(textErr, argsErr); err != nil {
 		t.Fatal(err)
 	}

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 var (
@@ -75,11 +75,11 @@ func resized(rng *rand.Rand, args []*ir.Array, sizes map[int]int) (others []*ir.
 func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
 	upstream.Tool(t, "mlir-opt")
 	rng := rand.New(rand.NewPCG(*first, 2))
-	for _, form := range []string{pipeline.ToLoops, pipeline.ToLinalg} {
+	for _, form := range []string{driver.ToLoops, driver.ToLinalg} {
 		var programs []corpus.Program
 		var texts []string
 		for i, sample := range corpus.Samples() {
-			if form == pipeline.ToLinalg && i > 2 || !*everySample && i%3 != 1 {
+			if form == driver.ToLinalg && i > 2 || !*everySample && i%3 != 1 {
 				continue
 			}
 			written, open := []int{5, 7, 11, 13, 3, 1, 19}[:len(sample.Sizes)], map[int]int{}
@@ -94,7 +94,7 @@ func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
 			p.Entry = fmt.Sprint("sample", i)
 			p.Text = strings.Replace(loosen(p, open), "@main", "@"+p.Entry, 1)
 			text, remarks := rewritten(t, p.Text, rewriteOptions(1+*first), form)
-			if form == pipeline.ToLoops && (len(remarks) > 0 || !strings.Contains(text, "vector<")) {
+			if form == driver.ToLoops && (len(remarks) > 0 || !strings.Contains(text, "vector<")) {
 				t.Errorf("%s is not all vectorized loops: %v", sample.Name, remarks)
 			}
 			texts = append(texts, text)
@@ -137,7 +137,7 @@ func TestDynamicRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 				if _, err := upstream.Opt(t, loose); err != nil || len(open) == 0 {
 					continue
 				}
-				text, remarks := rewritten(t, loose, rewriteOptions(seed), pipeline.ToLoops)
+				text, remarks := rewritten(t, loose, rewriteOptions(seed), driver.ToLoops)
 				if len(remarks) > 0 {
 					t.Errorf("seed %d: %v", seed, remarks)
 				}

@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/guarded"
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/randomnest"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/testkit/guarded"
+	"github.com/lawloom/lawloom/internal/testkit/randomnest"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -76,17 +76,17 @@ func checkInChild(t *testing.T, p corpus.Program) error {
 
 // configurations returns each instruction set that this machine runs, exactly
 // and with the default drift, and then a machine so small that small tensors are tiled.
-func configurations() (all []pipeline.Options) {
+func configurations() (all []driver.Options) {
 	exact, _ := properties.ParseContract("exact")
 	for _, isa := range []ir.ISA{ir.AVX2, ir.AVX512} {
 		if target := ir.Host(); isa.Runs() {
 			target.ISA = isa
-			all = append(all, pipeline.Options{Target: target, Drift: exact}, pipeline.Options{Target: target})
+			all = append(all, driver.Options{Target: target, Drift: exact}, driver.Options{Target: target})
 		}
 	}
 	small := ir.Host()
 	small.Threads, small.L1, small.L2, small.L3 = 3, 1<<10, 4<<10, 16<<10
-	return append(all, pipeline.Options{Target: small})
+	return append(all, driver.Options{Target: small})
 }
 
 func checkNative(t *testing.T, p corpus.Program) error {
@@ -116,8 +116,8 @@ func checkNative(t *testing.T, p corpus.Program) error {
 
 // runGuarded calls native code twice, on arrays that begin and then end where
 // memory does. Both calls must give the same bits.
-func runGuarded(t *testing.T, g *ir.Graph, options pipeline.Options, args []*ir.Array) ([]*ir.Array, error) {
-	code, err := pipeline.Compile(g, options)
+func runGuarded(t *testing.T, g *ir.Graph, options driver.Options, args []*ir.Array) ([]*ir.Array, error) {
+	code, err := driver.Compile(g, options)
 	if err != nil {
 		return nil, err
 	}

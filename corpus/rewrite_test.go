@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/seeded"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -32,8 +32,8 @@ var (
 var leftToLibm = regexp.MustCompile(`(math\.|numf).*: (tensor|b?f\d)`)
 
 // rewriteOptions varies with a seed: the lanes, the size of the caches, and whether every bit must stay.
-func rewriteOptions(seed uint64) pipeline.Options {
-	options := pipeline.Options{Theory: properties.Prelude(), Target: ir.Target{ISA: ir.AVX2, Threads: 3, L1: 1 << 10, L2: 4 << 10, L3: 16 << 10}}
+func rewriteOptions(seed uint64) driver.Options {
+	options := driver.Options{Theory: properties.Prelude(), Target: ir.Target{ISA: ir.AVX2, Threads: 3, L1: 1 << 10, L2: 4 << 10, L3: 16 << 10}}
 	if seed%2 == 0 {
 		options.Drift, _ = properties.ParseContract("exact")
 	}
@@ -43,13 +43,13 @@ func rewriteOptions(seed uint64) pipeline.Options {
 	return options
 }
 
-func rewritten(t testing.TB, text string, options pipeline.Options, form string) (string, []mlir.Remark) {
+func rewritten(t testing.TB, text string, options driver.Options, form string) (string, []mlir.Remark) {
 	t.Helper()
 	file, err := mlir.Parse("program.mlir", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, remarks, err := pipeline.Rewrite(file, "", options, form)
+	out, remarks, err := driver.Rewrite(file, "", options, form)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +87,7 @@ func TestRewrittenRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 			var texts []string
 			for seed := start; seed < min(start+batch, end); seed++ {
 				p := corpus.Random(seed)
-				text, remarks := rewritten(t, p.Text, rewriteOptions(seed), pipeline.ToLoops)
+				text, remarks := rewritten(t, p.Text, rewriteOptions(seed), driver.ToLoops)
 				if len(remarks) > 0 || strings.Contains(text, "linalg.") {
 					t.Errorf("seed %d is not all loops: %v", seed, remarks)
 				}
@@ -103,7 +103,7 @@ func TestRewrittenRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 
 func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
 	upstream.Tool(t, "mlir-opt")
-	for _, form := range []string{pipeline.ToLoops, pipeline.ToLinalg} {
+	for _, form := range []string{driver.ToLoops, driver.ToLinalg} {
 		t.Run(form, func(t *testing.T) {
 			t.Parallel()
 			var programs []corpus.Program
@@ -143,8 +143,8 @@ func TestRewrittenDumpsAgreeWithTheInterpreter(t *testing.T) {
 			t.Fatal(err)
 		}
 		dump = strings.ReplaceAll(inModule.FindStringSubmatch(dump)[1], "__constant", p.Entry)
-		text, remarks := rewritten(t, dump, rewriteOptions(seed), pipeline.ToLoops)
-		if again, _ := rewritten(t, text, rewriteOptions(seed), pipeline.ToLoops); again != text {
+		text, remarks := rewritten(t, dump, rewriteOptions(seed), driver.ToLoops)
+		if again, _ := rewritten(t, text, rewriteOptions(seed), driver.ToLoops); again != text {
 			t.Errorf("seed %d: a second pass changes the text", seed)
 		}
 		t.Log(seed, remarks)
@@ -170,13 +170,13 @@ func BenchmarkRewritten(b *testing.B) {
 			check(err)
 			g, err := file.Graph("main", nil)
 			check(err)
-			options := pipeline.Options{Theory: properties.Prelude(), Target: ir.Host()}
+			options := driver.Options{Theory: properties.Prelude(), Target: ir.Host()}
 			options.Target.Threads = 1
 			args := seeded.Fill(g, make([]*ir.Array, len(g.Args)), false, 0).Args
-			code, err := pipeline.Compile(g, options)
+			code, err := driver.Compile(g, options)
 			check(err)
 			defer code.Close()
-			loops, _ := rewritten(b, string(text), options, pipeline.ToLoops)
+			loops, _ := rewritten(b, string(text), options, driver.ToLoops)
 			timeUpstream := upstream.Timer(b, loops, "main", args...)
 			var ours, theirs []time.Duration
 			for range turns {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/builder"
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/ir"
 )
 

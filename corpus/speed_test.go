@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
@@ -44,7 +44,7 @@ func timeProgram(b *testing.B, p corpus.Program) {
 	check(err)
 	g, err := file.Graph(p.Entry, nil)
 	check(err)
-	code, err := pipeline.Compile(g, pipeline.Options{Theory: properties.Prelude(), Target: ir.Host()})
+	code, err := driver.Compile(g, driver.Options{Theory: properties.Prelude(), Target: ir.Host()})
 	check(err)
 	defer code.Close()
 	if !code.IsNative() {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/normal"

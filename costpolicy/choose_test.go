@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/syllabus"
+	"github.com/lawloom/lawloom/costpolicy/train/programs"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
@@ -17,7 +17,7 @@ import (
 // learnedOn returns the held-out programs, of the first few, for which the policy replaces the analytic plan.
 func learnedOn(t *testing.T, target ir.Target) (texts []string) {
 	for seed := range uint64(40) {
-		text := syllabus.HeldOut(seed).Text
+		text := programs.HeldOut(seed).Text
 		space := spaceFor(target, text, realize.Budget{})
 		choice, plain := must(costpolicy.Learned().Choose(space)), must(analyticPlan(space))
 		if choice.Learned == (choice.Plan.String() == plain.String()) || choice.Seconds <= 0 ||

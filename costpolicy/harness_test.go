@@ -7,9 +7,9 @@ import (
 
 	"github.com/lawloom/lawloom"
 	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/corpus/seeded"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
-	"github.com/lawloom/lawloom/internal/seeded"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/normal"

@@ -20,7 +20,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 	"github.com/lawloom/lawloom/costpolicy/internal/search"
-	"github.com/lawloom/lawloom/internal/syllabus"
+	"github.com/lawloom/lawloom/costpolicy/train/programs"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 )
@@ -42,7 +42,7 @@ const (
 
 // A contest is one kernel, and the plan of each contender.
 type contest struct {
-	syllabus.Lesson
+	programs.Lesson
 	plans    map[string]realize.Plan
 	speedups map[string][]float64 // in each pass
 }
@@ -87,7 +87,7 @@ type finder struct {
 }
 
 func (f finder) find(t *testing.T, seed uint64) contest {
-	c := contest{syllabus.HeldOut(seed), map[string]realize.Plan{}, map[string][]float64{}}
+	c := contest{programs.HeldOut(seed), map[string]realize.Plan{}, map[string][]float64{}}
 	space, measurer := labOf(t, c.Text, ir.ISA(*isa))
 	timed := func(name string, find func() realize.Plan) {
 		start := time.Now()

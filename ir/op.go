@@ -61,7 +61,7 @@ const (
 	OpConvertU // the same, with the integer side unsigned
 	OpBitcast
 
-	// Composites: internal/elementary defines each by its expansion into primitives.
+	// Composites: ir/elementary defines each by its expansion into primitives.
 
 	OpRem // of floats, fmod
 	OpRemU

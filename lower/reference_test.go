@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lawloom/lawloom/internal/guarded"
+	"github.com/lawloom/lawloom/internal/testkit/guarded"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower"

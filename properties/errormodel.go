@@ -3,8 +3,8 @@ package properties
 import (
 	"math"
 
-	"github.com/lawloom/lawloom/internal/elementary"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 )
 
 // The error model counts roundings. A bound is first-order and worst-case, in

@@ -1,8 +1,8 @@
 package properties
 
 import (
-	"github.com/lawloom/lawloom/internal/accuracy"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/accuracy"
 )
 
 // losses describes each direction in which a law over the reals loses accuracy, in the first type that shows it.

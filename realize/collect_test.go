@@ -8,10 +8,10 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/elementary"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize/internal/emit"
 )

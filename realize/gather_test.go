@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 func TestAMapIsComputedOnlyWhereItIsGathered(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 )

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/ir/poly"
 	"github.com/lawloom/lawloom/realize/internal/nest"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize"

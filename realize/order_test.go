@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/builder"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 // Each side of a concatenation exists for only some copies of an unrolled loop,

@@ -5,8 +5,8 @@ package realize
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/elementary"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/properties"
 )
 

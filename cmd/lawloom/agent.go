@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lawloom/lawloom/internal/agent"
-	"github.com/lawloom/lawloom/internal/whole"
+	"github.com/lawloom/lawloom/internal/atomicfile"
+	"github.com/lawloom/lawloom/internal/tools/agent"
 )
 
 // keyVariable is our own, so that a key meant for one provider is not sent to another's endpoint unasked.
@@ -54,7 +54,7 @@ func (a *agentCommand) Run(ctx context.Context, c *console) error {
 			Timeout: a.RequestTimeout, MaxTokens: int(a.MaxTokens),
 		},
 		Named: bench, Anonymous: bench.Anonymous(), Runs: int(a.Runs), Turns: int(a.Turns), Nudges: int(a.Nudges),
-		Save: func(plan string) error { return whole.Write(a.Output, []byte(plan)) }, Log: c.err,
+		Save: func(plan string) error { return atomicfile.Write(a.Output, []byte(plan)) }, Log: c.err,
 	}
 	result, err := search.Run(ctx)
 	if result.Saved {

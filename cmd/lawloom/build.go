@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/work"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/internal/measure/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower"
 )
@@ -71,7 +71,7 @@ func (b *buildCommand) Run(ctx context.Context, c *console) error {
 	}
 
 	m = c.meter("compiling")
-	object, header, err := pipeline.Build(g, signature, options)
+	object, header, err := driver.Build(g, signature, options)
 	if m.stop(); err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (b *buildCommand) procedure(c *console, spec work.Spec) (g *ir.Graph, s low
 	if err != nil {
 		return nil, s, err
 	}
-	shapes, err := parseShapes(b.Shape, pipeline.OwnNames(function.Args))
+	shapes, err := parseShapes(b.Shape, driver.OwnNames(function.Args))
 	if err != nil {
 		return nil, s, err
 	}
@@ -108,7 +108,7 @@ func parseShapes(flags, ownNames []string) (map[int][]int, error) {
 		if match == nil {
 			return nil, fmt.Errorf("shape %q is not an argument and its sizes, such as arg0=8x512", flag)
 		}
-		position, ok := arrays.Position(match[1], ownNames)
+		position, ok := arrayfile.Position(match[1], ownNames)
 		if !ok {
 			return nil, fmt.Errorf("shape %q: no argument is named %s", flag, match[1])
 		} else if shapes[position] != nil {

@@ -9,8 +9,9 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 var workspaceMacro = regexp.MustCompile(`_WORKSPACE_SIZE\(threads\) \(\(size_t\)(\d+) \+ \(size_t\)(\d+) `)
@@ -68,7 +69,7 @@ func TestArgumentsAreUpdatedWithinTheBudget(t *testing.T) {
 	count := 0
 	small := func() float64 { count++; return float64(count * count % 7) }
 	x, y := arrays.Generate(ir.F32, []int{201, 201}, small), arrays.Generate(ir.F32, []int{201, 201}, small)
-	succeed(t, arrays.Write("in.npz", arrays.Set{"x": x, "y": y}))
+	succeed(t, arrayfile.Write("in.npz", arrayfile.Set{"x": x, "y": y}))
 	put(t, "in.bin", string(x.Data)+string(y.Data))
 	put(t, "main.c", updatingCaller)
 	put(t, "small.laws", "policy small { memory 128KiB }\n")
@@ -88,7 +89,7 @@ func TestArgumentsAreUpdatedWithinTheBudget(t *testing.T) {
 			continue
 		}
 		shell(t, "lawloom run model.mlir --interpret --inputs in.npz -o out.npz")
-		want, err := arrays.Read("out.npz")
+		want, err := arrayfile.Read("out.npz")
 		succeed(t, err)
 		if shell(t, "cc main.c model.o -o main && ./main <in.bin") != string(want["result0"].Data)+string(want["result1"].Data) {
 			t.Errorf("%s\ngives other values than the interpreter", body)

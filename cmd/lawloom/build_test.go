@@ -11,8 +11,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -92,10 +92,10 @@ func TestObjectsGiveTheBitsOfRun(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
 			p := corpus.MustFind(name).At(sizes...)
-			weights := arrays.Numbered("arg", p.Args)
+			weights := arrayfile.Numbered("arg", p.Args)
 			delete(weights, "arg0")
-			for path, set := range map[string]arrays.Set{"weights.npz": weights, "in.npz": {"arg0": p.Args[0]}} {
-				if err := arrays.Write(path, set); err != nil {
+			for path, set := range map[string]arrayfile.Set{"weights.npz": weights, "in.npz": {"arg0": p.Args[0]}} {
+				if err := arrayfile.Write(path, set); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -103,7 +103,7 @@ func TestObjectsGiveTheBitsOfRun(t *testing.T) {
 			put(t, "in.bin", string(p.Args[0].Data))
 			shell(t, "lawloom run model.mlir --weights weights.npz --threads 2 --inputs in.npz -o out.npz")
 			shell(t, "lawloom build model.mlir --weights weights.npz --threads 2 -o model.o")
-			results, err := arrays.Read("out.npz")
+			results, err := arrayfile.Read("out.npz")
 			if err != nil {
 				t.Fatal(err)
 			}

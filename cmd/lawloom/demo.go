@@ -7,8 +7,8 @@ import (
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
-	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
@@ -37,7 +37,7 @@ func (d *demoCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	options := pipeline.Options{Theory: properties.Prelude(), Target: ir.Host()}
+	options := driver.Options{Theory: properties.Prelude(), Target: ir.Host()}
 
 	fmt.Fprintf(c.out, "Attention with %d heads of size %d, %d queries and %d keys, as separate Linalg ops.\n", heads, depth, queries, keys)
 	fmt.Fprintf(c.out, "\n== classify: what follows from the laws\n\n%s", classify.Graphs(options.Theory, file.Graphs()...))

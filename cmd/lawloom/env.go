@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/gym"
+	"github.com/lawloom/lawloom/internal/tools/gym"
 )
 
 type envCommand struct {

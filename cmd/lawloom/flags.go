@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/alecthomas/kong"
 
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/work"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 )
@@ -76,7 +76,7 @@ func (f *sharedFlags) settings() work.Spec {
 	}
 }
 
-func (f *sharedFlags) options() (pipeline.Options, error) { return f.settings().Options() }
+func (f *sharedFlags) options() (driver.Options, error) { return f.settings().Options() }
 
 // parse reads the program, or the chosen part of it.
 func (f *sharedFlags) parse(c *console) (file *mlir.File, err error) {

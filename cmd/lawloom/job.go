@@ -8,8 +8,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
-	"github.com/lawloom/lawloom/internal/pipeline"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -21,7 +21,7 @@ type jobFlags struct {
 
 // A job is a compiled program and its inputs.
 type job struct {
-	code        *pipeline.Executable
+	code        *driver.Executable
 	compileTime time.Duration
 	inputs      []*ir.Array
 	random      string // what was made up, or ""
@@ -57,7 +57,7 @@ func (f *jobFlags) execute(ctx context.Context, c *console, how manner, use func
 	}
 	if f.Print != "" {
 		m := c.meter("compiling")
-		text, err := pipeline.Print(loaded.Graph, options, f.Print)
+		text, err := driver.Print(loaded.Graph, options, f.Print)
 		m.stop()
 		fmt.Fprint(c.out, text)
 		return err
@@ -66,9 +66,9 @@ func (f *jobFlags) execute(ctx context.Context, c *console, how manner, use func
 	return j.compileAnd(c, loaded.Graph, options, use)
 }
 
-func (j *job) compileAnd(c *console, g *ir.Graph, options pipeline.Options, use func(*job) error) (err error) {
+func (j *job) compileAnd(c *console, g *ir.Graph, options driver.Options, use func(*job) error) (err error) {
 	m, start := c.meter("compiling"), time.Now()
-	j.code, err = pipeline.Compile(g, options)
+	j.code, err = driver.Compile(g, options)
 	j.compileTime = time.Since(start)
 	if m.stop(); err != nil {
 		return err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/lsp"
+	"github.com/lawloom/lawloom/internal/tools/lsp"
 )
 
 type lspCommand struct {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 )
 
 // TestNeovim edits a file in Neovim, configured as docs/editors.md shows.

@@ -21,7 +21,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir/mlir"
 )
 
@@ -114,7 +114,7 @@ func newParser(c *console) *kong.Kong {
 		kong.Name("lawloom"),
 		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"stages": strings.Join(pipeline.Stages(), ","), "version": version()},
+		kong.Vars{"stages": strings.Join(driver.Stages(), ","), "version": version()},
 		kong.PostBuild(readStdinByDefault),
 		kong.PostBuild(hideIdleFlags),
 		kong.Writers(c.out, c.err),

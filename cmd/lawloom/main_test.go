@@ -10,8 +10,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 var update = flag.Bool("update", false, "rewrite the wanted output of scripts")
@@ -49,11 +50,11 @@ func sample(ts *testscript.TestScript, _ bool, args []string) {
 
 // floats FILE NAME=2x3... writes f32 arrays that hold 1, 2, 3, ....
 func floats(ts *testscript.TestScript, _ bool, args []string) {
-	set := arrays.Set{}
+	set := arrayfile.Set{}
 	for _, arg := range args[1:] {
 		name, shape, _ := strings.Cut(arg, "=")
 		next := 0.0
 		set[name] = arrays.Generate(ir.F32, numbers(ts, strings.Split(shape, "x")), func() float64 { next++; return next })
 	}
-	ts.Check(arrays.Write(ts.MkAbs(args[0]), set))
+	ts.Check(arrayfile.Write(ts.MkAbs(args[0]), set))
 }

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -67,15 +67,15 @@ func ownFiles(r *reader) {
 	r.write("model.mlir", model.Text)
 	r.write("mine.laws", "law twice(a: float): a + a = 2 * a\n")
 	r.write("mine.plan", "lawloom plan 1\n")
-	succeed(r.T, arrays.Write(filepath.Join(r.folder, "in.npz"), arrays.Numbered("arg", model.Args)))
+	succeed(r.T, arrayfile.Write(filepath.Join(r.folder, "in.npz"), arrayfile.Numbered("arg", model.Args)))
 }
 
 // weightsApart leaves only the first argument among the inputs.
 func weightsApart(r *reader) {
-	weights := arrays.Numbered("arg", model.Args)
+	weights := arrayfile.Numbered("arg", model.Args)
 	delete(weights, "arg0")
-	succeed(r.T, arrays.Write(filepath.Join(r.folder, "weights.npz"), weights))
-	succeed(r.T, arrays.Write(filepath.Join(r.folder, "in.npz"), arrays.Set{"arg0": model.Args[0]}))
+	succeed(r.T, arrayfile.Write(filepath.Join(r.folder, "weights.npz"), weights))
+	succeed(r.T, arrayfile.Write(filepath.Join(r.folder, "in.npz"), arrayfile.Set{"arg0": model.Args[0]}))
 }
 
 // idleModel serves a language model that never has a schedule to propose.

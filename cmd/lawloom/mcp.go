@@ -6,7 +6,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/lawloom/lawloom/internal/tools"
+	"github.com/lawloom/lawloom/internal/tools/mcpserver"
 )
 
 type mcpCommand struct{ limitFlags }
@@ -20,5 +20,5 @@ func (m *mcpCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return tools.NewServer(strings.TrimPrefix(version(), "lawloom "), command, limits).Run(ctx, &mcp.StdioTransport{})
+	return mcpserver.NewServer(strings.TrimPrefix(version(), "lawloom "), command, limits).Run(ctx, &mcp.StdioTransport{})
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 )
 
 type optCommand struct {
@@ -61,7 +61,7 @@ func (o *optCommand) Run(c *console) error {
 		return file.Err()
 	}
 	m.now("rewriting")
-	text, remarks, err := pipeline.Rewrite(file, o.Entry, options, o.To)
+	text, remarks, err := driver.Rewrite(file, o.Entry, options, o.To)
 	if m.stop(); err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/whole"
-	"github.com/lawloom/lawloom/internal/work"
+	"github.com/lawloom/lawloom/internal/atomicfile"
+	"github.com/lawloom/lawloom/internal/measure/work"
 )
 
 // A writer is a command that writes files. [checkOutputs] looks at them before it runs.
@@ -34,7 +34,7 @@ func (c *console) checkOutputs(w writer) error {
 	inputs, outputs := w.files()
 	targets := map[string]string{}
 	for _, output := range slices.DeleteFunc(outputs, func(path string) bool { return path == "" }) {
-		target, err := whole.Target(output)
+		target, err := atomicfile.Target(output)
 		if err != nil {
 			return err
 		}
@@ -78,8 +78,8 @@ func (c *console) identify(path string) (name string, info fs.FileInfo) {
 	return path, info
 }
 
-// write is [whole.Write], which an interrupt does not cut short.
+// write is [atomicfile.Write], which an interrupt does not cut short.
 func write(path string, data []byte) error {
 	defer catchSignals(nil)()
-	return whole.Write(path, data)
+	return atomicfile.Write(path, data)
 }

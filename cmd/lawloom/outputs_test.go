@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -95,7 +95,7 @@ func.func @main(%x: f32) -> !t {
 		<-ended
 		switch left := files(); {
 		case slices.Equal(left, []string{output}):
-			_, err := arrays.Read(output)
+			_, err := arrayfile.Read(output)
 			succeed(t, err)
 		case len(left) > 0 || run.ProcessState.Exited():
 			t.Errorf("%v leaves %v, with %v", signal, left, run.ProcessState)

@@ -14,10 +14,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/lawloom/lawloom/internal/released"
+	"github.com/lawloom/lawloom/internal/testkit/released"
 )
 
-const releasedFolder = "../../internal/released/testdata"
+const releasedFolder = "../../internal/testkit/released/testdata"
 
 // TestReleasedFiles runs the scripts that lie among the released files, each in a copy of that folder.
 func TestReleasedFiles(t *testing.T) {

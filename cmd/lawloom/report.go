@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lawloom/lawloom/internal/report"
+	"github.com/lawloom/lawloom/internal/tools/report"
 )
 
 type reportCommand struct {

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/arrays"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 type runCommand struct {
@@ -57,7 +58,7 @@ func (r *runCommand) checkFormat(results int) error {
 	if r.Output == "" {
 		return nil
 	}
-	return arrays.CheckOutput(r.Output, results)
+	return arrayfile.CheckOutput(r.Output, results)
 }
 
 func (r *runCommand) save(j *job, results []*ir.Array) error {
@@ -68,7 +69,7 @@ func (r *runCommand) save(j *job, results []*ir.Array) error {
 	if err := j.fitsBeside(encoded); err != nil {
 		return err
 	}
-	data, err := arrays.Encode(r.Output, arrays.Numbered("result", results))
+	data, err := arrayfile.Encode(r.Output, arrayfile.Numbered("result", results))
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/lawloom/lawloom/internal/queue"
-	"github.com/lawloom/lawloom/internal/trial"
+	"github.com/lawloom/lawloom/internal/measure/queue"
+	"github.com/lawloom/lawloom/internal/measure/trial"
 )
 
 // runnerFlags are those of the commands that measure many plans.

@@ -8,11 +8,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lawloom/lawloom/internal/whole"
+	"github.com/lawloom/lawloom/internal/atomicfile"
 )
 
 // interruptible returns a context that ends at the first interrupt. A second one ends the process.
-// Until the function is called, [whole.Write] is safe from both.
+// Until the function is called, [atomicfile.Write] is safe from both.
 func interruptible(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	release := catchSignals(cancel)
@@ -32,7 +32,7 @@ func catchSignals(first func()) (release func()) {
 	catching.Go(func() {
 		for s := range signals {
 			if first == nil || s == syscall.SIGHUP {
-				whole.Finish()
+				atomicfile.Finish()
 				dieOf(s)
 			}
 			first()

@@ -9,11 +9,11 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/costpolicy/train"
-	"github.com/lawloom/lawloom/internal/curves"
-	"github.com/lawloom/lawloom/internal/syllabus"
-	"github.com/lawloom/lawloom/internal/trial"
-	"github.com/lawloom/lawloom/internal/whole"
-	"github.com/lawloom/lawloom/internal/work"
+	"github.com/lawloom/lawloom/costpolicy/train/programs"
+	"github.com/lawloom/lawloom/internal/atomicfile"
+	"github.com/lawloom/lawloom/internal/measure/trial"
+	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/tools/curves"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -44,7 +44,7 @@ func (t *trainCommand) Run(ctx context.Context, c *console) error {
 	m := c.meter("starting")
 	options := train.Options{
 		Dir: t.Dir, Programs: t.Programs, Trials: t.Trials, ListInterchanges: t.ListInterchanges,
-		Program:  func(seed uint64) string { return syllabus.Training(seed).Text },
+		Program:  func(seed uint64) string { return programs.Training(seed).Text },
 		Progress: func(stage string, done, total int) { m.now(fmt.Sprintf("%s: %d of %d", stage, done, total)) },
 	}
 	for _, runner := range runners {
@@ -71,7 +71,7 @@ func (t *trainCommand) report(c *console, result *train.Result) error {
 		return err
 	}
 	path := filepath.Join(t.Dir, "curves.svg")
-	if err := whole.Write(path, picture); err != nil {
+	if err := atomicfile.Write(path, picture); err != nil {
 		return err
 	}
 	table := c.table()

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/lawloom/lawloom/internal/tryout"
+	"github.com/lawloom/lawloom/internal/measure/tryout"
 )
 
 // limitFlags are those of the commands that measure plans in other processes.

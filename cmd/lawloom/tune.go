@@ -11,10 +11,10 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/trial"
-	"github.com/lawloom/lawloom/internal/whole"
-	"github.com/lawloom/lawloom/internal/work"
+	"github.com/lawloom/lawloom/internal/atomicfile"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure/trial"
+	"github.com/lawloom/lawloom/internal/measure/work"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -50,7 +50,7 @@ func (f *subjectFlags) subject(ctx context.Context, c *console, runner trial.Run
 	}
 	options.Target = runner.Machine()
 	options.Target.ISA, options.Target.Threads = cmp.Or(f.ISA, options.Target.ISA), cmp.Or(f.Threads, options.Target.Threads)
-	prepared, err := pipeline.Prepare(loaded.Graph, options)
+	prepared, err := driver.Prepare(loaded.Graph, options)
 	if err != nil {
 		return nil, err
 	}
@@ -144,5 +144,5 @@ func (t *tuneCommand) write(c *console, space *realize.Space, best costpolicy.Tu
 		_, err = c.out.Write(text)
 		return err
 	}
-	return whole.Write(t.Output, text)
+	return atomicfile.Write(t.Output, text)
 }

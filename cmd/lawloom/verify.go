@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/realize"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/lawloom/lawloom/internal/queue"
+	"github.com/lawloom/lawloom/internal/measure/queue"
 	"github.com/lawloom/lawloom/ir"
 )
 

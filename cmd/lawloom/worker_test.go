@@ -15,8 +15,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/trial"
-	"github.com/lawloom/lawloom/internal/work"
+	"github.com/lawloom/lawloom/internal/measure/trial"
+	"github.com/lawloom/lawloom/internal/measure/work"
 	"github.com/lawloom/lawloom/ir"
 )
 

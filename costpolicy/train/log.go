@@ -11,10 +11,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lawloom/lawloom/corpus/seeded"
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/atomicfile"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/seeded"
-	"github.com/lawloom/lawloom/internal/whole"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/normal"
@@ -64,7 +64,7 @@ func openLog(path string) (*logFile, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		data = []byte(logHeader)
-		err = whole.Write(path, data)
+		err = atomicfile.Write(path, data)
 	}
 	if err != nil {
 		return nil, err

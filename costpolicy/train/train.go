@@ -25,7 +25,7 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
-	"github.com/lawloom/lawloom/internal/whole"
+	"github.com/lawloom/lawloom/internal/atomicfile"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -158,7 +158,7 @@ func (r *run) resume(ctx context.Context, s stage, model *learned.Model) (*learn
 	if err := cmp.Or(textErr, dataErr); err != nil {
 		return nil, done, err
 	}
-	return model, done, errors.Join(whole.Write(notes, text), whole.Write(weights, data))
+	return model, done, errors.Join(atomicfile.Write(notes, text), atomicfile.Write(weights, data))
 }
 
 func load(path string) (*learned.Model, error) {

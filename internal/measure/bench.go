@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower"
 )
@@ -19,7 +19,7 @@ type Timing struct {
 }
 
 // Time calls native code for at least the duration, after it has warmed up.
-func Time(ctx context.Context, code *pipeline.Executable, inputs []*ir.Array, duration time.Duration) (Timing, error) {
+func Time(ctx context.Context, code *driver.Executable, inputs []*ir.Array, duration time.Duration) (Timing, error) {
 	results := code.NewResults()
 	var times []time.Duration
 	call := func() error {
@@ -40,7 +40,7 @@ func Time(ctx context.Context, code *pipeline.Executable, inputs []*ir.Array, du
 }
 
 // profile returns the median time of each kernel, over calls for at least the duration.
-func profile(ctx context.Context, code *pipeline.Executable, inputs, results []*ir.Array, duration time.Duration) ([]lower.KernelTime, error) {
+func profile(ctx context.Context, code *driver.Executable, inputs, results []*ir.Array, duration time.Duration) ([]lower.KernelTime, error) {
 	var profiles [][]lower.KernelTime
 	err := repeat(1, duration, func() error {
 		profile, err := code.Profile(ctx, inputs, results)

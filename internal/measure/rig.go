@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -33,12 +33,12 @@ const (
 
 // A Rig is a [costpolicy.Measurer] in this process. It is not safe for concurrent use.
 type Rig struct {
-	program *pipeline.Prepared
+	program *driver.Prepared
 	inputs  []*ir.Array
 
 	// The latest baseline, its results, and the arrays that every timed call writes.
 	plan          string
-	baseline      *pipeline.Executable
+	baseline      *driver.Executable
 	want, results []*ir.Array
 	usual         []float64 // the seconds of its latest turns
 
@@ -46,7 +46,7 @@ type Rig struct {
 }
 
 // NewRig returns a rig for a program and the inputs to run it on.
-func NewRig(program *pipeline.Prepared, inputs []*ir.Array) *Rig {
+func NewRig(program *driver.Prepared, inputs []*ir.Array) *Rig {
 	return &Rig{program: program, inputs: inputs}
 }
 
@@ -115,7 +115,7 @@ func (r *Rig) measure(ctx context.Context, plan realize.Plan, rounds int) (m cos
 }
 
 // check compares a plan's results with the baseline's.
-func (r *Rig) check(ctx context.Context, code *pipeline.Executable) error {
+func (r *Rig) check(ctx context.Context, code *driver.Executable) error {
 	for i, a := range r.results {
 		for j, b := range r.want[i].Data {
 			a.Data[j] = ^b // so that what the plan does not write is wrong
@@ -137,7 +137,7 @@ func (r *Rig) check(ctx context.Context, code *pipeline.Executable) error {
 
 // compare times some code and the baseline by turns, and returns the lower quartile of each.
 // Other work on the machine can make a turn many times too long, and nothing makes one too short.
-func (r *Rig) compare(ctx context.Context, code *pipeline.Executable, turns int) (seconds, baseline float64, err error) {
+func (r *Rig) compare(ctx context.Context, code *driver.Executable, turns int) (seconds, baseline float64, err error) {
 	var own, baselines []float64
 	for len(own) < turns+extraTurns {
 		first, firstErr := r.turn(ctx, code)
@@ -161,7 +161,7 @@ func lowerQuartile(times []float64) float64 {
 }
 
 // turn warms code up, and returns its median call.
-func (r *Rig) turn(ctx context.Context, code *pipeline.Executable) (time.Duration, error) {
+func (r *Rig) turn(ctx context.Context, code *driver.Executable) (time.Duration, error) {
 	call := func() error {
 		start := time.Now()
 		err := code.Call(ctx, r.inputs, r.results)
@@ -179,7 +179,7 @@ func (r *Rig) turn(ctx context.Context, code *pipeline.Executable) (time.Duratio
 }
 
 // shares returns the share of a call that each kernel takes, if there are several.
-func (r *Rig) shares(ctx context.Context, code *pipeline.Executable) (map[string]float64, error) {
+func (r *Rig) shares(ctx context.Context, code *driver.Executable) (map[string]float64, error) {
 	if len(code.Schedule.Loads()) < 2 {
 		return nil, nil
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"math"
 
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/pipeline"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -29,7 +29,7 @@ type Verdict struct {
 // passes if it is within the tolerance of the interpreter's. A long sum in
 // sequence can itself be further than that from the truth, so unless the tolerance
 // is 0, a result also passes if it is nearer than the interpreter's to the one in f64.
-func Verify(ctx context.Context, code *pipeline.Executable, inputs []*ir.Array, tolerance float64) ([]Verdict, error) {
+func Verify(ctx context.Context, code *driver.Executable, inputs []*ir.Array, tolerance float64) ([]Verdict, error) {
 	if err := FitsMachine(code.Graph, true); err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ var tolerances = map[ir.DType]float64{ir.F64: 1e-12, ir.F32: 2e-4, ir.F16: 4e-3,
 
 // Tolerance returns the error that a correct executable is expected to stay
 // within: that of its narrowest type, or the drift budget if the user gave a larger one.
-func Tolerance(code *pipeline.Executable) float64 {
+func Tolerance(code *driver.Executable) float64 {
 	drift := code.Budget.Drift
 	if !drift.Reorders() {
 		return 0

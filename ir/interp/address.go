@@ -3,8 +3,8 @@ package interp
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/scalar"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/scalar"
 )
 
 // An address is element base + offsets[lane] of an array. It is in range in

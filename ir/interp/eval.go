@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/lawloom/lawloom/internal/elementary"
-	"github.com/lawloom/lawloom/internal/scalar"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/ir/scalar"
 )
 
 var errDivision = errors.New("integer division by zero")

@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/elementary"
-	"github.com/lawloom/lawloom/internal/scalar"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/ir/scalar"
 )
 
 // A walker runs a loop nest as it is written: one point at a time, on one core.

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/elementary"
-	"github.com/lawloom/lawloom/internal/scalar"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
+	"github.com/lawloom/lawloom/ir/scalar"
 )
 
 // A program is what a stage does at one point, as steps on numbered rows.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/lawloom/lawloom/internal/scalar"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/scalar"
 )
 
 // A row holds a value for each lane, as zero-extended bits.

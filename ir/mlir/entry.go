@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/mlir/syntax"
-	"github.com/lawloom/lawloom/internal/mlir/translate"
+	"github.com/lawloom/lawloom/ir/mlir/syntax"
+	"github.com/lawloom/lawloom/ir/mlir/translate"
 )
 
 // A function is one that has a body, in a part counted from 0.

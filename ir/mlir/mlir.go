@@ -15,9 +15,9 @@ import (
 	"github.com/hashicorp/go-multierror"
 
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/mlir/syntax"
-	"github.com/lawloom/lawloom/internal/mlir/translate"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/syntax"
+	"github.com/lawloom/lawloom/ir/mlir/translate"
 )
 
 // MaxFileBytes is the size of the largest text that [Parse] accepts.

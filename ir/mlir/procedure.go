@@ -1,9 +1,9 @@
 package mlir
 
 import (
-	"github.com/lawloom/lawloom/internal/mlir/syntax"
-	"github.com/lawloom/lawloom/internal/mlir/translate"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/syntax"
+	"github.com/lawloom/lawloom/ir/mlir/translate"
 )
 
 // A Procedure is a function as compiled code calls it, with its effects on its arguments.

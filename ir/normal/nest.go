@@ -3,8 +3,8 @@ package normal
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/nests"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/nests"
 )
 
 // Nests returns g with its loop nests taken apart as [Form] takes them, and

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/mlir"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lawloom/lawloom/internal/arrays"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/internal/random"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/normal"

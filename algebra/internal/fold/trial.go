@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/ring"
-	"github.com/lawloom/lawloom/internal/elementary"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/properties"
 )

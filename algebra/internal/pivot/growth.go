@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/ring"
-	"github.com/lawloom/lawloom/internal/accuracy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/accuracy"
 )
 
 // judge describes a derived sum of the terms g to the error model.

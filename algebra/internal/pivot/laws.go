@@ -5,8 +5,8 @@ import (
 
 	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
-	"github.com/lawloom/lawloom/internal/accuracy"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/accuracy"
 )
 
 // A law that is true over the reals may lose every digit in floats. The

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/accuracy"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/accuracy"
 )
 
 type lossQuery struct {

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus/internal/polybench"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/pipeline"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -41,7 +41,7 @@ func TestDefaultPlansGiveUpstreamsValues(t *testing.T) {
 			for _, drift := range []string{"exact", ""} {
 				contract, err := properties.ParseContract(drift)
 				check(t, err)
-				code, err := pipeline.Compile(graphOf(t, p), pipeline.Options{Theory: properties.Prelude(), Target: target, Drift: contract})
+				code, err := driver.Compile(graphOf(t, p), driver.Options{Theory: properties.Prelude(), Target: target, Drift: contract})
 				check(t, err)
 				got := code.NewResults()
 				check(t, code.Call(t.Context(), p.Args(), got))
@@ -66,7 +66,7 @@ func TestDefaultPlansTakeTheStepsThatMatter(t *testing.T) {
 		if wanted[k.Name] == nil {
 			continue
 		}
-		plan, err := pipeline.Print(graphOf(t, k.Standard("LARGE")), pipeline.Options{Theory: properties.Prelude(), Target: target}, "plan")
+		plan, err := driver.Print(graphOf(t, k.Standard("LARGE")), driver.Options{Theory: properties.Prelude(), Target: target}, "plan")
 		check(t, err)
 		for _, verb := range wanted[k.Name] {
 			if !strings.Contains(plan, "  "+verb+" ") {

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus/internal/polybench"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/upstream"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 func check(t *testing.T, err error) {

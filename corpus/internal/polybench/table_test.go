@@ -16,8 +16,8 @@ import (
 
 	"github.com/lawloom/lawloom"
 	"github.com/lawloom/lawloom/corpus/internal/polybench"
-	"github.com/lawloom/lawloom/internal/arrays"
-	"github.com/lawloom/lawloom/internal/whole"
+	"github.com/lawloom/lawloom/internal/atomicfile"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -48,9 +48,9 @@ func TestWrite(t *testing.T) {
 	check(t, os.MkdirAll(*write, 0o750))
 	for _, k := range selected(t) {
 		p, stem := k.Standard(*dataset), filepath.Join(*write, k.Name)
-		check(t, whole.Write(stem+".mlir", []byte(p.MLIR())))
-		check(t, whole.Write(stem+".c", []byte(p.C())))
-		check(t, arrays.Write(stem+".npz", arrays.Numbered("arg", p.Args())))
+		check(t, atomicfile.Write(stem+".mlir", []byte(p.MLIR())))
+		check(t, atomicfile.Write(stem+".c", []byte(p.C())))
+		check(t, arrayfile.Write(stem+".npz", arrayfile.Numbered("arg", p.Args())))
 	}
 }
 
@@ -82,7 +82,7 @@ func clang(flags ...string) contender {
 		if err != nil {
 			output = runC(t, p, *seconds, flags...)
 			check(t, os.MkdirAll(*keep, 0o750))
-			check(t, whole.Write(path, output))
+			check(t, atomicfile.Write(path, output))
 		}
 		return decode(t, p, output)
 	}

@@ -6,8 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/interval"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/internal/interval"
 )
 
 // The conditions of an exact claim may leave few enough points to try them all.

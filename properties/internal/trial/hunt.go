@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lawloom/lawloom/internal/interval"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties/internal/claim"
+	"github.com/lawloom/lawloom/properties/internal/interval"
 	"github.com/lawloom/lawloom/properties/internal/reals"
 )
 

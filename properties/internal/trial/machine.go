@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/lawloom/lawloom/internal/elementary"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/properties/internal/claim"
 )

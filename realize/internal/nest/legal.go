@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 )
 
 // isFree reports whether a dependence is between updates of an element that may come in any order.

@@ -11,8 +11,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 )
 
 // A Nest is statements with their schedule. It does not change: a step returns another.

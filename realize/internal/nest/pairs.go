@@ -4,8 +4,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 )
 
 // pairs is the pairs of points of a dependence. Most questions about them are

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 )
 
 // An extent is the range of a loop, in the variables of those outside it.

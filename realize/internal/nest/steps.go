@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 )
 
 // ErrNoSolution is the error of a step whose factor could not be solved for.

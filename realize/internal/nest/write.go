@@ -8,8 +8,8 @@ package nest
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/poly"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 	"github.com/lawloom/lawloom/realize/internal/emit"
 )
 

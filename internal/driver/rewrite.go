@@ -1,0 +1,136 @@
+package driver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/lower/mlir/rewrite"
+	"github.com/lawloom/lawloom/lower/mlir/tomlir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// The forms that [Rewrite] writes.
+const (
+	ToLoops     = "loops"
+	ToLinalg    = "linalg"
+	ToAnnotated = "annotated"
+)
+
+// Rewrite returns a file's text with its regions in a form, or only those of the
+// function named entry. Each remark says why some ops were left as they are. It
+// fails if a region does not fit the options' plan or memory budget.
+func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byte, []mlir.Remark, error) {
+	switch form {
+	case ToAnnotated:
+		return rewrite.Annotate(file, entry, verdicts(classify.Graphs(options.Theory, file.Graphs()...)))
+	case ToLoops, ToLinalg:
+	default:
+		return nil, nil, fmt.Errorf("the form %q is not %s, %s or %s", form, ToLoops, ToLinalg, ToAnnotated)
+	}
+	options.Target.BF16, options.Target.VNNI = false, false // no op of MLIR's stands for those instructions
+	file, kept, err := rewrite.CarryLanes(file, entry, laneLaw(options))
+	if err != nil {
+		return nil, nil, err
+	}
+	var fatal error
+	text, remarks, err := rewrite.Replace(file, entry, func(r *rewrite.Region) (rewrite.Code, error) {
+		if r.Rewritten && form == ToLinalg {
+			return rewrite.Code{}, errors.New("the laws have been applied already")
+		}
+		b := &build{Options: options, graph: r.Graph}
+		if r.Rewritten {
+			b.Drift = b.spentContract()
+		}
+		if fatal = cmp.Or(fatal, b.run(stages[:slices.Index(Stages(), "schedule")+1])); fatal != nil {
+			return rewrite.Code{}, fatal
+		}
+		if form == ToLoops {
+			return b.loopsAsMLIR(r)
+		}
+		return b.linalg(r)
+	})
+	if err = cmp.Or(err, fatal); err != nil {
+		return nil, nil, err
+	}
+	remarks = append(kept, remarks...)
+	slices.SortStableFunc(remarks, func(a, b mlir.Remark) int { return cmp.Compare(a.Span.Start, b.Span.Start) })
+	return text, remarks, nil
+}
+
+// spentContract returns what is left of the contracts once laws have been applied: no law, and any order only if all allow it.
+func (b *build) spentContract() properties.Contract {
+	b.normal = normal.Form(b.graph)
+	budget := b.budget()
+	for _, c := range append(slices.Collect(maps.Values(budget.DriftAt)), budget.Drift) {
+		if !c.Reorders() {
+			return c
+		}
+	}
+	reorder, _ := properties.ParseContract("reorder")
+	return reorder
+}
+
+func (b *build) loopsAsMLIR(r *rewrite.Region) (rewrite.Code, error) {
+	program := b.schedule.Loops()
+	grows := func(buffer *loop.Buffer) bool { return buffer.Shape != nil && buffer.Kind >= loop.Shared }
+	if b.space.Budget.Memory > 0 && slices.ContainsFunc(program.Buffers, grows) {
+		return rewrite.Code{}, errors.New("the workspace would grow with a dynamic size, and so might pass the memory budget")
+	}
+	return tomlir.Loops(r, program, b.Target.Threads)
+}
+
+func (b *build) linalg(r *rewrite.Region) (rewrite.Code, error) {
+	g, units, err := b.schedule.AfterLaws()
+	if len(units) == 0 {
+		return rewrite.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
+	}
+	converted := make([]tomlir.Unit, len(units))
+	for i, u := range units {
+		converted[i] = tomlir.Unit(u)
+	}
+	return tomlir.Linalg(r, g, converted)
+}
+
+// verdicts returns what gives the attributes of each op, when it is asked in the order of the text.
+func verdicts(report *classify.Report) func(ir.Source) (string, error) {
+	ops, regions := map[int][]*classify.Op{}, map[int][]string{}
+	for _, op := range report.Ops {
+		ops[op.Line] = append(ops[op.Line], op)
+	}
+	for id, r := range report.Regions {
+		for _, line := range r.Lines {
+			regions[line] = append(regions[line], fmt.Sprintf("{id = %d, classes = %s}", id, quoted(r.Classes)))
+		}
+	}
+	return func(source ir.Source) (string, error) {
+		line := source.Span.Line()
+		i := slices.IndexFunc(ops[line], func(op *classify.Op) bool { return op.Name == source.Op })
+		if i < 0 {
+			return "", errors.New("it has no verdict")
+		}
+		op := ops[line][i]
+		if ops[line] = slices.Delete(ops[line], i, i+1); op.Skipped != "" {
+			return "", errors.New(op.Skipped)
+		}
+		return fmt.Sprintf("lawloom.properties = %s, lawloom.classes = %s, lawloom.regions = [%s]",
+			quoted(op.Properties), quoted(op.Classes), strings.Join(regions[line], ", ")), nil
+	}
+}
+
+func quoted(names []string) string {
+	list := make([]string, len(names))
+	for i, name := range names {
+		list[i] = strconv.Quote(name)
+	}
+	return "[" + strings.Join(list, ", ") + "]"
+}

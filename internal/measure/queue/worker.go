@@ -1,0 +1,228 @@
+package queue
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/atomicfile"
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/measure/trial"
+	"github.com/lawloom/lawloom/ir"
+)
+
+const (
+	// maxWorkers is how many of one kind can wait for a job.
+	maxWorkers = 1 << 14
+	// maxMessageBytes keeps a report with a long error within any server's payload.
+	maxMessageBytes = 16 << 10
+)
+
+// A Worker is a machine and its way of measuring.
+type Worker struct {
+	Name    string // for messages
+	Machine ir.Target
+	// Measure is [trial.Process.Measure]. It is called for one job at a time.
+	Measure func(ctx context.Context, job trial.Job, timeout time.Duration) (costpolicy.Measurement, error)
+}
+
+// A shift is a worker at work.
+type shift struct {
+	*Queue
+	Worker
+	kind     string
+	programs cache
+	measured int
+}
+
+// Work measures jobs until the context ends, and then finishes the one in hand. It returns how many it measured.
+func (q *Queue) Work(ctx context.Context, w Worker) (int, error) {
+	folder, remove, err := atomicfile.TempFolder("lawloom-worker-")
+	if err != nil {
+		return 0, err
+	}
+	defer remove()
+	s := &shift{Queue: q, Worker: w, kind: machine(w.Machine).kind(), programs: cache{queue: q, folder: folder}}
+	jobs, err := s.consumer(context.WithoutCancel(ctx))
+	if err != nil {
+		return 0, fmt.Errorf("cannot take jobs from %s: %w", q.hosts, err)
+	}
+	leave, err := s.announce()
+	if err != nil {
+		return 0, err
+	}
+	defer leave()
+	q.log.Printf("%s measures as %s for %s", w.Name, machine(w.Machine), q.hosts)
+	for ctx.Err() == nil && q.closed() == nil {
+		limited, cancel := context.WithTimeout(ctx, q.beat)
+		msg, err := jobs.Next(jetstream.FetchContext(limited))
+		cancel()
+		switch {
+		case err == nil:
+			s.handle(ctx, msg)
+		case !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded):
+			jobs = s.rejoin(ctx)
+		}
+	}
+	return s.measured, q.closed()
+}
+
+// consumer returns the queue that all workers of this kind share.
+func (s *shift) consumer(ctx context.Context) (jetstream.Consumer, error) {
+	stream, err := s.stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
+		Durable: s.kind, FilterSubject: jobsSubject + "." + s.kind + ".*.*", InactiveThreshold: lifetime,
+		AckWait: deadBeats * s.beat, MaxAckPending: -1, MaxWaiting: maxWorkers,
+	})
+}
+
+// rejoin waits for a server that may have forgotten everything. It returns nil if the work is over.
+func (s *shift) rejoin(ctx context.Context) jetstream.Consumer {
+	for said := ""; ; {
+		if pause(ctx, s.beat/4); ctx.Err() != nil || s.closed() != nil {
+			return nil
+		}
+		jobs, err := s.consumer(ctx)
+		if err == nil {
+			return jobs
+		} else if s.conn.IsConnected() && ctx.Err() == nil && err.Error() != said {
+			said = err.Error()
+			s.log.Printf("cannot take jobs from %s: %s", s.hosts, said)
+		}
+	}
+}
+
+// announce sends a heartbeat on every beat and roll call, until it is told to send the last.
+func (s *shift) announce() (leave func(), err error) {
+	h := heartbeat{Version: version, ID: rand.Text(), Machine: machine(s.Machine)}
+	var mu sync.Mutex
+	send := func() {
+		mu.Lock()
+		defer mu.Unlock()
+		_ = s.conn.Publish(workersSubject, encode(h)) // another follows
+	}
+	calls, err := s.conn.Subscribe(rollCallSubject, func(*nats.Msg) { send() })
+	if err != nil {
+		return nil, err
+	}
+	send()
+	stop := s.onBeats(send)
+	return func() {
+		stop()
+		_ = calls.Unsubscribe()
+		mu.Lock()
+		h.Leaving = true
+		mu.Unlock()
+		send()
+	}, nil
+}
+
+// onBeats calls a function on every beat until it is stopped.
+func (s *shift) onBeats(f func()) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		for pause(ctx, s.beat); ctx.Err() == nil; pause(ctx, s.beat) {
+			f()
+		}
+	}()
+	return cancel
+}
+
+// handle deals with one delivery. Whatever it removes from the queue with no result, a live coordinator sends again.
+func (s *shift) handle(ctx context.Context, msg jetstream.Msg) {
+	id := strings.TrimPrefix(msg.Subject(), jobsSubject+"."+s.kind+".")
+	defer s.onBeats(func() { _ = msg.InProgress() })()
+	defer func() { _ = msg.Ack() }() // if this is lost, the next worker finds that the job is not wanted
+
+	j, err := decode[job](msg.Data())
+	if err == nil && (j.TimeoutSeconds <= 0 || j.TimeoutSeconds > 1e9) {
+		err = fmt.Errorf("its time limit is %v seconds", j.TimeoutSeconds)
+	}
+	if err != nil {
+		s.deliver(id, report{Event: refused, Error: err.Error()})
+		return
+	}
+	if wanted, _ := s.tell(id, report{Event: started}); !wanted {
+		return
+	}
+
+	needed, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	stop := s.onBeats(func() {
+		if wanted, err := s.tell(id, report{Event: working}); !wanted && err == nil {
+			abandon()
+		}
+	})
+	r := s.measure(needed, j)
+	stop()
+	// The signal that stops a worker may have killed its child too, which says nothing about the job.
+	if needed.Err() == nil && (ctx.Err() == nil || r.Event == measured && r.Measurement.Failure == "") {
+		s.deliver(id, r)
+	}
+}
+
+func (s *shift) measure(ctx context.Context, j job) report {
+	e, err := s.programs.open(ctx, j.Program)
+	if errors.Is(err, errNoFile) {
+		return report{Event: noFile, Error: err.Error()}
+	} else if err != nil {
+		return report{Event: refused, Error: err.Error()}
+	}
+	timeout := time.Duration(j.TimeoutSeconds * float64(time.Second))
+	m, err := s.Measure(ctx, trial.Job{Program: e.spec, Baseline: j.Baseline, Plan: j.Plan, Rounds: j.Rounds}, timeout)
+	if rendered, ok := errors.AsType[diag.Rendered](err); ok {
+		return report{Event: badProgram, Error: e.relative(string(rendered))}
+	} else if err != nil {
+		return report{Event: refused, Error: err.Error()}
+	}
+	m.Failure = clip(e.relative(m.Failure))
+	return report{Event: measured, Measurement: &m}
+}
+
+func clip(message string) string {
+	if len(message) <= maxMessageBytes {
+		return message
+	}
+	return message[:maxMessageBytes] + "...\n"
+}
+
+// deliver sends the last report on a job, and tries for as long as a server takes to restart.
+func (s *shift) deliver(id string, r report) {
+	if r.Error = clip(r.Error); r.Event == measured {
+		s.measured++
+	} else if r.Event != badProgram {
+		s.log.Printf("refused job %s: %s", printable(id), printable(r.Error))
+	}
+	for start := time.Now(); ; time.Sleep(s.beat / 4) {
+		if _, err := s.tell(id, r); err == nil {
+			return
+		} else if time.Since(start) > deadBeats*s.beat {
+			s.log.Printf("cannot report on job %s: %v", printable(id), err)
+			return
+		}
+	}
+}
+
+// tell reports to a job's coordinator, and returns whether that still wants a result. One that has gone does not.
+func (s *shift) tell(id string, r report) (wanted bool, err error) {
+	r.Version, r.Worker, r.Model = version, s.Name, s.Machine.Model
+	msg, err := s.conn.Request(reportsSubject+"."+id, encode(r), 2*s.beat) // which leaves deliver time to try again
+	if errors.Is(err, nats.ErrNoResponders) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	a, _ := decode[answer](msg.Data) // to which nothing more can be said, if it is of another version
+	return a.Wanted, nil
+}

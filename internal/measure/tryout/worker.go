@@ -1,0 +1,145 @@
+package tryout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// answer does the task, in the process that was started for it.
+func (q request) answer(ctx context.Context) (*reply, error) {
+	if q.Task == asWritten || q.Task == nudged {
+		q.Spec.Drift, q.Spec.Memory = "exact", fmt.Sprint(math.MaxInt/2) // whatever the policies say
+	}
+	options, err := q.Spec.Options()
+	if err != nil {
+		return nil, err
+	}
+	program, err := q.Spec.Load(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	var names aliases
+	if q.Anonymous {
+		if names = anonymize(program.Graph); options.Plan != nil {
+			names.hide(*options.Plan)
+		}
+	}
+	var steps stepText
+	if !q.Default {
+		steps = newStepText(q.Steps)
+		plan, err := steps.parse()
+		if err != nil {
+			return steps.refuse(Invalid, err), nil
+		}
+		options.Plan = &plan
+	}
+
+	// What stops the empty plan is a fault of the program, and no verdict on the steps.
+	refuse := func(refusal error) (*reply, error) {
+		options.Plan, options.Memory = &realize.Plan{}, math.MaxInt
+		if _, err := driver.Print(program.Graph, options, "schedule"); err != nil {
+			return nil, err
+		}
+		return steps.refuse(verdictOf(refusal), refusal), nil
+	}
+	if q.Task == show {
+		text, err := driver.Print(program.Graph, options, q.Stage)
+		if err != nil {
+			return refuse(err)
+		}
+		return &reply{Text: text}, nil
+	}
+	code, err := driver.Compile(program.Graph, options)
+	if err != nil {
+		// A plan that has a schedule was legal, and it is the back end that gave up.
+		if _, refusal := driver.Print(program.Graph, options, "schedule"); refusal == nil {
+			return steps.refuse(Failed, err), nil
+		}
+		return refuse(err)
+	}
+	defer code.Close()
+	if !code.IsNative() {
+		return nil, errors.New("this machine cannot run generated code, which needs x86-64 with AVX2")
+	}
+	r := &reply{Text: code.Schedule.String(), Plan: names.restore(code.Schedule.Plan().String()), Tolerance: measure.Tolerance(code), Notes: notes(code, program)}
+	if err := q.execute(ctx, code, program, r); err != nil {
+		return steps.refuse(Failed, err), nil
+	}
+	return r, nil
+}
+
+func verdictOf(err error) Verdict {
+	switch {
+	case errors.Is(err, realize.ErrInvalid):
+		return Invalid
+	case errors.Is(err, realize.ErrNoSolution):
+		return NoSolution
+	case errors.Is(err, realize.ErrOverBudget):
+		return OverBudget
+	}
+	return Illegal
+}
+
+func notes(code *driver.Executable, program *work.Loaded) []string {
+	target := code.Target
+	list := []string{fmt.Sprintf("on %s, %s, %s", target.CPU, target.ISA, english.Plural(target.Threads, "thread", ""))}
+	for _, note := range []string{program.Random, program.Note} {
+		if note != "" {
+			list = append(list, note)
+		}
+	}
+	return list
+}
+
+// execute calls the code. A call that outlasts the timing is not repeated.
+func (q request) execute(ctx context.Context, code *driver.Executable, program *work.Loaded, r *reply) error {
+	switch q.Task {
+	case verify:
+		verdicts, err := measure.Verify(ctx, code, program.Inputs, r.Tolerance)
+		for _, v := range verdicts {
+			r.Passed = append(r.Passed, v.Passed)
+		}
+		return err
+	case nudged:
+		nudge(program.Inputs)
+		q.Timing = 0
+	default:
+	}
+	r.Results = code.NewResults()
+	start := time.Now()
+	if err := code.Call(ctx, program.Inputs, r.Results); err != nil {
+		return err
+	}
+	took := time.Since(start)
+	if took < q.Timing {
+		timing, err := measure.Time(ctx, code, program.Inputs, q.Timing)
+		if err != nil {
+			return err
+		}
+		took = timing.Median
+	}
+	r.Seconds = max(took, time.Nanosecond).Seconds()
+	return nil
+}
+
+// refuse words an error without any file's name or text, and places it if it is at a step.
+func (s stepText) refuse(verdict Verdict, err error) *reply {
+	a := &Answer{Verdict: verdict, Reason: err.Error()}
+	if d, ok := errors.AsType[*diag.Diagnostic](err); ok {
+		a.Reason = d.Message
+		a.Line, a.Column = s.place(d.Span)
+	}
+	a.Reason = Printable(a.Reason)
+	return &reply{Refusal: a}
+}

@@ -1,0 +1,109 @@
+// Package report describes a program in one HTML page that needs no other file.
+//
+// [Make] classifies the program, compiles it, and times it under several budgets.
+// Only the first of those must succeed: the page says why anything else is
+// missing. [Page.HTML] writes the graph as SVG and the rest as JSON, which the
+// scripts in assets show. They put text in the document only as text nodes.
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+)
+
+// Options say how much to measure.
+type Options struct {
+	// Time is how long to keep calling each plan. If it is 0, nothing runs and only one plan is made.
+	Time time.Duration
+	// Progress, unless it is nil, is told of each step as it starts, and how many of about how many are done.
+	Progress func(step string, done, total int)
+}
+
+// A Page is all that a report shows. Its fields are the JSON that the scripts read.
+type Page struct {
+	File    string
+	Notes   []Note
+	Classes []class
+	Nodes   []*node
+	Edges   []edge
+	Regions []*region
+
+	Plan    *plan    // nil if the program was not compiled
+	Machine *machine // nil if nothing was measured
+	Budgets []*budget
+}
+
+// A Note says what is missing from a page or was assumed for it, and why.
+type Note struct{ Title, Detail string }
+
+func (p *Page) note(title string, why error) { p.Notes = append(p.Notes, Note{title, messageOf(why)}) }
+
+// messageOf returns an error with its place and its hint, but not as an error: the page is made in spite of it.
+func messageOf(err error) string {
+	text := strings.TrimPrefix(diag.Render(err), "lawloom: error: ")
+	return strings.TrimSpace(strings.Replace(text, ": error: ", ": ", 1))
+}
+
+// Make returns the page for a program. It fails if a flag is wrong, a file cannot be opened, or there is nothing to draw.
+func Make(ctx context.Context, spec work.Spec, o Options) (*Page, error) {
+	options, err := spec.Options()
+	if err != nil {
+		return nil, err
+	}
+	file, err := spec.Parse()
+	if err != nil {
+		return nil, err
+	}
+	graphs, err := graphsOf(file, spec.Entry)
+	if err != nil {
+		return nil, err
+	}
+	p := &Page{File: filepath.Base(spec.Name)}
+	if err := file.Err(); err != nil {
+		p.note("Some parts of the file could not be read", err)
+	}
+	s := &study{Page: p, Options: o, compiling: options}
+	s.announce("classifying")
+	verdicts := classify.Graphs(options.Theory, graphs...)
+	if len(verdicts.Ops) == 0 {
+		return nil, cmp.Or(file.Err(), file.Unconverted(), fmt.Errorf("%s has no Linalg ops or loop nests", spec.Name))
+	}
+	p.Classes = classesOf(options.Theory)
+	p.addGraphs(graphs, verdicts)
+	p.tidy()
+	p.addRegions(verdicts)
+
+	s.announce("planning")
+	s.loaded, err = load(ctx, spec, file, o.Time > 0)
+	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
+		return nil, err
+	} else if err != nil {
+		p.note(notCompiled, err)
+		return p, ctx.Err()
+	}
+	s.run(ctx)
+	return p, ctx.Err()
+}
+
+func graphsOf(file *mlir.File, entry string) ([]*ir.Graph, error) {
+	if entry == "" {
+		return file.Graphs(), nil
+	}
+	graphs := file.GraphsOf(entry)
+	if len(graphs) == 0 {
+		return nil, fmt.Errorf("there is no function @%s with Linalg ops", strings.TrimPrefix(entry, "@"))
+	}
+	return graphs, nil
+}

@@ -1,0 +1,204 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"math"
+	"math/bits"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/lower"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
+)
+
+// The titles of notes.
+const (
+	notCompiled = "The program was not compiled, so there is no plan and no timing"
+	noPlan      = "There is no plan under these flags"
+	notTimed    = "Nothing was timed"
+)
+
+// A machine is where, and on what data, the page's times were measured.
+type machine struct {
+	CPU     string
+	ISA     ir.ISA
+	Threads int
+	Peak    lower.Roofline
+	Random  string
+}
+
+// A budget is one row of the sweep.
+type budget struct {
+	Varies    string // "drift" or "memory", or "" for the flags as they were given
+	Label     string
+	Failure   string  `json:",omitempty"` // why it has no time
+	Seconds   float64 `json:",omitempty"` // measured
+	Calls     int     `json:",omitempty"`
+	Repeats   bool    `json:",omitempty"` // whether an earlier row has the same code, and was timed for both
+	Workspace int
+	Drift     float64 // the largest bound
+}
+
+// drifts are the contracts that are swept, the tightest first. The last is loose enough for bf16.
+var drifts = []string{"exact", "reorder", "", "0.01"}
+
+// halvings is how many memory budgets are tried, each half of the one before.
+const halvings = 4
+
+// A study compiles a program and times it.
+type study struct {
+	*Page
+	Options
+	compiling driver.Options
+	loaded    *work.Loaded
+	steps     int                                  // those announced so far
+	timings   map[[sha256.Size]byte]measure.Timing // by the loops that were timed
+}
+
+func (s *study) announce(step string) {
+	total := 2 // classifying and planning
+	if s.Time > 0 {
+		total += 3 + len(drifts) + halvings // the peak, the flags as given, and no limit on memory
+	}
+	if s.Progress != nil {
+		s.Progress(step, s.steps, total)
+	}
+	s.steps++
+}
+
+// load is [work.Spec.Load], but invents no inputs that nothing will read: a model's can be gigabytes.
+func load(ctx context.Context, spec work.Spec, file *mlir.File, runs bool) (*work.Loaded, error) {
+	if runs || len(spec.Inputs) > 0 || spec.RandomWeights {
+		return spec.Load(ctx, false)
+	}
+	function, inputs, err := spec.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	if !function.IsStatic() {
+		return spec.Load(ctx, false)
+	}
+	g, err := function.Graph(inputs)
+	if err != nil {
+		return nil, err
+	}
+	_, err = spec.InventWeights(ctx, g)
+	return &work.Loaded{Graph: g}, err
+}
+
+func (s *study) run(ctx context.Context) {
+	g, target := s.loaded.Graph, s.compiling.Target
+	if s.loaded.Note != "" {
+		s.Notes = append(s.Notes, Note{"The plan is for sizes that the file leaves open", s.loaded.Note})
+	}
+	schedule, text, err := driver.Schedule(g, s.compiling)
+	if err != nil {
+		s.note(noPlan, err)
+	} else {
+		s.addPlan(g, schedule, text, target)
+		asWritten := s.compiling
+		asWritten.Plan, asWritten.Memory = &realize.Plan{}, math.MaxInt
+		if unfused, _, err := driver.Schedule(g, asWritten); err == nil {
+			s.Plan.Unfused = unfused.Workspace()
+		}
+	}
+	if s.Time == 0 {
+		return
+	}
+	if !target.Runs() {
+		s.note(notTimed, errors.New("this machine cannot run code for "+string(target.ISA)))
+		return
+	}
+	s.announce("measuring the peak")
+	peak, failure := lower.Peak(target)
+	if failure != nil {
+		s.note(notTimed, failure)
+		return
+	}
+	s.Machine, s.timings = &machine{target.CPU, target.ISA, target.Threads, peak, s.loaded.Random}, map[[sha256.Size]byte]measure.Timing{}
+
+	s.announce("timing the plan")
+	given := &budget{Label: "as given"}
+	if err != nil {
+		given.Failure = messageOf(err)
+	} else if err := s.timeGiven(ctx, given, schedule); err != nil {
+		s.note(notTimed, err)
+		s.Machine = nil
+		return
+	}
+	s.Budgets = append(s.Budgets, given)
+	s.sweep(ctx)
+}
+
+func (s *study) timeGiven(ctx context.Context, row *budget, schedule *realize.Schedule) error {
+	timing, err := s.time(ctx, row, schedule, s.compiling)
+	s.Plan.Seconds = row.Seconds
+	for i, k := range timing.Kernels {
+		s.Plan.Moments[i].Seconds = k.Time.Seconds()
+	}
+	return err
+}
+
+// sweep varies one budget at a time, and lets the cost model choose each plan.
+func (s *study) sweep(ctx context.Context) {
+	options := s.compiling
+	options.Plan, options.Memory = nil, math.MaxInt
+	for _, drift := range drifts {
+		varied := options
+		varied.Drift, _ = properties.ParseContract(drift) // they are all well formed
+		s.try(ctx, "drift", cmp.Or(drift, "default"), varied)
+	}
+	row := s.try(ctx, "memory", "no limit", options)
+	for i := 0; i < halvings && row.Failure == "" && row.Workspace > 1; i++ {
+		options.Memory = 1 << (bits.Len(uint(row.Workspace*3/4)) - 1) // a round size, well below what the last plan took
+		row = s.try(ctx, "memory", humanize.IBytes(uint64(options.Memory)), options)
+	}
+}
+
+// try adds a row for the plan that some options give.
+func (s *study) try(ctx context.Context, varies, label string, options driver.Options) *budget {
+	s.announce(varies + " " + label)
+	row := &budget{Varies: varies, Label: label}
+	s.Budgets = append(s.Budgets, row)
+	schedule, _, err := driver.Schedule(s.loaded.Graph, options)
+	if err == nil {
+		_, err = s.time(ctx, row, schedule, options)
+	}
+	if err != nil {
+		row.Failure = messageOf(err)
+	}
+	return row
+}
+
+// time fills in a row. The same code is timed only once, so that noise does not pass for a difference.
+func (s *study) time(ctx context.Context, row *budget, schedule *realize.Schedule, options driver.Options) (measure.Timing, error) {
+	row.Workspace = schedule.Workspace()
+	for _, d := range schedule.Drifts() {
+		row.Drift = max(row.Drift, d.Bound)
+	}
+	key := sha256.Sum256([]byte(schedule.Loops().String()))
+	timing, known := s.timings[key]
+	if !known {
+		options.Plan = new(schedule.Plan())
+		code, err := driver.Compile(s.loaded.Graph, options)
+		if err != nil {
+			return timing, err
+		}
+		defer code.Close()
+		if timing, err = measure.Time(ctx, code, s.loaded.Inputs, s.Time); err != nil {
+			return timing, err
+		}
+		s.timings[key] = timing
+	}
+	row.Seconds, row.Calls, row.Repeats = timing.Median.Seconds(), timing.Calls, known
+	return timing, nil
+}

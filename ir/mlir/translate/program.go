@@ -1,0 +1,217 @@
+package translate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/syntax"
+)
+
+// A program is what the builders of one part of a file share.
+type program struct {
+	rules     map[string]rule
+	functions []*syntax.Op // those with a body, in order
+	parents   map[*syntax.Op]*syntax.Op
+	symbols   map[symbol]*syntax.Op
+
+	seen    map[*syntax.Op]bool // the ops that have their stage or their reason
+	entered map[*syntax.Op]bool // the functions that have been called
+	inlined int
+
+	isExcerpt bool // whether other code may have run before
+
+	changed map[*syntax.Op]bool // the globals that are state
+	state   []kept              // those of them that have been named so far
+}
+
+// A symbol is a name inside a module.
+type symbol struct {
+	module *syntax.Op
+	name   string
+}
+
+func newProgram(ops []*syntax.Op) *program {
+	p := &program{
+		rules: newRules(), parents: map[*syntax.Op]*syntax.Op{}, symbols: map[symbol]*syntax.Op{},
+		seen: map[*syntax.Op]bool{}, entered: map[*syntax.Op]bool{},
+	}
+	for _, op := range ops {
+		p.declare(op, nil)
+	}
+	return p
+}
+
+func (p *program) declare(op, parent *syntax.Op) {
+	if name := Name(op); name != "" {
+		p.symbols[symbol{parent, name}], p.parents[op] = op, parent
+	}
+	if op.Name != "func.func" {
+		for child := range op.Children {
+			p.declare(child, op)
+		}
+	} else if hasBody(op) {
+		p.functions = append(p.functions, op)
+	}
+}
+
+func hasBody(op *syntax.Op) bool { return len(op.Regions) > 0 && len(op.Regions[0]) > 0 }
+
+// Name returns the name of a function or a global.
+func Name(op *syntax.Op) string { return op.Attrs.Word("sym_name") }
+
+// Functions returns the functions among and inside ops that have a body.
+func Functions(ops []*syntax.Op) []*syntax.Op { return newProgram(ops).functions }
+
+// Strict returns the graph of a function that is among or inside ops. The
+// shapes, unless nil, are those of its arguments.
+func Strict(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, err error) {
+	g, err = withState(ops, function, func(b *builder) *ir.Graph { return b.entry(function, shapes, resultsOrArgs) })
+	if err != nil {
+		return nil, err
+	}
+	signature := function.Attrs.Get("function_type").(*syntax.Type)
+	types := resultsOrArgs(each(function.Regions[0][0].Args, func(v *syntax.Value) *syntax.Type { return v.Type }), signature.Results)
+	for i, t := range types {
+		g.Results[i].Unsigned = strings.HasPrefix(t.Element().Name, "ui")
+	}
+	return g, nil
+}
+
+func resultsOrArgs[T any](args, results []T) []T {
+	if len(results) == 0 {
+		return args
+	}
+	return results
+}
+
+// entry returns the graph of a function, whose results are those that yield picks.
+func (b *builder) entry(function *syntax.Op, shapes [][]int, yield func(args, results []value) []value) *ir.Graph {
+	b.op = function
+	block := b.block(function, 0)
+	args := b.arguments(function, shapes)
+	b.static = b.symbolCount == 0
+	results := yield(args, b.invoke(function, args))
+	b.op = block.Ops[len(block.Ops)-1]
+	return b.finishWithState(results)
+}
+
+// arguments returns the values of a function's arguments. To a tolerant builder a size of -1 is a symbol.
+func (b *builder) arguments(function *syntax.Op, shapes [][]int) []value {
+	block := b.block(function, 0)
+	if shapes != nil && len(shapes) != len(block.Args) {
+		b.fail("@%s takes %d arguments, not %d", Name(function), len(block.Args), len(shapes))
+	}
+	args := make([]value, len(block.Args))
+	for i, arg := range block.Args {
+		switch t, scalar := arg.Type.DType(); {
+		case shapes == nil:
+			args[i] = b.unknown(arg.Name, arg.Type, nil)
+		case scalar && !t.IsFloat() && len(shapes[i]) == 1:
+			b.unknown(arg.Name, arg.Type, nil)
+			args[i] = ir.Const(t, t.FromInt(int64(shapes[i][0])))
+		case !fits(shapes[i], arg.Type):
+			panic(diag.Errorf(arg.Span, "arg%d has shape %v, but @%s takes %s", i, shapes[i], Name(function), arg.Type))
+		default:
+			args[i] = b.unknown(arg.Name, arg.Type, each(shapes[i], func(size int) ir.Affine {
+				if size < 0 && b.tolerant {
+					return b.symbol()
+				}
+				return ir.Fixed(size)
+			}))
+		}
+	}
+	return args
+}
+
+func fits(shape []int, t *syntax.Type) bool {
+	return t.Unranked || slices.EqualFunc(shape, t.Shape, func(have, want int) bool { return have == want || want == syntax.Dynamic })
+}
+
+// invoke translates the body of a function, in a scope of its own.
+func (b *builder) invoke(function *syntax.Op, args []value) []value {
+	if slices.Contains(b.calls, function) {
+		b.fail("@%s is recursive, which is not supported", Name(function))
+	}
+	if len(b.calls) > syntax.MaxNesting {
+		b.fail("calls nest deeper than the limit of %d", syntax.MaxNesting)
+	}
+	block, outer := b.block(function, 0), b.values
+	if b.entered[function] {
+		for range function.Tree {
+			if b.inlined++; b.inlined > MaxInlined {
+				b.fail("following calls adds more than the limit of %d ops", MaxInlined)
+			}
+		}
+	}
+	b.entered[function] = true
+	b.values, b.calls = map[*syntax.Value]value{}, append(b.calls, function)
+	results := b.run(block, args, "func.return")
+	b.values, b.calls = outer, b.calls[:len(b.calls)-1]
+	b.seen[function] = true
+
+	b.op = block.Ops[len(block.Ops)-1]
+	types := as[*syntax.Type](b, "function_type", function.Attrs.Get("function_type")).Results
+	if len(results) != len(types) {
+		b.fail("@%s has %d results, not %d", Name(function), len(types), len(results))
+	}
+	for i, t := range types {
+		b.conform(results[i], t)
+	}
+	return results
+}
+
+// declaration returns the function or global that an attribute of the op names.
+func (b *builder) declaration(name string) *syntax.Op {
+	var module *syntax.Op
+	if len(b.calls) > 0 {
+		module = b.parents[b.calls[len(b.calls)-1]]
+	}
+	op := b.symbols[symbol{module, name}]
+	if op == nil {
+		b.fail("@%s is not defined", name)
+	}
+	return op
+}
+
+func (b *builder) call() []value {
+	callee := b.declaration(b.op.Attrs.Word("callee"))
+	if callee.Name != "func.func" || !hasBody(callee) {
+		b.fail("@%s is not a function with a body", Name(callee))
+	}
+	return b.invoke(callee, b.operands(0))
+}
+
+// conversions say how to reach Linalg from the dialects that front ends emit.
+var conversions = map[string]string{
+	"tosa":      "mlir-opt --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor))'",
+	"stablehlo": "stablehlo-opt --stablehlo-legalize-to-linalg",
+	"mhlo":      "mlir-hlo-opt --hlo-legalize-to-linalg",
+	"torch":     "torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline",
+}
+
+func (b *builder) unsupported() *diag.Diagnostic {
+	d := b.errorf("this op is not supported")
+	if command := conversions[b.op.Dialect()]; command != "" {
+		return d.WithHint("convert it to Linalg first: %s", command)
+	}
+	return d
+}
+
+// Unconverted returns an error that says how to convert ops, if they hold a
+// front end's dialect and no Linalg.
+func Unconverted(ops []*syntax.Op) error {
+	if slices.ContainsFunc(ops, holdsLinalg) {
+		return nil
+	}
+	for _, top := range ops {
+		for op := range top.Tree {
+			if command := conversions[op.Dialect()]; command != "" && !isScalarOp(op.Name) {
+				return diag.Errorf(op.NameSpan, "this program is in the %s dialect and has no Linalg op", op.Dialect()).
+					WithHint("convert it to Linalg first: %s", command)
+			}
+		}
+	}
+	return nil
+}

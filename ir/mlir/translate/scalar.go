@@ -1,0 +1,240 @@
+package translate
+
+import (
+	"math"
+	"strings"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/syntax"
+)
+
+// floatOps and integerOps are the ops whose operands and result have one type.
+var floatOps = map[string]ir.Op{
+	"arith.addf": ir.OpAdd, "arith.subf": ir.OpSub, "arith.mulf": ir.OpMul, "arith.divf": ir.OpDiv,
+	"arith.remf": ir.OpRem, "arith.negf": ir.OpNeg,
+	"arith.maximumf": ir.OpMax, "arith.maxf": ir.OpMax, "arith.maxnumf": ir.OpMaxNum,
+	"arith.minimumf": ir.OpMin, "arith.minf": ir.OpMin, "arith.minnumf": ir.OpMinNum,
+
+	"math.absf": ir.OpAbs, "math.copysign": ir.OpCopySign, "math.fma": ir.OpFMA,
+	"math.floor": ir.OpFloor, "math.ceil": ir.OpCeil, "math.trunc": ir.OpTrunc, "math.round": ir.OpRound, "math.roundeven": ir.OpRoundEven,
+	"math.sqrt": ir.OpSqrt, "math.rsqrt": ir.OpRsqrt, "math.cbrt": ir.OpCbrt, "math.powf": ir.OpPow,
+	"math.exp": ir.OpExp, "math.exp2": ir.OpExp2, "math.expm1": ir.OpExpm1,
+	"math.log": ir.OpLog, "math.log2": ir.OpLog2, "math.log10": ir.OpLog10, "math.log1p": ir.OpLog1p,
+	"math.sin": ir.OpSin, "math.cos": ir.OpCos, "math.tan": ir.OpTan,
+	"math.asin": ir.OpAsin, "math.acos": ir.OpAcos, "math.atan": ir.OpAtan, "math.atan2": ir.OpAtan2,
+	"math.sinh": ir.OpSinh, "math.cosh": ir.OpCosh, "math.tanh": ir.OpTanh,
+	"math.asinh": ir.OpAsinh, "math.acosh": ir.OpAcosh, "math.atanh": ir.OpAtanh,
+	"math.erf": ir.OpErf, "math.erfc": ir.OpErfc,
+}
+
+var integerOps = map[string]ir.Op{
+	"arith.addi": ir.OpAdd, "arith.subi": ir.OpSub, "arith.muli": ir.OpMul,
+	"arith.divsi": ir.OpDiv, "arith.divui": ir.OpDivU, "arith.remsi": ir.OpRem, "arith.remui": ir.OpRemU,
+	"arith.floordivsi": ir.OpFloorDiv, "arith.ceildivsi": ir.OpCeilDiv, "arith.ceildivui": ir.OpCeilDivU,
+	"arith.maxsi": ir.OpMax, "arith.minsi": ir.OpMin, "arith.maxui": ir.OpMaxU, "arith.minui": ir.OpMinU,
+	"arith.andi": ir.OpAnd, "arith.ori": ir.OpOr, "arith.xori": ir.OpXor,
+	"arith.shli": ir.OpShl, "arith.shrsi": ir.OpShr, "arith.shrui": ir.OpShrU,
+
+	"index.add": ir.OpAdd, "index.sub": ir.OpSub, "index.mul": ir.OpMul,
+	"index.divs": ir.OpDiv, "index.divu": ir.OpDivU, "index.rems": ir.OpRem, "index.remu": ir.OpRemU,
+	"index.floordivs": ir.OpFloorDiv, "index.ceildivs": ir.OpCeilDiv, "index.ceildivu": ir.OpCeilDivU,
+	"index.maxs": ir.OpMax, "index.mins": ir.OpMin, "index.maxu": ir.OpMaxU, "index.minu": ir.OpMinU,
+	"index.and": ir.OpAnd, "index.or": ir.OpOr, "index.xor": ir.OpXor,
+	"index.shl": ir.OpShl, "index.shrs": ir.OpShr, "index.shru": ir.OpShrU,
+
+	"math.absi": ir.OpAbs, "math.ipowi": ir.OpPow, "math.ctlz": ir.OpCtlz, "math.cttz": ir.OpCttz, "math.ctpop": ir.OpCtpop,
+}
+
+// A cast changes a value's type, between the pairs of types that it allows.
+type cast struct {
+	op     ir.Op
+	allows func(from, to ir.DType) bool
+}
+
+func floats(from, to ir.DType) bool    { return from.IsFloat() && to.IsFloat() }
+func integers(from, to ir.DType) bool  { return !from.IsFloat() && !to.IsFloat() }
+func toFloat(from, to ir.DType) bool   { return !from.IsFloat() && to.IsFloat() }
+func toInteger(from, to ir.DType) bool { return from.IsFloat() && !to.IsFloat() }
+func sameWidth(from, to ir.DType) bool { return from.Bits() == to.Bits() }
+func widensFloat(f, t ir.DType) bool   { return floats(f, t) && f.Bits() < t.Bits() }
+func narrowsFloat(f, t ir.DType) bool  { return widensFloat(t, f) }
+func widensInt(f, t ir.DType) bool     { return integers(f, t) && f.Bits() < t.Bits() }
+func narrowsInt(f, t ir.DType) bool    { return widensInt(t, f) }
+
+var casts = map[string]cast{
+	"arith.extf": {ir.OpConvert, widensFloat}, "arith.truncf": {ir.OpConvert, narrowsFloat},
+	"arith.extsi": {ir.OpConvert, widensInt}, "arith.extui": {ir.OpConvertU, widensInt}, "arith.trunci": {ir.OpConvert, narrowsInt},
+	"arith.index_cast": {ir.OpConvert, integers}, "arith.index_castui": {ir.OpConvertU, integers},
+	"index.casts": {ir.OpConvert, integers}, "index.castu": {ir.OpConvertU, integers},
+	"arith.sitofp": {ir.OpConvert, toFloat}, "arith.uitofp": {ir.OpConvertU, toFloat},
+	"arith.fptosi": {ir.OpConvert, toInteger}, "arith.fptoui": {ir.OpConvertU, toInteger},
+	"arith.bitcast": {ir.OpBitcast, sameWidth}, "tensor.bitcast": {ir.OpBitcast, sameWidth},
+}
+
+// A formula is a scalar op that has no [ir.Op] of its own. Its signature has a
+// letter for each operand: f stands for a float type, b for i1, t for any type,
+// and other letters for integer types. The same letter is the same type.
+type formula struct {
+	signature string
+	build     func(b *builder, x []*ir.Expr) *ir.Expr
+}
+
+var formulas = map[string]formula{
+	"arith.cmpf":   {"ff", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("predicate", floatPredicates, x[0], x[1]) }},
+	"arith.cmpi":   {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("predicate", integerPredicates, x[0], x[1]) }},
+	"index.cmp":    {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("pred", integerPredicates, x[0], x[1]) }},
+	"arith.select": {"btt", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compute(ir.OpSelect, x...) }},
+	"math.fpowi": {"fi", func(_ *builder, x []*ir.Expr) *ir.Expr {
+		return ir.Apply(ir.OpPowI, x[0], convert(ir.OpConvert, ir.I64, x[1]))
+	}},
+	"math.clampf": {"fff", func(_ *builder, x []*ir.Expr) *ir.Expr {
+		return ir.Apply(ir.OpMax, ir.Apply(ir.OpMin, x[0], x[2]), x[1])
+	}},
+	"math.isnan":    {"f", func(_ *builder, x []*ir.Expr) *ir.Expr { return ir.Apply(ir.OpNot, ir.Apply(ir.OpEq, x[0], x[0])) }},
+	"math.isinf":    {"f", func(_ *builder, x []*ir.Expr) *ir.Expr { return againstInfinity(ir.OpEq, x[0]) }},
+	"math.isfinite": {"f", func(_ *builder, x []*ir.Expr) *ir.Expr { return againstInfinity(ir.OpLt, x[0]) }},
+	"math.isnormal": {"f", func(_ *builder, x []*ir.Expr) *ir.Expr {
+		smallest := ir.Const(x[0].Type, uint64(0.5/x[0].Type.Roundoff()))
+		return ir.Apply(ir.OpAnd, ir.Apply(ir.OpLe, smallest, ir.Apply(ir.OpAbs, x[0])), againstInfinity(ir.OpLt, x[0]))
+	}},
+	"tosa.apply_scale": {"ijk", (*builder).applyScale},
+
+	"carry":              {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return ir.Apply(ir.OpLtU, ir.Apply(ir.OpAdd, x...), x[0]) }},
+	"signed high half":   {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvert, x[0], x[1]) }},
+	"unsigned high half": {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvertU, x[0], x[1]) }},
+}
+
+func againstInfinity(op ir.Op, x *ir.Expr) *ir.Expr {
+	return ir.Apply(op, ir.Apply(ir.OpAbs, x), ir.Number(x.Type, math.Inf(1)))
+}
+
+// pairs are the ops with two results, as the names of the ops that give each.
+var pairs = map[string][]string{
+	"arith.addui_extended": {"arith.addi", "carry"},
+	"arith.mulsi_extended": {"arith.muli", "signed high half"},
+	"arith.mului_extended": {"arith.muli", "unsigned high half"},
+	"math.sincos":          {"math.sin", "math.cos"},
+}
+
+func isScalarOp(name string) bool {
+	if !strings.Contains(name, ".") { // the formulas without a dialect are halves of pairs
+		return false
+	}
+	return floatOps[name] != 0 || integerOps[name] != 0 || casts[name].op != 0 || formulas[name].build != nil || pairs[name] != nil
+}
+
+// pointwise translates a scalar op, which may be applied to whole tensors.
+func (b *builder) pointwise() (results []value) {
+	names := pairs[b.op.Name]
+	if names == nil {
+		names = []string{b.op.Name}
+	}
+	if len(b.op.Results) != len(names) {
+		b.fail("expected %d results, not %d", len(names), len(b.op.Results))
+	}
+	b.checkRounding()
+	// Only a select's condition may be a scalar beside tensors.
+	like, isTensor := b.operand(len(b.op.Operands) / 2).(*ir.Tensor)
+	args := each(b.operands(0), func(v value) *ir.Expr {
+		if _, isScalar := v.(*ir.Expr); !isScalar {
+			if !isTensor {
+				b.fail("its operands must be all scalars or all tensors")
+			}
+			b.sameShape(shapeOf(v), like.Shape)
+		}
+		return whole(v)
+	})
+	for i, name := range names {
+		e := b.scalarOp(name, args, b.dtype(b.op.Results[i].Type))
+		if results = append(results, e); isTensor {
+			results[i] = b.define(b.resultName(i), like.Shape, e)
+		}
+	}
+	return results
+}
+
+// checkRounding fails if the op names a rounding mode other than the default.
+// It is an attribute of truncf alone, but later versions write its keyword on more ops.
+func (b *builder) checkRounding() {
+	const name = "roundingmode"
+	mode := b.op.Attrs.Get(name)
+	if _, isKeyword := mode.(syntax.Word); (isKeyword || mode != nil && b.op.Name == "arith.truncf") && b.enumeration(name, []string{"to_nearest_even"}) != 0 {
+		b.fail("only rounding to nearest even is supported")
+	}
+}
+
+func (b *builder) scalarOp(name string, args []*ir.Expr, result ir.DType) *ir.Expr {
+	if c, ok := casts[name]; ok {
+		b.checkSignature("t", args)
+		if !c.allows(args[0].Type, result) {
+			b.fail("it cannot convert %s to %s", args[0].Type, result)
+		}
+		return convert(c.op, result, args[0])
+	}
+	if f, ok := formulas[name]; ok {
+		b.checkSignature(f.signature, args)
+		return f.build(b, args)
+	}
+	op, kind := floatOps[name], "f"
+	if op == 0 {
+		op, kind = integerOps[name], "i"
+	}
+	b.checkSignature(strings.Repeat(kind, op.Arity()), args)
+	if i, ok := mustNotBeZero[op]; ok && kind == "i" && !isPositiveConstant(args[i]) {
+		args[i] = b.harmless(args[i], 1)
+	}
+	return b.compute(op, args...)
+}
+
+func isPositiveConstant(e *ir.Expr) bool { return e.Op == ir.OpConst && e.Type.Int(e.Bits) > 0 }
+
+// mustNotBeZero gives the operand by which an integer op may divide.
+var mustNotBeZero = map[ir.Op]int{
+	ir.OpDiv: 1, ir.OpDivU: 1, ir.OpRem: 1, ir.OpRemU: 1, ir.OpFloorDiv: 1, ir.OpCeilDiv: 1, ir.OpCeilDivU: 1, ir.OpPow: 0,
+}
+
+func (b *builder) checkSignature(signature string, args []*ir.Expr) {
+	if len(args) != len(signature) {
+		b.fail("expected %d operands, not %d", len(signature), len(args))
+	}
+	for i, letter := range signature {
+		t := args[i].Type
+		fits := letter == 't' || t.IsFloat() == (letter == 'f') && (letter != 'b' || t == ir.I1)
+		if !fits || t != args[strings.IndexRune(signature, letter)].Type {
+			b.fail("operand %d cannot have type %s", i+1, t)
+		}
+	}
+}
+
+// applyScale returns (value * multiplier) >> shift, rounded as TOSA says. It
+// is the one TOSA op that a conversion to Linalg leaves inside bodies.
+func (b *builder) applyScale(x []*ir.Expr) *ir.Expr {
+	value, shift := convert(ir.OpConvert, ir.I64, x[0]), convert(ir.OpConvertU, ir.I64, x[2])
+	half := b.compute(ir.OpShrU, b.compute(ir.OpShl, number(1), shift), number(1))
+	sum := b.compute(ir.OpAdd, b.compute(ir.OpMul, value, convert(ir.OpConvert, ir.I64, x[1])), half)
+	flag, _ := b.op.Attrs.Get("double_round").(syntax.Number)
+	if mode := b.op.Attrs.Word("rounding_mode"); mode == "DOUBLE_ROUND" || mode == "" && flag.Text == "true" {
+		away := b.compute(ir.OpSelect, b.compute(ir.OpLe, number(0), value), number(1<<30), number(-1<<30))
+		sum = b.compute(ir.OpSelect, b.compute(ir.OpLt, number(31), shift), b.compute(ir.OpAdd, sum, away), sum)
+	}
+	return convert(ir.OpConvert, ir.I32, b.compute(ir.OpShr, sum, shift))
+}
+
+// highHalf returns the upper bits of the full product of x and y, each widened by a cast.
+func highHalf(widen ir.Op, x, y *ir.Expr) *ir.Expr {
+	if t := x.Type; t != ir.I64 {
+		product := ir.Apply(ir.OpMul, convert(widen, ir.I64, x), convert(widen, ir.I64, y))
+		return convert(ir.OpConvert, t, ir.Apply(ir.OpShrU, product, number(t.Bits())))
+	}
+	// Long multiplication in 32-bit digits, of which the upper ones carry the sign.
+	shift := ir.OpShrU
+	if widen == ir.OpConvert {
+		shift = ir.OpShr
+	}
+	upper := func(e *ir.Expr) *ir.Expr { return ir.Apply(shift, e, number(32)) }
+	lower := func(e *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAnd, e, number(math.MaxUint32)) }
+	mulAdd := func(a, b, c *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, a, b), c) }
+	left := mulAdd(upper(x), lower(y), ir.Apply(ir.OpShrU, ir.Apply(ir.OpMul, lower(x), lower(y)), number(32)))
+	right := mulAdd(lower(x), upper(y), lower(left))
+	return ir.Apply(ir.OpAdd, mulAdd(upper(x), upper(y), upper(left)), upper(right))
+}

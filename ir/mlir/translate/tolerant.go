@@ -1,0 +1,221 @@
+package translate
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/syntax"
+)
+
+// Tolerant returns graphs in which each Linalg op of a part is the
+// first source of one stage, or is skipped. Functions that others call come
+// last, and have a graph only if no call to them could be followed.
+// If the calls pass their limit, the part is refused, and all of its ops are skipped.
+func Tolerant(part *syntax.Part) []*ir.Graph {
+	return withinLimit(part, "", func() []*ir.Graph { return allGraphs(part.Ops) })
+}
+
+func allGraphs(ops []*syntax.Op) (graphs []*ir.Graph) {
+	p := newProgram(ops)
+	called := map[symbol]bool{}
+	for _, function := range p.functions {
+		for op := range function.Tree {
+			if op.Name == "func.call" {
+				called[symbol{p.parents[function], op.Attrs.Word("callee")}] = true
+			}
+		}
+	}
+	for _, callees := range []bool{false, true} {
+		for _, function := range p.functions {
+			if called[symbol{p.parents[function], Name(function)}] == callees && !p.seen[function] {
+				graphs = append(graphs, p.survey(function, slices.Collect(function.Children)))
+			}
+		}
+	}
+	return append(graphs, p.strays(&syntax.Op{Regions: []syntax.Region{{{Ops: ops}}}})...)
+}
+
+// TolerantOf is [Tolerant] for the functions of one name, whether or not others call them.
+func TolerantOf(part *syntax.Part, name string) []*ir.Graph {
+	return withinLimit(part, name, func() []*ir.Graph { return graphsNamed(part.Ops, name) })
+}
+
+func graphsNamed(ops []*syntax.Op, name string) (graphs []*ir.Graph) {
+	p := newProgram(ops)
+	for _, function := range p.functions {
+		if Name(function) == name {
+			graphs = append(graphs, p.survey(function, slices.Collect(function.Children)))
+		}
+	}
+	if graphs != nil {
+		return graphs
+	}
+	// Other dialects have functions too.
+	return slices.DeleteFunc(allGraphs(ops), func(g *ir.Graph) bool { return g.Name != name })
+}
+
+// withinLimit returns the graphs that a function reads from a part, or else records why the part is refused.
+func withinLimit(part *syntax.Part, name string, read func() []*ir.Graph) (graphs []*ir.Graph) {
+	failure := syntax.Catch(func() { graphs = read() })
+	if failure == nil {
+		return graphs
+	}
+	part.Refusal.Store(failure)
+	g := &ir.Graph{Name: cmp.Or(name, "line"+strconv.Itoa(part.Span.Line()))}
+	for _, top := range part.Ops {
+		for op := range top.Tree {
+			if isLinalg(op) {
+				g.Skipped = append(g.Skipped, ir.Skipped{Source: ir.Source{Op: op.Name, Span: op.Span}, Reason: failure.Message})
+			}
+		}
+	}
+	return []*ir.Graph{g}
+}
+
+// strays returns graphs for the Linalg ops that are in no func.func: each op
+// that holds some directly is taken for a function.
+func (p *program) strays(op *syntax.Op) (graphs []*ir.Graph) {
+	children := slices.Collect(op.Children)
+	if slices.ContainsFunc(children, func(child *syntax.Op) bool { return isLinalg(child) && !p.seen[child] }) {
+		graphs = append(graphs, p.survey(op, slices.DeleteFunc(slices.Clone(children), func(child *syntax.Op) bool { return p.seen[child] })))
+	}
+	for _, child := range children {
+		graphs = append(graphs, p.strays(child)...)
+	}
+	return graphs
+}
+
+// survey returns the tolerant graph of the ops in a function.
+func (p *program) survey(function *syntax.Op, ops []*syntax.Op) *ir.Graph {
+	name := Name(function)
+	if name == "" {
+		name = "line" + strconv.Itoa(function.Span.Line())
+	}
+	b := newBuilder(p, name, true)
+	b.op, b.calls, p.seen[function] = function, []*syntax.Op{function}, true
+	known := func(values []*syntax.Value) (all []value) {
+		for _, v := range values {
+			_ = syntax.Catch(func() { all = append(all, b.lookup(v)) }) // an op that uses it says why not
+		}
+		return all
+	}
+	args := known(function.Regions[0][0].Args)
+	var results []value
+	for _, op := range ops {
+		if b.op = op; op.Name == "func.return" {
+			results = append(results, known(op.Operands)...)
+		} else {
+			b.step(op)
+		}
+	}
+	if results == nil {
+		results = args
+	}
+	return b.finish(results)
+}
+
+// step translates one op of a function's body.
+func (b *builder) step(op *syntax.Op) {
+	if !b.tolerant {
+		b.translate(op)
+		return
+	}
+	stages, values, calls := len(b.graph.Stages), b.values, b.calls
+	failure := syntax.Catch(func() { b.translate(op) })
+	if failure == nil {
+		return
+	}
+	if b.inlined > MaxInlined { // going on would keep all that the calls have added
+		panic(failure)
+	}
+	b.body, b.values, b.calls = nil, values, calls
+	for len(b.graph.Stages) > stages && b.lastStage().Span() == op.Span { // those of a callee's ops stay
+		b.graph.Stages = b.graph.Stages[:len(b.graph.Stages)-1]
+	}
+	b.skip(op, strings.TrimPrefix(failure.Message, op.Name+": "))
+}
+
+// skip records an op that has no stage, and looks for Linalg inside it.
+func (b *builder) skip(op *syntax.Op, reason string) {
+	if !b.seen[op] {
+		b.graph.Skipped = append(b.graph.Skipped, ir.Skipped{Source: ir.Source{Op: op.Name, Span: op.Span}, Reason: reason})
+	}
+	b.seen[op] = true
+	for _, r := range op.Results {
+		delete(b.values, r)
+	}
+	b.release(op)
+	if !slices.ContainsFunc(slices.Collect(op.Children), holdsLinalg) {
+		return
+	}
+	for _, block := range slices.Concat(op.Regions...) {
+		b.forget(block) // a failed attempt may have got that far
+	}
+	for child := range op.Children {
+		if !b.seen[child] {
+			b.step(child)
+		}
+	}
+	b.release(op)
+}
+
+// release keeps alive what a skipped op may read, and forgets what it may write.
+func (b *builder) release(op *syntax.Op) {
+	for inner := range op.Tree {
+		for _, operand := range inner.Operands {
+			switch v := b.values[operand].(type) {
+			case *ir.Tensor:
+				if inner == op || !b.seen[inner] {
+					b.escaped = append(b.escaped, v)
+				}
+			case *ir.Expr:
+				b.escaped = append(b.escaped, (&ir.Stage{Checks: []ir.Check{{Cond: v}}}).Inputs()...)
+			case *view:
+				b.escaped = append(b.escaped, v.buffer.contents)
+				v.buffer.contents = b.argument(b.version(v.buffer))
+			}
+		}
+	}
+}
+
+func isLinalg(op *syntax.Op) bool {
+	return op.Dialect() == "linalg" && op.Name != "linalg.yield" && op.Name != "linalg.index"
+}
+
+// holdsLinalg reports whether op is a Linalg op or has one inside.
+func holdsLinalg(op *syntax.Op) bool {
+	for inner := range op.Tree {
+		if isLinalg(inner) {
+			return true
+		}
+	}
+	return false
+}
+
+// keepAlive adds as results the tensors that skipped ops read, and those of
+// Linalg ops and nests that nothing reads, so that no later pass finds them dead.
+func (b *builder) keepAlive(free map[*ir.Tensor]*ir.Stage) {
+	g := b.graph
+	consumers := g.Consumers()
+	for _, s := range g.Stages {
+		isUsed := func(out ir.Output) bool {
+			return free[out.Tensor] == nil || slices.ContainsFunc(consumers[out.Tensor], func(reader *ir.Stage) bool { return reader != s || !s.IsNest() })
+		}
+		if (s.IsNest() || strings.HasPrefix(s.Sources[0].Op, "linalg.")) && !slices.ContainsFunc(s.Outputs, isUsed) {
+			for _, out := range s.Outputs {
+				if !s.IsNest() || len(out.Tensor.Shape) > 0 {
+					b.escaped = append(b.escaped, out.Tensor)
+				}
+			}
+		}
+	}
+	for _, t := range b.escaped {
+		if free[t] != nil {
+			delete(free, t)
+			g.Results = append(g.Results, ir.Port{Tensor: t, Shape: t.Shape})
+		}
+	}
+}
