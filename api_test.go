@@ -9,167 +9,221 @@ import (
 	"go/types"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
-
-	"github.com/lawloom/lawloom/internal/testkit/released"
 )
 
-var update = flag.Bool("update", false, "add new exported names to the listing of the released API")
+var update = flag.Bool("update", false, "add the type to each line of api.txt that is only a name")
 
-// TestReleasedAPI fails if an exported name that a release had is gone, or has another type.
+const (
+	releasedFolder = "./internal/testkit/released/testdata/"
+	apiListing     = releasedFolder + "api.txt"
+)
+
+// TestReleasedAPI holds the code to api.txt, whose lines are a name and its type. Only
+// what is listed is promised: a type's line says nothing of its fields and methods.
 func TestReleasedAPI(t *testing.T) {
-	compiled, public := map[string]string{}, []string{}
-	for line := range strings.Lines(goList(t, "-export", "-deps", "-f", "{{.Name}} {{.ImportPath}} {{.Export}}", "./...")) {
-		words := strings.SplitN(strings.TrimRight(line, "\r\n"), " ", 3)
-		name, path := words[0], words[1]
-		if compiled[path] = words[2]; strings.HasPrefix(path, module) && !isInternal(path) && name != "main" {
-			public = append(public, path)
+	text, err := os.ReadFile(apiListing)
+	check(t, err)
+	lines := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
+	var names []string
+	for _, line := range lines {
+		names = append(names, strings.Fields(line)[0])
+	}
+	api := loadAPI(t, names)
+
+	for i, name := range names {
+		switch current := name + " " + api.describe(name); {
+		case *update && lines[i] == name:
+			lines[i] = current
+		case lines[i] != current:
+			t.Errorf("promised: %s\nbut it is: %s", lines[i], current)
 		}
 	}
-	packages := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
-	s := &surface{listed: map[*types.Named]bool{}}
-	for _, path := range public {
-		p, err := packages.Import(path)
-		check(t, err)
-		for _, name := range p.Scope().Names() {
-			if token.IsExported(name) {
-				s.declare(p.Scope().Lookup(name))
+	for _, name := range api.rootNames() {
+		if !slices.Contains(names, name) {
+			t.Errorf("the root package has %s, which api.txt does not list", name)
+		}
+	}
+	if *update && !t.Failed() {
+		slices.Sort(lines)
+		check(t, os.WriteFile(apiListing, []byte(strings.Join(lines, "\n")+"\n"), 0o666))
+	}
+}
+
+// TestReleasedExamples runs the Go examples of the released manual, which are kept word for word.
+func TestReleasedExamples(t *testing.T) {
+	const examples = 14
+	out := runIn(t, releasedFolder+"examples", "go", "test", "-v", "./root", "./classify", "./manual")
+	if passed := strings.Count(out, "--- PASS: Example"); passed != examples {
+		t.Errorf("%d examples ran, want %d:\n%s", passed, examples, out)
+	}
+}
+
+// An api looks up names as the listing spells them: "lawloom.Parse" or "ir/mlir.File.Graph".
+type api struct {
+	t        *testing.T
+	packages types.Importer
+	public   map[*types.TypeName]string // the listed name of each type, which may be that of an alias
+}
+
+func loadAPI(t *testing.T, names []string) *api {
+	compiled := map[string]string{}
+	for line := range strings.Lines(goList(t, "-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}", ".", "./corpus", "./ir/interp")) {
+		path, file, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+		compiled[path] = file
+	}
+	open := func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) }
+	a := &api{t, importer.ForCompiler(token.NewFileSet(), "gc", open), map[*types.TypeName]string{}}
+	for _, name := range names {
+		if strings.Contains(name, "internal/") {
+			t.Errorf("%s is internal, and cannot be promised", name)
+		}
+		if o, ok := a.lookup(name).(*types.TypeName); ok {
+			if named, ok := types.Unalias(o.Type()).(*types.Named); ok && a.public[named.Obj()] == "" {
+				a.public[named.Obj()] = name
 			}
 		}
 	}
-	released.Keep(t, "internal/testkit/released/testdata/api.txt", s.lines, *update)
+	return a
 }
 
-func isInternal(path string) bool { return strings.Contains(path+"/", "/internal/") }
-
-// A surface has a line for each name that a program outside the module can use. That
-// includes the fields and methods of internal types that an exported name leads to.
-type surface struct {
-	lines  []string
-	listed map[*types.Named]bool
-}
-
-func (s *surface) add(words ...string) { s.lines = append(s.lines, strings.Join(words, " ")) }
-
-// nameOf leaves out the folder of an internal package, which may move.
-func nameOf(o types.Object) string {
-	switch {
-	case o.Pkg() == nil:
-		return o.Name()
-	case isInternal(o.Pkg().Path()):
-		return "internal/" + o.Pkg().Name() + "." + o.Name()
-	case o.Pkg().Path() == module:
-		return "lawloom." + o.Name()
+// lookup returns nil for a name that is gone.
+func (a *api) lookup(name string) types.Object {
+	words := strings.Split(name, ".")
+	path := module
+	if words[0] != "lawloom" {
+		path += "/" + words[0]
 	}
-	return strings.TrimPrefix(o.Pkg().Path(), module+"/") + "." + o.Name()
+	p, err := a.packages.Import(path)
+	if err != nil {
+		return nil
+	}
+	o := p.Scope().Lookup(words[1])
+	if o != nil && len(words) > 2 {
+		o, _, _ = types.LookupFieldOrMethod(o.Type(), true, nil, words[2])
+	}
+	return o
 }
 
-func (s *surface) declare(o types.Object) {
-	spelled := s.spell(o.Type())
-	switch o := o.(type) {
-	case *types.Const:
-		if o.Val().Kind() == constant.String {
-			spelled += " = " + o.Val().ExactString()
-		}
-		s.add(nameOf(o), "const", spelled)
-	case *types.Var:
-		s.add(nameOf(o), "var", spelled)
-	case *types.Func:
-		s.add(nameOf(o), spelled)
-	case *types.TypeName:
-		if o.IsAlias() {
-			s.add(nameOf(o), "type =", spelled)
+// rootNames returns all that the root package exports, with the fields and methods of its own types.
+func (a *api) rootNames() (names []string) {
+	root, err := a.packages.Import(module)
+	check(a.t, err)
+	add := func(prefix string, o types.Object) {
+		if o.Exported() {
+			names = append(names, prefix+"."+o.Name())
 		}
 	}
-}
-
-// members lists one of our types, the first time that it is met.
-func (s *surface) members(t *types.Named) {
-	if s.listed[t] || t.Obj().Pkg() == nil || !strings.HasPrefix(t.Obj().Pkg().Path(), module) {
-		return
-	}
-	s.listed[t] = true
-	name := nameOf(t.Obj())
-	if fields, ok := t.Underlying().(*types.Struct); ok {
-		s.add(name, "type struct")
-		for f := range fields.Fields() {
-			if f.Exported() && f.Embedded() {
-				s.add(name+"."+f.Name(), "embedded", s.spell(f.Type()))
-			} else if f.Exported() {
-				s.add(name+"."+f.Name(), "field", s.spell(f.Type()))
-			}
-		}
-	} else {
-		s.add(name, "type", s.spell(t.Underlying()))
-	}
-	ofValues := types.NewMethodSet(t)
-	for m := range types.NewMethodSet(types.NewPointer(t)).Methods() {
-		if !m.Obj().Exported() {
+	for _, name := range root.Scope().Names() {
+		o := root.Scope().Lookup(name)
+		add("lawloom", o)
+		named, ok := o.Type().(*types.Named)
+		if !ok || named.Obj() != o || !o.Exported() {
 			continue
 		}
-		kind := "method"
-		if ofValues.Lookup(nil, m.Obj().Name()) == nil {
-			kind = "pointer method"
+		for method := range types.NewMethodSet(types.NewPointer(named)).Methods() {
+			add("lawloom."+name, method.Obj())
 		}
-		s.add(name+"."+m.Obj().Name(), kind, s.spell(m.Type()))
+		if fields, ok := named.Underlying().(*types.Struct); ok {
+			for field := range fields.Fields() {
+				add("lawloom."+name, field)
+			}
+		}
 	}
+	return names
 }
 
-// spell writes a type without aliases and without the names of parameters, which may change.
-func (s *surface) spell(t types.Type) string {
+// describe returns what follows a name on its line.
+func (a *api) describe(name string) string {
+	switch o := a.lookup(name).(type) {
+	case *types.Const:
+		if o.Val().Kind() == constant.String {
+			return "const " + a.spell(o.Type()) + " = " + o.Val().ExactString()
+		}
+		return "const " + a.spell(o.Type())
+	case *types.Var:
+		if o.IsField() {
+			return "field " + a.spell(o.Type())
+		}
+		return "var " + a.spell(o.Type())
+	case *types.Func:
+		return receiver(o) + a.spell(o.Type())
+	case *types.TypeName:
+		if other := a.spell(o.Type()); other != name {
+			return "type = " + other
+		}
+		switch o.Type().Underlying().(type) {
+		case *types.Struct:
+			return "type struct"
+		case *types.Slice:
+			return "type slice"
+		}
+		return "type " + a.spell(o.Type().Underlying())
+	}
+	return "gone"
+}
+
+func receiver(f *types.Func) string {
+	if f.Signature().Recv() == nil {
+		return ""
+	} else if _, ok := f.Signature().Recv().Type().(*types.Pointer); ok {
+		return "pointer method "
+	}
+	return "method "
+}
+
+// spell writes a type without the names of parameters, which may change. A type of ours must itself be listed.
+func (a *api) spell(t types.Type) string {
 	switch t := types.Unalias(t).(type) {
 	case *types.Named:
-		s.members(t.Origin())
-		var args []string
-		for arg := range t.TypeArgs().Types() {
-			args = append(args, s.spell(arg))
+		if name := a.public[t.Obj()]; name != "" {
+			return name
+		} else if strings.HasPrefix(t.String(), module) {
+			a.t.Errorf("a promised name needs the type %s, which api.txt does not list", t)
 		}
-		return nameOf(t.Obj()) + bracketed("[", args, "]")
+		return t.String()
 	case *types.Pointer:
-		return "*" + s.spell(t.Elem())
+		return "*" + a.spell(t.Elem())
 	case *types.Slice:
-		return "[]" + s.spell(t.Elem())
-	case *types.Array:
-		return fmt.Sprintf("[%d]%s", t.Len(), s.spell(t.Elem()))
+		return "[]" + a.spell(t.Elem())
 	case *types.Map:
-		return fmt.Sprintf("map[%s]%s", s.spell(t.Key()), s.spell(t.Elem()))
+		return fmt.Sprintf("map[%s]%s", a.spell(t.Key()), a.spell(t.Elem()))
 	case *types.Signature:
-		return s.signature(t)
+		return a.signature(t)
 	case *types.Interface:
-		return s.methodsOf(t)
+		return a.methodsOf(t)
 	default:
 		return t.String()
 	}
 }
 
-func (s *surface) signature(t *types.Signature) string {
+func (a *api) signature(t *types.Signature) string {
 	var generic, params, results []string
 	for p := range t.TypeParams().TypeParams() {
-		generic = append(generic, p.String()+" "+s.spell(p.Constraint()))
+		generic = append(generic, p.String()+" "+a.spell(p.Constraint()))
 	}
 	for v := range t.Params().Variables() {
-		params = append(params, s.spell(v.Type()))
+		params = append(params, a.spell(v.Type()))
 	}
 	if last := len(params) - 1; t.Variadic() {
 		params[last] = "..." + strings.TrimPrefix(params[last], "[]")
 	}
 	for v := range t.Results().Variables() {
-		results = append(results, s.spell(v.Type()))
+		results = append(results, a.spell(v.Type()))
 	}
 	return "func" + bracketed("[", generic, "]") + "(" + strings.Join(params, ", ") + ")" + bracketed(" (", results, ")")
 }
 
 // methodsOf puts a whole interface on one line, since a further method breaks those who implement it.
-func (s *surface) methodsOf(t *types.Interface) string {
+func (a *api) methodsOf(t *types.Interface) string {
 	if !t.IsMethodSet() {
 		return t.String()
 	}
 	var methods []string
 	for m := range t.Methods() {
-		if m.Exported() {
-			methods = append(methods, m.Name()+" "+s.spell(m.Type()))
-		}
+		methods = append(methods, m.Name()+" "+a.spell(m.Type()))
 	}
 	return "interface{" + strings.Join(methods, "; ") + "}"
 }

@@ -33,7 +33,7 @@ func runIn(t *testing.T, folder string, words ...string) string {
 	command.Dir, command.Stderr = folder, &stderr
 	out, err := command.Output()
 	if err != nil {
-		t.Fatalf("%s: %v\n%s", words, err, &stderr)
+		t.Fatalf("%s: %v\n%s%s", words, err, out, &stderr)
 	}
 	return string(out)
 }
