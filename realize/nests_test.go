@@ -209,7 +209,7 @@ func TestStepsOnStatementsNeedTheirLicence(t *testing.T) {
 }
 
 func TestTheManualsNest(t *testing.T) {
-	page := string(must(os.ReadFile("../docs/schedules.md")))
+	page := string(must(os.ReadFile("../docs/reference/schedules.md")))
 	blocks := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(page, 2)
 	g, args := smoothing()
 	plan := must(realize.ParsePlan("schedules.md", []byte(blocks[0][1])))

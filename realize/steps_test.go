@@ -113,7 +113,7 @@ func TestPlanTextErrors(t *testing.T) {
 
 // The manual shows a plan for testdata/softmax.mlir, and the schedule that it gives.
 func TestTheManualsExample(t *testing.T) {
-	page := string(must(os.ReadFile("../docs/plans.md")))
+	page := string(must(os.ReadFile("../docs/reference/plans.md")))
 	block := func(start string) string {
 		return regexp.MustCompile("(?s)```text\n(" + start + ".*?)```").FindStringSubmatch(page)[1]
 	}
