@@ -86,7 +86,10 @@ func (sp *Space) licenseSummary(c *algebra.Chain) error {
 	for _, s := range c.Between {
 		claims = append(claims, claim{stage: s})
 	}
-	return sp.license(claims...)
+	if err := sp.license(claims...); err != nil || !c.Summary.AsWritten {
+		return err
+	}
+	return unsafe("its derivation loses accuracy where no guard sees")
 }
 
 func outputsOf(s *ir.Stage) []*ir.Tensor {

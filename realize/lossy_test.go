@@ -1,6 +1,7 @@
 package realize_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/lawloom/lawloom/costpolicy"
@@ -57,6 +58,9 @@ fuse %energy:s1
 		space := must(realize.NewSpace(normal.Form(g), theory, target, realize.Budget{}))
 		if chosen := must(costpolicy.Choose(space)); uses(chosen, "online") {
 			t.Errorf("the law is taken:\n%s", chosen)
+		}
+		if account := must(space.Apply(stored)).Account(); !strings.Contains(account, "runs as written despite online") {
+			t.Errorf("the account is silent:\n%s", account)
 		}
 		check(t, space, stored, []*ir.Array{x}, interpret(t, g, []*ir.Array{x}), toleranceOf(""))
 	})
