@@ -4,7 +4,7 @@
 // Start with [New]. [Algebra.Of] takes one stage and returns witnesses.
 // [Algebra.Chains] takes a graph in normal form, finds the reductions that use each
 // other's results along one axis, and derives for each group a summary that one pass
-// can compute. A [Survey] of a graph gives a [Profile] of any stage or chain: its
+// can compute. An [Analysis] of a graph gives a [Profile] of any stage or chain: its
 // verdicts on the properties and classes, each with a derivation down to the laws.
 //
 // The package knows no operator's laws: with an empty theory no fold merges.

@@ -52,13 +52,13 @@ type member struct {
 
 func (m member) extent() ir.Affine { return m.stage.Loops[m.axis].Hi }
 
-// Chains is [Survey.Chains] of a graph in normal form.
-func (a *Algebra) Chains(g *ir.Graph) []*Chain { return a.Survey(g).Chains() }
+// Chains is [Analysis.Chains] of a graph in normal form.
+func (a *Algebra) Chains(g *ir.Graph) []*Chain { return a.Analyze(g).Chains() }
 
 // Chains returns the graph's chains, which overlap: for each reduction, the one
 // that leads up to it; then the unions of those that share a fold; and last
 // those with the folds that run along the same data beside them.
-func (v *Survey) Chains() []*Chain {
+func (an *Analysis) Chains() []*Chain {
 	var chains, derived []*Chain
 	seen, steps := map[string]bool{}, firstSteps
 	try := func(members []member) *Chain {
@@ -67,14 +67,14 @@ func (v *Survey) Chains() []*Chain {
 			return nil
 		}
 		seen[key] = true
-		return v.derive(members)
+		return an.derive(members)
 	}
-	for _, s := range v.graph.Stages {
-		if v.isFold(s) {
+	for _, s := range an.graph.Stages {
+		if an.isFold(s) {
 			steps += stepsEachFold
 		}
 		// Where a chain is blocked, its later folds may still share a pass.
-		for members := v.leadingTo(s); len(members) > 1; members = members[1:] {
+		for members := an.leadingTo(s); len(members) > 1; members = members[1:] {
 			if n := len(members); n > shortChain && n*n > steps {
 				continue
 			} else if n > shortChain {
@@ -90,7 +90,7 @@ func (v *Survey) Chains() []*Chain {
 			}
 		}
 	}
-	for _, members := range v.unions(derived) {
+	for _, members := range an.unions(derived) {
 		if c := try(members); c != nil && c.Summary != nil {
 			chains = append(chains, c)
 		}
@@ -99,7 +99,7 @@ func (v *Survey) Chains() []*Chain {
 }
 
 // unions returns the larger sets of folds that may share a pass with some chains.
-func (v *Survey) unions(chains []*Chain) (sets [][]member) {
+func (an *Analysis) unions(chains []*Chain) (sets [][]member) {
 	if len(chains) == 0 {
 		return nil
 	}
@@ -109,9 +109,9 @@ func (v *Survey) unions(chains []*Chain) (sets [][]member) {
 	})
 	chained := newLinks(chains)
 	for _, family := range slices.Concat(newLinks(statistics).groups(), chained.groups()) {
-		sets = append(sets, v.ordered(family))
+		sets = append(sets, an.ordered(family))
 	}
-	for _, family := range v.abreast(chains) {
+	for _, family := range an.abreast(chains) {
 		if slices.ContainsFunc(family, chained.has) {
 			sets = append(sets, family)
 		}
@@ -120,36 +120,36 @@ func (v *Survey) unions(chains []*Chain) (sets [][]member) {
 }
 
 // derive returns the chain of some folds, or nil if other stages stand between them.
-func (v *Survey) derive(members []member) *Chain {
-	between, ok := v.between(members)
+func (an *Analysis) derive(members []member) *Chain {
+	between, ok := an.between(members)
 	if !ok {
 		return nil
 	}
-	c := &Chain{Between: slices.SortedFunc(maps.Values(between), v.inOrder)}
+	c := &Chain{Between: slices.SortedFunc(maps.Values(between), an.inOrder)}
 	c.Between = slices.Compact(c.Between)
 	var folds []pivot.Fold
 	for _, m := range members {
-		facts := v.Facts(m.stage)
+		facts := an.Facts(m.stage)
 		c.Folds, c.Axes = append(c.Folds, m.stage), append(c.Axes, m.axis)
 		folds = append(folds, pivot.Fold{Stage: m.stage, Axis: m.axis, Forms: facts.forms, Merge: facts.merge(), Trail: facts.trail()})
 	}
-	derived, obstacle := pivot.Derive(v.algebra.book, pivot.Graph{Ranges: v.ranges, Between: between, Align: v.align}, folds)
+	derived, obstacle := pivot.Derive(an.algebra.book, pivot.Graph{Ranges: an.ranges, Between: between, Align: an.align}, folds)
 	if obstacle == nil {
 		c.Summary, c.derived = derived.Summary, derived
 		return c
 	}
 	c.Obstacle = &Obstacle{obstacle.Fold, pivot.NewNamer(c.Folds...).Write(obstacle.Subterm), obstacle.Reason, No}
-	if obstacle.Exhausted || v.Facts(obstacle.Fold).exhausted {
+	if obstacle.Exhausted || an.Facts(obstacle.Fold).exhausted {
 		c.Obstacle.Status = Unknown
 	}
 	return c
 }
 
-func (v *Survey) inOrder(a, b *ir.Stage) int { return cmp.Compare(v.position[a], v.position[b]) }
+func (an *Analysis) inOrder(a, b *ir.Stage) int { return cmp.Compare(an.position[a], an.position[b]) }
 
 // ordered sorts folds into the graph's order. It returns nil if one is there along two axes.
-func (v *Survey) ordered(members []member) []member {
-	slices.SortFunc(members, func(a, b member) int { return v.inOrder(a.stage, b.stage) })
+func (an *Analysis) ordered(members []member) []member {
+	slices.SortFunc(members, func(a, b member) int { return an.inOrder(a.stage, b.stage) })
 	for i := 1; i < len(members); i++ {
 		if members[i].stage == members[i-1].stage {
 			return nil

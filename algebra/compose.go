@@ -32,20 +32,20 @@ var passings = map[properties.Property]struct {
 
 // A group is stages in the graph's order.
 type group struct {
-	survey *Survey
-	stages []*ir.Stage
+	analysis *Analysis
+	stages   []*ir.Stage
 }
 
 // ask returns a verdict on each of the parts that matter to a passing.
 func (g group) ask(how passing, question func(*Profile) Verdict) (verdicts []Verdict) {
 	parts := g.stages
-	if folds := slices.DeleteFunc(slices.Clone(parts), g.survey.isMap); how == fromCore && len(folds) > 0 {
+	if folds := slices.DeleteFunc(slices.Clone(parts), g.analysis.isMap); how == fromCore && len(folds) > 0 {
 		parts = folds
 	} else if how == fromLast {
 		parts = parts[len(parts)-1:]
 	}
 	for _, s := range parts {
-		verdict := question(g.survey.Stage(s))
+		verdict := question(g.analysis.Stage(s))
 		verdicts = append(verdicts, verdict.named(fmt.Sprintf("line %d", s.Span().Line())))
 	}
 	return verdicts
@@ -71,19 +71,19 @@ func (g group) atom(f *properties.Formula) Verdict {
 
 // Sequence returns the profile of stages that feed one another, given in the
 // graph's order. At most one of them may be other than a map.
-func (v *Survey) Sequence(stages []*ir.Stage) *Profile {
-	g := group{v, stages}
-	p := v.algebra.newProfile(g.property, g.atom)
-	if at := slices.IndexFunc(stages, v.isFold); at >= 0 {
-		p.formulas = v.Stage(stages[at]).formulas
+func (an *Analysis) Sequence(stages []*ir.Stage) *Profile {
+	g := group{an, stages}
+	p := an.algebra.newProfile(g.property, g.atom)
+	if at := slices.IndexFunc(stages, an.isFold); at >= 0 {
+		p.formulas = an.Stage(stages[at]).formulas
 	}
 	return p
 }
 
 // Chain returns the profile of one of the graph's chains.
-func (v *Survey) Chain(c *Chain) *Profile {
-	g := group{v, c.Folds}
-	p := v.algebra.newProfile(func(name properties.Property) Verdict {
+func (an *Analysis) Chain(c *Chain) *Profile {
+	g := group{an, c.Folds}
+	p := an.algebra.newProfile(func(name properties.Property) Verdict {
 		switch name {
 		case properties.PropertyMergeable:
 			return c.mergeable()
@@ -101,7 +101,7 @@ func (v *Survey) Chain(c *Chain) *Profile {
 		case f.Kind == properties.BoundedState:
 			return c.givenSummary("")
 		case f.Kind == properties.Folds:
-			return v.Stage(c.Folds[len(c.Folds)-1]).atom(f)
+			return an.Stage(c.Folds[len(c.Folds)-1]).atom(f)
 		}
 		return g.atom(f)
 	})

@@ -18,13 +18,13 @@ type settledQuery struct {
 
 // settledIn returns the latest folds whose results some expressions read, at
 // places that do not move with some loops.
-func (v *Survey) settledIn(s *ir.Stage, moving ir.LoopSet) (folds []*ir.Stage) {
+func (an *Analysis) settledIn(s *ir.Stage, moving ir.LoopSet) (folds []*ir.Stage) {
 	var steps []*ir.Expr
 	for _, out := range s.Outputs {
 		steps = append(steps, out.Value)
 	}
 	ir.Walk(func(e *ir.Expr) {
-		if e.Op != ir.OpRead || v.producers[e.Tensor] == nil {
+		if e.Op != ir.OpRead || an.producers[e.Tensor] == nil {
 			return
 		}
 		query := settledQuery{tensor: e.Tensor}
@@ -33,40 +33,40 @@ func (v *Survey) settledIn(s *ir.Stage, moving ir.LoopSet) (folds []*ir.Stage) {
 				query.moving |= 1 << d
 			}
 		}
-		folds = append(folds, v.settledBehind(query)...)
+		folds = append(folds, an.settledBehind(query)...)
 	}, steps...)
-	slices.SortFunc(folds, v.inOrder)
+	slices.SortFunc(folds, an.inOrder)
 	folds = slices.Compact(folds)
 	return folds[max(len(folds)-mostFolds, 0):]
 }
 
-func (v *Survey) settledBehind(query settledQuery) []*ir.Stage {
-	folds, ok := v.settled[query]
+func (an *Analysis) settledBehind(query settledQuery) []*ir.Stage {
+	folds, ok := an.settled[query]
 	if ok {
 		return folds
 	}
-	switch s := v.producers[query.tensor]; {
-	case v.isFold(s) && query.moving == 0:
+	switch s := an.producers[query.tensor]; {
+	case an.isFold(s) && query.moving == 0:
 		folds = []*ir.Stage{s}
-	case v.isMap(s):
+	case an.isMap(s):
 		var moving ir.LoopSet
 		out := s.Outputs[slices.IndexFunc(s.Outputs, func(out ir.Output) bool { return out.Tensor == query.tensor })]
 		for d := range query.moving.All {
 			moving |= ir.LoopsOf(out.Index[d])
 		}
-		folds = v.settledIn(s, moving)
+		folds = an.settledIn(s, moving)
 	}
-	v.settled[query] = folds
+	an.settled[query] = folds
 	return folds
 }
 
 // axisOf returns the outermost reduction loop of an extent that a fold can be streamed along.
-func (v *Survey) axisOf(s *ir.Stage, extent ir.Affine) (axis int, ok bool) {
+func (an *Analysis) axisOf(s *ir.Stage, extent ir.Affine) (axis int, ok bool) {
 	for id := range s.Reductions().All {
 		if s.Loops[id].Hi.Equal(extent) {
 			return id, true
 		}
-		if !v.Facts(s).Reorderable.Loops.Has(id) {
+		if !an.Facts(s).Reorderable.Loops.Has(id) {
 			break
 		}
 	}
@@ -74,15 +74,15 @@ func (v *Survey) axisOf(s *ir.Stage, extent ir.Affine) (axis int, ok bool) {
 }
 
 // leadingTo returns a fold, after the folds along the same axis whose results lead up to it.
-func (v *Survey) leadingTo(sink *ir.Stage) []member {
+func (an *Analysis) leadingTo(sink *ir.Stage) []member {
 	empty := func(l ir.Loop) bool { return l.Hi.IsFixed() && l.Hi.Const <= 0 }
-	if !v.isFold(sink) || slices.ContainsFunc(sink.Loops, empty) {
+	if !an.isFold(sink) || slices.ContainsFunc(sink.Loops, empty) {
 		return nil
 	}
 	for id := range sink.Reductions().All {
 		extent := sink.Loops[id].Hi
-		if axis, ok := v.axisOf(sink, extent); ok {
-			if members := v.ancestors(member{sink, axis}, extent); len(members) > 1 {
+		if axis, ok := an.axisOf(sink, extent); ok {
+			if members := an.ancestors(member{sink, axis}, extent); len(members) > 1 {
 				return members
 			}
 		}
@@ -91,21 +91,21 @@ func (v *Survey) leadingTo(sink *ir.Stage) []member {
 }
 
 // ancestors takes in earlier folds, the latest first, until another stage would stand between.
-func (v *Survey) ancestors(sink member, extent ir.Affine) []member {
-	members, waiting := []member{sink}, slices.Clone(v.settledIn(sink.stage, sink.stage.Reductions()))
+func (an *Analysis) ancestors(sink member, extent ir.Affine) []member {
+	members, waiting := []member{sink}, slices.Clone(an.settledIn(sink.stage, sink.stage.Reductions()))
 	for len(waiting) > 0 && len(members) < mostFolds {
 		s := waiting[len(waiting)-1]
 		waiting = waiting[:len(waiting)-1]
-		axis, ok := v.axisOf(s, extent)
+		axis, ok := an.axisOf(s, extent)
 		if !ok {
 			continue
 		}
 		longer := slices.Concat([]member{{s, axis}}, members)
-		if _, ok := v.between(longer); !ok {
+		if _, ok := an.between(longer); !ok {
 			break
 		}
-		members, waiting = longer, append(waiting, v.settledIn(s, s.Reductions())...)
-		slices.SortFunc(waiting, v.inOrder)
+		members, waiting = longer, append(waiting, an.settledIn(s, s.Reductions())...)
+		slices.SortFunc(waiting, an.inOrder)
 		waiting = slices.Compact(waiting)
 	}
 	return members
@@ -113,7 +113,7 @@ func (v *Survey) ancestors(sink member, extent ir.Affine) []member {
 
 // between returns the maps that lead from one of the folds to another, by
 // their outputs. It fails if any other stage does, or a gather.
-func (v *Survey) between(members []member) (maps map[*ir.Tensor]*ir.Stage, ok bool) {
+func (an *Analysis) between(members []member) (maps map[*ir.Tensor]*ir.Stage, ok bool) {
 	maps, ok = map[*ir.Tensor]*ir.Stage{}, true
 	depends := map[*ir.Stage]bool{}
 	for _, m := range members {
@@ -121,20 +121,20 @@ func (v *Survey) between(members []member) (maps map[*ir.Tensor]*ir.Stage, ok bo
 	}
 	var visit func(s *ir.Stage) bool
 	visit = func(s *ir.Stage) (found bool) {
-		for _, t := range v.inputs[s] {
-			from := v.producers[t]
-			if !ok || from == nil || from == s || v.position[from] < v.position[members[0].stage] {
+		for _, t := range an.inputs[s] {
+			from := an.producers[t]
+			if !ok || from == nil || from == s || an.position[from] < an.position[members[0].stage] {
 				continue
 			}
 			if _, seen := depends[from]; !seen {
 				depends[from] = visit(from)
-				ok = ok && (!depends[from] || v.isMap(from))
+				ok = ok && (!depends[from] || an.isMap(from))
 			}
 			if !depends[from] {
 				continue
 			}
 			found, ok = true, ok && !gathers(s, t)
-			if v.isMap(from) {
+			if an.isMap(from) {
 				maps[t] = from
 			}
 		}

@@ -200,8 +200,8 @@ func TestAnUnfinishedMatchIsUnknown(t *testing.T) {
 	large := fmt.Sprintf("summary large(x: i32) { state %s step %s merge %s }", strings.Join(state, ", "), strings.Join(step, ", "), strings.Join(merge, ", "))
 	s := foldOf(op("add", op("mul", sum, sum), k))
 	for laws, want := range map[string]algebra.Status{"": algebra.No, large: algebra.Unknown} {
-		survey := algebra.New(theoryWith(t, properties.Prelude(), laws)).Survey(&ir.Graph{Stages: []*ir.Stage{s}})
-		if got := survey.Stage(s).Property(properties.PropertyMergeable); got.Status != want {
+		analysis := algebra.New(theoryWith(t, properties.Prelude(), laws)).Analyze(&ir.Graph{Stages: []*ir.Stage{s}})
+		if got := analysis.Stage(s).Property(properties.PropertyMergeable); got.Status != want {
 			t.Errorf("got %s, want %s", got.Derivation(), want)
 		}
 	}
@@ -237,7 +237,7 @@ summary top_two(x: float) {
 	for i := range filled.Outputs {
 		filled.Outputs[i].Init = ir.Read(fill.Outputs[0].Tensor, ir.Var(0))
 	}
-	if got := mergingOf(algebra.New(theory).Survey(&ir.Graph{Stages: []*ir.Stage{fill, filled}}).Facts(filled)); got != anyOrder {
+	if got := mergingOf(algebra.New(theory).Analyze(&ir.Graph{Stages: []*ir.Stage{fill, filled}}).Facts(filled)); got != anyOrder {
 		t.Errorf("from a fill, it merges %s", got)
 	}
 	if got := mergingOf(algebra.New(theory).Of(nearly)); got != never {
@@ -315,7 +315,7 @@ func TestFactoring(t *testing.T) {
 }
 
 func profileOf(s *ir.Stage) *algebra.Profile {
-	return algebra.New(properties.Prelude()).Survey(&ir.Graph{Stages: []*ir.Stage{s}}).Stage(s)
+	return algebra.New(properties.Prelude()).Analyze(&ir.Graph{Stages: []*ir.Stage{s}}).Stage(s)
 }
 
 // Each property and class holds of one stage, and not of another that is much like it.
@@ -401,7 +401,7 @@ func TestWhatIsPreservedHolds(t *testing.T) {
 			s = foldOf(op([]string{"add", "max", "minnum", "mul"}[random.IntN(4)], acc, s.Outputs[0].Value))
 			s.Outputs[0].Init = f32(float64(random.IntN(3) - 1))
 		}
-		witness := algebra.New(properties.Prelude()).Survey(&ir.Graph{Stages: []*ir.Stage{s}}).Preserve(s, 0)
+		witness := algebra.New(properties.Prelude()).Analyze(&ir.Graph{Stages: []*ir.Stage{s}}).Preserve(s, 0)
 		v := ties(s, true).run(t, s)
 		got, lo, hi := v[s.Outputs[0].Tensor], witness.Range.Lo, witness.Range.Hi
 		for i := range got.Len() {

@@ -29,11 +29,11 @@ const (
 )
 
 // Statements returns the facts of each statement of a loop nest.
-func (v *Survey) Statements(s *ir.Stage) []StatementFacts {
-	if v.statements[s] != nil {
-		return v.statements[s]
+func (an *Analysis) Statements(s *ir.Stage) []StatementFacts {
+	if an.statements[s] != nil {
+		return an.statements[s]
 	}
-	all, affordable := v.algebra.dependences(s.Statements)
+	all, affordable := an.algebra.dependences(s.Statements)
 	for i := range s.Statements {
 		st := &s.Statements[i]
 		f := StatementFacts{Statement: st}
@@ -43,10 +43,10 @@ func (v *Survey) Statements(s *ir.Stage) []StatementFacts {
 			f.Dependences = slices.DeleteFunc(slices.Clone(all), func(d Dependence) bool { return d.to != st })
 			reorderable, tiles = f.findKinds(all), f.tileLocalizable(all)
 		}
-		f.Profile = v.algebra.nestProfile(reorderable, tiles)
-		v.statements[s] = append(v.statements[s], f)
+		f.Profile = an.algebra.nestProfile(reorderable, tiles)
+		an.statements[s] = append(an.statements[s], f)
 	}
-	return v.statements[s]
+	return an.statements[s]
 }
 
 // findKinds finds those of the statement's loops, and returns whether it is reorderable.
@@ -140,15 +140,15 @@ func (a *Algebra) nestProfile(reorderable, tileLocalizable Verdict) *Profile {
 
 // Nest returns the profile of a loop nest, given the stages that it has become.
 // It has a property if each of its statements has.
-func (v *Survey) Nest(stages ...*ir.Stage) *Profile {
+func (an *Analysis) Nest(stages ...*ir.Stage) *Profile {
 	var profiles []*Profile
 	var lines []int
 	for _, s := range stages {
 		if !s.IsNest() {
-			profiles, lines = append(profiles, v.Stage(s)), append(lines, s.Span().Line())
+			profiles, lines = append(profiles, an.Stage(s)), append(lines, s.Span().Line())
 			continue
 		}
-		for _, f := range v.Statements(s) {
+		for _, f := range an.Statements(s) {
 			if len(f.Statement.Loops) > 0 {
 				profiles, lines = append(profiles, f.Profile), append(lines, f.Statement.Source.Span.Line())
 			}
@@ -163,5 +163,5 @@ func (v *Survey) Nest(stages ...*ir.Stage) *Profile {
 		}
 		return verdict
 	}
-	return v.algebra.nestProfile(ofAll(properties.PropertyReorderable), ofAll(properties.PropertyTileLocalizable))
+	return an.algebra.nestProfile(ofAll(properties.PropertyReorderable), ofAll(properties.PropertyTileLocalizable))
 }

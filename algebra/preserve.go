@@ -11,13 +11,13 @@ import (
 )
 
 // Preserve returns what is known of a stage's output number i, given the stages before it.
-func (v *Survey) Preserve(s *ir.Stage, i int) properties.Preserve {
+func (an *Analysis) Preserve(s *ir.Stage, i int) properties.Preserve {
 	out := s.Outputs[i]
-	bounds := v.ranges.Tensor(out.Tensor)
+	bounds := an.ranges.Tensor(out.Tensor)
 	witness := properties.Preserve{Range: properties.Interval{Lo: bounds.Lo, Hi: bounds.Hi}}
-	leaves := v.algebra.book.Contagious(out.Value)
+	leaves := an.algebra.book.Contagious(out.Value)
 	keepsNaN := slices.ContainsFunc(leaves, func(e *ir.Expr) bool { return e.Op == ir.OpAcc && e.Bits == uint64(i) })
-	if v.Facts(s).Streamable == nil || v.isFold(s) && !keepsNaN {
+	if an.Facts(s).Streamable == nil || an.isFold(s) && !keepsNaN {
 		return witness
 	}
 	for _, e := range leaves {
@@ -28,13 +28,13 @@ func (v *Survey) Preserve(s *ir.Stage, i int) properties.Preserve {
 	return witness
 }
 
-func (v *Survey) preserves(s *ir.Stage) Verdict {
+func (an *Analysis) preserves(s *ir.Stage) Verdict {
 	witnesses, known := make([]properties.Preserve, len(s.Outputs)), false
 	narrow := func(i int) bool {
 		return rules.Range{Lo: witnesses[i].Range.Lo, Hi: witnesses[i].Range.Hi} != rules.Whole(s.Outputs[i].Tensor.Type)
 	}
 	for i := range s.Outputs {
-		witnesses[i] = v.Preserve(s, i)
+		witnesses[i] = an.Preserve(s, i)
 		known = known || narrow(i) || len(witnesses[i].NaN) > 0
 	}
 	if !known {
@@ -46,7 +46,7 @@ func (v *Survey) preserves(s *ir.Stage) Verdict {
 		for i, w := range witnesses {
 			name := s.Outputs[i].Tensor.Name
 			if narrow(i) {
-				v.ranges.Fork(&trail).Output(s, i)
+				an.ranges.Fork(&trail).Output(s, i)
 				claims = append(claims, fmt.Sprintf("%s lies in [%.4g, %.4g]", name, w.Range.Lo+0, w.Range.Hi+0))
 			}
 			if len(w.NaN) > 0 {

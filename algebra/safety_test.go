@@ -203,7 +203,7 @@ law spread(p, q, r: float): p * (q + r) = p * q + p * r
 		if c.Summary == nil {
 			t.Fatalf("%s is blocked: %s", test.laws, c.Obstacle)
 		}
-		verdict := algebra.New(theory).Survey(g).Chain(c).Property(properties.PropertyBoundedEquiv)
+		verdict := algebra.New(theory).Analyze(g).Chain(c).Property(properties.PropertyBoundedEquiv)
 		_, held := inOnePass(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(1, 2)), ir.F32, 40)), 8, 1)
 		if safe := test.reason == ""; held != safe || (outcomeOf(c) != unbounded) != safe || !strings.Contains(verdict.Reason(), test.reason) {
 			t.Errorf("%s: %s; the guard holds = %v, and %s", test.laws, outcomeOf(c), held, verdict.Reason())

@@ -17,12 +17,12 @@ type track struct {
 
 // Siblings returns the groups of folds that run along the same data side by
 // side, none using another's result. Such a group needs no law to share a pass.
-func (v *Survey) Siblings() (groups []*Chain) {
-	for _, members := range v.abreast(nil) {
+func (an *Analysis) Siblings() (groups []*Chain) {
+	for _, members := range an.abreast(nil) {
 		if len(members) < 2 || len(members) > mostFolds {
 			continue
 		}
-		if c := v.derive(members); c != nil && c.Summary != nil && !c.dependent() {
+		if c := an.derive(members); c != nil && c.Summary != nil && !c.dependent() {
 			groups = append(groups, c)
 		}
 	}
@@ -30,14 +30,14 @@ func (v *Survey) Siblings() (groups []*Chain) {
 }
 
 // abreast groups the mergeable folds that share a track, or one of the chains.
-func (v *Survey) abreast(chains []*Chain) (groups [][]member) {
+func (an *Analysis) abreast(chains []*Chain) (groups [][]member) {
 	links, onTrack := newLinks(chains), map[track]member{}
-	for _, s := range v.graph.Stages {
-		if v.Facts(s).merge() == nil {
+	for _, s := range an.graph.Stages {
+		if an.Facts(s).merge() == nil {
 			continue
 		}
 		m := member{s, slices.Collect(s.Reductions().All)[0]}
-		for _, t := range v.tracks(s, m.axis, siblingReach) {
+		for _, t := range an.tracks(s, m.axis, siblingReach) {
 			if other, ok := onTrack[t]; ok && other.extent().Equal(m.extent()) {
 				links.join(other, m)
 			}
@@ -45,22 +45,22 @@ func (v *Survey) abreast(chains []*Chain) (groups [][]member) {
 		}
 	}
 	for _, group := range links.groups() {
-		groups = append(groups, v.ordered(group))
+		groups = append(groups, an.ordered(group))
 	}
 	return groups
 }
 
 // tracks returns the dimensions that one of a stage's loops runs along, there and in the maps before it.
-func (v *Survey) tracks(s *ir.Stage, loop, reach int) (found []track) {
+func (an *Analysis) tracks(s *ir.Stage, loop, reach int) (found []track) {
 	ir.Walk(func(e *ir.Expr) {
 		dim := slices.IndexFunc(e.Index, ir.Var(loop).Equal)
 		if e.Op != ir.OpRead || dim < 0 {
 			return
 		}
 		found = append(found, track{e.Tensor, dim})
-		if from := v.producers[e.Tensor]; from != nil && reach > 0 && v.isMap(from) && len(from.Outputs) == 1 {
+		if from := an.producers[e.Tensor]; from != nil && reach > 0 && an.isMap(from) && len(from.Outputs) == 1 {
 			if inner, ok := from.Outputs[0].Index[dim].AsVar(); ok {
-				found = append(found, v.tracks(from, inner, reach-1)...)
+				found = append(found, an.tracks(from, inner, reach-1)...)
 			}
 		}
 	}, s.Outputs[0].Value)

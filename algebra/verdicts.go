@@ -20,20 +20,20 @@ const largestWorkingSet = 4096
 const irregular = "its domain is not a box that its outputs cover, or it reads them elsewhere"
 
 // Stage returns the profile of one of the graph's stages.
-func (v *Survey) Stage(s *ir.Stage) *Profile {
-	if v.profiles[s] == nil {
-		v.profiles[s] = v.profile(s)
+func (an *Analysis) Stage(s *ir.Stage) *Profile {
+	if an.profiles[s] == nil {
+		an.profiles[s] = an.profile(s)
 	}
-	return v.profiles[s]
+	return an.profiles[s]
 }
 
-func (v *Survey) profile(s *ir.Stage) *Profile {
+func (an *Analysis) profile(s *ir.Stage) *Profile {
 	if s.IsNest() {
-		return v.Nest(s)
+		return an.Nest(s)
 	}
-	f := v.Facts(s)
+	f := an.Facts(s)
 	verdicts := map[properties.Property]func() Verdict{
-		properties.PropertyPreserve:        func() Verdict { return v.preserves(s) },
+		properties.PropertyPreserve:        func() Verdict { return an.preserves(s) },
 		properties.PropertyMergeable:       f.mergeable,
 		properties.PropertyStreamable:      f.streamable,
 		properties.PropertyReconstructable: f.reconstructable,
@@ -41,7 +41,7 @@ func (v *Survey) profile(s *ir.Stage) *Profile {
 		properties.PropertyTileLocalizable: f.tileLocalizable,
 		properties.PropertyReorderable:     f.reorderable,
 	}
-	p := v.algebra.newProfile(func(name properties.Property) Verdict { return verdicts[name]() }, f.atom)
+	p := an.algebra.newProfile(func(name properties.Property) Verdict { return verdicts[name]() }, f.atom)
 	if merge := f.merge(); merge != nil {
 		p.formulas = func() Formulas {
 			if f.Widened != nil {

@@ -89,11 +89,11 @@ type Refusal struct {
 func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 	r, a := &Report{Ops: []*Op{}, Regions: []*Region{}, Refusals: []*Refusal{}}, algebra.New(theory)
 	for _, g := range graphs {
-		r.addOps(a.Survey(g), g)
+		r.addOps(a.Analyze(g), g)
 		g = keepAlive(g)
 		r.addNests(a, g)
 		g = normal.Form(g)
-		regions, refused := newFinder(theory, a.Survey(g), g).find()
+		regions, refused := newFinder(theory, a.Analyze(g), g).find()
 		r.Regions, r.Refusals = append(r.Regions, regions...), append(r.Refusals, refused...)
 	}
 	slices.SortStableFunc(r.Ops, func(a, b *Op) int { return cmp.Compare(a.Line, b.Line) })
@@ -135,10 +135,10 @@ func keepAlive(g *ir.Graph) *ir.Graph {
 // isLinalg reports whether a source stands for a whole Linalg op.
 func isLinalg(source ir.Source) bool { return !source.Part && strings.HasPrefix(source.Op, "linalg.") }
 
-func (r *Report) addOps(survey *algebra.Survey, g *ir.Graph) {
+func (r *Report) addOps(analysis *algebra.Analysis, g *ir.Graph) {
 	for _, s := range g.Stages {
 		if len(s.Sources) > 0 && isLinalg(s.Sources[0]) {
-			r.addOp(s.Sources[0], survey.Stage(s), nil)
+			r.addOp(s.Sources[0], analysis.Stage(s), nil)
 		}
 	}
 	starts := linalgStarts(g)

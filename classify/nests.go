@@ -30,7 +30,7 @@ func (r *Report) addNests(a *algebra.Algebra, g *ir.Graph) {
 		return
 	}
 	apart := normal.Nests(g)
-	survey, pieces := a.Survey(apart), map[diag.Span][]*ir.Stage{}
+	analysis, pieces := a.Analyze(apart), map[diag.Span][]*ir.Stage{}
 	for _, s := range apart.Stages {
 		// A raised stage names its nest last.
 		if n := len(s.Sources); n > 0 && (s.IsNest() || len(s.Loops) > 0 && !s.Sources[0].Part) {
@@ -41,16 +41,16 @@ func (r *Report) addNests(a *algebra.Algebra, g *ir.Graph) {
 		if !s.IsNest() || len(s.Sources) == 0 || s.Sources[0].Part || pieces[s.Span()] == nil {
 			continue
 		}
-		r.addOp(s.Sources[0], survey.Nest(pieces[s.Span()]...), nil)
+		r.addOp(s.Sources[0], analysis.Nest(pieces[s.Span()]...), nil)
 		for _, piece := range pieces[s.Span()] {
-			r.addStatements(survey, piece, s.Span().Line())
+			r.addStatements(analysis, piece, s.Span().Line())
 		}
 	}
 }
 
-func (r *Report) addStatements(survey *algebra.Survey, s *ir.Stage, nest int) {
+func (r *Report) addStatements(analysis *algebra.Analysis, s *ir.Stage, nest int) {
 	if s.IsNest() {
-		for _, f := range survey.Statements(s) {
+		for _, f := range analysis.Statements(s) {
 			r.addOp(f.Statement.Source, f.Profile, &Statement{NestLine: nest, Loops: f.Loops, Dependences: f.Dependences})
 		}
 		return
@@ -60,7 +60,7 @@ func (r *Report) addStatements(survey *algebra.Survey, s *ir.Stage, nest int) {
 		raised = "fold"
 	}
 	for _, source := range s.Sources {
-		r.addOp(source, survey.Stage(s), &Statement{NestLine: nest, Raised: raised})
+		r.addOp(source, analysis.Stage(s), &Statement{NestLine: nest, Raised: raised})
 	}
 }
 

@@ -86,11 +86,11 @@ func (f *finder) units(formula *properties.Formula) (found []match) {
 		}
 	}
 	for _, s := range f.graph.Stages {
-		try([]*ir.Stage{s}, f.survey.Stage(s))
+		try([]*ir.Stage{s}, f.analysis.Stage(s))
 	}
 	for _, c := range f.chains {
 		if c.Summary != nil {
-			try(f.sorted(slices.Concat(c.Folds, c.Between)), f.survey.Chain(c))
+			try(f.sorted(slices.Concat(c.Folds, c.Between)), f.analysis.Chain(c))
 		}
 	}
 	return found

@@ -15,7 +15,7 @@ import (
 // maps that belong to it alone; and the matches of patterns.
 type finder struct {
 	theory    *properties.Theory
-	survey    *algebra.Survey
+	analysis  *algebra.Analysis
 	graph     *ir.Graph
 	chains    []*algebra.Chain
 	position  map[*ir.Stage]int
@@ -27,9 +27,9 @@ type finder struct {
 	byFolds map[string]*Region
 }
 
-func newFinder(theory *properties.Theory, survey *algebra.Survey, g *ir.Graph) *finder {
+func newFinder(theory *properties.Theory, analysis *algebra.Analysis, g *ir.Graph) *finder {
 	f := &finder{
-		theory: theory, survey: survey, graph: g, chains: survey.Chains(), consumers: g.Consumers(),
+		theory: theory, analysis: analysis, graph: g, chains: analysis.Chains(), consumers: g.Consumers(),
 		position: map[*ir.Stage]int{}, feeds: map[*ir.Stage][]*ir.Stage{}, needs: map[*ir.Stage][]*ir.Stage{},
 		byFolds: map[string]*Region{},
 	}
@@ -49,7 +49,7 @@ func newFinder(theory *properties.Theory, survey *algebra.Survey, g *ir.Graph) *
 func (f *finder) find() (regions []*Region, refused []*Refusal) {
 	derived := f.maximalChains(func(c *algebra.Chain) bool { return c.Summary != nil })
 	// A part of a chain may have an error bound where the whole has none.
-	bounded := f.maximalChains(func(c *algebra.Chain) bool { return hasBound(f.survey.Chain(c)) })
+	bounded := f.maximalChains(func(c *algebra.Chain) bool { return hasBound(f.analysis.Chain(c)) })
 	taken := map[*ir.Stage]bool{}
 	for _, i := range slices.Compact(slices.Sorted(slices.Values(append(derived, bounded...)))) {
 		for _, s := range f.addChain(f.chains[i]) {
@@ -104,7 +104,7 @@ func maximal(sets [][]*ir.Stage) (places []int) {
 }
 
 func (f *finder) isMap(s *ir.Stage) bool {
-	return s.Reductions() == 0 && f.survey.Facts(s).Streamable != nil
+	return s.Reductions() == 0 && f.analysis.Facts(s).Streamable != nil
 }
 
 // sorted returns stages in the graph's order, each once.
@@ -139,7 +139,7 @@ func (f *finder) foldsKey(stages []*ir.Stage) string {
 
 // addChain records the region of a chain, and returns its stages.
 func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
-	stages, profile := f.surround(c), f.survey.Chain(c)
+	stages, profile := f.surround(c), f.analysis.Chain(c)
 	region, formulas := f.add(stages, verdictsOf(profile)), profile.Formulas()
 	region.Axis, region.Summary = axisOf(c.Folds[0], c.Axes[0]), &formulas
 	for i, s := range c.Folds[1:] {
@@ -153,7 +153,7 @@ func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 
 // addSiblings records the groups of independent folds that no chain holds.
 func (f *finder) addSiblings() {
-	siblings := f.survey.Siblings()
+	siblings := f.analysis.Siblings()
 	var sets [][]*ir.Stage
 	for _, c := range slices.Concat(f.chains, siblings) {
 		if sets = append(sets, c.Folds); c.Summary == nil {
@@ -163,7 +163,7 @@ func (f *finder) addSiblings() {
 	for _, i := range maximal(sets) {
 		if i >= len(f.chains) {
 			c := siblings[i-len(f.chains)]
-			region := f.add(f.surround(c), verdictsOf(f.survey.Chain(c)))
+			region := f.add(f.surround(c), verdictsOf(f.analysis.Chain(c)))
 			region.Axis, f.byFolds[f.foldsKey(c.Folds)] = axisOf(c.Folds[0], c.Axes[0]), region
 		}
 	}
@@ -177,7 +177,7 @@ func (f *finder) surround(c *algebra.Chain) []*ir.Stage {
 	ends := map[*ir.Stage]bool{} // a fold that computes the elements has operands of another shape
 	for i := 0; i < len(stages); i++ {
 		for _, s := range f.needs[stages[i]] {
-			perElement := f.survey.Facts(s).Streamable != nil && len(s.Outputs[0].Tensor.Shape) == rank && f.spans(s, c)
+			perElement := f.analysis.Facts(s).Streamable != nil && len(s.Outputs[0].Tensor.Shape) == rank && f.spans(s, c)
 			if !ends[stages[i]] && outside(s) && perElement && !slices.ContainsFunc(f.feeds[s], outside) {
 				stages, ends[s], i = append(stages, s), !f.isMap(s), 0
 			}
@@ -213,7 +213,7 @@ func (f *finder) refuse(c *algebra.Chain) *Refusal {
 	return &Refusal{
 		Lines: linesOf(slices.Concat(c.Folds, c.Between)), Axis: axisOf(c.Folds[0], c.Axes[0]),
 		Line: o.Fold.Span().Line(), Subterm: o.Subterm, Reason: o.Reason, Status: o.Status.String(),
-		profile: f.survey.Chain(c), shown: shownLines(slices.Concat(c.Folds, c.Between)),
+		profile: f.analysis.Chain(c), shown: shownLines(slices.Concat(c.Folds, c.Between)),
 	}
 }
 
@@ -258,7 +258,7 @@ func (f *finder) addSequences(taken map[*ir.Stage]bool) {
 
 // addSequence records a group around its core, if it has a class.
 func (f *finder) addSequence(core *ir.Stage, stages []*ir.Stage) {
-	verdicts := verdictsOf(f.survey.Sequence(stages))
+	verdicts := verdictsOf(f.analysis.Sequence(stages))
 	if len(verdicts.Classes) == 0 {
 		return
 	}

@@ -24,7 +24,7 @@ func laneLaw(options Options) func(*ir.Stage) (ir.Op, *ir.Expr, error) {
 			return 0, nil, errors.New("its pieces do not merge by one operator")
 		}
 		var classes []string
-		for _, class := range laws.Survey(&ir.Graph{Stages: []*ir.Stage{fold}}).Stage(fold).Classes {
+		for _, class := range laws.Analyze(&ir.Graph{Stages: []*ir.Stage{fold}}).Stage(fold).Classes {
 			if class.Status == algebra.Yes {
 				classes = append(classes, class.Name)
 			}
