@@ -1,7 +1,7 @@
 package lawloom
 
 import (
-	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/corpus/randomdata"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
@@ -14,7 +14,7 @@ type Lab struct {
 	Space    *realize.Space
 	Measurer costpolicy.Measurer
 
-	rig *measure.Rig
+	comparer *measure.Comparer
 }
 
 // Lab opens one for a function. Its plans run on the inputs, or without any on
@@ -39,14 +39,14 @@ func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
 	} else if err := measure.FitsMachine(g, false); err != nil {
 		return nil, err
 	}
-	inputs = seeded.Fill(g, inputs, false, 0).Args
+	inputs = randomdata.Fill(g, inputs, false, 0).Args
 	prepared, err := driver.Prepare(g, resolved)
 	if err != nil {
 		return nil, err
 	}
-	rig := measure.NewRig(prepared, inputs)
-	return &Lab{prepared.Space(), rig, rig}, nil
+	comparer := measure.NewComparer(prepared, inputs)
+	return &Lab{prepared.Space(), comparer, comparer}, nil
 }
 
 // Close frees the code that the lab keeps.
-func (l *Lab) Close() { l.rig.Close() }
+func (l *Lab) Close() { l.comparer.Close() }

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/corpus/randomdata"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
@@ -172,7 +172,7 @@ func BenchmarkRewritten(b *testing.B) {
 			check(err)
 			options := driver.Options{Theory: properties.Prelude(), Target: ir.Host()}
 			options.Target.Threads = 1
-			args := seeded.Fill(g, make([]*ir.Array, len(g.Args)), false, 0).Args
+			args := randomdata.Fill(g, make([]*ir.Array, len(g.Args)), false, 0).Args
 			code, err := driver.Compile(g, options)
 			check(err)
 			defer code.Close()

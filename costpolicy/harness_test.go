@@ -7,7 +7,7 @@ import (
 
 	"github.com/lawloom/lawloom"
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/corpus/randomdata"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/ir"
@@ -33,7 +33,7 @@ func spaceFor(target ir.Target, text string, budget realize.Budget) *realize.Spa
 	for i := range given {
 		given[i] = &ir.Array{}
 	}
-	seeded.Fill(g, given, false, 0)
+	randomdata.Fill(g, given, false, 0)
 	return must(realize.NewSpace(normal.Form(g), properties.Prelude(), target, budget))
 }
 

@@ -42,7 +42,7 @@ const (
 
 // A contest is one kernel, and the plan of each contender.
 type contest struct {
-	programs.Lesson
+	programs.Program
 	plans    map[string]realize.Plan
 	speedups map[string][]float64 // in each pass
 }

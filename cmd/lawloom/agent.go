@@ -18,7 +18,7 @@ import (
 const keyVariable = "LAWLOOM_API_KEY"
 
 type agentCommand struct {
-	dataFlags
+	programFlags
 	limitFlags
 	Output string `short:"o" required:"" placeholder:"OUT.plan" help:"The file for the best plan."`
 
@@ -42,7 +42,7 @@ func (a *agentCommand) Run(ctx context.Context, c *console) error {
 	if a.Runs == 0 || a.Turns == 0 || a.RequestTimeout <= 0 {
 		return errors.New("--runs, --turns and --request-timeout must be positive")
 	}
-	bench, err := a.bench(c, &a.dataFlags)
+	evaluator, err := a.evaluator(c, &a.programFlags)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (a *agentCommand) Run(ctx context.Context, c *console) error {
 			Endpoint: a.Endpoint, Model: a.Model, Key: strings.TrimSpace(os.Getenv(keyVariable)),
 			Timeout: a.RequestTimeout, MaxTokens: int(a.MaxTokens),
 		},
-		Named: bench, Anonymous: bench.Anonymous(), Runs: int(a.Runs), Turns: int(a.Turns), Nudges: int(a.Nudges),
+		Named: evaluator, Anonymous: evaluator.Anonymous(), Runs: int(a.Runs), Turns: int(a.Turns), Nudges: int(a.Nudges),
 		Save: func(plan string) error { return atomicfile.Write(a.Output, []byte(plan)) }, Log: c.err,
 	}
 	result, err := search.Run(ctx)

@@ -23,7 +23,7 @@ func (*benchCommand) Help() string {
 }
 
 func (b *benchCommand) Run(ctx context.Context, c *console) error {
-	return b.execute(ctx, c, manner{}, func(j *job) error {
+	return b.execute(ctx, c, runMode{}, func(j *job) error {
 		if err := j.needNative(); err != nil {
 			return err
 		}

@@ -11,18 +11,17 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
-	"github.com/lawloom/lawloom/internal/measure/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower"
 )
 
 type buildCommand struct {
-	sharedFlags
-	randomFlags
+	programFlags
 	Output string   `short:"o" required:"" placeholder:"FILE.o" help:"Where to write the object."`
 	Header string   `placeholder:"FILE" help:"Where to write the header (default: FILE.h, beside the object)."`
-	Name   string   `placeholder:"NAME" help:"What the names of the symbols start with (default: the function's name)."`
+	Prefix string   `name:"name" placeholder:"NAME" help:"What the names of the symbols start with (default: the function's name)."`
 	Shape  []string `placeholder:"argN=2x3" sep:"none" help:"The shape of an argument that has dynamic sizes. Repeatable."`
 }
 
@@ -48,19 +47,18 @@ func (b *buildCommand) Run(ctx context.Context, c *console) error {
 	}
 	m := c.reading(b.File)
 	defer m.stop()
-	options, err := b.options()
+	options, err := b.open(c)
 	if err != nil {
 		return err
 	}
-	spec := b.settings()
-	spec.RandomWeights, spec.Seed, spec.RealWeights = b.RandomWeights, b.Seed, true
-	g, signature, err := b.procedure(c, spec)
+	b.RealWeights = true
+	g, signature, err := b.procedure()
 	if err != nil {
 		return err
 	}
-	signature.Name = cmp.Or(b.Name, signature.Name)
+	signature.Name = cmp.Or(b.Prefix, signature.Name)
 	signature.Notes = []string{"built from " + filepath.Base(b.File) + " by " + version()}
-	random, err := spec.InventWeights(m.stages(ctx, "scaling random weights"), g)
+	random, err := measure.InventWeights(m.stages(ctx, "scaling random weights"), b.Request, g)
 	if m.stop(); err != nil {
 		return err
 	}
@@ -82,12 +80,12 @@ func (b *buildCommand) Run(ctx context.Context, c *console) error {
 	return write(b.Output, object)
 }
 
-func (b *buildCommand) procedure(c *console, spec work.Spec) (g *ir.Graph, s lower.Signature, err error) {
-	file, err := b.parse(c)
+func (b *buildCommand) procedure() (g *ir.Graph, s lower.Signature, err error) {
+	file, err := b.Parse()
 	if err != nil {
 		return nil, s, err
 	}
-	function, _, err := spec.Open(file)
+	function, _, err := measure.Open(b.Request, file)
 	if err != nil {
 		return nil, s, err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 type classifyCommand struct {
-	sharedFlags
+	programFlags
 	JSON    bool `xor:"form" help:"Print JSON."`
 	Explain *int `xor:"form" placeholder:"LINE" help:"Show how the verdicts for the op at this line were derived, or what blocked them."`
 }
@@ -41,11 +41,11 @@ func (k *classifyCommand) Run(c *console) error {
 	debug.SetGCPercent(400)
 	m := c.reading(k.File)
 	defer m.stop()
-	options, err := k.options()
+	options, err := k.open(c)
 	if err != nil {
 		return err
 	}
-	file, err := k.parse(c)
+	file, err := k.Parse()
 	if err != nil {
 		return err
 	}

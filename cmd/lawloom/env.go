@@ -5,11 +5,11 @@ import (
 	"errors"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/tools/gym"
+	"github.com/lawloom/lawloom/internal/tools/envserver"
 )
 
 type envCommand struct {
-	subjectFlags
+	programFlags
 	AsWritten bool `help:"Start each episode from the empty plan, and not from the analytic one."`
 	EveryStep bool `help:"Measure and reward after each action, and not only after the last."`
 	runnerFlags
@@ -29,7 +29,7 @@ func (e *envCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer end()
-	s, err := e.subject(ctx, c, runners[0], "analytic")
+	s, err := e.searchOn(ctx, c, runners[0])
 	if err != nil {
 		return err
 	}
@@ -37,5 +37,5 @@ func (e *envCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	return gym.Serve(ctx, env, c.in, c.out)
+	return envserver.Serve(ctx, env, c.in, c.out)
 }

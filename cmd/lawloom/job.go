@@ -15,7 +15,7 @@ import (
 
 // jobFlags are those of the commands that execute a program.
 type jobFlags struct {
-	dataFlags
+	programFlags
 	Print string `enum:",${stages}" default:"" placeholder:"STAGE" group:"Compiling" help:"Print a stage and stop: ${stages}."`
 }
 
@@ -27,27 +27,23 @@ type job struct {
 	random      string // what was made up, or ""
 }
 
-// A manner is how a command differs from those that measure.
-type manner struct {
+// A runMode is how a command differs from those that measure.
+type runMode struct {
 	interpret   bool
 	realWeights bool // whether its results will be taken for the program's own
 }
 
 // execute compiles the program and passes it on, unless a stage is to be printed.
-func (f *jobFlags) execute(ctx context.Context, c *console, how manner, use func(*job) error) error {
+func (f *jobFlags) execute(ctx context.Context, c *console, how runMode, use func(*job) error) error {
 	m := c.reading(f.File)
 	defer m.stop()
-	options, err := f.options()
+	options, err := f.open(c)
 	if err != nil {
 		return err
 	}
 	options.Interpret = how.interpret
-	spec, err := f.spec(c)
-	if err != nil {
-		return err
-	}
-	spec.RealWeights = how.realWeights && f.Print == ""
-	loaded, err := spec.Load(m.stages(ctx, "scaling random weights"), how.interpret)
+	f.RealWeights = how.realWeights && f.Print == ""
+	loaded, err := measure.Load(m.stages(ctx, "scaling random weights"), f.Request, how.interpret)
 	if m.stop(); err != nil {
 		return err
 	}
@@ -93,8 +89,7 @@ func (j *job) needNative() error {
 	if j.code.IsNative() {
 		return nil
 	}
-	return diag.Errorf(diag.Span{}, "this machine cannot run generated code, which needs x86-64 with AVX2").
-		WithHint("lawloom run interprets the program")
+	return diag.Errorf(diag.Span{}, "%w", measure.ErrNotNative).WithHint("lawloom run interprets the program")
 }
 
 // describe starts a report with what was compiled, for which machine, and on what data.

@@ -30,16 +30,16 @@ import (
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Classify   classifyCommand   `cmd:"" help:"Say which properties and classes each op and region has."`
+	Classify   classifyCommand   `cmd:"" without:"inputs,random-weights,seed" help:"Say which properties and classes each op and region has."`
 	Run        runCommand        `cmd:"" help:"Compile a function and execute it."`
 	Bench      benchCommand      `cmd:"" help:"Time a function, beside this machine's peak."`
 	Verify     verifyCommand     `cmd:"" help:"Measure the error of generated code, beside its bounds."`
 	Report     reportCommand     `cmd:"" help:"Write a page that shows the graph, its derivations, the plan and its speed."`
-	Build      buildCommand      `cmd:"" help:"Compile a function to an object file and a C header."`
-	Opt        optCommand        `cmd:"" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
-	Tune       tuneCommand       `cmd:"" help:"Search for a faster plan by measuring."`
+	Build      buildCommand      `cmd:"" without:"inputs" help:"Compile a function to an object file and a C header."`
+	Opt        optCommand        `cmd:"" without:"inputs,random-weights,seed" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
+	Tune       tuneCommand       `cmd:"" without:"plan" set:"policy_role=proposes the plans to try" help:"Search for a faster plan by measuring."`
 	Train      trainCommand      `cmd:"" help:"Learn a policy from measurements on this machine, or on workers."`
-	Env        envCommand        `cmd:"" help:"Serve an environment for reinforcement learning, as JSON lines over standard input and output."`
+	Env        envCommand        `cmd:"" without:"plan,policy" help:"Serve an environment for reinforcement learning, as JSON lines over standard input and output."`
 	Try        tryCommand        `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
 	Agent      agentCommand      `cmd:"" help:"Let a language model search for a plan."`
 	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`
@@ -50,8 +50,7 @@ type commands struct {
 	Demo       demoCommand       `cmd:"" help:"Classify, compile, verify and time an attention example."`
 	Completion completionCommand `cmd:"" help:"Print the script that makes bash, zsh or fish complete commands and flags."`
 
-	MeasurePlan  measurePlanCommand  `cmd:"" hidden:""`
-	MeasurePlans measurePlansCommand `cmd:"" hidden:""`
+	Child childCommand `cmd:"" hidden:""`
 }
 
 // A console is the standard streams.
@@ -115,6 +114,7 @@ func newParser(c *console) *kong.Kong {
 		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"stages": strings.Join(driver.Stages(), ","), "version": version()},
+		kong.PostBuild(dropUnwantedFlags),
 		kong.PostBuild(readStdinByDefault),
 		kong.PostBuild(hideIdleFlags),
 		kong.Writers(c.out, c.err),

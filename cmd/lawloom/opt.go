@@ -10,7 +10,7 @@ import (
 )
 
 type optCommand struct {
-	sharedFlags
+	programFlags
 	Output         string `short:"o" default:"-" placeholder:"FILE" help:"Where to write (default: standard output)."`
 	To             string `enum:"loops,linalg,annotated" default:"loops" placeholder:"FORM" help:"How far to go: ${enum} (default: ${default})."`
 	SplitInputFile bool   `help:"Go on past a part with a syntax error, and copy it."`
@@ -49,11 +49,11 @@ func (o *optCommand) Run(c *console) error {
 	}
 	m := c.reading(o.File)
 	defer m.stop()
-	options, err := o.options()
+	options, err := o.open(c)
 	if err != nil {
 		return err
 	}
-	file, err := o.parse(c)
+	file, err := o.Parse()
 	if err != nil {
 		return err
 	}

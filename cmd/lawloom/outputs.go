@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/internal/atomicfile"
-	"github.com/lawloom/lawloom/internal/measure/work"
 )
 
 // A writer is a command that writes files. [checkOutputs] looks at them before it runs.
@@ -17,17 +16,6 @@ type writer interface {
 	// files returns the paths that it reads and those that it writes. A flag that was not given is "".
 	files() (inputs, outputs []string)
 }
-
-// sources returns the files that the flags name for reading, the program first.
-func (f *programFlags) sources() []string {
-	return slices.Concat([]string{f.File}, work.LawFiles(f.Laws), f.Weights)
-}
-
-func (f *sharedFlags) sources() []string {
-	return append(f.programFlags.sources(), f.Plan, work.PolicyFile(f.Policy))
-}
-
-func (f *dataFlags) sources() []string { return append(f.sharedFlags.sources(), f.Inputs...) }
 
 // checkOutputs refuses an output that has no place, or is one of the inputs, by whatever path or link.
 func (c *console) checkOutputs(w writer) error {

@@ -9,7 +9,7 @@ import (
 )
 
 type reportCommand struct {
-	dataFlags
+	programFlags
 	Output string        `short:"o" required:"" placeholder:"FILE.html" help:"Where to write the page."`
 	Time   time.Duration `default:"200ms" placeholder:"DURATION" help:"How long to time the plan of each budget (default: ${default}). With 0, nothing runs and only one plan is made."`
 }
@@ -26,11 +26,10 @@ func (r *reportCommand) Run(ctx context.Context, c *console) error {
 	}
 	meter := c.reading(r.File)
 	defer meter.stop()
-	spec, err := r.spec(c)
-	if err != nil {
+	if err := r.read(c); err != nil {
 		return err
 	}
-	page, err := report.Make(ctx, spec, report.Options{Time: r.Time, Progress: func(step string, done, total int) {
+	page, err := report.Make(ctx, r.Request, report.Options{Time: r.Time, Progress: func(step string, done, total int) {
 		meter.counter(step, "steps")(done, total)
 	}})
 	meter.stop()

@@ -26,7 +26,7 @@ func (r *runCommand) Run(ctx context.Context, c *console) error {
 	if err := r.checkFormat(1); err != nil {
 		return err
 	}
-	how := manner{interpret: r.Interpret, realWeights: len(r.Inputs) > 0 || r.Output != ""}
+	how := runMode{interpret: r.Interpret, realWeights: len(r.Inputs) > 0 || r.Output != ""}
 	return r.execute(ctx, c, how, func(j *job) error {
 		if err := r.checkFormat(len(j.code.Graph.Results)); err != nil {
 			return err

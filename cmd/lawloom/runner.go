@@ -6,8 +6,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/internal/measure/queue"
-	"github.com/lawloom/lawloom/internal/measure/trial"
 )
 
 // runnerFlags are those of the commands that measure many plans.
@@ -32,14 +33,8 @@ func (f *accessFlags) connect(ctx context.Context, c *console, url string) (*que
 	return queue.Connect(ctx, queue.Server{URL: url, Credentials: f.NATSCreds, CA: f.NATSCA, Cert: f.NATSCert, Key: f.NATSKey}, c.err)
 }
 
-// newProcess returns a runner on this machine.
-func newProcess(timeout time.Duration) (*trial.Process, error) {
-	self, err := os.Executable()
-	return trial.NewProcess([]string{self, "measure-plans"}, timeout), err
-}
-
 // runners returns a runner for each kind of machine that measures, this machine's first, and what ends them.
-func (f *runnerFlags) runners(ctx context.Context, c *console) ([]trial.Runner, func(), error) {
+func (f *runnerFlags) runners(ctx context.Context, c *console) ([]measure.Runner, func(), error) {
 	switch {
 	case f.Timeout <= 0:
 		return nil, nil, errors.New("--timeout must be positive")
@@ -52,10 +47,10 @@ func (f *runnerFlags) runners(ctx context.Context, c *console) ([]trial.Runner, 
 	if err != nil {
 		return nil, nil, err
 	}
-	return []trial.Runner{process}, process.Close, nil
+	return []measure.Runner{process}, process.Close, nil
 }
 
-func (f *runnerFlags) workers(ctx context.Context, c *console) ([]trial.Runner, func(), error) {
+func (f *runnerFlags) workers(ctx context.Context, c *console) ([]measure.Runner, func(), error) {
 	if f.Wait < 0 {
 		return nil, nil, errors.New("--wait cannot be negative")
 	}
@@ -71,8 +66,18 @@ func (f *runnerFlags) workers(ctx context.Context, c *console) ([]trial.Runner, 
 	return runners, q.Close, nil
 }
 
-type measurePlansCommand struct{}
+// childCommand is what a [child.Process] starts.
+type childCommand struct{}
 
-func (*measurePlansCommand) Run(ctx context.Context, c *console) error {
-	return trial.Serve(ctx, c.in, c.out)
+func (*childCommand) Run(ctx context.Context, c *console) error { return child.Serve(ctx, c.in, c.out) }
+
+func childArgs() ([]string, error) {
+	self, err := os.Executable()
+	return []string{self, "child"}, err
+}
+
+// newProcess returns a runner on this machine.
+func newProcess(timeout time.Duration) (*child.Process, error) {
+	command, err := childArgs()
+	return child.NewProcess(command, timeout), err
 }

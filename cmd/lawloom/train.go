@@ -11,9 +11,9 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/train"
 	"github.com/lawloom/lawloom/costpolicy/train/programs"
 	"github.com/lawloom/lawloom/internal/atomicfile"
-	"github.com/lawloom/lawloom/internal/measure/trial"
-	"github.com/lawloom/lawloom/internal/measure/work"
-	"github.com/lawloom/lawloom/internal/tools/curves"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/tools/trainplot"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -51,8 +51,8 @@ func (t *trainCommand) Run(ctx context.Context, c *console) error {
 		options.Machines = append(options.Machines, train.Machine{
 			Target: runner.Machine(), Batch: runner.Width(),
 			Open: func(program string, target ir.Target) (costpolicy.Measurer, func(), error) {
-				spec := work.Spec{Name: "<program>", Text: []byte(program), ISA: target.ISA, Threads: target.Threads}
-				return trial.Measurer(runner, spec), func() {}, nil
+				request := driver.Request{Name: "<program>", Text: []byte(program), ISA: target.ISA, Threads: target.Threads}
+				return measure.Measurer(runner, request), func() {}, nil
 			},
 		})
 	}
@@ -66,7 +66,7 @@ func (t *trainCommand) Run(ctx context.Context, c *console) error {
 }
 
 func (t *trainCommand) report(c *console, result *train.Result) error {
-	picture, err := curves.SVG(result.Stages)
+	picture, err := trainplot.SVG(result.Stages)
 	if err != nil {
 		return err
 	}

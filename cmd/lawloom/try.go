@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/lawloom/lawloom/internal/measure/tryout"
+	"github.com/lawloom/lawloom/internal/tools/try"
 )
 
 // limitFlags are those of the commands that measure plans in other processes.
@@ -17,30 +17,21 @@ type limitFlags struct {
 }
 
 // measuring returns the command that starts a measuring process, and its limits.
-func (f *limitFlags) measuring() ([]string, tryout.Limits, error) {
+func (f *limitFlags) measuring() ([]string, try.Limits, error) {
 	if f.Time <= 0 || f.Timeout <= 0 {
-		return nil, tryout.Limits{}, errors.New("--time and --timeout must be positive")
+		return nil, try.Limits{}, errors.New("--time and --timeout must be positive")
 	}
-	self, err := os.Executable()
-	return []string{self, "measure-plan"}, tryout.Limits{Timing: f.Time, Timeout: f.Timeout}, err
+	command, err := childArgs()
+	return command, try.Limits{Timing: f.Time, Timeout: f.Timeout}, err
 }
 
-func (f *limitFlags) bench(c *console, program *dataFlags) (*tryout.Bench, error) {
+func (f *limitFlags) evaluator(c *console, program *programFlags) (*try.Evaluator, error) {
 	command, limits, err := f.measuring()
 	if err != nil {
 		return nil, err
 	}
-	spec, err := program.spec(c)
-	if err == nil && spec.Part != nil {
-		_, err = spec.Parse() // here, since gob would send a part of 0 as none
-	}
-	return tryout.New(command, spec, limits), err
-}
-
-type measurePlanCommand struct{}
-
-func (*measurePlanCommand) Run(ctx context.Context, c *console) error {
-	return tryout.Serve(ctx, c.in, c.out)
+	err = program.read(c)
+	return try.New(command, program.Request, limits), err
 }
 
 type tryCommand struct {
@@ -67,17 +58,17 @@ func (t *tryCommand) Run(ctx context.Context, c *console) error {
 		}
 		steps = string(text)
 	}
-	bench, err := t.bench(c, &t.dataFlags)
+	evaluator, err := t.evaluator(c, &t.programFlags)
 	if err != nil {
 		return err
 	}
 	m := c.meter("trying the plan")
 	var text string
-	var answer *tryout.Answer
+	var answer *try.Answer
 	if t.Print != "" {
-		text, answer, err = bench.Show(ctx, &steps, t.Print)
+		text, answer, err = evaluator.Show(ctx, &steps, t.Print)
 	} else {
-		answer, err = bench.Try(ctx, steps)
+		answer, err = evaluator.Try(ctx, steps)
 	}
 	m.stop()
 	switch {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -13,36 +12,24 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/atomicfile"
 	"github.com/lawloom/lawloom/internal/driver"
-	"github.com/lawloom/lawloom/internal/measure/trial"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/realize"
 )
 
-// A subject is a program whose plans a runner measures.
-type subject struct {
+// A search is a program whose plans a runner measures.
+type search struct {
 	space    *realize.Space
 	policy   *costpolicy.Policy
 	measurer costpolicy.Measurer
 }
 
-// subjectFlags are those of a command that makes plans.
-type subjectFlags struct {
-	programFlags
-	arrayFlags
-}
-
-// subject reads the program and a policy, and plans it for the runner's machines.
-func (f *subjectFlags) subject(ctx context.Context, c *console, runner trial.Runner, policy string) (*subject, error) {
-	all := dataFlags{sharedFlags{programFlags: f.programFlags, Policy: policy}, f.arrayFlags}
-	spec, err := all.spec(c)
+// searchOn reads the program and its policy, and plans it for the runner's machines.
+func (f *programFlags) searchOn(ctx context.Context, c *console, runner measure.Runner) (*search, error) {
+	options, err := f.open(c)
 	if err != nil {
 		return nil, err
 	}
-	options, err := spec.Options()
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := spec.Load(ctx, false)
+	loaded, err := measure.Load(ctx, f.Request, false)
 	if err != nil {
 		return nil, err
 	} else if loaded.Note != "" {
@@ -54,13 +41,13 @@ func (f *subjectFlags) subject(ctx context.Context, c *console, runner trial.Run
 	if err != nil {
 		return nil, err
 	}
-	spec.Policy, spec.ISA, spec.Threads = "", options.Target.ISA, options.Target.Threads
-	return &subject{prepared.Space(), options.Policy, trial.Measurer(runner, spec)}, nil
+	request := f.Request
+	request.Policy, request.ISA, request.Threads = "", options.Target.ISA, options.Target.Threads
+	return &search{prepared.Space(), options.Policy, measure.Measurer(runner, request)}, nil
 }
 
 type tuneCommand struct {
-	subjectFlags
-	Policy string        `placeholder:"POLICY" predictor:"policy" group:"Compiling" help:"What proposes the plans to try: learned, analytic, or a file that train wrote (default: learned)."`
+	programFlags
 	Output string        `short:"o" placeholder:"FILE" help:"Where to write the plan (default: standard output)."`
 	Time   time.Duration `placeholder:"DURATION" group:"Measuring" help:"How long to search (default: 30s, unless --trials is given)."`
 	Trials int           `placeholder:"N" group:"Measuring" help:"How many plans to try."`
@@ -73,8 +60,7 @@ func (*tuneCommand) Help() string {
 }
 
 func (t *tuneCommand) files() (inputs, outputs []string) {
-	others := []string{work.PolicyFile(t.Policy), t.NATSCreds, t.NATSCA, t.NATSCert, t.NATSKey}
-	return slices.Concat(t.sources(), t.Inputs, others), []string{t.Output}
+	return append(t.sources(), t.NATSCreds, t.NATSCA, t.NATSCert, t.NATSKey), []string{t.Output}
 }
 
 func (t *tuneCommand) Run(ctx context.Context, c *console) error {
@@ -88,7 +74,7 @@ func (t *tuneCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer end()
-	s, err := t.subject(ctx, c, runners[0], t.Policy)
+	s, err := t.searchOn(ctx, c, runners[0])
 	if err != nil {
 		return err
 	}

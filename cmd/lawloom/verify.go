@@ -24,7 +24,7 @@ func (v *verifyCommand) Run(ctx context.Context, c *console) error {
 	if v.Tolerance != nil && !(*v.Tolerance >= 0) {
 		return fmt.Errorf("tolerance %v is not 0 or more", *v.Tolerance)
 	}
-	return v.execute(ctx, c, manner{}, func(j *job) error {
+	return v.execute(ctx, c, runMode{}, func(j *job) error {
 		if err := j.needNative(); err != nil {
 			return err
 		}

@@ -2,12 +2,12 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/measure/queue"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -25,7 +25,7 @@ func (*workerCommand) Help() string {
 
 func (w *workerCommand) Run(ctx context.Context, c *console) error {
 	if !ir.Host().Runs() {
-		return errors.New("this machine cannot run generated code, which needs x86-64 with AVX2")
+		return measure.ErrNotNative
 	}
 	host, err := os.Hostname()
 	if err != nil {

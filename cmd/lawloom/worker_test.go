@@ -15,8 +15,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/internal/measure/trial"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -33,7 +34,7 @@ func startNATS(t *testing.T) string {
 	return s.Addr().String()
 }
 
-func runnersFor(t *testing.T, args ...string) ([]trial.Runner, error) {
+func runnersFor(t *testing.T, args ...string) ([]measure.Runner, error) {
 	var flags runnerFlags
 	_, err := kong.Must(&flags).Parse(args)
 	succeed(t, err)
@@ -62,8 +63,8 @@ func TestWorker(t *testing.T) {
 			t.Fatalf("got %v, %v", runners, err)
 		}
 		const empty = "lawloom plan 1\n"
-		program := &work.Spec{Text: []byte(corpus.MustFind("matmul").At(8, 8, 8).Text)}
-		ms, err := runners[0].Run(t.Context(), []trial.Job{{Program: program, Baseline: empty, Plan: empty}, {Program: program, Baseline: empty, Plan: "?"}})
+		program := &driver.Request{Text: []byte(corpus.MustFind("matmul").At(8, 8, 8).Text)}
+		ms, err := runners[0].Run(t.Context(), []measure.Job{{Program: program, Baseline: empty, Plan: empty}, {Program: program, Baseline: empty, Plan: "?"}})
 		if err != nil || ms[0].Speedup() <= 0 || !strings.Contains(ms[1].Failure, "<plan>:1:1") {
 			t.Errorf("got %+v, %v", ms, err)
 		}
@@ -83,7 +84,7 @@ func TestRunnerFlags(t *testing.T) {
 	t.Parallel()
 	if runners, err := runnersFor(t); err != nil || len(runners) != 1 {
 		t.Fatalf("got %v, %v", runners, err)
-	} else if _, isLocal := runners[0].(*trial.Process); !isLocal {
+	} else if _, isLocal := runners[0].(*child.Process); !isLocal {
 		t.Errorf("without --nats, the runner is a %T", runners[0])
 	}
 	host, absent := startNATS(t), t.TempDir()+"/absent"

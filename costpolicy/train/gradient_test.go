@@ -81,16 +81,16 @@ func TestGradientsOfThePolicy(t *testing.T) {
 			more, _ := play(m.Actor, scorer, start, rng)
 			steps = append(steps, more...)
 		}
-		var lessons []lesson
+		var demonstrations []demonstration
 		var views []*learned.View
 		for i := range steps {
-			lessons, views = append(lessons, lesson{steps[i].view, []learned.Choice{steps[i].choice}, []float64{1}}), append(views, steps[i].view)
+			demonstrations, views = append(demonstrations, demonstration{steps[i].view, []learned.Choice{steps[i].choice}, []float64{1}}), append(views, steps[i].view)
 		}
 		m.FitScales(views)
 		for i, scores := range m.Actor.Apply(nil, views...) {
 			steps[i].logChance = scores.LogChance(steps[i].choice) + []float64{-0.5, 0, 0.5}[i%3] // on each side of the clip, and within it
 		}
-		checkGradients(t, m.Actor.Params, func(tape *nn.Tape) float64 { return imitationLoss(tape, m.Actor, lessons) })
+		checkGradients(t, m.Actor.Params, func(tape *nn.Tape) float64 { return imitationLoss(tape, m.Actor, demonstrations) })
 		checkGradients(t, m.Actor.Params, func(tape *nn.Tape) float64 {
 			loss, _ := ppoLoss(tape, m.Actor, steps)
 			return loss

@@ -18,24 +18,24 @@ import (
 )
 
 const (
-	imitationEpochs = 12
-	imitationRate   = 3e-3
-	lessonsPerStep  = 32
-	mostTaught      = 2000  // programs
-	leastGain       = 0.005 // for which the teacher makes a move
-	mostAnswers     = 6
-	randomOrders    = 8 // that the teacher tries besides the swaps
+	imitationEpochs       = 12
+	imitationRate         = 3e-3
+	demonstrationsPerStep = 32
+	mostTaught            = 2000  // programs
+	leastGain             = 0.005 // for which the teacher makes a move
+	mostAnswers           = 6
+	randomOrders          = 8 // that the teacher tries besides the swaps
 )
 
-// A lesson is a state, and the moves that the teacher would make there.
-type lesson struct {
+// A demonstration is a state, and the moves that the teacher would make there.
+type demonstration struct {
 	view    *learned.View
 	choices []learned.Choice
 	weights []float64 // which add up to 1
 }
 
-func viewsOf(lessons []lesson) (views []*learned.View) {
-	for _, l := range lessons {
+func viewsOf(demonstrations []demonstration) (views []*learned.View) {
+	for _, l := range demonstrations {
 		views = append(views, l.view)
 	}
 	return views
@@ -55,7 +55,7 @@ func begin(r *record, scorer *learned.Scorer) (*episode.State, error) {
 }
 
 // teach walks through one program.
-func teach(m *learned.Model, r *record, rng *rand.Rand) (lessons []lesson, err error) {
+func teach(m *learned.Model, r *record, rng *rand.Rand) (demonstrations []demonstration, err error) {
 	scorer := m.Scorer()
 	s, err := begin(r, scorer)
 	for s != nil && !s.Done() {
@@ -79,7 +79,7 @@ func teach(m *learned.Model, r *record, rng *rand.Rand) (lessons []lesson, err e
 		if answers = answers[:min(len(answers), mostAnswers)]; len(answers) == 0 {
 			answers = []answer{{moves[0], s.Step(moves[0]), leastGain}}
 		}
-		l, total := lesson{view: learned.Observe(s)}, 0.0
+		l, total := demonstration{view: learned.Observe(s)}, 0.0
 		for _, a := range answers {
 			total += a.gain * a.gain
 		}
@@ -87,10 +87,10 @@ func teach(m *learned.Model, r *record, rng *rand.Rand) (lessons []lesson, err e
 			l.choices, l.weights = append(l.choices, m.Actor.Explain(s, moves, a.move)), append(l.weights, a.gain*a.gain/total)
 		}
 		if s = answers[0].next; len(moves) > 1 {
-			lessons = append(lessons, l)
+			demonstrations = append(demonstrations, l)
 		}
 	}
-	return lessons, err
+	return demonstrations, err
 }
 
 // otherOrders returns some interchanges that level pointers can make in one move.
@@ -109,7 +109,7 @@ func otherOrders(actor *learned.Actor, s *episode.State, moves []episode.Move, r
 func (r *run) imitate(ctx context.Context, m *learned.Model) ([]Curve, error) {
 	m.Actor.Enumerates = r.ListInterchanges
 	records := r.log.sorted()
-	taught, err := inParallel(ctx, r, "searching for the policy to imitate", min(len(records), mostTaught), func(i int) ([]lesson, error) {
+	taught, err := inParallel(ctx, r, "searching for the policy to imitate", min(len(records), mostTaught), func(i int) ([]demonstration, error) {
 		return teach(m, &records[i*max(len(records)/mostTaught, 1)], source("teach", i))
 	})
 	if err != nil {
@@ -125,7 +125,7 @@ func (r *run) imitate(ctx context.Context, m *learned.Model) ([]Curve, error) {
 	for epoch := 0; epoch < imitationEpochs && ctx.Err() == nil; epoch++ {
 		rng.Shuffle(len(training), func(i, j int) { training[i], training[j] = training[j], training[i] })
 		total := 0.0
-		for batch := range slices.Chunk(training, lessonsPerStep) {
+		for batch := range slices.Chunk(training, demonstrationsPerStep) {
 			total += imitationLoss(&nn.Tape{}, m.Actor, batch) * float64(len(batch))
 			adam.Step(cooled(imitationRate, epoch, imitationEpochs))
 		}
@@ -137,10 +137,10 @@ func (r *run) imitate(ctx context.Context, m *learned.Model) ([]Curve, error) {
 }
 
 // imitationLoss returns the mean cross-entropy of the policy against the teacher. With a tape, it also finds the gradients.
-func imitationLoss(t *nn.Tape, actor *learned.Actor, lessons []lesson) (loss float64) {
-	for i, scores := range actor.Apply(t, viewsOf(lessons)...) {
-		for j, choice := range lessons[i].choices {
-			weight := lessons[i].weights[j] / float64(len(lessons))
+func imitationLoss(t *nn.Tape, actor *learned.Actor, demonstrations []demonstration) (loss float64) {
+	for i, scores := range actor.Apply(t, viewsOf(demonstrations)...) {
+		for j, choice := range demonstrations[i].choices {
+			weight := demonstrations[i].weights[j] / float64(len(demonstrations))
 			if loss -= weight * scores.LogChance(choice); t != nil {
 				scores.Push(choice, -weight, 0)
 			}

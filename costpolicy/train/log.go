@@ -11,7 +11,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/corpus/randomdata"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/atomicfile"
 	"github.com/lawloom/lawloom/internal/diag"
@@ -128,7 +128,7 @@ func spaceOf(seed uint64, program string, target ir.Target) (*realize.Space, err
 	for i := range unread {
 		unread[i] = &ir.Array{}
 	}
-	seeded.Fill(g, unread, false, 0)
+	randomdata.Fill(g, unread, false, 0)
 	return realize.NewSpace(normal.Form(g), properties.Prelude(), target, realize.Budget{})
 }
 

@@ -20,19 +20,6 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// Options say how to compile.
-type Options struct {
-	Theory *properties.Theory
-	Target ir.Target
-	// Where these are zero, the theory's policies decide.
-	Drift  properties.Contract
-	Memory int
-
-	Policy    *costpolicy.Policy // nil for the default
-	Plan      *realize.Plan      // nil to let the policy choose
-	Interpret bool               // whether to generate no code
-}
-
 // A build holds what the stages so far have made.
 type build struct {
 	Options
@@ -154,20 +141,4 @@ func (b *build) budget() realize.Budget {
 func (b *build) emit() error {
 	b.loops = b.schedule.Loops()
 	return nil
-}
-
-// maxThreads is above the size of any machine.
-const maxThreads = 4096
-
-// Target returns this machine, with the instruction set and the number of threads if they are not zero.
-func Target(isa ir.ISA, threads int) (ir.Target, error) {
-	target := ir.Host()
-	target.ISA, target.Threads = cmp.Or(isa, target.ISA), cmp.Or(threads, target.Threads)
-	switch {
-	case target.ISA != ir.AVX2 && target.ISA != ir.AVX512:
-		return target, fmt.Errorf("instruction set %q is not %s or %s", isa, ir.AVX2, ir.AVX512)
-	case threads < 0 || threads > maxThreads:
-		return target, fmt.Errorf("the number of threads, %d, is not between 1 and %d", threads, maxThreads)
-	}
-	return target, nil
 }

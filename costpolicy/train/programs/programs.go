@@ -17,16 +17,16 @@ import (
 // The most points of all a program's stages, and the most bytes of its largest tensor.
 const mostPoints, mostBytes = 1e8, 4.5 * (1 << 20)
 
-// A Lesson is a program, and the name of its family.
-type Lesson struct{ Family, Text string }
+// A Program is a program, and the name of its family.
+type Program struct{ Family, Text string }
 
 // Training returns the program of a seed.
-func Training(seed uint64) Lesson { return draw(seed, false) }
+func Training(seed uint64) Program { return draw(seed, false) }
 
 // HeldOut returns a program that [Training] returns for no seed.
-func HeldOut(seed uint64) Lesson { return draw(seed, true) }
+func HeldOut(seed uint64) Program { return draw(seed, true) }
 
-func draw(seed uint64, heldOut bool) Lesson {
+func draw(seed uint64, heldOut bool) Program {
 	d := drawer{rand.New(rand.NewPCG(seed, 0x5ca1ab1e))}
 	samples := corpus.Samples()
 	// The families of this package vary more, and so count twice.
@@ -34,12 +34,12 @@ func draw(seed uint64, heldOut bool) Lesson {
 	// Sizes alone would give mostly tiny programs. A byte takes about as long as two points.
 	least := 1e5 * math.Pow(60, d.Float64())
 	for {
-		var l Lesson
+		var l Program
 		if pick < len(samples) {
-			l = Lesson{samples[pick].Name, samples[pick].Text(d.sizesFor(samples[pick])...)}
+			l = Program{samples[pick].Name, samples[pick].Text(d.sizesFor(samples[pick])...)}
 		} else {
 			f := families[(pick-len(samples))/2]
-			l = Lesson{f.name, d.write(f)}
+			l = Program{f.name, d.write(f)}
 		}
 		if (crc32.ChecksumIEEE([]byte(l.Text))%4 == 0) != heldOut {
 			continue
@@ -51,7 +51,7 @@ func draw(seed uint64, heldOut bool) Lesson {
 }
 
 func extentOf(text string) (points, bytes float64) {
-	file, err := mlir.Parse("lesson", []byte(text))
+	file, err := mlir.Parse("<program>", []byte(text))
 	if err != nil {
 		panic(err)
 	}

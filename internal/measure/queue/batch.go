@@ -23,7 +23,7 @@ type batch struct {
 type task struct {
 	position int
 	number   string
-	parcel   *parcel
+	bundle   *bundle
 	job      job
 
 	starts    int // since it was last sent
@@ -72,7 +72,7 @@ func (b *batch) lost(isQueued func(*task) bool) (lost []*task) {
 	for _, t := range b.tasks {
 		if b.pending[t.number] != nil && !isQueued(t) {
 			lost = append(lost, t)
-			t.parcel.checked, t.parcel.damaged = time.Time{}, t.parcel.damaged || t.lacksFile
+			t.bundle.checked, t.bundle.damaged = time.Time{}, t.bundle.damaged || t.lacksFile
 			t.starts, t.lacksFile = 0, false // a worker that dies leaves its job in the queue
 		}
 	}

@@ -16,8 +16,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/measure/trial"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -31,18 +32,18 @@ const (
 var (
 	zen      = ir.Target{CPU: "Test Zen", Model: "AMD-1-1", ISA: ir.AVX512, Threads: 4, L1: 1 << 15, L2: 1 << 20, L3: 1 << 25, BF16: true}
 	xeon     = ir.Target{CPU: "Test Xeon", Model: "Intel-1-2", ISA: ir.AVX2, Threads: 2, L1: 1 << 15, L2: 1 << 21, L3: 1 << 26}
-	anything = &work.Spec{Name: "any.mlir", Text: []byte("any text")}
+	anything = &driver.Request{Name: "any.mlir", Text: []byte("any text")}
 )
 
 // TestMain lets this binary be a worker's child, or a worker that never finishes a job.
 func TestMain(m *testing.M) {
 	switch os.Args[min(1, len(os.Args)-1)] {
 	case "measure":
-		_ = trial.Serve(context.Background(), os.Stdin, os.Stdout)
+		_ = child.Serve(context.Background(), os.Stdin, os.Stdout)
 	case "stuck":
 		go func() { _, _ = io.Copy(io.Discard, os.Stdin); os.Exit(1) }()
 		q := must(Connect(context.Background(), Server{URL: os.Args[2], beat: beat}, io.Discard))
-		_, _ = q.Work(context.Background(), Worker{"stuck", zen, func(_ context.Context, j trial.Job, _ time.Duration) (costpolicy.Measurement, error) {
+		_, _ = q.Work(context.Background(), Worker{"stuck", zen, func(_ context.Context, j measure.Job, _ time.Duration) (costpolicy.Measurement, error) {
 			fmt.Println(j.Plan)
 			select {}
 		}})
@@ -133,7 +134,7 @@ func (s *site) queued(q *Queue) int {
 	return int(must(q.stream(s.Context())).CachedInfo().State.Msgs)
 }
 
-type measureFunc = func(context.Context, trial.Job, time.Duration) (costpolicy.Measurement, error)
+type measureFunc = func(context.Context, measure.Job, time.Duration) (costpolicy.Measurement, error)
 
 type testWorker struct {
 	*Queue
@@ -142,12 +143,12 @@ type testWorker struct {
 }
 
 // work starts a worker, and returns when it takes jobs.
-func (s *site) work(m ir.Target, measure measureFunc) testWorker {
+func (s *site) work(m ir.Target, measuring measureFunc) testWorker {
 	q, ended := s.connect(), make(chan int, 1)
 	ctx, stop := context.WithCancel(s.Context())
 	name := fmt.Sprintf("%p", q)
 	go func() {
-		count, _ := q.Work(ctx, Worker{name, m, measure})
+		count, _ := q.Work(ctx, Worker{name, m, measuring})
 		ended <- count
 	}()
 	w := testWorker{q, stop, sync.OnceValue(func() int { return <-ended })}
@@ -157,7 +158,7 @@ func (s *site) work(m ir.Target, measure measureFunc) testWorker {
 }
 
 // runners returns when there are so many kinds.
-func (s *site) runners(kinds int, d Demand) (all []trial.Runner) {
+func (s *site) runners(kinds int, d Demand) (all []measure.Runner) {
 	q := s.connect()
 	s.until("the workers' answers", func() bool {
 		all, _ = q.Runners(s.Context(), d)
@@ -171,7 +172,7 @@ func (s *site) runner() *runner {
 }
 
 // echo measures a plan that is a number as taking that many seconds.
-func (s *site) echo(_ context.Context, j trial.Job, _ time.Duration) (costpolicy.Measurement, error) {
+func (s *site) echo(_ context.Context, j measure.Job, _ time.Duration) (costpolicy.Measurement, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.calls[j.Plan]++
@@ -180,9 +181,9 @@ func (s *site) echo(_ context.Context, j trial.Job, _ time.Duration) (costpolicy
 }
 
 // gated is echo, after it has told of the job's start and been let go on.
-func (s *site) gated() (measure measureFunc, begun <-chan string, open func()) {
+func (s *site) gated() (measuring measureFunc, begun <-chan string, open func()) {
 	starts, gate := make(chan string, 1000), make(chan struct{})
-	return func(ctx context.Context, j trial.Job, timeout time.Duration) (costpolicy.Measurement, error) {
+	return func(ctx context.Context, j measure.Job, timeout time.Duration) (costpolicy.Measurement, error) {
 		starts <- j.Plan
 		select {
 		case <-gate:
@@ -194,16 +195,16 @@ func (s *site) gated() (measure measureFunc, begun <-chan string, open func()) {
 	}, starts, func() { close(gate) }
 }
 
-func numbered(program *work.Spec, first, count int) []trial.Job {
-	jobs := make([]trial.Job, count)
+func numbered(program *driver.Request, first, count int) []measure.Job {
+	jobs := make([]measure.Job, count)
 	for i := range jobs {
-		jobs[i] = trial.Job{Program: program, Plan: strconv.Itoa(first + i)}
+		jobs[i] = measure.Job{Program: program, Plan: strconv.Itoa(first + i)}
 	}
 	return jobs
 }
 
 // begin starts a batch, and returns what waits for it.
-func begin(ctx context.Context, r trial.Runner, jobs []trial.Job) func() ([]costpolicy.Measurement, error) {
+func begin(ctx context.Context, r measure.Runner, jobs []measure.Job) func() ([]costpolicy.Measurement, error) {
 	var ms []costpolicy.Measurement
 	ended := make(chan error, 1)
 	go func() {
@@ -218,7 +219,7 @@ func begin(ctx context.Context, r trial.Runner, jobs []trial.Job) func() ([]cost
 }
 
 // expect starts numbered jobs, and returns what checks that each got its own result.
-func (s *site) expect(r trial.Runner, jobs []trial.Job) func() {
+func (s *site) expect(r measure.Runner, jobs []measure.Job) func() {
 	wait := begin(s.Context(), r, jobs)
 	return func() {
 		s.Helper()

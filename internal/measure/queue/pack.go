@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/lawloom/lawloom/grammar"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
 )
 
 const (
@@ -28,8 +28,8 @@ const (
 	pieceTime = 30 * time.Second
 )
 
-// A parcel is a program that names no path, and the pieces of its large files by digest.
-type parcel struct {
+// A bundle is a program that names no path, and the pieces of its large files by digest.
+type bundle struct {
 	program
 	objects map[string][]byte
 	checked time.Time // when they were last found in the bucket
@@ -40,12 +40,8 @@ type parcel struct {
 }
 
 // pack reads all the files that a program needs.
-func pack(s *work.Spec) (p *parcel, err error) {
-	p = &parcel{objects: map[string][]byte{}, program: program{
-		Part: s.Part, Entry: s.Entry, LawText: s.LawText, NoPrelude: s.NoPrelude,
-		Drift: s.Drift, Memory: s.Memory, Threads: s.Threads, ISA: s.ISA, RandomWeights: s.RandomWeights, Seed: s.Seed,
-		InputsBefore: s.InputsBefore, RealWeights: s.RealWeights,
-	}}
+func pack(s *driver.Request) (p *bundle, err error) {
+	p = &bundle{objects: map[string][]byte{}, program: program{Request: *s}}
 	p.Source = p.add(s.Name, s.Text)
 	if err := checkImports("<laws>", []byte(s.LawText), 0); err != nil {
 		return nil, err
@@ -55,16 +51,16 @@ func pack(s *work.Spec) (p *parcel, err error) {
 		if err != nil {
 			return nil, err
 		}
-		p.Laws = append(p.Laws, position)
+		p.LawRoots = append(p.LawRoots, position)
 	}
-	if p.Weights, err = p.addArrays(s.Weights); err != nil {
+	if p.WeightFiles, err = p.addArrays(s.Weights); err != nil {
 		return nil, err
 	}
-	p.Inputs, err = p.addArrays(s.Inputs)
+	p.InputFiles, err = p.addArrays(s.Inputs)
 	return p, err
 }
 
-func (p *parcel) add(name string, data []byte) file {
+func (p *bundle) add(name string, data []byte) file {
 	if p.inlined+len(data) <= inlineBytes {
 		p.inlined += len(data)
 		return file{Name: name, Data: data}
@@ -78,7 +74,7 @@ func (p *parcel) add(name string, data []byte) file {
 }
 
 // addArrays keeps the last part of each path, which gives the format and perhaps the position.
-func (p *parcel) addArrays(paths []string) (files []file, err error) {
+func (p *bundle) addArrays(paths []string) (files []file, err error) {
 	for _, path := range paths {
 		data, err := os.ReadFile(path)
 		if err != nil {
@@ -90,7 +86,7 @@ func (p *parcel) addArrays(paths []string) (files []file, err error) {
 }
 
 // addLaws adds a law file and all that it imports, each once however it is named, and returns its position.
-func (p *parcel) addLaws(path string) (int, error) {
+func (p *bundle) addLaws(path string) (int, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return 0, err
@@ -114,7 +110,7 @@ func (p *parcel) addLaws(path string) (int, error) {
 		if d.Import == nil {
 			continue
 		}
-		i, err := p.addLaws(work.ImportedPath(path, d.Import))
+		i, err := p.addLaws(driver.ImportedPath(path, d.Import))
 		if err != nil {
 			return 0, err
 		}
@@ -125,8 +121,8 @@ func (p *parcel) addLaws(path string) (int, error) {
 	return position, nil
 }
 
-// upload puts a parcel's objects in the bucket, but for those that will be there for a while yet.
-func (q *Queue) upload(ctx context.Context, p *parcel) error {
+// upload puts a bundle's objects in the bucket, but for those that will be there for a while yet.
+func (q *Queue) upload(ctx context.Context, p *bundle) error {
 	if len(p.objects) == 0 || time.Since(p.checked) < lifetime/4 {
 		return nil
 	}

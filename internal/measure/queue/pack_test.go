@@ -19,20 +19,21 @@ import (
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
-	"github.com/lawloom/lawloom/internal/measure/trial"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 )
 
 // large returns a program that is beyond a server's payload.
-func large() *work.Spec {
-	return &work.Spec{Name: "large.mlir", Text: bytes.Repeat([]byte("// padding\n"), 150_000)}
+func large() *driver.Request {
+	return &driver.Request{Name: "large.mlir", Text: bytes.Repeat([]byte("// padding\n"), 150_000)}
 }
 
 // withFiles returns a matrix product whose weights are beyond a server's payload, and whose laws import others.
-func withFiles(folder string) *work.Spec {
+func withFiles(folder string) *driver.Request {
 	in := func(name string) string { return filepath.Join(folder, name) }
 	for name, text := range map[string]string{
 		"mine/a.laws":   "\ufeffversion 1\r\n# é\r\nimport \"../shared.laws\"\r\nimport \"b.laws\"\r\nclass both = base & other\r\n",
@@ -48,7 +49,7 @@ func withFiles(folder string) *work.Spec {
 	}
 	check(arrayfile.Write(in("arg1.npy"), arrayfile.Set{"arg1": ramp(600, 600)}))
 	check(arrayfile.Write(in("x.safetensors"), arrayfile.Set{"arg0": ramp(2, 600)}))
-	return &work.Spec{
+	return &driver.Request{
 		Name: "product.mlir", Text: []byte(`func.func @main(%a: tensor<2x600xf32>, %b: tensor<600x600xf32>) -> tensor<2x600xf32> {
   %zero = arith.constant dense<0.0> : tensor<2x600xf32>
   %c = linalg.matmul ins(%a, %b : tensor<2x600xf32>, tensor<600x600xf32>) outs(%zero : tensor<2x600xf32>) -> tensor<2x600xf32>
@@ -58,9 +59,9 @@ func withFiles(folder string) *work.Spec {
 	}
 }
 
-// meaning returns what a spec loads.
-func meaning(s *work.Spec) []any {
-	theory, loaded := must(s.Options()).Theory, must(s.Load(context.Background(), false))
+// meaning returns what a request loads.
+func meaning(s *driver.Request) []any {
+	theory, loaded := must(s.Options()).Theory, must(measure.Load(context.Background(), *s, false))
 	var classes []string
 	for _, c := range theory.Classes {
 		classes = append(classes, c.Name)
@@ -70,12 +71,12 @@ func meaning(s *work.Spec) []any {
 
 func TestFilesTravel(t *testing.T) {
 	q, folder := newSite(t, beat).connect(), filepath.Join(t.TempDir(), "files")
-	spec := withFiles(folder)
-	want, p := meaning(spec), must(pack(spec))
+	request := withFiles(folder)
+	want, p := meaning(request), must(pack(request))
 	check(q.upload(t.Context(), p))
 	check(os.RemoveAll(folder))
 	c := cache{queue: q, folder: t.TempDir()}
-	got := must(c.open(t.Context(), must(decode[job](encode(job{Version: version, Program: p.program}))).Program)).spec
+	got := must(c.open(t.Context(), must(decode[job](encode(job{Version: version, Program: p.program}))).Program)).request
 	if diff := cmp.Diff(want, meaning(got)); diff != "" {
 		t.Error(diff)
 	}
@@ -88,7 +89,7 @@ func TestAHugeFileTravelsInPieces(t *testing.T) {
 	c := cache{queue: newSite(t, beat).connect()}
 	text := make([]byte, 3*pieceBytes+1)
 	text[pieceBytes] = 1 // so that only the first and third are alike
-	p := must(pack(&work.Spec{Text: text}))
+	p := must(pack(&driver.Request{Text: text}))
 	check(c.queue.upload(t.Context(), p))
 	if !bytes.Equal(must(c.fetch(t.Context(), p.Source)), text) {
 		t.Error("the file has changed")
@@ -101,21 +102,21 @@ func TestAHugeFileTravelsInPieces(t *testing.T) {
 	wantError(t, err, "need 32 TiB, and this")
 }
 
-// TestEverySettingTravels fails when work.Spec gains a field that nobody has thought about.
+// TestEverySettingTravels fails when driver.Request gains a field that nobody has thought about.
 func TestEverySettingTravels(t *testing.T) {
-	spec := &work.Spec{
+	request := &driver.Request{
 		Name: "n", Text: []byte("t"), Part: new(0), Entry: "e", LawText: "# l", NoPrelude: true,
 		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, InputsBefore: []int{1}, RandomWeights: true, RealWeights: true, Seed: 5,
 	}
 	paths, choosePlans := []string{"Laws", "Weights", "Inputs"}, []string{"Plan", "Policy"}
-	for field, value := range reflect.ValueOf(*spec).Fields() {
+	for field, value := range reflect.ValueOf(*request).Fields() {
 		if value.IsZero() && !slices.Contains(paths, field.Name) && !slices.Contains(choosePlans, field.Name) {
-			t.Errorf("%s does not travel: add it to program, or to choosePlans here", field.Name)
+			t.Errorf("%s is not tested: give it a value here, or pack the file that it names", field.Name)
 		}
 	}
-	sent := must(decode[job](encode(job{Version: version, Program: must(pack(spec)).program})))
+	sent := must(decode[job](encode(job{Version: version, Program: must(pack(request)).program})))
 	c := cache{folder: t.TempDir()}
-	if diff := cmp.Diff(spec, must(c.open(t.Context(), sent.Program)).spec); diff != "" {
+	if diff := cmp.Diff(request, must(c.open(t.Context(), sent.Program)).request); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -125,7 +126,7 @@ func TestAJobCannotNameALocalPath(t *testing.T) {
 	local := filepath.Join(folder, "local.laws")
 	check(write(local, []byte("class local = mergeable\n")))
 	importing := func(path string) []byte { return fmt.Appendf(nil, "import %q\n", filepath.ToSlash(path)) }
-	laws := func(text []byte) program { return program{LawFiles: []file{{Data: text}}, Laws: []int{0}} }
+	laws := func(text []byte) program { return program{LawFiles: []file{{Data: text}}, LawRoots: []int{0}} }
 	c := cache{folder: filepath.Join(folder, "cache")}
 	for _, test := range []struct {
 		program program
@@ -135,13 +136,13 @@ func TestAJobCannotNameALocalPath(t *testing.T) {
 		{laws(importing("../../local.laws")), "is not a file of the job"},
 		{laws(importing("1.laws")), "is not a file of the job"},
 		{laws(append([]byte("law (\n"), importing(local)...)), "0.laws:1:"},
-		{program{LawText: string(importing(local))}, "is not a file of the job"},
-		{program{LawText: string(importing("0.laws")), LawFiles: []file{{}}}, "is not a file of the job"},
-		{program{Laws: []int{0}}, "no law file 0"},
-		{program{Weights: []file{{Name: local}}}, "not the bare name"},
-		{program{Inputs: []file{{Name: "../../../../local.laws"}}}, "not the bare name"},
-		{program{Inputs: []file{{Name: ".."}}}, "not the bare name"},
-		{program{Inputs: []file{{}}}, "not the bare name"},
+		{program{Request: driver.Request{LawText: string(importing(local))}}, "is not a file of the job"},
+		{program{Request: driver.Request{LawText: string(importing("0.laws"))}, LawFiles: []file{{}}}, "is not a file of the job"},
+		{program{LawRoots: []int{0}}, "no law file 0"},
+		{program{WeightFiles: []file{{Name: local}}}, "not the bare name"},
+		{program{InputFiles: []file{{Name: "../../../../local.laws"}}}, "not the bare name"},
+		{program{InputFiles: []file{{Name: ".."}}}, "not the bare name"},
+		{program{InputFiles: []file{{}}}, "not the bare name"},
 	} {
 		_, err := c.open(t.Context(), test.program)
 		wantError(t, err, test.want)
@@ -153,8 +154,8 @@ func TestAJobCannotNameALocalPath(t *testing.T) {
 
 func TestTheCacheIsBounded(t *testing.T) {
 	c := cache{folder: t.TempDir()}
-	open := func(seed int) *work.Spec {
-		return must(c.open(t.Context(), program{Seed: uint64(seed), Inputs: []file{{Name: "x.npz"}}})).spec
+	open := func(seed int) *driver.Request {
+		return must(c.open(t.Context(), program{Request: driver.Request{Seed: uint64(seed)}, InputFiles: []file{{Name: "x.npz"}}})).request
 	}
 	used := open(0)
 	for seed := range 3 * cachedPrograms {
@@ -169,17 +170,17 @@ func TestTheCacheIsBounded(t *testing.T) {
 
 func TestLargeFilesAreStoredOnceAndMended(t *testing.T) {
 	s := newSite(t, beat)
-	spec, key := large(), digest(large().Text)
-	measure := func(ctx context.Context, j trial.Job, timeout time.Duration) (costpolicy.Measurement, error) {
+	request, key := large(), digest(large().Text)
+	measuring := func(ctx context.Context, j measure.Job, timeout time.Duration) (costpolicy.Measurement, error) {
 		if digest(j.Program.Text) != key {
 			t.Error("the text has changed")
 		}
 		return s.echo(ctx, j, timeout)
 	}
-	w := s.work(zen, measure)
+	w := s.work(zen, measuring)
 	r := s.runner()
 	bucket := must(r.bucket(t.Context()))
-	s.expect(r, numbered(spec, 1, 3))()
+	s.expect(r, numbered(request, 1, 3))()
 	first := must(bucket.GetInfo(t.Context(), key))
 	s.expect(r, numbered(large(), 1, 3))()
 	if must(bucket.GetInfo(t.Context(), key)).NUID != first.NUID {
@@ -190,14 +191,14 @@ func TestLargeFilesAreStoredOnceAndMended(t *testing.T) {
 	}
 
 	must(bucket.PutString(t.Context(), key, "damaged"))
-	s.expect(r, numbered(spec, 1, 3))()
+	s.expect(r, numbered(request, 1, 3))()
 	if s.noted("cannot fetch") {
 		t.Error("the worker fetched a file that it had")
 	}
 	w.stop()
 	w.count()
-	s.work(zen, measure)
-	s.expect(r, numbered(spec, 1, 3))()
+	s.work(zen, measuring)
+	s.expect(r, numbered(request, 1, 3))()
 	if !s.noted("do not match its digest") {
 		t.Error("the damage was not seen")
 	}
@@ -216,15 +217,15 @@ func TestRealMeasurements(t *testing.T) {
 		t.Skip("this machine runs no generated code")
 	}
 	s := newSite(t, steadyBeat)
-	remote, local := trial.NewProcess([]string{must(os.Executable()), "measure"}, 0), trial.NewProcess([]string{must(os.Executable()), "measure"}, forever)
+	remote, local := child.NewProcess([]string{must(os.Executable()), "measure"}, 0), child.NewProcess([]string{must(os.Executable()), "measure"}, forever)
 	t.Cleanup(remote.Close)
 	defer local.Close()
 	s.work(ir.Host(), remote.Measure)
 	r := s.runner()
 
 	const empty = "lawloom plan 1\n"
-	product, sample := withFiles(t.TempDir()), &work.Spec{Text: []byte(corpus.MustFind("matmul").At(8, 8, 8).Text)}
-	jobs := []trial.Job{
+	product, sample := withFiles(t.TempDir()), &driver.Request{Text: []byte(corpus.MustFind("matmul").At(8, 8, 8).Text)}
+	jobs := []measure.Job{
 		{Program: product, Baseline: empty, Plan: empty + "vectorize %c d1"},
 		{Program: product, Baseline: empty, Plan: empty + "vectorize %nothing d1"},
 		{Program: sample, Baseline: empty, Plan: empty},
@@ -238,8 +239,8 @@ func TestRealMeasurements(t *testing.T) {
 
 	partZero, badWeights := *sample, *sample
 	partZero.Part, badWeights.Weights = new(0), []string{product.Laws[1]}
-	for _, program := range []*work.Spec{{Name: "bad.mlir", Text: []byte("func.func @main( {")}, &partZero, {Inputs: []string{"absent.npz"}}, &badWeights} {
-		bad := []trial.Job{{Program: program, Baseline: empty, Plan: empty}}
+	for _, program := range []*driver.Request{{Name: "bad.mlir", Text: []byte("func.func @main( {")}, &partZero, {Inputs: []string{"absent.npz"}}, &badWeights} {
+		bad := []measure.Job{{Program: program, Baseline: empty, Plan: empty}}
 		_, want := local.Run(t.Context(), bad)
 		_, err := r.Run(t.Context(), bad)
 		if _, ok := errors.AsType[diag.Rendered](err); !ok || strings.Contains(err.Error(), "lawloom-worker") || program.Weights == nil && program.Inputs == nil && !errors.Is(err, want) {

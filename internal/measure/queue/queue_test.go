@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/measure/trial"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -68,13 +68,13 @@ func TestAJobThatKillsEveryWorker(t *testing.T) {
 
 func TestOnlyTheFirstResultCounts(t *testing.T) {
 	s := newSite(t, steadyBeat)
-	measure, begun, open := s.gated()
-	s.work(zen, measure)
+	measuring, begun, open := s.gated()
+	s.work(zen, measuring)
 	r := s.runner()
 	wait := begin(t.Context(), r, numbered(anything, 1, 2))
 	<-begun
 	// A worker that passed for dead reports twice, and the one that has the job now a third time.
-	late := &shift{Queue: s.connect(), Worker: Worker{Machine: zen}}
+	late := &activeWorker{Queue: s.connect(), Worker: Worker{Machine: zen}}
 	id := strings.Split(r.prefix, ".")[3] + ".1"
 	for _, seconds := range []float64{7, 8} {
 		must(late.tell(id, report{Event: measured, Measurement: &costpolicy.Measurement{Seconds: seconds, BaselineSeconds: 1}}))
@@ -93,9 +93,9 @@ func TestOnlyTheFirstResultCounts(t *testing.T) {
 
 func TestAJobOutlastsTheAckWait(t *testing.T) {
 	s := newSite(t, 2*beat)
-	measure, begun, open := s.gated()
-	s.work(zen, measure)
-	s.work(zen, measure)
+	measuring, begun, open := s.gated()
+	s.work(zen, measuring)
+	s.work(zen, measuring)
 	finish := s.expect(s.runner(), numbered(anything, 1, 1))
 	<-begun
 	s.until("a note of the wait", func() bool { return s.noted("still waiting for 1 job on AMD-1-1 (avx512, 4 threads)") })
@@ -108,7 +108,7 @@ func TestTwoCoordinatorsAndOneJobAtATime(t *testing.T) {
 	s := newSite(t, steadyBeat)
 	for range 2 {
 		var busy atomic.Bool
-		s.work(zen, func(ctx context.Context, j trial.Job, timeout time.Duration) (costpolicy.Measurement, error) {
+		s.work(zen, func(ctx context.Context, j measure.Job, timeout time.Duration) (costpolicy.Measurement, error) {
 			if busy.Swap(true) {
 				t.Error("a worker has two jobs")
 			}
@@ -131,7 +131,7 @@ func TestKinds(t *testing.T) {
 	smallZen := zen
 	smallZen.Threads = 1
 	for _, m := range []ir.Target{zen, zen, zen, xeon, xeon, smallZen, ir.Host()} {
-		s.work(m, func(context.Context, trial.Job, time.Duration) (costpolicy.Measurement, error) {
+		s.work(m, func(context.Context, measure.Job, time.Duration) (costpolicy.Measurement, error) {
 			return costpolicy.Measurement{Failure: machine(m).String()}, nil
 		})
 	}
@@ -162,7 +162,7 @@ func TestWaitingForWorkers(t *testing.T) {
 	_, err := q.Runners(t.Context(), Demand{})
 	wantError(t, err, "no worker is connected to "+s.access.URL)
 
-	found := make(chan []trial.Runner)
+	found := make(chan []measure.Runner)
 	go func() { found <- must(q.Runners(t.Context(), Demand{Wait: forever, Timeout: forever})) }()
 	s.until("a note of the wait", func() bool { return s.noted("; waiting up to 1m0s") })
 	w := s.work(zen, s.echo)
@@ -186,8 +186,8 @@ func TestACoordinatorLeavesNoJobs(t *testing.T) {
 	for _, how := range []string{"interrupted", "killed"} {
 		t.Run(how, func(t *testing.T) {
 			s := newSite(t, beat)
-			measure, begun, _ := s.gated()
-			w := s.work(zen, measure)
+			measuring, begun, _ := s.gated()
+			w := s.work(zen, measuring)
 			r := s.runner()
 			ctx, interrupt := context.WithCancel(t.Context())
 			defer interrupt()
@@ -217,8 +217,8 @@ func TestAServerRestart(t *testing.T) {
 			s := newSite(t, beat)
 			fresh := t.TempDir()
 			t.Cleanup(s.stop)
-			measure, begun, open := s.gated()
-			s.work(zen, measure)
+			measuring, begun, open := s.gated()
+			s.work(zen, measuring)
 			r := s.runner()
 			finish := s.expect(r, append(numbered(anything, 1, 5), numbered(large(), 6, 5)...))
 			<-begun
@@ -238,8 +238,8 @@ func TestAServerRestart(t *testing.T) {
 
 func TestAStoppedWorkerFinishesItsJob(t *testing.T) {
 	s := newSite(t, steadyBeat)
-	measure, begun, open := s.gated()
-	w := s.work(zen, measure)
+	measuring, begun, open := s.gated()
+	w := s.work(zen, measuring)
 	finish := s.expect(s.runner(), numbered(anything, 1, 5))
 	<-begun
 	w.stop()
@@ -255,7 +255,7 @@ func TestAStoppedWorkerFinishesItsJob(t *testing.T) {
 func TestASignalThatKillsTheChildBlamesNoPlan(t *testing.T) {
 	s := newSite(t, beat)
 	signalled := make(chan testWorker, 1)
-	w := s.work(zen, func(context.Context, trial.Job, time.Duration) (costpolicy.Measurement, error) {
+	w := s.work(zen, func(context.Context, measure.Job, time.Duration) (costpolicy.Measurement, error) {
 		(<-signalled).stop()
 		return costpolicy.Measurement{Failure: "its process crashed: signal: terminated"}, nil
 	})
@@ -270,13 +270,13 @@ func TestErrorsEndABatch(t *testing.T) {
 	s := newSite(t, beat, func(o *server.Options) { o.MaxPayload = 256 << 10 })
 	s.work(zen, s.echo)
 	r := s.runner()
-	for want, job := range map[string]trial.Job{
+	for want, job := range map[string]measure.Job{
 		`refused a job: strconv.ParseFloat: parsing "x"`: {Program: anything, Plan: "x"},
 		"makes no sense":           {Program: anything, Plan: "-1"},
 		"maximum payload exceeded": {Program: anything, Plan: strings.Repeat("1", 256<<10)},
 		"has no program":           {},
 	} {
-		_, err := r.Run(t.Context(), []trial.Job{job})
+		_, err := r.Run(t.Context(), []measure.Job{job})
 		wantError(t, err, want)
 		s.expect(r, numbered(anything, 1, 2))()
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/measure/trial"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -28,7 +28,7 @@ type Demand struct {
 
 // Runners returns a runner for each kind of machine that has a worker now. Those most like
 // this machine come first, and then those with the most workers. They last until [Queue.Close].
-func (q *Queue) Runners(ctx context.Context, d Demand) ([]trial.Runner, error) {
+func (q *Queue) Runners(ctx context.Context, d Demand) ([]measure.Runner, error) {
 	workers := &roster{queue: q, seen: map[string]sighting{}}
 	if _, err := q.conn.Subscribe(workersSubject, workers.hear); err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func (q *Queue) Runners(ctx context.Context, d Demand) ([]trial.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	runners := make([]trial.Runner, len(machines))
+	runners := make([]measure.Runner, len(machines))
 	for i, m := range machines {
 		if runners[i], err = newRunner(workers, m, d); err != nil {
 			return nil, err

@@ -18,8 +18,8 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/measure/trial"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -34,8 +34,8 @@ type runner struct {
 	demand  Demand
 	prefix  string // of the subjects of its jobs
 
-	parcels map[*work.Spec]*parcel // of the latest batch
-	sent    int                    // how many jobs have had a number
+	bundles map[*driver.Request]*bundle // of the latest batch
+	sent    int                         // how many jobs have had a number
 
 	mu    sync.Mutex
 	batch *batch // the latest
@@ -49,14 +49,14 @@ func newRunner(workers *roster, m machine, d Demand) (*runner, error) {
 	return r, err
 }
 
-// Machine implements [trial.Runner].
+// Machine implements [measure.Runner].
 func (r *runner) Machine() ir.Target { return ir.Target(r.machine) }
 
-// Width implements [trial.Runner]. It follows the workers as they come and go.
+// Width implements [measure.Runner]. It follows the workers as they come and go.
 func (r *runner) Width() int { return max(r.workers.count()[r.machine], 1) }
 
-// Run implements [trial.Runner].
-func (r *runner) Run(ctx context.Context, jobs []trial.Job) ([]costpolicy.Measurement, error) {
+// Run implements [measure.Runner].
+func (r *runner) Run(ctx context.Context, jobs []measure.Job) ([]costpolicy.Measurement, error) {
 	if len(jobs) == 0 || ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -74,27 +74,27 @@ func (r *runner) Run(ctx context.Context, jobs []trial.Job) ([]costpolicy.Measur
 	return b.measurements, nil
 }
 
-func (r *runner) newBatch(jobs []trial.Job) (*batch, error) {
+func (r *runner) newBatch(jobs []measure.Job) (*batch, error) {
 	b := &batch{pending: map[string]*task{}, measurements: make([]costpolicy.Measurement, len(jobs)), over: make(chan struct{})}
-	parcels := map[*work.Spec]*parcel{}
+	bundles := map[*driver.Request]*bundle{}
 	for i, j := range jobs {
 		if j.Program == nil {
 			return nil, errors.New("the job has no program")
 		}
-		p := cmp.Or(parcels[j.Program], r.parcels[j.Program])
+		p := cmp.Or(bundles[j.Program], r.bundles[j.Program])
 		if p == nil {
 			var err error
 			if p, err = pack(j.Program); err != nil {
 				return nil, diag.Rendered(diag.Render(err))
 			}
 		}
-		parcels[j.Program] = p
+		bundles[j.Program] = p
 		r.sent++
-		t := &task{position: i, number: strconv.Itoa(r.sent), parcel: p}
+		t := &task{position: i, number: strconv.Itoa(r.sent), bundle: p}
 		t.job = job{version, p.program, j.Baseline, j.Plan, j.Rounds, r.demand.Timeout.Seconds()}
 		b.tasks, b.pending[t.number] = append(b.tasks, t), t
 	}
-	r.parcels = parcels
+	r.bundles = bundles
 	return b, nil
 }
 
@@ -154,7 +154,7 @@ func (r *runner) pending(b *batch) map[string]*task {
 // send publishes jobs in order, each after its files.
 func (r *runner) send(ctx context.Context, tasks []*task) error {
 	for _, t := range tasks {
-		if err := r.upload(ctx, t.parcel); err != nil {
+		if err := r.upload(ctx, t.bundle); err != nil {
 			return err
 		}
 		if _, err := r.js.Publish(ctx, r.prefix+t.number, encode(t.job)); err != nil {

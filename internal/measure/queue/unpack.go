@@ -12,7 +12,7 @@ import (
 
 	"github.com/lawloom/lawloom/grammar"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/ram"
 )
 
@@ -22,7 +22,7 @@ const cachedPrograms = 8
 // errNoFile marks what the coordinator can mend by storing its files again.
 var errNoFile = errors.New("cannot fetch a file")
 
-// A cache turns programs into specs, whose paths are all in its folder and of its own choosing.
+// A cache turns programs into requests, whose paths are all in its folder and of its own choosing.
 type cache struct {
 	queue   *Queue
 	folder  string
@@ -30,8 +30,8 @@ type cache struct {
 }
 
 type entry struct {
-	folder string
-	spec   *work.Spec
+	folder  string
+	request *driver.Request
 }
 
 // open returns the same pointer for the same program, so that the measuring process keeps it loaded.
@@ -47,7 +47,7 @@ func (c *cache) open(ctx context.Context, p program) (entry, error) {
 		c.entries = slices.Delete(c.entries, 0, 1)
 	}
 	var err error
-	if e.spec, err = c.unpack(ctx, p, e.folder); err != nil {
+	if e.request, err = c.unpack(ctx, p, e.folder); err != nil {
 		_ = os.RemoveAll(e.folder)
 		return e, err
 	}
@@ -60,22 +60,19 @@ func (e entry) relative(message string) string {
 	return strings.ReplaceAll(message, e.folder+string(filepath.Separator), "")
 }
 
-func (c *cache) unpack(ctx context.Context, p program, folder string) (s *work.Spec, err error) {
-	s = &work.Spec{
-		Name: p.Source.Name, Part: p.Part, Entry: p.Entry, LawText: p.LawText, NoPrelude: p.NoPrelude,
-		Drift: p.Drift, Memory: p.Memory, Threads: p.Threads, ISA: p.ISA, RandomWeights: p.RandomWeights, Seed: p.Seed,
-		InputsBefore: p.InputsBefore, RealWeights: p.RealWeights,
-	}
+func (c *cache) unpack(ctx context.Context, p program, folder string) (s *driver.Request, err error) {
+	s = new(p.Request)
+	s.Name = p.Source.Name
 	if s.Text, err = c.fetch(ctx, p.Source); err != nil {
 		return nil, err
 	}
 	if s.Laws, err = c.unpackLaws(ctx, p, folder); err != nil {
 		return nil, err
 	}
-	if s.Weights, err = c.unpackArrays(ctx, p.Weights, filepath.Join(folder, "weights")); err != nil {
+	if s.Weights, err = c.unpackArrays(ctx, p.WeightFiles, filepath.Join(folder, "weights")); err != nil {
 		return nil, err
 	}
-	s.Inputs, err = c.unpackArrays(ctx, p.Inputs, filepath.Join(folder, "inputs"))
+	s.Inputs, err = c.unpackArrays(ctx, p.InputFiles, filepath.Join(folder, "inputs"))
 	return s, err
 }
 
@@ -95,7 +92,7 @@ func (c *cache) unpackLaws(ctx context.Context, p program, folder string) (paths
 			return nil, err
 		}
 	}
-	for _, i := range p.Laws {
+	for _, i := range p.LawRoots {
 		if i < 0 || i >= len(p.LawFiles) {
 			return nil, fmt.Errorf("the job has no law file %d", i)
 		}

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -25,29 +26,16 @@ type job struct {
 	TimeoutSeconds float64 `json:"timeout_seconds"`
 }
 
-// A program is a work.Spec with contents in place of paths. It lacks what only chooses a plan.
+// A program is a request with contents in place of its text and paths, which have no keys.
 type program struct {
-	Source file   `json:"source"`
-	Part   *int   `json:"part,omitempty"`
-	Entry  string `json:"entry,omitempty"`
+	Source file `json:"source"`
+	driver.Request
 
 	// LawFiles import one another by the names that lawName gives to their positions.
-	LawFiles  []file `json:"law_files,omitempty"`
-	Laws      []int  `json:"laws,omitempty"` // the positions of those to load
-	LawText   string `json:"law_text,omitempty"`
-	NoPrelude bool   `json:"no_prelude,omitempty"`
-
-	Drift   string `json:"drift,omitempty"`
-	Memory  string `json:"memory,omitempty"`
-	Threads int    `json:"threads,omitempty"`
-	ISA     ir.ISA `json:"isa,omitempty"`
-
-	Weights       []file `json:"weights,omitempty"`
-	Inputs        []file `json:"inputs,omitempty"`
-	InputsBefore  []int  `json:"inputs_before,omitempty"`
-	RandomWeights bool   `json:"random_weights,omitempty"`
-	RealWeights   bool   `json:"real_weights,omitempty"`
-	Seed          uint64 `json:"seed,omitempty"`
+	LawFiles    []file `json:"law_files,omitempty"`
+	LawRoots    []int  `json:"laws,omitempty"` // the positions of those to load
+	WeightFiles []file `json:"weights,omitempty"`
+	InputFiles  []file `json:"inputs,omitempty"`
 }
 
 // A file is in the message, or else in the bucket, in pieces.

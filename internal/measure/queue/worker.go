@@ -15,7 +15,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/atomicfile"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/measure/trial"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -30,12 +30,12 @@ const (
 type Worker struct {
 	Name    string // for messages
 	Machine ir.Target
-	// Measure is [trial.Process.Measure]. It is called for one job at a time.
-	Measure func(ctx context.Context, job trial.Job, timeout time.Duration) (costpolicy.Measurement, error)
+	// Measure is [child.Process.Measure]. It is called for one job at a time.
+	Measure func(ctx context.Context, job measure.Job, timeout time.Duration) (costpolicy.Measurement, error)
 }
 
-// A shift is a worker at work.
-type shift struct {
+// An activeWorker is a worker at work.
+type activeWorker struct {
 	*Queue
 	Worker
 	kind     string
@@ -50,7 +50,7 @@ func (q *Queue) Work(ctx context.Context, w Worker) (int, error) {
 		return 0, err
 	}
 	defer remove()
-	s := &shift{Queue: q, Worker: w, kind: machine(w.Machine).kind(), programs: cache{queue: q, folder: folder}}
+	s := &activeWorker{Queue: q, Worker: w, kind: machine(w.Machine).kind(), programs: cache{queue: q, folder: folder}}
 	jobs, err := s.consumer(context.WithoutCancel(ctx))
 	if err != nil {
 		return 0, fmt.Errorf("cannot take jobs from %s: %w", q.hosts, err)
@@ -76,7 +76,7 @@ func (q *Queue) Work(ctx context.Context, w Worker) (int, error) {
 }
 
 // consumer returns the queue that all workers of this kind share.
-func (s *shift) consumer(ctx context.Context) (jetstream.Consumer, error) {
+func (s *activeWorker) consumer(ctx context.Context) (jetstream.Consumer, error) {
 	stream, err := s.stream(ctx)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (s *shift) consumer(ctx context.Context) (jetstream.Consumer, error) {
 }
 
 // rejoin waits for a server that may have forgotten everything. It returns nil if the work is over.
-func (s *shift) rejoin(ctx context.Context) jetstream.Consumer {
+func (s *activeWorker) rejoin(ctx context.Context) jetstream.Consumer {
 	for said := ""; ; {
 		if pause(ctx, s.beat/4); ctx.Err() != nil || s.closed() != nil {
 			return nil
@@ -104,7 +104,7 @@ func (s *shift) rejoin(ctx context.Context) jetstream.Consumer {
 }
 
 // announce sends a heartbeat on every beat and roll call, until it is told to send the last.
-func (s *shift) announce() (leave func(), err error) {
+func (s *activeWorker) announce() (leave func(), err error) {
 	h := heartbeat{Version: version, ID: rand.Text(), Machine: machine(s.Machine)}
 	var mu sync.Mutex
 	send := func() {
@@ -129,7 +129,7 @@ func (s *shift) announce() (leave func(), err error) {
 }
 
 // onBeats calls a function on every beat until it is stopped.
-func (s *shift) onBeats(f func()) (stop func()) {
+func (s *activeWorker) onBeats(f func()) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
 		for pause(ctx, s.beat); ctx.Err() == nil; pause(ctx, s.beat) {
@@ -140,7 +140,7 @@ func (s *shift) onBeats(f func()) (stop func()) {
 }
 
 // handle deals with one delivery. Whatever it removes from the queue with no result, a live coordinator sends again.
-func (s *shift) handle(ctx context.Context, msg jetstream.Msg) {
+func (s *activeWorker) handle(ctx context.Context, msg jetstream.Msg) {
 	id := strings.TrimPrefix(msg.Subject(), jobsSubject+"."+s.kind+".")
 	defer s.onBeats(func() { _ = msg.InProgress() })()
 	defer func() { _ = msg.Ack() }() // if this is lost, the next worker finds that the job is not wanted
@@ -172,7 +172,7 @@ func (s *shift) handle(ctx context.Context, msg jetstream.Msg) {
 	}
 }
 
-func (s *shift) measure(ctx context.Context, j job) report {
+func (s *activeWorker) measure(ctx context.Context, j job) report {
 	e, err := s.programs.open(ctx, j.Program)
 	if errors.Is(err, errNoFile) {
 		return report{Event: noFile, Error: err.Error()}
@@ -180,7 +180,7 @@ func (s *shift) measure(ctx context.Context, j job) report {
 		return report{Event: refused, Error: err.Error()}
 	}
 	timeout := time.Duration(j.TimeoutSeconds * float64(time.Second))
-	m, err := s.Measure(ctx, trial.Job{Program: e.spec, Baseline: j.Baseline, Plan: j.Plan, Rounds: j.Rounds}, timeout)
+	m, err := s.Measure(ctx, measure.Job{Program: e.request, Baseline: j.Baseline, Plan: j.Plan, Rounds: j.Rounds}, timeout)
 	if rendered, ok := errors.AsType[diag.Rendered](err); ok {
 		return report{Event: badProgram, Error: e.relative(string(rendered))}
 	} else if err != nil {
@@ -198,7 +198,7 @@ func clip(message string) string {
 }
 
 // deliver sends the last report on a job, and tries for as long as a server takes to restart.
-func (s *shift) deliver(id string, r report) {
+func (s *activeWorker) deliver(id string, r report) {
 	if r.Error = clip(r.Error); r.Event == measured {
 		s.measured++
 	} else if r.Event != badProgram {
@@ -215,7 +215,7 @@ func (s *shift) deliver(id string, r report) {
 }
 
 // tell reports to a job's coordinator, and returns whether that still wants a result. One that has gone does not.
-func (s *shift) tell(id string, r report) (wanted bool, err error) {
+func (s *activeWorker) tell(id string, r report) (wanted bool, err error) {
 	r.Version, r.Worker, r.Model = version, s.Name, s.Machine.Model
 	msg, err := s.conn.Request(reportsSubject+"."+id, encode(r), 2*s.beat) // which leaves deliver time to try again
 	if errors.Is(err, nats.ErrNoResponders) {

@@ -15,14 +15,14 @@ import (
 
 	"github.com/sashabaranov/go-openai"
 
-	"github.com/lawloom/lawloom/internal/measure/tryout"
+	"github.com/lawloom/lawloom/internal/tools/try"
 )
 
-// A Judge shows and tries the schedules of a program, as a [tryout.Bench] does.
+// A Judge shows and tries the schedules of a program, as a [try.Evaluator] does.
 type Judge interface {
-	Show(ctx context.Context, steps *string, stage string) (string, *tryout.Answer, error)
-	Try(ctx context.Context, steps string) (*tryout.Answer, error)
-	Default(ctx context.Context) (*tryout.Answer, error)
+	Show(ctx context.Context, steps *string, stage string) (string, *try.Answer, error)
+	Try(ctx context.Context, steps string) (*try.Answer, error)
+	Default(ctx context.Context) (*try.Answer, error)
 }
 
 // A Search looks for a plan that is faster than the default.
@@ -42,16 +42,16 @@ type Search struct {
 
 	chat    *chat
 	opening string
-	answers map[string]*tryout.Answer // by steps, so that none is measured twice
+	answers map[string]*try.Answer // by steps, so that none is measured twice
 	result  Result
 }
 
 // A Result is the best plan of a search.
 type Result struct {
-	Best     *tryout.Answer // nil if not even the default plan was measured
-	Improved bool           // whether the model proposed it
+	Best     *try.Answer // nil if not even the default plan was measured
+	Improved bool        // whether the model proposed it
 	Saved    bool
-	Verdicts map[tryout.Verdict]int // of the different schedules proposed
+	Verdicts map[try.Verdict]int // of the different schedules proposed
 	Tokens   int
 }
 
@@ -64,7 +64,7 @@ func (s *Search) Run(ctx context.Context) (_ Result, err error) {
 			return Result{}, err
 		}
 	}
-	s.answers, s.result = map[string]*tryout.Answer{}, Result{Verdicts: map[tryout.Verdict]int{}}
+	s.answers, s.result = map[string]*try.Answer{}, Result{Verdicts: map[try.Verdict]int{}}
 	err = s.prepare(ctx)
 	for run := 1; run <= s.Runs && err == nil; run++ {
 		c := &conversation{Search: s, run: run, seen: map[string]bool{}}
@@ -89,7 +89,7 @@ func (s *Search) prepare(ctx context.Context) error {
 	start, err := s.Named.Default(ctx)
 	if err != nil {
 		return err
-	} else if start.Verdict != tryout.Measured {
+	} else if start.Verdict != try.Measured {
 		return fmt.Errorf("there is no default plan to improve on: %s", start.Reason)
 	}
 	s.result.Best = start
@@ -120,7 +120,7 @@ func (s *Search) save() error {
 }
 
 // try answers a schedule, and keeps it if it is the best.
-func (s *Search) try(ctx context.Context, steps string) (*tryout.Answer, error) {
+func (s *Search) try(ctx context.Context, steps string) (*try.Answer, error) {
 	if a := s.answers[steps]; a != nil {
 		return a, nil
 	}
@@ -130,12 +130,12 @@ func (s *Search) try(ctx context.Context, steps string) (*tryout.Answer, error) 
 	}
 	s.answers[steps] = a
 	s.result.Verdicts[a.Verdict]++
-	if best := s.result.Best; a.Verdict != tryout.Measured || a.Seconds >= best.Seconds || a.Plan == best.Plan {
+	if best := s.result.Best; a.Verdict != try.Measured || a.Seconds >= best.Seconds || a.Plan == best.Plan {
 		return a, nil
 	}
 	// The least of many timings is partly luck, so a winner has to win again. This also tests the very text that is saved.
 	again, err := s.Named.Try(ctx, a.Plan)
-	if err != nil || again.Verdict != tryout.Measured || again.Seconds >= s.result.Best.Seconds {
+	if err != nil || again.Verdict != try.Measured || again.Seconds >= s.result.Best.Seconds {
 		return a, err
 	}
 	s.result.Best, s.result.Improved = again, true

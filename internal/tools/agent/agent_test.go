@@ -17,7 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/sashabaranov/go-openai"
 
-	"github.com/lawloom/lawloom/internal/measure/tryout"
+	"github.com/lawloom/lawloom/internal/tools/try"
 )
 
 // A judge takes "take N" for a schedule of N seconds. The default plan takes 10, and
@@ -27,13 +27,13 @@ type judge struct {
 	tried     []string
 }
 
-func (*judge) Show(_ context.Context, _ *string, stage string) (string, *tryout.Answer, error) {
+func (*judge) Show(_ context.Context, _ *string, stage string) (string, *try.Answer, error) {
 	return "the " + stage + "\n", nil, nil
 }
 
-func (*judge) Default(context.Context) (*tryout.Answer, error) { return measured("default", 10), nil }
+func (*judge) Default(context.Context) (*try.Answer, error) { return measured("default", 10), nil }
 
-func (j *judge) Try(_ context.Context, steps string) (*tryout.Answer, error) {
+func (j *judge) Try(_ context.Context, steps string) (*try.Answer, error) {
 	j.tried = append(j.tried, steps)
 	var seconds float64
 	switch _, err := fmt.Sscanf(steps, "take %g", &seconds); {
@@ -42,13 +42,13 @@ func (j *judge) Try(_ context.Context, steps string) (*tryout.Answer, error) {
 	case steps == "lucky":
 		seconds = 11
 	case err != nil:
-		return &tryout.Answer{Verdict: tryout.Illegal, Reason: "a dependence goes backwards"}, nil
+		return &try.Answer{Verdict: try.Illegal, Reason: "a dependence goes backwards"}, nil
 	}
 	return measured(steps, seconds), nil
 }
 
-func measured(plan string, seconds float64) *tryout.Answer {
-	return &tryout.Answer{Verdict: tryout.Measured, Reason: fmt.Sprint(seconds, " s"), Seconds: seconds, SpeedupOverDefault: 10 / seconds, Plan: plan, Notes: []string{"on a CPU"}}
+func measured(plan string, seconds float64) *try.Answer {
+	return &try.Answer{Verdict: try.Measured, Reason: fmt.Sprint(seconds, " s"), Seconds: seconds, SpeedupOverDefault: 10 / seconds, Plan: plan, Notes: []string{"on a CPU"}}
 }
 
 func finish(content string, reason openai.FinishReason) http.HandlerFunc {
@@ -157,7 +157,7 @@ func TestConversation(t *testing.T) {
 	if !slices.Equal(s.judge.tried, []string{"reverse", "take 8", "take 5"}) {
 		t.Errorf("tried %q", s.judge.tried)
 	}
-	if !result.Improved || result.Tokens != 40 || result.Verdicts[tryout.Measured] != 2 {
+	if !result.Improved || result.Tokens != 40 || result.Verdicts[try.Measured] != 2 {
 		t.Errorf("the result is %+v", result)
 	}
 }

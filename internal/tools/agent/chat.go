@@ -15,7 +15,7 @@ import (
 
 	"github.com/sashabaranov/go-openai"
 
-	"github.com/lawloom/lawloom/internal/measure/tryout"
+	"github.com/lawloom/lawloom/internal/tools/try"
 )
 
 // A Server is a model behind an OpenAI-compatible API.
@@ -119,7 +119,7 @@ func (c *chat) quote(text string) string {
 	if c.Key != "" {
 		text = strings.ReplaceAll(text, c.Key, "<key>")
 	}
-	return tryout.Printable(text)
+	return try.Printable(text)
 }
 
 // A failure is a request without a reply.

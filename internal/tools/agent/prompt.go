@@ -7,13 +7,13 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/lawloom/lawloom/internal/measure/tryout"
+	"github.com/lawloom/lawloom/internal/tools/try"
 )
 
 var instructions = `You are scheduling a program for a compiler that generates x86 code. You propose a schedule, the
 compiler says whether it is legal and how fast it runs, and you use that to propose a better one.
 
-` + tryout.Language + `
+` + try.Language + `
 To propose a schedule, give a few words of reasoning and then all of its steps, like this:
 
 <schedule>
@@ -31,7 +31,7 @@ const (
 )
 
 // opening words the first message. Of the default plan's answer it takes only numbers, and the machine.
-func opening(signature, loops, plan string, start *tryout.Answer) string {
+func opening(signature, loops, plan string, start *try.Answer) string {
 	return fmt.Sprintf(`This is the program as written.
 
 <program>
@@ -49,14 +49,14 @@ Propose nothing yet. First analyse the program: what it computes, which loops ca
 again, and what limits its speed.`, signature, loops, plan, against(start), start.Notes[0])
 }
 
-func against(a *tryout.Answer) string {
+func against(a *try.Answer) string {
 	return fmt.Sprintf("%s a call, %.2f times the speed of the program as written", humanize.SIWithDigits(a.Seconds, 2, "s"), a.Speedup)
 }
 
 // longestListing bounds the loops that follow each answer, as they stay in the context.
 const longestListing = 6000
 
-func feedback(a *tryout.Answer, repeated bool, fastest float64) string {
+func feedback(a *try.Answer, repeated bool, fastest float64) string {
 	var out strings.Builder
 	if repeated {
 		out.WriteString("You have proposed this before.\n")

@@ -16,8 +16,7 @@ import (
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
-	"github.com/lawloom/lawloom/internal/measure/tryout"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/tools/try"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
@@ -27,8 +26,8 @@ const instructions = `lawloom compiles MLIR programs (Linalg ops, and affine or 
 To make one faster, read its loops and the default plan with show-loops, and then measure schedules with try.
 If classify says that a reduction is blocked, a law may unblock it: test the law with check-law, and pass it as "laws".`
 
-// NewServer returns the server. It tries schedules in processes that start by a command that calls [tryout.Serve].
-func NewServer(version string, command []string, limits tryout.Limits) *mcp.Server {
+// NewServer returns the server. It tries schedules in processes that start by a command that calls [child.Serve].
+func NewServer(version string, command []string, limits try.Limits) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "lawloom", Version: version}, &mcp.ServerOptions{Instructions: instructions})
 	s := &service{command: command, limits: limits, turn: make(chan struct{}, 1)}
 	add(server, s, "classify", s.classify, "Say which algebraic properties and classes each op and region of a program has.")
@@ -37,19 +36,19 @@ func NewServer(version string, command []string, limits tryout.Limits) *mcp.Serv
 	add(server, s, "check-law", s.checkLaw,
 		"Prove, test or refute laws, such as `law exp_of_sum(a, b: float): exp(a + b) = exp(a) * exp(b)`. A false law gets a counterexample.")
 	add(server, s, "try", s.try,
-		"Apply steps to a program. The verdict is invalid, illegal, no solution, over budget, failed, or measured, with a speed-up.\n\n"+tryout.Language)
+		"Apply steps to a program. The verdict is invalid, illegal, no solution, over budget, failed, or measured, with a speed-up.\n\n"+try.Language)
 	return server
 }
 
 type service struct {
 	command []string
-	limits  tryout.Limits
+	limits  try.Limits
 	turn    chan struct{} // held by the one call that runs, so that none disturbs a timing
 
 	// The last program, whose baselines a further try needs not measure again.
-	bench  *tryout.Bench
-	spec   work.Spec
-	stamps string
+	evaluator *try.Evaluator
+	request   driver.Request
+	stamps    string
 }
 
 // add registers a tool that gives text for a model to read, and the same as a structure.
@@ -79,21 +78,21 @@ type Source struct {
 	Laws    string `json:"laws,omitempty" jsonschema:"the text of laws to use beside the built-in ones"`
 }
 
-func (in Source) spec() (work.Spec, error) {
-	spec := work.Spec{Name: cmp.Or(in.Path, "<program>"), Text: []byte(in.Program), Entry: in.Entry, LawText: in.Laws}
+func (in Source) request() (driver.Request, error) {
+	request := driver.Request{Name: cmp.Or(in.Path, "<program>"), Text: []byte(in.Program), Entry: in.Entry, LawText: in.Laws}
 	if (in.Program == "") == (in.Path == "") {
-		return spec, errors.New("give either program or path")
+		return request, errors.New("give either program or path")
 	} else if in.Path == "" {
-		return spec, nil
+		return request, nil
 	}
 	info, err := regular(in.Path)
 	if err != nil {
-		return spec, err
+		return request, err
 	} else if info.Size() > mlir.MaxFileBytes {
-		return spec, fmt.Errorf("%s is too large", in.Path)
+		return request, fmt.Errorf("%s is too large", in.Path)
 	}
-	spec.Text, err = os.ReadFile(in.Path)
-	return spec, err
+	request.Text, err = os.ReadFile(in.Path)
+	return request, err
 }
 
 // regular refuses a device or a pipe, which could be the protocol's own stream.
@@ -115,12 +114,12 @@ type Job struct {
 	Weights []string `json:"weights,omitempty" jsonschema:"files of the arguments that are constants; of .npy files that name no argument, these are placed first"`
 }
 
-func (s *service) benchFor(in Job) (*tryout.Bench, error) {
-	spec, err := in.spec()
+func (s *service) evaluatorFor(in Job) (*try.Evaluator, error) {
+	request, err := in.request()
 	if err != nil {
 		return nil, err
 	}
-	spec.Drift, spec.Memory, spec.Threads, spec.Inputs, spec.Weights = in.Drift, in.Memory, in.Threads, in.Inputs, in.Weights
+	request.Drift, request.Memory, request.Threads, request.Inputs, request.Weights = in.Drift, in.Memory, in.Threads, in.Inputs, in.Weights
 	stamps := ""
 	for _, path := range slices.Concat(in.Inputs, in.Weights) {
 		info, err := regular(path)
@@ -129,10 +128,10 @@ func (s *service) benchFor(in Job) (*tryout.Bench, error) {
 		}
 		stamps += fmt.Sprintln(info.Size(), info.ModTime())
 	}
-	if stamps != s.stamps || !reflect.DeepEqual(spec, s.spec) {
-		s.bench, s.spec, s.stamps = tryout.New(s.command, spec, s.limits), spec, stamps
+	if stamps != s.stamps || !reflect.DeepEqual(request, s.request) {
+		s.evaluator, s.request, s.stamps = try.New(s.command, request, s.limits), request, stamps
 	}
-	return s.bench, nil
+	return s.evaluator, nil
 }
 
 type classifyInput struct {
@@ -141,15 +140,15 @@ type classifyInput struct {
 }
 
 func (*service) classify(_ context.Context, in classifyInput) (string, any, error) {
-	spec, err := in.spec()
+	request, err := in.request()
 	if err != nil {
 		return "", nil, err
 	}
-	options, err := spec.Options()
+	options, err := request.Options()
 	if err != nil {
 		return "", nil, err
 	}
-	file, err := spec.Parse()
+	file, err := request.Parse()
 	if err != nil {
 		return "", nil, err
 	} else if err := file.Err(); err != nil {
@@ -191,13 +190,13 @@ func (s *service) showLoops(ctx context.Context, in showInput) (string, any, err
 			stages = []string{"plan", "schedule"}
 		}
 	}
-	bench, err := s.benchFor(in.Job)
+	evaluator, err := s.evaluatorFor(in.Job)
 	if err != nil {
 		return "", nil, err
 	}
 	var texts []string
 	for _, stage := range stages {
-		text, refusal, err := bench.Show(ctx, steps, stage)
+		text, refusal, err := evaluator.Show(ctx, steps, stage)
 		if err != nil {
 			return "", nil, err
 		} else if refusal != nil {
@@ -213,12 +212,12 @@ type tryInput struct {
 	Steps string `json:"steps" jsonschema:"steps separated by lines or semicolons"`
 }
 
-func (s *service) try(ctx context.Context, in tryInput) (string, *tryout.Answer, error) {
-	bench, err := s.benchFor(in.Job)
+func (s *service) try(ctx context.Context, in tryInput) (string, *try.Answer, error) {
+	evaluator, err := s.evaluatorFor(in.Job)
 	if err != nil {
 		return "", nil, err
 	}
-	answer, err := bench.Try(ctx, in.Steps)
+	answer, err := evaluator.Try(ctx, in.Steps)
 	if err != nil {
 		return "", nil, err
 	}

@@ -147,15 +147,15 @@ func titled(p *Page, title string) (selector string, line int) {
 }
 
 func testClicks(t tab) {
-	spec := sample("attention", 1, 16, 1<<16, 16)
-	spec.Memory = "128KiB" // less than a row of scores, so that any plan is one pass
-	p := pageOf(t.T, spec, 0)
+	request := sample("attention", 1, 16, 1<<16, 16)
+	request.Memory = "128KiB" // less than a row of scores, so that any plan is one pass
+	p := pageOf(t.T, request, 0)
 	t.open(p, "")
 	t.shows("#panel", "Overview", "not measured")
 	product, line := titled(p, "batch_matmul")
 	t.click(product)
 	t.shows("#panel h2", "linalg.batch_matmul", fmt.Sprint("line ", line))
-	t.shows(section("Source"), strings.TrimSpace(strings.Split(string(spec.Text), "\n")[line-1]))
+	t.shows(section("Source"), strings.TrimSpace(strings.Split(string(request.Text), "\n")[line-1]))
 	t.shows(section("Derivation"), "add is associative", "law exp_of_sum", "s2 = sum of exp(x - p)")
 	t.shows(section("Refused"), "bf16", "only an explicit drift budget")
 	t.shows(section("Plan"), "online ", "vectorize", "with a drift of at most")
@@ -221,9 +221,9 @@ func testRefusal(t tab) {
 }
 
 func testOwnClasses(t tab) {
-	spec := attention()
-	spec.LawText = "class peak = folds(max)\npattern scores = online_reducible then contraction\n"
-	p := pageOf(t.T, spec, 0)
+	request := attention()
+	request.LawText = "class peak = folds(max)\npattern scores = online_reducible then contraction\n"
+	p := pageOf(t.T, request, 0)
 	t.open(p, "")
 	t.shows("#legend", "peak1", "scores", "online_reducible4")
 	t.shows("#scene", "scores")
@@ -311,12 +311,12 @@ func testNoPlan(t tab) {
 func testHostileNames(t tab) {
 	const name = `</script><script>window.ran=1</script><img src=x onerror='window.ran=1'><!-- &amp; {{.File}} ${1}`
 	text := strings.NewReplacer("@main", `@"`+name+`"`, "vendor.sort", "v."+name, "linalg.exp ins", `linalg.exp {note = "`+name+"\xff\u2028"+`"} ins`).Replace(unsupported)
-	spec := program(text + "\n" + strings.ReplaceAll(stencil, "@main", `@"<b>"`))
-	spec.Name = `<svg onload="window.ran=1">.mlir`
-	p := pageOf(t.T, spec, 0)
+	request := program(text + "\n" + strings.ReplaceAll(stencil, "@main", `@"<b>"`))
+	request.Name = `<svg onload="window.ran=1">.mlir`
+	p := pageOf(t.T, request, 0)
 	t.open(p, "")
-	t.shows("h1", spec.Name)
-	t.shows("title", spec.Name)
+	t.shows("h1", request.Name)
+	t.shows("title", request.Name)
 	t.shows("#scene", "@</script><script>", "@<b>")
 	op, _ := titled(p, "exp")
 	t.click(op)
@@ -330,8 +330,8 @@ func testHostileNames(t tab) {
 		t.Error("a name became markup")
 	}
 
-	spec = program(strings.ReplaceAll(calledTwice, "@main", `@"`+name+`"`))
-	t.open(pageOf(t.T, spec, 0), "#plan")
+	request = program(strings.ReplaceAll(calledTwice, "@main", `@"`+name+`"`))
+	t.open(pageOf(t.T, request, 0), "#plan")
 	t.shows("#steps h2", name)
 }
 
@@ -345,9 +345,9 @@ func testThousandOps(t tab) {
 		}
 		text += fmt.Sprintf("  %%v%d = linalg.%s ins(%%v%d, %s : %[5]s, %[5]s) outs(%%w : %[5]s) -> %[5]s\n", i, []string{"add", "mul"}[i%2], i-1, other, tensor)
 	}
-	spec := program(text + fmt.Sprintf("  return %%v%d : %s\n}", ops, tensor))
-	spec.Plan = emptyPlan(t.T) // a kernel for each op
-	t.open(pageOf(t.T, spec, 0), "")
+	request := program(text + fmt.Sprintf("  return %%v%d : %s\n}", ops, tensor))
+	request.Plan = emptyPlan(t.T) // a kernel for each op
+	t.open(pageOf(t.T, request, 0), "")
 	window, scene := t.box("#graph"), t.box("#scene")
 	if t.count(".node.op") != ops || scene.Width > window.Width || scene.Height > window.Height || t.box(".node.op").Width < 10 {
 		t.Errorf("%d ops are drawn in %v, within %v", t.count(".node.op"), scene, window)
@@ -404,9 +404,9 @@ func takeScreenshot(t tab) {
 	if *screenshot == "" {
 		t.Skip("needs -screenshot")
 	}
-	spec := sample("attention", 12, 1024, 1024, 64)
-	spec.Name = "attention.mlir"
-	t.open(pageOf(t.T, spec, 0), "#region0")
+	request := sample("attention", 12, 1024, 1024, 64)
+	request.Name = "attention.mlir"
+	t.open(pageOf(t.T, request, 0), "#region0")
 	t.click("#panel details:nth-of-type(2) summary")
 	picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
 	check(t.T, err)

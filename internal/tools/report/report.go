@@ -18,7 +18,7 @@ import (
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 )
@@ -57,20 +57,20 @@ func messageOf(err error) string {
 }
 
 // Make returns the page for a program. It fails if a flag is wrong, a file cannot be opened, or there is nothing to draw.
-func Make(ctx context.Context, spec work.Spec, o Options) (*Page, error) {
-	options, err := spec.Options()
+func Make(ctx context.Context, request driver.Request, o Options) (*Page, error) {
+	options, err := request.Options()
 	if err != nil {
 		return nil, err
 	}
-	file, err := spec.Parse()
+	file, err := request.Parse()
 	if err != nil {
 		return nil, err
 	}
-	graphs, err := graphsOf(file, spec.Entry)
+	graphs, err := graphsOf(file, request.Entry)
 	if err != nil {
 		return nil, err
 	}
-	p := &Page{File: filepath.Base(spec.Name)}
+	p := &Page{File: filepath.Base(request.Name)}
 	if err := file.Err(); err != nil {
 		p.note("Some parts of the file could not be read", err)
 	}
@@ -78,7 +78,7 @@ func Make(ctx context.Context, spec work.Spec, o Options) (*Page, error) {
 	s.announce("classifying")
 	verdicts := classify.Graphs(options.Theory, graphs...)
 	if len(verdicts.Ops) == 0 {
-		return nil, cmp.Or(file.Err(), file.Unconverted(), fmt.Errorf("%s has no Linalg ops or loop nests", spec.Name))
+		return nil, cmp.Or(file.Err(), file.Unconverted(), fmt.Errorf("%s has no Linalg ops or loop nests", request.Name))
 	}
 	p.Classes = classesOf(options.Theory)
 	p.addGraphs(graphs, verdicts)
@@ -86,7 +86,7 @@ func Make(ctx context.Context, spec work.Spec, o Options) (*Page, error) {
 	p.addRegions(verdicts)
 
 	s.announce("planning")
-	s.loaded, err = load(ctx, spec, file, o.Time > 0)
+	s.loaded, err = load(ctx, request, file, o.Time > 0)
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, err
 	} else if err != nil {

@@ -17,7 +17,7 @@ import (
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/driver"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -29,21 +29,21 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func program(text string) work.Spec {
-	return work.Spec{Name: "test.mlir", Text: []byte(text), Threads: 2}
+func program(text string) driver.Request {
+	return driver.Request{Name: "test.mlir", Text: []byte(text), Threads: 2}
 }
 
-func sample(name string, sizes ...int) work.Spec {
+func sample(name string, sizes ...int) driver.Request {
 	return program(corpus.MustFind(name).At(sizes...).Text)
 }
 
-func attention() work.Spec { return sample("attention", 2, 64, 512, 32) }
+func attention() driver.Request { return sample("attention", 2, 64, 512, 32) }
 
 // spreadAttention is one kernel that runs in four parts, which are then joined.
-func spreadAttention(t *testing.T) work.Spec {
-	spec := attention()
-	spec.Plan = planOf(t, "online %14#0 %36 %48 d2\nfuse %4 %6 %14#0:s1\nstream %14#0:s1 d2=64\nspread %14#0:s1 d2=128\n")
-	return spec
+func spreadAttention(t *testing.T) driver.Request {
+	request := attention()
+	request.Plan = planOf(t, "online %14#0 %36 %48 d2\nfuse %4 %6 %14#0:s1\nstream %14#0:s1 d2=64\nspread %14#0:s1 d2=128\n")
+	return request
 }
 
 func emptyPlan(t *testing.T) string { return planOf(t, "") }
@@ -54,12 +54,12 @@ func planOf(t *testing.T, steps string) string {
 	return path
 }
 
-func pageOf(t *testing.T, spec work.Spec, duration time.Duration) *Page {
+func pageOf(t *testing.T, request driver.Request, duration time.Duration) *Page {
 	t.Helper()
 	if duration > 0 && !ir.AVX2.Runs() {
 		t.Skip("this machine runs no generated code")
 	}
-	p, err := Make(t.Context(), spec, Options{Time: duration})
+	p, err := Make(t.Context(), request, Options{Time: duration})
 	check(t, err)
 	return p
 }
@@ -167,26 +167,26 @@ func (c *claim) words() []string {
 // TestAgreesWithClassify holds every verdict to a node with its classes, its source and its reasons.
 func TestAgreesWithClassify(t *testing.T) {
 	t.Parallel()
-	specs := []work.Spec{program(stencil), program(unsupported), program(strings.ReplaceAll(fourProducts, "\n", " "))}
+	requests := []driver.Request{program(stencil), program(unsupported), program(strings.ReplaceAll(fourProducts, "\n", " "))}
 	for seed := range uint64(20) {
-		specs = append(specs, program(corpus.Random(seed).Text))
+		requests = append(requests, program(corpus.Random(seed).Text))
 	}
 	for _, s := range corpus.Samples() {
-		specs = append(specs, sample(s.Name, slices.Repeat([]int{3}, len(s.Sizes))...))
+		requests = append(requests, sample(s.Name, slices.Repeat([]int{3}, len(s.Sizes))...))
 	}
-	for _, spec := range specs {
-		file, err := spec.Parse()
+	for _, request := range requests {
+		file, err := request.Parse()
 		check(t, err)
 		verdicts := classify.Graphs(properties.Prelude(), file.Graphs()...)
 		if len(verdicts.Ops) == 0 {
 			continue
 		}
-		p := pageOf(t, spec, 0)
+		p := pageOf(t, request, 0)
 		rest := slices.Clone(p.Nodes)
 		for _, op := range verdicts.Ops {
 			at := slices.IndexFunc(rest, func(n *node) bool { return n.Line == op.Line && n.Name == op.Name })
 			if at < 0 {
-				t.Fatalf("%s at line %d has no node:\n%s", op.Name, op.Line, spec.Text)
+				t.Fatalf("%s at line %d has no node:\n%s", op.Name, op.Line, request.Text)
 			}
 			n := rest[at]
 			rest = slices.Delete(rest, at, at+1)
@@ -206,7 +206,7 @@ func TestAgreesWithClassify(t *testing.T) {
 			}
 		}
 		if len(p.Regions) < len(verdicts.Regions)+len(verdicts.Refusals) {
-			t.Errorf("%d regions are outlined, of %d:\n%s", len(p.Regions), len(verdicts.Regions)+len(verdicts.Refusals), spec.Text)
+			t.Errorf("%d regions are outlined, of %d:\n%s", len(p.Regions), len(verdicts.Regions)+len(verdicts.Refusals), request.Text)
 		}
 		_, err = p.HTML()
 		check(t, err)
@@ -214,8 +214,8 @@ func TestAgreesWithClassify(t *testing.T) {
 }
 
 func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
-	for _, spec := range []work.Spec{attention(), spreadAttention(t), sample("attention", 1, 1, 1<<16, 64), sample("mlp", 16, 64, 128), sample("layer_norm", 8, 512), program(stencil)} {
-		p := pageOf(t, spec, 0)
+	for _, request := range []driver.Request{attention(), spreadAttention(t), sample("attention", 1, 1, 1<<16, 64), sample("mlp", 16, 64, 128), sample("layer_norm", 8, 512), program(stencil)} {
+		p := pageOf(t, request, 0)
 		var steps, loops strings.Builder
 		for _, k := range p.Plan.Kernels {
 			steps.WriteString(k.Steps)
@@ -227,9 +227,9 @@ func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
 				loops.WriteString(body)
 			}
 		}
-		options, err := spec.Options()
+		options, err := request.Options()
 		check(t, err)
-		loaded, err := spec.Load(t.Context(), false)
+		loaded, err := measure.Load(t.Context(), request, false)
 		check(t, err)
 		printed := func(stage string) string {
 			text, err := driver.Print(loaded.Graph, options, stage)
@@ -237,7 +237,7 @@ func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
 			return text
 		}
 		if _, body, _ := strings.Cut(printed("loops"), "body:\n"); body != loops.String() {
-			t.Errorf("the kernels' loops are not the program's:\n%s", spec.Text)
+			t.Errorf("the kernels' loops are not the program's:\n%s", request.Text)
 		}
 		if diff := cmp.Diff(printed("plan"), p.Plan.Text); diff != "" {
 			t.Error(diff)
@@ -249,7 +249,7 @@ func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
 		}
 		for _, n := range p.Nodes {
 			if n.Kind == classified && n.Name != "linalg.fill" && n.Kernels == nil {
-				t.Errorf("no kernel computes line %d of\n%s", n.Line, spec.Text)
+				t.Errorf("no kernel computes line %d of\n%s", n.Line, request.Text)
 			}
 		}
 		for _, m := range p.Plan.Moments {
@@ -261,10 +261,10 @@ func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
 }
 
 func TestWorkspaceHoldsATensorUntilItsLastUse(t *testing.T) {
-	spec := program(fourProducts)
-	spec.Plan = emptyPlan(t)
+	request := program(fourProducts)
+	request.Plan = emptyPlan(t)
 	var tensors []int
-	for _, m := range pageOf(t, spec, 0).Plan.Moments {
+	for _, m := range pageOf(t, request, 0).Plan.Moments {
 		tensors = append(tensors, m.Shared/(64*64*4))
 	}
 	if want := []int{1, 2, 3, 2}; !slices.Equal(tensors, want) {
@@ -321,7 +321,7 @@ func TestSaysWhatIsMissing(t *testing.T) {
 	failing := strings.Replace(calledTwice, "  return %2", "  %no = arith.constant 0 : index\n  %x = tensor.extract %a[%no] : tensor<8xf32>\n"+
 		"  %never = arith.cmpf one, %x, %x : f32\n  cf.assert %never, \"always fails\"\n  return %2", 1)
 	for _, c := range []struct {
-		spec       work.Spec
+		request    driver.Request
 		title, why string
 	}{
 		{program(unsupported), notCompiled, "vendor.sort"},
@@ -331,7 +331,7 @@ func TestSaysWhatIsMissing(t *testing.T) {
 		{program(failing), notTimed, "always fails"},
 		{program(calledTwice + "\n// -----\nfunc.func @f("), "Some parts of the file could not be read", "test.mlir:12"},
 	} {
-		p := pageOf(t, c.spec, time.Millisecond)
+		p := pageOf(t, c.request, time.Millisecond)
 		if len(p.Notes) == 0 || p.Notes[0].Title != c.title || !strings.Contains(p.Notes[0].Detail, c.why) || len(p.Nodes) == 0 {
 			t.Errorf("the notes are %q, want %q because of %q", p.Notes, c.title, c.why)
 		}
@@ -342,12 +342,12 @@ func TestSaysWhatIsMissing(t *testing.T) {
 }
 
 func TestPlansForAMachineThatCannotRunIt(t *testing.T) {
-	spec := attention()
-	options, err := spec.Options()
+	request := attention()
+	options, err := request.Options()
 	check(t, err)
 	options.Target.ISA = "none"
 	s := &study{Page: &Page{}, Options: Options{Time: time.Millisecond}, compiling: options}
-	s.loaded, err = spec.Load(t.Context(), false)
+	s.loaded, err = measure.Load(t.Context(), request, false)
 	check(t, err)
 	s.run(t.Context())
 	if s.Plan == nil || s.Machine != nil || len(s.Notes) != 1 || s.Notes[0].Title != notTimed {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
-	"github.com/lawloom/lawloom/internal/measure/work"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/lower"
@@ -59,7 +58,7 @@ type study struct {
 	*Page
 	Options
 	compiling driver.Options
-	loaded    *work.Loaded
+	loaded    *measure.Program
 	steps     int                                  // those announced so far
 	timings   map[[sha256.Size]byte]measure.Timing // by the loops that were timed
 }
@@ -75,24 +74,24 @@ func (s *study) announce(step string) {
 	s.steps++
 }
 
-// load is [work.Spec.Load], but invents no inputs that nothing will read: a model's can be gigabytes.
-func load(ctx context.Context, spec work.Spec, file *mlir.File, runs bool) (*work.Loaded, error) {
-	if runs || len(spec.Inputs) > 0 || spec.RandomWeights {
-		return spec.Load(ctx, false)
+// load is [measure.Load], but invents no inputs that nothing will read: a model's can be gigabytes.
+func load(ctx context.Context, request driver.Request, file *mlir.File, runs bool) (*measure.Program, error) {
+	if runs || len(request.Inputs) > 0 || request.RandomWeights {
+		return measure.Load(ctx, request, false)
 	}
-	function, inputs, err := spec.Open(file)
+	function, inputs, err := measure.Open(request, file)
 	if err != nil {
 		return nil, err
 	}
 	if !function.IsStatic() {
-		return spec.Load(ctx, false)
+		return measure.Load(ctx, request, false)
 	}
 	g, err := function.Graph(inputs)
 	if err != nil {
 		return nil, err
 	}
-	_, err = spec.InventWeights(ctx, g)
-	return &work.Loaded{Graph: g}, err
+	_, err = measure.InventWeights(ctx, request, g)
+	return &measure.Program{Graph: g}, err
 }
 
 func (s *study) run(ctx context.Context) {

@@ -1,4 +1,4 @@
-package seeded
+package randomdata
 
 import (
 	"slices"

@@ -1,11 +1,11 @@
-// Package seeded invents the arguments and weights that a user did not give.
+// Package randomdata invents the arguments and weights that a user did not give.
 //
 // Plain random numbers make a deep model overflow, or take the root of a
 // negative variance, and then every compiler agrees on NaN. So each tensor is
 // drawn for its role, which is read off the way that the graph uses it: a factor
 // of a contraction is scaled by its fan-in, a gain is near 1, a bias is small,
 // and what a root, logarithm or division is applied to is positive.
-package seeded
+package randomdata
 
 import (
 	"math"

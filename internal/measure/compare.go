@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +19,8 @@ import (
 const (
 	// warmUp outlasts the spinning of the other plan's idle threads.
 	warmUp = 600 * time.Microsecond
-	turn   = 700 * time.Microsecond
+	// turn is short, so that whatever disturbs one plan is likely to last into the turn of the other.
+	turn = 700 * time.Microsecond
 	// A round gives each plan so many turns. If they were disturbed, there may be some extra ones.
 	turnsEach, extraTurns = 2, 3
 	// steady is by how much the times of undisturbed turns may differ.
@@ -31,8 +31,9 @@ const (
 	remembered = 64
 )
 
-// A Rig is a [costpolicy.Measurer] in this process. It is not safe for concurrent use.
-type Rig struct {
+// A Comparer is a [costpolicy.Measurer] in this process, which times each plan and the baseline
+// by turns. It is not safe for concurrent use.
+type Comparer struct {
 	program *driver.Prepared
 	inputs  []*ir.Array
 
@@ -45,27 +46,27 @@ type Rig struct {
 	times []time.Duration // of a turn
 }
 
-// NewRig returns a rig for a program and the inputs to run it on.
-func NewRig(program *driver.Prepared, inputs []*ir.Array) *Rig {
-	return &Rig{program: program, inputs: inputs}
+// NewComparer returns one for a program and the inputs to run it on.
+func NewComparer(program *driver.Prepared, inputs []*ir.Array) *Comparer {
+	return &Comparer{program: program, inputs: inputs}
 }
 
-// Close frees the code that the rig keeps.
-func (r *Rig) Close() {
-	if r.baseline != nil {
-		r.baseline.Close()
-		r.baseline = nil
+// Close frees the code that it keeps.
+func (c *Comparer) Close() {
+	if c.baseline != nil {
+		c.baseline.Close()
+		c.baseline = nil
 	}
 }
 
 // Measure implements [costpolicy.Measurer].
-func (r *Rig) Measure(ctx context.Context, baseline realize.Plan, plans []realize.Plan, rounds int) ([]costpolicy.Measurement, error) {
-	if err := r.setBaseline(ctx, baseline); err != nil {
+func (c *Comparer) Measure(ctx context.Context, baseline realize.Plan, plans []realize.Plan, rounds int) ([]costpolicy.Measurement, error) {
+	if err := c.setBaseline(ctx, baseline); err != nil {
 		return nil, err
 	}
 	measurements := make([]costpolicy.Measurement, len(plans))
 	for i, plan := range plans {
-		m, err := r.measure(ctx, plan, max(rounds, 1))
+		m, err := c.measure(ctx, plan, max(rounds, 1))
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -76,60 +77,60 @@ func (r *Rig) Measure(ctx context.Context, baseline realize.Plan, plans []realiz
 	return measurements, nil
 }
 
-func (r *Rig) setBaseline(ctx context.Context, plan realize.Plan) error {
+func (c *Comparer) setBaseline(ctx context.Context, plan realize.Plan) error {
 	text := plan.String()
-	if r.baseline != nil && text == r.plan {
+	if c.baseline != nil && text == c.plan {
 		return nil
 	}
-	r.Close()
-	code, err := r.program.Compile(plan)
+	c.Close()
+	code, err := c.program.Compile(plan)
 	if err != nil {
 		return err
 	} else if !code.IsNative() {
-		return errors.New("this machine cannot run generated code, which needs x86-64 with AVX2")
+		return ErrNotNative
 	}
-	r.want, r.results = code.NewResults(), code.NewResults()
-	if err := code.Call(ctx, r.inputs, r.want); err != nil {
+	c.want, c.results = code.NewResults(), code.NewResults()
+	if err := code.Call(ctx, c.inputs, c.want); err != nil {
 		code.Close()
 		return err
 	}
-	r.plan, r.baseline, r.usual = text, code, nil
+	c.plan, c.baseline, c.usual = text, code, nil
 	return nil
 }
 
-func (r *Rig) measure(ctx context.Context, plan realize.Plan, rounds int) (m costpolicy.Measurement, err error) {
-	code, err := r.program.Compile(plan)
+func (c *Comparer) measure(ctx context.Context, plan realize.Plan, rounds int) (m costpolicy.Measurement, err error) {
+	code, err := c.program.Compile(plan)
 	if err != nil {
 		return m, err
 	}
 	defer code.Close()
-	if err := r.check(ctx, code); err != nil {
+	if err := c.check(ctx, code); err != nil {
 		return m, err
 	}
-	if m.Seconds, m.BaselineSeconds, err = r.compare(ctx, code, rounds*turnsEach); err != nil {
+	if m.Seconds, m.BaselineSeconds, err = c.compare(ctx, code, rounds*turnsEach); err != nil {
 		return m, err
 	}
 	m.CodeBytes = code.CodeBytes()
-	m.Shares, err = r.shares(ctx, code)
+	m.Shares, err = c.shares(ctx, code)
 	return m, err
 }
 
 // check compares a plan's results with the baseline's.
-func (r *Rig) check(ctx context.Context, code *driver.Executable) error {
-	for i, a := range r.results {
-		for j, b := range r.want[i].Data {
+func (c *Comparer) check(ctx context.Context, code *driver.Executable) error {
+	for i, a := range c.results {
+		for j, b := range c.want[i].Data {
 			a.Data[j] = ^b // so that what the plan does not write is wrong
 		}
 	}
-	if err := code.Call(ctx, r.inputs, r.results); err != nil {
+	if err := code.Call(ctx, c.inputs, c.results); err != nil {
 		return err
 	}
-	for i, want := range r.want {
-		if bytes.Equal(r.results[i].Data, want.Data) {
+	for i, want := range c.want {
+		if bytes.Equal(c.results[i].Data, want.Data) {
 			continue
 		}
-		if d := arrays.Diff(r.results[i], want); !d.Within(Tolerance(code)) {
-			return fmt.Errorf("element %d of result%d is %s, and %s under the baseline", d.At, i, arrays.Element(r.results[i], d.At), arrays.Element(want, d.At))
+		if d := arrays.Diff(c.results[i], want); !d.Within(Tolerance(code)) {
+			return fmt.Errorf("element %d of result%d is %s, and %s under the baseline", d.At, i, arrays.Element(c.results[i], d.At), arrays.Element(want, d.At))
 		}
 	}
 	return nil
@@ -137,19 +138,19 @@ func (r *Rig) check(ctx context.Context, code *driver.Executable) error {
 
 // compare times some code and the baseline by turns, and returns the lower quartile of each.
 // Other work on the machine can make a turn many times too long, and nothing makes one too short.
-func (r *Rig) compare(ctx context.Context, code *driver.Executable, turns int) (seconds, baseline float64, err error) {
+func (c *Comparer) compare(ctx context.Context, code *driver.Executable, turns int) (seconds, baseline float64, err error) {
 	var own, baselines []float64
 	for len(own) < turns+extraTurns {
-		first, firstErr := r.turn(ctx, code)
-		second, secondErr := r.turn(ctx, r.baseline)
+		first, firstErr := c.turn(ctx, code)
+		second, secondErr := c.turn(ctx, c.baseline)
 		if err := cmp.Or(firstErr, secondErr); err != nil {
 			return 0, 0, err
 		}
 		own, baselines = append(own, first.Seconds()), append(baselines, second.Seconds())
-		r.usual = append(r.usual[max(len(r.usual)+1-remembered, 0):], second.Seconds())
+		c.usual = append(c.usual[max(len(c.usual)+1-remembered, 0):], second.Seconds())
 		seconds, baseline = lowerQuartile(own), lowerQuartile(baselines)
 		slices.Sort(own)
-		if len(own) >= turns && baseline <= steady*lowerQuartile(r.usual) && (own[1] <= steady*own[0] || seconds > hopeless*baseline) {
+		if len(own) >= turns && baseline <= steady*lowerQuartile(c.usual) && (own[1] <= steady*own[0] || seconds > hopeless*baseline) {
 			break
 		}
 	}
@@ -161,29 +162,29 @@ func lowerQuartile(times []float64) float64 {
 }
 
 // turn warms code up, and returns its median call.
-func (r *Rig) turn(ctx context.Context, code *driver.Executable) (time.Duration, error) {
+func (c *Comparer) turn(ctx context.Context, code *driver.Executable) (time.Duration, error) {
 	call := func() error {
 		start := time.Now()
-		err := code.Call(ctx, r.inputs, r.results)
-		r.times = append(r.times, max(time.Since(start), 1))
+		err := code.Call(ctx, c.inputs, c.results)
+		c.times = append(c.times, max(time.Since(start), 1))
 		return err
 	}
 	if err := repeat(1, warmUp, call); err != nil {
 		return 0, err
 	}
-	r.times = r.times[:0]
+	c.times = c.times[:0]
 	if err := repeat(1, turn, call); err != nil {
 		return 0, err
 	}
-	return median(r.times), nil
+	return median(c.times), nil
 }
 
 // shares returns the share of a call that each kernel takes, if there are several.
-func (r *Rig) shares(ctx context.Context, code *driver.Executable) (map[string]float64, error) {
+func (c *Comparer) shares(ctx context.Context, code *driver.Executable) (map[string]float64, error) {
 	if len(code.Schedule.Loads()) < 2 {
 		return nil, nil
 	}
-	kernels, err := profile(ctx, code, r.inputs, r.results, turn)
+	kernels, err := profile(ctx, code, c.inputs, c.results, turn)
 	if err != nil {
 		return nil, err
 	}

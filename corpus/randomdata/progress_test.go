@@ -1,4 +1,4 @@
-package seeded_test
+package randomdata_test
 
 import (
 	"testing"
@@ -6,7 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lawloom/lawloom/corpus"
-	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/corpus/randomdata"
 	"github.com/lawloom/lawloom/internal/progress"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
@@ -27,7 +27,7 @@ func TestCalibratingAndInterpretingCountEachStageOnce(t *testing.T) {
 		want = append(want, [2]int{i % len(g.Stages), len(g.Stages)})
 	}
 	ctx := progress.With(t.Context(), func(done, total int) { got = append(got, [2]int{done, total}) })
-	values := seeded.Fill(g, make([]*ir.Array, len(g.Args)), true, 0)
+	values := randomdata.Fill(g, make([]*ir.Array, len(g.Args)), true, 0)
 	if err := values.Calibrate(ctx); err != nil {
 		t.Fatal(err)
 	}

@@ -1,8 +1,13 @@
-// Package measure times compiled programs, and checks them against the interpreter.
+// Package measure runs compiled programs, to time them and to check them.
+//
+// [Load] gives a program the arrays to run on. [Time] and [Verify] take one
+// executable. A [Comparer] times many plans beside a baseline in this process, and a
+// [Runner] has that done elsewhere: by package child, or on the workers of package queue.
 package measure
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,6 +15,9 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower"
 )
+
+// ErrNotNative says that there is nothing to time, since the program would be interpreted.
+var ErrNotNative = errors.New("this machine cannot run generated code, which needs x86-64 with AVX2")
 
 // Timing is how long a program takes.
 type Timing struct {

@@ -1,13 +1,14 @@
-// Package tryout answers whether some steps are a legal plan for a program, and how fast it is.
+// Package try answers whether some steps are a legal plan for a program, and how fast it is.
+// It is behind `lawloom try`, the agent and the MCP server.
 //
-// A [Bench] holds one program. Each plan is checked, compiled and timed in a
-// process of its own, under a time limit, so that a crash or a hang is an answer
-// like any other. That process calls [Serve]. It sends back its results, and the
-// bench compares them with those of the program as written.
-package tryout
+// An [Evaluator] holds one program. Each plan is checked, compiled and timed in a
+// child process of its own, under a time limit. That sends back its results, and the
+// evaluator compares them with those of the program as written.
+package try
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 )
@@ -59,10 +61,10 @@ type Limits struct {
 	Timeout time.Duration // for each process
 }
 
-// A Bench tries plans for one program. It is not safe for concurrent use.
-type Bench struct {
+// An Evaluator tries plans for one program. It is not safe for concurrent use.
+type Evaluator struct {
 	command   []string
-	spec      work.Spec
+	program   driver.Request
 	limits    Limits
 	anonymous bool
 	*known
@@ -71,82 +73,98 @@ type Bench struct {
 // known holds the runs that every plan is compared with, once they have been needed.
 type known struct{ written, nudged, chosen *reply }
 
-// New returns a bench whose processes start by a command that calls [Serve].
-// If the spec names a plan, that takes the place of the default plan.
-func New(command []string, spec work.Spec, limits Limits) *Bench {
-	return &Bench{command: command, spec: spec, limits: limits, known: &known{}}
+// New returns one whose processes start by a command that calls [child.Serve].
+// If the request names a plan, that takes the place of the default plan.
+func New(command []string, program driver.Request, limits Limits) *Evaluator {
+	return &Evaluator{command: command, program: program, limits: limits, known: &known{}}
 }
 
-// Anonymous returns the same bench for the program with its tensors numbered,
+// Anonymous returns the same evaluator for the program with its tensors numbered,
 // and without any other text of the source.
-func (b *Bench) Anonymous() *Bench {
-	hidden := *b
+func (e *Evaluator) Anonymous() *Evaluator {
+	hidden := *e
 	hidden.anonymous = true
 	return &hidden
 }
 
 // Show returns a stage of compiling, as --print does, under some steps or, if
 // they are nil, the default plan. Steps that are refused give an answer instead.
-func (b *Bench) Show(ctx context.Context, steps *string, stage string) (string, *Answer, error) {
-	q := b.request(show, steps)
+func (e *Evaluator) Show(ctx context.Context, steps *string, stage string) (string, *Answer, error) {
+	q := e.task(show, steps)
 	q.Stage = stage
-	r, err := b.ask(ctx, q)
+	r, err := e.ask(ctx, q)
 	if err != nil {
 		return "", nil, err
 	}
 	return r.Text, r.Refusal, nil
 }
 
-func (b *Bench) request(t task, steps *string) request {
+func (e *Evaluator) task(g goal, steps *string) task {
 	if steps == nil {
-		return request{Task: t, Default: true, Anonymous: b.anonymous}
+		return task{Goal: g, Default: true, Anonymous: e.anonymous}
 	}
-	return request{Task: t, Steps: *steps, Anonymous: b.anonymous}
+	return task{Goal: g, Steps: *steps, Anonymous: e.anonymous}
 }
 
 // Try applies steps to the program as written. They are separated by lines or
 // semicolons. An error is about the program or its files, and never about the steps.
-func (b *Bench) Try(ctx context.Context, steps string) (*Answer, error) { return b.try(ctx, &steps) }
+func (e *Evaluator) Try(ctx context.Context, steps string) (*Answer, error) {
+	return e.try(ctx, &steps)
+}
 
-// Default is [Bench.Try] for the default plan.
-func (b *Bench) Default(ctx context.Context) (*Answer, error) { return b.try(ctx, nil) }
+// Default is [Evaluator.Try] for the default plan.
+func (e *Evaluator) Default(ctx context.Context) (*Answer, error) { return e.try(ctx, nil) }
 
-func (b *Bench) try(ctx context.Context, steps *string) (*Answer, error) {
-	own := b.request(run, steps)
-	r, err := b.ask(ctx, own)
+func (e *Evaluator) try(ctx context.Context, steps *string) (*Answer, error) {
+	own := e.task(run, steps)
+	r, err := e.ask(ctx, own)
 	if err != nil {
 		return nil, err
 	} else if r.Refusal != nil {
 		return r.Refusal, nil
 	}
-	if err := b.recall(ctx, &b.written, asWritten); err != nil {
+	if err := e.recall(ctx, &e.written, asWritten); err != nil {
 		return nil, err
 	}
-	check, passed, err := b.check(ctx, own, r)
+	check, passed, err := e.check(ctx, own, r)
 	if err != nil || !passed {
 		return &Answer{Verdict: Failed, Reason: check}, err
 	}
-	if b.chosen == nil {
+	if e.chosen == nil {
 		chosen := r
 		if steps != nil {
-			if chosen, err = b.ask(ctx, request{Task: run, Default: true}); err != nil {
+			if chosen, err = e.ask(ctx, task{Goal: run, Default: true}); err != nil {
 				return nil, err
 			}
 		}
-		if refusal := chosen.Refusal; refusal != nil && refusal.Verdict != Failed && b.spec.Plan != "" {
-			return nil, fmt.Errorf("%s is no plan to compare with: %s", b.spec.Plan, refusal.Reason)
+		if refusal := chosen.Refusal; refusal != nil && refusal.Verdict != Failed && e.program.Plan != "" {
+			return nil, fmt.Errorf("%s is no plan to compare with: %s", e.program.Plan, refusal.Reason)
 		}
-		b.chosen = &reply{Refusal: chosen.Refusal, Seconds: chosen.Seconds}
+		e.chosen = &reply{Refusal: chosen.Refusal, Seconds: chosen.Seconds}
 	}
-	return b.measured(r, check), nil
+	return e.measured(r, check), nil
+}
+
+// ask gives a task to a new process. One that dies or takes too long has failed.
+func (e *Evaluator) ask(ctx context.Context, q task) (*reply, error) {
+	q.Timing = e.limits.Timing
+	ctx, cancel := child.Limit(ctx, e.limits.Timeout)
+	defer cancel()
+	process := child.NewProcess(e.command, 0)
+	defer process.Close()
+	r, err := child.Call[*reply](ctx, process, &e.program, q)
+	if failure, failed := errors.AsType[child.Failure](err); failed {
+		return &reply{Refusal: &Answer{Verdict: Failed, Reason: string(failure)}}, nil
+	}
+	return r, err
 }
 
 // recall runs the program as written, unless it has been.
-func (b *Bench) recall(ctx context.Context, kept **reply, t task) error {
+func (e *Evaluator) recall(ctx context.Context, kept **reply, g goal) error {
 	if *kept != nil {
 		return nil
 	}
-	r, err := b.ask(ctx, request{Task: t})
+	r, err := e.ask(ctx, task{Goal: g})
 	if err != nil {
 		return err
 	} else if r.Refusal != nil {
@@ -156,19 +174,19 @@ func (b *Bench) recall(ctx context.Context, kept **reply, t task) error {
 	return nil
 }
 
-func (b *Bench) measured(r *reply, check string) *Answer {
+func (e *Evaluator) measured(r *reply, check string) *Answer {
 	a := &Answer{
-		Verdict: Measured, Seconds: r.Seconds, WrittenSeconds: b.written.Seconds, Speedup: b.written.Seconds / r.Seconds,
+		Verdict: Measured, Seconds: r.Seconds, WrittenSeconds: e.written.Seconds, Speedup: e.written.Seconds / r.Seconds,
 		Check: check, Notes: r.Notes, Plan: r.Plan, Schedule: r.Text,
 	}
 	a.Reason = fmt.Sprintf("%s a call, %.2f times the speed of the program as written", humanize.SIWithDigits(a.Seconds, 2, "s"), a.Speedup)
-	if refusal := b.chosen.Refusal; refusal != nil {
+	if refusal := e.chosen.Refusal; refusal != nil {
 		a.Notes = append(a.Notes, fmt.Sprintf("the default plan has no time (%s: %s)", refusal.Verdict, refusal.Reason))
 	} else {
-		a.DefaultSeconds, a.SpeedupOverDefault = b.chosen.Seconds, b.chosen.Seconds/r.Seconds
+		a.DefaultSeconds, a.SpeedupOverDefault = e.chosen.Seconds, e.chosen.Seconds/r.Seconds
 		a.Reason += fmt.Sprintf(" and %.2f times that of the default plan", a.SpeedupOverDefault)
 	}
-	if slices.ContainsFunc(b.written.Results, hasNaN) {
+	if slices.ContainsFunc(e.written.Results, hasNaN) {
 		a.Notes = append(a.Notes, "the results hold NaNs or infinities, which can hide a fault: give inputs that suit the program")
 	}
 	return a

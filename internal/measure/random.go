@@ -1,4 +1,4 @@
-package work
+package measure
 
 import (
 	"context"
@@ -7,41 +7,41 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/corpus/randomdata"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/normal"
 )
 
-// InventWeights gives a graph the weights that [Spec.Load] would, and says which were made up, or returns "".
-func (s Spec) InventWeights(ctx context.Context, g *ir.Graph) (string, error) {
+// InventWeights gives a graph the weights that [Load] would, and says which were made up, or returns "".
+func InventWeights(ctx context.Context, r driver.Request, g *ir.Graph) (string, error) {
 	held := &ir.Graph{Name: g.Name, Stages: g.Stages}
-	if s.RandomWeights {
+	if r.RandomWeights {
 		held = g
 	}
-	if err := measure.FitsMachine(held, s.RandomWeights); err != nil {
+	if err := FitsMachine(held, r.RandomWeights); err != nil {
 		return "", err
 	}
-	values, err := s.invent(ctx, g, slices.Repeat([]*ir.Array{{}}, len(g.Args)))
+	values, err := invent(ctx, r, g, slices.Repeat([]*ir.Array{{}}, len(g.Args)))
 	if err != nil {
 		return "", err
 	}
-	return describeRandom(values, s.Seed), nil
+	return describeRandom(values, r.Seed), nil
 }
 
 // invent gives values to the graph's weights, and to the inputs that are nil.
-func (s Spec) invent(ctx context.Context, g *ir.Graph, given []*ir.Array) (*seeded.Values, error) {
-	if !s.RandomWeights {
-		if s.RealWeights {
+func invent(ctx context.Context, r driver.Request, g *ir.Graph, given []*ir.Array) (*randomdata.Values, error) {
+	if !r.RandomWeights {
+		if r.RealWeights {
 			if err := refuseElided(g); err != nil {
 				return nil, err
 			}
 		}
-		return seeded.Fill(g, given, false, s.Seed), nil
+		return randomdata.Fill(g, given, false, r.Seed), nil
 	}
 	// The weights are scaled on random inputs, so that they are the same whichever inputs are given.
-	values := seeded.Fill(g, nil, true, s.Seed)
+	values := randomdata.Fill(g, nil, true, r.Seed)
 	if err := values.Calibrate(ctx); err != nil {
 		return nil, err
 	}
@@ -75,7 +75,7 @@ func firstElided(g *ir.Graph) error {
 }
 
 // describeRandom says which values were made up, or returns "".
-func describeRandom(invented *seeded.Values, seed uint64) string {
+func describeRandom(invented *randomdata.Values, seed uint64) string {
 	var kinds []string
 	add := func(count int, noun string) {
 		if count > 0 {

@@ -1,7 +1,8 @@
-package tryout
+package try
 
 import (
 	"context"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"math"
@@ -12,20 +13,55 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/measure/child"
+	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 )
 
-// answer does the task, in the process that was started for it.
-func (q request) answer(ctx context.Context) (*reply, error) {
-	if q.Task == asWritten || q.Task == nudged {
-		q.Spec.Drift, q.Spec.Memory = "exact", fmt.Sprint(math.MaxInt/2) // whatever the policies say
+// A task is the [child.Task] of an evaluator.
+type task struct {
+	Goal      goal
+	Steps     string
+	Default   bool // whether the default plan takes their place
+	Stage     string
+	Anonymous bool
+	Timing    time.Duration
+}
+
+func init() { gob.Register(task{}) }
+
+type goal int
+
+const (
+	show      goal = iota // print a stage
+	run                   // time a plan
+	verify                // compare a plan with the interpreter
+	asWritten             // time the empty plan, keeping every bit
+	nudged                // the same, on inputs that differ in their last bits
+)
+
+type reply struct {
+	Refusal *Answer
+
+	Text, Plan string
+	Notes      []string
+	Seconds    float64
+	Results    []*ir.Array
+	Tolerance  float64
+	Passed     []bool
+}
+
+// Run implements [child.Task]. Its result is a *reply.
+func (q task) Run(ctx context.Context, s *child.Session) (any, error) {
+	request := s.Program
+	if q.Goal == asWritten || q.Goal == nudged {
+		request.Drift, request.Memory = "exact", fmt.Sprint(math.MaxInt/2) // whatever the policies say
 	}
-	options, err := q.Spec.Options()
+	options, err := request.Options()
 	if err != nil {
 		return nil, err
 	}
-	program, err := q.Spec.Load(ctx, false)
+	program, err := measure.Load(ctx, request, false)
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +82,14 @@ func (q request) answer(ctx context.Context) (*reply, error) {
 	}
 
 	// What stops the empty plan is a fault of the program, and no verdict on the steps.
-	refuse := func(refusal error) (*reply, error) {
+	refuse := func(refusal error) (any, error) {
 		options.Plan, options.Memory = &realize.Plan{}, math.MaxInt
 		if _, err := driver.Print(program.Graph, options, "schedule"); err != nil {
 			return nil, err
 		}
 		return steps.refuse(verdictOf(refusal), refusal), nil
 	}
-	if q.Task == show {
+	if q.Goal == show {
 		text, err := driver.Print(program.Graph, options, q.Stage)
 		if err != nil {
 			return refuse(err)
@@ -70,7 +106,7 @@ func (q request) answer(ctx context.Context) (*reply, error) {
 	}
 	defer code.Close()
 	if !code.IsNative() {
-		return nil, errors.New("this machine cannot run generated code, which needs x86-64 with AVX2")
+		return nil, measure.ErrNotNative
 	}
 	r := &reply{Text: code.Schedule.String(), Plan: names.restore(code.Schedule.Plan().String()), Tolerance: measure.Tolerance(code), Notes: notes(code, program)}
 	if err := q.execute(ctx, code, program, r); err != nil {
@@ -91,7 +127,7 @@ func verdictOf(err error) Verdict {
 	return Illegal
 }
 
-func notes(code *driver.Executable, program *work.Loaded) []string {
+func notes(code *driver.Executable, program *measure.Program) []string {
 	target := code.Target
 	list := []string{fmt.Sprintf("on %s, %s, %s", target.CPU, target.ISA, english.Plural(target.Threads, "thread", ""))}
 	for _, note := range []string{program.Random, program.Note} {
@@ -103,8 +139,8 @@ func notes(code *driver.Executable, program *work.Loaded) []string {
 }
 
 // execute calls the code. A call that outlasts the timing is not repeated.
-func (q request) execute(ctx context.Context, code *driver.Executable, program *work.Loaded, r *reply) error {
-	switch q.Task {
+func (q task) execute(ctx context.Context, code *driver.Executable, program *measure.Program, r *reply) error {
+	switch q.Goal {
 	case verify:
 		verdicts, err := measure.Verify(ctx, code, program.Inputs, r.Tolerance)
 		for _, v := range verdicts {

@@ -1,4 +1,4 @@
-package tryout
+package try
 
 import (
 	"context"
@@ -17,9 +17,9 @@ const noiseFactor = 64
 // reasons, and each has a second test. The problem may be ill conditioned, so
 // that rounding the inputs differently moves the result as far. Or the source's
 // long sum may be the one that is off, which the interpreter finds in f64.
-func (b *Bench) check(ctx context.Context, own request, r *reply) (account string, passed bool, err error) {
+func (e *Evaluator) check(ctx context.Context, own task, r *reply) (account string, passed bool, err error) {
 	identical, worst, excuse := true, 0.0, ""
-	for i, want := range b.written.Results {
+	for i, want := range e.written.Results {
 		d := arrays.Diff(r.Results[i], want)
 		if identical, worst = identical && d.Identical, max(worst, d.Error); d.Within(r.Tolerance) {
 			continue
@@ -28,18 +28,18 @@ func (b *Bench) check(ctx context.Context, own request, r *reply) (account strin
 		if r.Tolerance == 0 || !arrays.IsFinite(d.Error) {
 			return wrong, false, nil
 		}
-		if err := b.recall(ctx, &b.nudged, nudged); err != nil {
+		if err := e.recall(ctx, &e.nudged, nudged); err != nil {
 			return "", false, err
 		}
-		if noise := arrays.Diff(b.nudged.Results[i], want).Error; arrays.IsFinite(noise) && d.Error <= noiseFactor*noise {
+		if noise := arrays.Diff(e.nudged.Results[i], want).Error; arrays.IsFinite(noise) && d.Error <= noiseFactor*noise {
 			excuse = fmt.Sprintf(", but the last bit of the inputs moves result%d by %.1e", i, noise)
 			continue
 		}
 		if want.Type == ir.F64 {
 			return wrong, false, nil
 		}
-		own.Task = verify
-		second, err := b.ask(ctx, own)
+		own.Goal = verify
+		second, err := e.ask(ctx, own)
 		if err != nil || second.Refusal != nil || !second.Passed[i] {
 			return wrong, false, err
 		}

@@ -1,16 +1,10 @@
-// Package trial measures many plans of a program, away from the process that chooses them.
-//
-// A [Job] is a program and two plans, as text. A [Runner] turns jobs into
-// measurements, and a [Process] is the runner whose child does that on this
-// machine. The child lives from job to job, and keeps the latest program. If it
-// crashes or hangs in a plan, that job has failed and the next gets a new child.
-package trial
+package measure
 
 import (
 	"context"
 
 	"github.com/lawloom/lawloom/costpolicy"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 )
@@ -18,7 +12,7 @@ import (
 // A Job asks for one plan to be checked and timed beside a baseline.
 type Job struct {
 	// Program does not change once it is in a job. It is loaded again only when the pointer differs.
-	Program        *work.Spec
+	Program        *driver.Request
 	Baseline, Plan string
 	Rounds         int
 }
@@ -36,13 +30,13 @@ type Runner interface {
 }
 
 // Measurer returns what measures one program's plans on a runner.
-func Measurer(runner Runner, program work.Spec) costpolicy.Measurer {
+func Measurer(runner Runner, program driver.Request) costpolicy.Measurer {
 	return measurer{runner, &program}
 }
 
 type measurer struct {
 	runner  Runner
-	program *work.Spec
+	program *driver.Request
 }
 
 func (m measurer) Measure(ctx context.Context, baseline realize.Plan, plans []realize.Plan, rounds int) ([]costpolicy.Measurement, error) {

@@ -1,5 +1,5 @@
-// Package gym serves a [costpolicy.Env] as JSON lines: one reply for each request. docs/env.md is the protocol.
-package gym
+// Package envserver serves a [costpolicy.Env] as JSON lines: one reply for each request. docs/env.md is the protocol.
+package envserver
 
 import (
 	"bufio"

@@ -1,4 +1,4 @@
-package work
+package driver
 
 import (
 	"io/fs"
@@ -9,9 +9,9 @@ import (
 	"github.com/lawloom/lawloom/grammar"
 )
 
-// LawFiles returns the paths of some law files and of all that they import, without
+// lawFiles returns the paths of some law files and of all that they import, without
 // checking any law. It leaves out pipes, which can be read only once, and what loading will report.
-func LawFiles(paths []string) (all []string) {
+func lawFiles(paths []string) (all []string) {
 	var seen []fs.FileInfo
 	for queue := slices.Clone(paths); len(queue) > 0; queue = queue[1:] {
 		path := queue[0]

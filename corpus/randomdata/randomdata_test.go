@@ -1,4 +1,4 @@
-package seeded_test
+package randomdata_test
 
 import (
 	"math"
@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/lawloom/lawloom/corpus/builder"
-	"github.com/lawloom/lawloom/corpus/seeded"
+	"github.com/lawloom/lawloom/corpus/randomdata"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -57,7 +57,7 @@ func deviation(t *testing.T, g *ir.Graph, args []*ir.Array) float64 {
 
 func TestDeepModelsStayFinite(t *testing.T) {
 	g := network(t, func(f *builder.Func, shape ...int) builder.Value { return f.Arg(ir.F32, shape...) })
-	values := seeded.Fill(g, nil, false, 0)
+	values := randomdata.Fill(g, nil, false, 0)
 	if d := deviation(t, g, values.Args); values.Inputs != 1+4*layers || !(0.01 < d && d < 100) {
 		t.Errorf("%d invented inputs give a deviation of %g", values.Inputs, d)
 	}
@@ -65,7 +65,7 @@ func TestDeepModelsStayFinite(t *testing.T) {
 
 func TestCalibrationKeepsTheSignal(t *testing.T) {
 	g := network(t, ones)
-	values := seeded.Fill(g, nil, true, 0)
+	values := randomdata.Fill(g, nil, true, 0)
 	if err := values.Calibrate(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +81,7 @@ func TestCalibrationKeepsTheSignal(t *testing.T) {
 
 func TestWhatIsGivenStays(t *testing.T) {
 	given := ir.NewArray(ir.F32, 4, width)
-	if v := seeded.Fill(network(t, ones), []*ir.Array{given}, false, 0); v.Args[0] != given || v.Inputs+v.Uniform != 0 {
+	if v := randomdata.Fill(network(t, ones), []*ir.Array{given}, false, 0); v.Args[0] != given || v.Inputs+v.Uniform != 0 {
 		t.Errorf("invented %d inputs and %d weights", v.Inputs, v.Uniform)
 	}
 }

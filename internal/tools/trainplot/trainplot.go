@@ -1,5 +1,5 @@
-// Package curves plots how training went.
-package curves
+// Package trainplot plots how training went.
+package trainplot
 
 import (
 	"bytes"

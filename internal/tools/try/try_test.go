@@ -1,4 +1,4 @@
-package tryout
+package try
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,8 +14,9 @@ import (
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
-	"github.com/lawloom/lawloom/internal/measure/work"
+	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/realize"
@@ -24,19 +24,23 @@ import (
 
 // workers are what this test's binary can be started as.
 var workers = map[string]func(){
-	"honest": func() { _ = Serve(context.Background(), os.Stdin, os.Stdout) },
+	"honest": func() { _ = child.Serve(context.Background(), os.Stdin, os.Stdout) },
 	"crash":  func() { panic("out of cheese") },
 	"hang":   func() { _, _ = io.Copy(io.Discard, os.Stdin) },
 	"mute":   func() {},
 	"wrong": func() { // as if a plan's code had a fault
-		var q request
-		_ = gob.NewDecoder(os.Stdin).Decode(&q)
-		r, _ := q.answer(context.Background())
-		if q.Task == run {
+		var m struct {
+			Program driver.Request
+			Task    child.Task
+		}
+		must(0, gob.NewDecoder(os.Stdin).Decode(&m))
+		r := must(m.Task.Run(context.Background(), &child.Session{Program: m.Program})).(*reply)
+		if m.Task.(task).Goal == run {
 			r.Results[0].SetFloat(7, r.Results[0].Float(7)+0.01)
 		}
 		clear(r.Passed)
-		_ = gob.NewEncoder(os.Stdout).Encode(r)
+		replies := gob.NewEncoder(os.Stdout)
+		must(0, errors.Join(replies.Encode(""), replies.Encode(r)))
 	},
 }
 
@@ -55,15 +59,15 @@ func must[T any](x T, err error) T {
 	return x
 }
 
-func bench(t *testing.T, worker string, spec work.Spec) *Bench {
+func evaluator(t *testing.T, worker string, request driver.Request) *Evaluator {
 	if !ir.AVX2.Runs() {
 		t.Skip("this machine runs no generated code")
 	}
-	return New([]string{must(os.Executable()), worker}, spec, Limits{Timing: time.Millisecond, Timeout: time.Hour})
+	return New([]string{must(os.Executable()), worker}, request, Limits{Timing: time.Millisecond, Timeout: time.Hour})
 }
 
-func file(path, drift, memory string) work.Spec {
-	return work.Spec{Name: path, Text: must(os.ReadFile(path)), Drift: drift, Memory: memory}
+func file(path, drift, memory string) driver.Request {
+	return driver.Request{Name: path, Text: must(os.ReadFile(path)), Drift: drift, Memory: memory}
 }
 
 const (
@@ -73,7 +77,7 @@ const (
 
 func TestVerdicts(t *testing.T) {
 	for _, c := range []struct {
-		spec        work.Spec
+		request     driver.Request
 		steps, want string
 	}{
 		{file(softmax, "", ""), "vectorize %s d1;  polish %s", `invalid at 1:19: unknown step "polish"`},
@@ -93,7 +97,7 @@ func TestVerdicts(t *testing.T) {
 	} {
 		t.Run(c.steps, func(t *testing.T) {
 			t.Parallel()
-			if got := must(bench(t, "honest", c.spec).Try(t.Context(), c.steps)).String(); !strings.Contains(got, c.want) {
+			if got := must(evaluator(t, "honest", c.request).Try(t.Context(), c.steps)).String(); !strings.Contains(got, c.want) {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
@@ -101,7 +105,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestBaselinesAreMeasuredOnce(t *testing.T) {
-	b := bench(t, "honest", file(softmax, "", ""))
+	b := evaluator(t, "honest", file(softmax, "", ""))
 	first, second := must(b.Default(t.Context())), must(b.Try(t.Context(), ""))
 	if second.Plan == first.Plan || second.DefaultSeconds != first.Seconds || second.WrittenSeconds != first.WrittenSeconds ||
 		second.Speedup != second.WrittenSeconds/second.Seconds || second.SpeedupOverDefault != first.Seconds/second.Seconds {
@@ -116,7 +120,7 @@ func TestFaultsAreAnswers(t *testing.T) {
 		"hang":  "it did not finish in 50ms",
 		"wrong": "element 7 of result0 is ",
 	} {
-		b := bench(t, worker, file(softmax, "", ""))
+		b := evaluator(t, worker, file(softmax, "", ""))
 		if worker == "hang" {
 			b.limits.Timeout = 50 * time.Millisecond
 		}
@@ -129,24 +133,13 @@ func TestFaultsAreAnswers(t *testing.T) {
 func TestCancellingIsNoVerdict(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
-	if a, err := bench(t, "hang", work.Spec{}).Try(ctx, ""); !errors.Is(err, context.DeadlineExceeded) {
+	if a, err := evaluator(t, "hang", driver.Request{}).Try(ctx, ""); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v and %v", a, err)
 	}
 }
 
-func TestWorkerEndsWithItsParent(t *testing.T) {
-	child := exec.CommandContext(t.Context(), must(os.Executable()), "honest")
-	stdin := must(child.StdinPipe())
-	if err := errors.Join(child.Start(), gob.NewEncoder(stdin).Encode(request{Spec: file(sweep, "", ""), Task: run, Timing: time.Hour}), stdin.Close()); err != nil {
-		t.Fatal(err)
-	}
-	if child.Wait() == nil {
-		t.Error("it answered nobody")
-	}
-}
-
 func TestABadProgramIsAnError(t *testing.T) {
-	_, err := bench(t, "honest", work.Spec{Name: "bad.mlir", Text: []byte("func.func @main( {")}).Try(t.Context(), "nonsense")
+	_, err := evaluator(t, "honest", driver.Request{Name: "bad.mlir", Text: []byte("func.func @main( {")}).Try(t.Context(), "nonsense")
 	if err == nil || !strings.HasPrefix(diag.Render(err), "bad.mlir:1:") || !strings.Contains(diag.Render(err), "^") {
 		t.Errorf("got %v", err)
 	}
@@ -156,8 +149,8 @@ func TestABadProgramIsAnError(t *testing.T) {
 func TestSecondOpinions(t *testing.T) {
 	t.Parallel()
 	const length = 256
-	sum := func(x *ir.Array) work.Spec {
-		return work.Spec{Name: "sum.mlir", Text: fmt.Appendf(nil, `func.func @main(%%x: tensor<%[1]dx%[2]s>) -> tensor<%[2]s> {
+	sum := func(x *ir.Array) driver.Request {
+		return driver.Request{Name: "sum.mlir", Text: fmt.Appendf(nil, `func.func @main(%%x: tensor<%[1]dx%[2]s>) -> tensor<%[2]s> {
 			%%zero = arith.constant dense<0.0> : tensor<%[2]s>
 			%%s = linalg.reduce { arith.addf } ins(%%x : tensor<%[1]dx%[2]s>) outs(%%zero : tensor<%[2]s>) dimensions = [0]
 			return %%s : tensor<%[2]s>
@@ -170,10 +163,10 @@ func TestSecondOpinions(t *testing.T) {
 		cancelling.SetFloat(length/2+i, -1/float64(i+1))
 	}
 	for want, x := range map[string]*ir.Array{"nearer to that in f64": tenths, "the last bit of the inputs": cancelling} {
-		spec := sum(x)
-		spec.Inputs = []string{filepath.Join(t.TempDir(), "x.npz")}
-		must(0, arrayfile.Write(spec.Inputs[0], arrayfile.Set{"arg0": x}))
-		if a := must(bench(t, "honest", spec).Try(t.Context(), "vectorize %s d0")); !strings.Contains(a.Check, want) {
+		request := sum(x)
+		request.Inputs = []string{filepath.Join(t.TempDir(), "x.npz")}
+		must(0, arrayfile.Write(request.Inputs[0], arrayfile.Set{"arg0": x}))
+		if a := must(evaluator(t, "honest", request).Try(t.Context(), "vectorize %s d0")); !strings.Contains(a.Check, want) {
 			t.Errorf("got %s, want %s", a, want)
 		}
 	}
@@ -182,12 +175,12 @@ func TestSecondOpinions(t *testing.T) {
 // The default plan for numbers, with the names put back, is a plan for the names.
 func TestAnonymousPlansAreRestored(t *testing.T) {
 	t.Parallel()
-	for _, spec := range []work.Spec{
+	for _, request := range []driver.Request{
 		file(sweep, "", ""),
 		file("testdata/sums.mlir", "", ""),
 		{Text: []byte(strings.NewReplacer("%arg0", "%t1", "%arg1", "%t0").Replace(corpus.MustFind("attention").At(2, 40, 300, 16).Text))},
 	} {
-		b := bench(t, "honest", spec)
+		b := evaluator(t, "honest", request)
 		if hidden, named := must(b.Anonymous().Default(t.Context())), must(b.Default(t.Context())); hidden.Plan != named.Plan || hidden.Schedule == named.Schedule {
 			t.Errorf("anonymously:\n%s%s\nby name:\n%s%s", hidden.Plan, hidden.Schedule, named.Plan, named.Schedule)
 		}
@@ -196,10 +189,10 @@ func TestAnonymousPlansAreRestored(t *testing.T) {
 
 func TestAGivenPlanIsAnonymousToo(t *testing.T) {
 	t.Parallel()
-	spec := file(softmax, "", "")
-	spec.Plan = filepath.Join(t.TempDir(), "given.plan")
-	must(0, os.WriteFile(spec.Plan, []byte(header+"vectorize %s d1\npack %s %b\nvectorize %s.%b d1\nvectorize %sum d0\n"), 0o666))
-	text, refusal, err := bench(t, "honest", spec).Anonymous().Show(t.Context(), nil, "plan")
+	request := file(softmax, "", "")
+	request.Plan = filepath.Join(t.TempDir(), "given.plan")
+	must(0, os.WriteFile(request.Plan, []byte(header+"vectorize %s d1\npack %s %b\nvectorize %s.%b d1\nvectorize %sum d0\n"), 0o666))
+	text, refusal, err := evaluator(t, "honest", request).Anonymous().Show(t.Context(), nil, "plan")
 	if err != nil || refusal != nil || !strings.Contains(text, "pack %t3 %t1\n  vectorize %t3.%t1 d1\n  vectorize %t8 d0") {
 		t.Errorf("got %q, %v and %v", text, refusal, err)
 	}

@@ -1,0 +1,107 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/ir/mlir"
+)
+
+// A Program is a function with static shapes, and inputs for it.
+type Program struct {
+	Graph  *ir.Graph
+	Inputs []*ir.Array
+	Random string // what was made up, or ""
+	Note   string // which dynamic sizes were made up, or ""
+}
+
+// Load reads the function and its arrays, and invents those that are not given.
+func Load(ctx context.Context, r driver.Request, interpreted bool) (*Program, error) {
+	file, err := r.Parse()
+	if err != nil {
+		return nil, err
+	}
+	function, given, err := Open(r, file)
+	if err != nil {
+		return nil, err
+	}
+	g, err := function.Graph(given)
+	if err != nil {
+		return nil, err
+	}
+	if err := FitsMachine(g, interpreted || r.RandomWeights); err != nil {
+		return nil, err
+	}
+	values, err := invent(ctx, r, g, given)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{Graph: g, Inputs: values.Args, Random: describeRandom(values, r.Seed)}
+	if len(r.Inputs) == 0 && !function.IsStatic() {
+		p.Note = "using the least sizes that the loops need: " + describeLeast(function, g)
+	}
+	return p, nil
+}
+
+func describeLeast(function *driver.Function, g *ir.Graph) string {
+	var sizes []string
+	for i, position := range function.Inputs {
+		if shape, _ := g.Args[i].Tensor.Sizes(); !slices.Equal(shape, function.Args[position].Shape) {
+			sizes = append(sizes, fmt.Sprintf("arg%d is %s", position, arrays.Describe(&ir.Array{Type: g.Args[i].Tensor.Type, Shape: shape})))
+		}
+	}
+	return strings.Join(sizes, ", ")
+}
+
+// Open returns the function with its weights, and an array for each of its
+// inputs, or without files of them a nil for each.
+func Open(r driver.Request, file *mlir.File) (*driver.Function, []*ir.Array, error) {
+	_, args, err := file.Signature(r.Entry)
+	if err != nil {
+		return nil, nil, err
+	}
+	weights, given, err := readArrays(r, driver.OwnNames(args))
+	if err != nil {
+		return nil, nil, err
+	}
+	function, err := driver.Open(file, r.Entry, weights)
+	if err != nil {
+		return nil, nil, err
+	}
+	inputs := make([]*ir.Array, len(function.Inputs))
+	if len(r.Inputs) == 0 {
+		return function, inputs, nil
+	}
+	if err := function.CheckArgs(given); err != nil {
+		return nil, nil, err
+	}
+	for i, position := range function.Inputs {
+		inputs[i] = given[position]
+	}
+	return function, inputs, function.CheckInputs(inputs)
+}
+
+// readArrays reads the files of both kinds together, in the order in which they were typed.
+func readArrays(r driver.Request, own []string) (weights, inputs map[int]*ir.Array, err error) {
+	weights, inputs = map[int]*ir.Array{}, map[int]*ir.Array{}
+	paths, into := slices.Clone(r.Inputs), slices.Repeat([]map[int]*ir.Array{inputs}, len(r.Inputs))
+	for i, path := range r.Weights {
+		at := i
+		if i < len(r.InputsBefore) {
+			at += min(max(r.InputsBefore[i], 0), len(r.Inputs))
+		}
+		paths, into = slices.Insert(paths, at, path), slices.Insert(into, at, weights)
+	}
+	sets, err := arrayfile.ReadArgs(paths, own)
+	for i, set := range sets {
+		maps.Copy(into[i], set)
+	}
+	return weights, inputs, err
+}
