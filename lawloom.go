@@ -20,27 +20,27 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 )
 
 // A Module is the functions of an MLIR file. It is safe for concurrent use.
-type Module struct{ file *mlir.File }
+type Module struct{ module ir.Module }
 
 // Parse reads MLIR text. The name is for error messages.
 func Parse(name string, text []byte) (*Module, error) {
-	file, err := mlir.Parse(name, text)
+	module, err := driver.Request{Name: name, Text: text}.Parse()
 	if err != nil {
 		return nil, err
 	}
-	return &Module{file}, nil
+	return &Module{module}, nil
 }
 
 // Classify returns what follows from the laws for each Linalg op, and for each
 // group of ops. Nil stands for the prelude; [properties.Load] adds to it.
 func (m *Module) Classify(laws *properties.Theory) *classify.Report {
-	return classify.Graphs(orPrelude(laws), m.file.Graphs()...)
+	survey, _ := m.module.Survey("") // which fails only for a name
+	return classify.Graphs(orPrelude(laws), survey.Graphs...)
 }
 
 func orPrelude(laws *properties.Theory) *properties.Theory {
@@ -106,7 +106,7 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	function, err := driver.Open(m.file, options.Entry, options.Weights)
+	function, err := driver.Open(m.module, options.Entry, options.Weights)
 	if err != nil {
 		return nil, err
 	}

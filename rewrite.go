@@ -24,9 +24,13 @@ func (m *Module) Rewrite(form Form, options Options) (text []byte, remarks []mli
 	if len(options.Weights) > 0 {
 		return nil, nil, errors.New("a rewrite keeps every signature, so it takes no weights")
 	}
-	resolved, err := options.resolve()
-	if err = errors.Join(err, m.file.Err()); err != nil {
+	file, err := driver.AsMLIR(m.module, "a rewrite")
+	if err != nil {
 		return nil, nil, err
 	}
-	return driver.Rewrite(m.file, options.Entry, resolved, string(form))
+	resolved, err := options.resolve()
+	if err = errors.Join(err, file.Err()); err != nil {
+		return nil, nil, err
+	}
+	return driver.Rewrite(file, options.Entry, resolved, string(form))
 }

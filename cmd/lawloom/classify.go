@@ -10,7 +10,6 @@ import (
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/diag"
-	"github.com/lawloom/lawloom/ir"
 )
 
 type classifyCommand struct {
@@ -45,25 +44,22 @@ func (k *classifyCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	file, err := k.Parse()
+	module, err := k.Parse()
 	if err != nil {
 		return err
 	}
-	if advice := file.Unconverted(); advice != nil {
-		m.stop()
-		fmt.Fprint(c.err, strings.Replace(diag.Render(advice), "error:", "note:", 1))
-	}
 	m.now("classifying")
-	var graphs []*ir.Graph
-	if entry := strings.TrimPrefix(k.Entry, "@"); entry == "" {
-		graphs = file.Graphs()
-	} else if graphs = file.GraphsOf(entry); len(graphs) == 0 {
-		return multierror.Append(file.Err(), fmt.Errorf("there is no function @%s with Linalg ops", entry))
+	survey, err := module.Survey(k.Entry)
+	if err != nil {
+		return err
 	}
-	report := classify.Graphs(options.Theory, graphs...)
+	report := classify.Graphs(options.Theory, survey.Graphs...)
 	m.stop()
+	if survey.Advice != nil {
+		fmt.Fprint(c.err, strings.Replace(diag.Render(survey.Advice), "error:", "note:", 1))
+	}
 	c.noteLaws(options.Theory)
-	return multierror.Append(file.Err(), k.print(c, report)).ErrorOrNil()
+	return multierror.Append(survey.Unread, k.print(c, report)).ErrorOrNil()
 }
 
 func (k *classifyCommand) print(c *console, report *classify.Report) error {

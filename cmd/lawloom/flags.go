@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,6 +43,9 @@ func (f *programFlags) AfterApply(typed *kong.Context) error {
 
 // read completes the request with the program's text.
 func (f *programFlags) read(c *console) (err error) {
+	if f.File != "-" {
+		f.Dir = filepath.Dir(f.File)
+	}
 	f.Name, f.Text, err = c.read(f.File)
 	return err
 }

@@ -22,7 +22,6 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
-	"github.com/lawloom/lawloom/ir/mlir"
 )
 
 // commands lists the subcommands. Each has a method Run, which may ask for a
@@ -78,11 +77,11 @@ func (w *watchedWriter) err() error { return *cmp.Or(w.failure.Load(), new(error
 // read returns the name to show for a file, and its contents. "-" is standard input.
 func (c *console) read(path string) (name string, text []byte, err error) {
 	if path == "-" {
-		text, err = io.ReadAll(io.LimitReader(c.in, mlir.MaxFileBytes+1))
+		text, err = io.ReadAll(io.LimitReader(c.in, driver.MaxInputBytes+1))
 		return "<stdin>", text, err
 	}
-	if info, err := os.Stat(path); err == nil && info.Size() > mlir.MaxFileBytes {
-		return "", nil, fmt.Errorf("%s is larger than the limit of %s", path, humanize.IBytes(mlir.MaxFileBytes))
+	if info, err := os.Stat(path); err == nil && info.Size() > driver.MaxInputBytes {
+		return "", nil, fmt.Errorf("%s is larger than the limit of %s", path, humanize.IBytes(driver.MaxInputBytes))
 	}
 	text, err = os.ReadFile(path)
 	return path, text, err

@@ -53,7 +53,11 @@ func (o *optCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	file, err := o.Parse()
+	module, err := o.Parse()
+	if err != nil {
+		return err
+	}
+	file, err := driver.AsMLIR(module, "opt")
 	if err != nil {
 		return err
 	}

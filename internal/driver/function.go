@@ -8,27 +8,25 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
-	"github.com/lawloom/lawloom/ir/mlir"
 )
 
-// A Function is an entry point of a file, some of whose arguments are constants.
+// A Function is an entry point of a module, some of whose arguments are constants.
 type Function struct {
-	Name string
-	Args []mlir.Arg
+	ir.Signature
 	// Inputs holds the positions of the other arguments, which each call passes.
 	Inputs []int
 
-	file    *mlir.File
+	source  ir.Function
 	weights map[int]*ir.Array
 }
 
 // Open finds a function, and fixes the arguments at the weights' positions.
-func Open(file *mlir.File, entry string, weights map[int]*ir.Array) (*Function, error) {
-	name, args, err := file.Signature(entry)
+func Open(module ir.Module, entry string, weights map[int]*ir.Array) (*Function, error) {
+	source, err := module.Function(entry)
 	if err != nil {
 		return nil, err
 	}
-	f := &Function{Name: name, Args: args, file: file, weights: maps.Clone(weights)}
+	f := &Function{Signature: source.Signature(), source: source, weights: maps.Clone(weights)}
 	if err := f.CheckArgs(weights); err != nil {
 		return nil, err
 	}
@@ -40,13 +38,11 @@ func Open(file *mlir.File, entry string, weights map[int]*ir.Array) (*Function, 
 	return f, nil
 }
 
-// OwnNames returns what the text calls each argument, such as %x.
-func OwnNames(args []mlir.Arg) []string {
+// OwnNames returns what the module calls each argument, such as %x.
+func OwnNames(args []ir.Parameter) []string {
 	names := make([]string, len(args))
 	for i, arg := range args {
-		if at := arg.Span; at.File != nil {
-			names[i] = at.File.Text[at.Start:at.End]
-		}
+		names[i] = arg.Name
 	}
 	return names
 }
@@ -118,11 +114,11 @@ func fits(a *ir.Array, t ir.DType, shape []int) error {
 // shapes and to those that bound loops. There is an array for each, which may be nil
 // if its shape is static, or is to be the least that the loops need.
 func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
-	shapes, err := f.inputShapes(inputs)
+	args, err := f.bindInputs(inputs)
 	if err != nil {
 		return nil, err
 	}
-	g, err := f.file.Graph(f.Name, shapes)
+	g, err := f.source.Graph(args)
 	if err != nil {
 		return nil, err
 	}
@@ -130,56 +126,48 @@ func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
 	return g, nil
 }
 
-func (f *Function) inputShapes(inputs []*ir.Array) (shapes [][]int, err error) {
-	shapes = f.shapes()
+// A shapeGuesser is a function that can tell from its loops how large its arguments are.
+type shapeGuesser interface {
+	LeastShapes([]ir.Binding) ([]ir.Binding, error)
+}
+
+func (f *Function) bindInputs(inputs []*ir.Array) (args []ir.Binding, err error) {
+	args = f.bindings()
 	for i, position := range f.Inputs {
-		if inputs[i] != nil {
-			shapes[position] = f.shapeOf(position, inputs[i])
-		} else if f.Args[position].Bounds {
+		switch bounds := f.Args[position].Bounds; {
+		case inputs[i] != nil && bounds:
+			args[position] = ir.Binding{Shape: inputs[i].Shape, Value: inputs[i]}
+		case inputs[i] != nil:
+			args[position].Shape = inputs[i].Shape
+		case bounds:
 			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s bounds or indexes a loop, so it needs a value", position, f.Name).
 				WithHint("give one with --inputs or --weights")
 		}
 	}
-	if f.firstDynamic(shapes) >= 0 {
-		if shapes, err = f.file.LeastShapes(f.Name, shapes); err != nil {
+	if guesser, ok := f.source.(shapeGuesser); ok && slices.ContainsFunc(args, isDynamic) {
+		if args, err = guesser.LeastShapes(args); err != nil {
 			return nil, err
 		}
 	}
-	if position := f.firstDynamic(shapes); position >= 0 {
+	if position := slices.IndexFunc(args, isDynamic); position >= 0 {
 		return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, so it needs an array", position, f.Name).
 			WithHint("give one with --inputs")
 	}
-	return shapes, nil
+	return args, nil
 }
 
-// firstDynamic returns the position of an argument that has a size of -1, or -1.
-func (f *Function) firstDynamic(shapes [][]int) int {
-	for position, shape := range shapes {
-		if !f.Args[position].Bounds && slices.Contains(shape, -1) {
-			return position
-		}
-	}
-	return -1
-}
+func isDynamic(arg ir.Binding) bool { return slices.Contains(arg.Shape, -1) }
 
-// shapeOf returns what [mlir.File.Graph] is told of an argument.
-func (f *Function) shapeOf(position int, a *ir.Array) []int {
-	if f.Args[position].Bounds {
-		return []int{int(a.Type.Int(a.Bits(0)))}
-	}
-	return a.Shape
-}
-
-// shapes returns what is known of the arguments' shapes before any call.
-func (f *Function) shapes() [][]int {
-	shapes := make([][]int, len(f.Args))
+// bindings returns what is known of the arguments before any call.
+func (f *Function) bindings() []ir.Binding {
+	args := make([]ir.Binding, len(f.Args))
 	for position, arg := range f.Args {
-		shapes[position] = arg.Shape
+		args[position].Shape = arg.Shape
 		if a := f.weights[position]; a != nil {
-			shapes[position] = f.shapeOf(position, a)
+			args[position] = ir.Binding{Shape: a.Shape, Value: a}
 		}
 	}
-	return shapes
+	return args
 }
 
 // fixWeights makes constants of those arguments of a graph.

@@ -9,6 +9,7 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/lower"
 )
 
@@ -16,56 +17,62 @@ import (
 // given shapes, by position, fix the inputs that have dynamic sizes.
 func (f *Function) Procedure(given map[int][]int) (*ir.Graph, lower.Signature, error) {
 	s := lower.Signature{Name: f.Name}
-	shapes, err := f.fixedShapes(given)
+	args, err := f.bindShapes(given)
 	if err != nil {
 		return nil, s, err
 	}
-	p, err := f.file.Procedure(f.Name, shapes)
+	var g *ir.Graph
+	var changed []int
+	if source, ok := f.source.(*mlir.Function); ok { // only memrefs are written in place
+		g, changed, err = source.Procedure(args)
+	} else {
+		g, err = f.source.Graph(args)
+	}
 	if err != nil {
 		return nil, s, err
-	} else if p.Graph.StateErr != nil {
-		return nil, s, p.Graph.StateErr
+	} else if g.StateErr != nil {
+		return nil, s, g.StateErr
 	}
 	for position, arg := range f.Args {
-		switch written := slices.Contains(p.Written, position); {
+		switch written := slices.Contains(changed, position); {
 		case f.weights[position] == nil:
-			s.Args = append(s.Args, lower.Port{Position: position, Type: arg.Type, Shape: shapes[position], Scalar: p.ScalarArgs[position], Written: written})
+			s.Args = append(s.Args, lower.Port{Position: position, Type: arg.Type, Shape: args[position].Shape, Scalar: arg.Scalar, Written: written})
 		case written:
 			return nil, s, diag.Errorf(arg.Span, "arg%d cannot be a weight, because @%s writes to it", position, f.Name)
 		}
 	}
-	for position, scalar := range p.ScalarResults {
-		port := p.Graph.Results[position]
-		s.Results = append(s.Results, lower.Port{Position: position, Type: port.Tensor.Type, Shape: sizes(port), Scalar: scalar})
+	for position, result := range f.Results {
+		port := g.Results[position]
+		s.Results = append(s.Results, lower.Port{Position: position, Type: port.Tensor.Type, Shape: sizes(port), Scalar: result.Scalar})
 	}
-	f.fixWeights(p.Graph)
-	return p.Graph, s, nil
+	f.fixWeights(g)
+	return g, s, nil
 }
 
-func (f *Function) fixedShapes(given map[int][]int) ([][]int, error) {
-	shapes := f.shapes()
+func (f *Function) bindShapes(given map[int][]int) ([]ir.Binding, error) {
+	args := f.bindings()
 	for _, position := range slices.Sorted(maps.Keys(given)) {
 		if position < 0 || position >= len(f.Args) {
 			return nil, fmt.Errorf("there is no arg%d: @%s takes %d", position, f.Name, len(f.Args))
 		}
 		arg := f.Args[position]
-		if !shapeFits(given[position], shapes[position]) {
+		if !shapeFits(given[position], args[position].Shape) {
 			return nil, diag.Errorf(arg.Span, "arg%d of @%s is %s, which cannot have the shape %v",
-				position, f.Name, arrays.Describe(&ir.Array{Type: arg.Type, Shape: shapes[position]}), given[position])
+				position, f.Name, arrays.Describe(&ir.Array{Type: arg.Type, Shape: args[position].Shape}), given[position])
 		}
-		shapes[position] = given[position]
+		args[position].Shape = given[position]
 	}
-	for position, shape := range shapes {
-		if f.Args[position].Bounds && len(shape) == 0 {
+	for position, arg := range args {
+		if f.Args[position].Bounds && arg.Value == nil {
 			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s bounds or indexes a loop, and an object is built for fixed loops", position, f.Name).
 				WithHint("give its value with --weights")
 		}
-		if !f.Args[position].Bounds && slices.Contains(shape, -1) {
+		if isDynamic(arg) {
 			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, and an object is built for fixed ones", position, f.Name).
 				WithHint("give all its sizes, as in --shape arg%d=8x512", position)
 		}
 	}
-	return shapes, nil
+	return args, nil
 }
 
 // Build returns the graph of a procedure as an ELF object and a C header.

@@ -12,7 +12,6 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 )
@@ -26,6 +25,7 @@ import (
 type Request struct {
 	Name  string `json:"-" kong:"-"` // of the text, for errors
 	Text  []byte `json:"-" kong:"-"`
+	Dir   string `json:"-" kong:"-"` // see [ir.Input]
 	Part  *int   `json:"part,omitempty" placeholder:"N" help:"Take only this part, from 1, of a split file or a log of passes."`
 	Entry string `json:"entry,omitempty" placeholder:"NAME" help:"The function (default: main, or the only public one)."`
 
@@ -59,15 +59,6 @@ type Options struct {
 	Policy    *costpolicy.Policy // nil for the default
 	Plan      *realize.Plan      // nil to let the policy choose
 	Interpret bool               // whether to generate no code
-}
-
-// Parse reads the program, or the chosen part of it.
-func (r Request) Parse() (*mlir.File, error) {
-	file, err := mlir.Parse(r.Name, r.Text)
-	if err != nil || r.Part == nil {
-		return file, err
-	}
-	return file.Part(*r.Part)
 }
 
 // Files returns the paths that a request makes the compiler read, but for that of the program. Some may be "".

@@ -11,7 +11,6 @@ import (
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
-	"github.com/lawloom/lawloom/ir/mlir"
 )
 
 // A Program is a function with static shapes, and inputs for it.
@@ -24,11 +23,11 @@ type Program struct {
 
 // Load reads the function and its arrays, and invents those that are not given.
 func Load(ctx context.Context, r driver.Request, interpreted bool) (*Program, error) {
-	file, err := r.Parse()
+	module, err := r.Parse()
 	if err != nil {
 		return nil, err
 	}
-	function, given, err := Open(r, file)
+	function, given, err := Open(r, module)
 	if err != nil {
 		return nil, err
 	}
@@ -62,16 +61,16 @@ func describeLeast(function *driver.Function, g *ir.Graph) string {
 
 // Open returns the function with its weights, and an array for each of its
 // inputs, or without files of them a nil for each.
-func Open(r driver.Request, file *mlir.File) (*driver.Function, []*ir.Array, error) {
-	_, args, err := file.Signature(r.Entry)
+func Open(r driver.Request, module ir.Module) (*driver.Function, []*ir.Array, error) {
+	source, err := module.Function(r.Entry)
 	if err != nil {
 		return nil, nil, err
 	}
-	weights, given, err := readArrays(r, driver.OwnNames(args))
+	weights, given, err := readArrays(r, driver.OwnNames(source.Signature().Args))
 	if err != nil {
 		return nil, nil, err
 	}
-	function, err := driver.Open(file, r.Entry, weights)
+	function, err := driver.Open(module, r.Entry, weights)
 	if err != nil {
 		return nil, nil, err
 	}

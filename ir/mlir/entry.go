@@ -11,21 +11,21 @@ import (
 	"github.com/lawloom/lawloom/ir/mlir/translate"
 )
 
-// A function is one that has a body, in a part counted from 0.
+// A function is one that has a body.
 type function struct {
 	op   *syntax.Op
-	part int
+	part *syntax.Part
 }
 
 // find returns the entry function. The shapes are those of its arguments, or nil.
 func (f *File) find(entry string, shapes [][]int) (function, error) {
-	if err := f.Unconverted(); err != nil {
+	if err := f.unconverted(); err != nil {
 		return function{}, err
 	}
 	var all []function
-	for i, part := range f.parts() {
+	for _, part := range f.parts() {
 		for _, op := range translate.Functions(part.Ops) {
-			all = append(all, function{op, i})
+			all = append(all, function{op, part})
 		}
 	}
 	name := strings.TrimPrefix(entry, "@")
@@ -71,12 +71,12 @@ func defaultEntry(all []function) string {
 // program, so the first of those that can be run will do. If none can, the one
 // with the most Linalg ops has the most telling error.
 func (f *File) choose(named []function, shapes [][]int) (function, error) {
-	logged := slices.DeleteFunc(slices.Clone(named), func(fn function) bool { return f.parts()[fn.part].Title == "" })
+	logged := slices.DeleteFunc(slices.Clone(named), func(fn function) bool { return fn.part.Title == "" })
 	if len(logged) == 0 {
 		return function{}, f.ambiguous(named[0], named[1])
 	}
 	for _, fn := range logged {
-		if _, err := translate.Strict(f.parts()[fn.part].Ops, fn.op, shapes); err == nil {
+		if _, err := translate.Strict(fn.part.Ops, fn.op, shapes); err == nil {
 			return fn, nil
 		}
 	}
@@ -97,7 +97,8 @@ func (f *File) ambiguous(first, second function) error {
 	if first.part == second.part {
 		return d
 	}
-	return d.WithHint("choose one of the file's %d parts: these two are in parts %d and %d", len(f.parts()), first.part+1, second.part+1)
+	return d.WithHint("choose one of the file's %d parts: these two are in parts %d and %d", len(f.parts()),
+		slices.Index(f.parts(), first.part)+1, slices.Index(f.parts(), second.part)+1)
 }
 
 // names lists the first few functions.

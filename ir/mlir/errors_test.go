@@ -153,12 +153,12 @@ func TestAProcedureCannotPresumeItsCallersOffset(t *testing.T) {
   %y = memref.reinterpret_cast %x to offset: [%offset], sizes: [2], strides: [1] : memref<4xf32, strided<[1], offset: ?>> to memref<2xf32, strided<[1], offset: ?>>
   return
 }`
-	if _, err := parse(t, text).Procedure("", nil); err == nil || !strings.Contains(err.Error(), "3:8: error: memref.reinterpret_cast: which elements of %x") {
+	if _, _, err := entryOf(t, parse(t, text)).Procedure(nil); err == nil || !strings.Contains(err.Error(), "3:8: error: memref.reinterpret_cast: which elements of %x") {
 		t.Errorf("got %v", err)
 	}
 	asked := strings.Replace(text, "%offset = arith.constant 0 : index",
 		"%base, %offset, %size, %stride = memref.extract_strided_metadata %x : memref<4xf32, strided<[1], offset: ?>> -> memref<f32>, index, index, index", 1)
-	if _, err := parse(t, asked).Procedure("", nil); err != nil {
+	if _, _, err := entryOf(t, parse(t, asked)).Procedure(nil); err != nil {
 		t.Error(err)
 	}
 }

@@ -154,9 +154,9 @@ func TestDynamicSizes(t *testing.T) {
 			t.Errorf("%v: got %s, want %s", c.shapes, got, c.want)
 		}
 	}
-	name, args, err := f.Signature("")
-	if err != nil || name != "only" || len(args) != 3 || args[1].Type != ir.F32 || !slices.Equal(args[1].Shape, []int{-1, 8}) {
-		t.Errorf("the signature is %s%v, %v", name, args, err)
+	s := entryOf(t, f).Signature()
+	if args := s.Args; s.Name != "only" || len(args) != 3 || args[1].Type != ir.F32 || !slices.Equal(args[1].Shape, []int{-1, 8}) {
+		t.Errorf("the signature is %v", s)
 	}
 }
 
@@ -304,11 +304,14 @@ func BenchmarkRead(b *testing.B) {
 
 func TestGraphsOfAFunctionThatIsCalled(t *testing.T) {
 	f := parse(t, testdata(t, "memrefs.mlir"))
-	graphs := f.GraphsOf("@double")
-	if len(graphs) != 1 || graphs[0].Name != "double" || graphs[0].Stages[0].Sources[0].Op != "linalg.add" {
+	survey, err := f.Survey("@double")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if graphs := survey.Graphs; len(graphs) != 1 || graphs[0].Name != "double" || graphs[0].Stages[0].Sources[0].Op != "linalg.add" {
 		t.Errorf("got %v, want the one addition of @double", graphs)
 	}
-	if graphs := f.GraphsOf("missing"); len(graphs) > 0 {
-		t.Errorf("got %v for a function that is not there", graphs)
+	if survey, err := f.Survey("missing"); err == nil {
+		t.Errorf("got %v for a function that is not there", survey)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/ir/mlir"
 )
 
 func TestLoopsAgreeWithUpstream(t *testing.T) {
@@ -86,13 +87,27 @@ const bounded = `func.func @main(%n: i32, %unused: i32, %a: memref<?x4xf32>, %b:
   return
 }`
 
+func entryOf(t *testing.T, f *mlir.File) *mlir.Function {
+	t.Helper()
+	entry, err := f.Function("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return entry.(*mlir.Function)
+}
+
 func TestBoundsDecideTheLeastShapes(t *testing.T) {
 	f := parse(t, bounded)
-	_, args, err := f.Signature("")
-	if err != nil || !args[0].Bounds || args[1].Bounds {
-		t.Fatalf("got %v, %v", args, err)
+	entry := entryOf(t, f)
+	if args := entry.Signature().Args; !args[0].Bounds || args[1].Bounds {
+		t.Fatalf("got %v", args)
 	}
-	shapes, err := f.LeastShapes("", [][]int{{5}, {}, {-1, 4}, {-1}, {-1}})
+	five := &ir.Array{Type: entry.Signature().Args[0].Type, Data: []byte{5, 7: 0}}
+	least, err := entry.LeastShapes([]ir.Binding{{Value: five}, {}, {Shape: []int{-1, 4}}, {Shape: []int{-1}}, {Shape: []int{-1}}})
+	shapes := [][]int{{5}}
+	for _, arg := range least[1:] {
+		shapes = append(shapes, arg.Shape)
+	}
 	if got, want := fmt.Sprint(shapes, err), "[[5] [] [9 4] [6] [1]] <nil>"; got != want {
 		t.Fatalf("got %s, want %s", got, want)
 	}
@@ -117,13 +132,13 @@ func TestAnIntegerIsFollowedToItsBound(t *testing.T) {
 		"%p = arith.constant true %end, %u = scf.if %p -> (index, index) { scf.yield %n, %other : index, index } " +
 			"else { scf.yield %c0, %other : index, index }" + loop,
 	} {
-		_, args, err := parse(t, `func.func @main(%n: index, %other: index, %a: memref<8xf32>, %f: f32) {
+		args := entryOf(t, parse(t, `func.func @main(%n: index, %other: index, %a: memref<8xf32>, %f: f32) {
   %c0 = arith.constant 0 : index
   `+ops+`
   return
-}`).Signature("")
-		if err != nil || !args[0].Bounds || args[1].Bounds {
-			t.Errorf("%s\ngot %v, %v", ops, args, err)
+}`)).Signature().Args
+		if !args[0].Bounds || args[1].Bounds {
+			t.Errorf("%s\ngot %v", ops, args)
 		}
 	}
 }

@@ -23,7 +23,7 @@ import (
 // MaxFileBytes is the size of the largest text that [Parse] accepts.
 const MaxFileBytes = 1<<31 - 1
 
-// A File is parsed MLIR. It is safe for concurrent use.
+// A File is parsed MLIR, and an [ir.Module]. It is safe for concurrent use.
 //
 // A file has several parts if it is split by "// -----" lines, or is a log of
 // the IR after each pass.
@@ -54,6 +54,15 @@ func Parse(name string, text []byte) (*File, error) {
 	return f, nil
 }
 
+// Read is [Parse], as the driver calls each reader.
+func Read(in ir.Input) (ir.Module, error) {
+	f, err := Parse(in.Name, in.Data)
+	if err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
 // Err returns the syntax errors of the parts that could not be read, or nil.
 // After [File.Graphs], it also tells of the parts whose calls pass their limit.
 func (f *File) Err() error {
@@ -71,9 +80,9 @@ func (f *File) Err() error {
 	return all.ErrorOrNil()
 }
 
-// Unconverted returns an error that says how to convert the file to Linalg, if
+// unconverted returns an error that says how to convert the file to Linalg, if
 // it has none, but has TOSA, StableHLO, MHLO or Torch ops.
-func (f *File) Unconverted() error {
+func (f *File) unconverted() error {
 	var ops []*syntax.Op
 	for _, part := range f.parts() {
 		ops = append(ops, part.Ops...)
@@ -113,18 +122,26 @@ func (f *File) Graphs() (graphs []*ir.Graph) {
 	return graphs
 }
 
-// GraphsOf is [File.Graphs] for the functions of one name, with all that they call.
-func (f *File) GraphsOf(entry string) (graphs []*ir.Graph) {
-	for _, part := range f.parts() {
-		graphs = append(graphs, translate.TolerantOf(part, strings.TrimPrefix(entry, "@"))...)
+// Survey returns [File.Graphs], or those of the functions of one name, with all that they call.
+func (f *File) Survey(entry string) (*ir.Survey, error) {
+	var graphs []*ir.Graph
+	if entry = strings.TrimPrefix(entry, "@"); entry == "" {
+		graphs = f.Graphs()
+	} else {
+		for _, part := range f.parts() {
+			graphs = append(graphs, translate.TolerantOf(part, entry)...)
+		}
+		if len(graphs) == 0 {
+			return nil, multierror.Append(f.Err(), f.unconverted(), fmt.Errorf("there is no function @%s with Linalg ops", entry))
+		}
 	}
-	return graphs
+	return &ir.Survey{Graphs: graphs, Unread: f.Err(), Advice: f.unconverted()}, nil
 }
 
 // Graph returns the graph of the function named entry: by default main, or else
 // the only public one. The shapes, one for each argument, fix its dynamic sizes;
 // if they are nil, those are symbols. In place of the empty shape of an integer
-// may stand its value, as a list of one: see [Arg].
+// may stand its value, as a list of one: see [ir.Parameter.Bounds].
 //
 // No stage of the graph indexes out of range, other than by a gather. A function
 // without results yields the final contents of its arguments. Each call returns
@@ -134,47 +151,5 @@ func (f *File) Graph(entry string, shapes [][]int) (*ir.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return translate.Strict(f.parts()[found.part].Ops, found.op, shapes)
-}
-
-// An Arg is an argument of a function.
-type Arg struct {
-	Type  ir.DType
-	Shape []int // -1 for a dynamic size; empty for a scalar
-	Span  ir.Span
-	// Bounds marks an integer that bounds or indexes a loop nest. Like a dynamic
-	// size, it is fixed for each graph.
-	Bounds bool
-}
-
-// LeastShapes returns the shapes of a function's arguments, with each size of -1
-// replaced by the least that its loops need. One that they do not decide stays -1.
-func (f *File) LeastShapes(entry string, shapes [][]int) ([][]int, error) {
-	found, err := f.find(entry, nil)
-	if err != nil {
-		return nil, err
-	}
-	return translate.LeastShapes(f.parts()[found.part].Ops, found.op, shapes)
-}
-
-// Signature returns the name and the arguments of the function that [File.Graph]
-// takes for entry, without reading its body.
-func (f *File) Signature(entry string) (name string, args []Arg, err error) {
-	found, err := f.find(entry, nil)
-	if err != nil {
-		return "", nil, err
-	}
-	bounding := translate.Bounding(f.parts()[found.part].Ops, found.op)
-	for i, v := range found.op.Regions[0][0].Args {
-		t, ok := v.Type.Element().DType()
-		if !ok || v.Type.Unranked || v.Type.Name == "vector" {
-			return "", nil, diag.Errorf(v.Span, "an argument of type %s is not supported", v.Type)
-		}
-		arg := Arg{Type: t, Shape: make([]int, len(v.Type.Shape)), Span: v.Span, Bounds: bounding[i]}
-		for d, size := range v.Type.Shape {
-			arg.Shape[d] = max(size, -1)
-		}
-		args = append(args, arg)
-	}
-	return translate.Name(found.op), args, nil
+	return translate.Strict(found.part.Ops, found.op, shapes)
 }

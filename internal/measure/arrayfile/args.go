@@ -17,14 +17,14 @@ import (
 var positional = regexp.MustCompile(`^(?:arg|arr_)(\d{1,6})$`)
 
 // Position returns which argument a name stands for, given the arguments' own
-// names with their %. That is argN for the one at position N, whatever it is
+// names. That is argN for the one at position N, whatever it is
 // called, or else an own name, with its % or without.
 func Position(name string, own []string) (position int, ok bool) {
 	if match := positional.FindStringSubmatch(name); match != nil {
 		position, _ = strconv.Atoi(match[1])
 		return position, true
 	}
-	position = slices.Index(own, "%"+strings.TrimPrefix(name, "%"))
+	position = slices.IndexFunc(own, func(own string) bool { return own != "" && (own == name || own == "%"+name) })
 	return position, position >= 0
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,8 +18,6 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/tools/try"
-	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -88,9 +87,10 @@ func (in Source) request() (driver.Request, error) {
 	info, err := regular(in.Path)
 	if err != nil {
 		return request, err
-	} else if info.Size() > mlir.MaxFileBytes {
+	} else if info.Size() > driver.MaxInputBytes {
 		return request, fmt.Errorf("%s is too large", in.Path)
 	}
+	request.Dir = filepath.Dir(in.Path)
 	request.Text, err = os.ReadFile(in.Path)
 	return request, err
 }
@@ -148,22 +148,17 @@ func (*service) classify(_ context.Context, in classifyInput) (string, any, erro
 	if err != nil {
 		return "", nil, err
 	}
-	file, err := request.Parse()
+	module, err := request.Parse()
 	if err != nil {
 		return "", nil, err
-	} else if err := file.Err(); err != nil {
+	}
+	survey, err := module.Survey(in.Entry)
+	if err != nil {
 		return "", nil, err
+	} else if survey.Unread != nil {
+		return "", nil, survey.Unread
 	}
-	var graphs []*ir.Graph
-	if entry := strings.TrimPrefix(in.Entry, "@"); entry == "" {
-		graphs = file.Graphs()
-	} else if graphs = file.GraphsOf(entry); len(graphs) == 0 {
-		return "", nil, fmt.Errorf("there is no function @%s with anything to classify", entry)
-	}
-	if err := file.Err(); err != nil { // its calls have passed their limit
-		return "", nil, err
-	}
-	report := classify.Graphs(options.Theory, graphs...)
+	report := classify.Graphs(options.Theory, survey.Graphs...)
 	if in.Explain == 0 {
 		return report.String(), report, nil
 	}

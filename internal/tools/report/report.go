@@ -19,8 +19,6 @@ import (
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
-	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir"
 )
 
 // Options say how much to measure.
@@ -62,31 +60,31 @@ func Make(ctx context.Context, request driver.Request, o Options) (*Page, error)
 	if err != nil {
 		return nil, err
 	}
-	file, err := request.Parse()
+	module, err := request.Parse()
 	if err != nil {
 		return nil, err
 	}
-	graphs, err := graphsOf(file, request.Entry)
+	survey, err := module.Survey(request.Entry)
 	if err != nil {
 		return nil, err
 	}
 	p := &Page{File: filepath.Base(request.Name)}
-	if err := file.Err(); err != nil {
-		p.note("Some parts of the file could not be read", err)
+	if survey.Unread != nil {
+		p.note("Some parts of the file could not be read", survey.Unread)
 	}
 	s := &study{Page: p, Options: o, compiling: options}
 	s.announce("classifying")
-	verdicts := classify.Graphs(options.Theory, graphs...)
+	verdicts := classify.Graphs(options.Theory, survey.Graphs...)
 	if len(verdicts.Ops) == 0 {
-		return nil, cmp.Or(file.Err(), file.Unconverted(), fmt.Errorf("%s has no Linalg ops or loop nests", request.Name))
+		return nil, cmp.Or(survey.Unread, survey.Advice, fmt.Errorf("%s has no Linalg ops or loop nests", request.Name))
 	}
 	p.Classes = classesOf(options.Theory)
-	p.addGraphs(graphs, verdicts)
+	p.addGraphs(survey.Graphs, verdicts)
 	p.tidy()
 	p.addRegions(verdicts)
 
 	s.announce("planning")
-	s.loaded, err = load(ctx, request, file, o.Time > 0)
+	s.loaded, err = load(ctx, request, module, o.Time > 0)
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, err
 	} else if err != nil {
@@ -95,15 +93,4 @@ func Make(ctx context.Context, request driver.Request, o Options) (*Page, error)
 	}
 	s.run(ctx)
 	return p, ctx.Err()
-}
-
-func graphsOf(file *mlir.File, entry string) ([]*ir.Graph, error) {
-	if entry == "" {
-		return file.Graphs(), nil
-	}
-	graphs := file.GraphsOf(entry)
-	if len(graphs) == 0 {
-		return nil, fmt.Errorf("there is no function @%s with Linalg ops", strings.TrimPrefix(entry, "@"))
-	}
-	return graphs, nil
 }

@@ -175,9 +175,11 @@ func TestAgreesWithClassify(t *testing.T) {
 		requests = append(requests, sample(s.Name, slices.Repeat([]int{3}, len(s.Sizes))...))
 	}
 	for _, request := range requests {
-		file, err := request.Parse()
+		module, err := request.Parse()
 		check(t, err)
-		verdicts := classify.Graphs(properties.Prelude(), file.Graphs()...)
+		survey, err := module.Survey("")
+		check(t, err)
+		verdicts := classify.Graphs(properties.Prelude(), survey.Graphs...)
 		if len(verdicts.Ops) == 0 {
 			continue
 		}

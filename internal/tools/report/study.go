@@ -13,7 +13,6 @@ import (
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/lower"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
@@ -75,11 +74,11 @@ func (s *study) announce(step string) {
 }
 
 // load is [measure.Load], but invents no inputs that nothing will read: a model's can be gigabytes.
-func load(ctx context.Context, request driver.Request, file *mlir.File, runs bool) (*measure.Program, error) {
+func load(ctx context.Context, request driver.Request, module ir.Module, runs bool) (*measure.Program, error) {
 	if runs || len(request.Inputs) > 0 || request.RandomWeights {
 		return measure.Load(ctx, request, false)
 	}
-	function, inputs, err := measure.Open(request, file)
+	function, inputs, err := measure.Open(request, module)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,47 @@
+package driver
+
+import (
+	"fmt"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir"
+)
+
+// MaxInputBytes is the size of the largest program that a reader takes.
+const MaxInputBytes = mlir.MaxFileBytes
+
+// readers has a row for each format. The first that claims an input reads it.
+var readers = []struct {
+	claims func(ir.Input) bool
+	read   func(ir.Input) (ir.Module, error)
+}{
+	{func(ir.Input) bool { return true }, mlir.Read},
+}
+
+// Parse reads the program, or the chosen part of it.
+func (r Request) Parse() (module ir.Module, err error) {
+	in := ir.Input{Name: r.Name, Data: r.Text, Dir: r.Dir}
+	for _, reader := range readers {
+		if reader.claims(in) {
+			module, err = reader.read(in)
+			break
+		}
+	}
+	if err != nil || r.Part == nil {
+		return module, err
+	}
+	file, err := AsMLIR(module, "--part")
+	if err != nil {
+		return nil, err
+	}
+	return file.Part(*r.Part)
+}
+
+// AsMLIR returns a module as MLIR text, for a purpose that no other format serves.
+func AsMLIR(module ir.Module, purpose string) (*mlir.File, error) {
+	file, ok := module.(*mlir.File)
+	if !ok {
+		return nil, fmt.Errorf("%s needs a program in MLIR", purpose)
+	}
+	return file, nil
+}
