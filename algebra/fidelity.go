@@ -5,6 +5,7 @@ import (
 
 	"github.com/lawloom/lawloom/algebra/internal/demand"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -52,7 +53,7 @@ func (c *Chain) Fidelity(fold *ir.Stage) properties.Fidelity {
 
 // isTranscendental reports whether e is an elementary function other than a power.
 func isTranscendental(e *ir.Expr) bool {
-	return e.Op >= ir.OpRsqrt && e.Op <= ir.OpErfc && e.Op != ir.OpPow && e.Op != ir.OpPowI
+	return e.Op.IsComposite() && elementary.Ulps(e.Op, ir.F64) > 0 && e.Op != ir.OpPow && e.Op != ir.OpPowI
 }
 
 func isExtreme(step *ir.Expr) bool {

@@ -27,17 +27,25 @@ type Form struct {
 // A derivation returns a form with the declarations that allow it, or nil.
 type derivation func(*draft.Fold) (*properties.BoundedEquiv, rules.Trail)
 
-// staticForms lists the forms that need to know a fold's sizes.
-var staticForms = []struct {
+type staticForm struct {
 	name    string
 	derive  derivation
 	narrows bool
-}{
+}
+
+// staticForms lists the forms that need to know a fold's sizes.
+var staticForms = append([]staticForm{
 	{name: "winograd2", derive: winograd(2)},
 	{name: "winograd4", derive: winograd(4)},
 	{name: "separable", derive: window.Separate},
-	{name: "bf16", derive: narrow.BF16, narrows: true},
-	{name: "dot16", derive: narrow.I16},
+}, dotForms()...)
+
+func dotForms() (forms []staticForm) {
+	for _, op := range ir.Dots() {
+		derive := func(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) { return narrow.Form(f, op) }
+		forms = append(forms, staticForm{op.Info().Dot.Form, derive, op.Info().Dot.Elem.IsFloat()})
+	}
+	return forms
 }
 
 func winograd(tile int) derivation {

@@ -47,17 +47,23 @@ func TestFormsRunNatively(t *testing.T) {
 	n, random := product(9, 21, 15), rand.New(rand.NewPCG(1, 2))
 	extended := func(name, dims string) *ir.Expr { return ir.Cast(ir.OpConvert, ir.I32, n.read(name, ir.I8, dims, nil)) }
 	drift, _ := properties.ParseContract("2e-2")
-	for _, test := range []struct {
+	type example struct {
 		form      string
 		stage     *ir.Stage
 		tolerance float64
-	}{
+	}
+	examples := []example{
 		{"winograd2", convolutions["channels last"], 1e-5},
 		{"winograd4", convolutions["padded"], 1e-5},
 		{"separable", pool.fold("c h w", ir.OpMax, pool.read("a", ir.F32, "c 2h+y 2w+x", f32(-1))), 0},
 		{"bf16", contractions["padded"], 1e-2},
-		{"dot16", n.fold("i j", ir.OpAdd, op("mul", extended("a", "i k"), extended("b", "k j"))), 0},
-	} {
+	}
+	for _, dot := range ir.Dots() {
+		if d := dot.Info().Dot; !d.Sum.IsFloat() {
+			examples = append(examples, example{d.Form, n.fold("i j", ir.OpAdd, op("mul", extended("a", "i k"), extended("b", "k j"))), 0})
+		}
+	}
+	for _, test := range examples {
 		s, out := test.stage, test.stage.Outputs[0].Tensor
 		g := &ir.Graph{Stages: []*ir.Stage{s}, Results: []ir.Port{{Tensor: out, Shape: out.Shape}}}
 		v := filled(s, func() float64 { return 40 * random.NormFloat64() })

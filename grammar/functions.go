@@ -3,11 +3,11 @@ package grammar
 import (
 	"strings"
 	"sync"
+
+	"github.com/lawloom/lawloom/ir"
 )
 
-// A function's signature has a letter for each operand and then one for the
-// result. F, I and B are the kinds. Each lower-case letter stands for any one
-// kind of several: n for a number, w for a word of bits, a for any.
+// A function is what a term can apply. Its signature is as in [ir.OpInfo].
 type function struct {
 	name      string // its first name, which is also its name in the compiler's IR
 	signature string
@@ -18,39 +18,23 @@ var kindsOfLetter = map[byte][]Kind{
 	'n': {Float, Int}, 'w': {Int, Bool}, 'a': {Float, Int, Bool},
 }
 
-// functionTable lists, for each signature, the functions that have it. A
-// function's further names, which are MLIR's, follow its first after slashes.
-var functionTable = []struct{ signature, names string }{
-	{"nnn", "add/addf/addi sub/subf/subi mul/mulf/muli div/divf/divsi rem/remf/remsi powf/pow/ipowi"},
-	{"nnn", "max/maximumf/maxsi min/minimumf/minsi"},
-	{"nn", "neg/negf abs/absf/absi"},
-	{"FFFF", "fma"},
-	{"FFF", "maxnum/maxnumf minnum/minnumf copysign atan2"},
-	{"FIF", "fpowi"},
-	{"FF", "floor ceil trunc round roundeven sqrt rsqrt cbrt exp exp2 expm1 log log2 log10 log1p erf erfc"},
-	{"FF", "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"},
-	{"III", "divu/divui remu/remui floordiv/floordivsi ceildiv/ceildivsi ceildivu/ceildivui maxu/maxui minu/minui"},
-	{"III", "shl/shli shr/shrsi shru/shrui"},
-	{"II", "ctlz cttz ctpop"},
-	{"www", "and/andi or/ori xor/xori"},
-	{"ww", "not"},
-	{"aaB", "eq ne"},
-	{"nnB", "lt le gt ge"},
-	{"IIB", "ltu leu"},
-	{"Baaa", "select"},
-}
-
-// functions indexes the table by every name.
+// functions indexes the ops by their own names and by MLIR's, without the dialect.
 var functions = sync.OnceValue(func() map[string]function {
 	index := map[string]function{}
-	for _, row := range functionTable {
-		for entry := range strings.FieldsSeq(row.names) {
-			names := strings.Split(entry, "/")
-			for _, name := range names {
-				index[name] = function{names[0], row.signature}
+	for _, op := range ir.ScalarOps() {
+		if op.Info().Internal {
+			continue
+		}
+		f := function{op.String(), op.Info().Signature}
+		index[f.name] = f
+		for _, t := range []ir.DType{ir.F32, ir.I32} {
+			if names := op.Spellings(t); len(names) > 0 && op.IsUniform() {
+				index[names[0][strings.Index(names[0], ".")+1:]] = f
 			}
 		}
 	}
+	index["pow"], index["fma"] = index["powf"], function{"fma", "FFFF"} // as in MLIR, only floats have it
+	index["ne"], index["gt"], index["ge"] = function{"ne", "aaB"}, function{"gt", "nnB"}, function{"ge", "nnB"}
 	return index
 })
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/cpuid/v2"
@@ -55,19 +56,47 @@ type Target struct {
 	// These extensions are used only with AVX512.
 
 	BF16 bool // whether it has vdpbf16ps, and runs that faster than two FMAs
-	VNNI bool // whether it has vpdpwssd
+	VNNI bool // whether it has vpdpwssd and vpdpbusd
 }
 
-// HasDot reports whether a dot product is one instruction. Otherwise
-// OpDotI16 takes two, and OpDotBF16 is slower than the products that it replaces.
-func (t Target) HasDot(op Op) bool {
-	return t.ISA == AVX512 && (op == OpDotBF16 && t.BF16 || op == OpDotI16 && t.VNNI)
+// An Extension is some instructions beyond AVX512.
+type Extension struct {
+	// The instruction cpuid reports it in this bit of this register, from eax as 0 to edx as 3, for this subleaf of leaf 7.
+	Subleaf, Register, Bit int
+
+	feature cpuid.FeatureID
+	isIn    func(Target) bool
+}
+
+var (
+	avx512VNNI = &Extension{0, 2, 11, cpuid.AVX512VNNI, func(t Target) bool { return t.VNNI }}
+	avx512BF16 = &Extension{1, 0, 5, cpuid.AVX512BF16, func(t Target) bool { return t.BF16 }}
+)
+
+// HasDot reports whether a dot product is one instruction.
+func (t Target) HasDot(op Op) bool { return t.ISA == AVX512 && op.Info().Dot.Needs.isIn(t) }
+
+// Extensions returns those that code for the target may use.
+func (t Target) Extensions() (all []*Extension) {
+	for _, op := range Dots() {
+		if needs := op.Info().Dot.Needs; t.HasDot(op) && !slices.Contains(all, needs) {
+			all = append(all, needs)
+		}
+	}
+	return all
+}
+
+// Slots is [Op.Slots], for the instructions that the target has.
+func (t Target) Slots(op Op, result DType) float64 {
+	if op.IsDot() && !t.HasDot(op) {
+		return op.Info().Dot.SlotsWithout
+	}
+	return op.Slots(result)
 }
 
 // Runs reports whether this machine executes code for the target.
 func (t Target) Runs() bool {
-	return t.ISA.Runs() && (!t.HasDot(OpDotBF16) || cpuid.CPU.Has(cpuid.AVX512BF16)) &&
-		(!t.HasDot(OpDotI16) || cpuid.CPU.Has(cpuid.AVX512VNNI))
+	return t.ISA.Runs() && !slices.ContainsFunc(t.Extensions(), func(x *Extension) bool { return !cpuid.CPU.Has(x.feature) })
 }
 
 // Host describes this machine, with its widest instruction set. On a machine

@@ -11,13 +11,11 @@ import (
 	"github.com/lawloom/lawloom/ir/loop"
 )
 
-// opsOf returns the primitives, other than casts and OpSelect, that a type has.
+// opsOf returns the primitives, other than casts, dot products and OpSelect, that a type has.
 func opsOf(t ir.DType) []ir.Op {
-	ops := []ir.Op{ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpDiv, ir.OpNeg, ir.OpAbs, ir.OpFMA, ir.OpMax, ir.OpMin, ir.OpEq, ir.OpLt, ir.OpLe}
-	if t.IsFloat() {
-		return append(ops, ir.OpSqrt, ir.OpMaxNum, ir.OpMinNum, ir.OpFloor, ir.OpCeil, ir.OpTrunc, ir.OpRoundEven, ir.OpScale)
-	}
-	return append(ops, ir.OpDivU, ir.OpMaxU, ir.OpMinU, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpNot, ir.OpShl, ir.OpShr, ir.OpShrU, ir.OpLtU, ir.OpLeU)
+	return slices.DeleteFunc(ir.ScalarOps(), func(op ir.Op) bool {
+		return !op.IsPrimitive() || !op.Takes(t) || !op.IsUniform() && !op.IsComparison()
+	})
 }
 
 const samples = 1024
@@ -173,24 +171,35 @@ func TestNarrowFMARoundsOnce(t *testing.T) {
 	})
 }
 
+// dotOperands returns random words and sums, after the cases that a dot product finds hardest.
+func dotOperands(rng *rand.Rand, d *ir.Dot) []*ir.Array {
+	words := func() *ir.Array {
+		return &ir.Array{Type: ir.I32, Shape: []int{samples}, Data: randomArray(rng, d.Elem, d.Group()*samples).Data}
+	}
+	x, y, sum := words(), words(), randomArray(rng, d.Sum, samples)
+	if d.Elem == ir.BF16 { // These sums fall just short of the least normal number; one rounds up to it.
+		for i, b := range []uint64{0x1a00, 0x1980, 0x1a00 << 16, 0x1980 << 16} {
+			x.SetBits(i, 0x9a00<<(i/2*16))
+			y.SetBits(i, b)
+			sum.SetBits(i, 0x00800000)
+		}
+		return []*ir.Array{x, y, sum}
+	}
+	ones, sign := math.MaxUint32/d.Elem.FromInt(-1), uint64(1)<<(d.Elem.Bits()-1)
+	ends := []uint64{sign * ones, (sign - 1) * ones, math.MaxUint32} // where an instruction that saturates would show it
+	for i := range 27 {
+		x.SetBits(i, ends[i%3])
+		y.SetBits(i, ends[i/3%3])
+		sum.SetBits(i, []uint64{0, math.MaxInt32, math.MaxInt32 + 1}[i/9])
+	}
+	return []*ir.Array{x, y, sum}
+}
+
 func TestDotProducts(t *testing.T) {
-	rng := seeded(9)
-	pairs := func(half ir.DType) *ir.Array {
-		return &ir.Array{Type: ir.I32, Shape: []int{samples}, Data: randomArray(rng, half, 2*samples).Data}
-	}
-	floats := []*ir.Array{pairs(ir.BF16), pairs(ir.BF16), randomArray(rng, ir.F32, samples)}
-	// These sums fall just short of the least normal number; one rounds up to it.
-	for i, b := range []uint64{0x1a00, 0x1980, 0x1a00 << 16, 0x1980 << 16} {
-		floats[0].SetBits(i, 0x9a00<<(i/2*16))
-		floats[1].SetBits(i, b)
-		floats[2].SetBits(i, 0x00800000)
-	}
-	integers := []*ir.Array{pairs(ir.I16), pairs(ir.I16), randomArray(rng, ir.I32, samples)}
-	integers[0].SetBits(0, 0x80008000)
-	integers[1].SetBits(0, 0x80008000)
 	onEachISA(t, func(t *testing.T, target ir.Target) {
 		b := newBuilder(0)
-		for op, arrays := range map[ir.Op][]*ir.Array{ir.OpDotBF16: floats, ir.OpDotI16: integers} {
+		for _, op := range ir.Dots() {
+			arrays := dotOperands(seeded(9), op.Info().Dot)
 			for _, b.lanes = range []int{1, mostLanes(target.ISA)} {
 				b.elementwise(op.String(), arrays[2].Type, arrays, func(x ...*loop.Value) *loop.Value { return b.apply(op, x...) })
 			}

@@ -230,7 +230,8 @@ func (g *generator) compute(t ir.DType) *loop.Value {
 		first := g.rng.IntN(2)
 		return g.apply(ir.OpSelect, oneOf(g.rng, mask, g.pick(ir.I1)), arms[first], arms[1-first])
 	case n == 7 && (t == ir.F32 || t == ir.I32):
-		return g.apply(map[ir.DType]ir.Op{ir.F32: ir.OpDotBF16, ir.I32: ir.OpDotI16}[t], g.pick(ir.I32), g.pick(ir.I32), g.pick(t))
+		dots := slices.DeleteFunc(ir.Dots(), func(op ir.Op) bool { return op.Info().Dot.Sum != t })
+		return g.apply(oneOf(g.rng, dots...), g.pick(ir.I32), g.pick(ir.I32), g.pick(t))
 	case n == 6 && t.IsFloat():
 		return g.apply(ir.OpFMA, g.pick(t), g.arithmetic(g.pick(t), t), g.apply(oneOf(g.rng, ir.OpNeg, ir.OpAbs), g.pick(t)))
 	}

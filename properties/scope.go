@@ -60,7 +60,7 @@ func (s *scope) formula(f *grammar.File, e *grammar.Expr) *Formula {
 		out.Kind = formulaKinds[e.Args[0].Word.Text]
 	case e.Form == grammar.Call:
 		for _, arg := range e.Args {
-			out.Ops = append(out.Ops, opsByName()[arg.Function])
+			out.Ops = append(out.Ops, ir.OpNamed(arg.Function))
 		}
 	case s.classes[word] != nil:
 		out.Kind, out.Class = InClass, s.classes[word]

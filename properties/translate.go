@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/lawloom/lawloom/grammar"
 	"github.com/lawloom/lawloom/ir"
@@ -21,14 +20,6 @@ var (
 		"bool": {ir.I1},
 	}
 )
-
-var opsByName = sync.OnceValue(func() map[string]ir.Op {
-	ops := map[string]ir.Op{}
-	for _, op := range ir.ScalarOps() {
-		ops[op.String()] = op
-	}
-	return ops
-})
 
 // bindings gives the expression that each variable stands for.
 type bindings map[string]*ir.Expr
@@ -62,7 +53,7 @@ func apply(function string, args ...*ir.Expr) *ir.Expr {
 	case "ne":
 		return ir.Apply(ir.OpNot, ir.Apply(ir.OpEq, args...))
 	}
-	return ir.Apply(opsByName()[function], args...)
+	return ir.Apply(ir.OpNamed(function), args...)
 }
 
 var namedConstants = map[string]uint64{
@@ -166,7 +157,7 @@ func conjuncts(condition *ir.Expr) []*ir.Expr {
 
 func translateFact(f *grammar.File, o *grammar.Operator, typ grammar.Word, said *grammar.Fact) *Fact {
 	t := canonical[grammar.KindOf(typ.Text)]
-	fact := &Fact{Op: opsByName()[o.Function], Kind: FactKind(said.Name.Text), Exact: said.Exact || !t.IsFloat(), Span: f.Span(said.Name)}
+	fact := &Fact{Op: ir.OpNamed(o.Function), Kind: FactKind(said.Name.Text), Exact: said.Exact || !t.IsFloat(), Span: f.Span(said.Name)}
 	if said.Value != nil {
 		fact.Value = bindings{}.constant(said.Value, t)
 	}

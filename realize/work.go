@@ -75,8 +75,16 @@ func (k *Kernel) joinLoad() Load {
 	return load
 }
 
-// operationsEach is how many operations a primitive counts as, where that is not one.
-var operationsEach = map[ir.Op]float64{ir.OpFMA: 2, ir.OpDotBF16: 4}
+// operationsEach returns how many operations a primitive counts as.
+func operationsEach(op ir.Op) float64 {
+	switch {
+	case op.IsDot():
+		return 2 * float64(op.Info().Dot.Group())
+	case op == ir.OpFMA:
+		return 2
+	}
+	return 1
+}
 
 func (k *Kernel) load() (load Load) {
 	for _, n := range k.Nests {
@@ -87,7 +95,7 @@ func (k *Kernel) load() (load Load) {
 			if n.IsFallback() || !w.Type.IsFloat() || w.Op < ir.OpAdd || w.Op == ir.OpSelect {
 				continue
 			}
-			count := float64(w.Count) * max(operationsEach[w.Op], 1)
+			count := float64(w.Count) * operationsEach(w.Op)
 			for l := range w.Loops.All {
 				count *= float64(n.Extents[l])
 			}

@@ -132,9 +132,9 @@ func Ulps(op ir.Op, t ir.DType) float64 {
 	switch {
 	case !t.IsFloat():
 		return 0
-	case op == ir.OpDotBF16: // it rounds twice
-		return 1
-	case op.IsPrimitive() && rounds[op]:
+	case op.IsDot(): // it rounds after each product
+		return 0.5 * float64(op.Info().Dot.Group())
+	case op.Info().Rounds:
 		return 0.5
 	case t == ir.F64:
 		return f.ulps64
@@ -142,10 +142,4 @@ func Ulps(op ir.Op, t ir.DType) float64 {
 		return f.ulps32
 	}
 	return min(f.ulps32, 1)
-}
-
-// rounds holds the primitives whose result can be inexact.
-var rounds = map[ir.Op]bool{
-	ir.OpAdd: true, ir.OpSub: true, ir.OpMul: true, ir.OpDiv: true, ir.OpFMA: true,
-	ir.OpSqrt: true, ir.OpScale: true, ir.OpConvert: true, ir.OpConvertU: true,
 }

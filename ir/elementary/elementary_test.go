@@ -120,9 +120,16 @@ func errorOf(ref reference, t ir.DType, x, y, got float64) float64 {
 }
 
 func TestBounds(t *testing.T) {
-	for op, ref := range references {
+	for _, op := range ir.ScalarOps() {
+		if !op.IsComposite() || op.Info().Float == nil {
+			continue
+		}
+		ref, types := references[op], floats
+		if ref.rough == nil { // the op's own row is good enough to judge the narrow types
+			ref, types = reference{rough: op.Info().Float}, floats[:3]
+		}
 		t.Run(op.String(), func(t *testing.T) {
-			for _, dtype := range floats {
+			for _, dtype := range types {
 				x, y := operandsFor(op, dtype, *effort*map[int]int{2: 5000, 4: 40000, 8: 1000}[dtype.Size()])
 				if op.Arity() == 1 {
 					clear(y.Data)

@@ -321,24 +321,16 @@ func (v *verifier) operands(x *Value, elems ...ir.DType) error {
 	return nil
 }
 
-// The primitives that only one family of types has.
-var (
-	floatOps   = []ir.Op{ir.OpSqrt, ir.OpMaxNum, ir.OpMinNum, ir.OpFloor, ir.OpCeil, ir.OpTrunc, ir.OpRoundEven, ir.OpScale}
-	integerOps = []ir.Op{ir.OpDivU, ir.OpMaxU, ir.OpMinU, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpNot, ir.OpShl, ir.OpShr, ir.OpShrU, ir.OpLtU, ir.OpLeU}
-)
-
-var dotSums = map[ir.Op]ir.DType{ir.OpDotBF16: ir.F32, ir.OpDotI16: ir.I32}
-
 func (v *verifier) apply(x *Value) error {
 	if !x.Op.IsPrimitive() || len(x.Args) == 0 || x.Args[0] == nil {
 		return errors.New("it is not a primitive with operands")
 	}
 	from, to := x.Args[0].Type.Elem, x.Type.Elem
 	switch {
-	case slices.Contains(integerOps, x.Op) && from.IsFloat(), slices.Contains(floatOps, x.Op) && !from.IsFloat():
+	case !x.Op.Takes(from):
 		return fmt.Errorf("it is not defined on %s", from)
 	case x.Op.IsDot():
-		return errors.Join(require(to == dotSums[x.Op], "the sum has the wrong type"), v.operands(x, ir.I32, ir.I32, to))
+		return errors.Join(require(to == x.Op.Info().Dot.Sum, "the sum has the wrong type"), v.operands(x, ir.I32, ir.I32, to))
 	case x.Op == ir.OpSelect:
 		return v.operands(x, ir.I1, to, to)
 	case x.Op.IsComparison():

@@ -215,26 +215,18 @@ func TestSoftmaxAgreesWithUpstream(t *testing.T) {
 // TestScalarOpsAgreeWithUpstream applies each op to every pair of some awkward values.
 func TestScalarOpsAgreeWithUpstream(t *testing.T) {
 	floats := []float64{math.NaN(), math.Inf(-1), -2.5, -0.75, 0, 1e-40, 0.5, 1, 2.5}
-	groups := []struct {
+	type group struct {
 		ops, operands, result string
 		in                    ir.DType
 		values                []float64
-	}{
-		{"arith.addf arith.subf arith.mulf arith.divf arith.remf arith.maximumf arith.minimumf arith.maxnumf arith.minnumf " +
-			"math.copysign math.powf math.atan2", "%x, %y : f32", "f32", ir.F32, floats},
-		{"arith.negf math.absf math.floor math.ceil math.trunc math.round math.roundeven math.sqrt math.rsqrt math.cbrt math.exp " +
-			"math.exp2 math.expm1 math.log math.log2 math.log10 math.log1p math.sin math.cos math.tan math.asin math.acos math.atan " +
-			"math.sinh math.cosh math.tanh math.asinh math.acosh math.atanh math.erf math.erfc", "%x : f32", "f32", ir.F32, floats},
+	}
+	groups := []group{
 		{"math.isnan math.isfinite", "%x : f32", "i1", ir.F32, floats},
 		{"arith.cmpf:false, arith.cmpf:oeq, arith.cmpf:ogt, arith.cmpf:oge, arith.cmpf:olt, arith.cmpf:ole, arith.cmpf:one, " +
 			"arith.cmpf:ord, arith.cmpf:ueq, arith.cmpf:ugt, arith.cmpf:uge, arith.cmpf:ult, arith.cmpf:ule, arith.cmpf:une, " +
 			"arith.cmpf:uno, arith.cmpf:true,", "%x, %y : f32", "i1", ir.F32, floats},
 		{"arith.cmpi:eq, arith.cmpi:ne, arith.cmpi:slt, arith.cmpi:sle, arith.cmpi:sgt, arith.cmpi:sge, arith.cmpi:ult, " +
 			"arith.cmpi:ule, arith.cmpi:ugt, arith.cmpi:uge,", "%x, %y : i32", "i1", ir.I32, []float64{-7, 0, 3}},
-		{"arith.addi arith.subi arith.muli arith.divsi arith.divui arith.remsi arith.remui arith.maxsi arith.minsi arith.maxui " +
-			"arith.minui arith.andi arith.ori arith.xori math.ipowi", "%x, %y : i32", "i32", ir.I32, []float64{-7, -2, 1, 3, 8}},
-		{"arith.shli arith.shrsi arith.shrui", "%x, %count : i32", "i32", ir.I32, []float64{-7, 8}},
-		{"math.absi math.ctlz math.cttz math.ctpop", "%x : i32", "i32", ir.I32, []float64{-7, 0, 8}},
 		{"arith.sitofp arith.uitofp arith.bitcast", "%x : i32 to f32", "f32", ir.I32, []float64{-1 << 30, 8}},
 		{"arith.extsi arith.extui", "%x : i32 to i64", "i64", ir.I32, []float64{-7, 8}},
 		{"arith.index_cast arith.index_castui", "%x : i32 to index", "index", ir.I32, []float64{-7, 8}},
@@ -242,6 +234,22 @@ func TestScalarOpsAgreeWithUpstream(t *testing.T) {
 		{"arith.fptosi arith.fptoui", "%x : f32 to i8", "i8", ir.F32, []float64{0.9, 100.5}},
 		{"arith.truncf", "%x : f32 to f16", "f16", ir.F32, floats},
 		{"math.fpowi", "%x, %count : f32, i32", "f32", ir.F32, floats},
+	}
+	for _, op := range ir.ScalarOps() {
+		for in, values := range map[ir.DType][]float64{ir.F32: floats, ir.I32: {-7, -2, 1, 3, 8, 0}} {
+			names := op.Spellings(in)
+			if len(names) == 0 || !op.IsUniform() {
+				continue
+			}
+			operands := strings.Join([]string{"%x", "%y", "%x"}[:op.Arity()], ", ")
+			switch { // MLIR leaves these cases open
+			case op == ir.OpShl || op == ir.OpShr || op == ir.OpShrU:
+				operands = "%x, %count"
+			case in == ir.I32 && op.Info().Divisors != nil:
+				values = values[:len(values)-1]
+			}
+			groups = append(groups, group{names[0], operands + " : " + in.String(), in.String(), in, values})
+		}
 	}
 	var text strings.Builder
 	var calls []upstream.Call

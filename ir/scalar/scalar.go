@@ -1,4 +1,4 @@
-// Package scalar is the meaning of each primitive, on zero-extended bits.
+// Package scalar computes each primitive on zero-extended bits, as its row in the table of ops says.
 //
 // Floats of every width are computed in float64 and then rounded to their own
 // type. For + - * / and the square root that equals one rounding, because
@@ -23,22 +23,18 @@ func Of(op ir.Op, result, operand ir.DType) Func {
 	switch {
 	case op == ir.OpSelect:
 		f = Select
-	case op == ir.OpDotBF16:
-		f = func(a, b, c uint64) uint64 { return flushingFMA(a<<16, b<<16, flushingFMA(a&^0xffff, b&^0xffff, c)) }
-	case op == ir.OpDotI16:
-		f = func(a, b, c uint64) uint64 {
-			return ir.I32.FromInt(ir.I16.Int(a>>16)*ir.I16.Int(b>>16) + ir.I16.Int(a)*ir.I16.Int(b) + int64(c))
-		}
+	case op.IsDot():
+		f = dot(op.Info().Dot)
 	case op == ir.OpBitcast:
 		f = func(a, _, _ uint64) uint64 { return a }
 	case op == ir.OpConvert || op == ir.OpConvertU:
 		f = conversion(result, operand, op == ir.OpConvert)
 	case operand.IsFloat():
-		f = floatPrimitive(op, operand)
+		f = floatPrimitive(op, result, operand)
 	default:
-		f = integerPrimitive(op, operand)
+		f = integerPrimitive(op, result, operand)
 	}
-	if f == nil {
+	if f == nil || !op.IsPrimitive() {
 		panic(fmt.Sprintf("scalar: %s is not a primitive of %s", op, operand))
 	}
 	return f
@@ -55,55 +51,20 @@ func Truth(holds bool) uint64 {
 	return 0
 }
 
-var floatArithmetic = map[ir.Op]func(x, y float64) float64{
-	ir.OpAdd:       func(x, y float64) float64 { return x + y },
-	ir.OpSub:       func(x, y float64) float64 { return x - y },
-	ir.OpMul:       func(x, y float64) float64 { return x * y },
-	ir.OpDiv:       func(x, y float64) float64 { return x / y },
-	ir.OpSqrt:      func(x, _ float64) float64 { return math.Sqrt(x) },
-	ir.OpMax:       func(x, y float64) float64 { return max(x, y) },
-	ir.OpMin:       func(x, y float64) float64 { return min(x, y) },
-	ir.OpMaxNum:    func(x, y float64) float64 { return max(numberOr(x, y), numberOr(y, x)) },
-	ir.OpMinNum:    func(x, y float64) float64 { return min(numberOr(x, y), numberOr(y, x)) },
-	ir.OpFloor:     func(x, _ float64) float64 { return math.Floor(x) },
-	ir.OpCeil:      func(x, _ float64) float64 { return math.Ceil(x) },
-	ir.OpTrunc:     func(x, _ float64) float64 { return math.Trunc(x) },
-	ir.OpRoundEven: func(x, _ float64) float64 { return math.RoundToEven(x) },
-	ir.OpScale:     func(x, n float64) float64 { return math.Ldexp(x, int(max(-4096, min(numberOr(n, 0), 4096)))) },
-}
-
-func numberOr(x, otherwise float64) float64 {
-	if math.IsNaN(x) {
-		return otherwise
-	}
-	return x
-}
-
-func floatPrimitive(op ir.Op, t ir.DType) Func {
-	if f, ok := floatArithmetic[op]; ok {
-		return func(a, b, _ uint64) uint64 { return t.FromFloat(f(t.Float(a), t.Float(b))) }
-	}
-	sign := uint64(1) << (t.Bits() - 1)
-	switch op {
-	case ir.OpNeg:
+func floatPrimitive(op ir.Op, result, t ir.DType) Func {
+	switch f, sign := op.Info().Float, uint64(1)<<(t.Bits()-1); {
+	case op == ir.OpNeg: // this and the next leave a NaN's other bits alone
 		return func(a, _, _ uint64) uint64 { return a ^ sign }
-	case ir.OpAbs:
+	case op == ir.OpAbs:
 		return func(a, _, _ uint64) uint64 { return a &^ sign }
-	case ir.OpEq:
-		return func(a, b, _ uint64) uint64 { return Truth(t.Float(a) == t.Float(b)) }
-	case ir.OpLt:
-		return func(a, b, _ uint64) uint64 { return Truth(t.Float(a) < t.Float(b)) }
-	case ir.OpLe:
-		return func(a, b, _ uint64) uint64 { return Truth(t.Float(a) <= t.Float(b)) }
-	case ir.OpFMA:
-		if t == ir.F64 {
-			return func(a, b, c uint64) uint64 { return t.FromFloat(math.FMA(t.Float(a), t.Float(b), t.Float(c))) }
-		}
-		// The product of two narrower floats is exact.
+	case op == ir.OpFMA && t == ir.F64:
+		return func(a, b, c uint64) uint64 { return t.FromFloat(math.FMA(t.Float(a), t.Float(b), t.Float(c))) }
+	case op == ir.OpFMA: // the product of two narrower floats is exact
 		return func(a, b, c uint64) uint64 { return t.FromFloat(SumToOdd(t.Float(a)*t.Float(b), t.Float(c))) }
-	default:
-		return nil
+	case f != nil:
+		return func(a, b, _ uint64) uint64 { return result.FromFloat(f(t.Float(a), t.Float(b))) }
 	}
+	return nil
 }
 
 // SumToOdd returns x + y, with its last bit set if it is not exact. Rounding
@@ -120,71 +81,49 @@ func SumToOdd(x, y float64) float64 {
 
 // flushingFMA is an FMA of F32 without subnormal numbers. As on x86, a result is
 // subnormal if it still is after rounding to 24 bits with no limit on the exponent.
-func flushingFMA(a, b, c uint64) uint64 {
+func flushingFMA(a, b, c float64) uint64 {
 	flush := func(x float64) float64 {
 		if math.Abs(x) < 0x1p-126-0x1p-151 {
 			return math.Copysign(0, x)
 		}
 		return x
 	}
-	operand := func(bits uint64) float64 { return flush(float64(math.Float32frombits(uint32(bits)))) }
-	return ir.F32.FromFloat(flush(SumToOdd(operand(a)*operand(b), operand(c))))
+	return ir.F32.FromFloat(flush(SumToOdd(flush(a)*flush(b), flush(c))))
 }
 
-func integerPrimitive(op ir.Op, t ir.DType) Func {
-	all := t.FromInt(-1)
-	switch op {
-	case ir.OpAdd:
-		return func(a, b, _ uint64) uint64 { return (a + b) & all }
-	case ir.OpSub:
-		return func(a, b, _ uint64) uint64 { return (a - b) & all }
-	case ir.OpMul:
-		return func(a, b, _ uint64) uint64 { return a * b & all }
-	case ir.OpFMA:
-		return func(a, b, c uint64) uint64 { return (a*b + c) & all }
-	case ir.OpDiv:
-		return func(a, b, _ uint64) uint64 { return Select(Truth(b == 0), 0, t.FromInt(t.Int(a)/t.Int(max(b, 1)))) }
-	case ir.OpDivU:
-		return func(a, b, _ uint64) uint64 { return Select(Truth(b == 0), 0, a/max(b, 1)) }
-	case ir.OpNeg:
-		return func(a, _, _ uint64) uint64 { return -a & all }
-	case ir.OpAbs:
-		return func(a, _, _ uint64) uint64 { return t.FromInt(max(t.Int(a), -t.Int(a))) }
-	case ir.OpMax:
-		return func(a, b, _ uint64) uint64 { return t.FromInt(max(t.Int(a), t.Int(b))) }
-	case ir.OpMin:
-		return func(a, b, _ uint64) uint64 { return t.FromInt(min(t.Int(a), t.Int(b))) }
-	case ir.OpMaxU:
-		return func(a, b, _ uint64) uint64 { return max(a, b) }
-	case ir.OpMinU:
-		return func(a, b, _ uint64) uint64 { return min(a, b) }
-	case ir.OpAnd:
-		return func(a, b, _ uint64) uint64 { return a & b }
-	case ir.OpOr:
-		return func(a, b, _ uint64) uint64 { return a | b }
-	case ir.OpXor:
-		return func(a, b, _ uint64) uint64 { return a ^ b }
-	case ir.OpNot:
-		return func(a, _, _ uint64) uint64 { return a ^ all }
-	case ir.OpShl:
-		return func(a, b, _ uint64) uint64 { return a << b & all }
-	case ir.OpShr:
-		return func(a, b, _ uint64) uint64 { return t.FromInt(t.Int(a) >> b) }
-	case ir.OpShrU:
-		return func(a, b, _ uint64) uint64 { return a >> b }
-	case ir.OpEq:
-		return func(a, b, _ uint64) uint64 { return Truth(a == b) }
-	case ir.OpLt:
-		return func(a, b, _ uint64) uint64 { return Truth(t.Int(a) < t.Int(b)) }
-	case ir.OpLe:
-		return func(a, b, _ uint64) uint64 { return Truth(t.Int(a) <= t.Int(b)) }
-	case ir.OpLtU:
-		return func(a, b, _ uint64) uint64 { return Truth(a < b) }
-	case ir.OpLeU:
-		return func(a, b, _ uint64) uint64 { return Truth(a <= b) }
-	default:
-		return nil
+func dot(d *ir.Dot) Func {
+	width := d.Elem.Bits()
+	element := func(side int, word uint64, at int) int64 {
+		if d.Unsigned[side] {
+			return int64(d.Elem.FromInt(int64(word >> at)))
+		}
+		return d.Elem.Int(word >> at)
 	}
+	return func(a, b, sum uint64) uint64 {
+		for at := 32 - width; at >= 0; at -= width {
+			if x, y := element(0, a, at), element(1, b, at); d.Elem.IsFloat() {
+				sum = flushingFMA(d.Elem.Float(uint64(x)), d.Elem.Float(uint64(y)), d.Sum.Float(sum))
+			} else {
+				sum = d.Sum.FromInt(int64(sum) + x*y)
+			}
+		}
+		return sum
+	}
+}
+
+func integerPrimitive(op ir.Op, result, t ir.DType) Func {
+	all, spare := result.FromInt(-1), uint(64-t.Bits())%64
+	switch signed, unsigned := op.Info().Signed, op.Info().Unsigned; {
+	case op == ir.OpFMA:
+		return func(a, b, c uint64) uint64 { return (a*b + c) & all }
+	case signed != nil:
+		return func(a, b, _ uint64) uint64 {
+			return uint64(signed(int64(a<<spare)>>spare, int64(b<<spare)>>spare)) & all
+		}
+	case unsigned != nil:
+		return func(a, b, _ uint64) uint64 { return unsigned(a, b) & all }
+	}
+	return nil
 }
 
 func conversion(to, from ir.DType, signed bool) Func {

@@ -165,21 +165,6 @@ func inline(reader, source *ir.Stage, t *ir.Tensor) *ir.Stage {
 	})
 }
 
-// stepped lists the functions of floats that jump, with the operands at which they do.
-var stepped = map[ir.Op][]int{
-	ir.OpFloor: {0}, ir.OpCeil: {0}, ir.OpTrunc: {0}, ir.OpRound: {0}, ir.OpRoundEven: {0},
-	ir.OpBitcast: {0}, ir.OpRem: {0, 1}, ir.OpAtan2: {0, 1}, ir.OpCopySign: {1},
-}
-
-var positive = rules.Range{Lo: 0, Hi: math.Inf(1)}
-
-// domains has the open interval in which each function is smooth, where that is not everything.
-var domains = map[ir.Op]rules.Range{
-	ir.OpSqrt: positive, ir.OpRsqrt: positive, ir.OpPow: positive,
-	ir.OpLog: positive, ir.OpLog2: positive, ir.OpLog10: positive, ir.OpLog1p: {Lo: -1, Hi: math.Inf(1)},
-	ir.OpAsin: {Lo: -1, Hi: 1}, ir.OpAcos: {Lo: -1, Hi: 1}, ir.OpAtanh: {Lo: -1, Hi: 1}, ir.OpAcosh: {Lo: 1, Hi: math.Inf(1)},
-}
-
 // needs returns the fidelity that one operation, other than a comparison, asks of what has moved.
 func (f *Finder) needs(e *ir.Expr, moved set) properties.Fidelity {
 	if len(e.Args) == 0 || !e.Args[0].Type.IsFloat() {
@@ -187,7 +172,7 @@ func (f *Finder) needs(e *ir.Expr, moved set) properties.Fidelity {
 	}
 	moves := func(i int) bool { return moved.has(e.Args[i]) }
 	switch converts := e.Op == ir.OpConvert || e.Op == ir.OpConvertU; {
-	case converts && !e.Type.IsFloat() && moves(0), slices.ContainsFunc(stepped[e.Op], moves):
+	case converts && !e.Type.IsFloat() && moves(0), slices.ContainsFunc(e.Op.Info().Jumps, moves):
 		return properties.KeepsExactness
 	case f.nearsEdge(e, moves):
 		return properties.KeepsSigns
@@ -211,8 +196,8 @@ func (f *Finder) nearsEdge(e *ir.Expr, moves func(int) bool) bool {
 		}
 		return (moves(0) || moves(1)) && f.ranges.Of(e.Args[0]).Lo <= 0
 	}
-	domain, ends := domains[e.Op]
-	if !ends && e.Op != ir.OpCbrt || !moves(0) {
+	domain := e.Op.Info().Domain
+	if domain == nil && e.Op != ir.OpCbrt || !moves(0) {
 		return false
 	}
 	if e.Op == ir.OpCbrt {

@@ -63,10 +63,10 @@ func FormOf(book *rules.Book, s *ir.Stage, i int) *Form {
 
 // operator returns the operator that a step would have to be a fold of.
 func operator(step *ir.Expr) ir.Op {
-	switch step.Op {
-	case ir.OpSub, ir.OpFMA, ir.OpDotBF16, ir.OpDotI16:
+	switch {
+	case step.Op == ir.OpSub, step.Op == ir.OpFMA, step.Op.IsDot():
 		return ir.OpAdd
-	case ir.OpSelect:
+	case step.Op == ir.OpSelect:
 		if step.Args[1].Op == ir.OpAcc {
 			return operator(step.Args[2])
 		}

@@ -1,11 +1,6 @@
 package narrow
 
-import (
-	"math"
-
-	"github.com/lawloom/lawloom/algebra/internal/draft"
-	"github.com/lawloom/lawloom/ir"
-)
+import "github.com/lawloom/lawloom/ir"
 
 const halfBits = 16
 
@@ -34,10 +29,4 @@ func roundedToBF16(x *ir.Expr) *ir.Expr {
 	special := ir.Cast(ir.OpBitcast, ir.I32, ir.Apply(ir.OpAdd, x, x))
 	ordinary := with(ir.OpLtU, with(ir.OpSub, magnitude, 1), infinity-1)
 	return with(ir.OpAnd, ir.Apply(ir.OpSelect, ordinary, rounded, special), highHalf)
-}
-
-// fitsI16 reports whether an integer is always within 16 bits.
-func fitsI16(f *draft.Fold, e *ir.Expr) bool {
-	r := f.Book.Ranges(nil).Of(e)
-	return r.Lo >= math.MinInt16 && r.Hi <= math.MaxInt16
 }

@@ -1,12 +1,13 @@
-// Package narrow takes the terms of a sum of products two at a time.
+// Package narrow takes the terms of a sum of products several at a time, as an [ir.Dot] does.
 //
-// Two maps pack each operand into pairs of 16-bit values, and the fold becomes
-// one of dot products. Term j is paired with term j + n/2, and not with its
-// neighbor, so that packing reads contiguous elements in any layout.
+// Two maps pack each operand into 32-bit words, and the fold becomes one of dot
+// products. With n words, word j holds terms j, j + n and so on, and not
+// neighbors, so that packing reads contiguous elements in any layout.
 package narrow
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/draft"
@@ -15,44 +16,17 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-// BF16 returns the form of an F32 sum of products whose operands are rounded
-// to BF16, with the declarations that allow it, or nil.
-func BF16(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) {
-	if !isSumOfProducts(f, ir.F32) {
+// Form returns the form of a sum of products that uses a dot product, with the
+// declarations that allow it, or nil. Floats are rounded to its elements, and integers must fit them.
+func Form(f *draft.Fold, op ir.Op) (*properties.BoundedEquiv, rules.Trail) {
+	d := op.Info().Dot
+	if f.Type() != d.Sum || f.Op != ir.OpAdd || f.Term.Op != ir.OpMul {
 		return nil, nil
 	}
-	// Each term has two rounded operands. The sum rounds no more often than the source's.
-	u := ir.BF16.Roundoff()
-	return inPairs(f, "bf", ir.OpDotBF16, roundedToBF16, u*(2+u))
-}
-
-// I16 returns the form of an I32 sum of products whose operands fit in 16 bits,
-// with the declarations that allow it, or nil.
-func I16(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) {
-	if !isSumOfProducts(f, ir.I32) || !fitsI16(f, f.Term.Args[0]) || !fitsI16(f, f.Term.Args[1]) {
+	a, b, offset, ok := operands(f, d)
+	if !ok {
 		return nil, nil
 	}
-	return inPairs(f, "i16", ir.OpDotI16, func(x *ir.Expr) *ir.Expr { return with(ir.OpShl, x, halfBits) }, 0)
-}
-
-func isSumOfProducts(f *draft.Fold, t ir.DType) bool {
-	return f.Type() == t && f.Op == ir.OpAdd && f.Term.Op == ir.OpMul
-}
-
-// An encoding returns an I32 with a value in its high half, and zeros in the other.
-type encoding func(*ir.Expr) *ir.Expr
-
-// A pairing is a form that is being written.
-type pairing struct {
-	*draft.Fold
-	draft  *draft.Draft
-	encode encoding
-	paired int // the source's loop
-	pair   int // the loop that takes its place
-}
-
-func inPairs(f *draft.Fold, name string, dot ir.Op, encode encoding, drift float64) (*properties.BoundedEquiv, rules.Trail) {
-	a, b := f.Term.Args[0], f.Term.Args[1]
 	slides, candidates := [2][]draft.Slide{windows(f, a), windows(f, b)}, f.Stage.Reductions()&a.Loops()&b.Loops()
 	for _, s := range slices.Concat(slides[:]...) {
 		candidates &^= s.Loops()
@@ -61,14 +35,63 @@ func inPairs(f *draft.Fold, name string, dot ir.Op, encode encoding, drift float
 	if candidates == 0 || a.Loops()&b.Loops() == f.Stage.AllLoops() {
 		return nil, nil
 	}
-	p := &pairing{Fold: f, draft: draft.New(f, name), encode: encode}
-	p.paired = slices.MaxFunc(draft.List(candidates), func(i, j int) int { return cmp.Compare(f.Extent(i), f.Extent(j)) })
-	p.pair = p.draft.Loop(p.pairs())
-
-	step := ir.Apply(dot, p.pack("a", a, slides[0]), p.pack("b", b, slides[1]), ir.Acc(f.Type(), 0))
+	p := &packing{Fold: f, Dot: d, draft: draft.New(f, d.Tag)}
+	p.packed = slices.MaxFunc(draft.List(candidates), func(i, j int) int { return cmp.Compare(f.Extent(i), f.Extent(j)) })
+	p.word = p.draft.Loop(p.words())
 	over := draft.List(f.Stage.Reductions())
-	over[slices.Index(over, p.paired)] = p.pair
-	return &properties.BoundedEquiv{Stages: p.draft.Finish(over, step), Drift: drift, Fidelity: properties.KeepsSigns}, f.Grounds()
+	over[slices.Index(over, p.packed)] = p.word
+
+	acc := ir.Acc(d.Sum, 0)
+	wordsOfA, wordsOfB := p.pack("a", a, slides[0]), p.pack("b", b, slides[1])
+	step := ir.Apply(op, wordsOfA, wordsOfB, acc)
+	if offset != 0 { // Σ (a + offset) b is Σ a b + offset Σ b
+		zero, ones := ir.Const(d.Sum, 0), ir.Const(ir.I32, math.MaxUint32/d.Elem.FromInt(-1))
+		dims := draft.List(f.Parallel())
+		sumOfB := p.draft.Fold("sum", draft.List(f.Parallel()&b.Loops()), over, ir.Apply(op, ones, wordsOfB, acc), zero)
+		products := p.draft.Fold("dot", dims, over, step, zero)
+		over, step = nil, ir.Apply(ir.OpAdd, acc, ir.Apply(ir.OpAdd, products, with(ir.OpMul, sumOfB, ir.I32.FromInt(offset))))
+	}
+	// Each term has two rounded operands. The sum rounds no more often than the source's.
+	u := d.Elem.Roundoff()
+	return &properties.BoundedEquiv{Stages: p.draft.Finish(over, step), Drift: u * (2 + u), Fidelity: properties.KeepsSigns}, f.Grounds()
+}
+
+// operands returns a term's factors as a + offset and b, in the order in which they fit a dot
+// product. An offset lets a signed factor be an unsigned operand; it is used only if it is needed.
+func operands(f *draft.Fold, d *ir.Dot) (a, b *ir.Expr, offset int64, ok bool) {
+	x, y := f.Term.Args[0], f.Term.Args[1]
+	if d.Elem.IsFloat() {
+		return x, y, 0, true
+	}
+	ranges := f.Book.Ranges(nil)
+	fits := func(operand int, e *ir.Expr, offset float64) bool {
+		r, whole := ranges.Of(e), rules.Whole(d.Elem)
+		if d.Unsigned[operand] {
+			whole.Lo, whole.Hi = 0, whole.Hi-whole.Lo
+		}
+		return r.Lo-offset >= whole.Lo && r.Hi-offset <= whole.Hi
+	}
+	orders := [][2]*ir.Expr{{x, y}, {y, x}}
+	for _, o := range orders {
+		if fits(0, o[0], 0) && fits(1, o[1], 0) {
+			return o[0], o[1], 0, true
+		}
+	}
+	for _, o := range orders {
+		if least := ranges.Of(o[0]).Lo; d.Unsigned[0] && fits(0, o[0], least) && fits(1, o[1], 0) {
+			return with(ir.OpSub, o[0], ir.I32.FromInt(int64(least))), o[1], int64(least), true
+		}
+	}
+	return nil, nil, 0, false
+}
+
+// A packing is a form that is being written.
+type packing struct {
+	*draft.Fold
+	*ir.Dot
+	draft  *draft.Draft
+	packed int // the source's loop
+	word   int // the loop that takes its place
 }
 
 // windows returns the slides of an operand that take some value more than once.
@@ -76,13 +99,21 @@ func windows(f *draft.Fold, e *ir.Expr) []draft.Slide {
 	return slices.DeleteFunc(f.Slides(e), func(s draft.Slide) bool { return float64(s.Extent) == f.Points(s.Loops()) })
 }
 
-func (p *pairing) pairs() int { return (p.Extent(p.paired) + 1) / 2 }
+func (p *packing) words() int { return (p.Extent(p.packed) + p.Group() - 1) / p.Group() }
 
-// pack adds the map of an operand's pairs, and returns its read. The map has a
+// encode returns an I32 with a value as its highest element, and zeros in the others.
+func (p *packing) encode(x *ir.Expr) *ir.Expr {
+	if p.Elem == ir.BF16 {
+		return roundedToBF16(x)
+	}
+	return with(ir.OpShl, x, uint64(ir.I32.Bits()-p.Elem.Bits()))
+}
+
+// pack adds the map of an operand's words, and returns its read. The map has a
 // dimension for each window, so that its elements are packed once, and one
 // for each other loop, all in the order of the operand's own dimensions.
-func (p *pairing) pack(suffix string, e *ir.Expr, slides []draft.Slide) *ir.Expr {
-	dimOf, back := map[int]int{p.paired: p.pair}, draft.Values{}
+func (p *packing) pack(suffix string, e *ir.Expr, slides []draft.Slide) *ir.Expr {
+	dimOf, back := map[int]int{p.packed: p.word}, draft.Values{}
 	var order []ir.LoopSet
 	for _, index := range draft.Indices(e) {
 		order = append(order, ir.LoopsOf(index))
@@ -103,9 +134,12 @@ func (p *pairing) pack(suffix string, e *ir.Expr, slides []draft.Slide) *ir.Expr
 		}
 	}
 
-	first, second := ir.Var(p.pair), ir.Var(p.pair).Plus(p.pairs())
-	exists := []ir.Affine{ir.Fixed(p.Extent(p.paired) - 1).Sub(second)}
-	high := p.encode(draft.Values{p.paired: first}.In(e))
-	low := p.encode(draft.OrZero(exists, draft.Values{p.paired: second}.In(e)))
-	return back.In(p.draft.Map(suffix, dims, ir.Apply(ir.OpOr, high, with(ir.OpShrU, low, halfBits))))
+	word := p.encode(draft.Values{p.packed: ir.Var(p.word)}.In(e))
+	for i := 1; i < p.Group(); i++ {
+		term := ir.Var(p.word).Plus(i * p.words())
+		exists := []ir.Affine{ir.Fixed(p.Extent(p.packed) - 1).Sub(term)}
+		element := p.encode(draft.OrZero(exists, draft.Values{p.packed: term}.In(e)))
+		word = ir.Apply(ir.OpOr, word, with(ir.OpShrU, element, uint64(i*p.Elem.Bits())))
+	}
+	return back.In(p.draft.Map(suffix, dims, word))
 }

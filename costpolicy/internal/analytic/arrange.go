@@ -61,7 +61,7 @@ func Busiest(k *realize.Kernel) *realize.Nest {
 		}
 		total := 0.0
 		for _, w := range n.Work {
-			total += slots(w.Op, w.Type) * float64(w.Count) * product(n.Extents, w.Loops)
+			total += w.Op.Slots(w.Type) * float64(w.Count) * product(n.Extents, w.Loops)
 		}
 		return total + product(n.Extents, allLoops(n))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -86,6 +85,3 @@ func (p *Planner) Seconds(s *realize.Schedule) (seconds float64) {
 	}
 	return seconds
 }
-
-// Slots returns how many issue slots of a vector unit an operation takes.
-func (p *Planner) Slots(op ir.Op, t ir.DType) float64 { return p.slotsOnTarget(op, t) }

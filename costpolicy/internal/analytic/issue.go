@@ -29,34 +29,6 @@ const (
 	window = 150
 )
 
-// slots returns how many issue slots of a vector unit an operation takes.
-func slots(op ir.Op, t ir.DType) float64 {
-	switch {
-	case op == ir.OpNot || op == ir.OpBitcast:
-		return 0
-	case op == ir.OpDiv && t.IsFloat(), op == ir.OpSqrt:
-		return 10
-	case op == ir.OpDiv, op == ir.OpDivU:
-		return 60
-	case op >= ir.OpMax && op <= ir.OpMinNum && t.IsFloat():
-		return 3
-	case op.IsComposite():
-		return 15
-	}
-	return 1
-}
-
-// formulaSlots is about how many issue slots a dot product takes where it is no single instruction.
-var formulaSlots = map[ir.Op]float64{ir.OpDotI16: 2, ir.OpDotBF16: 20}
-
-// slotsOnTarget is [slots], for the instructions that the target has.
-func (m *model) slotsOnTarget(op ir.Op, t ir.DType) float64 {
-	if op.IsDot() && !m.HasDot(op) {
-		return formulaSlots[op]
-	}
-	return slots(op, t)
-}
-
 // A Pattern is how the lanes of an access lie in memory.
 type Pattern int
 
@@ -124,7 +96,7 @@ func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimat
 		if i < 0 {
 			i, e.work = len(e.work), append(e.work, workSet{loops: w.Loops})
 		}
-		e.work[i].slots += m.slotsOnTarget(w.Op, w.Type) * float64(w.Count)
+		e.work[i].slots += m.Slots(w.Op, w.Type) * float64(w.Count)
 	}
 	return e
 }

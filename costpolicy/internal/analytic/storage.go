@@ -117,7 +117,7 @@ func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) (may, shoul
 		if e.Op == ir.OpRead && e.Loops() == n.Stage.AllLoops() {
 			large++
 		} else if len(e.Args) > 0 && e.Loops() == n.Stage.AllLoops() {
-			work += slots(e.Op, e.Type)
+			work += e.Op.Slots(e.Type)
 		}
 	}, n.Stage.Exprs()...)
 	readers := slices.DeleteFunc(s.Readers(n), (*realize.Node).IsFallback)

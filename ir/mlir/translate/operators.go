@@ -1,8 +1,6 @@
 package translate
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
@@ -18,14 +16,8 @@ func Operator(name string) ir.Op {
 
 // ArithName returns the op of the arith dialect that computes an operator in a type, or "".
 func ArithName(op ir.Op, t ir.DType) string {
-	table := integerOps
-	if t.IsFloat() {
-		table = floatOps
-	}
-	for _, name := range slices.Backward(slices.Sorted(maps.Keys(table))) { // maximumf before maxf, which is gone
-		if table[name] == op && strings.HasPrefix(name, "arith.") {
-			return name
-		}
+	if names := op.Spellings(t); len(names) > 0 && op.IsUniform() && strings.HasPrefix(names[0], "arith.") {
+		return names[0]
 	}
 	return ""
 }

@@ -9,40 +9,18 @@ import (
 )
 
 // floatOps and integerOps are the ops whose operands and result have one type.
-var floatOps = map[string]ir.Op{
-	"arith.addf": ir.OpAdd, "arith.subf": ir.OpSub, "arith.mulf": ir.OpMul, "arith.divf": ir.OpDiv,
-	"arith.remf": ir.OpRem, "arith.negf": ir.OpNeg,
-	"arith.maximumf": ir.OpMax, "arith.maxf": ir.OpMax, "arith.maxnumf": ir.OpMaxNum,
-	"arith.minimumf": ir.OpMin, "arith.minf": ir.OpMin, "arith.minnumf": ir.OpMinNum,
+var floatOps, integerOps = opsOn(ir.F32), opsOn(ir.I32)
 
-	"math.absf": ir.OpAbs, "math.copysign": ir.OpCopySign, "math.fma": ir.OpFMA,
-	"math.floor": ir.OpFloor, "math.ceil": ir.OpCeil, "math.trunc": ir.OpTrunc, "math.round": ir.OpRound, "math.roundeven": ir.OpRoundEven,
-	"math.sqrt": ir.OpSqrt, "math.rsqrt": ir.OpRsqrt, "math.cbrt": ir.OpCbrt, "math.powf": ir.OpPow,
-	"math.exp": ir.OpExp, "math.exp2": ir.OpExp2, "math.expm1": ir.OpExpm1,
-	"math.log": ir.OpLog, "math.log2": ir.OpLog2, "math.log10": ir.OpLog10, "math.log1p": ir.OpLog1p,
-	"math.sin": ir.OpSin, "math.cos": ir.OpCos, "math.tan": ir.OpTan,
-	"math.asin": ir.OpAsin, "math.acos": ir.OpAcos, "math.atan": ir.OpAtan, "math.atan2": ir.OpAtan2,
-	"math.sinh": ir.OpSinh, "math.cosh": ir.OpCosh, "math.tanh": ir.OpTanh,
-	"math.asinh": ir.OpAsinh, "math.acosh": ir.OpAcosh, "math.atanh": ir.OpAtanh,
-	"math.erf": ir.OpErf, "math.erfc": ir.OpErfc,
-}
-
-var integerOps = map[string]ir.Op{
-	"arith.addi": ir.OpAdd, "arith.subi": ir.OpSub, "arith.muli": ir.OpMul,
-	"arith.divsi": ir.OpDiv, "arith.divui": ir.OpDivU, "arith.remsi": ir.OpRem, "arith.remui": ir.OpRemU,
-	"arith.floordivsi": ir.OpFloorDiv, "arith.ceildivsi": ir.OpCeilDiv, "arith.ceildivui": ir.OpCeilDivU,
-	"arith.maxsi": ir.OpMax, "arith.minsi": ir.OpMin, "arith.maxui": ir.OpMaxU, "arith.minui": ir.OpMinU,
-	"arith.andi": ir.OpAnd, "arith.ori": ir.OpOr, "arith.xori": ir.OpXor,
-	"arith.shli": ir.OpShl, "arith.shrsi": ir.OpShr, "arith.shrui": ir.OpShrU,
-
-	"index.add": ir.OpAdd, "index.sub": ir.OpSub, "index.mul": ir.OpMul,
-	"index.divs": ir.OpDiv, "index.divu": ir.OpDivU, "index.rems": ir.OpRem, "index.remu": ir.OpRemU,
-	"index.floordivs": ir.OpFloorDiv, "index.ceildivs": ir.OpCeilDiv, "index.ceildivu": ir.OpCeilDivU,
-	"index.maxs": ir.OpMax, "index.mins": ir.OpMin, "index.maxu": ir.OpMaxU, "index.minu": ir.OpMinU,
-	"index.and": ir.OpAnd, "index.or": ir.OpOr, "index.xor": ir.OpXor,
-	"index.shl": ir.OpShl, "index.shrs": ir.OpShr, "index.shru": ir.OpShrU,
-
-	"math.absi": ir.OpAbs, "math.ipowi": ir.OpPow, "math.ctlz": ir.OpCtlz, "math.cttz": ir.OpCttz, "math.ctpop": ir.OpCtpop,
+func opsOn(t ir.DType) map[string]ir.Op {
+	named := map[string]ir.Op{}
+	for _, op := range ir.ScalarOps() {
+		for _, name := range op.Spellings(t) {
+			if op.IsUniform() {
+				named[name] = op
+			}
+		}
+	}
+	return named
 }
 
 // A cast changes a value's type, between the pairs of types that it allows.
@@ -180,18 +158,15 @@ func (b *builder) scalarOp(name string, args []*ir.Expr, result ir.DType) *ir.Ex
 		op, kind = integerOps[name], "i"
 	}
 	b.checkSignature(strings.Repeat(kind, op.Arity()), args)
-	if i, ok := mustNotBeZero[op]; ok && kind == "i" && !isPositiveConstant(args[i]) {
-		args[i] = b.harmless(args[i], 1)
+	for _, i := range op.Info().Divisors {
+		if kind == "i" && !isPositiveConstant(args[i]) {
+			args[i] = b.harmless(args[i], 1)
+		}
 	}
 	return b.compute(op, args...)
 }
 
 func isPositiveConstant(e *ir.Expr) bool { return e.Op == ir.OpConst && e.Type.Int(e.Bits) > 0 }
-
-// mustNotBeZero gives the operand by which an integer op may divide.
-var mustNotBeZero = map[ir.Op]int{
-	ir.OpDiv: 1, ir.OpDivU: 1, ir.OpRem: 1, ir.OpRemU: 1, ir.OpFloorDiv: 1, ir.OpCeilDiv: 1, ir.OpCeilDivU: 1, ir.OpPow: 0,
-}
 
 func (b *builder) checkSignature(signature string, args []*ir.Expr) {
 	if len(args) != len(signature) {

@@ -1,56 +1,13 @@
 package isel
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower/internal/x86"
 )
-
-// A rule is the one instruction that computes a primitive, where the instruction set has it.
-type rule struct {
-	ops x86.Pair
-	imm int
-}
-
-// The immediates of vround and vcvtps2ph.
-const (
-	toNearest = 8 + iota
-	downwards
-	upwards
-	towardsZero
-)
-
-var floatRules = [ir.OpBitcast]rule{
-	ir.OpAdd:       {ops: x86.Vadd},
-	ir.OpSub:       {ops: x86.Vsub},
-	ir.OpMul:       {ops: x86.Vmul},
-	ir.OpDiv:       {ops: x86.Vdiv},
-	ir.OpSqrt:      {ops: x86.Vsqrt},
-	ir.OpScale:     {ops: x86.Vscalef},
-	ir.OpRoundEven: {x86.Vround, toNearest},
-	ir.OpFloor:     {x86.Vround, downwards},
-	ir.OpCeil:      {x86.Vround, upwards},
-	ir.OpTrunc:     {x86.Vround, towardsZero},
-}
-
-var integerRules = [ir.OpBitcast]rule{
-	ir.OpAdd:  {ops: x86.Vpadd},
-	ir.OpSub:  {ops: x86.Vpsub},
-	ir.OpMul:  {ops: x86.Vpmull},
-	ir.OpAbs:  {ops: x86.Vpabs},
-	ir.OpMax:  {ops: x86.Vpmaxs},
-	ir.OpMin:  {ops: x86.Vpmins},
-	ir.OpMaxU: {ops: x86.Vpmaxu},
-	ir.OpMinU: {ops: x86.Vpminu},
-	ir.OpAnd:  {ops: x86.Vand},
-	ir.OpOr:   {ops: x86.Vor},
-	ir.OpXor:  {ops: x86.Vxor},
-	ir.OpShl:  {ops: x86.Vpsllv},
-	ir.OpShr:  {ops: x86.Vpsrav},
-	ir.OpShrU: {ops: x86.Vpsrlv},
-}
 
 // shiftsByConstant take their count as an immediate.
 var shiftsByConstant = [ir.OpBitcast]x86.Pair{ir.OpShl: x86.Vpsll, ir.OpShr: x86.Vpsra, ir.OpShrU: x86.Vpsrl}
@@ -113,7 +70,7 @@ func (s *selector) selectAsExtremum(test *loop.Value, yes, no vec) (_ vec, ok bo
 // apply computes any primitive but a cast or a dot product.
 func (s *selector) apply(op ir.Op, args ...vec) vec {
 	x := args[0]
-	rule := integerRules[op]
+	rule := x86.IntegerRules[op]
 	switch {
 	case op == ir.OpSelect:
 		return s.choose(x, args[1], args[2])
@@ -126,19 +83,23 @@ func (s *selector) apply(op ir.Op, args ...vec) vec {
 	case x.Elem == ir.F16 || x.Elem == ir.BF16:
 		return s.narrowFloat(op, args...)
 	case x.Elem.IsFloat():
-		rule = floatRules[op]
+		rule = x86.FloatRules[op]
 	case shiftsByConstant[op].Of(x.lane()).In(s.isa):
 		if count, ok := args[1].uniform(); ok {
 			return s.opImm(shiftsByConstant[op], int(min(count, 64)), x)
 		}
 	}
 	switch {
-	case rule.ops.Of(x.lane()).In(s.isa):
-		return s.opImm(rule.ops, rule.imm, args...)
+	case rule.Ops.Of(x.lane()).In(s.isa):
+		return s.opImm(rule.Ops, rule.Imm, args...)
 	case x.Elem.IsFloat():
 		return s.floatFormula(op, args...)
 	}
 	return s.integerFormula(op, args...)
+}
+
+func (s *selector) lacks(op ir.Op, x vec) string {
+	return fmt.Sprintf("%s has no rule or formula for %s of %s", s.isa, op, x.Elem)
 }
 
 // with applies an op to x and a constant of its type.

@@ -172,7 +172,7 @@ func (s *selector) pack(x vec) *mir.Inst {
 	case x.Elem == ir.I1:
 		return s.pack(s.convert(x, ir.I8, true))
 	case x.Elem == ir.F16:
-		return narrowed(x86.Vcvtps2ph, toNearest)
+		return narrowed(x86.Vcvtps2ph, x86.ToNearest)
 	case x.Elem == ir.BF16:
 		return s.pack(s.with(ir.OpShr, x.raw(), 16).as(ir.I16))
 	case s.isa == ir.AVX512 && x.Elem == ir.I16:

@@ -7,20 +7,28 @@ import (
 
 const leastNormal = 0x1p-126
 
-// dot computes OpDotI16 or OpDotBF16.
+// dot computes a dot product, by its instruction or else a product at a time.
 func (s *selector) dot(op ir.Op, a, b, sum vec) vec {
-	switch native := s.target.HasDot(op); {
-	case op == ir.OpDotI16 && native:
-		return s.typed(x86.Vpdpwssd, ir.I32, 0, sum, a, b)
-	case op == ir.OpDotI16:
-		return s.apply(ir.OpAdd, sum, s.typed(x86.Vpmaddwd, ir.I32, 0, a, b))
-	case native:
-		return s.typed(x86.Vdpbf16ps, ir.F32, 0, sum, a, b)
+	d := op.Info().Dot
+	switch rule := x86.DotRules[op]; {
+	case s.target.HasDot(op):
+		return s.typed(rule.Whole, d.Sum, 0, sum, a, b)
+	case rule.Products != nil:
+		return s.apply(ir.OpAdd, sum, s.typed(rule.Products, d.Sum, 0, a, b))
 	}
+	with := func(op ir.Op, x vec, n int) vec { return s.with(op, x, float64(n)) }
 	normal := func(x vec) vec { return s.flushed(x.as(ir.F32), x.as(ir.F32), leastNormal) }
-	high := func(x vec) vec { return normal(s.with(ir.OpAnd, x, -1<<16)) }
-	low := func(x vec) vec { return normal(s.with(ir.OpShl, x, 16)) }
-	return s.flushedFMA(low(a), low(b), s.flushedFMA(high(a), high(b), normal(sum)))
+	if d.Sum.IsFloat() {
+		sum = normal(sum)
+	}
+	for i := range d.Group() {
+		if x, y := ir.Unpack(d, 0, i, a, with), ir.Unpack(d, 1, i, b, with); d.Sum.IsFloat() {
+			sum = s.flushedFMA(normal(x), normal(y), sum)
+		} else {
+			sum = s.apply(ir.OpFMA, x, y, sum)
+		}
+	}
+	return sum
 }
 
 // flushedFMA asks whether the result is too small once it is rounded to a full

@@ -20,8 +20,10 @@ func (s *selector) floatFormula(op ir.Op, args ...vec) vec {
 		return s.op(x86.Vfmadd, args[2], x, args[1])
 	case ir.OpScale:
 		return s.scale(x, args[1])
-	default:
+	case ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum:
 		return s.floatExtremum(op, x, args[1])
+	default:
+		panic(s.lacks(op, x))
 	}
 }
 
@@ -108,10 +110,10 @@ func (s *selector) quiet(x vec) vec {
 // digits, so rounding to it first changes no sum, product, quotient or root.
 func (s *selector) narrowFloat(op ir.Op, args ...vec) vec {
 	elem := args[0].Elem
-	switch op {
-	case ir.OpFMA:
+	switch {
+	case op == ir.OpFMA:
 		return s.widely(s.narrowFMA, args...)
-	case ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpDiv, ir.OpSqrt, ir.OpScale:
+	case op.Info().Rounds:
 		return s.round(s.apply(op, asHeld(args)...), elem)
 	default:
 		return s.apply(op, asHeld(args)...).as(elem)

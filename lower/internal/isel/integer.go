@@ -35,8 +35,10 @@ func (s *selector) integerFormula(op ir.Op, args ...vec) vec {
 		high := func(a, b vec) vec { return s.typed(x86.Vpmuludq, ir.I64, 0, s.with(ir.OpShrU, a, 32), b) }
 		cross := s.apply(ir.OpAdd, high(a, b), high(b, a))
 		return s.apply(ir.OpAdd, s.typed(x86.Vpmuludq, ir.I64, 0, a, b), s.with(ir.OpShl, cross, 32))
-	default:
+	case ir.OpDiv, ir.OpDivU:
 		return s.integerQuotient(a, b, op == ir.OpDivU)
+	default:
+		panic(s.lacks(op, a))
 	}
 }
 

@@ -206,8 +206,10 @@ func (s *selector) logic(op ir.Op, args ...vec) vec {
 		return not(s.xor(a, b))
 	case ir.OpFMA:
 		return s.xor(s.and(a, args[1]), b)
-	default: // OpXor, OpAdd and OpSub
+	case ir.OpXor, ir.OpAdd, ir.OpSub:
 		return s.xor(a, b)
+	default:
+		panic(s.lacks(op, a))
 	}
 }
 

@@ -43,18 +43,14 @@ func features(t ir.Target) (needed []feature, saved int) {
 		fma, osxsave, avx, f16c = 1 << 12, 1 << 27, 1 << 28, 1 << 29
 		avx2, bmi2              = 1 << 5, 1 << 8
 		f, dq, bw, vl           = 1 << 16, 1 << 17, 1 << 30, 1 << 31
-		vnni, bf16              = 1 << 11, 1 << 5
 		xmmAndYMM, masksAndZMM  = 0x06, 0xe0
 	)
 	needed, saved = []feature{{1, 0, rcx, fma | osxsave | avx | f16c}, {7, 0, rbx, avx2 | bmi2}}, xmmAndYMM
 	if t.ISA == ir.AVX512 {
 		needed, saved = append(needed, feature{7, 0, rbx, f | dq | bw | vl}), saved|masksAndZMM
 	}
-	if t.HasDot(ir.OpDotI16) {
-		needed = append(needed, feature{7, 0, rcx, vnni})
-	}
-	if t.HasDot(ir.OpDotBF16) {
-		needed = append(needed, feature{7, 1, rax, bf16})
+	for _, x := range t.Extensions() {
+		needed = append(needed, feature{7, x.Subleaf, [...]x86.Reg{rax, rbx, rcx, rdx}[x.Register], 1 << x.Bit})
 	}
 	return needed, saved
 }

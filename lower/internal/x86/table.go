@@ -1,5 +1,7 @@
 package x86
 
+import "github.com/lawloom/lawloom/ir"
+
 // The notation of the rows is described at [row] and [operand].
 
 // Control. A label and a jump name their label in the immediate.
@@ -208,12 +210,39 @@ var (
 	Vpmuludq = row("vpmuludq", "Vx Hx Wx", "VE 66 0F =F4 WE b8 commutes")
 )
 
-// Dot products of pairs. The tied ones are extensions of AVX-512.
-var (
-	Vpmaddwd  = row("vpmaddwd", "Vx Hx Wx", "VE 66 0F =F5 commutes")
-	Vpdpwssd  = row("vpdpwssd", "Vx Hx Wx", "E 66 0F38 =52 b4 tied commutes")
-	Vdpbf16ps = row("vdpbf16ps", "Vx Hx Wx", "E F3 0F38 =52 b4 tied commutes")
+// A Rule is the one instruction that computes a primitive, where the instruction set has it.
+type Rule struct {
+	Ops Pair
+	Imm int
+}
+
+// The immediates of vround and vcvtps2ph.
+const (
+	ToNearest = 8 + iota
+	downwards
+	upwards
+	towardsZero
 )
+
+// FloatRules has the rules for f32 and f64. Package isel has formulas for the other primitives.
+var FloatRules = [ir.OpBitcast]Rule{
+	ir.OpAdd: {Ops: Vadd}, ir.OpSub: {Ops: Vsub}, ir.OpMul: {Ops: Vmul}, ir.OpDiv: {Ops: Vdiv}, ir.OpSqrt: {Ops: Vsqrt}, ir.OpScale: {Ops: Vscalef},
+	ir.OpRoundEven: {Vround, ToNearest}, ir.OpFloor: {Vround, downwards}, ir.OpCeil: {Vround, upwards}, ir.OpTrunc: {Vround, towardsZero},
+}
+
+// IntegerRules has those for i32 and i64.
+var IntegerRules = [ir.OpBitcast]Rule{
+	ir.OpAdd: {Ops: Vpadd}, ir.OpSub: {Ops: Vpsub}, ir.OpMul: {Ops: Vpmull}, ir.OpAbs: {Ops: Vpabs},
+	ir.OpMax: {Ops: Vpmaxs}, ir.OpMin: {Ops: Vpmins}, ir.OpMaxU: {Ops: Vpmaxu}, ir.OpMinU: {Ops: Vpminu},
+	ir.OpAnd: {Ops: Vand}, ir.OpOr: {Ops: Vor}, ir.OpXor: {Ops: Vxor}, ir.OpShl: {Ops: Vpsllv}, ir.OpShr: {Ops: Vpsrav}, ir.OpShrU: {Ops: Vpsrlv},
+}
+
+// DotRules has, for each dot product, the instruction of the extension that it
+// needs, and perhaps one of the base set that adds the products to nothing.
+var DotRules = map[ir.Op]struct{ Whole, Products *Op }{
+	ir.OpDotBF16: {Whole: row("vdpbf16ps", "Vx Hx Wx", "E F3 0F38 =52 b4 tied commutes")},
+	ir.OpDotI16:  {row("vpdpwssd", "Vx Hx Wx", "E 66 0F38 =52 b4 tied commutes"), row("vpmaddwd", "Vx Hx Wx", "VE 66 0F =F5 commutes")},
+}
 
 // Conversions.
 var (

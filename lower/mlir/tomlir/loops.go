@@ -81,7 +81,7 @@ func (l *loops) block(b loop.Block) {
 func (l *loops) let(s *loop.Let) {
 	name, natural := l.index(s.Of[0]), l.isNatural(s.Of[0])
 	for _, a := range s.Of[1:] {
-		name = l.indexOp(strings.TrimPrefix(spellings[s.Op].integer, "arith."), name, l.index(a))
+		name = l.indexOp(strings.TrimPrefix(s.Op.Spellings(ir.I64)[0], "arith."), name, l.index(a))
 		natural = natural && l.isNatural(a) || s.Op == ir.OpMax && (natural || l.isNatural(a))
 	}
 	l.vars[s.Var], l.natural[s.Var] = name, natural
@@ -196,7 +196,7 @@ func (l *loops) value(v *loop.Value) value {
 		return l.shuffle(args[0], args[len(args)-1], v.Pick)
 	default:
 	}
-	if isCast(v.Op) {
+	if v.Op.IsCast() {
 		return l.cast(v.Op, args[0], t.elem)
 	}
 	return l.total(v.Op, args...)

@@ -6,23 +6,6 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// spellings gives the op, on floats and on integers, that means just what an [ir.Op] does.
-// An op on floats that has no row is in the math dialect under its own name.
-var spellings = map[ir.Op]struct{ float, integer string }{
-	ir.OpAdd: {"arith.addf", "arith.addi"}, ir.OpSub: {"arith.subf", "arith.subi"}, ir.OpMul: {"arith.mulf", "arith.muli"},
-	ir.OpDiv: {"arith.divf", "arith.divsi"}, ir.OpRem: {"arith.remf", "arith.remsi"}, ir.OpNeg: {"arith.negf", ""},
-	ir.OpAbs: {"math.absf", "math.absi"}, ir.OpPow: {"math.powf", "math.ipowi"},
-	ir.OpMax: {"arith.maximumf", "arith.maxsi"}, ir.OpMin: {"arith.minimumf", "arith.minsi"},
-	ir.OpMaxNum: {"arith.maxnumf", ""}, ir.OpMinNum: {"arith.minnumf", ""},
-	ir.OpMaxU: {"", "arith.maxui"}, ir.OpMinU: {"", "arith.minui"}, ir.OpDivU: {"", "arith.divui"}, ir.OpRemU: {"", "arith.remui"},
-	ir.OpAnd: {"", "arith.andi"}, ir.OpOr: {"", "arith.ori"}, ir.OpXor: {"", "arith.xori"},
-	ir.OpShl: {"", "arith.shli"}, ir.OpShr: {"", "arith.shrsi"}, ir.OpShrU: {"", "arith.shrui"},
-	ir.OpEq: {"arith.cmpf oeq,", "arith.cmpi eq,"}, ir.OpLt: {"arith.cmpf olt,", "arith.cmpi slt,"}, ir.OpLe: {"arith.cmpf ole,", "arith.cmpi sle,"},
-	ir.OpLtU: {"", "arith.cmpi ult,"}, ir.OpLeU: {"", "arith.cmpi ule,"},
-	ir.OpFloorDiv: {"", "arith.floordivsi"}, ir.OpCeilDiv: {"", "arith.ceildivsi"}, ir.OpCeilDivU: {"", "arith.ceildivui"},
-	ir.OpCtlz: {"", "math.ctlz"}, ir.OpCttz: {"", "math.cttz"}, ir.OpCtpop: {"", "math.ctpop"},
-}
-
 // plain writes the op that a source would have, with MLIR's meaning where that leaves cases open.
 func (w *writer) plain(op ir.Op, args ...value) value {
 	x, t := args[0], args[0].typ
@@ -35,7 +18,7 @@ func (w *writer) plain(op ir.Op, args ...value) value {
 	case op == ir.OpScale:
 		return w.scale(x, args[1])
 	case op.IsDot():
-		return w.dot(op, x, args[1], args[2])
+		return w.dot(op.Info().Dot, x, args[1], args[2])
 	case op == ir.OpNot:
 		return w.plain(ir.OpXor, x, w.integer(t, -1))
 	case op == ir.OpNeg && integer:
@@ -43,13 +26,7 @@ func (w *writer) plain(op ir.Op, args ...value) value {
 	case op == ir.OpFMA && integer:
 		return w.plain(ir.OpAdd, w.plain(ir.OpMul, x, args[1]), args[2])
 	}
-	name := "math." + op.String()
-	if row, ok := spellings[op]; ok && t.elem.IsFloat() {
-		name = row.float
-	} else if ok {
-		name = row.integer
-	}
-	result := value{w.pure("%s %s : %s", name, operands, t), t}
+	result := value{w.pure("%s %s : %s", op.Spellings(t.elem)[0], operands, t), t}
 	if op.IsComparison() {
 		result.elem = ir.I1
 	}
@@ -123,8 +100,6 @@ func (w *writer) cast(op ir.Op, x value, to ir.DType) value {
 	return value{w.pure("arith.%s %s : %s to %s", name, x, x.typ, x.of(to)), x.of(to)}
 }
 
-func isCast(op ir.Op) bool { return op == ir.OpConvert || op == ir.OpConvertU || op == ir.OpBitcast }
-
 // scale multiplies by two powers of two, each of which is a normal number. Adding
 // a number whose last bit is worth 1 leaves the sum of their exponent fields in the low bits of n.
 func (w *writer) scale(x, n value) value {
@@ -143,18 +118,15 @@ func (w *writer) scale(x, n value) value {
 	return x
 }
 
-// dot adds the products of the high halves and of the low ones. Unlike the
-// instruction that OpDotBF16 stands for, it keeps subnormal numbers.
-func (w *writer) dot(op ir.Op, x, y, sum value) value {
-	sixteen := w.integer(x.typ, 16)
-	number := func(high value) value {
-		if op == ir.OpDotI16 {
-			return w.plain(ir.OpShr, high, sixteen)
-		}
-		return w.cast(ir.OpBitcast, w.plain(ir.OpAnd, high, w.integer(x.typ, -1<<16)), ir.F32)
+// dot adds the products one at a time. Unlike the instruction that a dot product
+// of floats stands for, it keeps subnormal numbers.
+func (w *writer) dot(d *ir.Dot, x, y, sum value) value {
+	with := func(op ir.Op, x value, n int) value { return w.plain(op, x, w.integer(x.typ, n)) }
+	for i := range d.Group() {
+		a, b := ir.Unpack(d, 0, i, x, with), ir.Unpack(d, 1, i, y, with)
+		sum = w.plain(ir.OpFMA, w.cast(ir.OpBitcast, a, d.Sum), w.cast(ir.OpBitcast, b, d.Sum), sum)
 	}
-	sum = w.plain(ir.OpFMA, number(x), number(y), sum)
-	return w.plain(ir.OpFMA, number(w.plain(ir.OpShl, x, sixteen)), number(w.plain(ir.OpShl, y, sixteen)), sum)
+	return sum
 }
 
 // respell converts a scalar between a type as the source spells it, such as index or ui8, and the signless one.

@@ -72,7 +72,7 @@ func (w *writer) scalar(r *rewrite.Region, e *ir.Expr, done map[ir.Key]value) (x
 		x = value{w.respell(r.Args[i].Name, r.Args[i].Elem, t.String()), t}
 	case e.Op < ir.OpAdd:
 		return x, false
-	case isCast(e.Op):
+	case e.Op.IsCast():
 		x = w.cast(e.Op, args[0], e.Type)
 	default:
 		x = w.plain(e.Op, args...)

@@ -53,6 +53,5 @@ func (c Claim) Rewrite(change func(*ir.Expr) *ir.Expr) Claim {
 
 // Divides reports whether e is an integer operation that can divide by zero, as a negative power does.
 func Divides(e *ir.Expr) bool {
-	dividing := []ir.Op{ir.OpDiv, ir.OpDivU, ir.OpRem, ir.OpRemU, ir.OpFloorDiv, ir.OpCeilDiv, ir.OpCeilDivU, ir.OpPow}
-	return !e.Type.IsFloat() && slices.Contains(dividing, e.Op)
+	return !e.Type.IsFloat() && e.Op.Info().Divisors != nil
 }

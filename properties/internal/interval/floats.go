@@ -6,44 +6,18 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// A monotone function rises or falls over the whole of its domain.
-type monotone struct {
-	f      func(float64) float64
-	lo, hi float64
-}
-
-var monotones = map[ir.Op]monotone{
-	ir.OpFloor: {math.Floor, -inf, inf}, ir.OpCeil: {math.Ceil, -inf, inf}, ir.OpTrunc: {math.Trunc, -inf, inf},
-	ir.OpRound: {math.Round, -inf, inf}, ir.OpRoundEven: {math.RoundToEven, -inf, inf},
-	ir.OpSqrt: {math.Sqrt, 0, inf}, ir.OpCbrt: {math.Cbrt, -inf, inf},
-	ir.OpRsqrt: {func(x float64) float64 { return 1 / math.Sqrt(x) }, 0, inf},
-	ir.OpExp:   {math.Exp, -inf, inf}, ir.OpExp2: {math.Exp2, -inf, inf}, ir.OpExpm1: {math.Expm1, -inf, inf},
-	ir.OpLog: {log, 0, inf}, ir.OpLog1p: {math.Log1p, -1, inf},
-	ir.OpLog2:  {func(x float64) float64 { return log(x) / math.Ln2 }, 0, inf},
-	ir.OpLog10: {func(x float64) float64 { return log(x) / math.Ln10 }, 0, inf},
-	ir.OpAsin:  {func(x float64) float64 { return math.Atan2(x, math.Sqrt((1-x)*(1+x))) }, -1, 1},
-	ir.OpAcos:  {func(x float64) float64 { return math.Atan2(math.Sqrt((1-x)*(1+x)), x) }, -1, 1},
-	ir.OpAtan:  {math.Atan, -inf, inf}, ir.OpSinh: {math.Sinh, -inf, inf}, ir.OpTanh: {math.Tanh, -inf, inf},
-	ir.OpAsinh: {math.Asinh, -inf, inf}, ir.OpAcosh: {math.Acosh, 1, inf}, ir.OpAtanh: {math.Atanh, -1, 1},
-	ir.OpErf: {math.Erf, -inf, inf}, ir.OpErfc: {math.Erfc, -inf, inf},
-}
-
-// log is right for subnormal numbers too, which [math.Log] is not on every platform.
-func log(x float64) float64 {
-	if x < 0x1p-1000 {
-		return math.Log(x*0x1p100) - 100*math.Ln2
+// monotone applies a function that only rises, or only falls, over a domain.
+func monotone(f func(x, _ float64) float64, domain *ir.Interval, x Range) Range {
+	lo, hi := x.Lo, x.Hi
+	if domain != nil {
+		lo, hi = max(lo, domain.Lo), min(hi, domain.Hi)
 	}
-	return math.Log(x)
-}
-
-func (m monotone) over(x Range) Range {
-	lo, hi := max(x.Lo, m.lo), min(x.Hi, m.hi)
 	if lo > hi {
 		return nothing
 	}
-	r := Point(m.f(lo))
+	r := Point(f(lo, 0))
 	if hi > lo {
-		r = r.union(Point(m.f(hi)))
+		r = r.union(Point(f(hi, 0)))
 	}
 	r.Partial = r.Partial || lo > x.Lo || hi < x.Hi
 	return r
@@ -90,7 +64,7 @@ func defined(op ir.Op, x, y, z Range) Range {
 	case ir.OpPow, ir.OpPowI:
 		return power(x, y)
 	case ir.OpCosh:
-		return monotone{math.Cosh, 0, inf}.over(abs(x))
+		return monotone(op.Info().Float, nil, abs(x))
 	case ir.OpSin:
 		return wave(math.Sin, x, math.Pi/2)
 	case ir.OpCos:
@@ -109,8 +83,8 @@ func defined(op ir.Op, x, y, z Range) Range {
 		if op == ir.OpRsqrt && x.holds(0) { // which may have either sign
 			return everything
 		}
-		if m, ok := monotones[op]; ok {
-			return m.over(x)
+		if row := op.Info(); row.Monotone {
+			return monotone(row.Float, row.Domain, x)
 		}
 		return everything
 	}

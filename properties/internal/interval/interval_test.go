@@ -10,17 +10,6 @@ import (
 	"github.com/lawloom/lawloom/ir/interp"
 )
 
-var (
-	floatOps = []ir.Op{
-		ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpDiv, ir.OpNeg, ir.OpAbs, ir.OpFMA, ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum, ir.OpCopySign,
-		ir.OpRem, ir.OpPow, ir.OpCosh, ir.OpSin, ir.OpCos, ir.OpTan, ir.OpAtan2, ir.OpEq, ir.OpLt, ir.OpLe,
-	}
-	integerOps = []ir.Op{
-		ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpDiv, ir.OpDivU, ir.OpNeg, ir.OpAbs, ir.OpMax, ir.OpMin, ir.OpMaxU, ir.OpAnd, ir.OpOr, ir.OpXor, ir.OpNot,
-		ir.OpShl, ir.OpShr, ir.OpShrU, ir.OpEq, ir.OpLt, ir.OpLe, ir.OpLtU, ir.OpLeU, ir.OpRem, ir.OpRemU, ir.OpFloorDiv, ir.OpCeilDiv, ir.OpCeilDivU,
-	}
-)
-
 // draw returns three values of a type in order, often near each other.
 func draw(rng *rand.Rand, t ir.DType) []uint64 {
 	values := make([]uint64, 3)
@@ -51,7 +40,7 @@ func TestRangesHoldWhatTheInterpreterComputes(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, of := range []ir.DType{ir.I8, ir.I32, ir.I64, ir.F16, ir.F32} {
 		for _, op := range ir.ScalarOps() {
-			if of.IsFloat() && !slices.Contains(floatOps, op) && monotones[op].f == nil || !of.IsFloat() && !slices.Contains(integerOps, op) {
+			if !op.Takes(of) || op.Info().Internal || !op.IsUniform() && !op.IsComparison() || op == ir.OpFMA && !of.IsFloat() {
 				continue
 			}
 			e := ir.Apply(op, []*ir.Expr{ir.Param(of, 0), ir.Param(of, 1), ir.Param(of, 2)}[:op.Arity()]...)

@@ -14,19 +14,12 @@ import (
 
 // Over the reals a function has the values of Go's, and is undefined where those are not finite.
 func TestFunctionsMatchGo(t *testing.T) {
-	want := map[ir.Op]func(x, y float64) float64{ir.OpPow: math.Pow, ir.OpRem: math.Mod, ir.OpAtan2: math.Atan2, ir.OpCopySign: math.Copysign}
-	for op, f := range map[ir.Op]func(float64) float64{
-		ir.OpAbs: math.Abs, ir.OpFloor: math.Floor, ir.OpCeil: math.Ceil, ir.OpTrunc: math.Trunc, ir.OpRound: math.Round, ir.OpRoundEven: math.RoundToEven,
-		ir.OpSqrt: math.Sqrt, ir.OpRsqrt: func(x float64) float64 { return 1 / math.Sqrt(x) }, ir.OpCbrt: math.Cbrt,
-		ir.OpExp: math.Exp, ir.OpExp2: math.Exp2, ir.OpExpm1: math.Expm1, ir.OpLog: math.Log, ir.OpLog2: math.Log2, ir.OpLog10: math.Log10, ir.OpLog1p: math.Log1p,
-		ir.OpSin: math.Sin, ir.OpCos: math.Cos, ir.OpTan: math.Tan, ir.OpAsin: math.Asin, ir.OpAcos: math.Acos, ir.OpAtan: math.Atan,
-		ir.OpSinh: math.Sinh, ir.OpCosh: math.Cosh, ir.OpTanh: math.Tanh, ir.OpAsinh: math.Asinh, ir.OpAcosh: math.Acosh, ir.OpAtanh: math.Atanh,
-		ir.OpErf: math.Erf, ir.OpErfc: math.Erfc,
-	} {
-		want[op] = func(x, _ float64) float64 { return f(x) }
-	}
 	values := []float64{-7, -2.5, -1.5, -1, -0.5, 0, 0.25, 0.5, 1, 1.5, 2.5, 3}
-	for op, f := range want {
+	for _, op := range ir.ScalarOps() {
+		f := op.Info().Float
+		if f == nil || op.Info().Internal || op.IsComparison() {
+			continue
+		}
 		e := ir.Apply(op, []*ir.Expr{ir.Param(ir.F64, 0), ir.Param(ir.F64, 1)}[:op.Arity()]...)
 		l := newLine(claim.Claim{Left: []*ir.Expr{e}}.Core())
 		for _, p := range grid([][]float64{values, values[:1+11*(op.Arity()-1)]}, 1000) {
