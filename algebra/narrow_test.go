@@ -93,25 +93,75 @@ func TestDot16KeepsEveryBit(t *testing.T) {
 		"f16":                   {extended("a", ir.OpConvert, ir.F16), false},
 	} {
 		s := n.fold("o h w", ir.OpAdd, op("mul", test.data, weights))
-		form, out := formNamed(t, s, "dot16"), s.Outputs[0].Tensor
+		form := formNamed(t, s, "dot16")
 		if (form != nil) != test.fits || test.fits && (!form.Exact || form.Narrows) {
 			t.Fatalf("%s: got %+v", name, form)
 		}
 		if !test.fits {
 			continue
 		}
-		v := filled(s, func() float64 { return 0 })
-		for _, in := range s.Inputs() {
-			for i := range v[in].Len() {
-				lowest := int64(1) << (in.Type.Bits() - 1)
-				v[in].SetBits(i, in.Type.FromInt([]int64{random.Int64(), lowest, lowest - 1}[random.IntN(3)]))
-			}
-		}
-		want := v.run(t, s)[out]
-		if err := arrays.Compare([]*ir.Array{v.run(t, form.Stages...)[out]}, []*ir.Array{want}, 0); err != nil {
+		if err := keepsEveryBit(t, random, s, form.Stages); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+// One operand of dot8 is unsigned. A signed one is shifted, and the sum corrected.
+func TestDot8KeepsEveryBit(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 10))
+	for _, shape := range []struct {
+		n         nest
+		a, b, out string
+	}{
+		{image(5, 4, 6, 3, 3), "c h+y w+x", "o c y x", "o h w"},
+		{image(9, 4, 6, 3, 3), "o c y x", "c h+y w+x", "o h w"},
+		{product(5, 6, 16), "i k", "k j", "j i"},
+		{product(5, 6, 3), "i k", "k j", "i j"},
+		{product(5, 6, 9), "i k j", "k", "i"},
+	} {
+		read := func(name, dims string, by ir.Op, from ir.DType) *ir.Expr {
+			return ir.Cast(by, ir.I32, shape.n.read(name, from, dims, ir.Number(from, 3)))
+		}
+		ua, sa := read("a", shape.a, ir.OpConvertU, ir.I8), read("a", shape.a, ir.OpConvert, ir.I8)
+		ub, sb := read("b", shape.b, ir.OpConvertU, ir.I8), read("b", shape.b, ir.OpConvert, ir.I8)
+		for name, test := range map[string]struct {
+			a, b   *ir.Expr
+			stages int
+		}{
+			"u8 by i8":                   {ua, sb, 3},
+			"i8 by u8":                   {sa, ub, 3},
+			"i8 by i8":                   {sa, sb, 5},
+			"u8 less a zero point by i8": {op("sub", ua, i32(131)), sb, 5},
+			"i8 by i8 less a zero point": {sa, op("sub", sb, i32(7)), 5},
+			"u8 by u8":                   {ua, ub, 0},
+			"i16 by i8":                  {read("a", shape.a, ir.OpConvert, ir.I16), sb, 0},
+		} {
+			s := shape.n.fold(shape.out, ir.OpAdd, op("mul", test.a, test.b))
+			form := formNamed(t, s, "dot8")
+			if form == nil && test.stages == 0 {
+				continue
+			}
+			if form == nil || len(form.Stages) != test.stages || !form.Exact || form.Narrows {
+				t.Fatalf("%s, %s by %s: got %+v", name, shape.a, shape.b, form)
+			}
+			if err := keepsEveryBit(t, random, s, form.Stages); err != nil {
+				t.Errorf("%s, %s by %s: %v", name, shape.a, shape.b, err)
+			}
+		}
+	}
+}
+
+// keepsEveryBit compares a fold of integers with another form of it, on values that are often extreme.
+func keepsEveryBit(t *testing.T, random *rand.Rand, s *ir.Stage, form []*ir.Stage) error {
+	v, out := filled(s, func() float64 { return 0 }), s.Outputs[0].Tensor
+	for _, in := range s.Inputs() {
+		for i := range v[in].Len() {
+			lowest := int64(1) << (in.Type.Bits() - 1)
+			v[in].SetBits(i, in.Type.FromInt([]int64{random.Int64(), lowest, lowest - 1, -1}[random.IntN(4)]))
+		}
+	}
+	want := v.run(t, s)[out]
+	return arrays.Compare([]*ir.Array{v.run(t, form...)[out]}, []*ir.Array{want}, 0)
 }
 
 func TestBF16NearlyApplies(t *testing.T) {

@@ -63,6 +63,7 @@ const (
 	OpLeU
 	OpDotBF16 // Args[2] plus the products of the elements packed in Args[0] and Args[1]: see [Dot]
 	OpDotI16
+	OpDotI8
 	OpSelect   // Args[1] if Args[0] else Args[2]; both are evaluated
 	OpConvert  // to Type; float to integer truncates, and is unspecified out of range
 	OpConvertU // the same, with the integer side unsigned
@@ -169,6 +170,8 @@ var ops = [opCount]OpInfo{
 		Dot: &Dot{Form: "bf16", Tag: "bf", Elem: BF16, Sum: F32, Needs: avx512BF16, SlotsWithout: 20}},
 	OpDotI16: {Name: "dot_i16", Signature: "IIII", Internal: true,
 		Dot: &Dot{Form: "dot16", Tag: "i16", Elem: I16, Sum: I32, Needs: avx512VNNI, SlotsWithout: 2}},
+	OpDotI8: {Name: "dot_i8", Signature: "IIII", Internal: true,
+		Dot: &Dot{Form: "dot8", Tag: "i8", Elem: I8, Unsigned: [2]bool{true, false}, Sum: I32, Needs: avx512VNNI, SlotsWithout: 26}},
 
 	OpSelect:   {Name: "select", Signature: "Baaa"},
 	OpConvert:  {Name: "convert", Signature: "aa", Internal: true, Rounds: true},

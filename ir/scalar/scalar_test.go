@@ -107,6 +107,7 @@ func TestDotProducts(t *testing.T) {
 		{"2^-126 - 2^-150 is subnormal", ir.OpDotBF16, 0x9a00, 0x1a00, 0x00800000, 0},
 		{"2^-126 - 2^-151 is not", ir.OpDotBF16, 0x9a00, 0x1980, 0x00800000, 0x00800000},
 		{"-1*2 + 3*4 + 5", ir.OpDotI16, 0xffff_0003, 0x0002_0004, 5, 15},
+		{"255*-1 + 2*3 + 128*-128 + 0*7 + 5", ir.OpDotI8, 0xff_02_80_00, 0xff_03_80_07, 5, 0xffff_bf0c},
 		{"it wraps", ir.OpDotI16, 0x8000_8000, 0x8000_8000, 0x80000001, 1},
 	} {
 		if got := scalar.Of(test.op, ir.F32, ir.I32)(test.a, test.b, test.c); got != test.want {

@@ -242,6 +242,7 @@ var IntegerRules = [ir.OpBitcast]Rule{
 var DotRules = map[ir.Op]struct{ Whole, Products *Op }{
 	ir.OpDotBF16: {Whole: row("vdpbf16ps", "Vx Hx Wx", "E F3 0F38 =52 b4 tied commutes")},
 	ir.OpDotI16:  {row("vpdpwssd", "Vx Hx Wx", "E 66 0F38 =52 b4 tied commutes"), row("vpmaddwd", "Vx Hx Wx", "VE 66 0F =F5 commutes")},
+	ir.OpDotI8:   {Whole: row("vpdpbusd", "Vx Hx Wx", "E 66 0F38 =50 b4 tied")},
 }
 
 // Conversions.
