@@ -3,22 +3,22 @@ package lawloom_test
 import (
 	"cmp"
 	"flag"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
 
 var install = flag.Bool("install", false, "run TestInstallFromGit, which compiles the whole module again")
 
-// workedExample returns the first program of docs/go.md, and what it prints.
+// workedExample returns the first program of docs/guides/go.md, and what it prints.
 func workedExample(t *testing.T) (program, output string) {
-	text, err := os.ReadFile("docs/go.md")
-	check(t, err)
-	blocks := regexp.MustCompile("(?s)```go\n(.*?)```.*?```text\n(.*?)```").FindStringSubmatch(strings.ReplaceAll(string(text), "\r\n", "\n"))
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```.*?```text\n(.*?)```").FindStringSubmatch(readText(t, "docs/guides/go.md"))
 	if blocks == nil {
 		t.Fatal("the page has no example")
 	}
@@ -47,64 +47,113 @@ func TestGoManual(t *testing.T) {
 	}
 }
 
-func TestReadmeGoLines(t *testing.T) {
-	text, err := os.ReadFile("README.md")
-	check(t, err)
-	lines := regexp.MustCompile("(?s)```go(.*?)```").FindStringSubmatch(string(text))[1]
+// TestManualGoLines runs the fragments of Go that the pages show, one after another in one program.
+func TestManualGoLines(t *testing.T) {
+	last := func(page string) string {
+		blocks := regexp.MustCompile("(?s)```go(.*?)```").FindAllStringSubmatch(readText(t, page), -1)
+		return blocks[len(blocks)-1][1]
+	}
 	program := `package main
-import ("context"; "fmt"; "github.com/lawloom/lawloom")
+import ("context"; "fmt"; "os"; "github.com/lawloom/lawloom"; "github.com/lawloom/lawloom/properties")
 func main() {
-	ctx, x := context.Background(), make([]float32, 8*512)
-	text := []byte("func.func @main(%x: tensor<8x512xf32>) -> tensor<8x512xf32> { %y = math.exp %x : tensor<8x512xf32> return %y : tensor<8x512xf32> }")
-` + lines + `
-	fmt.Print(len(y), y[0], err)
+	ctx := context.Background()
+	{
+		x := make([]float32, 8*512)
+		text := []byte("func.func @main(%x: tensor<8x512xf32>) -> tensor<8x512xf32> { %y = math.exp %x : tensor<8x512xf32> return %y : tensor<8x512xf32> }")
+		` + last("README.md") + `
+		fmt.Println(len(y), y[0], err)
+	}
+	module, _ := lawloom.Parse("matvec.mlir", []byte(` + strconv.Quote(matvec) + `))
+	{
+		matrix, x, y := []float32{1, 2, 3, 4, 5, 6}, []float32{1, 10, 100}, make([]float32, 2)
+		` + last("docs/guides/go.md") + `
+		fmt.Println(y, err)
+	}
+	os.Chdir(os.Args[1])
+	` + last("docs/reference/go.md") + `
+	fmt.Println(laws != nil, len(text) > 0, remarks, err)
 }`
-	path := filepath.Join(t.TempDir(), "main.go")
-	check(t, os.WriteFile(path, []byte(program), 0o666))
-	if got, want := runIn(t, ".", "go", "run", path), "4096 1 <nil>"; got != want {
+	folder := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(folder, "main.go"), []byte(program), 0o666))
+	check(t, os.WriteFile(filepath.Join(folder, "mine.laws"), []byte("law twice(a: float): a + a = 2 * a\n"), 0o666))
+	got := runIn(t, ".", "go", "run", filepath.Join(folder, "main.go"), folder)
+	if want := "4096 1 <nil>\n[321 654] <nil>\ntrue true [] <nil>\n"; got != want {
 		t.Errorf("the lines give %q, want %q", got, want)
 	}
 }
 
 var (
 	link     = regexp.MustCompile(`\]\(([^)#: ]*)(?:#([^)]*))?\)`)
+	mention  = regexp.MustCompile(`(docs/[\w/]+\.md)(?:#([\w-]+))?`)
+	fence    = regexp.MustCompile("(?s)```.*?```")
 	code     = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
-	heading  = regexp.MustCompile(`(?m)^#+ (.*?)\r?$`)
+	heading  = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	unspoken = regexp.MustCompile(`[^\w -]`)
 )
 
-func TestManualLinks(t *testing.T) {
-	pages, err := filepath.Glob("docs/*.md")
+// manualPages returns the path of every page under docs.
+func manualPages(t *testing.T) []string {
+	top, err := filepath.Glob("docs/*.md")
 	check(t, err)
-	readme, err := os.ReadFile("README.md")
+	below, err := filepath.Glob("docs/*/*.md")
 	check(t, err)
-	for _, page := range pages {
-		if !strings.Contains(string(readme), "]("+filepath.ToSlash(page)+")") {
+	return append(top, below...)
+}
+
+func readText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	check(t, err)
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func TestReadmeListsEveryPage(t *testing.T) {
+	readme := readText(t, "README.md")
+	for _, page := range manualPages(t) {
+		if !strings.Contains(readme, "]("+filepath.ToSlash(page)+")") {
 			t.Errorf("the README does not list %s", page)
 		}
 	}
-	for _, page := range append(pages, "README.md") {
-		text, err := os.ReadFile(page)
-		check(t, err)
-		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(string(text), ""), -1) {
-			target, anchor := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page))), match[2]
-			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchorsOf(t, target), anchor) {
+}
+
+func TestManualLinks(t *testing.T) {
+	for _, page := range append(manualPages(t), "README.md", "CHANGELOG.md") {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(readText(t, page), ""), -1) {
+			if !resolves(t, filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page))), match[2]) {
 				t.Errorf("%s: %s leads nowhere", page, match[0][1:])
 			}
 		}
 	}
 }
 
+// Comments, messages and help name a page by its path from the root.
+func TestSourceNamesRealPages(t *testing.T) {
+	check(t, filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".go" {
+			return err
+		}
+		for _, match := range mention.FindAllStringSubmatch(readText(t, path), -1) {
+			if !resolves(t, match[1], match[2]) {
+				t.Errorf("%s: %s leads nowhere", path, match[0])
+			}
+		}
+		return nil
+	}))
+}
+
+func resolves(t *testing.T, path, anchor string) bool {
+	_, err := os.Stat(path)
+	return err == nil && (anchor == "" || slices.Contains(anchorsOf(t, path), anchor))
+}
+
 func anchorsOf(t *testing.T, page string) (anchors []string) {
-	text, err := os.ReadFile(page)
-	check(t, err)
-	for _, match := range heading.FindAllStringSubmatch(string(text), -1) {
+	for _, match := range heading.FindAllStringSubmatch(fence.ReplaceAllString(readText(t, page), ""), -1) {
 		anchors = append(anchors, strings.ReplaceAll(unspoken.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
 	}
 	return anchors
 }
 
-// TestInstallFromGit does as docs/go.md says, with a repository of the working
+// TestInstallFromGit does as docs/guides/go.md says, with a repository of the working
 // tree. Dependencies come from the module cache, so nothing uses the network.
 func TestInstallFromGit(t *testing.T) {
 	if !*install {

@@ -47,7 +47,7 @@ type contest struct {
 	speedups map[string][]float64 // in each pass
 }
 
-// TestTable prints the figures of docs/learning.md. Each plan is found first, and then all are timed afresh beside the analytic one.
+// TestTable prints the figures of docs/performance.md. Each plan is found first, and then all are timed afresh beside the analytic one.
 func TestTable(t *testing.T) {
 	if *kernels == 0 {
 		t.Skip("give -kernels")

@@ -6,7 +6,7 @@
 // usable. Whether a law is true is for package properties to say.
 //
 // No word is reserved, so a word that a later version gives a meaning to cannot
-// break an older file. The reference is docs/language.md.
+// break an older file. The reference is docs/reference/language.md.
 package grammar
 
 // Version is the newest version of the language, and that of a file which states none.

@@ -198,7 +198,7 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestTheReferenceHasEveryWord(t *testing.T) {
-	page := sample(t, "../../docs/language.md")
+	page := sample(t, "../../docs/reference/language.md")
 	words := slices.Concat(atoms, preferences, sortedKeys(facts), sortedKeys(constants), sortedKeys(typeKinds))
 	for _, f := range functions() {
 		words = append(words, f.name)

@@ -87,7 +87,7 @@ func (r *resolver) unknownName(w Word, what string, choices []string) complaint 
 	}
 	const mostListed = 16
 	if len(choices) == 0 || len(choices) > mostListed {
-		return d.hint("see the reference, docs/language.md")
+		return d.hint("see the reference, docs/reference/language.md")
 	}
 	return d.hint("write %s", list(choices, "or"))
 }

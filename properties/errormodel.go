@@ -10,7 +10,7 @@ import (
 // The error model counts roundings. A bound is first-order and worst-case, in
 // units of the roundoff, as a fraction of the sum of the terms' magnitudes. A
 // sum of n terms in any order costs each term at most n roundings, so the
-// source's bound is n plus the cost of a term. docs/numerics.md derives the rest.
+// source's bound is n plus the cost of a term. docs/design/algebra.md derives the rest.
 
 // Roundings returns the charge for evaluating e, in units of the roundoff. An ulp is two of them.
 func Roundings(e *ir.Expr) (total float64) {
@@ -92,6 +92,14 @@ func (s PivotedSum) amplification(blocks int) (growth, moves float64) {
 // momentAmplification bounds a k-th moment about running means. In the k-norm,
 // and in units of the deviations from the true mean, a prefix is within reach
 // of its own mean, and block b shifts that mean by at most 2·b^(1/k - 1).
+//
+// Let p be the mean so far and r the true one. However the later moves go, an error made
+// now reaches the result with a weight of at most (|x - p| + |p - r|)^k, the larger of
+// |x - r|^k and |2p - x - r|^k. Reflecting data about their mean keeps the 2-norm, and at
+// most triples the 1-norm and the largest element. By interpolation it multiplies
+// ‖x - r‖^k by at most 3^|k - 2|, so the terms grow by A = 1 + 3^|k - 2|. With d for a
+// block's shift, m for the cost of a move and M = (A^(1/k) + 2d)^k, its move and merge cost
+// A + M + m·(M - A), because the corrections are added up before they meet the bulk of the sum.
 func (s PivotedSum) momentAmplification(blocks int) (growth, moves float64) {
 	k := s.Order
 	growth = 1 + math.Pow(3, math.Abs(k-2))

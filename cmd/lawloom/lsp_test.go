@@ -14,14 +14,14 @@ import (
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
 )
 
-// TestNeovim edits a file in Neovim, configured as docs/editors.md shows.
+// TestNeovim edits a file in Neovim, configured as docs/reference/language.md shows.
 func TestNeovim(t *testing.T) {
 	t.Parallel()
 	nvim := upstream.Installed(t, "nvim")
 	if exec.Command(nvim, "--clean", "--headless", "+if has('nvim-0.11') | quit | else | cquit | endif").Run() != nil && os.Getenv("CI") == "" {
 		t.Skip("Neovim is older than 0.11")
 	}
-	page, err := os.ReadFile("../../docs/editors.md")
+	page, err := os.ReadFile("../../docs/reference/language.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,7 @@
 // Command lawloom classifies, compiles and runs MLIR Linalg programs.
 //
 // It holds flags and printing only, one file for each subcommand. The manual
-// is docs/commands.md.
+// is docs/reference/commands.md.
 package main
 
 import (

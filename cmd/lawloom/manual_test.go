@@ -21,22 +21,18 @@ import (
 // TestManual runs the examples of each page, in a folder of its own.
 func TestManual(t *testing.T) {
 	for page, needs := range map[string][]func(*reader){
-		"../README.md": {native, ownFiles},
-		"agents.md":    {native, idleModel},
-		"backend.md":   {ownFiles},
-		"build.md":     {linking, upstreamTools},
-		"classify.md":  nil,
-		"commands.md":  {native, ownFiles, weightsApart},
-		"env.md":       {native, ownFiles},
-		"language.md":  nil,
-		"learning.md":  {native, ownFiles},
-		"nests.md":     nil,
-		"opt.md":       {ownFiles},
-		"report.md":    {ownFiles},
-		"tuning.md":    {native, ownFiles},
-		"tutorial.md":  {native},
+		"../README.md":          {native, ownFiles},
+		"guides/c.md":           {linking, upstreamTools},
+		"guides/classify.md":    nil,
+		"guides/laws.md":        {native},
+		"guides/mlir.md":        {ownFiles},
+		"guides/tune.md":        {native, ownFiles},
+		"reference/agents.md":   {native, ownFiles, idleModel},
+		"reference/commands.md": {native, ownFiles, weightsApart},
+		"reference/language.md": nil,
+		"design/backend.md":     {ownFiles},
 	} {
-		t.Run(filepath.Base(page), func(t *testing.T) {
+		t.Run(strings.TrimPrefix(page, "../"), func(t *testing.T) {
 			t.Parallel()
 			follow(t, page, needs...)
 		})
@@ -66,7 +62,6 @@ var model = corpus.MustFind("mlp").At(8, 16, 32)
 func ownFiles(r *reader) {
 	r.write("model.mlir", model.Text)
 	r.write("mine.laws", "law twice(a: float): a + a = 2 * a\n")
-	r.write("mine.plan", "lawloom plan 1\n")
 	succeed(r.T, arrayfile.Write(filepath.Join(r.folder, "in.npz"), arrayfile.Numbered("arg", model.Args)))
 }
 
@@ -90,14 +85,14 @@ func idleModel(r *reader) {
 var (
 	codeBlock = regexp.MustCompile("(?s)```(\\w*)\n(.*?)```")
 	fileName  = regexp.MustCompile(`^(?://|#) (\w+\.\w+)\n`)
-	ourLine   = regexp.MustCompile(`(?m)^(?:.*\| )?lawloom .*`)
+	ourLine   = regexp.MustCompile(`(?m)^(?:.*(?:\||&&) )?lawloom .*`)
 )
 
 func readPage(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	succeed(t, err)
-	return strings.NewReplacer("\r\n", "\n", "go run ./cmd/lawloom", "lawloom").Replace(string(text))
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
 }
 
 // follow runs a page of the manual.

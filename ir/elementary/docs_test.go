@@ -3,7 +3,7 @@ package elementary_test
 import (
 	"fmt"
 	"os"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/lawloom/lawloom/ir"
@@ -33,7 +33,7 @@ func TestCommonFunctionsAreShortAndNarrow(t *testing.T) {
 }
 
 func TestManualListsEveryFunction(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/functions.md")
+	manual, err := os.ReadFile("../../docs/reference/numerics.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -41,12 +41,9 @@ func TestManualListsEveryFunction(t *testing.T) {
 		if references[op].rough == nil {
 			continue
 		}
-		single, wide := cost(op, ir.F32)
-		double, _ := cost(op, ir.F64)
-		row := fmt.Sprintf("| `%s` | %g | %g | %d%s | %d |", op, elementary.Ulps(op, ir.F32), elementary.Ulps(op, ir.F64),
-			single, map[bool]string{true: " (in f64)"}[wide], double)
-		if !strings.Contains(string(manual), row) {
-			t.Errorf("the manual lacks the row %s", row)
+		row := fmt.Sprintf(`(?m)^\|.* %s .*\| %g \| %g \|`, "`"+op.String()+"`", elementary.Ulps(op, ir.F32), elementary.Ulps(op, ir.F64))
+		if !regexp.MustCompile(row).Match(manual) {
+			t.Errorf("the manual has no row like %s", row)
 		}
 	}
 }

@@ -1,4 +1,4 @@
--- Edits mine.laws with the keys that docs/editors.md names, and writes what it sees to the file "seen".
+-- Edits mine.laws with Neovim's default keys, and writes what it sees to the file "seen".
 local seen = {}
 local function see(...) table.insert(seen, string.format(...)) end
 local function await(what, holds) assert(vim.wait(60000, holds, 10), "no " .. what) end

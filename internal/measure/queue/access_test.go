@@ -54,7 +54,7 @@ func TestCredentials(t *testing.T) {
 		check(accounts.Store(claims.Subject, must(claims.Encode(operator))))
 		return key
 	}
-	// A user has only the permissions that docs/workers.md lists.
+	// A user has only the permissions that docs/reference/agents.md lists.
 	newUser := func(account nkeys.KeyPair) string {
 		key := must(nkeys.CreateUser())
 		claims := jwt.NewUserClaims(must(key.PublicKey()))

@@ -1,4 +1,4 @@
-// Package envserver serves a [costpolicy.Env] as JSON lines: one reply for each request. docs/env.md is the protocol.
+// Package envserver serves a [costpolicy.Env] as JSON lines: one reply for each request. docs/reference/agents.md is the protocol.
 package envserver
 
 import (
