@@ -10,6 +10,8 @@ import (
 	"github.com/lawloom/lawloom/lower"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 // Every summary that has a drift bound is one that the realizer can compile.
@@ -30,9 +32,9 @@ func TestSummariesRunNatively(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			step := slices.MaxFunc(space.Rewrites(), func(a, b realize.Rewrite) int { return len(a.Stages) - len(b.Stages) }).Step
+			step := slices.MaxFunc(space.Program.Offers(), func(a, b dataflow.Offer) int { return len(a.Stages) - len(b.Stages) }).Step
 			first := step.Names[0] + ":s1"
-			plan := realize.Plan{step, {Verb: "fuse", Names: []string{first}}, {Verb: "stream", Names: []string{first}, Loops: []realize.Cut{{Loop: 1, Size: 16}}}}
+			plan := realize.Plan{step, {Verb: "fuse", Names: []string{first}}, {Verb: "stream", Names: []string{first}, Loops: []directive.Cut{{Loop: 1, Size: 16}}}}
 			got := ir.NewArray(ir.F32, rows)
 			runPlan(t, space, plan, [][]byte{args[0].Data, args[1].Data, args[2].Data}, got)
 			if err := arrays.Compare([]*ir.Array{got}, []*ir.Array{asWritten(t, g, args)[g.Results[0].Tensor]}, 2e-5); err != nil {

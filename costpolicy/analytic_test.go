@@ -12,6 +12,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 func analyticPlan(space *realize.Space) (realize.Plan, error) {
@@ -25,8 +26,8 @@ func spaceOn(threads int, text string, budget realize.Budget) *realize.Space {
 	return spaceFor(target, text, budget)
 }
 
-func stepsOf(plan realize.Plan, verb string) []realize.Step {
-	return slices.DeleteFunc(slices.Clone(plan), func(s realize.Step) bool { return s.Verb != verb })
+func stepsOf(plan realize.Plan, verb string) []directive.Step {
+	return slices.DeleteFunc(slices.Clone(plan), func(s directive.Step) bool { return s.Verb != verb })
 }
 
 func TestAnyProductGetsARegisterTileAndPacking(t *testing.T) {
@@ -60,7 +61,7 @@ func TestTheDriftBudgetDecidesWhetherLawsApply(t *testing.T) {
 func TestOneLongSumIsSharedAmongThreads(t *testing.T) {
 	f := builder.New("main")
 	plan := must(analyticPlan(spaceOf(f.Return(f.Arg(ir.F32, 1_000_003).Sum(0)), realize.Budget{})))
-	if len(stepsOf(plan, "split")) != 1 || len(stepsOf(plan, "tile")) == 0 {
+	if len(stepsOf(plan, "rfactor")) != 1 || len(stepsOf(plan, "tile")) == 0 {
 		t.Error(plan)
 	}
 }
@@ -118,7 +119,7 @@ func TestOnlyTheCrowdedLayersAreFusedForMemory(t *testing.T) {
 	}
 	space := spaceOf(f.Return(x), realize.Budget{Memory: 3 << 20})
 	schedule := must(space.Apply(must(analyticPlan(space))))
-	if used := schedule.Workspace(); used > 3<<20 || schedule.SharedBytes() == 0 {
+	if used := schedule.Workspace(); used > 3<<20 || schedule.Kernels.SharedBytes() == 0 {
 		t.Errorf("%d bytes used\n%s", used, schedule)
 	}
 }
@@ -126,7 +127,7 @@ func TestOnlyTheCrowdedLayersAreFusedForMemory(t *testing.T) {
 func TestAFewLongRowsAreNotSplit(t *testing.T) {
 	for rows, splits := range map[int]bool{1: true, 3: true, 4: false} {
 		plan := must(analyticPlan(spaceOf(sample("logsumexp", rows, 1<<19), realize.Budget{Drift: must(properties.ParseContract("reorder"))})))
-		if len(stepsOf(plan, "split")) > 0 != splits {
+		if len(stepsOf(plan, "rfactor")) > 0 != splits {
 			t.Errorf("%d rows:\n%s", rows, plan)
 		}
 	}
@@ -169,7 +170,7 @@ func TestALargeResultBypassesTheCachesOnOneThreadToo(t *testing.T) {
 		f := builder.New("main")
 		x := f.Arg(ir.F32, elements)
 		plan := must(analyticPlan(spaceOn(1, f.Return(x.Add(x)), realize.Budget{})))
-		if len(stepsOf(plan, "bypass")) != want {
+		if len(stepsOf(plan, "nontemporal")) != want {
 			t.Errorf("%d elements:\n%s", elements, plan)
 		}
 	}
@@ -178,7 +179,7 @@ func TestALargeResultBypassesTheCachesOnOneThreadToo(t *testing.T) {
 func TestAWindowOverMainMemoryTakesOneRowAtATime(t *testing.T) {
 	for _, side := range []int{99, 114, 147} {
 		plan := must(analyticPlan(spaceOf(sample("max_pool", 16, 64, side, side, 3, 2), realize.Budget{})))
-		if first := stepsOf(plan, "unroll")[0]; slices.ContainsFunc(first.Loops, func(l realize.Cut) bool { return l.Loop == 1 }) {
+		if first := stepsOf(plan, "unroll")[0]; slices.ContainsFunc(first.Loops, func(l directive.Cut) bool { return l.Loop == 1 }) {
 			t.Errorf("side %d:\n%s", side, plan)
 		}
 	}
@@ -196,7 +197,7 @@ func TestBlocksAreShortEnoughToSkipWhatIsMasked(t *testing.T) {
 	} {
 		space := spaceOn(2, sample("causal_attention", c.sizes...), realize.Budget{})
 		plan, most := must(analyticPlan(space)), 0.0
-		for _, k := range must(space.Apply(plan)).Kernels() {
+		for _, k := range must(space.Apply(plan)).Kernels.InOrder() {
 			most = max(most, k.SkippedShare())
 		}
 		if most < c.least {

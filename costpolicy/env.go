@@ -91,7 +91,7 @@ func (e *Env) actionOf(m episode.Move) Action {
 	switch m.Kind {
 	case episode.Pack:
 		v, nest := e.state.Place()
-		a.Tensor = v.Nests[nest].Moves[m.Target].Source().Name
+		a.Tensor = v.Nests[nest].Moves[m.Target].Tensor.Name
 	case episode.Interchange:
 		a.Order = m.Order
 	case episode.Parallelize, episode.Tile, episode.Vectorize, episode.Unroll, episode.Split:

@@ -63,7 +63,7 @@ type simulator struct {
 
 func (s *simulator) seconds(plan realize.Plan) (total float64, shares map[string]float64) {
 	planner, shares := analytic.New(s.space), map[string]float64{}
-	for _, k := range must(s.space.Apply(plan)).Kernels() {
+	for _, k := range must(s.space.Apply(plan)).Kernels.InOrder() {
 		var tiles []byte
 		for _, n := range k.Nests {
 			for _, copies := range n.Unroll {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // An Observation is what an agent sees of an [Env].
@@ -108,8 +108,8 @@ func observeNest(n *analytic.NestAudit) *Nest {
 		seen.Loops = append(seen.Loops, loop)
 	}
 	for _, m := range n.Moves {
-		packed := !m.Write && slices.Contains(n.Packed(), m.Source())
-		seen.Accesses = append(seen.Accesses, Access{m.Source().Name, m.Write, packed, matrixOf(m.Access, len(n.Extents)), m.Bytes})
+		packed := !m.Write && slices.Contains(n.Packed(), m.Tensor)
+		seen.Accesses = append(seen.Accesses, Access{m.Tensor.Name, m.Write, packed, matrixOf(m.Access, len(n.Extents)), m.Bytes})
 	}
 	for _, w := range n.Work {
 		count := float64(w.Count)
@@ -126,7 +126,7 @@ func observeNest(n *analytic.NestAudit) *Nest {
 	return seen
 }
 
-func matrixOf(a *realize.Access, loops int) [][]int {
+func matrixOf(a *kernel.Access, loops int) [][]int {
 	matrix := make([][]int, len(a.Index))
 	for d, index := range a.Index {
 		matrix[d] = make([]int, loops)

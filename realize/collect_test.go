@@ -15,6 +15,7 @@ import (
 	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 func floats(a *ir.Array) []float32 {
@@ -36,7 +37,7 @@ func normalized(scale float32, results func(product, centred, y builder.Value) [
 }
 
 func takes(plan realize.Plan, verb string) bool {
-	return slices.ContainsFunc(plan, func(s realize.Step) bool { return s.Verb == verb })
+	return slices.ContainsFunc(plan, func(s directive.Step) bool { return s.Verb == verb })
 }
 
 func TestConstantsAreCollected(t *testing.T) {

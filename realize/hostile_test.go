@@ -15,6 +15,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 var hostilePrograms = flag.Int("hostile", 84, "how many random programs to run on hostile data")
@@ -271,20 +272,20 @@ func plansOf(space *realize.Space) []realize.Plan {
 	plans := []realize.Plan{must(costpolicy.Choose(space))}
 	var named []realize.Plan
 	var collected realize.Plan
-	nodes := space.Start().Nodes()
+	nodes := space.Start().Graph.Nodes()
 	for i, n := range nodes {
 		for _, form := range []string{"winograd2", "winograd4", "factored"} {
 			named = append(named, realize.Plan{{Verb: "replace", Names: []string{n.Name, form}}})
 		}
-		if collected = append(collected, realize.Step{Verb: "inline", Names: []string{n.Name}}); i == len(nodes)-1 {
+		if collected = append(collected, directive.Step{Verb: "inline", Names: []string{n.Name}}); i == len(nodes)-1 {
 			collected[i].Verb = "collect"
 		}
 	}
-	for _, r := range space.Rewrites() {
+	for _, r := range space.Program.Offers() {
 		if r.Step.Verb == "online" {
-			stream := realize.Step{Verb: "stream", Names: r.Step.Names[:1], Loops: []realize.Cut{{Loop: r.Step.Loops[0].Loop, Size: 96}}}
+			stream := directive.Step{Verb: "stream", Names: r.Step.Names[:1], Loops: []directive.Cut{{Loop: r.Step.Loops[0].Loop, Size: 96}}}
 			s := must(space.Apply(realize.Plan{r.Step}))
-			for _, k := range s.Kernels() {
+			for _, k := range s.Kernels.InOrder() {
 				if n := k.Streamed(); n != nil {
 					stream.Names, stream.Loops[0].Loop = []string{n.Name}, n.StreamLoop
 				}

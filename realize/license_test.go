@@ -11,10 +11,11 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
 )
 
 func offers(space *realize.Space, word string) bool {
-	return slices.ContainsFunc(space.Rewrites(), func(r realize.Rewrite) bool { return strings.Contains(r.Step.String(), word) })
+	return slices.ContainsFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return strings.Contains(r.Step.String(), word) })
 }
 
 // Each op has a stage of its own, as front ends write them.
@@ -120,7 +121,7 @@ func TestFactoredHalvesDoNotUnderflow(t *testing.T) {
 	g := graphOf(f.Return(y...), "")
 	eachISA(t, func(t *testing.T, target ir.Target) {
 		space := spaceOf(g, target, "")
-		plan := planOf("replace " + space.Start().Nodes()[0].Name + " factored")
+		plan := planOf("replace " + space.Start().Graph.Nodes()[0].Name + " factored")
 		check(t, space, plan, []*ir.Array{all(0x1p13, 16, 8), all(0x1p-13, 8, 8), all(0x1p-13, 8, 2)}, []*ir.Array{all(0x1p-7, 16, 2)}, 0)
 	})
 }
@@ -143,7 +144,7 @@ func TestAPlanMayNameWhatIsUnsafe(t *testing.T) {
 	}
 	eachISA(t, func(t *testing.T, target ir.Target) {
 		var names []string
-		for _, n := range spaceOf(program("math.absf"), target, "").Start().Nodes() {
+		for _, n := range spaceOf(program("math.absf"), target, "").Start().Graph.Nodes() {
 			names = append(names, n.Name)
 		}
 		plan := planOf(strings.NewReplacer("X", names[0], "Y", names[1], "Z", names[2]).Replace(

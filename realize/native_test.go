@@ -15,6 +15,9 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 var rounds = flag.Int("rounds", 4, "how many random shapes each sample is tested at")
@@ -122,43 +125,43 @@ func TestLegalStepsKeepTheBitsOfRandomPrograms(t *testing.T) {
 // randomPlan takes steps at random, and keeps those that are accepted.
 func randomPlan(space *realize.Space, rng *rand.Rand) realize.Plan {
 	s := space.Start()
-	rewrites := space.Rewrites()
+	rewrites := space.Program.Offers()
 	for _, i := range rng.Perm(len(rewrites)) {
 		if rng.IntN(4) > 0 {
 			_ = s.Do(rewrites[i].Step)
 		}
 	}
 	for _, verb := range []string{"inline", "collect", "hoist"} {
-		for _, n := range s.Nodes() {
+		for _, n := range s.Graph.Nodes() {
 			if rng.IntN(2) == 0 {
-				_ = s.Do(realize.Step{Verb: verb, Names: []string{n.Name}})
+				_ = s.Do(directive.Step{Verb: verb, Names: []string{n.Name}})
 			}
 		}
 	}
-	for _, n := range s.Nodes() {
-		_ = s.Do(realize.Step{Verb: "split", Names: []string{n.Name}, Loops: []realize.Cut{{Loop: rng.IntN(8), Size: 1 + rng.IntN(40)}}})
+	for _, n := range s.Graph.Nodes() {
+		_ = s.Do(directive.Step{Verb: "rfactor", Names: []string{n.Name}, Loops: []directive.Cut{{Loop: rng.IntN(8), Size: 1 + rng.IntN(40)}}})
 	}
-	nodes := s.Nodes()
+	nodes := s.Graph.Nodes()
 	for _, n := range nodes {
-		_ = s.Do(realize.Step{Verb: "layout", Names: []string{n.Name}, Loops: []realize.Cut{{Loop: rng.IntN(4)}}})
+		_ = s.Do(directive.Step{Verb: "layout", Names: []string{n.Name}, Loops: []directive.Cut{{Loop: rng.IntN(4)}}})
 	}
 	for i, root := range slices.Backward(nodes) {
 		if root.IsPlaced() {
 			continue
 		}
-		k := must(s.Group(root))
+		k := must(s.Kernels.Group(root))
 		for _, n := range slices.Backward(nodes[:i]) {
-			if fused, err := s.Group(append([]*realize.Node{n}, k.Nodes()...)...); err == nil && rng.IntN(5) > 0 {
+			if fused, err := s.Kernels.Group(append([]*dataflow.Node{n}, k.Nodes()...)...); err == nil && rng.IntN(5) > 0 {
 				k = fused
 			}
 		}
-		s.Commit(arrangeAtRandom(k, rng))
+		s.Kernels.Commit(arrangeAtRandom(k, rng))
 	}
 	return s.Plan()
 }
 
-func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
-	try := func(times int, step func(k *realize.Kernel, n *realize.Nest) error) {
+func arrangeAtRandom(k *kernel.Kernel, rng *rand.Rand) *kernel.Kernel {
+	try := func(times int, step func(k *kernel.Kernel, n *kernel.Nest) error) {
 		for range times {
 			if trial := k.Clone(); step(trial, trial.Nests[rng.IntN(len(trial.Nests))]) == nil {
 				k = trial
@@ -166,31 +169,31 @@ func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
 		}
 	}
 	size := func() int { return []int{1, 2, 3, 5, 8, 16, 17, 32, 64}[rng.IntN(9)] }
-	try(len(k.Nests)*len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error { return k.Join(n, k.Nests[rng.IntN(len(k.Nests))]) })
-	try(2*len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error {
+	try(len(k.Nests)*len(k.Nests), func(k *kernel.Kernel, n *kernel.Nest) error { return k.Join(n, k.Nests[rng.IntN(len(k.Nests))]) })
+	try(2*len(k.Nests), func(k *kernel.Kernel, n *kernel.Nest) error {
 		if n.StreamLoop >= 0 {
 			return k.Stream(n, n.StreamLoop, size())
 		}
 		return k.Stream(n, rng.IntN(len(n.Extents)+2)-1, size())
 	})
-	try(3, func(k *realize.Kernel, _ *realize.Nest) error {
-		var grid []realize.Cut
+	try(3, func(k *kernel.Kernel, _ *kernel.Nest) error {
+		var grid []directive.Cut
 		for _, l := range rng.Perm(len(k.Root().Extents)) {
 			if k.Root().Tileable().Has(l) && rng.IntN(3) > 0 {
-				grid = append(grid, realize.Cut{Loop: l, Size: size()})
+				grid = append(grid, directive.Cut{Loop: l, Size: size()})
 			}
 		}
 		return k.Tile(grid)
 	})
-	try(len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error {
+	try(len(k.Nests), func(k *kernel.Kernel, n *kernel.Nest) error {
 		if len(n.Accesses) == 0 {
 			return nil
 		}
 		return k.Pack(n, n.Accesses[rng.IntN(len(n.Accesses))].Operand)
 	})
-	try(4*len(k.Nests), func(k *realize.Kernel, n *realize.Nest) error {
+	try(4*len(k.Nests), func(k *kernel.Kernel, n *kernel.Nest) error {
 		loops := len(n.Extents)
-		shape := realize.Shape{Lane: rng.IntN(loops+1) - 1, Order: slices.Clone(n.Order), Unroll: slices.Repeat([]int{1}, loops)}
+		shape := kernel.Shape{Lane: rng.IntN(loops+1) - 1, Order: slices.Clone(n.Order), Unroll: slices.Repeat([]int{1}, loops)}
 		if loops > 0 {
 			shape.Unroll[rng.IntN(loops)], shape.Unroll[rng.IntN(loops)] = 1+rng.IntN(3), []int{1, 2, 3, 4, 5, 9, 17}[rng.IntN(7)]
 			i, j := rng.IntN(loops), rng.IntN(loops)
@@ -198,10 +201,10 @@ func arrangeAtRandom(k *realize.Kernel, rng *rand.Rand) *realize.Kernel {
 		}
 		return k.Reshape(n, shape)
 	})
-	try(1, func(k *realize.Kernel, _ *realize.Nest) error { return k.Skip() })
-	try(rng.IntN(2), func(k *realize.Kernel, _ *realize.Nest) error { return k.Spread(size() * size()) })
-	try(1, (*realize.Kernel).Bypass)
-	try(3, func(k *realize.Kernel, n *realize.Nest) error {
+	try(1, func(k *kernel.Kernel, _ *kernel.Nest) error { return k.Skip() })
+	try(rng.IntN(2), func(k *kernel.Kernel, _ *kernel.Nest) error { return k.SplitK(size() * size()) })
+	try(1, (*kernel.Kernel).Nontemporal)
+	try(3, func(k *kernel.Kernel, n *kernel.Nest) error {
 		if len(k.Operands) == 0 {
 			return nil
 		}

@@ -17,6 +17,8 @@ import (
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/polyhedral"
 )
 
 // A nestMaker writes sweeps, folds and recurrences over a few square arrays.
@@ -103,12 +105,12 @@ func (m *nestMaker) statement(loops []ir.Loop, place []int, pivots bool) {
 	m.stage.Statements = append(m.stage.Statements, s)
 }
 
-func randomNestStep(rng *rand.Rand, statements []*realize.Statement, verb string) realize.Step {
+func randomNestStep(rng *rand.Rand, statements []*polyhedral.Statement, verb string) directive.Step {
 	s := statements[rng.IntN(len(statements))]
-	step, loops := realize.Step{Verb: verb, Names: []string{s.Name}}, rng.Perm(s.Depth())
+	step, loops := directive.Step{Verb: verb, Names: []string{s.Name}}, rng.Perm(s.Depth())
 	count := map[string]int{"interchange": 2 + rng.IntN(2), "tile": 1 + rng.IntN(3), "unroll": 1 + rng.IntN(2), "skew": 2}[verb]
 	for i, l := range loops[:min(max(count, 1), len(loops))] {
-		c := realize.Cut{Loop: l}
+		c := directive.Cut{Loop: l}
 		if verb == "tile" || verb == "unroll" {
 			c.Size = 2 + rng.IntN(3) + 6*rng.IntN(2)*strings.Count(verb, "tile")
 		} else if verb == "shift" || verb == "skew" && i == 1 {
@@ -116,14 +118,14 @@ func randomNestStep(rng *rand.Rand, statements []*realize.Statement, verb string
 		}
 		step.Loops = append(step.Loops, c)
 	}
-	if verb == "fuse" {
+	if verb == "join" {
 		step.Names = append(step.Names, statements[rng.IntN(len(statements))].Name)
 	}
 	return step
 }
 
 func TestAcceptedStepsNeverChangeANest(t *testing.T) {
-	structural := []string{"distribute", "fuse", "fuse", "interchange", "tile", "skew", "shift", "reverse", "wrap", "split", "interchange"}
+	structural := []string{"distribute", "join", "join", "interchange", "tile", "skew", "shift", "reverse", "wrap", "partition", "interchange"}
 	accepted, refused := map[string]int{}, map[string]int{}
 	for seed := range uint64(15 * *rounds) {
 		rng := rand.New(rand.NewPCG(5, seed))
@@ -134,22 +136,22 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 				space := must(realize.NewSpace(g, properties.Prelude(), target, realize.Budget{Drift: must(properties.ParseContract("exact"))}))
 				check(t, space, must(costpolicy.Choose(space)), args, want, 0)
 				s := space.Start()
-				k := must(s.Group(s.Nodes()[0]))
-				if len(k.Statements().Statements) == 0 {
+				k := must(s.Kernels.Group(s.Graph.Nodes()[0]))
+				if len(k.Statements.Statements) == 0 {
 					return
 				}
-				verbs := slices.Repeat([]string{"split"}, 3) // which few loops allow
+				verbs := slices.Repeat([]string{"partition"}, 3) // which few loops allow
 				for range 6 {
 					verbs = append(verbs, structural[rng.IntN(len(structural))])
 				}
 				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "parallelize", verbs[len(verbs)-1]) {
-					if k.Transform(randomNestStep(rng, k.Statements().Statements, verb)) == nil {
+					if realize.Take(k, randomNestStep(rng, k.Statements.Statements, verb)) == nil {
 						accepted[verb]++
 					} else {
 						refused[verb]++
 					}
 				}
-				s.Commit(k)
+				s.Kernels.Commit(k)
 				check(t, space, s.Plan(), args, want, 0)
 			})
 		})
@@ -171,29 +173,29 @@ func smoothing() (*ir.Graph, []*ir.Array) {
 func TestStepsOnStatementsNeedTheirLicence(t *testing.T) {
 	g, args := smoothing()
 	want, names := interpret(t, g, args), strings.NewReplacer("A", "%b.1:s0", "B", "%b.1:s1")
-	const fused = "shift B d1; fuse A B d1; "
+	const fused = "shift B d1; join A B d1; "
 	for _, c := range []struct {
 		refused, reason string
 		kind            error
 		accepted        string
 	}{
-		{"fuse A B d1", "at a distance of (0)", nil, fused + "distribute A d1"},
-		{"fuse A B d2", "side by side", nil, fused + "fuse A B d2"},
+		{"join A B d1", "at a distance of (0)", nil, fused + "distribute A d1"},
+		{"join A B d2", "side by side", nil, fused + "join A B d2"},
 		{"distribute A d0", "depend on each other", nil, ""},
 		{"parallelize A d0", "carried by d0", nil, "parallelize A d1"},
 		{"parallelize A d1; parallelize A d2", "lies outside", nil, "parallelize A d1; vectorize A d2"},
 		{"reverse A d0", "change its order", nil, "reverse A d1; reverse B d2"},
-		{"tile A d0=4 d1=8", "distribute or fuse", nil, "tile A d1=4 d2=8"},
+		{"tile A d0=4 d1=8", "distribute or join", nil, "tile A d1=4 d2=8"},
 		{fused + "tile A d0=4 d1=8", "change its order", nil, fused + "skew A d0 d1; tile A d0=4 d1=8"},
 		{fused + "skew A d0 d1=1; tile A d0=4 d1=8", "change its order", nil, fused + "skew A d0 d1=3; interchange A d1 d0"},
 		{fused + "vectorize A d1", "other statements", nil, "vectorize A d1; unroll A d1=2 d2=3"},
-		{"shift A d1", "no loop comes just before", realize.ErrNoSolution, "shift A d1=2"},
-		{"reverse B d1; shift B d1", "a shift of over 64", realize.ErrNoSolution, ""},
-		{"split A d1", "no one iteration", realize.ErrNoSolution, ""},
-		{"reverse A d3", "no d3", realize.ErrInvalid, "wrap A d0; reverse A d3"},
-		{"reverse %b.1:s2 d0", "no statement", realize.ErrInvalid, ""},
-		{"reverse %c:s0 d0", "no statement", realize.ErrInvalid, ""},
-		{"bypass A", "does not apply", realize.ErrInvalid, ""},
+		{"shift A d1", "no loop comes just before", directive.ErrNoSolution, "shift A d1=2"},
+		{"reverse B d1; shift B d1", "a shift of over 64", directive.ErrNoSolution, ""},
+		{"partition A d1", "no one iteration", directive.ErrNoSolution, ""},
+		{"reverse A d3", "no d3", directive.ErrInvalid, "wrap A d0; reverse A d3"},
+		{"reverse %b.1:s2 d0", "no statement", directive.ErrInvalid, ""},
+		{"reverse %c:s0 d0", "no statement", directive.ErrInvalid, ""},
+		{"nontemporal A", "does not apply", directive.ErrInvalid, ""},
 	} {
 		t.Run(c.refused, func(t *testing.T) {
 			eachISA(t, func(t *testing.T, target ir.Target) {

@@ -12,6 +12,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 // multiplyAdds counts the lanes of every FMA that a block runs, outside a guard's fallback.
@@ -83,7 +84,7 @@ func TestFewQueriesOverManyKeysStream(t *testing.T) {
 }
 
 func uses(plan realize.Plan, verb string) bool {
-	return slices.ContainsFunc(plan, func(s realize.Step) bool { return s.Verb == verb })
+	return slices.ContainsFunc(plan, func(s directive.Step) bool { return s.Verb == verb })
 }
 
 func TestMaskedBlocksAreSkipped(t *testing.T) {
@@ -104,7 +105,7 @@ func TestNonFiniteOperandsPropagateAsWritten(t *testing.T) {
 		sizes        []int
 	}{
 		{"causal_attention", "skip", []int{1, 700, 700, 16}},
-		{"attention", "spread", []int{1, 3, 40000, 16}},
+		{"attention", "splitk", []int{1, 3, 40000, 16}},
 	} {
 		p := corpus.MustFind(c.sample).At(c.sizes...)
 		g := graphOf(p.Text, p.Entry)

@@ -22,7 +22,7 @@ func TestATransposedLoadStaysOnItsSideOfAGuard(t *testing.T) {
 	args := []*ir.Array{arrays.Random(rand.New(rand.NewPCG(1, 1)), ir.F32, 16, 3)}
 	eachISA(t, func(t *testing.T, target ir.Target) {
 		space := spaceOf(g, target, "exact")
-		name := space.Start().Nodes()[0].Name
+		name := space.Start().Graph.Nodes()[0].Name
 		check(t, space, planOf("vectorize "+name+" d0; unroll "+name+" d1=6"), args, interpret(t, g, args), 0)
 	})
 }
@@ -35,7 +35,7 @@ func TestAFoldThatKeepsItsOrderIsSplit(t *testing.T) {
 	eachISA(t, func(t *testing.T, target ir.Target) {
 		space := spaceOf(g, target, "exact")
 		plan := must(costpolicy.Choose(space))
-		if !uses(plan, "split") {
+		if !uses(plan, "rfactor") {
 			t.Errorf("not split:\n%s", plan)
 		}
 		check(t, space, plan, p.Args, interpret(t, g, p.Args), 0)
@@ -54,7 +54,7 @@ func TestJoinedFoldsKeepTheirOwnOrder(t *testing.T) {
 	g := graphOf(f.Return(total(x), total(x.Transpose(1, 0))), "")
 	for drift, joins := range map[string]bool{"exact": false, "reorder": true} {
 		s := spaceOf(g, machine(ir.AVX2), drift).Start()
-		k := must(s.Group(s.Nodes()...))
+		k := must(s.Kernels.Group(s.Graph.Nodes()...))
 		if err := k.Join(k.Nests[0], k.Nests[1]); (err == nil) != joins || err != nil && !strings.Contains(err.Error(), "different orders") {
 			t.Errorf("%s: %v", drift, err)
 		}

@@ -1,25 +1,21 @@
 // Package realize is the space of legal plans for a graph, and a plan as loop IR.
 //
 // A [Plan] is a list of steps. [Space.Apply] takes them one by one onto a
-// [Schedule], and refuses any step that the derived properties and the
-// [Budget] do not license; [Schedule.Loops] then writes the code. Steps come in
-// three phases: rewrites by laws, choices of what to store, and the grouping
-// of stages into [Kernel]s with their tiles and [Nest]s. The empty plan is
-// legal, and runs each stage as written.
+// [Schedule], and refuses any step that the derived properties, the dependences
+// and the [Budget] do not license; [Schedule.Loops] then writes the code. Steps
+// come in three phases: rewrites by laws and choices of what to store, which are
+// package dataflow's, and the forming of kernels, which is package kernel's. One
+// table, in steps.go, lists them all. The empty plan is legal, and runs each stage as written.
 //
-// Nothing here says which plan is good. That is package costpolicy, which
-// drives the same steps through the methods of Schedule and Kernel.
+// Nothing here says which plan is good. That is package costpolicy.
 package realize
 
 import (
-	"errors"
-	"slices"
-	"sync"
-
-	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/directive"
 	"github.com/lawloom/lawloom/realize/internal/coalesce"
 )
 
@@ -36,12 +32,9 @@ type Budget struct {
 // A Space is a graph with everything that decides which plans are legal for it.
 // It is not safe for concurrent use.
 type Space struct {
-	Target ir.Target
-	Budget Budget
-
-	graph *ir.Graph
-	*derived
-	edges *edges
+	Target  ir.Target
+	Budget  Budget
+	Program *dataflow.Program
 }
 
 // NewSpace returns the plans of a graph in normal form. Its sizes may be symbols.
@@ -56,97 +49,29 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 			}
 		}
 	}
-	g, laws := coalesce.Graph(g), algebra.New(theory)
-	chains := sync.OnceValue(func() []*algebra.Chain {
-		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
-	})
-	demands := sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) })
-	e := edgesOf(g)
-	return newSpace(g, e, &derived{g, e, laws, chains, demands, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, target, budget), nil
+	contracts := dataflow.Contracts{Default: budget.Drift, At: budget.DriftAt}
+	return &Space{target, budget, dataflow.NewProgram(coalesce.Graph(g), theory, contracts)}, nil
 }
 
-func newSpace(g *ir.Graph, e *edges, d *derived, target ir.Target, budget Budget) *Space {
-	return &Space{Target: target, Budget: budget, graph: g, derived: d, edges: e}
+// Around returns the space of [dataflow.Program.Around].
+func (sp *Space) Around(stages []*ir.Stage, neighbours bool) *Space {
+	return &Space{sp.Target, sp.Budget, sp.Program.Around(stages, neighbours)}
 }
 
 // Apply returns the schedule that a plan describes, or the first step that is not legal.
 func (sp *Space) Apply(plan Plan) (*Schedule, error) {
 	s := sp.Start()
-	s.given = true
+	s.Graph.Given = true
 	for _, step := range plan {
 		if err := s.Do(step); err != nil {
-			return nil, diag.Errorf(step.span, "%s: %w", step, err)
+			return nil, diag.Errorf(step.Span, "%s: %w", step, err)
 		}
 	}
-	if err := s.complete(); err != nil {
+	if err := s.Kernels.Complete(); err != nil {
 		return nil, err
 	}
 	if need := s.Workspace(); sp.Budget.Memory > 0 && need > sp.Budget.Memory {
-		return nil, overBudget("the plan needs %d bytes of workspace, and the memory budget is %d", need, sp.Budget.Memory)
+		return nil, directive.OverBudget("the plan needs %d bytes of workspace, and the memory budget is %d", need, sp.Budget.Memory)
 	}
 	return s, nil
-}
-
-// A Rewrite is a step that applies laws, with what it replaces.
-type Rewrite struct {
-	Step   Step
-	Stages []*ir.Stage
-}
-
-// Rewrites lists the steps that apply laws to the graph safely, and within the drift
-// budget. Those that replace the same stage exclude each other.
-func (sp *Space) Rewrites() []Rewrite {
-	var rewrites []Rewrite
-	for r, refusal := range sp.derivedRewrites {
-		if refusal == nil {
-			rewrites = append(rewrites, r)
-		}
-	}
-	return rewrites
-}
-
-// derivedRewrites yields each rewrite that the laws allow, and why no planner may take it.
-func (sp *Space) derivedRewrites(yield func(Rewrite, error) bool) {
-	for _, c := range sp.chains() {
-		if !yield(Rewrite{onlineStep(c), c.Folds}, sp.licenseSummary(c)) {
-			return
-		}
-	}
-	for _, s := range sp.graph.Stages {
-		for _, form := range sp.forms(s) {
-			refusal := sp.licenseForm(form, s)
-			if refusal == nil && form.Futile {
-				refusal = errors.New("its guard would fail on these constants")
-			}
-			if !yield(Rewrite{Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}}, refusal) {
-				return
-			}
-		}
-	}
-}
-
-// derived is a whole graph and what the algebra has found of it. Its parts share it.
-type derived struct {
-	whole      *ir.Graph
-	wholeEdges *edges
-	algebra    *algebra.Algebra
-	chains     func() []*algebra.Chain
-	demands    func() func(*ir.Tensor) algebra.Demand
-	formsOf    map[*ir.Stage][]algebra.Form
-	factsOf    map[*ir.Stage]*algebra.Facts
-	expanded   map[*ir.Expr]*ir.Expr
-}
-
-func (sp *Space) forms(s *ir.Stage) []algebra.Form {
-	if _, asked := sp.formsOf[s]; !asked {
-		sp.formsOf[s] = sp.algebra.FormsUnder(sp.Budget.contractOf(s), s)
-	}
-	return sp.formsOf[s]
-}
-
-func (d *derived) facts(s *ir.Stage) *algebra.Facts {
-	if d.factsOf[s] == nil {
-		d.factsOf[s] = d.algebra.Of(s)
-	}
-	return d.factsOf[s]
 }

@@ -1,6 +1,7 @@
 package realize_test
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 func softmaxOfProduct() (*ir.Graph, []*ir.Array) {
@@ -23,7 +25,7 @@ func softmaxOfProduct() (*ir.Graph, []*ir.Array) {
 }
 
 func planOf(steps string) realize.Plan {
-	return must(realize.ParsePlan("test.plan", []byte("lawloom plan 1\n"+strings.ReplaceAll(steps, "; ", "\n"))))
+	return must(realize.ParsePlan("test.plan", []byte("lawloom plan 2\n"+strings.ReplaceAll(steps, "; ", "\n"))))
 }
 
 // Each row has a plan that is refused, and the nearest one that is not.
@@ -32,7 +34,7 @@ func TestStepsNeedTheirLicence(t *testing.T) {
 	want := interpret(t, g, args)
 	for _, c := range []struct{ drift, refused, reason, accepted string }{
 		{"exact", "vectorize %sum d1", "not reorderable", "vectorize %max d1; vectorize %sum d0"},
-		{"exact", "split %sum d1=64", "changes the rounding", "split %max d1=64"},
+		{"exact", "rfactor %sum d1=64", "changes the rounding", "rfactor %max d1=64"},
 		{"exact", "online %max %sum d1", "no rewrite by laws", "stream %sum d1=64"},
 		{"reorder", "online %max %sum d1", "no rewrite by laws", "vectorize %sum d1; unroll %sum d1=4"},
 		{"1e-9", "online %max %sum d1", "over the budget", ""},
@@ -57,7 +59,7 @@ func TestStepsNeedTheirLicence(t *testing.T) {
 		{"", "stream %e d1=8", "only a reduction", ""},
 		{"", "pack %s %e", "does not read", "vectorize %s d0; pack %s %a; vectorize %s.%a d1; unroll %s.%a d0=8"},
 		{"", "skip %s", "no condition", ""},
-		{"", "stream %sum d1=8; spread %sum d1=64", "only a summary", ""},
+		{"", "stream %sum d1=8; splitk %sum d1=64", "only a summary", ""},
 	} {
 		t.Run(c.refused, func(t *testing.T) {
 			eachISA(t, func(t *testing.T, target ir.Target) {
@@ -76,11 +78,11 @@ func TestTilesMayNotShareWhatLeavesTheKernel(t *testing.T) {
 	x := f.Arg(ir.F32, 16, 64)
 	sum := x.Sum(-1)
 	s := spaceOf(graphOf(f.Return(sum, x.Div(sum)), ""), machine(ir.AVX2), "").Start()
-	k := must(s.Group(s.Nodes()...))
-	if err := k.Tile([]realize.Cut{{Loop: 1, Size: 8}}); err == nil || !strings.Contains(err.Error(), "would share elements") {
+	k := must(s.Kernels.Group(s.Graph.Nodes()...))
+	if err := k.Tile([]directive.Cut{{Loop: 1, Size: 8}}); err == nil || !strings.Contains(err.Error(), "would share elements") {
 		t.Errorf("by columns: %v", err)
 	}
-	if err := k.Tile([]realize.Cut{{Loop: 0, Size: 8}}); err != nil {
+	if err := k.Tile([]directive.Cut{{Loop: 0, Size: 8}}); err != nil {
 		t.Errorf("by rows: %v", err)
 	}
 }
@@ -100,9 +102,9 @@ func TestAPlanOverTheMemoryBudgetIsRefused(t *testing.T) {
 func TestPlanTextErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                       "p:1:1: error: the plan is empty",
-		"// old\nlawloom plan 2\n":               "p:2:1: error: not a plan that this version reads",
+		"// new\nlawloom plan 3\n":               "p:2:1: error: not a plan that this version reads",
 		"lawloom plan 1\n  tyle %a":              "p:2:3: error: unknown step \"tyle\"",
-		"\ufefflawloom plan 1\r\ntile %a d0\r\n": "p:2:1: error: this step is written \"tile STAGE d0=SIZE...\"",
+		"\ufefflawloom plan 1\r\ntile %a d0\r\n": "p:2:1: error: this step is written \"tile NAME dN=SIZE...\"",
 		"lawloom plan 1\ntile %a d0=0\nfuse":     "p:3:1: error: this step is written \"fuse STAGE...\"",
 	} {
 		if _, err := realize.ParsePlan("p", []byte(text)); err == nil || !strings.Contains(diag.Render(err), want) {
@@ -125,4 +127,21 @@ func TestTheManualsExample(t *testing.T) {
 	eachISA(t, func(t *testing.T, target ir.Target) {
 		check(t, spaceOf(g, target, ""), plan, args, interpret(t, g, args), toleranceOf(""))
 	})
+}
+
+func TestVersion1IsMigrated(t *testing.T) {
+	const old = "split %a d1=8\nfuse %a %b\nspread %a d1=64\nbypass %b\nfuse %c:s0 %c:s1 d1\nsplit %c:s0 d2\ntile %b d0=4\n"
+	const want = "lawloom plan 2\nrfactor %a d1=8\nfuse %a %b\n  splitk %a d1=64\n  nontemporal %b\n  join %c:s0 %c:s1 d1\n  partition %c:s0 d2\n  tile %b d0=4\n"
+	for name, plan := range map[string]realize.Plan{
+		"a file":      must(realize.ParsePlan("p", []byte("lawloom plan 1\n"+old))),
+		"typed steps": must(realize.ParseSteps("p", strings.ReplaceAll(old, "\n", ";"))),
+		"version 2":   must(realize.ParseSteps("p", want)),
+	} {
+		if diff := cmp.Diff(want, plan.String()); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+	if _, err := realize.ParsePlan("p", []byte("lawloom plan 2\nbypass %b")); !errors.Is(err, directive.ErrInvalid) {
+		t.Errorf("version 2 took a step of version 1: %v", err)
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 // A Unit is one stage, or all that an application of laws has made of some.
@@ -25,9 +27,12 @@ type Unit struct {
 // before anything is inlined or fused: the graph that has its ports, and its
 // units in order. There are none if the schedule applies no law.
 func (s *Schedule) AfterLaws() (g *ir.Graph, units []Unit, err error) {
-	laws := slices.DeleteFunc(slices.Clone(s.rewrites), func(step Step) bool { return verbs[step.Verb].phase != applyingLaws })
+	laws := slices.DeleteFunc(slices.Clone(s.rewrites), func(step directive.Step) bool {
+		v, _ := verbOf(step) // it has been taken
+		return v.phase != applyingLaws
+	})
 	if len(laws) == 0 {
-		return s.space.graph, nil, nil
+		return s.Graph.Source, nil, nil
 	}
 	early := s.space.Start()
 	for _, step := range laws {
@@ -35,22 +40,22 @@ func (s *Schedule) AfterLaws() (g *ir.Graph, units []Unit, err error) {
 			return nil, nil, err
 		}
 	}
-	for _, n := range early.Nodes() {
-		if n == n.unit()[0] {
+	for _, n := range early.Graph.Nodes() {
+		if n == n.Unit()[0] {
 			units = append(units, Unit{})
 		}
 		u := &units[len(units)-1]
-		switch n.role {
-		case blockwise:
-			u.Steps, u.Axes = append(u.Steps, n.Stage), append(u.Axes, n.axis)
-		case asWritten:
-			u.Finite, u.Fallback, u.Block = n.rewrite.finite, append(u.Fallback, n.Stage), s.kernelOf(n.Name).Block
-			if n.axis >= 0 {
-				u.Uncovered = early.uncovered(n.rewrite, n.Stage.Loops[n.axis].Hi, u.Block)
+		switch n.Role {
+		case dataflow.Blockwise:
+			u.Steps, u.Axes = append(u.Steps, n.Stage), append(u.Axes, n.Axis)
+		case dataflow.AsWritten:
+			u.Finite, u.Fallback, u.Block = n.Rewrite.Finite, append(u.Fallback, n.Stage), s.Kernels.Holding(n.Name).Block
+			if n.Axis >= 0 {
+				u.Uncovered = n.Rewrite.Uncovered(n.Stage.Loops[n.Axis].Hi, u.Block)
 			}
 		default:
 			u.Stages = append(u.Stages, n.Stage)
 		}
 	}
-	return s.space.graph, units, nil
+	return s.Graph.Source, units, nil
 }

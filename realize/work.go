@@ -1,23 +1,30 @@
 package realize
 
-import "github.com/lawloom/lawloom/ir"
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize/internal/arena"
+	"github.com/lawloom/lawloom/realize/internal/sizes"
+	"github.com/lawloom/lawloom/realize/kernel"
+)
 
 // Work returns what a call has to do at the least: the floating-point
 // operations of the program as written, an elementary function counting as one,
 // and the bytes of its arguments, constants and results.
 func (s *Schedule) Work() (flops, bytes float64) {
-	g, counted := s.space.graph, map[*ir.Tensor]bool{}
-	producers := s.space.edges.producers
+	g, counted := s.Graph.Source, map[*ir.Tensor]bool{}
+	producers := g.Producers()
 	for _, stage := range g.Stages {
 		flops += operationsOf(stage)
 		for _, t := range stage.Inputs() {
 			if producers[t] == nil && !counted[t] {
-				counted[t], bytes = true, bytes+float64(elements(t)*t.Type.Size())
+				counted[t], bytes = true, bytes+float64(sizes.Elements(t)*t.Type.Size())
 			}
 		}
 	}
 	for _, port := range g.Results {
-		bytes += float64(elements(port.Tensor) * port.Tensor.Type.Size())
+		bytes += float64(sizes.Elements(port.Tensor) * port.Tensor.Type.Size())
 	}
 	return flops, bytes
 }
@@ -54,22 +61,22 @@ type Load struct {
 // Loads returns the load of each kernel that a call runs, in order.
 func (s *Schedule) Loads() []Load {
 	var loads []Load
-	for _, k := range s.Kernels() {
+	for _, k := range s.Kernels.InOrder() {
 		switch {
-		case k.nodes[0].constant:
+		case k.Nodes()[0].IsConstant():
 		case k.Parts() > 1: // its parts are joined by a kernel of their own
-			loads = append(loads, k.load(), k.joinLoad())
+			loads = append(loads, loadOf(k), joinLoad(k))
 		default:
-			loads = append(loads, k.load())
+			loads = append(loads, loadOf(k))
 		}
 	}
 	return loads
 }
 
 // joinLoad is that of merging each part's state into the one before it.
-func (k *Kernel) joinLoad() Load {
-	load := Load{Bytes: float64(place(k.partStates(0)))}
-	for _, stage := range k.summary().join.Stages {
+func joinLoad(k *kernel.Kernel) Load {
+	load := Load{Bytes: float64(arena.Place(kernel.PartStates(k, 0)))}
+	for _, stage := range k.Summary().Join.Stages {
 		load.Operations += operationsOf(stage) * float64(k.Parts()-1)
 	}
 	return load
@@ -86,10 +93,10 @@ func operationsEach(op ir.Op) float64 {
 	return 1
 }
 
-func (k *Kernel) load() (load Load) {
+func loadOf(k *kernel.Kernel) (load Load) {
 	for _, n := range k.Nests {
-		if n.irregular {
-			load.Operations += operationsOf(n.members[0].Stage)
+		if n.Irregular {
+			load.Operations += operationsOf(n.Members[0].Stage)
 		}
 		for _, w := range n.Work {
 			if n.IsFallback() || !w.Type.IsFloat() || w.Op < ir.OpAdd || w.Op == ir.OpSelect {
@@ -104,15 +111,15 @@ func (k *Kernel) load() (load Load) {
 	}
 	load.Operations *= 1 - k.SkippedShare()
 	for i, o := range k.Operands {
-		if o.Home != Private && k.isUsed(i) {
-			load.Bytes += float64(elements(o.Tensor) * o.Tensor.Type.Size())
+		if o.Scope != kernel.Private && isUsed(k, i) {
+			load.Bytes += float64(sizes.Elements(o.Tensor) * o.Tensor.Type.Size())
 		}
 	}
 	return load
 }
 
 // isUsed reports whether an operand is touched while the kernel's guards hold.
-func (k *Kernel) isUsed(operand int) bool {
+func isUsed(k *kernel.Kernel, operand int) bool {
 	for _, n := range k.Nests {
 		for _, a := range n.Accesses {
 			if a.Operand == operand && !n.IsFallback() {
@@ -121,4 +128,24 @@ func (k *Kernel) isUsed(operand int) bool {
 		}
 	}
 	return false
+}
+
+// samplesEach is at how many values of each loop the points of a statement are counted.
+const samplesEach = 16
+
+// pointsOf estimates the points within a statement's loops, given the values of the outermost.
+func pointsOf(st *ir.Statement, outer []int) float64 {
+	if len(outer) == len(st.Loops) {
+		return 1
+	}
+	l, sum := st.Loops[len(outer)], 0.0
+	lo, trips := l.Lo.Eval(outer), max(l.Hi.Sub(l.Lo).Eval(outer), 0)
+	samples := min(trips, 1)
+	if slices.ContainsFunc(st.Loops, func(inner ir.Loop) bool { return ir.LoopsOf(inner.Lo, inner.Hi).Has(len(outer)) }) {
+		samples = min(trips, max(samplesEach>>(len(outer)/2), 1))
+	}
+	for i := range samples {
+		sum += pointsOf(st, append(outer, lo+(2*i+1)*trips/(2*samples))) * float64(trips) / float64(samples)
+	}
+	return sum
 }

@@ -46,7 +46,7 @@ func TestMCP(t *testing.T) {
 		{"classify", args{"path": "."}, "!not a regular file", ""},
 		{"show-loops", args{"path": sweep}, "%a.1:s0", ""},
 		{"show-loops", args{"path": softmax, "steps": "tile %s d0=8"}, "5 tiles", ""},
-		{"show-loops", args{"path": softmax, "default": true}, "lawloom plan 1", ""},
+		{"show-loops", args{"path": softmax, "default": true}, "lawloom plan 2", ""},
 		{"show-loops", args{"path": sweep, "steps": "reverse %a.1:s0 d1"}, "!illegal", ""},
 		{"show-loops", args{"path": sweep, "stage": "tea"}, "!is not one of", ""},
 		{"check-law", args{"laws": "law twice(a: float): a + a = 2 * a"}, "proved", `"status":"proved"`},

@@ -8,7 +8,7 @@ import (
 
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir/arrays"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
 )
 
 type verifyCommand struct {
@@ -55,10 +55,10 @@ func verify(ctx context.Context, c *console, t *table, j *job, tolerance float64
 	return nil
 }
 
-func printDrifts(t *table, drifts []realize.Drift) {
+func printDrifts(t *table, drifts []dataflow.Drift) {
 	const shown = 5
-	drifts = slices.DeleteFunc(slices.Clone(drifts), func(d realize.Drift) bool { return d.Bound == 0 })
-	slices.SortStableFunc(drifts, func(a, b realize.Drift) int { return cmp.Compare(b.Bound, a.Bound) })
+	drifts = slices.DeleteFunc(slices.Clone(drifts), func(d dataflow.Drift) bool { return d.Bound == 0 })
+	slices.SortStableFunc(drifts, func(a, b dataflow.Drift) int { return cmp.Compare(b.Bound, a.Bound) })
 	label := "drift bound"
 	if len(drifts) == 0 {
 		t.row(label, "0: no reduction has a larger error bound than as written")

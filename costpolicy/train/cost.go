@@ -23,6 +23,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 const (
@@ -56,7 +57,7 @@ func contestOf(r *record) (*contest, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, planner := &contest{stages: len(space.Start().Nodes()), types: learned.Types(space.Start())}, analytic.New(space)
+	c, planner := &contest{stages: len(space.Start().Graph.Nodes()), types: learned.Types(space.Start())}, analytic.New(space)
 	c.operations, c.bytes = space.Start().Work()
 	trials := slices.DeleteFunc(slices.Clone(r.Trials), func(t trial) bool { return t.Failure != "" || t.Plan == r.Baseline })
 	var baselines []float64
@@ -84,8 +85,8 @@ func (c *contest) add(planner *analytic.Planner, text string, seconds float64) b
 	if err != nil {
 		return false
 	}
-	kernels := slices.DeleteFunc(schedule.Kernels(), func(k *realize.Kernel) bool { return k.Nodes()[0].IsConstant() })
-	if len(kernels) == 0 || slices.ContainsFunc(kernels, func(k *realize.Kernel) bool { return !analytic.IsArrangeable(k) }) {
+	kernels := slices.DeleteFunc(schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Nodes()[0].IsConstant() })
+	if len(kernels) == 0 || slices.ContainsFunc(kernels, func(k *kernel.Kernel) bool { return !analytic.IsArrangeable(k) }) {
 		return false
 	}
 	for _, k := range kernels {

@@ -17,6 +17,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 func must[T any](value T, err error) T {
@@ -42,7 +43,7 @@ type simulator struct {
 func (s simulator) seconds(plan realize.Plan) float64 {
 	schedule := must(s.space.Apply(plan))
 	seconds := analytic.New(s.space).Seconds(schedule)
-	if slices.ContainsFunc(schedule.Kernels(), func(k *realize.Kernel) bool { return k.Tasks() > 1 }) {
+	if slices.ContainsFunc(schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Tasks() > 1 }) {
 		return 5 * seconds
 	}
 	return seconds

@@ -59,7 +59,7 @@ func TestDefaultPlansTakeTheStepsThatMatter(t *testing.T) {
 	wanted := map[string][]string{
 		"jacobi-2d": {"shift", "skew", "tile", "parallelize", "vectorize"}, "seidel-2d": {"skew", "parallelize", "interchange"},
 		"adi":  {"parallelize", "vectorize"},
-		"syrk": {"tile", "parallelize", "unroll"}, "lu": {"interchange", "vectorize"}, "floyd-warshall": {"split", "parallelize", "vectorize"},
+		"syrk": {"tile", "parallelize", "unroll"}, "lu": {"interchange", "vectorize"}, "floyd-warshall": {"partition", "parallelize", "vectorize"},
 	}
 	target := ir.Target{ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
 	for _, k := range polybench.Kernels() {

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // contenders is how far behind the best an arrangement may be, before it is tiled, and still be tried.
@@ -14,13 +14,13 @@ const contenders = 1.35
 // arrange chooses everything within a kernel. The lanes of its busiest nest
 // decide the layouts, and so most of the rest: each choice of those is carried
 // through, and the promising ones are tiled.
-func (p *planner) arrange(k *realize.Kernel) choice {
+func (p *planner) arrange(k *kernel.Kernel) choice {
 	switch {
 	case p.asWritten && len(k.Nests) > 1:
 		return p.tile(joinNests(k))
 	case p.asWritten:
 		return choice{k, 0}
-	case k.Statements() != nil:
+	case k.Statements != nil:
 		return p.arrangeNest(k)
 	}
 	k = joinNests(k)
@@ -54,8 +54,8 @@ func cheaper(a, b choice) choice {
 }
 
 // Busiest returns the nest that does the most work.
-func Busiest(k *realize.Kernel) *realize.Nest {
-	work := func(n *realize.Nest) float64 {
+func Busiest(k *kernel.Kernel) *kernel.Nest {
+	work := func(n *kernel.Nest) float64 {
 		if n.IsFallback() {
 			return -1
 		}
@@ -65,12 +65,12 @@ func Busiest(k *realize.Kernel) *realize.Nest {
 		}
 		return total + product(n.Extents, allLoops(n))
 	}
-	return slices.MaxFunc(k.Nests, func(a, b *realize.Nest) int { return cmp.Compare(work(a), work(b)) })
+	return slices.MaxFunc(k.Nests, func(a, b *kernel.Nest) int { return cmp.Compare(work(a), work(b)) })
 }
 
 // laneLoops returns the loops that may lie across a nest's lanes, the innermost
 // first, and -1 for none. If one fills a vector, those that nearly leave it empty are left out.
-func laneLoops(n *realize.Nest) []int {
+func laneLoops(n *kernel.Nest) []int {
 	var loops []int
 	longest := 0
 	for l := range slices.Backward(n.Extents) {
@@ -88,7 +88,7 @@ func laneLoops(n *realize.Nest) []int {
 }
 
 // draft gives each nest of an untiled kernel its lanes, packing and register tile.
-func (p *planner) draft(k *realize.Kernel, lane int) *realize.Kernel {
+func (p *planner) draft(k *kernel.Kernel, lane int) *kernel.Kernel {
 	main := Busiest(k)
 	class, reached := -1, false
 	if lane >= 0 {
@@ -107,7 +107,7 @@ func (p *planner) draft(k *realize.Kernel, lane int) *realize.Kernel {
 }
 
 // shape gives a nest the best of some lanes, and packs what those would have to gather.
-func (p *planner) shape(k *realize.Kernel, n *realize.Nest, lanes []int) {
+func (p *planner) shape(k *kernel.Kernel, n *kernel.Nest, lanes []int) {
 	best, least := n.Shape, math.Inf(1)
 	for _, lane := range lanes {
 		e := p.estimator(k, n, lane)
@@ -125,7 +125,7 @@ func (p *planner) shape(k *realize.Kernel, n *realize.Nest, lanes []int) {
 }
 
 // pack packs an operand, if that is legal, and shapes the nest that copies it.
-func (p *planner) pack(k *realize.Kernel, n *realize.Nest, operand int) bool {
+func (p *planner) pack(k *kernel.Kernel, n *kernel.Nest, operand int) bool {
 	count := len(k.Nests)
 	if k.Pack(n, operand) != nil {
 		return false
@@ -139,7 +139,7 @@ func (p *planner) pack(k *realize.Kernel, n *realize.Nest, operand int) bool {
 
 // finish tiles a drafted kernel, and tries what only tiles make worthwhile:
 // packing for the cache's sake, and a stream.
-func (p *planner) finish(k *realize.Kernel) choice {
+func (p *planner) finish(k *kernel.Kernel) choice {
 	best := p.tile(k.Clone())
 	main := slices.Index(k.Nests, Busiest(k))
 	for _, operand := range p.estimator(k, k.Nests[main], k.Nests[main].Lane).mightPack() {
@@ -166,7 +166,7 @@ func (p *planner) finish(k *realize.Kernel) choice {
 // shortestStream is the length below which a reduction is not worth cutting into blocks.
 const shortestStream = 256
 
-func longestReduction(n *realize.Nest) int {
+func longestReduction(n *kernel.Nest) int {
 	longest := -1
 	for l := range n.Reductions.All {
 		if n.Extents[l] > 2*shortestStream && (longest < 0 || n.Extents[l] > n.Extents[longest]) {
@@ -177,7 +177,7 @@ func longestReduction(n *realize.Nest) int {
 }
 
 // refit chooses each nest's register tile and loop order again, now that its ranges are known.
-func (p *planner) refit(k *realize.Kernel) choice {
+func (p *planner) refit(k *kernel.Kernel) choice {
 	skipped := p.skipped(k)
 	best := p.account(k, skipped, nil)
 	for _, n := range k.Nests {

@@ -3,21 +3,22 @@ package analytic
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // An Arrangement is all the choices within a kernel, as plain numbers. It is
 // about a bare kernel, whose nests are joined and which has taken no other step.
 type Arrangement struct {
 	Nests           []NestArrangement // in the bare kernel's order
-	Grid            []realize.Cut
+	Grid            []directive.Cut
 	Block, PartSize int
 	Hints           bool // whether to prefetch and bypass where the rules say so
 }
 
 // A NestArrangement is the choices for one nest.
 type NestArrangement struct {
-	realize.Shape
+	kernel.Shape
 	StreamLoop int
 	Packs      []Pack
 }
@@ -25,7 +26,7 @@ type NestArrangement struct {
 // A Pack is an operand of the bare kernel, and the shape of the nest that copies it, if one does.
 type Pack struct {
 	Operand int
-	realize.Shape
+	kernel.Shape
 }
 
 type timedArrangement struct {
@@ -34,12 +35,12 @@ type timedArrangement struct {
 }
 
 // arrangementOf returns what made k of a bare kernel.
-func arrangementOf(bare, k *realize.Kernel) Arrangement {
+func arrangementOf(bare, k *kernel.Kernel) Arrangement {
 	a := Arrangement{Grid: k.Grid, Block: k.Block, Hints: true}
 	if k.Parts() > 1 {
 		a.PartSize = k.PartSize()
 	}
-	var copiers []*realize.Nest
+	var copiers []*kernel.Nest
 	for _, n := range k.Nests {
 		if n.IsCopy() {
 			copiers = append(copiers, n)
@@ -59,7 +60,7 @@ func arrangementOf(bare, k *realize.Kernel) Arrangement {
 }
 
 // on returns a bare kernel so arranged, but for its hints, or nil if a step is not legal.
-func (a Arrangement) on(bare *realize.Kernel) *realize.Kernel {
+func (a Arrangement) on(bare *kernel.Kernel) *kernel.Kernel {
 	k := bare.Clone()
 	for i, n := range slices.Clone(k.Nests) {
 		own := a.Nests[i]
@@ -76,7 +77,7 @@ func (a Arrangement) on(bare *realize.Kernel) *realize.Kernel {
 			}
 		}
 	}
-	if k.Tile(a.Grid) != nil || a.PartSize > 0 && k.Spread(a.PartSize) != nil {
+	if k.Tile(a.Grid) != nil || a.PartSize > 0 && k.SplitK(a.PartSize) != nil {
 		return nil
 	}
 	return k
@@ -94,7 +95,7 @@ func (a Arrangement) Clone() Arrangement {
 // Key returns what tells the arrangements of one kernel apart.
 func (a Arrangement) Key() string {
 	var text key
-	shape := func(s realize.Shape) {
+	shape := func(s kernel.Shape) {
 		text.add(s.Lane, len(s.Order))
 		text.add(s.Order...)
 		text.add(s.Unroll...)
@@ -116,7 +117,7 @@ func (a Arrangement) Key() string {
 
 // Build returns a bare kernel so arranged, or nil if that is not legal. A copier
 // that has no shape is given one, so it also returns the arrangement as it then is.
-func (p *Planner) Build(bare *realize.Kernel, a Arrangement, asWritten bool) (*realize.Kernel, Arrangement) {
+func (p *Planner) Build(bare *kernel.Kernel, a Arrangement, asWritten bool) (*kernel.Kernel, Arrangement) {
 	k := a.on(bare)
 	if k == nil {
 		return nil, a
@@ -138,21 +139,21 @@ func (p *Planner) Build(bare *realize.Kernel, a Arrangement, asWritten bool) (*r
 }
 
 // Redraft returns the model's arrangement of a bare kernel, given the lanes of its busiest nest.
-func (p *Planner) Redraft(bare *realize.Kernel, lane int) Arrangement {
+func (p *Planner) Redraft(bare *kernel.Kernel, lane int) Arrangement {
 	return arrangementOf(bare, p.finish(p.draft(bare.Clone(), lane)).Kernel)
 }
 
 // BestShape returns the model's shape of a nest, given its lanes.
-func (p *Planner) BestShape(k *realize.Kernel, n *realize.Nest, lane int) realize.Shape {
+func (p *Planner) BestShape(k *kernel.Kernel, n *kernel.Nest, lane int) kernel.Shape {
 	shape, _ := p.estimator(k, n, lane).bestShape()
 	return shape
 }
 
 // Fitter returns a test of the register tiles of a nest that keep its lanes: whether one
 // fits the registers, and its operations as a share of what the decoder's cache holds.
-func (p *Planner) Fitter(k *realize.Kernel, n *realize.Nest) func(realize.Shape) (fits bool, size float64) {
+func (p *Planner) Fitter(k *kernel.Kernel, n *kernel.Nest) func(kernel.Shape) (fits bool, size float64) {
 	e := p.estimator(k, n, n.Lane)
-	return func(shape realize.Shape) (bool, float64) {
+	return func(shape kernel.Shape) (bool, float64) {
 		return e.registers(shape) <= p.ISA.Registers(), e.bodySize(shape) / largestBody
 	}
 }

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // An Audit is the model's time for a kernel, and how it came to that.
 type Audit struct {
-	Kernel       *realize.Kernel
+	Kernel       *kernel.Kernel
 	Cycles       float64
 	Launch       float64 // the share of them for waking the threads
 	Rounds       float64 // how many tiles' time the slowest thread takes
@@ -19,7 +20,7 @@ type Audit struct {
 
 // A NestAudit is one nest's part of an audit. Its counts and cycles are for one run.
 type NestAudit struct {
-	*realize.Nest
+	*kernel.Nest
 	Counts
 	Share               float64 // of the kernel's time
 	Runs                float64 // in each tile
@@ -32,7 +33,7 @@ type NestAudit struct {
 
 // An AccessAudit is one access of a nest.
 type AccessAudit struct {
-	*realize.Access
+	*kernel.Access
 	Pattern Pattern
 	Count   float64 // of vectors moved
 	// Bytes is what one run touches, Room the cache that it takes, and Cost the same with the starts of its rows.
@@ -40,7 +41,7 @@ type AccessAudit struct {
 }
 
 // Audit costs a kernel for time alone.
-func (p *Planner) Audit(k *realize.Kernel) *Audit {
+func (p *Planner) Audit(k *kernel.Kernel) *Audit {
 	m, total := p.model, 0.0
 	m.tariff = tariff{}
 	a := &Audit{Kernel: k, Rounds: m.rounds(k), PrivateBytes: float64(k.PrivateBytes())}
@@ -76,7 +77,7 @@ const SecondsPerCycle = 1 / 3.0e9
 
 // Seconds returns the time of a call, or 0 if it runs a kernel that the model cannot cost.
 func (p *Planner) Seconds(s *realize.Schedule) (seconds float64) {
-	for _, k := range s.Kernels() {
+	for _, k := range s.Kernels.InOrder() {
 		if IsArrangeable(k) {
 			seconds += p.Audit(k).Cycles * SecondsPerCycle
 		} else if !k.Nodes()[0].IsConstant() {

@@ -7,7 +7,8 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/ir/poly"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 // alone plans a statement's loops from a depth on. It tries its lanes from the
@@ -45,7 +46,7 @@ func (n *nestPlanner) alone(name string, depth int) {
 // splitAtPivot splits the outermost loop that a pivot keeps from being parallel, and plans its pieces.
 func (n *nestPlanner) splitAtPivot(name string, depth int) bool {
 	for loop := depth; loop < n.find(name).Depth(); loop++ {
-		if !n.isParallel(name, loop, loop) && n.do("split", name, loopsAt(loop)...) {
+		if !n.isParallel(name, loop, loop) && n.do("partition", name, loopsAt(loop)...) {
 			if loop > depth {
 				n.parallelize(name+".0", depth)
 			}
@@ -83,7 +84,7 @@ func (n *nestPlanner) product(name string, depth, lane int) bool {
 	}
 	// A loop is worth unrolling if some operand of the reduction does not move with it.
 	reusing := slices.DeleteFunc(slices.Clone(outputs), func(l int) bool {
-		return l == lane || !slices.ContainsFunc(s.Accesses(), func(a realize.StatementAccess) bool {
+		return l == lane || !slices.ContainsFunc(s.Accesses(), func(a poly.Access) bool {
 			return ir.LoopsOf(a.Index...).Has(reductions[len(reductions)-1]) && !ir.LoopsOf(a.Index...).Has(l)
 		})
 	})
@@ -110,10 +111,10 @@ func (n *nestPlanner) product(name string, depth, lane int) bool {
 	if !slices.IsSorted(order) && !n.do("interchange", name, loopsAt(order...)...) {
 		return false
 	}
-	var tiles, unrolled []realize.Cut
+	var tiles, unrolled []directive.Cut
 	for i, l := range order {
 		if size := sizes[l]; size > 0 && (size < s.Trips(l) || len(tiles) == 0 && i == 0) {
-			tiles = append(tiles, realize.Cut{Loop: depth + i, Size: size})
+			tiles = append(tiles, directive.Cut{Loop: depth + i, Size: size})
 		}
 	}
 	if len(tiles) > 0 && !n.do("tile", name, tiles...) {
@@ -121,7 +122,7 @@ func (n *nestPlanner) product(name string, depth, lane int) bool {
 	}
 	for i, l := range order {
 		if copies[l] > 1 {
-			unrolled = append(unrolled, realize.Cut{Loop: depth + len(tiles) + i, Size: copies[l]})
+			unrolled = append(unrolled, directive.Cut{Loop: depth + len(tiles) + i, Size: copies[l]})
 		}
 	}
 	if !n.do("vectorize", name, loopsAt(depth+len(tiles)+slices.Index(order, lane))...) || !n.do("unroll", name, unrolled...) {
@@ -143,7 +144,7 @@ func (n *nestPlanner) sweep(name string, depth, lane int) bool {
 		if contiguous {
 			size = n.chunk(s.Trips(lane), size)
 		}
-		if s.Trips(lane) > size && n.do("tile", name, realize.Cut{Loop: lane, Size: size}) {
+		if s.Trips(lane) > size && n.do("tile", name, directive.Cut{Loop: lane, Size: size}) {
 			lane, last = lane+1, last+1
 		}
 		var order []int
@@ -158,7 +159,7 @@ func (n *nestPlanner) sweep(name string, depth, lane int) bool {
 	if !n.do("vectorize", name, loopsAt(lane)...) {
 		return false
 	}
-	n.do("unroll", name, realize.Cut{Loop: lane, Size: vectors})
+	n.do("unroll", name, directive.Cut{Loop: lane, Size: vectors})
 	n.shareOut(name, depth)
 	return true
 }
@@ -171,7 +172,7 @@ func (n *nestPlanner) overlap(name string, depth int) bool {
 		return false
 	}
 	if s.Trips(row) > 2*rowsAtOnce {
-		if !n.do("tile", name, realize.Cut{Loop: row, Size: rowsAtOnce}) {
+		if !n.do("tile", name, directive.Cut{Loop: row, Size: rowsAtOnce}) {
 			return false
 		}
 		row, inner = row+1, inner+1

@@ -8,6 +8,8 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // The cycles that a byte of workspace is charged when memory is preferred, and when it is forbidden.
@@ -23,9 +25,9 @@ type tariff struct {
 func (t tariff) toStore(x *ir.Tensor) float64 { return t.price * bytesOf(x) }
 
 // charge returns what it costs to store a kernel's inputs, or its outputs.
-func (t tariff) charge(k *realize.Kernel, home realize.Home) (cycles float64) {
+func (t tariff) charge(k *kernel.Kernel, scope kernel.Scope) (cycles float64) {
 	for _, o := range k.Operands {
-		if o.Home == home && o.Intermediate {
+		if o.Scope == scope && o.Intermediate {
 			cycles += t.toStore(o.Tensor)
 		}
 	}
@@ -56,7 +58,7 @@ const bisections = 4
 // fit looks for a plan within the memory budget, giving up as little speed as
 // it can. It keeps the fastest rewrites if fusion can make room for them, then
 // chooses them for their memory too, and at last minds nothing but memory.
-func (p *planner) fit(space *realize.Space, rewrites []realize.Step, smallest int) (*realize.Schedule, error) {
+func (p *planner) fit(space *realize.Space, rewrites []directive.Step, smallest int) (*realize.Schedule, error) {
 	budget := space.Budget.Memory
 	for _, depth := range []int{shallow, 2 * shallow} {
 		if s := p.divide(space, rewrites, depth, budget); s != nil {
@@ -90,7 +92,7 @@ func (p *planner) fit(space *realize.Space, rewrites []realize.Step, smallest in
 // divide shares the budget between the tensors that kernels hand to each other
 // and the threads' own buffers. It gives the threads more for as long as that
 // is faster, and returns the best schedule that fits, or nil.
-func (p *planner) divide(space *realize.Space, rewrites []realize.Step, depth, budget int) (best *realize.Schedule) {
+func (p *planner) divide(space *realize.Space, rewrites []directive.Step, depth, budget int) (best *realize.Schedule) {
 	least := math.Inf(1)
 	for allowance, next := budget/8, 0; 0 < allowance && allowance < budget; allowance = next {
 		s, err := p.store(space, rewrites)
@@ -103,7 +105,7 @@ func (p *planner) divide(space *realize.Space, rewrites []realize.Step, depth, b
 		}
 		allowance = budget - runs.peak
 		cost, err := p.under(tariff{p.price, float64(allowance)}).formRuns(runs)
-		if gaps := s.SharedBytes() - runs.peak; err == nil && s.Workspace() > budget && 0 < gaps && gaps < allowance {
+		if gaps := s.Kernels.SharedBytes() - runs.peak; err == nil && s.Workspace() > budget && 0 < gaps && gaps < allowance {
 			runs.schedule, _ = p.store(space, rewrites) // as it did a moment ago
 			s = runs.schedule
 			cost, err = p.under(tariff{p.price, float64(allowance - gaps)}).formRuns(runs)

@@ -13,13 +13,14 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 // A Planner plans one space, and remembers what it has found. It is not safe for concurrent use.
 type Planner struct {
 	*planner
 	Space    *realize.Space
-	rewrites func() []realize.Step
+	rewrites func() []directive.Step
 }
 
 // New returns the planner of a space.
@@ -38,7 +39,7 @@ func New(space *realize.Space) *Planner {
 		}
 	}
 	p := base.under(base.tariff)
-	return &Planner{p, space, sync.OnceValue(func() []realize.Step { return p.chooseRewrites(space) })}
+	return &Planner{p, space, sync.OnceValue(func() []directive.Step { return p.chooseRewrites(space) })}
 }
 
 // ProgramBytes returns the size of the arguments, constants and results.
@@ -71,7 +72,7 @@ type planner struct {
 }
 
 // plan takes some rewrites, and chooses the rest. It returns the schedule and its cost.
-func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, float64, error) {
+func (p *planner) plan(space *realize.Space, rewrites []directive.Step) (*realize.Schedule, float64, error) {
 	s, err := p.store(space, rewrites)
 	if err != nil {
 		return nil, 0, err
@@ -81,7 +82,7 @@ func (p *planner) plan(space *realize.Space, rewrites []realize.Step) (*realize.
 }
 
 // store takes some rewrites, and chooses what is stored and how.
-func (p *planner) store(space *realize.Space, rewrites []realize.Step) (*realize.Schedule, error) {
+func (p *planner) store(space *realize.Space, rewrites []directive.Step) (*realize.Schedule, error) {
 	s := space.Start()
 	for _, step := range rewrites {
 		if err := s.Do(step); err != nil {

@@ -4,11 +4,13 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // A choice is a kernel and its cost.
 type choice struct {
-	*realize.Kernel
+	*kernel.Kernel
 	cost float64
 }
 
@@ -28,7 +30,7 @@ const (
 type grouping struct {
 	*planner
 	schedule *realize.Schedule
-	seeds    map[*realize.Node]choice
+	seeds    map[*dataflow.Node]choice
 	steps    int // what is left of the budget
 }
 
@@ -36,8 +38,8 @@ type grouping struct {
 // last stage that has none. It returns the time of a call, and if only
 // that is wanted, it leaves out the stages that run at compile time.
 func (p *planner) formKernels(s *realize.Schedule, onlyTime bool) (float64, error) {
-	g := &grouping{p, s, map[*realize.Node]choice{}, firstSteps}
-	nodes, total := s.Nodes(), 0.0
+	g := &grouping{p, s, map[*dataflow.Node]choice{}, firstSteps}
+	nodes, total := s.Graph.Nodes(), 0.0
 	for i, root := range slices.Backward(nodes) {
 		if root.IsPlaced() || onlyTime && root.IsConstant() {
 			continue
@@ -57,7 +59,7 @@ func (p *planner) formKernels(s *realize.Schedule, onlyTime bool) (float64, erro
 // commit takes a kernel's last steps, makes it part of the schedule, and returns its cost.
 func (p *planner) commit(s *realize.Schedule, c choice) float64 {
 	if p.bare != nil {
-		if k, err := s.Group(c.Nodes()...); err == nil {
+		if k, err := s.Kernels.Group(c.Nodes()...); err == nil {
 			p.bare[c.Kernel] = joinNests(k)
 		}
 	}
@@ -65,21 +67,21 @@ func (p *planner) commit(s *realize.Schedule, c choice) float64 {
 		_ = c.Skip() // refused where no block is masked
 		p.addHints(c.Kernel)
 	}
-	s.Commit(c.Kernel)
+	s.Kernels.Commit(c.Kernel)
 	return c.cost
 }
 
 // grow takes producers into the kernel of a root for as long as that lowers the
 // cost. Where memory has a price, it then goes back to the best place to stop:
 // what it leaves out the next kernel can fuse, but its own inputs must be stored.
-func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, error) {
+func (g *grouping) grow(root *dataflow.Node, earlier []*dataflow.Node) (choice, error) {
 	grown, err := g.start(root)
 	if err != nil {
 		return grown, err
 	}
-	best, least, absorbed := grown, grown.cost+g.charge(grown.Kernel, realize.Input), 0.0
-	var tried []*realize.Node
-	feeders := map[*realize.Node]bool{} // those still to come
+	best, least, absorbed := grown, grown.cost+g.charge(grown.Kernel, kernel.Input), 0.0
+	var tried []*dataflow.Node
+	feeders := map[*dataflow.Node]bool{} // those still to come
 	g.addProducers(feeders, grown)
 	for _, n := range slices.Backward(earlier) {
 		if len(feeders) == 0 {
@@ -106,8 +108,8 @@ func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, er
 		}
 		if fused, pays := g.join(root, n, own, wider); fused.Kernel != nil {
 			g.addProducers(feeders, own)
-			grown, absorbed = fused, absorbed+wider.cost-grown.cost+own.cost-g.charge(own.Kernel, realize.Output)
-			if regret := grown.cost - absorbed + g.charge(grown.Kernel, realize.Input); regret <= least || !pays {
+			grown, absorbed = fused, absorbed+wider.cost-grown.cost+own.cost-g.charge(own.Kernel, kernel.Output)
+			if regret := grown.cost - absorbed + g.charge(grown.Kernel, kernel.Input); regret <= least || !pays {
 				best, least = grown, regret
 			}
 		}
@@ -117,12 +119,12 @@ func (g *grouping) grow(root *realize.Node, earlier []*realize.Node) (choice, er
 
 // withGuards returns a kernel with the guards that stand between it and a producer, at the
 // cost of running them apart. Taking those in may not pay alone, but lets the producer follow.
-func (g *grouping) withGuards(producer *realize.Node, c choice) (choice, error) {
-	guards := g.schedule.GuardsWithin(append(slices.Clip(c.Nodes()), producer))
+func (g *grouping) withGuards(producer *dataflow.Node, c choice) (choice, error) {
+	guards := g.schedule.Graph.Groups.GuardsWithin(append(slices.Clip(c.Nodes()), producer))
 	if len(guards) == 0 {
 		return c, nil
 	}
-	k, err := g.schedule.Group(slices.Concat(guards, c.Nodes())...)
+	k, err := g.schedule.Kernels.Group(slices.Concat(guards, c.Nodes())...)
 	if err != nil {
 		return c, nil //nolint:nilerr // they stay apart
 	}
@@ -137,9 +139,9 @@ func (g *grouping) withGuards(producer *realize.Node, c choice) (choice, error) 
 }
 
 // addProducers adds to a set the nodes outside a kernel that feed it.
-func (g *grouping) addProducers(set map[*realize.Node]bool, c choice) {
+func (g *grouping) addProducers(set map[*dataflow.Node]bool, c choice) {
 	for _, n := range c.Nodes() {
-		for _, p := range g.schedule.Producers(n) {
+		for _, p := range g.schedule.Graph.Producers(n) {
 			if !slices.Contains(c.Nodes(), p) {
 				set[p] = true
 			}
@@ -162,10 +164,10 @@ func (g *grouping) afford(a, b choice) bool {
 }
 
 // join returns one kernel of a producer's and a consumer's, if they are to be fused, and whether that pays.
-func (g *grouping) join(root, n *realize.Node, own, grown choice) (fused choice, pays bool) {
+func (g *grouping) join(root, n *dataflow.Node, own, grown choice) (fused choice, pays bool) {
 	fuse := func(int) bool {
 		if fused.Kernel == nil {
-			if k, err := g.schedule.Group(slices.Concat(own.Nodes(), grown.Nodes())...); err == nil {
+			if k, err := g.schedule.Kernels.Group(slices.Concat(own.Nodes(), grown.Nodes())...); err == nil {
 				fused = g.arrange(k)
 			}
 		}
@@ -182,9 +184,9 @@ func (g *grouping) join(root, n *realize.Node, own, grown choice) (fused choice,
 }
 
 // start returns the seed of a node, which is found once unless a part of it has gone to another kernel.
-func (g *grouping) start(n *realize.Node) (choice, error) {
+func (g *grouping) start(n *dataflow.Node) (choice, error) {
 	c, known := g.seeds[n]
-	if known && !slices.ContainsFunc(c.Nodes(), (*realize.Node).IsPlaced) {
+	if known && !slices.ContainsFunc(c.Nodes(), (*dataflow.Node).IsPlaced) {
 		return c, nil
 	}
 	c, err := g.seed(g.schedule, n)
@@ -193,13 +195,13 @@ func (g *grouping) start(n *realize.Node) (choice, error) {
 }
 
 // seed returns the smallest kernel of a node that is worth costing: an epilogue is with its fold.
-func (p *planner) seed(s *realize.Schedule, n *realize.Node) (choice, error) {
+func (p *planner) seed(s *realize.Schedule, n *dataflow.Node) (choice, error) {
 	if fold := foldBefore(s, n); fold != nil && !fold.IsPlaced() && !p.asWritten {
-		if k, err := s.Group(fold, n); err == nil && len(joinNests(k).Nests) == 1 {
+		if k, err := s.Kernels.Group(fold, n); err == nil && len(joinNests(k).Nests) == 1 {
 			return p.arrange(k), nil
 		}
 	}
-	k, err := s.Group(n)
+	k, err := s.Kernels.Group(n)
 	if err != nil {
 		return choice{}, err
 	}
@@ -207,9 +209,9 @@ func (p *planner) seed(s *realize.Schedule, n *realize.Node) (choice, error) {
 }
 
 // mayFuse reports whether a node feeds a group, and no stage that is still to be placed.
-func mayFuse(s *realize.Schedule, n *realize.Node, group []*realize.Node) bool {
+func mayFuse(s *realize.Schedule, n *dataflow.Node, group []*dataflow.Node) bool {
 	feeds := false
-	for _, r := range s.Readers(n) {
+	for _, r := range s.Graph.Readers(n) {
 		inside := slices.Contains(group, r)
 		if !inside && !r.IsPlaced() && (n.IsOrdinary() || r.IsOrdinary()) {
 			return false
@@ -224,7 +226,7 @@ func mayFuse(s *realize.Schedule, n *realize.Node, group []*realize.Node) bool {
 func (p *planner) couldGain(producer, consumer choice) bool {
 	saving := float64(parallelLaunch)
 	for _, o := range producer.Operands {
-		if o.Home != realize.Private && slices.ContainsFunc(consumer.Operands, func(other realize.Operand) bool { return other.Tensor == o.Tensor }) {
+		if o.Scope != kernel.Private && slices.ContainsFunc(consumer.Operands, func(other kernel.Operand) bool { return other.Tensor == o.Tensor }) {
 			saving += 3*bytesOf(o.Tensor)*p.firstCycles(&o)/float64(p.Threads) + p.toStore(o.Tensor)
 		}
 	}
@@ -233,7 +235,7 @@ func (p *planner) couldGain(producer, consumer choice) bool {
 
 // joinNests returns the kernel with each stage in the loops of an earlier one
 // wherever that is legal and costs neither of them its lanes.
-func joinNests(k *realize.Kernel) *realize.Kernel {
+func joinNests(k *kernel.Kernel) *kernel.Kernel {
 	for later := 1; later < len(k.Nests); later++ {
 		for earlier := later - 1; earlier >= 0; earlier-- {
 			a, b := k.Nests[earlier], k.Nests[later]
@@ -244,8 +246,8 @@ func joinNests(k *realize.Kernel) *realize.Kernel {
 			if trial.Join(trial.Nests[earlier], trial.Nests[later]) != nil {
 				continue
 			}
-			joined := trial.Nests[slices.IndexFunc(trial.Nests, func(n *realize.Nest) bool { return n.Name == a.Name })]
-			busier := slices.MaxFunc([]*realize.Nest{a, b}, func(x, y *realize.Nest) int { return len(x.Extents) - len(y.Extents) })
+			joined := trial.Nests[slices.IndexFunc(trial.Nests, func(n *kernel.Nest) bool { return n.Name == a.Name })]
+			busier := slices.MaxFunc([]*kernel.Nest{a, b}, func(x, y *kernel.Nest) int { return len(x.Extents) - len(y.Extents) })
 			if joined.MaxLanes >= busier.MaxLanes && vectorLoops(joined) >= vectorLoops(busier) {
 				k, later = trial, later-1
 				break
@@ -255,12 +257,12 @@ func joinNests(k *realize.Kernel) *realize.Kernel {
 	return k
 }
 
-func vectorLoops(n *realize.Nest) int {
+func vectorLoops(n *kernel.Nest) int {
 	return len(slices.DeleteFunc(laneLoops(n), func(l int) bool { return l < 0 }))
 }
 
-func shareOperand(a, b *realize.Nest) bool {
-	return slices.ContainsFunc(a.Accesses, func(x realize.Access) bool {
-		return slices.ContainsFunc(b.Accesses, func(y realize.Access) bool { return x.Operand == y.Operand })
+func shareOperand(a, b *kernel.Nest) bool {
+	return slices.ContainsFunc(a.Accesses, func(x kernel.Access) bool {
+		return slices.ContainsFunc(b.Accesses, func(y kernel.Access) bool { return x.Operand == y.Operand })
 	})
 }

@@ -3,15 +3,15 @@ package analytic
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // addHints takes the steps that change only how fast memory answers. They are
 // chosen by rule, once a kernel is settled, and one that is refused is left out.
-func (p *planner) addHints(k *realize.Kernel) {
+func (p *planner) addHints(k *kernel.Kernel) {
 	main, inUse := Busiest(k), 0.0
 	for _, o := range k.Operands {
-		if o.Home != realize.Private {
+		if o.Scope != kernel.Private {
 			inUse += bytesOf(o.Tensor)
 		}
 	}
@@ -22,10 +22,10 @@ func (p *planner) addHints(k *realize.Kernel) {
 	room := float64(k.PrivateBytes())
 	for operand, o := range k.Operands {
 		n, a := firstAccess(k, operand)
-		if o.Home == realize.Private || a == nil || a.Index == nil {
+		if o.Scope == kernel.Private || a == nil || a.Index == nil {
 			continue
 		}
-		if p.bypasses(k, n, a) && k.Bypass(n) == nil {
+		if p.bypasses(k, n, a) && k.Nontemporal(n) == nil {
 			continue
 		}
 		sharing := sharers(k, n, a)
@@ -37,7 +37,7 @@ func (p *planner) addHints(k *realize.Kernel) {
 		}
 		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy*float64(sharing)
 		if main.PerBlock() && !n.PerBlock() {
-			available *= float64(k.Pieces(realize.StreamAxis))
+			available *= float64(k.Pieces(kernel.StreamAxis))
 		}
 		// It pays where there is arithmetic to hide behind, and room for two tiles.
 		if room += 2 * bytes; bytes > cacheLine && available > bytes*thirdLevel && room <= float64(p.L2) {
@@ -48,19 +48,19 @@ func (p *planner) addHints(k *realize.Kernel) {
 
 // bypasses reports whether a write should go past the caches: it is of whole
 // lines, written once, of a tensor that would have left the caches before it is read.
-func (m *model) bypasses(k *realize.Kernel, n *realize.Nest, a *realize.Access) bool {
+func (m *model) bypasses(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) bool {
 	o := &k.Operands[a.Operand]
-	return a.Write && o.Home == realize.Output && bytesOf(o.Tensor) > float64(m.L3)/2 && !n.PerBlock() &&
+	return a.Write && o.Scope == kernel.Output && bytesOf(o.Tensor) > float64(m.L3)/2 && !n.PerBlock() &&
 		n.Lane >= 0 && a.Loops.Has(n.Lane) && m.estimator(k, n, n.Lane).patternOf(*a) == Contiguous
 }
 
-func movesWithTiles(n *realize.Nest, a *realize.Access) bool {
-	return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] != realize.NoAxis && n.Axes[l] != realize.StreamAxis })
+func movesWithTiles(n *kernel.Nest, a *kernel.Access) bool {
+	return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] != kernel.NoAxis && n.Axes[l] != kernel.StreamAxis })
 }
 
-func firstAccess(k *realize.Kernel, operand int) (*realize.Nest, *realize.Access) {
+func firstAccess(k *kernel.Kernel, operand int) (*kernel.Nest, *kernel.Access) {
 	for _, n := range k.Nests {
-		if i := slices.IndexFunc(n.Accesses, func(a realize.Access) bool { return a.Operand == operand }); i >= 0 && !n.IsFallback() {
+		if i := slices.IndexFunc(n.Accesses, func(a kernel.Access) bool { return a.Operand == operand }); i >= 0 && !n.IsFallback() {
 			return n, &n.Accesses[i]
 		}
 	}
@@ -68,11 +68,11 @@ func firstAccess(k *realize.Kernel, operand int) (*realize.Nest, *realize.Access
 }
 
 // sharers returns how many tiles or blocks in a row touch the same memory by an access, or 0 if all do.
-func sharers(k *realize.Kernel, n *realize.Nest, a *realize.Access) int {
+func sharers(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) int {
 	moves := func(axis int) bool {
 		return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] == axis })
 	}
-	if moves(realize.StreamAxis) {
+	if moves(kernel.StreamAxis) {
 		return 1
 	}
 	count := 1

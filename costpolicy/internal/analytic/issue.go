@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 const (
@@ -44,8 +44,8 @@ const (
 // An estimator costs shapes of one nest that have the same lanes.
 type estimator struct {
 	*model
-	kernel   *realize.Kernel
-	nest     *realize.Nest
+	kernel   *kernel.Kernel
+	nest     *kernel.Nest
 	lane     int
 	lanes    int
 	patterns []Pattern // of each access
@@ -74,12 +74,12 @@ type workSet struct {
 	slots float64
 }
 
-func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimator {
+func (m *model) estimator(k *kernel.Kernel, n *kernel.Nest, lane int) *estimator {
 	e := &estimator{model: m, kernel: k, nest: n, lane: lane, lanes: n.Lanes(lane), patterns: make([]Pattern, len(n.Accesses))}
 	e.vectors, e.steps = make([]float64, len(n.Extents)), make([]float64, len(n.Extents))
 	for i, a := range n.Accesses {
 		e.patterns[i] = e.patternOf(a)
-		if o := &k.Operands[a.Operand]; o.Home <= realize.Output && !a.Write && a.Loops&n.Reductions != 0 && len(a.Index) > 0 {
+		if o := &k.Operands[a.Operand]; o.Scope <= kernel.Output && !a.Write && a.Loops&n.Reductions != 0 && len(a.Index) > 0 {
 			pitch := o.Tensor.Type.Size() * o.Tensor.Shape[o.Inner].Nominal()
 			for d, index := range slices.Backward(a.Index) {
 				if d != o.Inner && pitch%page == 0 {
@@ -101,14 +101,14 @@ func (m *model) estimator(k *realize.Kernel, n *realize.Nest, lane int) *estimat
 	return e
 }
 
-func (e *estimator) patternOf(a realize.Access) Pattern {
+func (e *estimator) patternOf(a kernel.Access) Pattern {
 	o := e.kernel.Operands[a.Operand]
 	switch {
 	case e.lane < 0 || !a.Loops.Has(e.lane):
 		return Uniform
 	case a.Index == nil:
 		return Far
-	case o.Home == realize.Private && !e.nest.IsCopy() && slices.ContainsFunc(e.nest.Accesses, func(w realize.Access) bool { return w.Write && w.Operand == a.Operand }):
+	case o.Scope == kernel.Private && !e.nest.IsCopy() && slices.ContainsFunc(e.nest.Accesses, func(w kernel.Access) bool { return w.Write && w.Operand == a.Operand }):
 		return Contiguous // a tile is laid out for its writer
 	}
 	for d, index := range a.Index {
@@ -118,7 +118,7 @@ func (e *estimator) patternOf(a realize.Access) Pattern {
 	}
 	index := a.Index[o.Inner]
 	switch stride, _ := index.Stride(e.lane); {
-	case stride == 1 && (len(index.Terms) > 1 || index.Const%e.lanes != 0 || len(a.Index) > 1 && o.Home <= realize.Output && o.Tensor.Shape[o.Inner].Nominal()%e.lanes != 0):
+	case stride == 1 && (len(index.Terms) > 1 || index.Const%e.lanes != 0 || len(a.Index) > 1 && o.Scope <= kernel.Output && o.Tensor.Shape[o.Inner].Nominal()%e.lanes != 0):
 		return Straddling
 	case stride == 1:
 		return Contiguous
@@ -145,7 +145,7 @@ func (e *estimator) times(order []int, loops ir.LoopSet) float64 {
 }
 
 // cycles returns the time of one run of the nest in a shape.
-func (e *estimator) cycles(shape realize.Shape) float64 {
+func (e *estimator) cycles(shape kernel.Shape) float64 {
 	n := e.nest
 	iterations, tiles, entries, sequence := 1.0, 1.0, 0.0, 1.0
 	for _, l := range shape.Order {
@@ -199,7 +199,7 @@ func (e *estimator) cycles(shape realize.Shape) float64 {
 }
 
 // accessCost returns the loads or stores, and the shuffles, for one vector of an access.
-func (e *estimator) accessCost(a realize.Access, p Pattern, shape realize.Shape) (moves, shuffles float64) {
+func (e *estimator) accessCost(a kernel.Access, p Pattern, shape kernel.Shape) (moves, shuffles float64) {
 	if a.Guarded {
 		shuffles = 1
 	}
@@ -222,7 +222,7 @@ func (e *estimator) accessCost(a realize.Access, p Pattern, shape realize.Shape)
 
 // transposedAlong returns a loop along which a far access is contiguous, so
 // that unrolling it lets the access be transposed in registers, or -1.
-func (e *estimator) transposedAlong(a realize.Access) int {
+func (e *estimator) transposedAlong(a kernel.Access) int {
 	o := e.kernel.Operands[a.Operand]
 	if len(a.Index) == 0 || a.Guarded || o.Tensor.Type == ir.I1 {
 		return -1
@@ -235,7 +235,7 @@ func (e *estimator) transposedAlong(a realize.Access) int {
 	return -1
 }
 
-func allLoops(n *realize.Nest) ir.LoopSet { return 1<<len(n.Extents) - 1 }
+func allLoops(n *kernel.Nest) ir.LoopSet { return 1<<len(n.Extents) - 1 }
 
 func product(extents []int, loops ir.LoopSet) float64 {
 	n := 1.0

@@ -12,12 +12,15 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
+	"github.com/lawloom/lawloom/realize/polyhedral"
 )
 
 // A nestPlanner takes steps on one kernel. Steps change its statements, so it refers to them by name.
 type nestPlanner struct {
 	*model
-	kernel *realize.Kernel
+	kernel *kernel.Kernel
 	limit  int // on the [realize.Statements.Steps]
 }
 
@@ -30,7 +33,7 @@ const (
 	longestBody = 512
 )
 
-func (n *nestPlanner) left() int { return n.limit - n.kernel.Statements().Steps() }
+func (n *nestPlanner) left() int { return n.limit - n.kernel.Statements.Steps() }
 
 // allowStatement leaves enough for a statement that is alone in its loops, whatever the others have taken.
 func (n *nestPlanner) allowStatement() { n.limit += max(stepsEachStatement-n.left(), 0) }
@@ -45,7 +48,7 @@ func (n *nestPlanner) affords(name string, loop int, apart bool) bool {
 	for _, s := range members {
 		depth = max(depth, s.Depth())
 	}
-	all, questions := n.kernel.Statements().Conflicts(members[0], loop)
+	all, questions := n.kernel.Statements.Conflicts(members[0], loop)
 	if apart {
 		questions = all
 	}
@@ -55,13 +58,13 @@ func (n *nestPlanner) affords(name string, loop int, apart bool) bool {
 // parallelPoints is how many points one run of a loop needs to be worth waking the threads.
 const parallelPoints = 30_000
 
-func (p *planner) arrangeNest(k *realize.Kernel) choice {
-	n := &nestPlanner{&p.model, k.Clone(), k.Statements().Steps() + nestSteps}
-	n.children(namesOf(k.Statements().Inside(nil, -1)), 0)
+func (p *planner) arrangeNest(k *kernel.Kernel) choice {
+	n := &nestPlanner{&p.model, k.Clone(), k.Statements.Steps() + nestSteps}
+	n.children(namesOf(k.Statements.Inside(nil, -1)), 0)
 	return choice{n.kernel, parallelLaunch} // it has no rival
 }
 
-func namesOf(statements []*realize.Statement) []string {
+func namesOf(statements []*polyhedral.Statement) []string {
 	names := make([]string, len(statements))
 	for i, s := range statements {
 		names[i] = s.Name
@@ -69,15 +72,15 @@ func namesOf(statements []*realize.Statement) []string {
 	return names
 }
 
-func (n *nestPlanner) find(name string) *realize.Statement { return n.kernel.Statements().Find(name) }
+func (n *nestPlanner) find(name string) *polyhedral.Statement { return n.kernel.Statements.Find(name) }
 
-func (n *nestPlanner) inside(name string, loop int) []*realize.Statement {
-	return n.kernel.Statements().Inside(n.find(name), loop)
+func (n *nestPlanner) inside(name string, loop int) []*polyhedral.Statement {
+	return n.kernel.Statements.Inside(n.find(name), loop)
 }
 
 // do takes a step, and reports whether it was legal and within the budget.
-func (n *nestPlanner) do(verb, name string, loops ...realize.Cut) bool {
-	return n.left() > 0 && n.kernel.Transform(realize.Step{Verb: verb, Names: []string{name}, Loops: loops}) == nil
+func (n *nestPlanner) do(verb, name string, loops ...directive.Cut) bool {
+	return n.left() > 0 && realize.Take(n.kernel, directive.Step{Verb: verb, Names: []string{name}, Loops: loops}) == nil
 }
 
 // attempt keeps the steps that a function takes only if it reports success.
@@ -90,8 +93,8 @@ func (n *nestPlanner) attempt(steps func() bool) bool {
 	return false
 }
 
-func loopsAt(loops ...int) []realize.Cut {
-	cuts := make([]realize.Cut, len(loops))
+func loopsAt(loops ...int) []directive.Cut {
+	cuts := make([]directive.Cut, len(loops))
 	for i, l := range loops {
 		cuts[i].Loop = l
 	}
@@ -104,8 +107,8 @@ func (n *nestPlanner) firstOfEach(names []string, depth int) (firsts []string) {
 	for _, name := range names {
 		named[name] = true
 	}
-	var before *realize.Statement
-	for _, s := range n.kernel.Statements().Inside(nil, -1) {
+	var before *polyhedral.Statement
+	for _, s := range n.kernel.Statements.Inside(nil, -1) {
 		if named[s.Name] && s.Depth() > depth && (before == nil || !before.Shares(s, depth)) {
 			firsts = append(firsts, s.Name)
 		}
@@ -160,7 +163,7 @@ func (n *nestPlanner) turn(names []string, depth int) {
 }
 
 func (n *nestPlanner) isParallel(name string, loop, depth int) bool {
-	return n.left() > 0 && n.kernel.Statements().Carried(n.find(name), loop, depth) == nil
+	return n.left() > 0 && n.kernel.Statements.Carried(n.find(name), loop, depth) == nil
 }
 
 // parallelize shares a loop out if it has enough work, and no loop around it has been.
@@ -173,7 +176,7 @@ func (n *nestPlanner) parallelize(name string, loop int) bool {
 }
 
 // pointsFrom bounds the points of one run of a statement's loop.
-func pointsFrom(s *realize.Statement, loop int) float64 {
+func pointsFrom(s *polyhedral.Statement, loop int) float64 {
 	points := 1.0
 	for ; loop < s.Depth(); loop++ {
 		points *= float64(s.Trips(loop))
@@ -197,7 +200,7 @@ func (n *nestPlanner) sink(name string, depth int) int {
 	if strided <= 1 {
 		size = n.chunk(s.Trips(depth), s.MaxLanes)
 	}
-	if s.Trips(depth) > size && n.do("tile", name, realize.Cut{Loop: depth, Size: size}) {
+	if s.Trips(depth) > size && n.do("tile", name, directive.Cut{Loop: depth, Size: size}) {
 		n.parallelize(name, depth)
 		depth++
 	}
@@ -218,7 +221,7 @@ func (n *nestPlanner) chunk(trips, granule int) int {
 }
 
 // laneCost returns the loads and stores for one vector of a statement whose lanes lie along a loop.
-func laneCost(s *realize.Statement, loop int) (moves float64) {
+func laneCost(s *polyhedral.Statement, loop int) (moves float64) {
 	for _, a := range s.Accesses() {
 		far := a.Index == nil && len(a.Tensor.Shape) > 0
 		for d, index := range a.Index {
@@ -278,9 +281,9 @@ func (n *nestPlanner) tileThroughTime(name string, time int) (depth int, tiled b
 			swept /= float64(longest)
 			side = math.Pow(room/swept, 1/float64(depth-time)) - 2
 		}
-		cuts := []realize.Cut{{Loop: time, Size: stepsPerTile}}
+		cuts := []directive.Cut{{Loop: time, Size: stepsPerTile}}
 		for loop := time + 1; loop < depth; loop++ {
-			cuts = append(cuts, realize.Cut{Loop: loop, Size: max(int(side), fewestSteps)})
+			cuts = append(cuts, directive.Cut{Loop: loop, Size: max(int(side), fewestSteps)})
 		}
 		if !n.do("tile", name, cuts...) {
 			return false
@@ -297,13 +300,13 @@ func (n *nestPlanner) tileThroughTime(name string, time int) (depth int, tiled b
 func (n *nestPlanner) align(names []string, outer, depth int) bool {
 	firsts := n.firstOfEach(names, depth)
 	for _, name := range firsts[1:] {
-		fuse := realize.Step{Verb: "fuse", Names: []string{firsts[0], name}, Loops: loopsAt(depth)}
-		if n.left() <= 0 || n.kernel.Transform(fuse) != nil && (!n.do("shift", name, loopsAt(depth)...) || n.kernel.Transform(fuse) != nil) {
+		fuse := directive.Step{Verb: "join", Names: []string{firsts[0], name}, Loops: loopsAt(depth)}
+		if n.left() <= 0 || realize.Take(n.kernel, fuse) != nil && (!n.do("shift", name, loopsAt(depth)...) || realize.Take(n.kernel, fuse) != nil) {
 			return false
 		}
 	}
 	for by := depth - 1; by >= outer; by-- {
-		if !n.kernel.Statements().IsForward(n.find(firsts[0]), depth, by) && !n.do("skew", firsts[0], loopsAt(by, depth)...) {
+		if !n.kernel.Statements.IsForward(n.find(firsts[0]), depth, by) && !n.do("skew", firsts[0], loopsAt(by, depth)...) {
 			return false
 		}
 	}

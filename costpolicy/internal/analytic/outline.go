@@ -5,6 +5,8 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // A Topic is a kind of decision about a whole graph.
@@ -39,7 +41,7 @@ type inquiry struct {
 	asWritten bool // whether to take no step unasked
 	answers   map[Question]int
 	decisions *[]Decision
-	bare      map[*realize.Kernel]*realize.Kernel // of each committed kernel
+	bare      map[*kernel.Kernel]*kernel.Kernel // of each committed kernel
 }
 
 // decide acts on an answer, which is the caller's if it gave one, and reports whether that changed anything.
@@ -66,7 +68,7 @@ type Outline struct {
 
 // A Kernel is one of an outline's, before and after it was arranged.
 type Kernel struct {
-	Bare *realize.Kernel
+	Bare *kernel.Kernel
 	Arrangement
 }
 
@@ -75,8 +77,8 @@ type Kernel struct {
 // plan has to be fitted to the memory budget, no decision is left open.
 func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, error) {
 	o, q := &Outline{}, *p.planner
-	q.inquiry = inquiry{asWritten, answers, &o.Decisions, map[*realize.Kernel]*realize.Kernel{}}
-	var own []realize.Step
+	q.inquiry = inquiry{asWritten, answers, &o.Decisions, map[*kernel.Kernel]*kernel.Kernel{}}
+	var own []directive.Step
 	if !asWritten {
 		own = p.rewrites()
 	}
@@ -89,7 +91,7 @@ func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, e
 		return nil, err
 	}
 	o.Schedule = s
-	for _, k := range slices.Backward(s.Kernels()) {
+	for _, k := range slices.Backward(s.Kernels.InOrder()) {
 		if bare := q.bare[k]; bare != nil && IsArrangeable(k) {
 			a := arrangementOf(bare, k)
 			a.Hints = !asWritten
@@ -100,16 +102,16 @@ func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, e
 }
 
 // IsArrangeable reports whether a call runs a kernel, and its loops are those of regular stages.
-func IsArrangeable(k *realize.Kernel) bool {
+func IsArrangeable(k *kernel.Kernel) bool {
 	first := k.Nodes()[0]
 	return !first.IsConstant() && first.Stage.IsRegular()
 }
 
 // decideRewrites returns the rewrites that the caller asks for, and those of the model's that they leave possible.
-func (p *planner) decideRewrites(space *realize.Space, own []realize.Step) (steps []realize.Step) {
-	question := func(step realize.Step) Question { return Question{Law, step.Names[0], step.String()} }
-	all, trial, taken := space.Rewrites(), space.Start(), map[Question]int{}
-	take := func(step realize.Step) {
+func (p *planner) decideRewrites(space *realize.Space, own []directive.Step) (steps []directive.Step) {
+	question := func(step directive.Step) Question { return Question{Law, step.Names[0], step.String()} }
+	all, trial, taken := space.Program.Offers(), space.Start(), map[Question]int{}
+	take := func(step directive.Step) {
 		if trial.Do(step) == nil {
 			steps, taken[question(step)] = append(steps, step), 1
 		}

@@ -5,14 +5,14 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // largestBody bounds the operations of an innermost loop, so that it runs from the decoded-instruction cache.
 const largestBody = 700
 
 // bestShape returns the fastest register tile of the nest, and its cycles.
-func (e *estimator) bestShape() (realize.Shape, float64) {
+func (e *estimator) bestShape() (kernel.Shape, float64) {
 	key := e.signature()
 	found, known := e.shapes[key]
 	if !known || e.nest.Allows(found.Shape) != nil {
@@ -23,15 +23,15 @@ func (e *estimator) bestShape() (realize.Shape, float64) {
 }
 
 type timedShape struct {
-	realize.Shape
+	kernel.Shape
 	cycles float64
 }
 
 // searchShapes tries the register tiles of the nest: some vectors along the
 // lanes, some copies of one other loop, and short reductions unrolled whole.
-func (e *estimator) searchShapes() (realize.Shape, float64) {
+func (e *estimator) searchShapes() (kernel.Shape, float64) {
 	n := e.nest
-	shape := realize.Shape{Lane: e.lane, Order: orders(n, e.lane)[0], Unroll: slices.Repeat([]int{1}, len(n.Extents))}
+	shape := kernel.Shape{Lane: e.lane, Order: orders(n, e.lane)[0], Unroll: slices.Repeat([]int{1}, len(n.Extents))}
 	if n.Allows(shape) != nil {
 		shape.Order = n.Order
 	}
@@ -107,9 +107,9 @@ func (e *estimator) vectorsToTry() []int {
 // slidesOverMemory reports whether the nest slides a window over a tensor that no cache holds. Copies of
 // a window jump back and forth between rows, and the prefetchers then lose even short ones.
 func (e *estimator) slidesOverMemory() bool {
-	return slices.ContainsFunc(e.nest.Accesses, func(a realize.Access) bool {
+	return slices.ContainsFunc(e.nest.Accesses, func(a kernel.Access) bool {
 		o := &e.kernel.Operands[a.Operand]
-		return o.Home == realize.Input && bytesOf(o.Tensor) > float64(e.L3) && slices.ContainsFunc(a.Index, func(index ir.Affine) bool {
+		return o.Scope == kernel.Input && bytesOf(o.Tensor) > float64(e.L3) && slices.ContainsFunc(a.Index, func(index ir.Affine) bool {
 			loops := ir.LoopsOf(index)
 			return loops&e.nest.Reductions != 0 && loops&^e.nest.Reductions != 0
 		})
@@ -118,7 +118,7 @@ func (e *estimator) slidesOverMemory() bool {
 
 // extraStreams returns the share of time lost by walking along several rows at
 // once for nothing: where no operand is shared between them, and none is transposed.
-func (e *estimator) extraStreams(shape realize.Shape) float64 {
+func (e *estimator) extraStreams(shape kernel.Shape) float64 {
 	n, lost := e.nest, 0.0
 	for l, copies := range shape.Unroll {
 		useful := l == e.lane || n.Reductions.Has(l)
@@ -161,12 +161,12 @@ func (e *estimator) copiesToTry(l, extent int) []int {
 }
 
 // fits reports whether a register tile fits the registers, and its code the decoder's cache.
-func (e *estimator) fits(shape realize.Shape) bool {
+func (e *estimator) fits(shape kernel.Shape) bool {
 	return e.registers(shape) <= e.ISA.Registers() && e.bodySize(shape) <= largestBody
 }
 
 // registers returns about how many a register tile needs.
-func (e *estimator) registers(shape realize.Shape) int {
+func (e *estimator) registers(shape kernel.Shape) int {
 	n := e.nest
 	accumulators, kept, temporaries := n.Folds, 0, 1
 	fewest := math.MaxInt
@@ -192,7 +192,7 @@ func (e *estimator) registers(shape realize.Shape) int {
 }
 
 // bodySize returns about how many operations a register tile has.
-func (e *estimator) bodySize(shape realize.Shape) float64 {
+func (e *estimator) bodySize(shape kernel.Shape) float64 {
 	size := 0.0
 	for _, set := range e.work {
 		if e.nest.Reductions == 0 || set.loops&e.nest.Reductions != 0 {
@@ -209,7 +209,7 @@ func (e *estimator) bodySize(shape realize.Shape) float64 {
 
 // orders returns the loop orders worth trying: the lanes' loop innermost, as
 // memory is laid out, or outside the loops over which its operands are reused.
-func orders(n *realize.Nest, lane int) [][]int {
+func orders(n *kernel.Nest, lane int) [][]int {
 	parallel, reductions := slices.Collect((allLoops(n) &^ n.Reductions).All), slices.Collect(n.Reductions.All)
 	toEnd := func(loops []int, moved func(int) bool) []int {
 		return append(slices.DeleteFunc(slices.Clone(loops), moved), slices.DeleteFunc(slices.Clone(loops), func(l int) bool { return !moved(l) })...)
@@ -234,7 +234,7 @@ func orders(n *realize.Nest, lane int) [][]int {
 // fewestReuses is how often each element has to be read for a packed copy to pay.
 const fewestReuses = 3
 
-func (e *estimator) reuses(a realize.Access) float64 {
+func (e *estimator) reuses(a kernel.Access) float64 {
 	return product(e.nest.Extents, allLoops(e.nest)) / min(product(e.nest.Extents, a.Loops), elements(e.kernel.Operands[a.Operand].Tensor))
 }
 
@@ -282,7 +282,7 @@ func (e *estimator) mightPack() []int {
 	var operands []int
 	for i, a := range e.nest.Accesses {
 		o := e.kernel.Operands[a.Operand]
-		if o.Home == realize.Input && (e.patterns[i] == Contiguous || e.patterns[i] == Straddling) && len(a.Index) > 1 &&
+		if o.Scope == kernel.Input && (e.patterns[i] == Contiguous || e.patterns[i] == Straddling) && len(a.Index) > 1 &&
 			a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane) && e.reuses(a) >= 8*fewestReuses {
 			operands = append(operands, a.Operand)
 		}

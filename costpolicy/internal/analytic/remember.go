@@ -6,6 +6,8 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // A key is numbers, written so that they can index a map.
@@ -41,11 +43,11 @@ func (e *estimator) signature() string {
 
 // signature describes a kernel that is not yet arranged by all that the model
 // sees of it. A network repeats its layers, and each is searched only once.
-func (p *planner) signature(k *realize.Kernel) string {
+func (p *planner) signature(k *kernel.Kernel) string {
 	var text key
 	for i, o := range k.Operands {
 		sizes, _ := o.Tensor.Sizes()
-		text.add(int(o.Home), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), len(sizes))
+		text.add(int(o.Scope), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), len(sizes))
 		text.add(sizes...)
 	}
 	for _, n := range k.Nests {
@@ -67,8 +69,8 @@ func (p *planner) signature(k *realize.Kernel) string {
 // graphSignature describes each stage of a schedule that has no kernels yet.
 func (p *planner) graphSignature(s *realize.Schedule) string {
 	var text key
-	for _, n := range s.Nodes() {
-		if k, err := s.Group(n); err == nil {
+	for _, n := range s.Graph.Nodes() {
+		if k, err := s.Kernels.Group(n); err == nil {
 			text = append(text, p.signature(k)...)
 		}
 	}
@@ -77,15 +79,15 @@ func (p *planner) graphSignature(s *realize.Schedule) string {
 
 // stepSignature describes a rewrite among the stages of a schedule, alike for every layer that looks alike.
 // Where a summary is among its rivals, it also says which stages feed which.
-func stepSignature(s *realize.Schedule, step realize.Step, online bool) string {
+func stepSignature(s *realize.Schedule, step directive.Step, online bool) string {
 	if !online {
 		return step.Names[1]
 	}
 	var text key
-	nodes := s.Nodes()
+	nodes := s.Graph.Nodes()
 	for _, n := range nodes {
 		text.add(-1, slices.Index(step.Names, n.Name))
-		for _, p := range s.Producers(n) {
+		for _, p := range s.Graph.Producers(n) {
 			text.add(slices.Index(nodes, p))
 		}
 	}
@@ -98,6 +100,6 @@ func stepSignature(s *realize.Schedule, step realize.Step, online bool) string {
 }
 
 // operandOf returns the place of a tensor among a kernel's operands.
-func operandOf(k *realize.Kernel, t *ir.Tensor) int {
-	return slices.IndexFunc(k.Operands, func(o realize.Operand) bool { return o.Tensor == t })
+func operandOf(k *kernel.Kernel, t *ir.Tensor) int {
+	return slices.IndexFunc(k.Operands, func(o kernel.Operand) bool { return o.Tensor == t })
 }

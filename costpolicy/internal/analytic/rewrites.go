@@ -7,6 +7,8 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 // worthwhile is the share of the time that a rewrite has to save. Below it the
@@ -14,15 +16,15 @@ import (
 const worthwhile = 0.02
 
 // chooseRewrites costs each rewrite in its own surroundings, and takes those that save the most.
-func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
+func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 	type candidate struct {
-		realize.Rewrite
+		dataflow.Offer
 		saving float64
 	}
-	rewrites, sharing := contest(space.Rewrites())
+	rewrites, sharing := contest(space.Program.Offers())
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
-	cost := func(around *realize.Space, key string, steps ...realize.Step) float64 {
+	cost := func(around *realize.Space, key string, steps ...directive.Step) float64 {
 		if _, known := costs[key]; !known {
 			s, err := p.store(around, steps)
 			if err == nil {
@@ -48,7 +50,7 @@ func (p *planner) chooseRewrites(space *realize.Space) []realize.Step {
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.saving, a.saving) })
-	var steps []realize.Step
+	var steps []directive.Step
 	trial := space.Start()
 	for _, c := range candidates {
 		if trial.Do(c.Step) == nil {
@@ -63,7 +65,7 @@ const mostSummaries = 16
 
 // contest returns the rewrites that are to be costed, and for each stage the places of those that replace it.
 // Where a fold is in too many summaries, the shortest of them are left out.
-func contest(all []realize.Rewrite) (rewrites []realize.Rewrite, sharing map[*ir.Stage][]int) {
+func contest(all []dataflow.Offer) (rewrites []dataflow.Offer, sharing map[*ir.Stage][]int) {
 	order := make([]int, len(all))
 	for i := range order {
 		order[i] = i
@@ -95,7 +97,7 @@ func contest(all []realize.Rewrite) (rewrites []realize.Rewrite, sharing map[*ir
 // rivalsOf returns the stages of the rewrites that share one with r, and whether
 // any of those is a summary. Rivals are costed in the same surroundings, so that
 // their savings compare.
-func rivalsOf(r realize.Rewrite, all []realize.Rewrite, sharing map[*ir.Stage][]int) (stages []*ir.Stage, online bool) {
+func rivalsOf(r dataflow.Offer, all []dataflow.Offer, sharing map[*ir.Stage][]int) (stages []*ir.Stage, online bool) {
 	for _, shared := range r.Stages {
 		for _, i := range sharing[shared] {
 			online = online || all[i].Step.Verb == "online"

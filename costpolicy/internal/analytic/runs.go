@@ -11,19 +11,21 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // runs is a schedule's nodes, cut into the pieces that have to be fused.
 type runs struct {
 	schedule *realize.Schedule
-	needs    []realize.Need // in the order of the nodes that make them
-	crossing []int          // the bytes that cross each place
-	cuts     []int          // places among the nodes, from their number down to 0
-	peak     int            // the most bytes that cross the ends of one run
+	needs    []dataflow.Need // in the order of the nodes that make them
+	crossing []int           // the bytes that cross each place
+	cuts     []int           // places among the nodes, from their number down to 0
+	peak     int             // the most bytes that cross the ends of one run
 }
 
 func newRuns(s *realize.Schedule) *runs {
-	r := &runs{schedule: s, needs: s.Needs(), crossing: make([]int, len(s.Nodes())+1)}
+	r := &runs{schedule: s, needs: s.Graph.Needs(), crossing: make([]int, len(s.Graph.Nodes())+1)}
 	for _, need := range r.needs {
 		r.crossing[need.First+1] += need.Bytes
 		r.crossing[need.Last+1] -= need.Bytes
@@ -40,12 +42,12 @@ const mostRivals = 2
 // cutIntoRuns returns runs of at most so many folds that keep within a limit,
 // or nil if there are none that beat a time.
 func (p *planner) cutIntoRuns(s *realize.Schedule, depth, limit int, toBeat float64) *runs {
-	nodes, r := s.Nodes(), newRuns(s)
+	nodes, r := s.Graph.Nodes(), newRuns(s)
 	// For each place: the time to get there, where the last run starts, and the time from there if nothing were fused.
 	least, from, apart := slices.Repeat([]float64{math.Inf(1)}, len(nodes)+1), make([]int, len(nodes)+1), make([]float64, len(nodes)+1)
 	for i, n := range slices.Backward(nodes) {
 		if apart[i] = apart[i+1]; !n.IsConstant() && (i == 0 || !n.IsWith(nodes[i-1])) {
-			if k, err := s.Group(n); err == nil {
+			if k, err := s.Kernels.Group(n); err == nil {
 				apart[i] += p.arrange(k).cost
 			}
 		}
@@ -87,7 +89,7 @@ func (p *planner) cutIntoRuns(s *realize.Schedule, depth, limit int, toBeat floa
 // held returns the bytes that cross either end of a run.
 func (r *runs) held(start, end int) int {
 	bytes := r.crossing[start]
-	i, _ := slices.BinarySearchFunc(r.needs, start, func(need realize.Need, place int) int { return need.First - place })
+	i, _ := slices.BinarySearchFunc(r.needs, start, func(need dataflow.Need, place int) int { return need.First - place })
 	for ; i < len(r.needs) && r.needs[i].First < end; i++ {
 		if end <= r.needs[i].Last {
 			bytes += r.needs[i].Bytes
@@ -98,12 +100,12 @@ func (r *runs) held(start, end int) int {
 
 // kernel groups the nodes of a run that a call computes, and reports whether
 // that is legal. If there are none, the kernel is nil.
-func (r *runs) kernel(start, end int) (*realize.Kernel, bool) {
-	nodes := slices.DeleteFunc(slices.Clone(r.schedule.Nodes()[start:end]), (*realize.Node).IsConstant)
+func (r *runs) kernel(start, end int) (*kernel.Kernel, bool) {
+	nodes := slices.DeleteFunc(slices.Clone(r.schedule.Graph.Nodes()[start:end]), (*dataflow.Node).IsConstant)
 	if len(nodes) == 0 {
 		return nil, true
 	}
-	k, err := r.schedule.Group(nodes...)
+	k, err := r.schedule.Kernels.Group(nodes...)
 	return k, err == nil && len(k.Nodes()) == len(nodes) && len(nodes) <= mostNests
 }
 

@@ -5,6 +5,8 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 const (
@@ -20,15 +22,15 @@ const (
 // chooseStorage inlines the maps that are not worth storing, collects their
 // constants, hoists what would be repeated, and splits the folds that would leave threads idle.
 func (p *planner) chooseStorage(s *realize.Schedule) {
-	do := func(verb string, n *realize.Node, loops ...realize.Cut) bool {
-		return s.Do(realize.Step{Verb: verb, Names: []string{n.Name}, Loops: loops}) == nil
+	do := func(verb string, n *dataflow.Node, loops ...directive.Cut) bool {
+		return s.Do(directive.Step{Verb: verb, Names: []string{n.Name}, Loops: loops}) == nil
 	}
-	for _, n := range slices.Backward(s.Nodes()) { // a map that moves into a gather has its own inputs gathered
+	for _, n := range slices.Backward(s.Graph.Nodes()) { // a map that moves into a gather has its own inputs gathered
 		if !p.asWritten && isSampled(s, n) {
 			do("inline", n) // refused unless the range check stays
 		}
 	}
-	for _, n := range s.Nodes() {
+	for _, n := range s.Graph.Nodes() {
 		if !n.IsOrdinary() || !n.Stage.IsMap() {
 			continue
 		}
@@ -37,17 +39,17 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 		}
 	}
 	for _, verb := range []string{"collect", "hoist"} { // each is refused where it saves nothing
-		for _, n := range s.Nodes() {
+		for _, n := range s.Graph.Nodes() {
 			if !p.asWritten {
 				do(verb, n)
 			}
 		}
 	}
-	for _, n := range s.Nodes() {
+	for _, n := range s.Graph.Nodes() {
 		if n.IsOrdinary() && len(n.Stage.Outputs) > 0 && n.Stage.IsRegular() && n.Stage.Reductions() != 0 {
 			p.decide(Decision{Question: Question{Topic: Split, Name: n.Name}, Stage: n.Stage, Answer: p.piecesOf(s, n)}, func(pieces int) bool {
 				cut, ok := cutInto(n.Stage, pieces)
-				return ok && do("split", n, cut) // refused unless it merges
+				return ok && do("rfactor", n, cut) // refused unless it merges
 			})
 		}
 	}
@@ -57,13 +59,13 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 const sparse = 16
 
 // isSampled reports whether a few elements of a map are gathered, and at most one stage reads it otherwise.
-func isSampled(s *realize.Schedule, n *realize.Node) bool {
+func isSampled(s *realize.Schedule, n *dataflow.Node) bool {
 	if !n.IsOrdinary() || n.IsConstant() || !n.Stage.IsMap() {
 		return false
 	}
 	gathers, reads, nodes := 0.0, 0.0, 0
-	for _, r := range s.Readers(n) {
-		if r.InputCount() > largestInlined { // as a long concatenation has, which each of its pieces would walk
+	for _, r := range s.Graph.Readers(n) {
+		if len(r.Inputs) > largestInlined { // as a long concatenation has, which each of its pieces would walk
 			return false
 		}
 		ir.Walk(func(e *ir.Expr) {
@@ -83,14 +85,14 @@ func isSampled(s *realize.Schedule, n *realize.Node) bool {
 const longFold = 1 << 16
 
 // piecesOf returns into how many pieces to cut a long fold that has too few results to share among the threads, or 0.
-func (p *planner) piecesOf(schedule *realize.Schedule, n *realize.Node) int {
+func (p *planner) piecesOf(schedule *realize.Schedule, n *dataflow.Node) int {
 	s := n.Stage
 	results := elements(s.Outputs[0].Tensor)
 	if results >= float64(tasksEach*p.Threads) || points(s) < longFold*max(results, 1) {
 		return 0
 	}
 	reduces := func(l int) bool { return l >= 0 && s.Reductions().Has(l) }
-	if k, err := schedule.Group(n); err == nil && int(results)%p.Threads == 0 && slices.ContainsFunc(laneLoops(k.Root()), reduces) {
+	if k, err := schedule.Kernels.Group(n); err == nil && int(results)%p.Threads == 0 && slices.ContainsFunc(laneLoops(k.Root()), reduces) {
 		return 0 // each thread has results of its own, and fills its lanes
 	}
 	// A fold that keeps its order has lanes only across its pieces, so there is a vector of them for each thread.
@@ -98,18 +100,18 @@ func (p *planner) piecesOf(schedule *realize.Schedule, n *realize.Node) int {
 }
 
 // cutInto cuts the outermost reduction that is long enough into about so many pieces.
-func cutInto(s *ir.Stage, pieces int) (cut realize.Cut, ok bool) {
+func cutInto(s *ir.Stage, pieces int) (cut directive.Cut, ok bool) {
 	for l := range s.Reductions().All {
 		if extent := s.Loops[l].Hi.Nominal(); extent >= pieces {
 			granule := min(256, extent/pieces) // whole vectors, where there are that many
-			return realize.Cut{Loop: l, Size: ceilDiv(ceilDiv(extent, pieces), granule) * granule}, true
+			return directive.Cut{Loop: l, Size: ceilDiv(ceilDiv(extent, pieces), granule) * granule}, true
 		}
 	}
 	return cut, false
 }
 
 // shouldInline reports whether inlining a map is to be thought of, and whether it pays.
-func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) (may, should bool) {
+func (p *planner) shouldInline(s *realize.Schedule, n *dataflow.Node) (may, should bool) {
 	work, nodes, terms, large, fails, chooses := 0.0, 0, 0, 0, false, false
 	ir.Walk(func(e *ir.Expr) {
 		nodes, terms = nodes+1, terms+quotientTerms(e.Index...)
@@ -120,7 +122,7 @@ func (p *planner) shouldInline(s *realize.Schedule, n *realize.Node) (may, shoul
 			work += e.Op.Slots(e.Type)
 		}
 	}, n.Stage.Exprs()...)
-	readers := slices.DeleteFunc(s.Readers(n), (*realize.Node).IsFallback)
+	readers := slices.DeleteFunc(s.Graph.Readers(n), (*dataflow.Node).IsFallback)
 	if fails || nodes > largestInlined || terms > longestIndices || len(readers) == 0 {
 		return false, false
 	}
@@ -159,12 +161,12 @@ func divides(index ir.Affine) bool {
 
 // foldBefore returns the fold whose epilogue a map could be: one that yields as
 // many elements, and has no other reader.
-func foldBefore(s *realize.Schedule, n *realize.Node) *realize.Node {
+func foldBefore(s *realize.Schedule, n *dataflow.Node) *dataflow.Node {
 	if !n.IsOrdinary() || !n.Stage.IsMap() {
 		return nil
 	}
-	for _, p := range slices.Backward(s.Producers(n)) {
-		if p.IsOrdinary() && p.Stage.Reductions() != 0 && len(s.Readers(p)) == 1 && elements(p.Stage.Outputs[0].Tensor) == points(n.Stage) {
+	for _, p := range slices.Backward(s.Graph.Producers(n)) {
+		if p.IsOrdinary() && p.Stage.Reductions() != 0 && len(s.Graph.Readers(p)) == 1 && elements(p.Stage.Outputs[0].Tensor) == points(n.Stage) {
 			return p
 		}
 	}

@@ -4,24 +4,25 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // A tileSearch looks for a kernel's tile and block sizes by coordinate descent.
 type tileSearch struct {
 	*planner
-	kernel *realize.Kernel
-	cuts   []realize.Cut // of the root's tileable loops; and last, if there is a stream, of that
+	kernel *kernel.Kernel
+	cuts   []directive.Cut // of the root's tileable loops; and last, if there is a stream, of that
 	cost   float64
 	tried  map[string]float64 // the cost of each list of cuts
 }
 
 // tile chooses the sizes of a kernel's tiles and blocks.
-func (p *planner) tile(k *realize.Kernel) choice {
+func (p *planner) tile(k *kernel.Kernel) choice {
 	t := &tileSearch{planner: p, kernel: k, tried: map[string]float64{}}
 	var options [][]int
-	add := func(n *realize.Nest, loop int) {
-		t.cuts = append(t.cuts, realize.Cut{Loop: loop, Size: max(n.Extents[loop], 1)})
+	add := func(n *kernel.Nest, loop int) {
+		t.cuts = append(t.cuts, directive.Cut{Loop: loop, Size: max(n.Extents[loop], 1)})
 		options = append(options, tileSizes(n.Extents[loop], Granule(k, n.Classes[loop])))
 	}
 	for l := range k.Root().Tileable().All {
@@ -67,7 +68,7 @@ func (t *tileSearch) improve(i int, sizes []int) (improved bool) {
 }
 
 // try keeps the cuts if they are the best so far, and returns their cost.
-func (t *tileSearch) try(cuts []realize.Cut) float64 {
+func (t *tileSearch) try(cuts []directive.Cut) float64 {
 	if slices.Equal(cuts, t.cuts) {
 		return t.cost
 	}
@@ -86,7 +87,7 @@ func (t *tileSearch) try(cuts []realize.Cut) float64 {
 	return cost
 }
 
-func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
+func (t *tileSearch) evaluate(cuts []directive.Cut) float64 {
 	k := t.kernel
 	if n := k.Streamed(); n != nil {
 		block := cuts[len(cuts)-1]
@@ -102,9 +103,9 @@ func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
 	}
 	cost := t.account(k, t.skipped(k), nil)
 	// With few tiles, the blocks may be shared out too.
-	if wanted := tasksEach * t.Threads; t.Threads > 1 && k.Tasks() < wanted && k.Pieces(realize.StreamAxis) > 1 {
-		size, spread := ceilDiv(k.Pieces(realize.StreamAxis), ceilDiv(wanted, k.Tasks()))*k.Block, k.Clone()
-		if spread.Spread(size) == nil && t.cycles(spread) < cost && k.Spread(size) == nil {
+	if wanted := tasksEach * t.Threads; t.Threads > 1 && k.Tasks() < wanted && k.Pieces(kernel.StreamAxis) > 1 {
+		size, spread := ceilDiv(k.Pieces(kernel.StreamAxis), ceilDiv(wanted, k.Tasks()))*k.Block, k.Clone()
+		if spread.SplitK(size) == nil && t.cycles(spread) < cost && k.SplitK(size) == nil {
 			return t.cycles(k)
 		}
 	}
@@ -112,7 +113,7 @@ func (t *tileSearch) evaluate(cuts []realize.Cut) float64 {
 }
 
 // skipped returns the share of its blocks that a kernel will leave out, once it is committed.
-func (p *planner) skipped(k *realize.Kernel) float64 {
+func (p *planner) skipped(k *kernel.Kernel) float64 {
 	if p.asWritten {
 		return 0
 	}
@@ -124,8 +125,8 @@ const tasksEach = 4
 
 // Granule returns the step of the register tile along a class of loops: in the
 // busiest nest if that has one, and otherwise the largest.
-func Granule(k *realize.Kernel, class int) int {
-	step := func(n *realize.Nest) int {
+func Granule(k *kernel.Kernel, class int) int {
+	step := func(n *kernel.Nest) int {
 		switch l := slices.Index(n.Classes, class); {
 		case l < 0 || n.IsFallback() || n.IsCopy():
 			return 0

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 const (
@@ -54,7 +54,7 @@ func (m *model) farCycles(bytes float64) float64 {
 }
 
 // firstCycles returns the cycles for a byte of an operand when a kernel first touches it.
-func (m *model) firstCycles(o *realize.Operand) float64 {
+func (m *model) firstCycles(o *kernel.Operand) float64 {
 	if o.Intermediate {
 		return m.farCycles(3 * bytesOf(o.Tensor))
 	}
@@ -70,7 +70,7 @@ type footprint struct {
 }
 
 // footprintOf returns what an access touches while each loop covers an extent.
-func footprintOf(o *realize.Operand, a *realize.Access, extents []int) footprint {
+func footprintOf(o *kernel.Operand, a *kernel.Access, extents []int) footprint {
 	size := float64(o.Tensor.Type.Size())
 	if a.Index == nil {
 		bytes := min(bytesOf(o.Tensor), product(extents, a.Loops)*cacheLine)
@@ -80,7 +80,7 @@ func footprintOf(o *realize.Operand, a *realize.Access, extents []int) footprint
 		return footprint{}
 	}
 	run, rows, pitch := reach(a.Index[o.Inner], extents, o.Tensor.Shape[o.Inner].Nominal(), true)*size, 1.0, float64(o.Tensor.Shape[o.Inner].Nominal())*size
-	dense := o.Home >= realize.Private
+	dense := o.Scope >= kernel.Private
 	for d, index := range slices.Backward(a.Index) {
 		if d == o.Inner {
 			continue
@@ -126,7 +126,7 @@ func reach(index ir.Affine, extents []int, size int, gaps bool) float64 {
 
 // reloads returns the extents of the largest part of a nest that a cache loads
 // only once, and how many such parts the nest has.
-func reloads(k *realize.Kernel, n *realize.Nest, capacity float64, extents []int) float64 {
+func reloads(k *kernel.Kernel, n *kernel.Nest, capacity float64, extents []int) float64 {
 	registerTile(n, extents)
 	parts, fits := 1.0, true
 	for _, l := range slices.Backward(n.Order) {
@@ -146,8 +146,8 @@ func reloads(k *realize.Kernel, n *realize.Nest, capacity float64, extents []int
 
 // farTraffic returns the cycles for which a whole kernel loads each operand
 // from beyond the second cache, if one block of one tile fits that. Otherwise it returns nil.
-func (m *model) farTraffic(k *realize.Kernel, private float64) []float64 {
-	axes := []int{realize.NoAxis, realize.StreamAxis}
+func (m *model) farTraffic(k *kernel.Kernel, private float64) []float64 {
+	axes := []int{kernel.NoAxis, kernel.StreamAxis}
 	for i := range slices.Backward(k.Grid) {
 		axes = append(axes, i)
 	}
@@ -171,7 +171,7 @@ func (m *model) farTraffic(k *realize.Kernel, private float64) []float64 {
 			}
 			for i := range n.Accesses {
 				a := &n.Accesses[i]
-				if o := &k.Operands[a.Operand]; o.Home != realize.Private && !n.IsFallback() {
+				if o := &k.Operands[a.Operand]; o.Scope != kernel.Private && !n.IsFallback() {
 					if f := footprintOf(o, a, extents); f.bytes > prints[a.Operand].bytes {
 						prints[a.Operand] = f
 					}
@@ -193,7 +193,7 @@ func (m *model) farTraffic(k *realize.Kernel, private float64) []float64 {
 }
 
 // issueCycles returns the time of a kernel on one core with ideal caches.
-func (m *model) issueCycles(k *realize.Kernel) float64 {
+func (m *model) issueCycles(k *kernel.Kernel) float64 {
 	total := 0.0
 	for _, n := range k.Nests {
 		if !n.IsFallback() {
@@ -204,12 +204,12 @@ func (m *model) issueCycles(k *realize.Kernel) float64 {
 }
 
 // cycles returns the time of a kernel, with the charge for its memory.
-func (m *model) cycles(k *realize.Kernel) float64 { return m.account(k, 0, nil) }
+func (m *model) cycles(k *kernel.Kernel) float64 { return m.account(k, 0, nil) }
 
 // account is [model.cycles] when a share of the blocks is skipped. It tells an auditor, if there is one, of each nest.
-func (m *model) account(k *realize.Kernel, skipped float64, auditor func(e *estimator, runs, busy, near, distant float64)) float64 {
+func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estimator, runs, busy, near, distant float64)) float64 {
 	private := float64(k.PrivateBytes())
-	tasks, blocks := float64(k.Tasks()*k.Parts()), max(float64(ceilDiv(k.Pieces(realize.StreamAxis), k.Parts()))*(1-skipped), 1)
+	tasks, blocks := float64(k.Tasks()*k.Parts()), max(float64(ceilDiv(k.Pieces(kernel.StreamAxis), k.Parts()))*(1-skipped), 1)
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
 	computing, fetching, stalled, starved := float64(taskEntry), 0.0, 0.0, false
 	for _, n := range k.Nests {
@@ -238,7 +238,7 @@ func (m *model) account(k *realize.Kernel, skipped float64, auditor func(e *esti
 		task = stalled + taskEntry
 	}
 	task *= 1 + 0.05*max(math.Log2(task/longestTask), 0)
-	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.charge(k, realize.Output) + m.toKeep(private*float64(m.Threads))
+	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.charge(k, kernel.Output) + m.toKeep(private*float64(m.Threads))
 }
 
 // overlap returns the time of two things that mostly happen at once.
@@ -246,7 +246,7 @@ func overlap(a, b float64) float64 { return max(a, b) + exposed*min(a, b) }
 
 // waiting returns the cycles that one of a nest's runs spends on moving its data
 // from the second cache, and on bringing its operands there.
-func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid []bool, runs, private float64) (cycles, distant float64) {
+func (m *model) waiting(k *kernel.Kernel, n *kernel.Nest, far []float64, paid []bool, runs, private float64) (cycles, distant float64) {
 	var buffers [2][ir.MaxLoops]int
 	first, second := buffers[0][:len(n.Tile)], buffers[1][:len(n.Tile)]
 	firstParts, secondParts := reloads(k, n, usableFirst*float64(m.L1), first), reloads(k, n, usableSecond*float64(m.L2), second)
@@ -258,14 +258,14 @@ func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid 
 			weight = 1.6 // a line is read before it is written
 		}
 		near := footprintOf(o, a, first).cost * firstParts * secondLevel
-		if o.Home == realize.Private {
+		if o.Scope == kernel.Private {
 			near -= once.cost * secondLevel * max(1-private/float64(2*m.L1), 0)
 		}
 		cycles += weight * near
 		again := max(footprintOf(o, a, second).cost*secondParts-once.cost, 0)
 		cycles += weight * again * (m.farCycles(max(once.room, float64(m.L2))) - secondLevel)
 		switch {
-		case o.Home == realize.Private:
+		case o.Scope == kernel.Private:
 			cycles += weight * once.cost * (m.farCycles(private) - secondLevel)
 		case once.bytes == 0 || far != nil && paid[a.Operand]:
 		default:
@@ -287,7 +287,7 @@ func (m *model) waiting(k *realize.Kernel, n *realize.Nest, far []float64, paid 
 
 // scatter returns by how much an access to main memory is slower for walking across
 // more pages at once than the prefetchers follow. Each run is then as short as the register tile.
-func (m *model) scatter(o *realize.Operand, a *realize.Access, n *realize.Nest) float64 {
+func (m *model) scatter(o *kernel.Operand, a *kernel.Access, n *kernel.Nest) float64 {
 	if a.Loops&n.Reductions == 0 || bytesOf(o.Tensor) < float64(m.L3) {
 		return 1
 	}
@@ -303,7 +303,7 @@ func (m *model) scatter(o *realize.Operand, a *realize.Access, n *realize.Nest) 
 }
 
 // registerTile sets the extents to those of a nest's register tile, and returns them.
-func registerTile(n *realize.Nest, extents []int) []int {
+func registerTile(n *kernel.Nest, extents []int) []int {
 	for l, copies := range n.Unroll {
 		if extents[l] = copies; l == n.Lane {
 			extents[l] *= n.Lanes(l)
@@ -314,7 +314,7 @@ func registerTile(n *realize.Nest, extents []int) []int {
 }
 
 // rounds returns how many full tiles' time the slowest thread takes.
-func (m *model) rounds(k *realize.Kernel) float64 {
+func (m *model) rounds(k *kernel.Kernel) float64 {
 	tasks, full, threads := float64(k.Tasks()*k.Parts()), float64(k.Parts()), float64(m.Threads)
 	for i, c := range k.Grid {
 		// A short last tile saves less than its share.

@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // largestBody is the most code of a register tile, in decoder caches. More would only be slow to compile.
@@ -33,8 +34,8 @@ func (v *Variant) edit(nest int, m Move) *Variant {
 	case Interchange:
 		shape.Order = m.Order
 	case Pack:
-		source := v.Nests[nest].Moves[m.Target].Source()
-		operand := slices.IndexFunc(v.family.bare.Operands, func(o realize.Operand) bool { return o.Tensor == source })
+		source := v.Nests[nest].Moves[m.Target].Tensor
+		operand := slices.IndexFunc(v.family.bare.Operands, func(o kernel.Operand) bool { return o.Tensor == source })
 		if operand < 0 { // the state of a stream
 			return nil
 		} else if i := slices.IndexFunc(own.Packs, func(p analytic.Pack) bool { return p.Operand == operand }); i >= 0 {
@@ -56,8 +57,8 @@ func (v *Variant) edit(nest int, m Move) *Variant {
 	return next
 }
 
-func (v *Variant) parallelize(a *analytic.Arrangement, n *realize.Nest, m Move) {
-	if n.Axes[m.Target] == realize.StreamAxis {
+func (v *Variant) parallelize(a *analytic.Arrangement, n *kernel.Nest, m Move) {
+	if n.Axes[m.Target] == kernel.StreamAxis {
 		if s := v.Kernel.Streamed(); m.Size < s.Extents[s.StreamLoop] {
 			a.PartSize = m.Size
 		} else {
@@ -65,10 +66,10 @@ func (v *Variant) parallelize(a *analytic.Arrangement, n *realize.Nest, m Move) 
 		}
 		return
 	}
-	cut := realize.Cut{Loop: n.Classes[m.Target], Size: m.Size}
+	cut := directive.Cut{Loop: n.Classes[m.Target], Size: m.Size}
 	if i := cutOf(a.Grid, cut.Loop); i >= 0 {
 		a.Grid[i] = cut
-	} else if i := slices.IndexFunc(a.Grid, func(c realize.Cut) bool { return c.Loop > cut.Loop }); i >= 0 {
+	} else if i := slices.IndexFunc(a.Grid, func(c directive.Cut) bool { return c.Loop > cut.Loop }); i >= 0 {
 		a.Grid = slices.Insert(a.Grid, i, cut)
 	} else {
 		a.Grid = append(a.Grid, cut)
@@ -77,7 +78,7 @@ func (v *Variant) parallelize(a *analytic.Arrangement, n *realize.Nest, m Move) 
 
 // vectorize lays a loop across the lanes. Unless the episode is as written, the
 // analytic model chooses again what depends on that: for the busiest nest, everything.
-func (v *Variant) vectorize(a *analytic.Arrangement, n *realize.Nest, shape *realize.Shape, lane int) {
+func (v *Variant) vectorize(a *analytic.Arrangement, n *kernel.Nest, shape *kernel.Shape, lane int) {
 	switch f := v.family; {
 	case f.asWritten:
 		shape.Lane = lane
@@ -94,7 +95,7 @@ func (v *Variant) vectorize(a *analytic.Arrangement, n *realize.Nest, shape *rea
 
 // unroll sets the copies of a loop, and reports whether the code stays small. Unless the episode is
 // as written, the other loops give way until the tile fits the registers, and cache tiles follow it.
-func (v *Variant) unroll(a *analytic.Arrangement, n *realize.Nest, shape *realize.Shape, m Move) bool {
+func (v *Variant) unroll(a *analytic.Arrangement, n *kernel.Nest, shape *kernel.Shape, m Move) bool {
 	shape.Unroll = slices.Clone(shape.Unroll)
 	shape.Unroll[m.Target] = m.Size
 	fitter := v.family.planner.Fitter(v.Kernel, n)
@@ -119,7 +120,7 @@ func (v *Variant) unroll(a *analytic.Arrangement, n *realize.Nest, shape *realiz
 }
 
 // regrain makes tiles and blocks whole multiples of a new register tile, and keeps their number.
-func (v *Variant) regrain(a *analytic.Arrangement, n *realize.Nest, shape realize.Shape) {
+func (v *Variant) regrain(a *analytic.Arrangement, n *kernel.Nest, shape kernel.Shape) {
 	k := v.Kernel.Clone()
 	if k.Reshape(k.Nests[slices.Index(v.Kernel.Nests, n)], shape) != nil {
 		return

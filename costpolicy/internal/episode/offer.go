@@ -7,7 +7,8 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/feature"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // offer returns the moves of a nest, but for its interchanges.
@@ -18,7 +19,7 @@ func (v *Variant) offer(nest int) (moves []Move) {
 			continue
 		}
 		moves = v.offerCuts(moves, n, l)
-		if shape := (realize.Shape{Order: n.Order, Lane: l, Unroll: n.Unroll}); l != n.Lane && !n.Selectors.Has(l) && n.Allows(shape) == nil {
+		if shape := (kernel.Shape{Order: n.Order, Lane: l, Unroll: n.Unroll}); l != n.Lane && !n.Selectors.Has(l) && n.Allows(shape) == nil {
 			moves = append(moves, Move{Kind: Vectorize, Target: l})
 		}
 		if l == n.Lane {
@@ -31,7 +32,7 @@ func (v *Variant) offer(nest int) (moves []Move) {
 		moves = appendSized(moves, Unroll, l, copies, min(n.Unroll[l], extent))
 	}
 	for i, m := range v.Nests[nest].Moves {
-		isFirst := slices.IndexFunc(v.Nests[nest].Moves, func(other analytic.AccessAudit) bool { return other.Source() == m.Source() }) == i
+		isFirst := slices.IndexFunc(v.Nests[nest].Moves, func(other analytic.AccessAudit) bool { return other.Tensor == m.Tensor }) == i
 		if isFirst && !m.Write && len(m.Index) > 0 && !n.IsCopy() {
 			moves = append(moves, Move{Kind: Pack, Target: i})
 		}
@@ -46,11 +47,11 @@ func (v *Variant) offer(nest int) (moves []Move) {
 }
 
 // offerCuts adds the ways to cut a loop into tiles, blocks or parts.
-func (v *Variant) offerCuts(moves []Move, n *realize.Nest, l int) []Move {
+func (v *Variant) offerCuts(moves []Move, n *kernel.Nest, l int) []Move {
 	k := v.Kernel
 	root, class := k.Root(), n.Classes[l]
 	switch _, _, streamable := n.Licenses(); {
-	case n.Axes[l] == realize.StreamAxis:
+	case n.Axes[l] == kernel.StreamAxis:
 		s := k.Streamed()
 		extent := s.Extents[s.StreamLoop]
 		moves = appendSized(moves, Tile, l, sizesOf(extent, analytic.Granule(k, s.Classes[s.StreamLoop])), k.Block)
@@ -76,13 +77,13 @@ func orWhole(size, extent int) int {
 	return size
 }
 
-func cutOf(grid []realize.Cut, loop int) int {
-	return slices.IndexFunc(grid, func(c realize.Cut) bool { return c.Loop == loop })
+func cutOf(grid []directive.Cut, loop int) int {
+	return slices.IndexFunc(grid, func(c directive.Cut) bool { return c.Loop == loop })
 }
 
 // groups returns the sets of a nest's loops that may change places among themselves, each from the
 // outside in. A loop that runs once is in none, as its place makes no difference.
-func groups(n *realize.Nest) (sets [][]int) {
+func groups(n *kernel.Nest) (sets [][]int) {
 	reorderable, _, _ := n.Licenses()
 	for _, reduces := range []bool{false, true} {
 		set := slices.DeleteFunc(slices.Clone(n.Order), func(l int) bool { return n.Reductions.Has(l) != reduces })
@@ -114,7 +115,7 @@ func Reorder(order []int, groups [][]int) Move {
 const farthestSwap = 3
 
 // swaps returns the interchanges of two loops. Their Target is the outer one, and their Option its distance less one.
-func swaps(n *realize.Nest) (moves []Move) {
+func swaps(n *kernel.Nest) (moves []Move) {
 	for _, group := range groups(n) {
 		for i := range group {
 			for j := i + 1; j < len(group) && j-i <= farthestSwap; j++ {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 const (
@@ -127,7 +129,7 @@ func (s *State) Place() (v *Variant, nest int) {
 		return nil, 0
 	}
 	for _, v := range s.Kernels {
-		if slices.ContainsFunc(v.Kernel.Nodes(), func(n *realize.Node) bool { return n.Name == d.Name }) {
+		if slices.ContainsFunc(v.Kernel.Nodes(), func(n *dataflow.Node) bool { return n.Name == d.Name }) {
 			return v, max(v.find(d.Name), 0)
 		}
 	}
@@ -247,7 +249,7 @@ func (s *State) Reconsider(decision int) *State { return s.enter(s.Outline, deci
 
 func (s *State) schedule() *realize.Schedule {
 	for _, v := range s.Kernels {
-		s.Outline.Schedule.Commit(v.Kernel)
+		s.Outline.Schedule.Kernels.Commit(v.Kernel)
 	}
 	return s.Outline.Schedule
 }
@@ -260,5 +262,5 @@ func (s *State) Workspace() int { return s.schedule().Workspace() }
 
 // IsWhollyArranged reports whether the state's kernels are all that a call runs, so that their times add up to its own.
 func (s *State) IsWhollyArranged() bool {
-	return len(s.Kernels) == len(slices.DeleteFunc(s.Outline.Schedule.Kernels(), func(k *realize.Kernel) bool { return k.Nodes()[0].IsConstant() }))
+	return len(s.Kernels) == len(slices.DeleteFunc(s.Outline.Schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Nodes()[0].IsConstant() }))
 }

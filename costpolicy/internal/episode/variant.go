@@ -5,13 +5,13 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/feature"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // A family is the arrangements of one kernel that have been built.
 type family struct {
 	*program
-	bare     *realize.Kernel
+	bare     *kernel.Kernel
 	variants map[string]*Variant // nil for one that is not legal
 	redrafts map[int]analytic.Arrangement
 }
@@ -59,14 +59,14 @@ func (v *Variant) find(name string) int {
 func (v *Variant) Producer(nest int) int {
 	reader := v.Nests[nest].Nest
 	return slices.IndexFunc(v.Nests, func(n analytic.NestAudit) bool {
-		return n.Nest != reader && slices.ContainsFunc(n.Accesses, func(w realize.Access) bool {
-			return w.Write && slices.ContainsFunc(reader.Accesses, func(r realize.Access) bool { return !r.Write && r.Operand == w.Operand })
+		return n.Nest != reader && slices.ContainsFunc(n.Accesses, func(w kernel.Access) bool {
+			return w.Write && slices.ContainsFunc(reader.Accesses, func(r kernel.Access) bool { return !r.Write && r.Operand == w.Operand })
 		})
 	})
 }
 
 // locate returns the part of a copy of the arrangement that is about a nest, or about the reader of a copier, and the nest's shape there.
-func (v *Variant) locate(a *analytic.Arrangement, n *realize.Nest) (*analytic.NestArrangement, *realize.Shape) {
+func (v *Variant) locate(a *analytic.Arrangement, n *kernel.Nest) (*analytic.NestArrangement, *kernel.Shape) {
 	owner, copiers := 0, 0
 	for _, earlier := range v.Kernel.Nests[:slices.Index(v.Kernel.Nests, n)] {
 		if copiers++; !earlier.IsCopy() {
@@ -85,8 +85,8 @@ func (v *Variant) locate(a *analytic.Arrangement, n *realize.Nest) (*analytic.Ne
 }
 
 func (v *Variant) hasHints() bool {
-	return slices.ContainsFunc(v.Kernel.Nests, func(n *realize.Nest) bool {
-		prefetches, bypass := n.Hints()
+	return slices.ContainsFunc(v.Kernel.Nests, func(n *kernel.Nest) bool {
+		prefetches, bypass := len(n.Prefetches), n.Nontemporal
 		return prefetches > 0 || bypass
 	})
 }

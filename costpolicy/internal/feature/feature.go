@@ -12,7 +12,7 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // The lengths of the vectors.
@@ -52,7 +52,7 @@ func lg[T int | float64](x T) float64 { return math.Log2(max(float64(x), 1.0/256
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // Step returns how many iterations of a loop one register tile covers.
-func Step(n *realize.Nest, l int) int {
+func Step(n *kernel.Nest, l int) int {
 	if l == n.Lane {
 		return n.Unroll[l] * n.Lanes(l)
 	}
@@ -60,10 +60,10 @@ func Step(n *realize.Nest, l int) int {
 }
 
 // Trips returns how often a loop of the generated code runs, within a tile.
-func Trips(n *realize.Nest, l int) int { return ceilDiv(max(n.Tile[l], 1), Step(n, l)) }
+func Trips(n *kernel.Nest, l int) int { return ceilDiv(max(n.Tile[l], 1), Step(n, l)) }
 
 // stride returns the bytes by which an access moves with a loop.
-func stride(k *realize.Kernel, n *realize.Nest, a *realize.Access, l int) int {
+func stride(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access, l int) int {
 	if l < 0 || len(a.Index) == 0 {
 		return 0
 	}
@@ -73,7 +73,7 @@ func stride(k *realize.Kernel, n *realize.Nest, a *realize.Access, l int) int {
 		s, _ := a.Index[d].Stride(l)
 		total += s * pitch
 		size := o.Tensor.Shape[d].Nominal()
-		if own, plain := a.Index[d].AsVar(); plain && o.Home >= realize.Private {
+		if own, plain := a.Index[d].AsVar(); plain && o.Scope >= kernel.Private {
 			size = n.Tile[own]
 		}
 		pitch *= size
@@ -107,7 +107,7 @@ func Loop(a *analytic.Audit, n *analytic.NestAudit, l int) Vector {
 	reorderable, _, _ := n.Licenses()
 	v.add(lg(extent), lg(tile), lg(Trips(n.Nest, l)), lg(n.Unroll[l]), lg(k.Pieces(n.Axes[l])), float64(level),
 		bit(n.Reductions.Has(l)), bit(l == n.Lane), bit(reorderable.Has(l)), bit(n.Tileable().Has(l)),
-		bit(n.Axes[l] == realize.StreamAxis), bit(n.Axes[l] == 0), bit(tile%step != 0), bit(extent%tile != 0),
+		bit(n.Axes[l] == kernel.StreamAxis), bit(n.Axes[l] == 0), bit(tile%step != 0), bit(extent%tile != 0),
 		bit(extent%n.MaxLanes == 0), bit(extent%2 == 0), bit(extent%3 == 0), bit(extent%5 == 0), bit(extent%7 == 0))
 	for _, m := range n.Moves[:min(len(n.Moves), Accesses)] {
 		s := stride(k, n.Nest, m.Access, l)

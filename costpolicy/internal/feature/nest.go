@@ -5,7 +5,7 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // Nest describes a nest, with the kernel that it is in and the machine.
@@ -29,13 +29,13 @@ func (v *Vector) kernel(p *analytic.Planner, a *analytic.Audit) {
 		evenness *= float64(root.Extents[c.Loop]) / float64(c.Size*k.Pieces(i))
 	}
 	for _, n := range k.Nests {
-		count, past := n.Hints()
+		count, past := len(n.Prefetches), n.Nontemporal
 		prefetches, bypass = prefetches+count, bypass || past
 	}
 	// Threads that write short runs of one row take cache lines from each other.
 	run, slowest, ragged := 1<<20, 0, false
 	for i := range root.Accesses {
-		if access := &root.Accesses[i]; access.Write && k.Operands[access.Operand].Home == realize.Output {
+		if access := &root.Accesses[i]; access.Write && k.Operands[access.Operand].Scope == kernel.Output {
 			for j, c := range k.Grid {
 				bytes := stride(k, root, access, c.Loop) * c.Size
 				if run = min(run, bytes); j == 0 {
@@ -44,13 +44,13 @@ func (v *Vector) kernel(p *analytic.Planner, a *analytic.Audit) {
 			}
 		}
 	}
-	handed := func(home realize.Home) float64 {
-		return bit(slices.ContainsFunc(k.Operands, func(o realize.Operand) bool { return o.Home == home && o.Intermediate }))
+	handed := func(scope kernel.Scope) float64 {
+		return bit(slices.ContainsFunc(k.Operands, func(o kernel.Operand) bool { return o.Scope == scope && o.Intermediate }))
 	}
 	v.add(lg(p.Threads), bit(p.ISA == ir.AVX512), lg(p.ProgramBytes()/float64(p.L2)), lg(a.Cycles), a.Launch,
 		lg(tasks), bit(tasks == 1), lg(a.Rounds*float64(p.Threads)/float64(tasks)), evenness, lg(run), lg(1+slowest), bit(ragged),
-		lg(k.Pieces(realize.StreamAxis)), lg(k.Parts()), lg(1+a.PrivateBytes/float64(p.L1)), lg(len(a.Nests)),
-		bit(len(a.Nests) < len(k.Nests)), float64(min(prefetches, 3)), bit(bypass), handed(realize.Input), handed(realize.Output))
+		lg(k.Pieces(kernel.StreamAxis)), lg(k.Parts()), lg(1+a.PrivateBytes/float64(p.L1)), lg(len(a.Nests)),
+		bit(len(a.Nests) < len(k.Nests)), float64(min(prefetches, 3)), bit(bypass), handed(kernel.Input), handed(kernel.Output))
 }
 
 // issue describes the analytic model's counts, and the arithmetic.
@@ -122,7 +122,7 @@ func (v *Vector) shape(n *analytic.NestAudit) {
 }
 
 // access describes one read or write.
-func (v *Vector) access(p *analytic.Planner, k *realize.Kernel, n *analytic.NestAudit, m *analytic.AccessAudit) {
+func (v *Vector) access(p *analytic.Planner, k *kernel.Kernel, n *analytic.NestAudit, m *analytic.AccessAudit) {
 	innermost, unrolled := 0, 0 // the strides along the last loop that moves it, and between its copies
 	for _, l := range n.Order {
 		s := stride(k, n.Nest, m.Access, l)
@@ -133,9 +133,9 @@ func (v *Vector) access(p *analytic.Planner, k *realize.Kernel, n *analytic.Nest
 			unrolled = max(unrolled, s)
 		}
 	}
-	home := k.Operands[m.Operand].Home
+	scope := k.Operands[m.Operand].Scope
 	v.add(bit(m.Pattern == analytic.Contiguous), bit(m.Pattern == analytic.Straddling), bit(m.Pattern == analytic.Near)/2+bit(m.Pattern == analytic.Far),
-		bit(m.Write), bit(m.Guarded), bit(home == realize.Private), bit(home == realize.Prepared),
+		bit(m.Write), bit(m.Guarded), bit(scope == kernel.Private), bit(scope == kernel.Prepacked),
 		min(m.Count/n.Busy, 2), lg(1+m.Room/float64(p.L1)), lg(max(m.Cost, 1)/max(m.Bytes, 1)),
 		lg(1+innermost), alignment(innermost), alignment(unrolled))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
 )
 
 // Caution is how many standard deviations among the networks are taken off a gain.
@@ -30,17 +31,17 @@ const (
 func (m *Model) Suits(space *realize.Space) bool {
 	s := space.Start()
 	operations, bytes := s.Work()
-	return operations <= m.MostOperations && bytes <= m.MostBytes && len(s.Nodes()) <= m.MostStages &&
+	return operations <= m.MostOperations && bytes <= m.MostBytes && len(s.Graph.Nodes()) <= m.MostStages &&
 		!slices.ContainsFunc(Types(s), func(name string) bool { return !slices.Contains(m.Types, name) }) &&
 		!slices.ContainsFunc(space.Budget.Prefer, func(p properties.Preference) bool { return p != properties.PreferLatency }) &&
-		!slices.ContainsFunc(s.Nodes(), func(n *realize.Node) bool {
+		!slices.ContainsFunc(s.Graph.Nodes(), func(n *dataflow.Node) bool {
 			return slices.ContainsFunc(n.Stage.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
 		})
 }
 
 // Types returns the type of each tensor that a program reads.
 func Types(s *realize.Schedule) (names []string) {
-	for _, n := range s.Nodes() {
+	for _, n := range s.Graph.Nodes() {
 		for _, t := range n.Stage.Inputs() {
 			names = append(names, t.Type.String())
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 const (
@@ -70,7 +71,7 @@ type Trial struct {
 
 	branch *branch
 	state  *episode.State
-	nests  [][]realize.Step
+	nests  [][]directive.Step
 }
 
 // New starts a search. With a model, it breeds about so many variants for each trial.
@@ -100,7 +101,7 @@ func (s *Search) branch(state *episode.State) *branch {
 }
 
 // trial returns one of a state and the steps of its loop nests, or nil if that plan has been asked for or is over the budget.
-func (s *Search) trial(b *branch, state *episode.State, nests [][]realize.Step) *Trial {
+func (s *Search) trial(b *branch, state *episode.State, nests [][]directive.Step) *Trial {
 	t := &Trial{Plan: state.Plan(), branch: b, state: state, nests: nests}
 	for i, steps := range nests {
 		t.Plan = s.nests[i].replace(t.Plan, steps)
@@ -144,7 +145,7 @@ func (s *Search) Next() *Trial {
 		} else {
 			b, state = s.evolve()
 		}
-		var nests [][]realize.Step
+		var nests [][]directive.Step
 		for _, n := range s.nests {
 			nests = append(nests, n.next(s.rng))
 		}
@@ -228,7 +229,7 @@ func (s *Search) Combined() *Trial {
 	for i, site := range b.sites {
 		state = state.With(i, site.timed[0].variant)
 	}
-	var nests [][]realize.Step
+	var nests [][]directive.Step
 	for _, n := range s.nests {
 		nests = append(nests, n.best())
 	}

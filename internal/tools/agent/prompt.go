@@ -76,7 +76,7 @@ func feedback(a *try.Answer, repeated bool, fastest float64) string {
 var (
 	thinking = regexp.MustCompile(`(?s)^.*</think>`) // which some servers leave in the reply
 	schedule = regexp.MustCompile(`(?s)^.*<schedule>(.*?)</schedule>`)
-	noSteps  = regexp.MustCompile("//.*|```.*|lawloom plan 1")
+	noSteps  = regexp.MustCompile("//.*|```.*|lawloom plan [12]")
 	stop     = regexp.MustCompile(`<done\s*/?>`)
 )
 

@@ -11,6 +11,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
 )
 
 // A plan is how the function is compiled under the flags as they were given.
@@ -80,9 +81,9 @@ var (
 )
 
 func (t *tally) addKernels(g *ir.Graph) {
-	named, listings := map[string]*realize.Node{}, kernelHeading.Split(t.schedule.String(), -1)[1:]
-	var rewritten []*realize.Node
-	for _, n := range t.schedule.Nodes() {
+	named, listings := map[string]*dataflow.Node{}, kernelHeading.Split(t.schedule.String(), -1)[1:]
+	var rewritten []*dataflow.Node
+	for _, n := range t.schedule.Graph.Nodes() {
 		if named[n.Name] = n; !n.IsOrdinary() {
 			rewritten = append(rewritten, n)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/directive"
 )
 
 // A task is the [child.Task] of an evaluator.
@@ -71,12 +72,10 @@ func (q task) Run(ctx context.Context, s *child.Session) (any, error) {
 			names.hide(*options.Plan)
 		}
 	}
-	var steps stepText
 	if !q.Default {
-		steps = newStepText(q.Steps)
-		plan, err := steps.parse()
+		plan, err := realize.ParseSteps(stepsName, q.Steps)
 		if err != nil {
-			return steps.refuse(Invalid, err), nil
+			return refusalOf(Invalid, err), nil
 		}
 		options.Plan = &plan
 	}
@@ -87,7 +86,7 @@ func (q task) Run(ctx context.Context, s *child.Session) (any, error) {
 		if _, err := driver.Print(program.Graph, options, "schedule"); err != nil {
 			return nil, err
 		}
-		return steps.refuse(verdictOf(refusal), refusal), nil
+		return refusalOf(verdictOf(refusal), refusal), nil
 	}
 	if q.Goal == show {
 		text, err := driver.Print(program.Graph, options, q.Stage)
@@ -100,7 +99,7 @@ func (q task) Run(ctx context.Context, s *child.Session) (any, error) {
 	if err != nil {
 		// A plan that has a schedule was legal, and it is the back end that gave up.
 		if _, refusal := driver.Print(program.Graph, options, "schedule"); refusal == nil {
-			return steps.refuse(Failed, err), nil
+			return refusalOf(Failed, err), nil
 		}
 		return refuse(err)
 	}
@@ -110,18 +109,18 @@ func (q task) Run(ctx context.Context, s *child.Session) (any, error) {
 	}
 	r := &reply{Text: code.Schedule.String(), Plan: names.restore(code.Schedule.Plan().String()), Tolerance: measure.Tolerance(code), Notes: notes(code, program)}
 	if err := q.execute(ctx, code, program, r); err != nil {
-		return steps.refuse(Failed, err), nil
+		return refusalOf(Failed, err), nil
 	}
 	return r, nil
 }
 
 func verdictOf(err error) Verdict {
 	switch {
-	case errors.Is(err, realize.ErrInvalid):
+	case errors.Is(err, directive.ErrInvalid):
 		return Invalid
-	case errors.Is(err, realize.ErrNoSolution):
+	case errors.Is(err, directive.ErrNoSolution):
 		return NoSolution
-	case errors.Is(err, realize.ErrOverBudget):
+	case errors.Is(err, directive.ErrOverBudget):
 		return OverBudget
 	}
 	return Illegal
@@ -169,12 +168,14 @@ func (q task) execute(ctx context.Context, code *driver.Executable, program *mea
 	return nil
 }
 
-// refuse words an error without any file's name or text, and places it if it is at a step.
-func (s stepText) refuse(verdict Verdict, err error) *reply {
+// refusalOf words an error without any file's name or text, and places it if it is at a step.
+func refusalOf(verdict Verdict, err error) *reply {
 	a := &Answer{Verdict: verdict, Reason: err.Error()}
 	if d, ok := errors.AsType[*diag.Diagnostic](err); ok {
 		a.Reason = d.Message
-		a.Line, a.Column = s.place(d.Span)
+		if d.Span.File != nil && d.Span.File.Name == stepsName {
+			a.Line, a.Column = d.Span.Line(), d.Span.Column()
+		}
 	}
 	a.Reason = Printable(a.Reason)
 	return &reply{Refusal: a}

@@ -19,7 +19,6 @@ import (
 	"github.com/lawloom/lawloom/internal/measure/child"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
-	"github.com/lawloom/lawloom/realize"
 )
 
 // workers are what this test's binary can be started as.
@@ -191,20 +190,9 @@ func TestAGivenPlanIsAnonymousToo(t *testing.T) {
 	t.Parallel()
 	request := file(softmax, "", "")
 	request.Plan = filepath.Join(t.TempDir(), "given.plan")
-	must(0, os.WriteFile(request.Plan, []byte(header+"vectorize %s d1\npack %s %b\nvectorize %s.%b d1\nvectorize %sum d0\n"), 0o666))
+	must(0, os.WriteFile(request.Plan, []byte("lawloom plan 2\n"+"vectorize %s d1\npack %s %b\nvectorize %s.%b d1\nvectorize %sum d0\n"), 0o666))
 	text, refusal, err := evaluator(t, "honest", request).Anonymous().Show(t.Context(), nil, "plan")
 	if err != nil || refusal != nil || !strings.Contains(text, "pack %t3 %t1\n  vectorize %t3.%t1 d1\n  vectorize %t8 d0") {
 		t.Errorf("got %q, %v and %v", text, refusal, err)
-	}
-}
-
-func TestLanguageHasEveryStep(t *testing.T) {
-	_, err := realize.ParsePlan("", []byte(header+"unknown"))
-	d, _ := errors.AsType[*diag.Diagnostic](err)
-	_, verbs, _ := strings.Cut(d.Message, "the steps are ")
-	for verb := range strings.SplitSeq(verbs, ", ") {
-		if verb == "" || !strings.Contains(Language, "\n  "+verb+" ") {
-			t.Errorf("language.txt does not describe %q", verb)
-		}
 	}
 }

@@ -206,7 +206,7 @@ func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
 			}
 			if l < 0 {
 				a.Mask = e.tailMask()
-				e.Add(&loop.Store{Access: a, Value: value, Streaming: e.Bypass && view.Buffer.Kind != loop.Private})
+				e.Add(&loop.Store{Access: a, Value: value, Streaming: e.Nontemporal && view.Buffer.Kind != loop.Private})
 				continue
 			}
 			// Neighbours in memory wait for each other, and leave together.

@@ -70,7 +70,7 @@ type Nest struct {
 
 	View        func(t *ir.Tensor, previous bool) *View
 	First, Last ir.Affine // >= 0 on the first and on the last block of a stream
-	Bypass      bool      // stores to memory go past the caches
+	Nontemporal bool      // stores to memory go past the caches
 	Ahead       []Lookahead
 }
 

@@ -1,0 +1,72 @@
+package dataflow
+
+// Inlining a map into a gather. The map's reads become gathers at the computed
+// place. Their range checks stand in for that of the gather that is gone.
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// Gathers reports whether the node reads an output of another at computed places.
+func (n *Node) Gathers(from *Node) (found bool) {
+	ir.Walk(func(e *ir.Expr) { found = found || e.Op == ir.OpGather && from.Stage.Defines(e.Tensor) }, n.Stage.Exprs()...)
+	return found
+}
+
+// canGather reports whether n is a map that the stages which gather from it could compute for themselves.
+func canGather(g *Graph, n *Node) bool {
+	special := func(r *Node) bool { return r.Gathers(n) && (r.Role != Ordinary || !r.Stage.IsRegular()) }
+	if !isReconstructable(g, n) || slices.ContainsFunc(g.Readers(n), special) {
+		return false
+	}
+	return !slices.ContainsFunc(n.Stage.Outputs, func(out ir.Output) bool { return !checksItself(valueOf(n.Stage, out.Tensor), out.Tensor.Shape) })
+}
+
+// valueOf returns the value of a map's output, in that tensor's own coordinates.
+func valueOf(s *ir.Stage, t *ir.Tensor) *ir.Expr { return s.At(t, ir.Vars(len(t.Shape))) }
+
+// checksItself reports whether a value, gathered, would fail exactly outside a shape:
+// its indices are linear, and each coordinate indexes some dimension of its own size.
+func checksItself(value *ir.Expr, shape []ir.Affine) bool {
+	var checked ir.LoopSet
+	plain := true
+	ir.Walk(func(e *ir.Expr) {
+		plain = plain && e.Op != ir.OpGuard && e.Op != ir.OpGather && (e.Type.IsFloat() || !slices.Contains(Divisions, e.Op))
+		for d, a := range e.Index {
+			plain = plain && !slices.ContainsFunc(a.Terms, func(t ir.Term) bool { return t.Kind != ir.TermVar })
+			if l, ok := a.AsVar(); ok && e.Op == ir.OpRead && e.Tensor.Shape[d].Equal(shape[l]) {
+				checked |= 1 << l
+			}
+		}
+	}, value)
+	return plain && checked.Len() == len(shape)
+}
+
+// gathered returns a value with computed integers in place of its variables.
+func gathered(value *ir.Expr, at []*ir.Expr) *ir.Expr {
+	compute := func(a ir.Affine) *ir.Expr {
+		if l, plain := a.AsVar(); plain {
+			return at[l]
+		}
+		sum := ir.Const(ir.I64, uint64(a.Const))
+		for _, t := range a.Terms {
+			sum = ir.Apply(ir.OpAdd, sum, ir.Apply(ir.OpMul, at[t.ID], ir.Const(ir.I64, uint64(t.Coef))))
+		}
+		return sum
+	}
+	return value.Rewrite(func(e *ir.Expr) *ir.Expr {
+		if ir.LoopsOf(e.Index...) == 0 {
+			return e
+		}
+		var index []*ir.Expr
+		for _, a := range e.Index {
+			index = append(index, compute(a))
+		}
+		if e.Op == ir.OpIndex {
+			return index[0]
+		}
+		return ir.Gather(e.Tensor, index...)
+	})
+}

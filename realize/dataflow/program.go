@@ -1,0 +1,102 @@
+// Package dataflow is the first half of a schedule: which stages there are, and what they store.
+//
+// A [Program] is a graph with what the laws allow of it under its contracts.
+// [Program.Start] gives a [Graph] of [Node]s, which [Online] and [Replace] rewrite
+// by laws, and [Inline], [Collect], [Hoist], [RFactor] and [Layout] by choices of
+// storage. Each takes a step of a plan, or says why it is not legal and changes
+// nothing. Loops are left to package kernel.
+package dataflow
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize/directive"
+)
+
+// A Program is a graph in normal form, with everything that decides how it may be rewritten.
+// It is not safe for concurrent use.
+type Program struct {
+	Source    *ir.Graph
+	Contracts Contracts
+
+	*derived
+	edges *edges
+}
+
+// NewProgram returns the program of a graph, under some laws.
+func NewProgram(g *ir.Graph, theory *properties.Theory, contracts Contracts) *Program {
+	laws, e := algebra.New(theory), edgesOf(g)
+	chains := sync.OnceValue(func() []*algebra.Chain {
+		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
+	})
+	demands := sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) })
+	return &Program{g, contracts, &derived{e, laws, chains, demands, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, e}
+}
+
+// An Offer is a step that applies laws, with what it replaces.
+type Offer struct {
+	Step   directive.Step
+	Stages []*ir.Stage
+}
+
+// Offers lists the steps that apply laws to the graph safely, and within the drift
+// budget. Those that replace the same stage exclude each other.
+func (p *Program) Offers() []Offer {
+	var rewrites []Offer
+	for r, refusal := range p.AllOffers {
+		if refusal == nil {
+			rewrites = append(rewrites, r)
+		}
+	}
+	return rewrites
+}
+
+// AllOffers yields each rewrite that the laws allow, and why no planner may take it.
+func (p *Program) AllOffers(yield func(Offer, error) bool) {
+	for _, c := range p.chains() {
+		if !yield(Offer{onlineStep(c), c.Folds}, p.licenseSummary(c)) {
+			return
+		}
+	}
+	for _, s := range p.Source.Stages {
+		for _, form := range p.forms(s) {
+			refusal := p.licenseForm(form, s)
+			if refusal == nil && form.Futile {
+				refusal = errors.New("its guard would fail on these constants")
+			}
+			if !yield(Offer{directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}}, refusal) {
+				return
+			}
+		}
+	}
+}
+
+// derived is a whole graph and what the algebra has found of it. Its parts share it.
+type derived struct {
+	wholeEdges *edges
+	Algebra    *algebra.Algebra
+	chains     func() []*algebra.Chain
+	demands    func() func(*ir.Tensor) algebra.Demand
+	formsOf    map[*ir.Stage][]algebra.Form
+	facts      map[*ir.Stage]*algebra.Facts
+	expanded   map[*ir.Expr]*ir.Expr
+}
+
+func (p *Program) forms(s *ir.Stage) []algebra.Form {
+	if _, asked := p.formsOf[s]; !asked {
+		p.formsOf[s] = p.Algebra.FormsUnder(p.Contracts.Of(s), s)
+	}
+	return p.formsOf[s]
+}
+
+func (d *derived) factsOfStage(s *ir.Stage) *algebra.Facts {
+	if d.facts[s] == nil {
+		d.facts[s] = d.Algebra.Of(s)
+	}
+	return d.facts[s]
+}

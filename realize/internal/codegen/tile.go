@@ -1,0 +1,288 @@
+package codegen
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/realize/internal/arena"
+	"github.com/lawloom/lawloom/realize/internal/emit"
+	"github.com/lawloom/lawloom/realize/internal/sizes"
+	"github.com/lawloom/lawloom/realize/kernel"
+)
+
+// A tileWriter writes the code of one kernel:
+//
+//	parallel for each tile
+//	    nests that need no block
+//	    for each block: the nests that feed the stream, and its steps
+//	    the finish
+//	    if the guard fails: for each fold as written, for each block: its feeders and itself
+//	    nests that need the stream's results
+type tileWriter struct {
+	*writer
+	kernel     *kernel.Kernel
+	counts     []ir.Affine // of the pieces along each axis of the grid
+	task       ir.Affine
+	piece      map[int]ir.Affine // which piece of each axis this is
+	firstBlock ir.Affine
+	private    map[privateKey]*loop.Buffer
+}
+
+type privateKey struct {
+	tensor   *ir.Tensor
+	previous bool
+}
+
+func (w *writer) write(k *kernel.Kernel) loop.Block {
+	if k.Statements != nil {
+		return w.writeNest(k)
+	}
+	t := &tileWriter{writer: w, kernel: k, private: map[privateKey]*loop.Buffer{}}
+	buffers := slices.DeleteFunc(kernel.PrivateBuffers(k), func(b arena.Buffer) bool {
+		i := k.OperandOf(b.Tensor)
+		if i < 0 || !slices.ContainsFunc(k.Operands[i].Region, kernel.Interval.IsEndless) {
+			return false
+		}
+		buffer := w.newBuffer(b.Tensor, 0, loop.Private, 0)
+		buffer.Shape, t.private[privateKey{b.Tensor, b.Previous}] = kernel.TileShape(k, k.Operands[i]), buffer
+		return true
+	})
+	lengths := map[*ir.Tensor]int{}
+	for _, b := range buffers {
+		lengths[b.Tensor] = b.Bytes / b.Tensor.Type.Size()
+	}
+	w.program.PrivateBytes = max(w.program.PrivateBytes, arena.Place(buffers))
+	for _, b := range buffers {
+		t.private[privateKey{b.Tensor, b.Previous}] = w.newBuffer(b.Tensor, lengths[b.Tensor], loop.Private, b.Offset)
+	}
+	code := w.Block(func() {
+		for i := range k.Grid {
+			t.counts = append(t.counts, t.count(i))
+		}
+		if k.Parts() > 1 {
+			parts := t.parts()
+			parts.Parallel, parts.Label = true, k.Label()+" in parts"
+		}
+		tasks := ir.Fixed(1)
+		for _, count := range t.counts {
+			tasks = w.Times(tasks, count)
+		}
+		tiles := w.For(ir.Affine{}, tasks, func(task ir.Affine) {
+			t.task, t.piece = task, t.pieces(task)
+			t.tile()
+		})
+		tiles.Parallel, tiles.Label = true, k.Label()
+	})
+	if sizes.AnyDynamic(t.counts...) { // the variables that count the tiles are in one statement with them
+		return loop.Block{&loop.If{Then: code}}
+	}
+	return code
+}
+
+// pieces returns the place of a task in the grid.
+func (t *tileWriter) pieces(task ir.Affine) map[int]ir.Affine {
+	pieces := map[int]ir.Affine{}
+	for i := range slices.Backward(t.kernel.Grid) {
+		task, pieces[i] = t.DivMod(task, t.counts[i])
+	}
+	return pieces
+}
+
+func (t *tileWriter) tile() {
+	if root := t.kernel.Root(); root.Irregular {
+		t.inOrder(root.Members[0].Stage)
+		return
+	}
+	t.phase(kernel.BeforeBlocks)
+	if t.kernel.Summary() != nil {
+		t.SetFlag(t.flag(), 0)
+	}
+	if t.kernel.Parts() > 1 {
+		t.joinParts()
+	} else if t.kernel.Streamed() != nil {
+		t.blocks(func() {
+			if t.kernel.Skips {
+				t.unlessMasked(t.block)
+			} else {
+				t.block()
+			}
+		})
+	}
+	t.phase(kernel.AfterBlocks)
+	if applied := t.kernel.Summary(); applied != nil {
+		if t.kernel.Streamed() != nil {
+			for _, conds := range applied.Uncovered(t.kernel.AxisSize(kernel.StreamAxis)) {
+				t.If(conds, func() { t.SetFlag(t.flag(), 1) })
+			}
+		}
+		t.guard(applied, t.foldsAsWritten)
+	}
+	t.phase(kernel.Lastly)
+}
+
+func (t *tileWriter) block() {
+	for _, o := range t.kernel.Operands {
+		// A state that is read after it has been overwritten is copied first.
+		if t.private[privateKey{o.Tensor, true}] != nil {
+			t.copyTile(o.Tensor, t.viewOf(o.Tensor, true))
+		}
+	}
+	t.phase(kernel.EachBlock)
+}
+
+func (t *tileWriter) phase(p kernel.Phase) {
+	for _, n := range t.kernel.Nests {
+		switch {
+		case n.Phase != p:
+		case n.IsFallback(): // that of a form, which stands just after it
+			t.SetFlag(t.flag(), 0)
+			t.guard(n.Members[0].Rewrite, func() { t.nest(n, nil) })
+		default:
+			t.nest(n, nil)
+		}
+	}
+}
+
+func (t *tileWriter) blocks(body func()) {
+	t.For(ir.Affine{}, t.count(kernel.StreamAxis), func(block ir.Affine) {
+		t.piece[kernel.StreamAxis] = block
+		body()
+	})
+}
+
+// copyTile copies the tile's part of an operand to another place.
+func (t *tileWriter) copyTile(x *ir.Tensor, to *emit.View) {
+	o, from := t.kernel.Operands[t.kernel.OperandOf(x)], x
+	o.Tensor = &ir.Tensor{Name: x.Name + ".copy", Type: x.Type, Shape: x.Shape}
+	t.nest(t.sweepOver(o, ir.Read(from, ir.Vars(len(o.Region))...)), func(x *ir.Tensor) *emit.View {
+		if x == from {
+			return nil
+		}
+		return to
+	})
+}
+
+// sweepOver returns a nest that computes a value for each element that the tile holds of an operand.
+func (t *tileWriter) sweepOver(o kernel.Operand, value *ir.Expr) *kernel.Nest {
+	n := kernel.NewNest(t.kernels.MapBody(o.Tensor, value))
+	if n.Region = o.Region; o.Inner >= 0 {
+		n.Lane, n.Order = o.Inner, append(slices.Delete(n.Order, o.Inner, o.Inner+1), o.Inner)
+	}
+	return n
+}
+
+// nest writes one nest for the current tile and block. If special is not nil,
+// it may give a tensor another view than its own.
+func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
+	t.Add(t.Block(func() {
+		e := &emit.Nest{
+			Body: n.Code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane),
+			Registers: t.target.ISA.Registers(), Nontemporal: n.Nontemporal,
+		}
+		for l, s := range n.Region {
+			if e.Ranges = append(e.Ranges, t.rangeOf(s, n.Sizes[l])); !n.Reductions.Has(l) && slices.Equal(e.Ranges[l].Sizes, []int{0}) {
+				return
+			}
+		}
+		if n.PerBlock() {
+			e.Blocked = n.MergesBlocks()
+			if e.First = t.firstBlock.Sub(t.piece[kernel.StreamAxis]); n.LastOnly {
+				e.Last = t.piece[kernel.StreamAxis].Plus(1).Sub(t.count(kernel.StreamAxis))
+			}
+		}
+		// Views are made here, where the variables that they define are visible throughout the nest.
+		views := map[privateKey]*emit.View{}
+		for _, a := range n.Touches {
+			key, x := privateKey{a.Tensor, a.Previous}, a.Tensor
+			if p := n.PackOf(x); p != nil {
+				x = p.To
+			}
+			if views[key] == nil && special != nil {
+				views[key] = special(x)
+			}
+			if views[key] == nil {
+				views[key] = t.viewOf(x, a.Previous && !n.IsFallback())
+			}
+		}
+		e.View = func(x *ir.Tensor, previous bool) *emit.View { return views[privateKey{x, previous}] }
+		for _, tensor := range n.Prefetches {
+			e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
+		}
+		t.Nest(e)
+	})...)
+}
+
+// viewOf returns where the tile finds a tensor's elements, or those of the block before.
+func (t *tileWriter) viewOf(x *ir.Tensor, previous bool) *emit.View {
+	buffer := t.private[privateKey{x, previous}]
+	if buffer == nil {
+		buffer = t.private[privateKey{x, false}]
+	}
+	if buffer == nil {
+		return t.view(x)
+	}
+	o := t.kernel.Operands[t.kernel.OperandOf(x)]
+	v := denseView(kernel.TileShape(t.kernel, o), o.Inner)
+	v.Buffer = buffer
+	for _, s := range o.Region {
+		v.Origin = append(v.Origin, t.start(s))
+	}
+	return v
+}
+
+// start returns the first index of an interval in the current piece.
+func (t *tileWriter) start(s kernel.Interval) ir.Affine {
+	if s.Axis == kernel.NoAxis {
+		return ir.Fixed(max(s.Lo, 0))
+	}
+	return t.Max(t.piece[s.Axis].Times(s.Step).Plus(s.Lo), ir.Affine{})
+}
+
+// rangeOf returns the indices of an interval in the current piece, and every length that they have in some piece.
+func (t *tileWriter) rangeOf(s kernel.Interval, size ir.Affine) emit.Range {
+	if t.kernel.IsOpen(s, size) {
+		return t.openRange(s, size)
+	}
+	extent := size.Const
+	if s.Axis == kernel.NoAxis {
+		n := s.Length(extent)
+		return emit.Range{Lo: t.start(s), Size: ir.Fixed(n), Sizes: []int{n}}
+	}
+	r := emit.Range{Lo: t.start(s)}
+	for i, pieces := 0, t.kernel.Pieces(s.Axis); i < pieces; i++ {
+		if n := max(min(s.Step*i+s.Hi+1, extent)-max(s.Step*i+s.Lo, 0), 0); !slices.Contains(r.Sizes, n) {
+			r.Sizes = append(r.Sizes, n)
+		}
+		if s.Step > 0 && s.Step*i+s.Lo >= 0 {
+			i = max(i, (extent-s.Hi-1)/s.Step) // the pieces that neither end cuts short are all alike
+		}
+	}
+	if r.Size = ir.Fixed(r.Sizes[0]); len(r.Sizes) > 1 {
+		r.Size = t.Min(t.piece[s.Axis].Times(s.Step).Plus(s.Hi+1), ir.Fixed(extent)).Sub(r.Lo)
+		if slices.Contains(r.Sizes, 0) {
+			r.Size = t.Max(r.Size, ir.Affine{})
+		}
+	}
+	return r
+}
+
+// count returns the number of pieces of an axis, which is at least one.
+func (t *tileWriter) count(axis int) ir.Affine {
+	size, piece := t.kernel.AxisSize(axis)
+	if size.IsFixed() {
+		return ir.Fixed(t.kernel.Pieces(axis))
+	}
+	return t.Max(size.Plus(piece-1).FloorDiv(piece), ir.Fixed(1))
+}
+
+// openRange returns the indices of such an interval in the current piece.
+func (t *tileWriter) openRange(s kernel.Interval, size ir.Affine) emit.Range {
+	lo, end := t.start(s), size
+	if s.Axis != kernel.NoAxis {
+		end = t.Min(t.piece[s.Axis].Times(s.Step).Plus(s.Hi+1), size)
+	} else if !s.IsEndless() {
+		end = t.Min(ir.Fixed(s.Hi+1), size)
+	}
+	return emit.Range{Lo: lo, Size: t.Max(end.Sub(lo), ir.Affine{})}
+}

@@ -1,0 +1,167 @@
+package kernel
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize/internal/arena"
+	"github.com/lawloom/lawloom/realize/internal/sizes"
+)
+
+// aliasingRow is the row size, in bytes, whose multiples put the rows of a
+// buffer into a few sets of the cache.
+const aliasingRow = 1024
+
+// Planes whose size is a multiple of a page all start in one set. Where they have many rows, one more costs little.
+const aliasingPlane, manyRows = 4096, 32
+
+// InRunningOrder returns the nests phase by phase.
+func (k *Kernel) InRunningOrder() []*Nest {
+	return slices.SortedStableFunc(slices.Values(k.Nests), func(a, b *Nest) int { return cmp.Compare(a.Phase, b.Phase) })
+}
+
+// PrivateBuffers returns the kernel's private buffers, not yet placed. Time is
+// counted in nests, but the blocks, the finish and the fallback are one moment.
+func PrivateBuffers(k *Kernel) []arena.Buffer {
+	buffers := make([]arena.Buffer, len(k.Operands))
+	moment, streaming := 0, false
+	for _, n := range k.InRunningOrder() {
+		was := streaming
+		if streaming = BeforeBlocks < n.Phase && n.Phase < Lastly; !streaming || !was {
+			moment++
+		}
+		for _, a := range n.Accesses {
+			b := &buffers[a.Operand]
+			b.First, b.Last = cmp.Or(b.First, moment), moment
+		}
+	}
+	var private []arena.Buffer
+	for i, o := range k.Operands {
+		if b := buffers[i]; o.Scope == Private {
+			b.Tensor, b.Bytes = o.Tensor, sizes.Volume(tileSizes(k, o))*o.Tensor.Type.Size()
+			if private = append(private, b); needsPrevious(k, i) {
+				b.Previous = true
+				private = append(private, b)
+			}
+		}
+	}
+	if len(k.Rewrites()) > 0 {
+		private = append(private, arena.Buffer{Tensor: GuardFlag, Bytes: GuardFlag.Type.Size(), Last: moment})
+	}
+	return private
+}
+
+// needsPrevious reports whether an operand's old value is read after it has been overwritten.
+func needsPrevious(k *Kernel, operand int) bool {
+	writer := k.Operands[operand].writer
+	for i, n := range k.Nests[writer:] {
+		for _, a := range n.Accesses {
+			if !a.Previous || a.Operand != operand || n.IsFallback() {
+				continue
+			}
+			// A register tile loads all of its initial values before it stores anything.
+			inPlace := slices.ContainsFunc(n.Accesses, func(w Access) bool { return w.Write && w.Operand == operand && ir.SameIndex(w.Index, a.Index) })
+			if i > 0 || !inPlace {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// PrivateBytes returns the memory that one thread needs to run a tile.
+func (k *Kernel) PrivateBytes() int { return arena.Place(PrivateBuffers(k)) }
+
+// SharedBuffers returns the tensors that kernels hand to each other during a call, not yet placed.
+func (s *Set) SharedBuffers(kernels []*Kernel) []arena.Buffer {
+	var buffers []arena.Buffer
+	position := map[*ir.Tensor]int{}
+	for moment, k := range kernels {
+		buffers = append(buffers, PartStates(k, moment)...)
+		for _, o := range k.Operands {
+			if i, made := position[o.Tensor]; made {
+				buffers[i].Last = moment
+			} else if o.Scope == Output && !k.nodes[0].IsConstant() && !s.Graph.IsResult(o.Tensor) {
+				position[o.Tensor] = len(buffers)
+				buffers = append(buffers, arena.Buffer{Tensor: o.Tensor, Bytes: sizes.Elements(o.Tensor) * o.Tensor.Type.Size(), First: moment, Last: moment})
+			}
+		}
+	}
+	return buffers
+}
+
+// Workspace returns the peak memory of a call, besides its arguments, results and constants.
+func (s *Set) Workspace(threads int) int {
+	private := 0
+	for _, k := range s.InOrder() {
+		private = max(private, k.PrivateBytes())
+	}
+	return s.SharedBytes() + private*threads
+}
+
+// SharedBytes returns the part of the workspace in which kernels hand tensors to each other.
+func (s *Set) SharedBytes() int { return arena.PlaceTightly(s.SharedBuffers(s.InOrder())) }
+
+// tileSizes returns the dimensions of a private operand's buffer. Long rows are
+// padded, so that each starts a cache line and they spread over the cache's sets.
+func tileSizes(k *Kernel, o Operand) []int {
+	dims := make([]int, len(o.Region))
+	for d, s := range o.Region {
+		if dims[d] = s.Length(sizes.Reach(o.Tensor.Shape[d])); s.IsEndless() {
+			dims[d] = o.Tensor.Shape[d].Nominal()
+		}
+	}
+	if line := arena.CacheLine / o.Tensor.Type.Size(); len(dims) > 1 && dims[o.Inner] > line {
+		if dims[o.Inner] = sizes.RoundUp(dims[o.Inner], line); dims[o.Inner]*o.Tensor.Type.Size()%aliasingRow == 0 {
+			dims[o.Inner] += line
+		}
+	}
+	if len(dims) < 3 {
+		return dims
+	}
+	pitch := dims[o.Inner] * o.Tensor.Type.Size()
+	for d := len(dims) - 1; d > 0; d-- {
+		if d == o.Inner {
+			continue
+		}
+		if dims[d] >= manyRows && pitch*dims[d]%aliasingPlane == 0 {
+			dims[d]++
+		}
+		pitch *= dims[d]
+	}
+	return dims
+}
+
+// GuardFlag is the word in which a tile notes that its guard has failed.
+var GuardFlag = &ir.Tensor{Name: "guard", Type: ir.I32}
+
+// PartStates returns the buffers in which the parts leave their states. Each
+// is named by the state's later side, and has a slot for every part of every tile.
+func PartStates(k *Kernel, moment int) []arena.Buffer {
+	if k.Parts() == 1 {
+		return nil
+	}
+	var buffers []arena.Buffer
+	for _, s := range k.Summary().Join.State {
+		bytes := SlotLength(k, s.Tensor) * k.Tasks() * k.Parts() * s.Tensor.Type.Size()
+		buffers = append(buffers, arena.Buffer{Tensor: s.Right, Bytes: bytes, First: moment, Last: moment})
+	}
+	return buffers
+}
+
+func SlotLength(k *Kernel, state *ir.Tensor) int {
+	return sizes.RoundUp(sizes.Volume(tileSizes(k, k.Operands[k.OperandOf(state)])), arena.CacheLine/state.Type.Size())
+}
+
+// TileShape returns the dimensions of a private operand's buffer. One is a
+// symbol where the tile holds all that there is of a dynamic size.
+func TileShape(k *Kernel, o Operand) []ir.Affine {
+	shape := ir.Shape(tileSizes(k, o)...)
+	for d, s := range o.Region {
+		if s.IsEndless() {
+			shape[d] = o.Tensor.Shape[d]
+		}
+	}
+	return shape
+}

@@ -1,0 +1,33 @@
+package kernel
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/lawloom/lawloom/realize/internal/sizes"
+)
+
+// Prefetch has a nest, as it computes, bring into the cache the part of an
+// operand that is needed next: this tile's if only later nests touch it, and
+// otherwise that of the next block or tile.
+func (k *Kernel) Prefetch(n *Nest, operand int) error {
+	o := k.Operands[operand]
+	if hasSymbols(k) {
+		return sizes.ErrDynamic
+	}
+	if o.Scope == Private || n.Irregular || len(o.Tensor.Shape) == 0 || slices.Contains(n.Prefetches, o.Tensor) {
+		return errors.New("only an operand in memory is prefetched, and only once")
+	}
+	n.Prefetches = append(slices.Clip(n.Prefetches), o.Tensor)
+	return nil
+}
+
+// Nontemporal has a nest store what leaves the kernel past the caches, which spares
+// reading each line before it is written.
+func (k *Kernel) Nontemporal(n *Nest) error {
+	if !slices.ContainsFunc(n.Accesses, func(a Access) bool { return a.Write && k.Operands[a.Operand].Scope == Output }) {
+		return errors.New("the stage stores nothing that leaves the kernel")
+	}
+	n.Nontemporal = true
+	return nil
+}
