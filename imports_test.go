@@ -1,6 +1,7 @@
 package lawloom_test
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -55,8 +56,15 @@ func TestEmbeddersGetNoNetworkOrPlots(t *testing.T) {
 	}
 }
 
-func TestOnlyTestsHaveANATSServer(t *testing.T) {
-	if strings.Contains(goList(t, "-deps", "./cmd/lawloom"), "nats-io/nats-server") {
-		t.Error("the command links nats-server")
+// The tests that need those run the real program, or are in the module internal/testkit/integration.
+func TestEmbeddersGetNoServerOrBrowser(t *testing.T) {
+	text, err := os.ReadFile("go.mod")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"nats-server", "nats-io/jwt", "chromedp"} {
+		if strings.Contains(string(text), name) {
+			t.Errorf("go.mod requires %s", name)
+		}
 	}
 }

@@ -29,7 +29,7 @@ func TestMCP(t *testing.T) {
 		t.Errorf("the tools are %q", names)
 	}
 
-	const softmax, sweep = "../../realize/testdata/softmax.mlir", "../../internal/measure/tryout/testdata/sweep.mlir"
+	const softmax, sweep = "../../realize/testdata/softmax.mlir", "../../internal/tools/try/testdata/sweep.mlir"
 	text, err := os.ReadFile(softmax)
 	succeed(t, err)
 	type args = map[string]any

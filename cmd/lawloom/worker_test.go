@@ -2,36 +2,30 @@ package main
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/alecthomas/kong"
-	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/measure/child"
+	"github.com/lawloom/lawloom/internal/testkit/natsserver"
 	"github.com/lawloom/lawloom/ir"
 )
 
 // startNATS returns the address of a server on loopback, whose token is sesame.
 func startNATS(t *testing.T) string {
-	s, err := server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: "sesame", JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true,
-	})
-	succeed(t, err)
-	t.Cleanup(func() { s.Shutdown(); s.WaitForShutdown() })
-	if s.Start(); !s.ReadyForConnections(time.Minute) {
-		t.Fatal("the server did not start")
-	}
-	return s.Addr().String()
+	return natsserver.New(t, "authorization {token: sesame}").Address()
 }
 
 func runnersFor(t *testing.T, args ...string) ([]measure.Runner, error) {
@@ -107,5 +101,36 @@ func TestRunnerFlags(t *testing.T) {
 	}
 	if out, err := exec.CommandContext(t.Context(), "lawloom", "worker").CombinedOutput(); err == nil || !strings.Contains(string(out), "missing flags: --nats") {
 		t.Errorf("a worker without a URL gives %v, and prints %s", err, out)
+	}
+}
+
+// TestTuneOnAWorker does what docs/reference/agents.md shows, with a process for each of the server, the worker and tune.
+func TestTuneOnAWorker(t *testing.T) {
+	if !ir.AVX2.Runs() || runtime.GOOS == "windows" {
+		t.Skip("needs generated code and signals")
+	}
+	t.Parallel()
+	url, plan := "nats://sesame@"+startNATS(t), filepath.Join(t.TempDir(), "tuned.plan")
+	var account bytes.Buffer
+	worker := exec.CommandContext(t.Context(), "lawloom", "worker", "--nats", url)
+	worker.Stdout, worker.Env = &account, append(os.Environ(), "TMPDIR="+t.TempDir())
+	succeed(t, worker.Start())
+	for _, step := range []struct {
+		args []string
+		want string
+	}{
+		{[]string{"tune", "-", "--nats", url, "--trials", "4", "-o", plan}, "4 trials: "},
+		{[]string{"verify", "-", "--plan", plan}, "ok: "},
+	} {
+		command := exec.CommandContext(t.Context(), "lawloom", step.args...)
+		command.Stdin = strings.NewReader(corpus.MustFind("matmul").Text(32, 32, 32))
+		if out, err := command.CombinedOutput(); err != nil || !strings.Contains(string(out), step.want) || strings.Contains(string(out), "failed") {
+			t.Errorf("%s gives %v, and prints\n%s", step.args[0], err, out)
+		}
+	}
+	succeed(t, errors.Join(worker.Process.Signal(os.Interrupt), worker.Wait()))
+	var jobs int
+	if _, err := fmt.Sscanf(account.String(), "measured %d jobs", &jobs); err != nil || jobs < 4 {
+		t.Errorf("the worker says %q", &account)
 	}
 }

@@ -8,16 +8,13 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/nats-io/jwt/v2"
-	"github.com/nats-io/nats-server/v2/server"
-	"github.com/nats-io/nkeys"
 )
 
 // wantIn measures a large program with some access.
@@ -45,36 +42,6 @@ func saved(t *testing.T, data []byte) string {
 	return path
 }
 
-func TestCredentials(t *testing.T) {
-	operator, accounts := must(nkeys.CreateOperator()), &server.MemAccResolver{}
-	newAccount := func(storage int64) nkeys.KeyPair {
-		key := must(nkeys.CreateAccount())
-		claims := jwt.NewAccountClaims(must(key.PublicKey()))
-		claims.Limits.DiskStorage = storage
-		check(accounts.Store(claims.Subject, must(claims.Encode(operator))))
-		return key
-	}
-	// A user has only the permissions that docs/reference/agents.md lists.
-	newUser := func(account nkeys.KeyPair) string {
-		key := must(nkeys.CreateUser())
-		claims := jwt.NewUserClaims(must(key.PublicKey()))
-		claims.Pub.Allow.Add("lawloom.>", "_INBOX.>", "$JS.>", "$O.LAWLOOM_FILES.>")
-		claims.Sub.Allow.Add("lawloom.>", "_INBOX.>")
-		return saved(t, must(jwt.FormatUserConfig(must(claims.Encode(account)), must(key.Seed()))))
-	}
-	ours, system, noStorage := newAccount(-1), newAccount(0), newAccount(0)
-	s := newSite(t, beat, func(o *server.Options) {
-		o.TrustedKeys, o.AccountResolver, o.SystemAccount = []string{must(operator.PublicKey())}, accounts, must(system.PublicKey())
-	})
-	url := s.access.URL
-	s.wantOut(Server{URL: url}, "Authorization Violation")
-	s.wantOut(Server{URL: url, Credentials: newUser(must(nkeys.CreateAccount()))}, "Authorization Violation")
-	s.wantOut(Server{URL: url, Credentials: filepath.Join(t.TempDir(), "absent.creds")}, "absent.creds")
-	s.wantOut(Server{URL: url, Credentials: saved(t, []byte("sesame"))}, "cannot connect")
-	s.wantOut(Server{URL: url, Credentials: newUser(noStorage)}, "cannot use JetStream")
-	s.wantIn(Server{URL: url, Credentials: newUser(ours)})
-}
-
 // certify returns a certificate for loopback and its files. With no issuer, it is an authority's.
 func certify(t *testing.T, issuer *tls.Certificate) (pair tls.Certificate, certPath, keyPath string) {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
@@ -94,15 +61,10 @@ func certify(t *testing.T, issuer *tls.Certificate) (pair tls.Certificate, certP
 func TestTLS(t *testing.T) {
 	authority, ca, _ := certify(t, nil)
 	stranger, strangeCA, _ := certify(t, nil)
-	ours, _, _ := certify(t, &authority)
+	_, serverCert, serverKey := certify(t, &authority)
 	_, cert, key := certify(t, &authority)
 	_, strangeCert, strangeKey := certify(t, &stranger)
-	clients := x509.NewCertPool()
-	clients.AddCert(authority.Leaf)
-	s := newSite(t, beat, func(o *server.Options) {
-		o.TLSVerify, o.TLSTimeout = true, forever.Seconds()
-		o.TLSConfig = &tls.Config{Certificates: []tls.Certificate{ours}, ClientCAs: clients, ClientAuth: tls.RequireAndVerifyClientCert}
-	})
+	s := newSite(t, beat, fmt.Sprintf("tls {cert_file: %q, key_file: %q, ca_file: %q, verify: true, timeout: %v}", serverCert, serverKey, ca, forever.Seconds()))
 	url := strings.Replace(s.access.URL, "nats:", "tls:", 1)
 	s.wantOut(Server{URL: url, Cert: cert, Key: key}, "failed to verify certificate")
 	s.wantOut(Server{URL: url, CA: strangeCA, Cert: cert, Key: key}, "unknown authority")
@@ -120,8 +82,8 @@ func TestTLSIsNotGivenUp(t *testing.T) {
 }
 
 func TestPasswordsAreNotShown(t *testing.T) {
-	s := newSite(t, beat, func(o *server.Options) { o.Username, o.Password = "ali", "open/sesame" })
-	host := s.server.Addr().String()
+	s := newSite(t, beat, `authorization {user: ali, password: "open/sesame"}`)
+	host := s.server.Address()
 	s.wantOut(Server{URL: "nats://ali:sesame@" + host}, "cannot connect to nats://"+host+": ")
 	s.wantOut(Server{URL: "nats://sesame@" + host}, "Authorization Violation")
 	s.wantIn(Server{URL: "nats://ali:open%2Fsesame@" + host})
@@ -133,9 +95,9 @@ func TestPasswordsAreNotShown(t *testing.T) {
 		ended <- err
 	}()
 	s.until("a worker's start", func() bool { return s.noted("last measures") })
-	s.stop()
-	s.options.Password = "changed"
-	s.start()
+	s.server.Stop()
+	s.server.Config = `authorization {user: ali, password: changed}`
+	s.server.Start()
 	wantError(t, <-ended, "the connection to nats://"+host+" has ended")
 	if !s.noted("lost the connection to nats://"+host) || s.noted("sesame") {
 		t.Error("the notes lack the host, or have the password")
@@ -157,7 +119,10 @@ func TestURLs(t *testing.T) {
 }
 
 func TestAServerWithoutJetStream(t *testing.T) {
-	s := newSite(t, beat, func(o *server.Options) { o.JetStream = false })
+	s := newSite(t, beat)
+	s.server.Stop()
+	s.server.Store = ""
+	s.server.Start()
 	_, err := Connect(t.Context(), s.access, io.Discard)
 	wantError(t, err, "cannot use JetStream at "+s.access.URL)
 }

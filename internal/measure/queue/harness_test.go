@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -13,12 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
-
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/measure/child"
+	"github.com/lawloom/lawloom/internal/testkit/natsserver"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -66,40 +64,18 @@ func check(err error) {
 // A site is a server on loopback, and all that its clients have noted.
 type site struct {
 	*testing.T
-	server  *server.Server
-	options server.Options
-	access  Server
+	server *natsserver.Server
+	access Server
 
 	mu    sync.Mutex
 	notes strings.Builder
 	calls map[string]int // of [site.echo], by plan
 }
 
-func newSite(t *testing.T, beat time.Duration, configure ...func(*server.Options)) *site {
+func newSite(t *testing.T, beat time.Duration, config ...string) *site {
 	t.Parallel()
-	s := &site{T: t, calls: map[string]int{}, options: server.Options{
-		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true,
-	}}
-	for _, f := range configure {
-		f(&s.options)
-	}
-	s.start()
-	s.options.Port = s.server.Addr().(*net.TCPAddr).Port
-	s.access = Server{URL: "nats://" + s.server.Addr().String(), beat: beat}
-	t.Cleanup(s.stop)
-	return s
-}
-
-func (s *site) start() {
-	s.server = must(server.NewServer(s.options.Clone()))
-	if s.server.Start(); !s.server.ReadyForConnections(forever) {
-		s.Fatal("the server did not start")
-	}
-}
-
-func (s *site) stop() {
-	s.server.Shutdown()
-	s.server.WaitForShutdown()
+	server := natsserver.New(t, strings.Join(config, "\n"))
+	return &site{T: t, server: server, access: Server{URL: "nats://" + server.Address(), beat: beat}, calls: map[string]int{}}
 }
 
 func (s *site) Write(note []byte) (int, error) {

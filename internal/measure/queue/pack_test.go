@@ -108,7 +108,7 @@ func TestEverySettingTravels(t *testing.T) {
 		Name: "n", Text: []byte("t"), Part: new(0), Entry: "e", LawText: "# l", NoPrelude: true,
 		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, InputsBefore: []int{1}, RandomWeights: true, RealWeights: true, Seed: 5,
 	}
-	paths, choosePlans := []string{"Laws", "Weights", "Inputs"}, []string{"Plan", "Policy"}
+	paths, choosePlans := []string{"Dir", "Laws", "Weights", "Inputs"}, []string{"Plan", "Policy"}
 	for field, value := range reflect.ValueOf(*request).Fields() {
 		if value.IsZero() && !slices.Contains(paths, field.Name) && !slices.Contains(choosePlans, field.Name) {
 			t.Errorf("%s is not tested: give it a value here, or pack the file that it names", field.Name)

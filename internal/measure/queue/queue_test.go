@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
-
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
@@ -177,7 +175,7 @@ func TestWaitingForWorkers(t *testing.T) {
 	if left := s.queued(q); left != 0 {
 		t.Errorf("%d jobs are left", left)
 	}
-	s.stop()
+	s.server.Stop()
 	_, err = r.Run(t.Context(), numbered(anything, 2, 5))
 	wantError(t, err, "cannot reach "+s.access.URL)
 }
@@ -215,21 +213,19 @@ func TestAServerRestart(t *testing.T) {
 	for _, store := range []string{"kept", "lost"} {
 		t.Run(store, func(t *testing.T) {
 			s := newSite(t, beat)
-			fresh := t.TempDir()
-			t.Cleanup(s.stop)
 			measuring, begun, open := s.gated()
 			s.work(zen, measuring)
 			r := s.runner()
 			finish := s.expect(r, append(numbered(anything, 1, 5), numbered(large(), 6, 5)...))
 			<-begun
 			s.until("a full queue", func() bool { return s.queued(r.Queue) == 10 })
-			s.stop()
+			s.server.Stop()
 			open()
 			if store == "lost" {
-				s.options.StoreDir = fresh
+				s.server.Store = t.TempDir()
 			}
 			s.until("a note of the wait", func() bool { return s.noted("cannot reach") })
-			s.start()
+			s.server.Start()
 			finish()
 			s.until("an empty queue", func() bool { return s.queued(r.Queue) == 0 })
 		})
@@ -267,7 +263,7 @@ func TestASignalThatKillsTheChildBlamesNoPlan(t *testing.T) {
 }
 
 func TestErrorsEndABatch(t *testing.T) {
-	s := newSite(t, beat, func(o *server.Options) { o.MaxPayload = 256 << 10 })
+	s := newSite(t, beat, "max_payload: 256KB")
 	s.work(zen, s.echo)
 	r := s.runner()
 	for want, job := range map[string]measure.Job{

@@ -65,10 +65,9 @@ func (q *Queue) Work(ctx context.Context, w Worker) (int, error) {
 		limited, cancel := context.WithTimeout(ctx, q.beat)
 		msg, err := jobs.Next(jetstream.FetchContext(limited))
 		cancel()
-		switch {
-		case err == nil:
+		if err == nil {
 			s.handle(ctx, msg)
-		case !errors.Is(err, nats.ErrTimeout) && !errors.Is(err, context.DeadlineExceeded):
+		} else if _, err := jobs.Info(ctx); err != nil { // to server 2.9, a queue that it has forgotten is one with no jobs
 			jobs = s.rejoin(ctx)
 		}
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"compress/gzip"
+	_ "embed"
 	"fmt"
 	"io"
 	"os"
@@ -89,28 +90,15 @@ const fourProducts = `func.func @main(%a: tensor<64x64xf32>, %b: tensor<64x64xf3
   return %3 : tensor<64x64xf32>
 }`
 
-const stencil = `func.func @main(%a: memref<64xf32>, %b: memref<64xf32>) {
-  affine.for %t = 0 to 8 {
-    affine.for %i = 1 to 63 {
-      %0 = affine.load %a[%i - 1] : memref<64xf32>
-      %1 = affine.load %a[%i + 1] : memref<64xf32>
-      %2 = arith.addf %0, %1 : f32
-      affine.store %2, %b[%i] : memref<64xf32>
-    }
-    affine.for %i = 1 to 63 {
-      %0 = affine.load %b[%i] : memref<64xf32>
-      affine.store %0, %a[%i] : memref<64xf32>
-    }
-  }
-  return
-}`
-
-const unsupported = `func.func @main(%a: tensor<8xf32>) -> tensor<8xf32> {
-  %0 = linalg.exp ins(%a : tensor<8xf32>) outs(%a : tensor<8xf32>) -> tensor<8xf32>
-  %1 = "vendor.sort"(%0) : (tensor<8xf32>) -> tensor<8xf32>
-  %2 = linalg.exp ins(%1 : tensor<8xf32>) outs(%1 : tensor<8xf32>) -> tensor<8xf32>
-  return %2 : tensor<8xf32>
-}`
+// The tests in a browser read these too.
+var (
+	//go:embed testdata/stencil.mlir
+	stencil string
+	//go:embed testdata/unsupported.mlir
+	unsupported string
+	//go:embed testdata/called-twice.mlir
+	calledTwice string
+)
 
 const inPlace = `func.func @main(%a: memref<8xf32>, %b: memref<8xf32>) {
   linalg.exp ins(%a : memref<8xf32>) outs(%b : memref<8xf32>)
@@ -122,17 +110,6 @@ const inPlace = `func.func @main(%a: memref<8xf32>, %b: memref<8xf32>) {
 const unused = `func.func @main(%m: i32, %n: i32, %a: memref<8xf32>, %b: memref<8xf32>) {
   linalg.exp ins(%b : memref<8xf32>) outs(%a : memref<8xf32>)
   return
-}`
-
-const calledTwice = `func.func private @f(%x: tensor<8xf32>) -> tensor<8xf32> {
-  %0 = linalg.exp ins(%x : tensor<8xf32>) outs(%x : tensor<8xf32>) -> tensor<8xf32>
-  return %0 : tensor<8xf32>
-}
-func.func @main(%a: tensor<8xf32>) -> tensor<8xf32> {
-  %0 = call @f(%a) : (tensor<8xf32>) -> tensor<8xf32>
-  %1 = linalg.abs ins(%0 : tensor<8xf32>) outs(%0 : tensor<8xf32>) -> tensor<8xf32>
-  %2 = call @f(%1) : (tensor<8xf32>) -> tensor<8xf32>
-  return %2 : tensor<8xf32>
 }`
 
 func TestEdgesFollowTheText(t *testing.T) {

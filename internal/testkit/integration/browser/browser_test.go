@@ -1,4 +1,4 @@
-package report
+package browser
 
 import (
 	"context"
@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
+	"github.com/lawloom/lawloom/internal/tools/report"
 )
 
 var screenshot = flag.String("screenshot", "", "write the README's picture to this file")
@@ -54,7 +55,7 @@ func TestInBrowser(t *testing.T) {
 }
 
 // open loads a page from a file. The test fails if it throws, breaks its security policy or fetches anything.
-func (t tab) open(p *Page, address string) {
+func (t tab) open(p *report.Page, address string) {
 	html, err := p.HTML()
 	check(t.T, err)
 	path := filepath.Join(t.TempDir(), "report.html")
@@ -137,7 +138,7 @@ func (t tab) shows(selector string, wanted ...string) {
 func section(name string) string { return "#panel section[aria-label=" + name + "]" }
 
 // titled returns the selector and the line of the last node with a title.
-func titled(p *Page, title string) (selector string, line int) {
+func titled(p *report.Page, title string) (selector string, line int) {
 	for id, n := range p.Nodes {
 		if n.Title == title {
 			selector, line = fmt.Sprint("#n", id), n.Line
@@ -296,6 +297,7 @@ func testCharts(t tab) {
 }
 
 func testNoPlan(t tab) {
+	const notCompiled = "The program was not compiled, so there is no plan and no timing"
 	p := pageOf(t.T, program(unsupported), 0)
 	t.open(p, "")
 	t.shows("#panel", notCompiled, "vendor.sort")
