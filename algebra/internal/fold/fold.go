@@ -10,10 +10,10 @@ package fold
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A Form is an output's step as Op(acc, Term), where Op is associative and has an identity.

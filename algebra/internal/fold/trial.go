@@ -5,11 +5,11 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A trial cuts short sequences into pieces, merges the pieces, and compares

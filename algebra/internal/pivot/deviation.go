@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A deviation is a place where data meets a late value, which a pivot stands in for.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/properties/accuracy"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // judge describes a derived sum of the terms g to the error model.
@@ -35,7 +35,7 @@ func (r *reduction) judge(g *ir.Expr, final ring.Poly, terms closure) {
 	if !r.addsWithoutCancelling(final) {
 		r.forfeitBound("the parts of its finish may cancel")
 	}
-	for _, part := range group(final, r.isData) {
+	for _, part := range final.Collect(r.isData) {
 		one := model
 		if u := terms.find(part.Product); u != nil {
 			one.Growth, one.Order = r.growth(u, terms)
@@ -84,7 +84,7 @@ func (r *reduction) moment(u *term) int {
 func (r *reduction) growth(u *term, terms closure) (properties.Growth, float64) {
 	reached := closure{u}
 	for i := 0; i < len(reached); i++ {
-		for _, part := range group(reached[i].move, r.isData) {
+		for _, part := range reached[i].move.Collect(r.isData) {
 			if reached.find(part.Product) == nil {
 				reached = append(reached, terms.find(part.Product))
 			}
@@ -112,27 +112,27 @@ func (r *reduction) signs(p ring.Poly) (open []*ir.Expr, alike bool) {
 	t := r.form.Identity.Type
 	var signed ring.Poly
 	for _, m := range p {
-		sign, unknown := int64(m.Coef.Sign()), ring.Product{}
+		sign, unknown := m.Coef.Sign(), ring.Product{}
 		for _, power := range m.Product {
 			if known := r.ranges.Of(power.Base).Sign(); power.Exp%2 != 0 && known == 0 {
 				unknown = append(unknown, ring.Power{Base: power.Base, Exp: 1})
 			} else if power.Exp%2 != 0 {
-				sign *= int64(known)
+				sign *= known
 			}
 		}
 		signed = append(signed, ring.Int(sign).Mul(unknown.Poly())...)
 	}
-	weights := group(signed, r.isData)
+	weights := signed.Collect(r.isData)
 	if len(weights) != 1 {
 		return nil, len(weights) == 0
 	}
-	kinds := group(weights[0].times, func(*ir.Expr) bool { return true })
+	kinds := weights[0].Coef.Collect(func(*ir.Expr) bool { return true })
 	for _, kind := range kinds {
-		if slices.ContainsFunc(kind.times, func(m ring.Monomial) bool { return m.Coef.Sign() != kind.times[0].Coef.Sign() }) {
+		if slices.ContainsFunc(kind.Coef, func(m ring.Monomial) bool { return m.Coef.Sign() != kind.Coef[0].Coef.Sign() }) {
 			return nil, false
 		}
 		if len(kinds) > 1 {
-			open = append(open, kind.times[:1].Mul(kind.Poly()).Expr(t))
+			open = append(open, kind.Coef[:1].Mul(kind.Poly()).Expr(t))
 		}
 	}
 	return open, true
@@ -166,8 +166,8 @@ const largestNorm = 8
 func (r *reduction) norm(terms closure) (largest float64) {
 	for _, u := range terms {
 		row := 0.0
-		for _, part := range group(u.move, r.isData) {
-			row += r.ranges.Of(part.times.Expr(r.form.Identity.Type)).Magnitude()
+		for _, part := range u.move.Collect(r.isData) {
+			row += r.ranges.Of(part.Coef.Expr(r.form.Identity.Type)).Magnitude()
 		}
 		largest = max(largest, row)
 	}

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // An overflow shows as a result that is not finite. Underflow and cancellation
@@ -69,7 +69,7 @@ func (r *reduction) limitsFor(u *term) limits {
 
 // guardRange requires that taking a coefficient out of a sum has lost nothing to
 // the underflow of terms that the coefficient would have made larger.
-func (r *reduction) guardRange(part multiple, terms closure) {
+func (r *reduction) guardRange(part ring.Multiple, terms closure) {
 	u := terms.find(part.Product)
 	t := u.place.tensor().Type
 	if !t.IsFloat() {
@@ -77,7 +77,7 @@ func (r *reduction) guardRange(part multiple, terms closure) {
 	}
 	limit, number := r.limitsFor(u), func(v float64) *ir.Expr { return ir.Number(t, v) }
 	sum, gain := magnitude(u.place.read()), r.gain(u)
-	magnified := ir.Apply(ir.OpMul, gain, magnitude(part.times.Expr(t)))
+	magnified := ir.Apply(ir.OpMul, gain, magnitude(part.Coef.Expr(t)))
 	// Rows of zeros are common. They pass if the most that can have vanished would not add up to a normal number.
 	vanished := ir.Apply(ir.OpMul, magnified, r.extent(r.Stage.Reductions(), t))
 	zero := ir.Apply(ir.OpAnd, atMost(vanished, number(min(1/t.Roundoff(), limit.big))), atMost(sum, number(0)))
@@ -181,12 +181,12 @@ func (r *reduction) withinReach(atom, value *ir.Expr) *ir.Expr {
 func (r *reduction) gain(u *term) *ir.Expr {
 	t, key := u.place.tensor().Type, u.Key()
 	one, limit := ir.Number(t, 1), r.limitsFor(u)
-	parts := group(u.move, r.isData)
-	own := slices.IndexFunc(parts, func(part multiple) bool { return part.Key() == key })
+	parts := u.move.Collect(r.isData)
+	own := slices.IndexFunc(parts, func(part ring.Multiple) bool { return part.Key() == key })
 	if own < 0 || r.account.Growth == properties.BoundedGrowth {
 		return one
 	}
-	factor := parts[own].times.Expr(t)
+	factor := parts[own].Coef.Expr(t)
 	large := func(p ring.Power) bool {
 		bare := isParam(p.Base) && r.deviations[p.Base.Bits/2].additive()
 		return contains(p.Base, isParam) && !bare && (p.Exp < 0 || r.ranges.Of(p.Base).Magnitude() > 1)

@@ -3,10 +3,10 @@ package pivot
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties/accuracy"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A law that is true over the reals may lose every digit in floats. The

@@ -3,10 +3,10 @@ package pivot
 import (
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // extreme returns the fold of a term by an idempotent operator, as a formula in the state.

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A reduction is one output of a fold that uses earlier results. All its

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // Bounds on the rewriting of one reduction.
@@ -233,30 +233,11 @@ func (r *reduction) summands(p ring.Poly) (early, later ring.Poly, ok bool) {
 
 // factors writes a polynomial as early * late.
 func (r *reduction) factors(p ring.Poly) (early, later ring.Poly, ok bool) {
-	if groups := group(p, r.isLate); len(groups) == 1 {
-		return groups[0].times, groups[0].Poly(), len(groups[0].Product) > 0
+	if groups := p.Collect(r.isLate); len(groups) == 1 {
+		return groups[0].Coef, groups[0].Poly(), len(groups[0].Product) > 0
 	}
-	if groups := group(p, r.isData); len(groups) == 1 {
-		return groups[0].Poly(), groups[0].times, len(groups[0].Product) > 0
+	if groups := p.Collect(r.isData); len(groups) == 1 {
+		return groups[0].Poly(), groups[0].Coef, len(groups[0].Product) > 0
 	}
 	return nil, nil, false
-}
-
-// A multiple is a product with a polynomial for its coefficient.
-type multiple struct {
-	ring.Product
-	times ring.Poly
-}
-
-// group collects the monomials of p by their chosen factors.
-func group(p ring.Poly, choose func(*ir.Expr) bool) (groups []multiple) {
-	for _, m := range p {
-		chosen, others := m.Split(choose)
-		at := slices.IndexFunc(groups, func(g multiple) bool { return g.Key() == chosen.Key() })
-		if at < 0 {
-			at, groups = len(groups), append(groups, multiple{Product: chosen})
-		}
-		groups[at].times = append(groups[at].times, ring.Monomial{Coef: m.Coef, Product: others})
-	}
-	return groups
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // mostTerms bounds a closure.
@@ -41,7 +41,7 @@ func (r *reduction) sum(g *ir.Expr) (*ir.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	final, err := substitute(general, func(atom *ir.Expr) (ring.Poly, error) { return ring.Atom(r.atRest(atom)), nil })
+	final, err := general.Substitute(func(atom *ir.Expr) (ring.Poly, error) { return ring.Atom(r.atRest(atom)), nil })
 	if err != nil {
 		return nil, expansionError(g, err)
 	}
@@ -54,41 +54,23 @@ func (r *reduction) sum(g *ir.Expr) (*ir.Expr, error) {
 		r.judge(g, final, terms)
 	}
 	var value *ir.Expr
-	for _, part := range group(final, r.isData) {
+	for _, part := range final.Collect(r.isData) {
 		total := r.extent(r.Stage.Reductions(), g.Type)
 		if len(part.Product) > 0 {
 			total = terms.find(part.Product).place.read()
 			r.guardRange(part, terms)
 		}
-		scaled := scale(part.times, total)
-		r.guardCoefficient(part.times, scaled)
+		scaled := scale(part.Coef, total)
+		r.guardCoefficient(part.Coef, scaled)
 		value = plus(value, scaled)
 	}
 	return cmp.Or(value, ir.Const(g.Type, 0)), nil
 }
 
-// substitute returns p with each atom replaced by a polynomial.
-func substitute(p ring.Poly, by func(*ir.Expr) (ring.Poly, error)) (sum ring.Poly, err error) {
-	for _, m := range p {
-		product := ring.Constant(m.Coef)
-		for _, power := range m.Product {
-			base, err := by(power.Base)
-			if err == nil {
-				product, err = ring.TimesPower(product, base, power.Exp)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-		sum = append(sum, product...)
-	}
-	return sum.Add(nil), nil
-}
-
 // close returns the terms of p, and every term that moving them brings in.
 func (r *reduction) close(p ring.Poly) (terms closure, err error) {
 	include := func(p ring.Poly, one bool) {
-		for _, part := range group(p, r.isData) {
+		for _, part := range p.Collect(r.isData) {
 			if terms.find(part.Product) == nil && (one || len(part.Product) > 0) {
 				terms = append(terms, &term{Product: part.Product})
 			}
@@ -101,7 +83,7 @@ func (r *reduction) close(p ring.Poly) (terms closure, err error) {
 		if len(terms) > mostTerms {
 			return nil, exhausted(terms[0].Poly().Expr(r.form.Identity.Type), "keeps bringing in new terms when its pivot moves")
 		}
-		terms[i].move, err = substitute(terms[i].Poly(), func(atom *ir.Expr) (ring.Poly, error) {
+		terms[i].move, err = terms[i].Poly().Substitute(func(atom *ir.Expr) (ring.Poly, error) {
 			return r.separate(rules.Bind(atom, shifted...))
 		})
 		if err != nil {
@@ -173,7 +155,7 @@ func (r *reduction) arrange(p ring.Product) ring.Product {
 func (r *reduction) moved(u *term, terms closure, coefficient func(*ir.Expr) *ir.Expr) *ir.Expr {
 	t := r.form.Identity.Type
 	var own, corrections *ir.Expr
-	for _, part := range group(u.move, r.isData) {
+	for _, part := range u.move.Collect(r.isData) {
 		source := terms.find(part.Product)
 		if moved := scale(r.moveBy(part, coefficient), ir.Cast(ir.OpConvert, t, source.place.previous())); source == u {
 			own = moved
@@ -185,8 +167,8 @@ func (r *reduction) moved(u *term, terms closure, coefficient func(*ir.Expr) *ir
 }
 
 // moveBy returns the multiplier of one part of a move, with its atoms written by a function.
-func (r *reduction) moveBy(part multiple, coefficient func(*ir.Expr) *ir.Expr) ring.Poly {
-	times, _ := substitute(part.times, func(atom *ir.Expr) (ring.Poly, error) { return ring.Atom(coefficient(atom)), nil })
+func (r *reduction) moveBy(part ring.Multiple, coefficient func(*ir.Expr) *ir.Expr) ring.Poly {
+	times, _ := part.Coef.Substitute(func(atom *ir.Expr) (ring.Poly, error) { return ring.Atom(coefficient(atom)), nil })
 	return times
 }
 

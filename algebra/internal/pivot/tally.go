@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
-	"github.com/lawloom/lawloom/algebra/internal/ring"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // Nothing bounds in advance how much larger the terms of a covariance are about
@@ -49,7 +49,7 @@ func (r *reduction) guardGrowth(terms closure) {
 	}
 	for _, u := range terms {
 		own, added := ir.Number(t, 0), (*ir.Expr)(nil)
-		for _, part := range group(u.move, r.isData) {
+		for _, part := range u.move.Collect(r.isData) {
 			times := r.book.Fold(magnitude(r.moveBy(part, r.coefficient).Expr(t)))
 			if source := terms.find(part.Product); source == u {
 				own = times
@@ -74,8 +74,8 @@ func (r *reduction) guardGrowth(terms closure) {
 	}
 	r.require(isFinite(most), atMost(ir.Apply(ir.OpMul, most, ir.Number(t, 1.0/mostGrowth)), least))
 	// A product of shifts that underflows leaves the other corrections unbalanced, and a sum of squares negative.
-	for _, part := range group(terms[0].move, r.isData) {
-		if source := terms.find(part.Product); source != terms[0] && slices.ContainsFunc(part.times, func(m ring.Monomial) bool { return degree(m.Product) > 1 }) {
+	for _, part := range terms[0].move.Collect(r.isData) {
+		if source := terms.find(part.Product); source != terms[0] && slices.ContainsFunc(part.Coef, func(m ring.Monomial) bool { return degree(m.Product) > 1 }) {
 			lost := ir.Apply(ir.OpMul, tallies[source].size(place.read, t), ir.Number(t, limitsOf(t).tiny))
 			r.require(ir.Apply(ir.OpOr, atMost(lost, most), atMost(most, ir.Number(t, 0))))
 		}
@@ -91,10 +91,10 @@ func (r *reduction) newTally(u *term) tally {
 		return p
 	}
 	keepsSign := !slices.ContainsFunc(u.Product, r.mayChangeSign)
-	for _, part := range group(u.move, r.isData) {
+	for _, part := range u.move.Collect(r.isData) {
 		switch {
 		case part.Key() == u.Key():
-			keepsSign = keepsSign && len(part.times) == 1 && part.times[0].Coef.Sign() > 0 && !slices.ContainsFunc(part.times[0].Product, r.mayBeNegative)
+			keepsSign = keepsSign && len(part.Coef) == 1 && part.Coef[0].Coef.Sign() > 0 && !slices.ContainsFunc(part.Coef[0].Product, r.mayBeNegative)
 		case t.slack.slot == nil:
 			t.slack = keep(0)
 		}

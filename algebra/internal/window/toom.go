@@ -20,6 +20,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // pairs lists the positive points for each n. They are powers of two, so that Bᵀ
@@ -56,16 +57,13 @@ func newToom(m, r int) *toom {
 
 // withRoots returns the coefficients of the monic polynomial with these roots, the constant first.
 func withRoots(roots []*big.Rat) []float64 {
-	poly := []*big.Rat{big.NewRat(1, 1)}
+	x, product := ir.Param(ir.F64, 0), ring.Int(1)
 	for _, root := range roots {
-		poly = slices.Insert(poly, 0, new(big.Rat))
-		for i, next := range poly[1:] {
-			poly[i].Sub(poly[i], new(big.Rat).Mul(root, next))
-		}
+		product = product.Mul(ring.Atom(x).Sub(ring.Constant(root)))
 	}
-	row := make([]float64, len(poly))
-	for i, c := range poly {
-		row[i], _ = c.Float64()
+	row := make([]float64, len(roots)+1)
+	for _, m := range product {
+		row[m.Exponent(x)], _ = m.Coef.Float64()
 	}
 	return row
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // An atom is a variable, or a function of values.
@@ -30,7 +31,7 @@ func (b *branch) atom(op ir.Op, args ...value) (id int, isNew bool) {
 
 // confine records that an atom is between -limit and limit.
 func (b *branch) confine(id, limit int, strict bool) {
-	b.bounds = append(b.bounds, bound{whole(limit).plus(atomTo(id, 1)), strict}, bound{whole(limit).minus(atomTo(id, 1)), strict})
+	b.bounds = append(b.bounds, bound{ring.Int(limit).Add(atomTo(id, 1)), strict}, bound{ring.Int(limit).Sub(atomTo(id, 1)), strict})
 }
 
 // function applies a core function of floats, other than a ring operation.
@@ -48,7 +49,7 @@ func (b *branch) function(op ir.Op, x, y value) value {
 		return cosine
 	case ir.OpFloor:
 		floor := b.opaque(op, x)
-		b.require(b.compare(floor, x) <= 0 && b.compare(b.add(floor, of(whole(1))), x) > 0)
+		b.require(b.compare(floor, x) <= 0 && b.compare(b.add(floor, of(ring.Int(1))), x) > 0)
 		return floor
 	case ir.OpExp:
 		return b.increasing(op, sample{x, b.exp(x)})
@@ -77,7 +78,7 @@ func (b *branch) increasing(op ir.Op, s sample) value {
 	if s.is.undefined || !b.monotone && s.at.number() == nil {
 		return s.is
 	}
-	anchor := sample{of(whole(anchors[op][0])), of(whole(anchors[op][1]))}
+	anchor := sample{of(ring.Int(anchors[op][0])), of(ring.Int(anchors[op][1]))}
 	for _, other := range append([]sample{anchor}, b.samples[op]...) {
 		b.require(b.compare(s.at, other.at) == b.compare(s.is, other.is))
 	}
@@ -95,20 +96,20 @@ const largestMultiple = 64
 
 // multiples writes x as a sum of small whole multiples of other values.
 func multiples(x value, each func(count int, unit value)) {
-	for _, t := range x.num {
-		count := t.coefficient.Sign()
-		if n := t.coefficient.Num(); n.CmpAbs(big.NewInt(largestMultiple)) <= 0 {
+	for _, t := range sorted(x.num) {
+		count := t.Coef.Sign()
+		if n := t.Coef.Num(); n.CmpAbs(big.NewInt(largestMultiple)) <= 0 {
 			count = int(n.Int64())
 		}
-		unit := term{new(big.Rat).Quo(t.coefficient, big.NewRat(int64(count), 1)), t.monomial}
-		each(count, value{num: polynomial{unit}, den: x.den})
+		t.Coef = new(big.Rat).Quo(t.Coef, big.NewRat(int64(count), 1))
+		each(count, value{num: ring.Poly{t}, den: x.den})
 	}
 }
 
 func (b *branch) exp(x value) value {
-	product := of(whole(1))
+	product := of(ring.Int(1))
 	multiples(x, func(count int, unit value) {
-		if id, ok := unit.num[0].lone(); ok && b.atoms[id].op == ir.OpLog && b.identical(unit, of(atomTo(id, 1))) {
+		if id, ok := lone(unit.num[0]); ok && b.atoms[id].op == ir.OpLog && b.identical(unit, of(atomTo(id, 1))) {
 			product = b.mul(product, b.power(b.atoms[id].args[0], count))
 			return
 		}
@@ -129,30 +130,30 @@ func (b *branch) log(x value) value {
 }
 
 // logOfSize returns log |p|, for a p that is not zero.
-func (b *branch) logOfSize(p polynomial) value {
+func (b *branch) logOfSize(p ring.Poly) value {
 	if len(p) == 0 || !b.spend(len(p)*len(p)) {
 		return of(nil)
 	}
-	plain := func(p polynomial) value {
-		if p = p.times(whole(b.sign(p))); p.equal(whole(1)) {
+	plain := func(p ring.Poly) value {
+		if p = p.Mul(ring.Int(b.sign(p))); p.Equal(ring.Int(1)) {
 			return of(nil)
 		}
 		return b.opaque(ir.OpLog, of(p))
 	}
-	common, rest := p.split()
-	above, below := new(big.Rat).SetInt(common.coefficient.Num()), new(big.Rat).SetInt(common.coefficient.Denom())
-	sum := b.add(plain(rest), b.sub(plain(constant(above)), plain(constant(below))))
-	for _, f := range common.monomial {
+	common, rest := content(p)
+	above, below := new(big.Rat).SetInt(common.Coef.Num()), new(big.Rat).SetInt(common.Coef.Denom())
+	sum := b.add(plain(rest), b.sub(plain(ring.Constant(above)), plain(ring.Constant(below))))
+	for _, f := range common.Product {
 		var log value
-		switch a := b.atoms[f.atom]; a.op {
+		switch a := b.atoms[atomOf(f)]; a.op {
 		case ir.OpExp:
 			log = a.args[0]
 		case ir.OpSqrt:
-			log = b.mul(b.logOfSize(a.args[0].num), of(constant(big.NewRat(1, 2))))
+			log = b.mul(b.logOfSize(a.args[0].num), of(ring.Constant(big.NewRat(1, 2))))
 		default:
-			log = plain(atomTo(f.atom, 1))
+			log = plain(atomTo(atomOf(f), 1))
 		}
-		sum = b.add(sum, b.mul(log, of(whole(f.power))))
+		sum = b.add(sum, b.mul(log, of(ring.Int(f.Exp))))
 	}
 	return sum
 }
@@ -168,9 +169,9 @@ func (b *branch) sqrt(x value) value {
 	square := b.product(x.num, x.den)
 	id, isNew := b.atom(ir.OpSqrt, of(square))
 	if b.atoms[id].sign = 1; isNew {
-		b.bounds, b.rules = append(b.bounds, bound{atomTo(id, 1), true}), append(b.rules, rule{id, 2, square})
+		b.bounds, b.rules = append(b.bounds, bound{atomTo(id, 1), true}), append(b.rules, rule{symbol(id), 2, square})
 	}
-	return b.div(of(atomTo(id, 1)), of(x.den.times(whole(b.sign(x.den)))))
+	return b.div(of(atomTo(id, 1)), of(x.den.Mul(ring.Int(b.sign(x.den)))))
 }
 
 func (b *branch) pow(x, y value) value {
@@ -187,24 +188,24 @@ func (b *branch) pow(x, y value) value {
 }
 
 func (b *branch) power(x value, n int) value {
-	product := of(whole(1))
+	product := of(ring.Int(1))
 	for range max(n, -n) {
 		product = b.mul(product, x)
 	}
 	if n < 0 {
-		return b.div(of(whole(1)), product)
+		return b.div(of(ring.Int(1)), product)
 	}
 	return product
 }
 
 // rotation returns the cosine and sine of x, by adding up its angles.
 func (b *branch) rotation(x value) (cosine, sine value) {
-	cosine, sine = of(whole(1)), of(nil)
+	cosine, sine = of(ring.Int(1)), of(nil)
 	multiples(x, func(count int, unit value) {
 		cosID, isNew := b.atom(ir.OpCos, unit)
 		sinID, _ := b.atom(ir.OpSin, unit)
 		if isNew {
-			b.rules = append(b.rules, rule{sinID, 2, whole(1).minus(atomTo(cosID, 2))})
+			b.rules = append(b.rules, rule{symbol(sinID), 2, ring.Int(1).Sub(atomTo(cosID, 2))})
 			b.confine(cosID, 1, false)
 			b.confine(sinID, 1, false)
 		}
@@ -224,7 +225,7 @@ func (b *branch) sigmoid(op ir.Op, x value) value {
 	if len(x.num) == 0 {
 		return x
 	}
-	sign := of(whole(x.num[0].coefficient.Sign()))
+	sign := of(ring.Int(sorted(x.num)[0].Coef.Sign()))
 	id, isNew := b.atom(op, b.mul(x, sign))
 	if isNew {
 		b.confine(id, map[ir.Op]int{ir.OpErf: 1, ir.OpAtan: 2}[op], true)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties/internal/claim"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // budget bounds the work of one attempt, in operations on terms.
@@ -97,7 +98,7 @@ type branch struct {
 }
 
 type settled struct {
-	p    polynomial
+	p    ring.Poly
 	sign int
 }
 

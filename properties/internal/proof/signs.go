@@ -3,32 +3,35 @@ package proof
 import (
 	"math/big"
 	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A bound says that a polynomial is at least 0, or above 0 if it is strict.
 type bound struct {
-	p      polynomial
+	p      ring.Poly
 	strict bool
 }
 
 // boundsOf says that p has a sign.
-func boundsOf(p polynomial, sign int) []bound {
+func boundsOf(p ring.Poly, sign int) []bound {
 	if sign == 0 {
-		return []bound{{p, false}, {p.times(whole(-1)), false}}
+		return []bound{{p, false}, {p.Mul(ring.Int(-1)), false}}
 	}
-	return []bound{{p.times(whole(sign)), true}}
+	return []bound{{p.Mul(ring.Int(sign)), true}}
 }
 
 // sign returns the sign of p in this branch, and splits the branch if it could have several.
-func (b *branch) sign(p polynomial) int {
+func (b *branch) sign(p ring.Poly) int {
 	if p = b.simplify(p); len(p) == 0 || !b.spend(len(p)*len(p)) {
 		return 0
 	}
-	common, rest := p.split()
-	sign := common.coefficient.Sign()
-	for _, f := range common.monomial {
-		s := b.settle(atomTo(f.atom, 1))
-		if b.atoms[f.atom].sign = s; f.power%2 == 0 {
+	common, rest := content(p)
+	sign := common.Coef.Sign()
+	for _, f := range common.Product {
+		s := b.settle(atomTo(atomOf(f), 1))
+		if b.atoms[atomOf(f)].sign = s; f.Exp%2 == 0 {
 			s *= s
 		}
 		sign *= s
@@ -40,8 +43,8 @@ func (b *branch) sign(p polynomial) int {
 }
 
 // settle chooses among the signs that the bounds leave to p, and adds the choice to them.
-func (b *branch) settle(p polynomial) int {
-	if i := slices.IndexFunc(b.settled, func(s settled) bool { return s.p.equal(p) }); i >= 0 {
+func (b *branch) settle(p ring.Poly) int {
+	if i := slices.IndexFunc(b.settled, func(s settled) bool { return s.p.Equal(p) }); i >= 0 {
 		return b.settled[i].sign
 	}
 	known := slices.Concat(b.bounds, b.productBounds(append([]bound{{p: p}}, b.bounds...)))
@@ -63,14 +66,14 @@ func (b *branch) productBounds(bounds []bound) []bound {
 	for _, each := range bounds {
 		for _, t := range each.p {
 			sign, strict := 1, true
-			for _, f := range t.monomial {
-				s := b.atoms[f.atom].sign
-				if strict = strict && s != 0; f.power%2 != 0 {
+			for _, f := range t.Product {
+				s := b.atoms[atomOf(f)].sign
+				if strict = strict && s != 0; f.Exp%2 != 0 {
 					sign *= s
 				}
 			}
-			if sign != 0 && len(t.monomial) > 0 && !slices.ContainsFunc(derived, func(d bound) bool { return d.p.coefficientOf(t.monomial) != nil }) {
-				derived = append(derived, bound{polynomial{{big.NewRat(int64(sign), 1), t.monomial}}, strict})
+			if sign != 0 && len(t.Product) > 0 && !slices.ContainsFunc(derived, func(d bound) bool { return d.p.Coefficient(t.Product) != nil }) {
+				derived = append(derived, bound{ring.Int(sign).Mul(t.Poly()), strict})
 			}
 		}
 	}
@@ -78,13 +81,13 @@ func (b *branch) productBounds(bounds []bound) []bound {
 }
 
 // solve uses p = 0 to replace an atom from now on, if p is linear in one.
-func (b *branch) solve(p polynomial) {
+func (b *branch) solve(p ring.Poly) {
 	for i, t := range slices.Backward(p) {
-		atom, ok := t.lone()
+		atom, ok := lone(t)
 		others := slices.Concat(p[:i], p[i+1:])
-		if ok && !slices.ContainsFunc(others, func(t term) bool { return t.monomial.powerOf(atom) != 0 }) {
-			factor := new(big.Rat).Quo(big.NewRat(-1, 1), t.coefficient)
-			b.rules = append(b.rules, rule{atom, 1, others.times(constant(factor))})
+		if ok && !slices.ContainsFunc(others, func(t ring.Monomial) bool { return t.Exponent(symbol(atom)) != 0 }) {
+			factor := new(big.Rat).Quo(big.NewRat(-1, 1), t.Coef)
+			b.rules = append(b.rules, rule{symbol(atom), 1, others.Mul(ring.Constant(factor))})
 			return
 		}
 	}
@@ -92,25 +95,26 @@ func (b *branch) solve(p polynomial) {
 
 // A rule replaces a power of an atom.
 type rule struct {
-	atom, power int
-	by          polynomial
+	atom  *ir.Expr
+	power int
+	by    ring.Poly
 }
 
 // simplify applies the rules until none applies.
-func (b *branch) simplify(p polynomial) polynomial {
+func (b *branch) simplify(p ring.Poly) ring.Poly {
 	for changed := true; changed && b.spend(len(p)); {
 		changed = false
-		var terms []term
+		var terms ring.Poly
 		for _, t := range p {
-			i := slices.IndexFunc(b.rules, func(r rule) bool { return t.monomial.powerOf(r.atom) >= r.power })
+			i := slices.IndexFunc(b.rules, func(r rule) bool { return t.Exponent(r.atom) >= r.power })
 			if i < 0 {
 				terms = append(terms, t)
 				continue
 			}
 			r := b.rules[i]
-			terms, changed = append(terms, b.product(polynomial{t}.times(atomTo(r.atom, -r.power)), r.by)...), true
+			terms, changed = append(terms, b.product(ring.Poly{t}.Mul(ring.Product{{Base: r.atom, Exp: -r.power}}.Poly()), r.by)...), true
 		}
-		p = collect(terms)
+		p = ring.Sum(terms)
 	}
 	return p
 }
@@ -121,10 +125,10 @@ func (b *branch) feasible(bounds []bound) bool {
 	for b.spend(len(bounds)) {
 		var remaining []bound
 		for _, each := range bounds {
-			switch n := each.p.number(); {
+			switch n := each.p.Number(); {
 			case n != nil && (n.Sign() < 0 || n.Sign() == 0 && each.strict):
 				return false
-			case n == nil && !slices.ContainsFunc(remaining, func(old bound) bool { return old.strict == each.strict && old.p.equal(each.p) }):
+			case n == nil && !slices.ContainsFunc(remaining, func(old bound) bool { return old.strict == each.strict && old.p.Equal(each.p) }):
 				remaining = append(remaining, each)
 			}
 		}
@@ -132,32 +136,33 @@ func (b *branch) feasible(bounds []bound) bool {
 			break
 		}
 		first := remaining[0].p
-		bounds = b.eliminate(remaining, first[len(first)-1].monomial)
+		bounds = b.eliminate(remaining, first[len(first)-1].Product)
 	}
 	return true
 }
 
-func (b *branch) eliminate(bounds []bound, m monomial) []bound {
+func (b *branch) eliminate(bounds []bound, m ring.Product) []bound {
 	var without, lower, upper []bound
 	for _, each := range bounds {
-		c := each.p.coefficientOf(m)
+		c := each.p.Coefficient(m)
 		if c == nil {
 			without = append(without, each)
 			continue
 		}
 		scale := new(big.Rat).Inv(c)
-		if each.p = each.p.times(constant(scale.Abs(scale))); c.Sign() > 0 {
+		if each.p = each.p.Mul(ring.Constant(scale.Abs(scale))); c.Sign() > 0 {
 			lower = append(lower, each)
 		} else {
 			upper = append(upper, each)
 		}
 	}
-	if !b.spend(4 * len(lower) * len(upper)) {
+	const termsOfABound = 4 // about as many as a sum of two has
+	if !b.spend(termsOfABound * len(lower) * len(upper)) {
 		return nil
 	}
 	for _, l := range lower {
 		for _, u := range upper {
-			without = append(without, bound{l.p.plus(u.p), l.strict || u.strict})
+			without = append(without, bound{sorted(l.p.Add(u.p)), l.strict || u.strict})
 		}
 	}
 	return without

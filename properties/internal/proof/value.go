@@ -8,21 +8,22 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties/internal/reals"
+	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A value is num / den, where den is not zero. A truth is 0 or 1. An integer is
 // known only up to wrapping, until [branch.wrapped] is asked.
 type value struct {
-	num, den  polynomial
+	num, den  ring.Poly
 	infinite  int // the sign of an infinity, or 0
 	undefined bool
 }
 
-func of(p polynomial) value { return value{num: p, den: whole(1)} }
+func of(p ring.Poly) value { return value{num: p, den: ring.Int(1)} }
 
 func truth(holds bool) value {
 	if holds {
-		return of(whole(1))
+		return of(ring.Int(1))
 	}
 	return of(nil)
 }
@@ -31,23 +32,23 @@ func (v value) isTrue() bool { return !v.undefined && len(v.num) > 0 }
 
 // number returns v if it is a constant, and otherwise nil.
 func (v value) number() *big.Rat {
-	if !v.den.equal(whole(1)) {
+	if !v.den.Equal(ring.Int(1)) {
 		return nil
 	}
-	return v.num.number()
+	return v.num.Number()
 }
 
 // These bound a coefficient, in bits, and a power, so that repeated squaring ends.
 const largestCoefficient, largestPower = 4096, 1 << 16
 
-func (b *branch) product(p, q polynomial) polynomial {
+func (b *branch) product(p, q ring.Poly) ring.Poly {
 	if !b.spend(len(p) * len(q)) {
-		return whole(1)
+		return ring.Int(1)
 	}
-	product := p.times(q)
+	product := p.Mul(q)
 	for _, t := range product {
-		if t.coefficient.Num().BitLen()+t.coefficient.Denom().BitLen() > largestCoefficient ||
-			slices.ContainsFunc(t.monomial, func(f factor) bool { return max(f.power, -f.power) > largestPower }) {
+		if t.Coef.Num().BitLen()+t.Coef.Denom().BitLen() > largestCoefficient ||
+			slices.ContainsFunc(t.Product, func(f ring.Power) bool { return max(f.Exp, -f.Exp) > largestPower }) {
 			b.giveUp()
 		}
 	}
@@ -55,25 +56,25 @@ func (b *branch) product(p, q polynomial) polynomial {
 }
 
 func (b *branch) add(x, y value) value {
-	if x.den.equal(y.den) {
-		return value{num: x.num.plus(y.num), den: x.den}
+	if x.den.Equal(y.den) {
+		return value{num: x.num.Add(y.num), den: x.den}
 	}
-	return value{num: b.product(x.num, y.den).plus(b.product(y.num, x.den)), den: b.product(x.den, y.den)}
+	return value{num: b.product(x.num, y.den).Add(b.product(y.num, x.den)), den: b.product(x.den, y.den)}
 }
 
 func (b *branch) mul(x, y value) value {
 	return value{num: b.product(x.num, y.num), den: b.product(x.den, y.den)}
 }
 
-func (b *branch) neg(x value) value    { return b.mul(x, of(whole(-1))) }
+func (b *branch) neg(x value) value    { return b.mul(x, of(ring.Int(-1))) }
 func (b *branch) sub(x, y value) value { return b.add(x, b.neg(y)) }
 
 func (b *branch) div(x, y value) value {
 	if b.signOf(y) == 0 {
 		return value{undefined: true}
 	}
-	if len(y.num) == 1 { // so that each of its atoms is not zero
-		return b.mul(x, of(b.product(y.den, polynomial{y.num[0].inverse()})))
+	if inverse, ok := y.num.Inverse(); ok { // a monomial, so that each of its atoms is not zero
+		return b.mul(x, of(b.product(y.den, inverse)))
 	}
 	return b.mul(x, value{num: y.den, den: y.num})
 }
@@ -84,8 +85,8 @@ func (b *branch) signOf(x value) int { return b.sign(x.num) * b.sign(x.den) }
 func (b *branch) identical(x, y value) bool {
 	difference := b.sub(x, y).num
 	if len(difference) > 0 && len(b.rules) > 0 && b.spend(len(difference)*len(difference)) {
-		common, rest := difference.split() // so that no power is negative
-		return len(b.simplify(rest)) == 0 || len(b.simplify(polynomial{common})) == 0
+		common, rest := content(difference) // so that no power is negative
+		return len(b.simplify(rest)) == 0 || len(b.simplify(ring.Poly{common})) == 0
 	}
 	return len(difference) == 0
 }
@@ -144,13 +145,13 @@ func (b *branch) literal(e *ir.Expr) value {
 	case e.Type == ir.I1:
 		return truth(e.Bits != 0)
 	case !e.Type.IsFloat():
-		return of(constant(big.NewRat(e.Type.Int(e.Bits), 1)))
+		return of(ring.Atom(e))
 	case math.IsNaN(v):
 		return b.giveUp()
 	case math.IsInf(v, 0):
 		return value{infinite: int(math.Copysign(1, v))}
 	default:
-		return of(constant(reals.Decimal(v).Exact()))
+		return of(ring.Constant(reals.Decimal(v).Exact()))
 	}
 }
 
@@ -231,10 +232,9 @@ func (b *branch) wrapped(x value, t ir.DType) value {
 		return x
 	}
 	if n := x.number(); n != nil {
-		low := new(big.Int).And(n.Num(), new(big.Int).SetUint64(math.MaxUint64))
-		return of(constant(big.NewRat(t.Int(low.Uint64()), 1)))
+		return of(ring.Atom(ir.Const(t, ring.Wrap(t, n))))
 	}
-	if atom, ok := x.num[0].lone(); ok && x.num.equal(atomTo(atom, 1)) {
+	if atom, ok := lone(x.num[0]); ok && x.num.Equal(atomTo(atom, 1)) {
 		return x
 	}
 	return b.opaque(ir.OpConvert, x)

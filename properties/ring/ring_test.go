@@ -1,6 +1,7 @@
 package ring
 
 import (
+	"math"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -45,9 +46,9 @@ func TestIdentities(t *testing.T) {
 			"commutative":  {a.Mul(b).Add(c), c.Add(b.Mul(a))},
 			"associative":  {a.Mul(b).Mul(c), a.Mul(b.Mul(c))},
 			"distributive": {a.Add(b).Mul(c), a.Mul(c).Add(b.Mul(c))},
-			"inverse":      {a.Add(a.Neg()), nil},
+			"inverse":      {a.Sub(a), nil},
 		} {
-			if !sides[0].Near(sides[1], 0) {
+			if !sides[0].Equal(sides[1]) {
 				t.Fatalf("not %s: %s and %s", name, sides[0].Expr(ir.I32), sides[1].Expr(ir.I32))
 			}
 		}
@@ -66,4 +67,52 @@ func TestFloatsKeepTheirDivisors(t *testing.T) {
 			t.Errorf("%s became %s, want %s", e, got, want)
 		}
 	}
+}
+
+func TestCollectedPartsAddUp(t *testing.T) {
+	isFirst := func(e *ir.Expr) bool { return e.Op == ir.OpParam && e.Bits == 0 }
+	rapid.Check(t, func(t *rapid.T) {
+		p, sum := Expand(expression(t, 4), everything), Poly(nil)
+		for _, part := range p.Collect(isFirst) {
+			if _, others := part.Split(isFirst); others != nil || len(part.Coef.Collect(isFirst)[0].Product) > 0 {
+				t.Fatalf("%s is a coefficient of %s", part.Coef.Expr(ir.I32), part.Poly().Expr(ir.I32))
+			}
+			sum = sum.Add(part.Coef.Mul(part.Poly()))
+		}
+		if !sum.Equal(p) {
+			t.Fatalf("%s became %s", p.Expr(ir.I32), sum.Expr(ir.I32))
+		}
+	})
+}
+
+// A polynomial that is built of sums and products alone has the value of its source in (max, +) too.
+func TestAnotherSemiring(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		at := rapid.SliceOfN(rapid.IntRange(-99, 99), 3, 3).Draw(t, "values")
+		var draw func(depth int) (Poly, int)
+		draw = func(depth int) (Poly, int) {
+			if depth == 0 {
+				i := rapid.IntRange(0, 2).Draw(t, "variable")
+				return Atom(ir.Param(ir.I32, i)), at[i]
+			}
+			p, x := draw(depth - 1)
+			q, y := draw(depth - 1)
+			if rapid.Bool().Draw(t, "sum") {
+				return p.Add(q), max(x, y)
+			}
+			return p.Mul(q), x + y
+		}
+		p, want := draw(3)
+		got := math.MinInt
+		for _, m := range p {
+			term := 0
+			for _, power := range m.Product {
+				term += power.Exp * at[power.Base.Bits]
+			}
+			got = max(got, term)
+		}
+		if got != want {
+			t.Fatalf("%s is %d, want %d", p.Expr(ir.I32), got, want)
+		}
+	})
 }

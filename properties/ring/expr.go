@@ -8,10 +8,11 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// Limits on an expansion, past which it gives up with [ErrTooLarge].
+// Limits on an expansion, past which it gives up with [ErrTooLarge]. Each term
+// becomes code, so no form that passes them could be worth having.
 const (
-	mostMonomials = 256
-	highestPower  = 16
+	mostMonomials = 256 // the square of a sum of 16 terms
+	highestPower  = 16  // twice that of the variance of a kurtosis
 )
 
 var (
@@ -20,6 +21,19 @@ var (
 	// ErrTooLarge says that an expansion has too many terms.
 	ErrTooLarge = errors.New("too many terms")
 )
+
+// Atom returns e as a polynomial: a coefficient if it is a finite constant.
+func Atom(e *ir.Expr) Poly {
+	if e.Op == ir.OpConst && !e.Type.IsFloat() {
+		return Constant(big.NewRat(e.Type.Int(e.Bits), 1))
+	}
+	if e.Op == ir.OpConst {
+		if c := new(big.Rat).SetFloat64(e.Type.Float(e.Bits)); c != nil {
+			return Constant(c)
+		}
+	}
+	return Product{{e, 1}}.Poly()
+}
 
 // Apply returns the polynomial of e's own operation, given a way to find those
 // of its operands. A widening cast is the identity, and a whole power a product.
@@ -43,20 +57,20 @@ func Apply(e *ir.Expr, operand func(*ir.Expr) (Poly, error)) (Poly, error) {
 	case ir.OpAdd:
 		return args[0].Add(args[1]), nil
 	case ir.OpSub:
-		return args[0].Add(args[1].Neg()), nil
+		return args[0].Sub(args[1]), nil
 	case ir.OpNeg:
 		return args[0].Neg(), nil
 	case ir.OpMul:
-		return TimesPower(args[0], args[1], 1)
+		return timesPower(args[0], args[1], 1)
 	case ir.OpDiv:
-		return TimesPower(args[0], args[1], -1)
+		return timesPower(args[0], args[1], -1)
 	case ir.OpFMA:
-		product, err := TimesPower(args[0], args[1], 1)
+		product, err := timesPower(args[0], args[1], 1)
 		return product.Add(args[2]), err
 	case ir.OpConvert:
 		return args[0], nil
 	default:
-		return TimesPower(Int(1), args[0], power)
+		return timesPower(Int(1), args[0], power)
 	}
 }
 
@@ -85,8 +99,8 @@ func wholePower(e *ir.Expr) (int, bool) {
 	return int(n), n == math.Trunc(n) && math.Abs(n) <= highestPower && (n > 0 || n < 0 && e.Type.IsFloat())
 }
 
-// TimesPower returns p * q^n.
-func TimesPower(p, q Poly, n int) (Poly, error) {
+// timesPower returns p * q^n.
+func timesPower(p, q Poly, n int) (Poly, error) {
 	if n < 0 {
 		var ok bool
 		if q, ok = q.Inverse(); !ok {
@@ -107,6 +121,25 @@ func TimesPower(p, q Poly, n int) (Poly, error) {
 		}
 	}
 	return p, nil
+}
+
+// Substitute returns p with each atom replaced by a polynomial.
+func (p Poly) Substitute(by func(*ir.Expr) (Poly, error)) (Poly, error) {
+	var terms []Monomial
+	for _, m := range p {
+		product := Constant(m.Coef)
+		for _, power := range m.Product {
+			base, err := by(power.Base)
+			if err == nil {
+				product, err = timesPower(product, base, power.Exp)
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
+		terms = append(terms, product...)
+	}
+	return Sum(terms), nil
 }
 
 // Expand returns e as a polynomial. It looks inside only the subexpressions
@@ -203,8 +236,7 @@ func raise(base *ir.Expr, n int) *ir.Expr {
 // number rounds c to a float, or wraps it to an integer.
 func number(t ir.DType, c *big.Rat) *ir.Expr {
 	if !t.IsFloat() {
-		low := new(big.Int).And(c.Num(), new(big.Int).SetUint64(math.MaxUint64))
-		return ir.Const(t, t.FromInt(int64(low.Uint64())))
+		return ir.Const(t, Wrap(t, c))
 	}
 	v, _ := c.Float64()
 	return ir.Number(t, v)
@@ -217,4 +249,9 @@ func holds(t ir.DType, c *big.Rat) bool {
 	}
 	v, exact := c.Float64()
 	return exact && t.Float(t.FromFloat(v)) == v
+}
+
+// Wrap returns a whole number as integer type t holds it.
+func Wrap(t ir.DType, n *big.Rat) uint64 {
+	return t.FromInt(int64(new(big.Int).And(n.Num(), new(big.Int).SetUint64(math.MaxUint64)).Uint64()))
 }
