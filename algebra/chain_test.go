@@ -68,7 +68,7 @@ func TestSharedChains(t *testing.T) {
 	for _, c := range cases.All(t) {
 		t.Run(c.Name, func(t *testing.T) {
 			g := read(t, c)
-			chains := algebra.New(theoryWith(t, properties.Prelude(), c.Laws)).Chains(g)
+			chains := chainsOf(t, theoryWith(t, properties.Prelude(), c.Laws), g)
 			if len(chains) == 0 {
 				return
 			}
@@ -226,7 +226,7 @@ func TestFormulas(t *testing.T) {
 				n = 400
 			}
 			g := spell(t, test.formula, ir.F64, ir.Fixed(n), nil)
-			c := whole(properties.Prelude(), g)
+			c := whole(t, properties.Prelude(), g)
 			if got := outcomeOf(c); got != test.want {
 				t.Fatalf("got %q, want %q: %+v", got, test.want, c)
 			}
@@ -237,7 +237,7 @@ func TestFormulas(t *testing.T) {
 			} else if got := strings.ReplaceAll(c.Obstacle.Subterm, "y", "x"); test.subterm != "" && got != strings.ReplaceAll(test.subterm, "y", "x") {
 				t.Errorf("blocked by %s, want %s", c.Obstacle.Subterm, test.subterm)
 			}
-			symbolic := whole(properties.Prelude(), spell(t, test.formula, ir.F32, ir.Symbol(0), nil))
+			symbolic := whole(t, properties.Prelude(), spell(t, test.formula, ir.F32, ir.Symbol(0), nil))
 			if got := outcomeOf(symbolic); got != test.want {
 				t.Errorf("with a run-time extent, got %q, want %q", got, test.want)
 			}
@@ -248,7 +248,7 @@ func TestFormulas(t *testing.T) {
 func TestMaximaKeepEveryBit(t *testing.T) {
 	for _, formula := range []string{"top" + below, "top(abs(x - top(y)))", "bottom((bottom(y) - x) / 3)", "top(powf(x - top(y), 2))"} {
 		g := spell(t, formula, ir.F32, ir.Fixed(40), nil)
-		c := whole(properties.Prelude(), g)
+		c := whole(t, properties.Prelude(), g)
 		if outcomeOf(c) != bounded || worstDrift(c, 5, 1) != 0 {
 			t.Fatalf("%s: %+v, want no drift", formula, c)
 		}
@@ -258,10 +258,10 @@ func TestMaximaKeepEveryBit(t *testing.T) {
 
 // A mean is known for one whether or not its terms have a stage of their own.
 func TestStagesDoNotHideAMean(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(runs(40)) {
 		g := spell(t, "sum(powf(x - narrow(sum(wide(x) / 40)), 2))", ir.F32, ir.Fixed(40), rand.New(rand.NewPCG(seed, 1)))
-		c := whole(properties.Prelude(), g)
-		if outcomeOf(c) != bounded || !slices.Equal(c.Summary.Rewritten, c.Folds[1:]) {
+		c := whole(t, properties.Prelude(), g)
+		if outcomeOf(c) != bounded || c.Fidelity(c.Folds[0]) != properties.KeepsExactness || c.Fidelity(c.Folds[1]) != properties.KeepsSigns {
 			t.Fatalf("got %q for\n%s", outcomeOf(c), g)
 		}
 	}
@@ -269,7 +269,7 @@ func TestStagesDoNotHideAMean(t *testing.T) {
 
 func TestIntegersAreExact(t *testing.T) {
 	g := spell(t, "sum("+below+" * "+below+" * (y - sum(x)))", ir.I32, ir.Fixed(40), nil)
-	c, random := whole(properties.Prelude(), g), rand.New(rand.NewPCG(5, 6))
+	c, random := whole(t, properties.Prelude(), g), rand.New(rand.NewPCG(5, 6))
 	if outcomeOf(c) != bounded || worstDrift(c, 5, 1) != 0 {
 		t.Fatalf("got %+v, want no drift", c)
 	}
@@ -296,7 +296,7 @@ law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b
 		relu    = "law relu(a, c: float): max(c * a, 0) = c * max(a, 0) when c >= 0"
 		scaling = "law scale(a, b, c: float): max(a, b) * c = max(a * c, b * c) when c > 0\n"
 	)
-	for _, test := range []struct {
+	for _, test := range thinned([]struct {
 		formula, laws string
 		want          outcome
 	}{
@@ -320,9 +320,9 @@ law sinh_of_sum(a, b: float): sinh(a + b) = sinh(a) * cosh(b) + cosh(a) * sinh(b
 		{"top" + dev, operators, blocked},
 		{"top(x * cosh(sum(x)))", ring + scaling, blocked},
 		{"top(x * cosh(sum(x)))", ring + scaling + "law above(a: float): cosh(a) >= 1", bounded},
-	} {
+	}) {
 		g := spell(t, test.formula, ir.F64, ir.Fixed(40), nil)
-		c := whole(theoryWith(t, nil, test.laws), g)
+		c := whole(t, theoryWith(t, nil, test.laws), g)
 		if got := outcomeOf(c); got != test.want {
 			t.Errorf("%s with\n%s\ngot %q, want %q: %+v", test.formula, test.laws, got, test.want, c)
 		} else if c.Summary != nil && agree(t, c, asWritten(t, g, mild(rand.New(rand.NewPCG(7, 8)), ir.F64, 40)), 1e-11) > 0 {
@@ -349,7 +349,7 @@ func randomFormula(random *rand.Rand) (formula string, online bool) {
 }
 
 func TestRespellingKeepsVerdictAndValues(t *testing.T) {
-	for seed := range uint64(80) {
+	for seed := range uint64(runs(80)) {
 		random := rand.New(rand.NewPCG(seed, 9))
 		formula, online := randomFormula(random)
 		n := 2 + random.IntN(30)
@@ -358,7 +358,7 @@ func TestRespellingKeepsVerdictAndValues(t *testing.T) {
 			var outcomes []outcome
 			for _, chance := range []*rand.Rand{nil, random, random} {
 				g := spell(t, formula, ir.F64, ir.Fixed(n), chance)
-				c := whole(properties.Prelude(), g)
+				c := whole(t, properties.Prelude(), g)
 				if outcomes = append(outcomes, outcomeOf(c)); c == nil || (c.Summary != nil) != online {
 					t.Fatalf("got %q, want online = %v, for\n%s", outcomeOf(c), online, g)
 				}
@@ -383,7 +383,7 @@ func TestShorterChainsAreOffered(t *testing.T) {
 		"sum(powf(" + dev + ", 2)) + top(x)":                    {"2 folds", "3 folds"},
 	} {
 		var got []string
-		for _, c := range algebra.New(properties.Prelude()).Chains(spell(t, formula, ir.F32, ir.Fixed(9), nil)) {
+		for _, c := range chainsOf(t, properties.Prelude(), spell(t, formula, ir.F32, ir.Fixed(9), nil)) {
 			got = append(got, fmt.Sprint(len(c.Folds), " folds", map[bool]string{true: " blocked"}[c.Summary == nil]))
 		}
 		if !slices.Equal(got, want) {
@@ -402,7 +402,7 @@ func TestSeveralReductionLoops(t *testing.T) {
 	x := ir.Read(plane, ir.Vars(3)...)
 	d := op("sub", x, op("div", ir.Read(total, ir.Var(0)), ir.Number(ir.F64, 44)))
 	g := &ir.Graph{Args: []ir.Port{{Tensor: plane}}, Stages: []*ir.Stage{over(total, x), over(squares, op("mul", d, d))}}
-	c := whole(properties.Prelude(), g)
+	c := whole(t, properties.Prelude(), g)
 	if outcomeOf(c) != bounded || !slices.Equal(c.Axes, []int{1, 1}) {
 		t.Fatalf("got %+v", c)
 	}
@@ -412,7 +412,7 @@ func TestSeveralReductionLoops(t *testing.T) {
 }
 
 func TestFoldsShareTheirWork(t *testing.T) {
-	c := whole(properties.Prelude(), spell(t, "sum(y * exp"+logProb+" * "+logProb+")", ir.F32, ir.Fixed(9), nil))
+	c := whole(t, properties.Prelude(), spell(t, "sum(y * exp"+logProb+" * "+logProb+")", ir.F32, ir.Fixed(9), nil))
 	var perElement []*ir.Expr
 	for _, step := range c.Summary.Steps {
 		if step.Axis >= 0 {

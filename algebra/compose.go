@@ -139,30 +139,21 @@ func (c *Chain) mergeable() Verdict {
 			}
 			why.Because = append(why.Because, &properties.Derivation{
 				Claim:   fmt.Sprintf("the fold at line %d %s", c.Folds[i].Span().Line(), claim),
-				Because: account.Trail.Derivations(),
+				Because: account.Citations.Derivations(),
 			})
 		}
 		return why
 	}}
 }
 
-var growthReasons = [...]string{
-	properties.NoGrowth:      "no move cancels",
-	properties.MomentGrowth:  "deviations from a running mean are bounded by those from the true one",
-	properties.BoundedGrowth: "moves mix the terms by bounded coefficients",
-	properties.GuardedGrowth: "the pass measures how much its moves may cancel, and its guard limits that",
-}
-
 func (c *Chain) boundedEquiv() Verdict {
 	if c.Summary == nil {
 		return c.givenSummary("")
 	}
-	worst := properties.NoGrowth
 	for i, account := range c.derived.Folds {
-		if account.Growth == properties.UnboundedGrowth {
-			return because(No, fmt.Sprintf("at line %d, %s", c.Folds[i].Span().Line(), account.Loss))
+		if account.Unbounded != "" {
+			return because(No, fmt.Sprintf("at line %d, %s", c.Folds[i].Span().Line(), account.Unbounded))
 		}
-		worst = max(worst, account.Growth)
 	}
-	return because(Yes, growthReasons[worst])
+	return because(Yes, c.derived.Bound())
 }

@@ -195,9 +195,10 @@ func allFinite(a *ir.Array) bool {
 }
 
 // whole returns the chain that has every fold of a graph, or nil.
-func whole(theory *properties.Theory, g *ir.Graph) *algebra.Chain {
+func whole(t testing.TB, theory *properties.Theory, g *ir.Graph) *algebra.Chain {
+	t.Helper()
 	folds := slices.DeleteFunc(slices.Clone(g.Stages), func(s *ir.Stage) bool { return s.Reductions() == 0 })
-	for _, c := range algebra.New(theory).Chains(g) {
+	for _, c := range chainsOf(t, theory, g) {
 		if len(c.Folds) == len(folds) {
 			return c
 		}
@@ -212,4 +213,26 @@ func matrix(t ir.DType, n int, at func(j int) float64) *ir.Array {
 		a.SetFloat(i, at(i%n))
 	}
 	return a
+}
+
+// thinning is one in how many cases a short test runs.
+const thinning = 8
+
+// runs returns how many of n random cases to run.
+func runs(n int) int {
+	if testing.Short() {
+		return max(n/thinning, 1)
+	}
+	return n
+}
+
+// thinned returns the cases of a long table to run.
+func thinned[V any](cases []V) (kept []V) {
+	if !testing.Short() {
+		return cases
+	}
+	for some := range slices.Chunk(cases, thinning) {
+		kept = append(kept, some[0])
+	}
+	return kept
 }

@@ -24,7 +24,7 @@ type Facts struct {
 	Reconstructable *properties.Reconstructable
 
 	algebra   *Algebra
-	forms     []*fold.Form // of each output, if all have one
+	combiners []*fold.Combiner // of each output, if all have one
 	match     *fold.Match
 	blocked   *ir.Expr // the step that has no merge
 	exhausted bool     // whether the search for one was cut short
@@ -41,16 +41,14 @@ func (a *Algebra) among(producers map[*ir.Tensor]*ir.Stage, s *ir.Stage) *Facts 
 	}
 	free, regular := independentLoops(s), s.IsRegular()
 	if free != 0 || regular {
-		f.TileLocalizable = &properties.TileLocalizable{Loops: free, Reads: footprints(s)}
+		f.TileLocalizable = &properties.TileLocalizable{Loops: free}
 		f.Reorderable = &properties.Reorderable{Loops: free, Exact: free}
 	}
 	if !regular {
 		return f
 	}
-	f.Streamable = &properties.Streamable{}
-	f.Reconstructable = &properties.Reconstructable{From: s.Inputs(), Ops: operations(s)}
+	f.Streamable, f.Reconstructable = &properties.Streamable{}, &properties.Reconstructable{}
 	if s.Reductions() != 0 {
-		f.Streamable.State = len(s.Outputs)
 		f.findMerge(func(init *ir.Expr) *ir.Expr { return constantOf(init, producers) })
 	}
 	return f
@@ -59,9 +57,9 @@ func (a *Algebra) among(producers map[*ir.Tensor]*ir.Stage, s *ir.Stage) *Facts 
 // findMerge finds the merge of a regular fold, and what follows from it.
 func (f *Facts) findMerge(constant func(*ir.Expr) *ir.Expr) {
 	s, commutes := f.Stage, false
-	if f.forms, f.blocked = fold.Forms(f.algebra.book, s); f.forms != nil {
-		f.Mergeable = fold.Mergeable(f.forms)
-		commutes = !slices.ContainsFunc(f.forms, func(form *fold.Form) bool { return !form.Commutes })
+	if f.combiners, f.blocked = fold.Combiners(f.algebra.book, s); f.combiners != nil {
+		f.Mergeable = fold.Mergeable(f.combiners)
+		commutes = !slices.ContainsFunc(f.combiners, func(combiner *fold.Combiner) bool { return !combiner.Commutes })
 	} else if f.match, f.exhausted = f.algebra.summaries.Match(s, constant); f.match != nil {
 		if len(f.match.Stage.Outputs) > len(s.Outputs) || f.match.Rounds {
 			f.Widened = &f.match.Widened
@@ -98,15 +96,15 @@ func (f *Facts) merge() *properties.Mergeable {
 	return f.Mergeable
 }
 
-// trail returns the declarations on which the merge rests.
-func (f *Facts) trail() (trail rules.Trail) {
-	for _, form := range f.forms {
-		trail.Add(form.Trail...)
+// citations returns the declarations on which the merge rests.
+func (f *Facts) citations() (citations rules.Citations) {
+	for _, combiner := range f.combiners {
+		citations.Add(combiner.Citations...)
 	}
 	if f.match != nil {
-		trail.Add(f.match.Trail...)
+		citations.Add(f.match.Citations...)
 	}
-	return trail
+	return citations
 }
 
 // independentLoops returns the loops whose iterations touch different elements
@@ -143,32 +141,4 @@ func separating(store, access []ir.Affine) (loops ir.LoopSet) {
 		}
 	}
 	return loops
-}
-
-// footprints lists a stage's reads in its loop variables.
-func footprints(s *ir.Stage) []properties.Footprint {
-	var roots []*ir.Expr
-	for _, out := range s.Outputs {
-		roots = append(roots, out.Init.Subst(out.Index), out.Value)
-	}
-	for _, check := range s.Checks {
-		roots = append(roots, check.Cond)
-	}
-	var reads []properties.Footprint
-	ir.Walk(func(e *ir.Expr) {
-		if e.Op == ir.OpRead || e.Op == ir.OpGather {
-			reads = append(reads, properties.Footprint{Tensor: e.Tensor, Index: e.Index})
-		}
-	}, roots...)
-	return reads
-}
-
-// operations counts the scalar operations at one point of a stage.
-func operations(s *ir.Stage) (count int) {
-	ir.Walk(func(e *ir.Expr) {
-		if e.Op >= ir.OpAdd {
-			count++
-		}
-	}, s.Exprs()...)
-	return count
 }

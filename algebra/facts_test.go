@@ -294,7 +294,7 @@ func TestFactoring(t *testing.T) {
 		{"no distributive law", einsum(ir.I32, ir.OpAdd, ir.OpXor, "il", "ij", "jk", "kl"), 0},
 	} {
 		var factored *properties.BoundedEquiv
-		if forms := algebra.New(properties.Prelude()).Forms(test.stage); len(forms) > 0 && forms[0].Name == "factored" {
+		if forms := formsOf(t, test.stage); len(forms) > 0 && forms[0].Name == "factored" {
 			factored = forms[0].BoundedEquiv
 			if why := profileOf(test.stage).Property(properties.PropertyBoundedEquiv).Derivation().String(); !strings.Contains(why, "law distribute") {
 				t.Errorf("%s: no distributive law is cited in\n%s", test.name, why)
@@ -395,13 +395,13 @@ func randomValue(random *rand.Rand, depth int) *ir.Expr {
 
 func TestWhatIsPreservedHolds(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	for range 400 {
+	for range runs(400) {
 		s := ir.NewMap(input("out", ir.F32, 40, bodyLength), randomValue(random, 3))
 		if random.IntN(3) == 0 {
 			s = foldOf(op([]string{"add", "max", "minnum", "mul"}[random.IntN(4)], acc, s.Outputs[0].Value))
 			s.Outputs[0].Init = f32(float64(random.IntN(3) - 1))
 		}
-		witness := algebra.New(properties.Prelude()).Analyze(&ir.Graph{Stages: []*ir.Stage{s}}).Preserve(s, 0)
+		witness := algebra.InvariantOf(algebra.New(properties.Prelude()).Analyze(&ir.Graph{Stages: []*ir.Stage{s}}), s, 0)
 		v := ties(s, true).run(t, s)
 		got, lo, hi := v[s.Outputs[0].Tensor], witness.Range.Lo, witness.Range.Hi
 		for i := range got.Len() {
@@ -431,7 +431,7 @@ func TestRandomChoicesMergeRightly(t *testing.T) {
 		}
 		return tests[random.IntN(len(tests))]
 	}
-	for range 150 {
+	for range runs(150) {
 		takes := condition(2)
 		values := []*ir.Expr{op("select", takes, x, acc), op("select", takes, x, acc), op("max", acc, x), op("minnum", acc, x)}
 		s := foldOf(values[random.IntN(len(values))], op("select", takes, k, key))
@@ -445,7 +445,7 @@ func TestRandomChoicesMergeRightly(t *testing.T) {
 			}
 		})
 	}
-	if found < 20 {
+	if found < runs(20) {
 		t.Errorf("only %d choices merge with more state", found)
 	}
 }

@@ -1,14 +1,12 @@
 package algebra
 
 import (
-	"slices"
-
-	"github.com/lawloom/lawloom/algebra/internal/draft"
-	"github.com/lawloom/lawloom/algebra/internal/factor"
 	"github.com/lawloom/lawloom/algebra/internal/fold"
-	"github.com/lawloom/lawloom/algebra/internal/narrow"
+	"github.com/lawloom/lawloom/algebra/internal/form"
+	"github.com/lawloom/lawloom/algebra/internal/form/factor"
+	"github.com/lawloom/lawloom/algebra/internal/form/narrow"
+	"github.com/lawloom/lawloom/algebra/internal/form/window"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
-	"github.com/lawloom/lawloom/algebra/internal/window"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -21,35 +19,33 @@ type Form struct {
 	Narrows bool // whether operands are rounded to a narrower type
 	Exact   bool // whether every bit of the result is as written
 
-	trail rules.Trail
+	citations rules.Citations
 }
 
-// A derivation returns a form with the declarations that allow it, or nil.
-type derivation func(*draft.Fold) (*properties.BoundedEquiv, rules.Trail)
-
-type staticForm struct {
-	name    string
-	derive  derivation
+// A derivation is how one form is found.
+type derivation struct {
+	name string // in plans
+	// derive returns the form with the declarations that allow it, or nil.
+	derive  func(*form.Fold) (*properties.BoundedEquiv, rules.Citations)
+	anySize bool // whether it takes a fold that is not [form.Fold.IsStatic]
 	narrows bool
 }
 
-// staticForms lists the forms that need to know a fold's sizes.
-var staticForms = append([]staticForm{
-	{name: "winograd2", derive: winograd(2)},
-	{name: "winograd4", derive: winograd(4)},
+// derivations lists the forms, in the order in which they are offered.
+var derivations = append([]derivation{
+	{name: "factored", derive: factor.Factor, anySize: true},
+	{name: "winograd2", derive: window.Winograd(2)},
+	{name: "winograd4", derive: window.Winograd(4)},
 	{name: "separable", derive: window.Separate},
-}, dotForms()...)
+}, dotProducts()...)
 
-func dotForms() (forms []staticForm) {
+// dotProducts has a derivation for each dot product of the IR.
+func dotProducts() (all []derivation) {
 	for _, op := range ir.Dots() {
-		derive := func(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) { return narrow.Form(f, op) }
-		forms = append(forms, staticForm{op.Info().Dot.Form, derive, op.Info().Dot.Elem.IsFloat()})
+		derive := func(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) { return narrow.Form(f, op) }
+		all = append(all, derivation{name: op.Info().Dot.Form, derive: derive, narrows: op.Info().Dot.Elem.IsFloat()})
 	}
-	return forms
-}
-
-func winograd(tile int) derivation {
-	return func(f *draft.Fold) (*properties.BoundedEquiv, rules.Trail) { return window.Winograd(f, tile) }
+	return all
 }
 
 // Forms returns the other forms of a stage in normal form, whatever their drift.
@@ -62,22 +58,18 @@ func (a *Algebra) FormsUnder(contract properties.Contract, s *ir.Stage) (forms [
 	if len(s.Outputs) != 1 || len(s.Checks) > 0 || s.Reductions() == 0 || !s.IsRegular() {
 		return nil
 	}
-	steps, _ := fold.Forms(a.book, s)
-	if steps == nil || !steps[0].Commutes {
+	combiners, _ := fold.Combiners(a.book, s)
+	if combiners == nil || !combiners[0].Commutes {
 		return nil
 	}
-	f := &draft.Fold{Form: steps[0], Stage: s, Book: a.book}
+	f := &form.Fold{Combiner: combiners[0], Stage: s, Book: a.book}
 	f.Budget, _ = contract.Budget(f.Type())
-	if factored, trail := factor.Factor(a.book, s, f.Form); factored != nil {
-		forms = append(forms, Form{Name: "factored", BoundedEquiv: factored, Exact: f.Exact, trail: trail})
-	}
-	unsized := func(l ir.Loop) bool { return !l.Hi.IsFixed() || l.Hi.Const < 1 }
-	if slices.ContainsFunc(s.Loops, unsized) || len(s.Loops)+draft.SpareLoops > ir.MaxLoops {
-		return forms
-	}
-	for _, row := range staticForms {
-		if other, trail := row.derive(f); other != nil {
-			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: f.Exact, trail: trail})
+	for _, row := range derivations {
+		if !row.anySize && !f.IsStatic() {
+			continue
+		}
+		if other, citations := row.derive(f); other != nil {
+			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: f.Exact, citations: citations})
 		}
 	}
 	return forms

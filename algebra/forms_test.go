@@ -81,7 +81,7 @@ func formNamed(t *testing.T, s *ir.Stage, name string) *algebra.Form {
 	if forms := algebra.New(&properties.Theory{}).Forms(s); forms != nil {
 		t.Errorf("%s was derived from no laws", forms[0].Name)
 	}
-	forms := algebra.New(properties.Prelude()).Forms(s)
+	forms := formsOf(t, s)
 	at := slices.IndexFunc(forms, func(f algebra.Form) bool { return f.Name == name })
 	if at < 0 {
 		return nil
@@ -178,7 +178,7 @@ func unguarded(form algebra.Form) []*ir.Stage {
 // agreeWithForms checks every form of a stage on some inputs, and counts them by name.
 func agreeWithForms(t *testing.T, s *ir.Stage, v values, seen map[string]int) {
 	t.Helper()
-	for _, form := range algebra.New(properties.Prelude()).Forms(s) {
+	for _, form := range formsOf(t, s) {
 		out, tolerance := s.Outputs[0].Tensor, 1e-4
 		switch {
 		case form.Exact:
@@ -202,7 +202,7 @@ func TestFormsOfRandomIndices(t *testing.T) {
 		random.Shuffle(len(dims), func(i, j int) { dims[i], dims[j] = dims[j], dims[i] })
 		return strings.Join(dims, " ")
 	}
-	for range 150 {
+	for range runs(150) {
 		n := nest{"ohwcyx", []int{12, 2 + random.IntN(7), 2 + random.IntN(7), 7 + random.IntN(4), 3, 2 + random.IntN(4)}}
 		border := []*ir.Expr{nil, f32(0), f32(2)}[random.IntN(3)]
 		term := n.read("a", ir.F32, shuffled(pick("c", "c", "c+y", ""),
@@ -220,7 +220,7 @@ func TestFormsOfRandomIndices(t *testing.T) {
 		agreeWithForms(t, s, filled(s, random.NormFloat64), seen)
 	}
 	for _, name := range []string{"winograd2", "winograd4", "separable", "bf16"} {
-		if seen[name] < 10 {
+		if seen[name] < runs(10) {
 			t.Errorf("%s was derived %d times", name, seen[name])
 		}
 	}

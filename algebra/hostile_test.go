@@ -75,10 +75,10 @@ var hostileSums = []hostileSum{
 // Wherever its guard holds, a summary is within the source's own bound plus its drift.
 func TestHostileDataStaysWithinTheBound(t *testing.T) {
 	const termRoundings, edgeOfRange = 10, 0x1p-90
-	for _, sum := range hostileSums {
+	for _, sum := range thinned(hostileSums) {
 		t.Run(sum.formula, func(t *testing.T) {
 			g := spell(t, sum.formula, ir.F32, ir.Fixed(hostileLength), nil)
-			c, random, held := whole(properties.Prelude(), g), rand.New(rand.NewPCG(1, 1)), 0
+			c, random, held := whole(t, properties.Prelude(), g), rand.New(rand.NewPCG(1, 1)), 0
 			for _, name := range slices.Sorted(maps.Keys(hostile)) {
 				x := matrix(ir.F32, hostileLength, func(j int) float64 { return hostile[name](float64(j), random.NormFloat64()) })
 				y := matrix(ir.F32, hostileLength, func(int) float64 { return random.NormFloat64() * math.Pow(1e-4, float64(random.IntN(4))) })
@@ -141,7 +141,7 @@ func TestWhenTheGuardHolds(t *testing.T) {
 		{"an offset that cancels", "sum(powf(" + below + " + mean(y), 2))", 1, 2, false},
 	} {
 		g := spell(t, test.formula, ir.F32, ir.Fixed(n), nil)
-		c := whole(properties.Prelude(), g)
+		c := whole(t, properties.Prelude(), g)
 		x := matrix(ir.F32, n, func(j int) float64 { return []float64{test.early, test.late}[2*j/n] })
 		written := asWritten(t, g, []*ir.Array{x, matrix(ir.F32, n, func(int) float64 { return 1 }), ir.NewArray(ir.F32, rows)})
 		if _, holds := inOnePass(t, c, written, 8, 1); holds != test.holds {
@@ -160,7 +160,7 @@ func TestUnderflowBelowAnEarlyPivot(t *testing.T) {
 	x := matrix(ir.F32, n, func(j int) float64 { return float64(130 * min(j, 1) * (1 - j/8)) })
 	y := matrix(ir.F32, n, func(j int) float64 { return float64(1 - min(j, 1)) })
 	written := asWritten(t, g, []*ir.Array{x, y, ir.NewArray(ir.F32, rows)})
-	if got, guarded := inOnePass(t, whole(properties.Prelude(), g), written, 8, 1); guarded {
+	if got, guarded := inOnePass(t, whole(t, properties.Prelude(), g), written, 8, 1); guarded {
 		result := g.Results[0].Tensor
 		t.Errorf("the guard lets %g pass for %g", got[result].Float(0), written[result].Float(0))
 	}
@@ -170,7 +170,7 @@ func TestUnderflowBelowAnEarlyPivot(t *testing.T) {
 func TestCovarianceNeverCancelsUnseen(t *testing.T) {
 	const n = 64
 	g := spell(t, "sum("+dev+" * y)", ir.F32, ir.Fixed(n), nil)
-	c := whole(properties.Prelude(), g)
+	c := whole(t, properties.Prelude(), g)
 	x := matrix(ir.F32, n, func(j int) float64 { return float64(min(j, n-1-j, 1)*(1-2*(2*j/n))) / 3 })
 	for heavy, holds := range map[float64]bool{1: true, 1e9: false} {
 		y := matrix(ir.F32, n, func(j int) float64 { return []float64{heavy, x.Float(j)}[min(j, 1)] })
@@ -185,7 +185,7 @@ func TestCovarianceNeverCancelsUnseen(t *testing.T) {
 
 // An f64 mean is not charged for the f32 sum that uses it.
 func TestEachFoldHasItsOwnDrift(t *testing.T) {
-	c := whole(properties.Prelude(), spell(t, "sum(powf(x - narrow(mean(wide(x))), 2))", ir.F32, ir.Fixed(4096), nil))
+	c := whole(t, properties.Prelude(), spell(t, "sum(powf(x - narrow(mean(wide(x))), 2))", ir.F32, ir.Fixed(4096), nil))
 	if mean, squares := c.Summary.Drift(c.Folds[0], 1024, 1), c.Summary.Drift(c.Folds[1], 1024, 1); mean != 0 || squares == 0 {
 		t.Errorf("the mean drifts by %g and the squares by %g", mean, squares)
 	}
@@ -195,7 +195,7 @@ func TestEachFoldHasItsOwnDrift(t *testing.T) {
 func TestConstantRowsNeverCancelUnseen(t *testing.T) {
 	const n = 96
 	g := spell(t, "sum(powf("+dev+", 4))", ir.F32, ir.Fixed(n), nil)
-	c, caught := whole(properties.Prelude(), g), 0
+	c, caught := whole(t, properties.Prelude(), g), 0
 	for i := range 40 {
 		value := float32(1000 + float64(i)/7)
 		x := matrix(ir.F32, n, func(int) float64 { return float64(value) })
@@ -229,7 +229,7 @@ func TestDriftOfLongAxes(t *testing.T) {
 		{"sum(wide(exp" + below + "))", 1 << 24, 1 << 14, false}, // the source's additions lose nothing
 	} {
 		budget, _ := properties.Contract{}.Budget(ir.F32)
-		drift := worstDrift(whole(properties.Prelude(), spell(t, test.formula, ir.F32, ir.Fixed(test.n), nil)), test.blocks, 1)
+		drift := worstDrift(whole(t, properties.Prelude(), spell(t, test.formula, ir.F32, ir.Fixed(test.n), nil)), test.blocks, 1)
 		if (drift <= budget) != test.fits {
 			t.Errorf("%+v: the drift is %g", test, drift)
 		}

@@ -67,7 +67,7 @@ func randomInteger(random *rand.Rand, kind, depth int) *ir.Expr {
 
 func TestIntegersNeverLeaveTheirRange(t *testing.T) {
 	a, random := algebra.New(properties.Prelude()), rand.New(rand.NewPCG(4, 4))
-	for range 8000 {
+	for range runs(8000) {
 		e := randomInteger(random, random.IntN(len(integerTypes)), 1+random.IntN(3))
 		within := a.Range(e, upToNine)
 		for range 6 {

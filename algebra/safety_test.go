@@ -78,9 +78,9 @@ var shapes = map[string]func(j int, noise float64) float64{
 
 // In every type and at every scale, a summary whose guard holds is near the sum of the source's own terms.
 func TestEveryTypeAndScale(t *testing.T) {
-	const n, runs = 32, 20
+	const n, draws = 32, 20
 	theory, names := theoryWith(t, properties.Prelude(), angles), slices.Sorted(maps.Keys(shapes))
-	for _, formula := range []string{
+	for _, formula := range thinned([]string{
 		"sum" + dev,
 		"sum(powf(" + dev + ", 2))",
 		"sum(powf(" + dev + ", 3))",
@@ -102,12 +102,12 @@ func TestEveryTypeAndScale(t *testing.T) {
 		"sum(sqrt(abs(x) / sum(abs(x))) * y)",
 		"sum(cos" + dev + " * y)",
 		"sum(sin" + dev + " * y)",
-	} {
+	}) {
 		for _, of := range []ir.DType{ir.F16, ir.BF16, ir.F32, ir.F64} {
 			t.Run(of.String()+" "+formula, func(t *testing.T) {
 				g, random, held := spell(t, formula, of, ir.Fixed(n), nil), rand.New(rand.NewPCG(2, 2)), 0
-				c, top := whole(theory, g), math.Ilogb(of.Float(of.FromFloat(math.Inf(1))-1))
-				for range runs {
+				c, top := whole(t, theory, g), math.Ilogb(of.Float(of.FromFloat(math.Inf(1))-1))
+				for range draws {
 					var data []*ir.Array
 					var words []string
 					for range 2 {
@@ -154,7 +154,7 @@ func TestLossesThatLeaveNoTrace(t *testing.T) {
 		{"a sine of zero", "sum(sin" + dev + " * y)", ir.F32, row("at mean", 1), row("one", 1)},
 	} {
 		g := spell(t, test.formula, test.of, ir.Fixed(n), nil)
-		if fault, _ := judgeByOwnTerms(t, g, whole(theory, g), matrix(test.of, n, test.x), matrix(test.of, n, test.y), 4, 1); fault != "" {
+		if fault, _ := judgeByOwnTerms(t, g, whole(t, theory, g), matrix(test.of, n, test.x), matrix(test.of, n, test.y), 4, 1); fault != "" {
 			t.Errorf("%s: %s", test.name, fault)
 		}
 	}
@@ -166,7 +166,7 @@ func TestRowsOfZerosPassTheGuard(t *testing.T) {
 	for _, formula := range []string{"sum(x * rsqrt(mean(x * x) + 1e-6) * y)", "sum(x * " + logProb + ")", "sum(powf(" + dev + ", 2) * abs(y))"} {
 		g := spell(t, formula, ir.F32, ir.Fixed(n), nil)
 		x, y := ir.NewArray(ir.F32, rows, n), matrix(ir.F32, n, func(int) float64 { return 1 })
-		if fault, held := judgeByOwnTerms(t, g, whole(properties.Prelude(), g), x, y, 4, 1); fault != "" || !held {
+		if fault, held := judgeByOwnTerms(t, g, whole(t, properties.Prelude(), g), x, y, 4, 1); fault != "" || !held {
 			t.Errorf("%s: the guard holds = %v; %s", formula, held, fault)
 		}
 	}
@@ -199,7 +199,7 @@ law spread(p, q, r: float): p * (q + r) = p * q + p * r
 		{"sum(x / sum(y * y) * 1e-25 * y * 1e-25)", "", "its constants underflows"},
 	} {
 		theory, g := theoryWith(t, nil, ring+test.laws), spell(t, test.formula, ir.F32, ir.Fixed(40), nil)
-		c := whole(theory, g)
+		c := whole(t, theory, g)
 		if c.Summary == nil {
 			t.Fatalf("%s is blocked: %s", test.laws, c.Obstacle)
 		}

@@ -6,7 +6,8 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// siblingReach is through how many maps two folds may run along the same data and still be siblings.
+// siblingReach is through how many maps two folds may run along the same data and still be
+// siblings: a cast and a square, as in the mean of x and that of x².
 const siblingReach = 2
 
 // A track is a dimension of a tensor that a fold's axis runs along.
@@ -15,14 +16,12 @@ type track struct {
 	dim    int
 }
 
-// Siblings returns the groups of folds that run along the same data side by
-// side, none using another's result. Such a group needs no law to share a pass.
-func (an *Analysis) Siblings() (groups []*Chain) {
-	for _, members := range an.abreast(nil) {
+func (f *finder) siblings() (groups []*Chain) {
+	for _, members := range f.abreast(nil) {
 		if len(members) < 2 || len(members) > mostFolds {
 			continue
 		}
-		if c := an.derive(members); c != nil && c.Summary != nil && !c.dependent() {
+		if c := f.derive(members); c != nil && c.Summary != nil && !c.dependent() {
 			groups = append(groups, c)
 		}
 	}
@@ -30,14 +29,14 @@ func (an *Analysis) Siblings() (groups []*Chain) {
 }
 
 // abreast groups the mergeable folds that share a track, or one of the chains.
-func (an *Analysis) abreast(chains []*Chain) (groups [][]member) {
+func (f *finder) abreast(chains []*Chain) (groups [][]member) {
 	links, onTrack := newLinks(chains), map[track]member{}
-	for _, s := range an.graph.Stages {
-		if an.Facts(s).merge() == nil {
+	for _, s := range f.analysis.graph.Stages {
+		if f.analysis.Facts(s).merge() == nil {
 			continue
 		}
 		m := member{s, slices.Collect(s.Reductions().All)[0]}
-		for _, t := range an.tracks(s, m.axis, siblingReach) {
+		for _, t := range f.tracks(s, m.axis, siblingReach) {
 			if other, ok := onTrack[t]; ok && other.extent().Equal(m.extent()) {
 				links.join(other, m)
 			}
@@ -45,22 +44,22 @@ func (an *Analysis) abreast(chains []*Chain) (groups [][]member) {
 		}
 	}
 	for _, group := range links.groups() {
-		groups = append(groups, an.ordered(group))
+		groups = append(groups, f.ordered(group))
 	}
 	return groups
 }
 
 // tracks returns the dimensions that one of a stage's loops runs along, there and in the maps before it.
-func (an *Analysis) tracks(s *ir.Stage, loop, reach int) (found []track) {
+func (f *finder) tracks(s *ir.Stage, loop, reach int) (found []track) {
 	ir.Walk(func(e *ir.Expr) {
 		dim := slices.IndexFunc(e.Index, ir.Var(loop).Equal)
 		if e.Op != ir.OpRead || dim < 0 {
 			return
 		}
 		found = append(found, track{e.Tensor, dim})
-		if from := an.producers[e.Tensor]; from != nil && reach > 0 && an.isMap(from) && len(from.Outputs) == 1 {
+		if from := f.analysis.producers[e.Tensor]; from != nil && reach > 0 && f.analysis.isMap(from) && len(from.Outputs) == 1 {
 			if inner, ok := from.Outputs[0].Index[dim].AsVar(); ok {
-				found = append(found, an.tracks(from, inner, reach-1)...)
+				found = append(found, f.tracks(from, inner, reach-1)...)
 			}
 		}
 	}, s.Outputs[0].Value)

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
-	"github.com/lawloom/lawloom/algebra/internal/pivot"
+	"github.com/lawloom/lawloom/algebra/internal/online"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
 
 // largestWorkingSet is the most elements from which one may be recomputed and
-// the working set still count as bounded.
+// the working set still count as bounded: in f32, half of the smallest
+// first-level cache. It is fixed, since a class does not depend on the machine.
 const largestWorkingSet = 4096
 
 const irregular = "its domain is not a box that its outputs cover, or it reads them elsewhere"
@@ -45,23 +46,23 @@ func (an *Analysis) profile(s *ir.Stage) *Profile {
 	if merge := f.merge(); merge != nil {
 		p.formulas = func() Formulas {
 			if f.Widened != nil {
-				return Formulas(pivot.Describe(f.Widened.Stage, nil, merge))
+				return Formulas(online.Describe(f.Widened.Stage, nil, merge))
 			}
-			return Formulas(pivot.Describe(s, f.forms, merge))
+			return Formulas(online.Describe(s, f.combiners, merge))
 		}
 	}
 	return p
 }
 
 // citing returns a Yes whose reason and declarations are worked out on demand.
-func citing(explain func() (string, rules.Trail)) Verdict {
+func citing(explain func() (string, rules.Citations)) Verdict {
 	return Verdict{Status: Yes, why: func() *properties.Derivation {
-		claim, trail := explain()
-		return &properties.Derivation{Claim: claim, Because: trail.Derivations()}
+		claim, citations := explain()
+		return &properties.Derivation{Claim: claim, Because: citations.Derivations()}
 	}}
 }
 
-func (f *Facts) isFold() bool { return f.Streamable != nil && f.Streamable.State > 0 }
+func (f *Facts) isFold() bool { return f.Streamable != nil && f.Stage.Reductions() != 0 }
 
 func (f *Facts) mergeable() Verdict {
 	switch {
@@ -70,20 +71,20 @@ func (f *Facts) mergeable() Verdict {
 	case !f.isFold():
 		return because(No, "it folds nothing")
 	case f.exhausted:
-		return because(Unknown, "the step "+pivot.NewNamer().Write(f.blocked)+" could be read as a declared summary in too many ways to try")
+		return because(Unknown, "the step "+online.NewNamer().Write(f.blocked)+" could be read as a declared summary in too many ways to try")
 	case f.merge() == nil:
-		step := pivot.NewNamer().Write(f.blocked)
+		step := online.NewNamer().Write(f.blocked)
 		return because(No, "the step "+step+" is no associative operator with an identity, and matches no declared summary")
 	}
-	return citing(func() (string, rules.Trail) {
+	return citing(func() (string, rules.Citations) {
 		switch {
 		case f.match == nil:
 		case f.match.Chooses:
-			return "its step only compares and chooses, and is associative in every order of its operands", f.trail()
+			return "its step only compares and chooses, and is associative in every order of its operands", f.citations()
 		default:
-			return "its step is that of a declared summary", f.trail()
+			return "its step is that of a declared summary", f.citations()
 		}
-		return "its step combines the state with a term by an associative operator", f.trail()
+		return "its step combines the state with a term by an associative operator", f.citations()
 	})
 }
 
@@ -101,9 +102,8 @@ func (f *Facts) reconstructable() Verdict {
 	if f.Streamable == nil {
 		return because(Unknown, irregular)
 	}
-	return citing(func() (string, rules.Trail) {
-		w := f.Reconstructable
-		claim := fmt.Sprintf("from %s, by %s", cmp.Or(names(w.From), "constants"), counted(w.Ops, "operation"))
+	return citing(func() (string, rules.Citations) {
+		claim := fmt.Sprintf("from %s, by %s", cmp.Or(names(f.Stage.Inputs()), "constants"), counted(operations(f.Stage), "operation"))
 		if f.isFold() {
 			claim += " at each point of " + loopNames(f.Stage.Reductions())
 		}
@@ -126,11 +126,11 @@ func (f *Facts) boundedEquiv() Verdict {
 // regroups returns the Yes of a fold that may be regrouped, with its other forms among the grounds.
 func (f *Facts) regroups(claim string) Verdict {
 	return Verdict{Status: Yes, why: func() *properties.Derivation {
-		why := &properties.Derivation{Claim: claim, Because: f.trail().Derivations()}
+		why := &properties.Derivation{Claim: claim, Because: f.citations().Derivations()}
 		for _, form := range f.algebra.Forms(f.Stage) {
 			why.Because = append(why.Because, &properties.Derivation{
 				Claim:   fmt.Sprintf("it also has the form %s, in %s, with a drift of %.2g", form.Name, counted(len(form.Stages), "stage"), form.Drift),
-				Because: form.trail.Derivations(),
+				Because: form.citations.Derivations(),
 			})
 		}
 		return why
@@ -138,26 +138,25 @@ func (f *Facts) regroups(claim string) Verdict {
 }
 
 // fuses reports whether e adds a product of floats to something.
-func fuses(e *ir.Expr) (found bool) {
-	ir.Walk(func(e *ir.Expr) {
+func fuses(e *ir.Expr) bool {
+	return rules.Contains(e, func(e *ir.Expr) bool {
 		adds := (e.Op == ir.OpAdd || e.Op == ir.OpSub) && e.Type.IsFloat()
-		found = found || adds && (e.Args[0].Op == ir.OpMul || e.Args[1].Op == ir.OpMul)
-	}, e)
-	return found
+		return adds && (e.Args[0].Op == ir.OpMul || e.Args[1].Op == ir.OpMul)
+	})
 }
 
 func (f *Facts) tileLocalizable() Verdict {
 	if f.TileLocalizable == nil {
 		return because(Unknown, "no loop is known to keep its iterations apart")
 	}
-	for _, read := range f.TileLocalizable.Reads {
+	for _, read := range footprints(f.Stage) {
 		if len(read.Index) < len(read.Tensor.Shape) {
 			return because(No, "it gathers from anywhere in "+read.Tensor.Name)
 		}
 	}
-	return citing(func() (string, rules.Trail) {
+	return citing(func() (string, rules.Citations) {
 		var reads []string
-		for _, read := range f.TileLocalizable.Reads {
+		for _, read := range footprints(f.Stage) {
 			reads = append(reads, ir.Read(read.Tensor, read.Index...).String())
 		}
 		return "a tile of " + loopNames(f.TileLocalizable.Loops) + " reads " + cmp.Or(strings.Join(reads, ", "), "nothing"), nil
@@ -167,15 +166,15 @@ func (f *Facts) tileLocalizable() Verdict {
 func (f *Facts) reorderable() Verdict {
 	switch s := f.Stage; {
 	case f.Reorderable != nil && f.Reorderable.Loops == s.AllLoops():
-		return citing(func() (string, rules.Trail) {
-			trail := f.trail()
-			for _, form := range f.forms {
-				trail.Facts(f.algebra.book, form.Op, form.Identity.Type, properties.Commutative)
+		return citing(func() (string, rules.Citations) {
+			citations := f.citations()
+			for _, c := range f.combiners {
+				citations.Facts(f.algebra.book, c.Op, c.Identity.Type, properties.Commutative)
 			}
 			if rounded := f.Reorderable.Loops &^ f.Reorderable.Exact; rounded != 0 {
-				return "in every loop, though the order of " + loopNames(rounded) + " changes the rounding", trail
+				return "in every loop, though the order of " + loopNames(rounded) + " changes the rounding", citations
 			}
-			return "in every loop, bit for bit", trail
+			return "in every loop, bit for bit", citations
 		})
 	case f.Streamable == nil:
 		return because(Unknown, irregular)
@@ -194,10 +193,13 @@ func (f *Facts) atom(formula *properties.Formula) Verdict {
 	}
 	switch formula.Kind {
 	case properties.BoundedState:
+		state := 0
 		if merge := f.merge(); merge != nil {
-			return because(Yes, counted(len(merge.Identity), "scalar")+" for each element")
+			state = len(merge.Identity)
+		} else if f.isFold() {
+			state = len(f.Stage.Outputs)
 		}
-		return because(Yes, counted(f.Streamable.State, "scalar")+" for each element")
+		return because(Yes, counted(state, "scalar")+" for each element")
 	case properties.BoundedWorkingSet:
 		return f.workingSet()
 	case properties.Elementwise:
@@ -211,7 +213,7 @@ func (f *Facts) atom(formula *properties.Formula) Verdict {
 // one, terms that the second makes, if there is one.
 func (f *Facts) foldsBy(ops []ir.Op) bool {
 	for i := range f.Stage.Outputs {
-		if form := fold.FormOf(f.algebra.book, f.Stage, i); form != nil && slices.Equal(ops, []ir.Op{form.Op, form.Term.Op}[:len(ops)]) {
+		if c := fold.CombinerOf(f.algebra.book, f.Stage, i); c != nil && slices.Equal(ops, []ir.Op{c.Op, c.Term.Op}[:len(ops)]) {
 			return true
 		}
 	}
@@ -233,7 +235,7 @@ func (f *Facts) workingSet() Verdict {
 		return n
 	}
 	size := 0
-	for _, read := range f.TileLocalizable.Reads {
+	for _, read := range footprints(f.Stage) {
 		if read.Index == nil && len(read.Tensor.Shape) > 0 { // a gather
 			size += points(reductions)
 		} else {
@@ -266,4 +268,31 @@ func loopNames(loops ir.LoopSet) string {
 		list = append(list, ir.Var(id).String())
 	}
 	return cmp.Or(strings.Join(list, ", "), "its one point")
+}
+
+// operations counts the scalar operations at one point of a stage.
+func operations(s *ir.Stage) (count int) {
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op >= ir.OpAdd {
+			count++
+		}
+	}, s.Exprs()...)
+	return count
+}
+
+// footprints lists a stage's reads and gathers, those of initial values included, in its loop variables.
+func footprints(s *ir.Stage) (reads []*ir.Expr) {
+	var roots []*ir.Expr
+	for _, out := range s.Outputs {
+		roots = append(roots, out.Init.Subst(out.Index), out.Value)
+	}
+	for _, check := range s.Checks {
+		roots = append(roots, check.Cond)
+	}
+	ir.Walk(func(e *ir.Expr) {
+		if e.Op == ir.OpRead || e.Op == ir.OpGather {
+			reads = append(reads, e)
+		}
+	}, roots...)
+	return reads
 }

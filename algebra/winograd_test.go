@@ -1,6 +1,7 @@
 package algebra_test
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -35,7 +36,8 @@ var convolutions = map[string]*ir.Stage{
 
 func TestWinogradStaysWithinItsBound(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for name, s := range convolutions {
+	for _, name := range thinned(slices.Sorted(maps.Keys(convolutions))) {
+		s := convolutions[name]
 		for _, tile := range []string{"winograd2", "winograd4"} {
 			form, out := formNamed(t, s, tile), s.Outputs[0].Tensor
 			if form == nil {
@@ -65,7 +67,7 @@ func TestWinogradGuardSeesEveryCorner(t *testing.T) {
 	out, corners := s.Outputs[0].Tensor, 0
 	for _, tile := range []string{"winograd2", "winograd4"} {
 		form := formNamed(t, s, tile)
-		for range 8 {
+		for range max(runs(8), 2) {
 			v := filled(s, rarely(random, 1500, math.NaN(), math.Inf(1), math.Inf(-1)))
 			want := v.run(t, s)[out]
 			got := v.run(t, form.Stages...)[form.Finite[0]]
@@ -91,6 +93,9 @@ func TestWinogradGuardPassesOrdinaryData(t *testing.T) {
 		"normal": random.NormFloat64, "uniform": random.Float64, "rectified": func() float64 { return max(random.NormFloat64(), 0) },
 		"constant": func() float64 { return 3 }, "zero": func() float64 { return 0 }, "small": func() float64 { return 1e-9 * random.NormFloat64() },
 	} {
+		if testing.Short() && kind != "rectified" {
+			continue
+		}
 		s := image(48, 6, 7, 3, 3).contraction(ir.F32, channelsFirst, f32(0))
 		v := filled(s, random.NormFloat64)
 		for in := range v {
@@ -111,7 +116,8 @@ func TestWinogradGuardPassesOrdinaryData(t *testing.T) {
 // the drift of what is under their own windows.
 func TestWinogradGuardFindsAnOutlier(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
-	for name, s := range convolutions {
+	for _, name := range thinned(slices.Sorted(maps.Keys(convolutions))) {
+		s := convolutions[name]
 		form, out := formNamed(t, s, "winograd2"), s.Outputs[0].Tensor
 		v := filled(s, func() float64 { return 1 + random.Float64() })
 		for in, a := range v {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties/internal/claim"
+	"github.com/lawloom/lawloom/properties/internal/equation"
+	"github.com/lawloom/lawloom/properties/internal/falsify"
 	"github.com/lawloom/lawloom/properties/internal/proof"
-	"github.com/lawloom/lawloom/properties/internal/trial"
 )
 
 // A Status is how far a statement has been established.
@@ -57,7 +57,7 @@ type statement struct {
 	content string // whatever else its verdict depends on
 	// in returns what to test, and what it is sufficient to prove, with each of
 	// the types in place of the canonical one of its kind.
-	in func(types []ir.DType) (obligations []obligation, sufficient []claim.Claim)
+	in func(types []ir.DType) (obligations []obligation, sufficient []equation.Equation)
 	// repair suggests how to make it true.
 	repair func() string
 	// inductive says that the obligations are only instances of it, which prove nothing.
@@ -98,25 +98,25 @@ func (s statement) instances() [][]ir.DType {
 	return all
 }
 
-// glance is the effort for a claim that is proved: enough to find a point that it speaks of.
-const glance = trial.Thorough / 30
+// glance is the effort for an equation that is proved: enough to find a point that it speaks of.
+const glance = falsify.Thorough / 30
 
 func (s statement) judge() Verdict {
 	v := Verdict{Subject: s.subject, Status: Refuted}
 	var e evidence
 	var vacuous *obligation
-	var best trial.Outcome
+	var best falsify.Outcome
 	for _, types := range s.instances() {
 		obligations, sufficient := s.in(types)
-		proved := !slices.ContainsFunc(sufficient, func(c claim.Claim) bool { return !proof.Holds(c) })
-		coverage, points := trial.Cases, 0
+		proved := !slices.ContainsFunc(sufficient, func(c equation.Equation) bool { return !proof.Holds(c) })
+		coverage, points := falsify.Cases, 0
 		for _, o := range obligations {
 			result := o.try(proved, len(obligations))
 			if result.Outcome.Refutes() {
 				v.Detail = o.refutation(result, types)
 				return v
 			}
-			if !proved && result.Outcome == trial.Agrees && o.neverHolds() {
+			if !proved && result.Outcome == falsify.Agrees && o.neverHolds() {
 				v.Detail = o.fault + " wherever it applies, although by too little to show"
 				return v
 			}
@@ -127,7 +127,7 @@ func (s statement) judge() Verdict {
 		}
 		e.add(s, types, proved, coverage, points)
 	}
-	if best < trial.Undecided || best == trial.Undecided && len(e.tested) > 0 {
+	if best < falsify.Undecided || best == falsify.Undecided && len(e.tested) > 0 {
 		v.Detail, v.hint = vacuous.vacuity(best)
 		return v
 	}
@@ -136,13 +136,14 @@ func (s statement) judge() Verdict {
 }
 
 // try tests one of a number of obligations, which share the effort.
-func (o obligation) try(proved bool, among int) trial.Result {
+func (o obligation) try(proved bool, among int) falsify.Result {
 	if proved {
-		if result := trial.Run(o.Claim, glance); result.Outcome >= trial.Agrees {
+		if result := falsify.Run(o.Equation, glance); result.Outcome >= falsify.Agrees {
 			return result
 		}
 	}
-	return trial.Run(o.Claim, trial.Thorough/trial.Effort(1+among/5))
+	const unshared = 5 // so many have the effort each; a law or a fact has fewer, and a summary more
+	return falsify.Run(o.Equation, falsify.Thorough/falsify.Effort(1+among/unshared))
 }
 
 // neverHolds reports whether it can prove that two sides over the reals always differ.
@@ -151,5 +152,5 @@ func (o obligation) neverHolds() bool {
 		return false
 	}
 	o.Left, o.Right = []*ir.Expr{apply("ne", o.Left[0], o.Right[0])}, []*ir.Expr{isTrue}
-	return proof.Holds(o.Claim)
+	return proof.Holds(o.Equation)
 }

@@ -24,6 +24,9 @@ func checkFile(t *testing.T, name string) ([]Verdict, error) {
 }
 
 func TestTrueStatementsAreAccepted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it checks a long file")
+	}
 	t.Parallel()
 	verdicts, err := checkFile(t, "true.laws")
 	if err != nil || len(verdicts) == 0 {
@@ -38,6 +41,9 @@ func TestTrueStatementsAreAccepted(t *testing.T) {
 }
 
 func TestFalseStatementsAreRefuted(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it checks a long file")
+	}
 	t.Parallel()
 	verdicts, err := checkFile(t, "false.laws")
 	for _, v := range verdicts {

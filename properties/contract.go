@@ -25,6 +25,7 @@ const (
 	contractNumber
 )
 
+// defaultDrift bounds a worst case. It is what the bound of a plain f32 sum of 16,384 terms comes to.
 const defaultDrift = 1e-3
 
 // ParseContract reads "exact", "reorder", a drift budget, or "" for the default.

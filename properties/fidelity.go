@@ -1,7 +1,7 @@
 package properties
 
 // A Fidelity says what a rewrite keeps besides a small error. Each keeps what the
-// lower ones do, and a rewrite that claims nothing has the lowest.
+// lower ones do, and a rewrite that equations nothing has the lowest.
 type Fidelity uint8
 
 const (

@@ -15,8 +15,8 @@ func TestNarrowFailuresAreFound(t *testing.T) {
 		t.Fatal(err)
 	}
 	choice := regexp.MustCompile(`\{(.*?)\|(.*?)\}`)
-	for line := range strings.Lines(string(text)) {
-		if !choice.MatchString(line) || strings.HasPrefix(line, "#") {
+	for i, line := range strings.Split(string(text), "\n") {
+		if !choice.MatchString(line) || strings.HasPrefix(line, "#") || testing.Short() && i%32 != 4 {
 			continue
 		}
 		t.Run("", func(t *testing.T) {
@@ -28,7 +28,7 @@ func TestNarrowFailuresAreFound(t *testing.T) {
 				}
 				v := l.statements[0].judge()
 				if isFalse && !strings.HasPrefix(v.Detail, "is false") || !isFalse && v.Status == Refuted {
-					t.Errorf("%sis %s: %s", statement, v.Status, v.Detail)
+					t.Errorf("%s is %s: %s", statement, v.Status, v.Detail)
 				}
 			}
 		})

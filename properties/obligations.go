@@ -5,18 +5,18 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties/internal/claim"
+	"github.com/lawloom/lawloom/properties/internal/equation"
 )
 
 // This file says what must be true for a law or a fact to hold.
 
-// An obligation is a claim, with the words to report it in.
+// An obligation is an equation, with the words to report it in.
 type obligation struct {
-	claim.Claim
+	equation.Equation
 	fault string // what is wrong if it fails, after the subject: "is false"
 	// point writes out values of the variables.
 	point func(values []string) string
-	// sides names the left and the right of each part. It is nil for a claim that something is true.
+	// sides names the left and the right of each part. It is nil for an equation that something is true.
 	sides   [][2]string
 	because string // what is so, if it is not true
 }
@@ -38,7 +38,7 @@ func (o obligation) withVars(vars []Variable) obligation {
 }
 
 func (l *Law) obligation() obligation {
-	o := obligation{Claim: claim.Claim{When: l.When, Left: []*ir.Expr{l.Left}, Right: []*ir.Expr{l.Right}, Exact: l.Exact}, fault: "is false"}
+	o := obligation{Equation: equation.Equation{When: l.When, Left: []*ir.Expr{l.Left}, Right: []*ir.Expr{l.Right}, Exact: l.Exact}, fault: "is false"}
 	if l.Right.Key() != isTrue.Key() {
 		o.sides = [][2]string{{"the left side", "the right side"}}
 	}
@@ -61,8 +61,8 @@ func (f *Fact) obligations(t ir.DType) []obligation {
 		})
 	}
 	equal := func(arity int, left, right *ir.Expr) obligation {
-		c := claim.Claim{Left: []*ir.Expr{left}, Right: []*ir.Expr{right}, Exact: f.Exact}
-		return obligation{Claim: c, fault: "is false", sides: [][2]string{{text(left), text(right)}}}.withVars(vars[:arity])
+		c := equation.Equation{Left: []*ir.Expr{left}, Right: []*ir.Expr{right}, Exact: f.Exact}
+		return obligation{Equation: c, fault: "is false", sides: [][2]string{{text(left), text(right)}}}.withVars(vars[:arity])
 	}
 	// never says that a comparison is false, as it is of NaN.
 	never := func(arity int, comparison *ir.Expr, when ...*ir.Expr) obligation {

@@ -1,6 +1,7 @@
 package properties
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/lawloom/lawloom/grammar"
@@ -10,8 +11,12 @@ import (
 func TestPreludeIsTrue(t *testing.T) {
 	t.Parallel()
 	l := loadPrelude()
-	th := l.theory
-	if got, want := len(l.check(false)), len(th.Laws)+len(th.Facts)+len(th.Summaries); got != want || got == 0 {
+	want := len(l.theory.Laws) + len(l.theory.Facts) + len(l.theory.Summaries)
+	if testing.Short() { // the laws of functions, and the summaries, take most of the time
+		l.statements = slices.DeleteFunc(l.statements, func(s statement) bool { return s.law != nil || s.inductive })
+		want = len(l.statements)
+	}
+	if got := len(l.check(false)); got != want || got == 0 {
 		t.Errorf("%d of %d statements were checked", got, want)
 	}
 	if err := l.err(); err != nil {

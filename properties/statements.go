@@ -7,18 +7,18 @@ import (
 	"strconv"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties/internal/claim"
-	"github.com/lawloom/lawloom/properties/internal/trial"
+	"github.com/lawloom/lawloom/properties/internal/equation"
+	"github.com/lawloom/lawloom/properties/internal/falsify"
 )
 
 // This file makes a statement of each sort of declaration, and looks for what was meant by a false one.
 
-func claimsOf(obligations []obligation) []claim.Claim {
-	claims := make([]claim.Claim, len(obligations))
+func equationsOf(obligations []obligation) []equation.Equation {
+	equations := make([]equation.Equation, len(obligations))
 	for i, o := range obligations {
-		claims[i] = o.Claim
+		equations[i] = o.Equation
 	}
-	return claims
+	return equations
 }
 
 func (s statement) holds() bool { return s.judge().Status != Refuted }
@@ -28,13 +28,13 @@ const dropExact = `it holds over the reals: leave out "exact"`
 func (l *Law) statement() statement {
 	s := statement{subject: "law " + l.Name, span: l.Span, exact: l.Exact, types: l.Types, repair: l.repair, law: l}
 	s.content = fmt.Sprint(l.Vars, keys(l.Left, l.Right), keys(l.When...))
-	s.in = func(types []ir.DType) ([]obligation, []claim.Claim) {
+	s.in = func(types []ir.DType) ([]obligation, []equation.Equation) {
 		restated := l
 		for _, t := range types {
 			restated = restated.For(t)
 		}
 		o := restated.obligation()
-		return []obligation{o}, []claim.Claim{o.Claim}
+		return []obligation{o}, []equation.Equation{o.Equation}
 	}
 	return s
 }
@@ -75,8 +75,9 @@ func isShort(e *ir.Expr) bool {
 	if e.Op != ir.OpConst || !e.Type.IsFloat() {
 		return true
 	}
+	const decimals = 4 // 3.1416 may be meant, and 3.14159 is hardly
 	v := e.Type.Float(e.Bits)
-	return len(strconv.FormatFloat(v, 'e', -1, 64)) <= len(strconv.FormatFloat(v, 'e', 4, 64))
+	return len(strconv.FormatFloat(v, 'e', -1, 64)) <= len(strconv.FormatFloat(v, 'e', decimals, 64))
 }
 
 type condition struct {
@@ -87,7 +88,7 @@ type condition struct {
 // likelyConditions lists the side conditions that are most often forgotten:
 // a sign for one variable or for all of them, and that two differ.
 func (l *Law) likelyConditions() [][]condition {
-	const mostVars = 4
+	const mostVars = 4 // each candidate is a whole check, and there are 21 by then
 	if len(l.Vars) > mostVars {
 		return nil
 	}
@@ -126,8 +127,8 @@ func (l *Law) guard() string {
 		return []*ir.Expr{ir.Apply(ir.OpLt, ir.Apply(ir.OpAbs, sides[0]), ir.Number(t, math.Inf(1)))}
 	}
 	o.Exact, o.Left, o.Right = true, finite(o.Left), finite(o.Right)
-	r := trial.Run(o.Claim, trial.Thorough/4)
-	if r.Outcome != trial.Differs || len(l.Vars) == 0 {
+	r := falsify.Run(o.Equation, falsify.Thorough/4) // corners come first, and overflows are there
+	if r.Outcome != falsify.Differs || len(l.Vars) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("in %s only the %s side is finite for %s", t, map[string]string{"true": "left", "false": "right"}[r.Left], o.point(r.Values))
@@ -142,9 +143,9 @@ func (f *Fact) statement(typeName string) statement {
 	}
 	s.subject = fmt.Sprintf("fact \"%s: %s is %s\"", f.Op, typeName, said)
 	s.content = fmt.Sprint(keys(f.Value), f.Range)
-	s.in = func(types []ir.DType) ([]obligation, []claim.Claim) {
+	s.in = func(types []ir.DType) ([]obligation, []equation.Equation) {
 		obligations := f.obligations(append(types, ir.F64)[0])
-		return obligations, claimsOf(obligations)
+		return obligations, equationsOf(obligations)
 	}
 	s.repair = func() string {
 		meant := *f
@@ -159,7 +160,7 @@ func (f *Fact) statement(typeName string) statement {
 func (d *DeclaredSummary) statement() statement {
 	s := statement{subject: "summary " + d.Name, span: d.Span, exact: d.Exact, types: d.Types, inductive: true}
 	s.content = fmt.Sprint(d.Ordered, d.Inputs, d.State, keys(slices.Concat(d.Init, d.Step, d.Merge)...))
-	s.in = func(types []ir.DType) ([]obligation, []claim.Claim) {
+	s.in = func(types []ir.DType) ([]obligation, []equation.Equation) {
 		restated := d
 		for _, t := range types {
 			restated = restated.For(t)

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties/internal/claim"
+	"github.com/lawloom/lawloom/properties/internal/equation"
+	"github.com/lawloom/lawloom/properties/internal/falsify"
 	"github.com/lawloom/lawloom/properties/internal/proof"
-	"github.com/lawloom/lawloom/properties/internal/trial"
 )
 
 // This file puts what checking found into words.
@@ -21,17 +21,17 @@ type evidence struct {
 	points  int
 }
 
-func (e *evidence) add(s statement, types []ir.DType, proved bool, coverage trial.Coverage, points int) {
+func (e *evidence) add(s statement, types []ir.DType, proved bool, coverage falsify.Coverage, points int) {
 	var method string
 	switch {
 	case proved && s.inductive:
 		method = "by induction and normal forms"
 	case proved:
 		method = "by normal forms"
-	case s.inductive || coverage == trial.Sampled: // all the short pieces are not all pieces
+	case s.inductive || coverage == falsify.Sampled: // all the short pieces are not all pieces
 		e.tested, e.points = append(e.tested, typeList(types)), e.points+points
 		return
-	case coverage == trial.Exhaustive:
+	case coverage == falsify.Exhaustive:
 		method = "exhaustively"
 	default:
 		method = "by cases"
@@ -67,7 +67,7 @@ func typeList(types []ir.DType) string {
 func joined(parts []string) string { return strings.Join(parts, ", ") }
 
 // refutation words a counterexample.
-func (o obligation) refutation(r trial.Result, types []ir.DType) string {
+func (o obligation) refutation(r falsify.Result, types []ir.DType) string {
 	where := ""
 	if len(types) > 0 && types[0] != ir.I1 {
 		where = " in " + typeList(types)
@@ -78,7 +78,7 @@ func (o obligation) refutation(r trial.Result, types []ir.DType) string {
 	if o.sides == nil {
 		return o.fault + where + o.because
 	}
-	if r.Outcome == trial.RightUndefined {
+	if r.Outcome == falsify.RightUndefined {
 		r.Right = "undefined"
 	}
 	sides := o.sides[r.Part]
@@ -88,15 +88,15 @@ func (o obligation) refutation(r trial.Result, types []ir.DType) string {
 	return fmt.Sprintf("%s%s: %s is %s, but %s is %s", o.fault, where, sides[0], r.Left, sides[1], r.Right)
 }
 
-// vacuity words why no point bore a claim out, given the most that any showed.
-func (o obligation) vacuity(best trial.Outcome) (detail, hint string) {
-	absurd := claim.Claim{Vars: o.Vars, When: o.When, Left: []*ir.Expr{isTrue}, Right: []*ir.Expr{ir.Const(ir.I1, 0)}, Exact: o.Exact}
+// vacuity words why no point bore an equation out, given the most that any showed.
+func (o obligation) vacuity(best falsify.Outcome) (detail, hint string) {
+	absurd := equation.Equation{Vars: o.Vars, When: o.When, Left: []*ir.Expr{isTrue}, Right: []*ir.Expr{ir.Const(ir.I1, 0)}, Exact: o.Exact}
 	switch {
-	case best == trial.Excluded && proof.Holds(absurd):
+	case best == falsify.Excluded && proof.Holds(absurd):
 		return "has a condition that nothing satisfies", "it could never be used: correct the condition"
-	case best == trial.Excluded:
+	case best == falsify.Excluded:
 		return "has a condition that nothing was found to satisfy", "correct the condition; if it is an equation, solve it and substitute"
-	case best == trial.LeftUndefined:
+	case best == falsify.LeftUndefined:
 		return "has a left side that is undefined wherever it was tried", "look for a zero divisor, or the root or logarithm of a negative number"
 	}
 	return "could not be evaluated precisely enough anywhere", "let it speak of values of a moderate size too"

@@ -25,23 +25,11 @@ type Reorderable struct {
 // completed from a known part of its inputs.
 type TileLocalizable struct {
 	Loops ir.LoopSet // the loops that may be cut into independent tiles
-	// Reads holds every read, in the stage's loop variables, those of initial
-	// values included. The footprint of a tile is the range of each index over it.
-	Reads []Footprint
-}
-
-// A Footprint is where a stage reads a tensor. A gather has no Index: it may read anywhere.
-type Footprint struct {
-	Tensor *ir.Tensor
-	Index  []ir.Affine
 }
 
 // Reconstructable is the witness that an element can be computed again where
 // it is needed, with the same bits, in place of being stored.
-type Reconstructable struct {
-	From []*ir.Tensor
-	Ops  int // scalar operations at one point: an element of a fold takes one point for each term
-}
+type Reconstructable struct{}
 
 // A Summary is the witness that dependent reductions along one axis can be
 // computed in a single pass over it, block by block, in a bounded state.
@@ -60,15 +48,13 @@ type Summary struct {
 	// of one of these outputs of Steps or Finish is NaN or infinite, the results
 	// that depend on it must be computed again as written.
 	Finite []*ir.Tensor
-	// Rewritten lists the reductions that use others. The rest are only cut into blocks.
-	Rewritten []*ir.Stage
 	// Drift bounds how much more error a reduction has than as written, when the
 	// axis is cut into that many blocks in all, and those run in that many pieces.
 	Drift func(fold *ir.Stage, blocks, pieces int) float64
 	// Join lets pieces of the axis run apart, as on several threads. It may be nil.
 	Join *Join
 	// AsWritten says that the derivation loses accuracy where no guard can see it.
-	// Its Drift is infinite and its guard never holds, so a stored plan that names it runs the folds as written.
+	// Its Drift is infinite, no planner takes it, and a stored plan that names it runs the folds as written.
 	AsWritten bool
 }
 
@@ -105,17 +91,7 @@ type Widened struct {
 
 // Streamable is the witness that a stage can take its points one at a time,
 // with nothing kept but a state for each output element. Its step is its own.
-type Streamable struct {
-	State int // scalars: one for each output of a fold, none for a map
-}
-
-// Preserve is the witness of what is known of an output whatever the arguments are.
-type Preserve struct {
-	// Range holds every element that is not NaN, up to rounding. It says nothing
-	// of one that was computed through a pole, as by a division by zero.
-	Range Interval
-	NaN   []*ir.Tensor // a NaN read from one of these always reaches the element
-}
+type Streamable struct{}
 
 // BoundedEquiv is the witness that other stages compute a stage's outputs
 // within a bound.

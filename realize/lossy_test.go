@@ -65,3 +65,49 @@ fuse %energy:s1
 		check(t, space, stored, []*ir.Array{x}, interpret(t, g, []*ir.Array{x}), toleranceOf(""))
 	})
 }
+
+const countOfPositives = `
+#all = affine_map<(i, j) -> (i, j)>
+#row = affine_map<(i, j) -> (i)>
+func.func @main(%x: tensor<2x4096xf64>) -> tensor<2xi32> {
+  %zero = arith.constant 0.0 : f64
+  %one = arith.constant 1 : i32
+  %none = arith.constant 0 : i32
+  %ones = arith.constant dense<1.0> : tensor<2xf64>
+  %zeros = arith.constant dense<0> : tensor<2xi32>
+  %energy = linalg.generic {indexing_maps = [#all, #row], iterator_types = ["parallel", "reduction"]}
+      ins(%x : tensor<2x4096xf64>) outs(%ones : tensor<2xf64>) {
+  ^bb0(%a: f64, %acc: f64):
+    %square = arith.mulf %a, %a : f64
+    %sum = arith.addf %acc, %square : f64
+    linalg.yield %sum : f64
+  } -> tensor<2xf64>
+  %count = linalg.generic {indexing_maps = [#all, #row, #row], iterator_types = ["parallel", "reduction"]}
+      ins(%x, %energy : tensor<2x4096xf64>, tensor<2xf64>) outs(%zeros : tensor<2xi32>) {
+  ^bb0(%a: f64, %s: f64, %acc: i32):
+    %scaled = arith.mulf %a, %s : f64
+    %above = arith.cmpf olt, %zero, %scaled : f64
+    %term = arith.select %above, %one, %none : i32
+    %sum = arith.addi %acc, %term : i32
+    linalg.yield %sum : i32
+  } -> tensor<2xi32>
+  return %count : tensor<2xi32>
+}`
+
+// No guard can make an integer NaN, so only the refusal keeps this one right.
+func TestACountThroughALawThatAbsorbsRunsAsWritten(t *testing.T) {
+	const law = "law r(a, c: float, p, q: int): select(0 < a * c, p, q) = select(1 < a + 1, p, q) when c > 0"
+	stored := must(realize.ParsePlan("stored.plan", []byte("lawloom plan 1\nonline %energy %count d1\n")))
+	g, x := graphOf(countOfPositives, ""), ir.NewArray(ir.F64, 2, 4096)
+	for i := range x.Len() {
+		x.SetFloat(i, float64(i%7-3)*1e-30)
+	}
+	theory := must(properties.LoadText(properties.Prelude(), "r.laws", []byte(law)))
+	eachISA(t, func(t *testing.T, target ir.Target) {
+		space := must(realize.NewSpace(normal.Form(g), theory, target, realize.Budget{}))
+		if chosen := must(costpolicy.Choose(space)); uses(chosen, "online") {
+			t.Errorf("the law is taken:\n%s", chosen)
+		}
+		check(t, space, stored, []*ir.Array{x}, interpret(t, g, []*ir.Array{x}), 0)
+	})
+}

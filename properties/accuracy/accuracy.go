@@ -21,7 +21,8 @@ import (
 	"github.com/lawloom/lawloom/properties/internal/interval"
 )
 
-// Tolerance is by what factor a rewrite may raise an error bound, and still count as accurate.
+// Tolerance is by what factor a rewrite may raise an error bound, and still count as
+// accurate: three bits, which the slack of an interval bound can take up by itself.
 const Tolerance = 8
 
 // A Rewrite replaces one formula by another where some conditions hold. All its floats have one type.
@@ -157,7 +158,7 @@ func (j *judge) slack(e *ir.Expr) float64 {
 // allowance returns how far e may be from From, at the last point.
 func (j *judge) allowance(e *ir.Expr) float64 {
 	from := j.Of(j.From)
-	if !e.Type.IsFloat() {
+	if !e.Type.IsFloat() { // whole numbers differ by 1, so any smaller allowance serves
 		return from.Radius()*Tolerance + 0.25
 	}
 	return Tolerance*(from.Radius()+j.of.Float(1)) + j.slack(e)*from.Magnitude()
@@ -200,4 +201,10 @@ func (j *judge) witness(point []interval.Range) *Loss {
 		return nil
 	}
 	return loss
+}
+
+// Roundings returns the charge for evaluating e, in units of the roundoff. An ulp is two of them.
+func Roundings(e *ir.Expr) (total float64) {
+	ir.Walk(func(e *ir.Expr) { total += 2 * elementary.Ulps(e.Op, e.Type) }, e)
+	return total
 }

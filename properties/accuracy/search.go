@@ -11,7 +11,7 @@ import (
 	"github.com/lawloom/lawloom/properties/internal/interval"
 )
 
-// The steps of a search. Its seed is fixed, so a rewrite always gets the same answer.
+// The steps of a search, which keep it within milliseconds. Its seed is fixed, so a rewrite always gets the same answer.
 const (
 	drawn  = 2000 // points
 	climbs = 6    // from the most doubtful of them
@@ -56,7 +56,7 @@ func (j *judge) search(doubt func() float64, confirmed func([]interval.Range) bo
 	}
 	slices.SortStableFunc(tried, func(a, b candidate) int { return cmp.Compare(b.doubt, a.doubt) })
 	for k := 0; k < climbs && found == nil; k++ {
-		best := tried[k*k*k]
+		best := tried[k*k*k] // further and further down, as the first are often alike
 		for step := 0; step < moves && found == nil; step++ {
 			if next := try(j.moved(rng, best.point)); next.doubt >= best.doubt {
 				best = next

@@ -12,7 +12,7 @@ import (
 // becomes code, so no form that passes them could be worth having.
 const (
 	mostMonomials = 256 // the square of a sum of 16 terms
-	highestPower  = 16  // twice that of the variance of a kurtosis
+	highestPower  = 16  // four squarings
 )
 
 var (

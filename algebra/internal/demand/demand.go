@@ -4,6 +4,7 @@
 // a comparison, a rounding to whole numbers, an index. And it does at the edge of a domain,
 // where a root turns NaN or a quotient infinite. [Finder.Of] follows a tensor through maps,
 // copies and the folds that only select, and stops at sums, which have errors of their own.
+// It is to floats what LLVM's demanded bits are to integers.
 package demand
 
 import (
@@ -145,8 +146,8 @@ func (f *Finder) inTermsOf(t *ir.Tensor, e *ir.Expr, maps int) *ir.Expr {
 		if e.Op != ir.OpRead || e.Tensor == t || maps == 0 || p == nil || !p.IsMap() {
 			return e
 		}
-		value, reaches := f.inTermsOf(t, p.At(e.Tensor, e.Index), maps-1), false
-		if ir.Walk(func(e *ir.Expr) { reaches = reaches || e.Tensor == t }, value); reaches {
+		value := f.inTermsOf(t, p.At(e.Tensor, e.Index), maps-1)
+		if rules.Contains(value, func(e *ir.Expr) bool { return e.Tensor == t }) {
 			return value
 		}
 		return e

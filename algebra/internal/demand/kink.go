@@ -19,6 +19,7 @@ import (
 )
 
 // mostThresholds is how many comparisons of one value are tried, each at the cost of the whole value.
+// A piecewise function with more counts as a jump, which is safe.
 const mostThresholds = 64
 
 // isThreshold reports whether e is a comparison of floats that a small move can turn.
@@ -70,8 +71,9 @@ func same(a, b *ir.Expr) bool {
 	if a.Op != ir.OpConst || b.Op != ir.OpConst || !a.Type.IsFloat() {
 		return a.Key() == b.Key()
 	}
+	const roundings = 4 // two on each side, as of a constant and of a product with it
 	x, y := a.Type.Float(a.Bits), b.Type.Float(b.Bits)
-	return x == y || math.Abs(x-y) <= 4*a.Type.Roundoff()*min(math.Abs(x), math.Abs(y))
+	return x == y || math.Abs(x-y) <= roundings*a.Type.Roundoff()*min(math.Abs(x), math.Abs(y))
 }
 
 // simplify returns an operation on simplified operands in its simplest form, for finite numbers.

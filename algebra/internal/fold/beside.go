@@ -8,13 +8,13 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-// A Match is the merge of a fold that is not a form in every output.
+// A Match is the merge of a fold that lacks a combiner for some output.
 type Match struct {
 	properties.Widened
-	Commutes bool // whether the pieces may be merged in any order
-	Rounds   bool // whether it uses a declared merge that holds only over the reals
-	Chooses  bool // whether it uses a body as its own merge
-	Trail    rules.Trail
+	Commutes  bool // whether the pieces may be merged in any order
+	Rounds    bool // whether it uses a declared merge that holds only over the reals
+	Chooses   bool // whether it uses a body as its own merge
+	Citations rules.Citations
 }
 
 // Match returns the merge of a regular fold, or nil. Outputs that use none of
@@ -46,21 +46,21 @@ func (m *Matcher) Match(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (_ *Match
 		}
 		merge.Exact, whole.Commutes, whole.Rounds = merge.Exact && part.Merge.Exact, whole.Commutes && part.Commutes, whole.Rounds || part.Rounds
 		whole.Chooses = whole.Chooses || part.Chooses
-		whole.Trail.Add(part.Trail...)
+		whole.Citations.Add(part.Citations...)
 	}
 	return whole, false
 }
 
 func (m *Matcher) matchGroup(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (_ *Match, exhausted bool) {
-	forms, _ := Forms(m.book, s)
-	if forms == nil {
+	combiners, _ := Combiners(m.book, s)
+	if combiners == nil {
 		return m.matchBody(s, constant)
 	}
-	form := forms[0] // which uses no other output, and so is alone
-	if form.Commutes {
-		form.Trail.Facts(m.book, form.Op, form.Identity.Type, properties.Commutative)
+	combiner := combiners[0] // which uses no other output, and so is alone
+	if combiner.Commutes {
+		combiner.Citations.Facts(m.book, combiner.Op, combiner.Identity.Type, properties.Commutative)
 	}
-	return &Match{Widened: properties.Widened{Stage: s, Merge: Mergeable(forms)}, Commutes: form.Commutes, Trail: form.Trail}, false
+	return &Match{Widened: properties.Widened{Stage: s, Merge: Mergeable(combiners)}, Commutes: combiner.Commutes, Citations: combiner.Citations}, false
 }
 
 // groups divides a stage's outputs so that none uses the state of another group.

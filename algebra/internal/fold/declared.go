@@ -12,14 +12,15 @@ import (
 
 // A declared summary is matched by what a body does. Each way of giving the
 // summary's states to the stage's outputs, and of feeding its inputs from the
-// body's subexpressions, is a proposal; trial.go runs it beside the body.
+// body's subexpressions, is a proposal; samples.go runs it beside the body.
 // States that no output takes become further outputs: a Horner step merges
 // only if each piece also keeps the product of its multipliers.
 
-// Bounds on the search for a proposal.
+// Bounds on the search for a proposal, which tries each order of the states with each
+// choice of candidates. Past the first or the last of them, the verdict is unknown.
 const (
-	mostStates     = 6
-	mostCandidates = 10
+	mostStates     = 6    // which have 720 orders
+	mostCandidates = 10   // smaller parts of a body are not offered as inputs
 	mostProposals  = 2000 // for each summary
 )
 
@@ -40,8 +41,8 @@ type body struct {
 
 // A proposal is a body with a summary's further states and merge, in the order of its outputs.
 type proposal struct {
-	summary *properties.DeclaredSummary // nil if the body is its own merge
-	trail   rules.Trail
+	summary   *properties.DeclaredSummary // nil if the body is its own merge
+	citations rules.Citations
 	body
 	merge     properties.Mergeable
 	names     []string // of the further states
@@ -83,7 +84,7 @@ func (m *Matcher) matchBody(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (_ *M
 	}
 	return &Match{
 		Widened:  properties.Widened{Stage: &wide, Merge: &found.merge},
-		Commutes: found.commutes, Rounds: !found.merge.Exact, Chooses: found.summary == nil, Trail: found.trail,
+		Commutes: found.commutes, Rounds: !found.merge.Exact, Chooses: found.summary == nil, Citations: found.citations,
 	}, false
 }
 
@@ -142,7 +143,7 @@ func (m *Matcher) search(b body) outcome {
 			p, exhausted := spelling.try(summary)
 			if p != nil {
 				p.merge.Exact = p.merge.Exact && (i == 0 || !b.steps[0].Type.IsFloat())
-				p.trail.Summary(summary)
+				p.citations.Summary(summary)
 				return outcome{found: p}
 			}
 			result.exhausted = result.exhausted || exhausted

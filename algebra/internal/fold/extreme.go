@@ -13,8 +13,8 @@ import (
 func Extreme(book *rules.Book, s *ir.Stage, i int) (term *ir.Expr, direction int) {
 	step := s.Outputs[i].Value
 	acc := ir.Acc(step.Type, i)
-	if form := FormOf(book, s, i); form != nil && book.Is(form.Op, acc.Type, properties.Idempotent, properties.Increasing) {
-		term, step = form.Term, ir.Apply(form.Op, acc, form.Term)
+	if combiner := CombinerOf(book, s, i); combiner != nil && book.Is(combiner.Op, acc.Type, properties.Idempotent, properties.Increasing) {
+		term, step = combiner.Term, ir.Apply(combiner.Op, acc, combiner.Term)
 	} else if term = chosenByComparison(step, acc); term == nil {
 		return nil, 0
 	}
@@ -34,7 +34,7 @@ func Extreme(book *rules.Book, s *ir.Stage, i int) (term *ir.Expr, direction int
 			}
 			return e.WithArgs(args...)
 		}
-		return acc.Type.Float(book.Fold(at(step)).Bits)
+		return acc.Type.Float(book.Simplify(at(step)).Bits)
 	}
 	return term, int(keeps(1, 2) + keeps(2, 1) - 3)
 }

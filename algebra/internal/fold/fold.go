@@ -16,49 +16,49 @@ import (
 	"github.com/lawloom/lawloom/properties/ring"
 )
 
-// A Form is an output's step as Op(acc, Term), where Op is associative and has an identity.
-type Form struct {
-	Op       ir.Op
-	Term     *ir.Expr // free of accumulators
-	Identity *ir.Expr
-	Exact    bool // whether regrouping changes no bit
-	Commutes bool
-	Trail    rules.Trail
+// A Combiner is, as in MLIR, an output's step as Op(acc, Term), where Op is associative and has an identity.
+type Combiner struct {
+	Op        ir.Op
+	Term      *ir.Expr // free of accumulators
+	Identity  *ir.Expr
+	Exact     bool // whether regrouping changes no bit
+	Commutes  bool
+	Citations rules.Citations
 }
 
-// Forms returns the form of each of a stage's outputs. If one has none, it
+// Combiners returns the combiner of each of a stage's outputs. If one has none, it
 // returns that output's step.
-func Forms(book *rules.Book, s *ir.Stage) (forms []*Form, blocked *ir.Expr) {
+func Combiners(book *rules.Book, s *ir.Stage) (combiners []*Combiner, blocked *ir.Expr) {
 	for i, out := range s.Outputs {
-		form := FormOf(book, s, i)
-		if form == nil || out.Init == nil {
+		combiner := CombinerOf(book, s, i)
+		if combiner == nil || out.Init == nil {
 			return nil, out.Value
 		}
-		forms = append(forms, form)
+		combiners = append(combiners, combiner)
 	}
-	return forms, nil
+	return combiners, nil
 }
 
-// FormOf returns the form of a stage's output number i, or nil.
-func FormOf(book *rules.Book, s *ir.Stage, i int) *Form {
+// CombinerOf returns the combiner of a stage's output number i, or nil.
+func CombinerOf(book *rules.Book, s *ir.Stage, i int) *Combiner {
 	step := s.Outputs[i].Value
 	op, t := operator(step), step.Type
 	if !book.Is(op, t, properties.Associative, properties.Identity) {
 		return nil
 	}
-	form := &Form{
+	combiner := &Combiner{
 		Op:       op,
 		Identity: book.Fact(op, t, properties.Identity).Value,
 		Exact:    book.Fact(op, t, properties.Associative).Exact && book.Fact(op, t, properties.Identity).Exact,
 		Commutes: book.Is(op, t, properties.Commutative),
 	}
-	form.Trail.Facts(book, op, t, properties.Associative, properties.Identity)
-	term, ok := form.term(step, ir.Acc(t, i))
+	combiner.Citations.Facts(book, op, t, properties.Associative, properties.Identity)
+	term, ok := combiner.term(step, ir.Acc(t, i))
 	if !ok || term == nil {
 		return nil
 	}
-	form.Term = term
-	return form
+	combiner.Term = term
+	return combiner
 }
 
 // operator returns the operator that a step would have to be a fold of.
@@ -77,7 +77,7 @@ func operator(step *ir.Expr) ir.Op {
 }
 
 // term returns what e combines acc with, which is nil if e is acc itself.
-func (f *Form) term(e, acc *ir.Expr) (term *ir.Expr, ok bool) {
+func (f *Combiner) term(e, acc *ir.Expr) (term *ir.Expr, ok bool) {
 	if e.Key() == acc.Key() {
 		return nil, true
 	}
@@ -108,7 +108,7 @@ func (f *Form) term(e, acc *ir.Expr) (term *ir.Expr, ok bool) {
 }
 
 // chosenTerm is term for a select, a branch of which may leave acc alone.
-func (f *Form) chosenTerm(e, acc *ir.Expr) (*ir.Expr, bool) {
+func (f *Combiner) chosenTerm(e, acc *ir.Expr) (*ir.Expr, bool) {
 	args := slices.Clone(e.Args)
 	for i := 1; i < len(args); i++ {
 		term, ok := f.term(args[i], acc)
@@ -122,16 +122,27 @@ func (f *Form) chosenTerm(e, acc *ir.Expr) (*ir.Expr, bool) {
 	return e.WithArgs(args...), true
 }
 
-// Mergeable returns the witness for a stage whose outputs have these forms.
-func Mergeable(forms []*Form) *properties.Mergeable {
+// Mergeable returns the witness for a stage whose outputs have these combiners.
+func Mergeable(combiners []*Combiner) *properties.Mergeable {
 	witness := &properties.Mergeable{Exact: true}
-	for i, form := range forms {
-		t := form.Identity.Type
-		witness.Identity = append(witness.Identity, form.Identity)
-		witness.Merge = append(witness.Merge, ir.Apply(form.Op, ir.Acc(t, i), ir.Param(t, i)))
-		witness.Exact = witness.Exact && form.Exact
+	for i, combiner := range combiners {
+		t := combiner.Identity.Type
+		witness.Identity = append(witness.Identity, combiner.Identity)
+		witness.Merge = append(witness.Merge, ir.Apply(combiner.Op, ir.Acc(t, i), ir.Param(t, i)))
+		witness.Exact = witness.Exact && combiner.Exact
 	}
 	return witness
+}
+
+// LoopsAt returns the values of a regular stage's loops at an element of an output. Those of its reductions are 0.
+func LoopsAt(s *ir.Stage, out ir.Output, element []ir.Affine) []ir.Affine {
+	vars := make([]ir.Affine, len(s.Loops))
+	for d, index := range out.Index {
+		if id, plain := index.AsVar(); plain {
+			vars[id] = element[d]
+		}
+	}
+	return vars
 }
 
 // affine returns a step as acc * a + b, if it is that in the ring.

@@ -18,7 +18,8 @@ import (
 // Most are associative only among numbers. That is enough if a NaN is skipped,
 // or if it makes the fold start again, which a piece can note.
 
-// mostCompared is how many outputs a choice may depend on.
+// mostCompared is how many outputs a choice may depend on: a value and its place.
+// Each multiplies the cases by up to 125.
 const mostCompared = 2
 
 // A choice is a body in which Param(i) is the element's value for output i.
@@ -33,7 +34,7 @@ type choice struct {
 // a piece has begun, or nil.
 func (m *Matcher) ownMerge(b body) *proposal {
 	var inputs []*ir.Expr
-	var trail rules.Trail
+	var citations rules.Citations
 	for _, step := range b.steps {
 		order := []properties.FactKind{properties.Associative, properties.Commutative, properties.Idempotent}
 		input := offered(step)
@@ -41,7 +42,7 @@ func (m *Matcher) ownMerge(b body) *proposal {
 			return nil
 		}
 		inputs = append(inputs, input)
-		trail.Facts(m.book, ir.OpMax, step.Type, order...)
+		citations.Facts(m.book, ir.OpMax, step.Type, order...)
 	}
 	steps, types, ok := isolate(b.steps, inputs)
 	c := &choice{compile(steps), steps, make([]bool, len(steps)), map[ir.Key]int{}}
@@ -65,7 +66,7 @@ func (m *Matcher) ownMerge(b body) *proposal {
 	default:
 		return nil
 	}
-	p.trail = trail
+	p.citations = citations
 	return p
 }
 

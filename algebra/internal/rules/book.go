@@ -125,7 +125,7 @@ func (b *Book) Instance(rule Rule, values []*ir.Expr) *ir.Expr {
 			constants[i] = value
 		}
 	}
-	return Bind(b.Fold(Bind(rule.To, constants...)), values...)
+	return Bind(b.Simplify(Bind(rule.To, constants...)), values...)
 }
 
 // OperandType returns the type by which the laws of e's operation are stated.
@@ -137,25 +137,25 @@ func OperandType(e *ir.Expr) ir.DType {
 }
 
 // Ring returns the declarations that make type t a commutative ring, if there are enough.
-func (b *Book) Ring(t ir.DType) (Trail, bool) {
-	var trail Trail
+func (b *Book) Ring(t ir.DType) (Citations, bool) {
+	var citations Citations
 	for _, op := range []ir.Op{ir.OpAdd, ir.OpMul} {
 		if !b.Is(op, t, properties.Associative, properties.Commutative) {
 			return nil, false
 		}
-		trail.Facts(b, op, t, properties.Associative, properties.Commutative)
+		citations.Facts(b, op, t, properties.Associative, properties.Commutative)
 	}
 	law := b.Distributes(ir.OpMul, ir.OpAdd, t)
 	if law == nil {
 		return nil, false
 	}
-	trail.Law(law)
-	return trail, true
+	citations.Law(law)
+	return citations, true
 }
 
-// Fold evaluates the operations on constants in e, and drops those that a
+// Simplify evaluates the operations on constants in e, and drops those that a
 // constant makes trivial over the reals.
-func (b *Book) Fold(e *ir.Expr) *ir.Expr {
+func (b *Book) Simplify(e *ir.Expr) *ir.Expr {
 	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
 		switch {
 		case e.Op < ir.OpAdd:
@@ -204,11 +204,17 @@ func (b *Book) evaluate(e *ir.Expr) *ir.Expr {
 	return value
 }
 
+// Contains reports whether a subexpression of e is of some kind.
+func Contains(e *ir.Expr, is func(*ir.Expr) bool) (found bool) {
+	ir.Walk(func(e *ir.Expr) { found = found || is(e) }, e)
+	return found
+}
+
 // IsConstant reports whether e is the number v. True is -1.
 func IsConstant(e *ir.Expr, v float64) bool { return e.Op == ir.OpConst && e.Type.Float(e.Bits) == v }
 
-// A Trail is the declarations that a derivation has used, each once.
-type Trail []Citation
+// Citations are the declarations that a derivation has used, each once.
+type Citations []Citation
 
 // A Citation is a law, a fact or a summary.
 type Citation struct {
@@ -217,26 +223,28 @@ type Citation struct {
 	fact    *properties.Fact
 }
 
-// Law adds a law to the trail.
-func (t *Trail) Law(law *properties.Law) { t.Add(Citation{law: law}) }
+// Law adds a law to them.
+func (all *Citations) Law(law *properties.Law) { all.Add(Citation{law: law}) }
 
-// Summary adds a declared summary to the trail.
-func (t *Trail) Summary(summary *properties.DeclaredSummary) { t.Add(Citation{summary: summary}) }
+// Summary adds a declared summary to them.
+func (all *Citations) Summary(summary *properties.DeclaredSummary) {
+	all.Add(Citation{summary: summary})
+}
 
 // Facts adds those of the facts that are declared.
-func (t *Trail) Facts(b *Book, op ir.Op, of ir.DType, kinds ...properties.FactKind) {
+func (all *Citations) Facts(b *Book, op ir.Op, of ir.DType, kinds ...properties.FactKind) {
 	for _, kind := range kinds {
 		if fact := b.Fact(op, of, kind); fact != nil {
-			t.Add(Citation{fact: fact})
+			all.Add(Citation{fact: fact})
 		}
 	}
 }
 
 // Add adds the citations that are new.
-func (t *Trail) Add(citations ...Citation) {
+func (all *Citations) Add(citations ...Citation) {
 	for _, c := range citations {
-		if !slices.ContainsFunc(*t, c.same) {
-			*t = append(*t, c)
+		if !slices.ContainsFunc(*all, c.same) {
+			*all = append(*all, c)
 		}
 	}
 }
@@ -252,9 +260,9 @@ func (c Citation) same(other Citation) bool {
 }
 
 // Derivations returns a leaf for each citation.
-func (t Trail) Derivations() []*properties.Derivation {
-	leaves := make([]*properties.Derivation, len(t))
-	for i, c := range t {
+func (all Citations) Derivations() []*properties.Derivation {
+	leaves := make([]*properties.Derivation, len(all))
+	for i, c := range all {
 		switch {
 		case c.law != nil:
 			leaves[i] = &properties.Derivation{Claim: describeLaw(c.law), Span: c.law.Span}

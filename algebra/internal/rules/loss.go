@@ -14,25 +14,16 @@ type lossQuery struct {
 	parts    string
 }
 
-func (r Rule) rewrite() accuracy.Rewrite {
-	return accuracy.Rewrite{From: r.From, To: r.To, When: r.Law.When}
-}
-
 // Loss says how a rule loses accuracy in floats, with a witness, or returns "".
 func (b *Book) Loss(rule Rule) string {
 	if rule.Law.Exact {
 		return ""
 	}
 	return b.remembered(rule, nil, func() string {
-		loss := rule.rewrite().Loss()
-		if loss == nil {
-			return ""
+		if loss := rule.Law.Loss(rule.From != rule.Law.Left); loss != "" {
+			return "law " + rule.Law.Name + " " + loss
 		}
-		direction := "from left to right"
-		if rule.From != rule.Law.Left {
-			direction = "from right to left"
-		}
-		return fmt.Sprintf("law %s loses accuracy %s: %s", rule.Law.Name, direction, loss.Describe(func(i int) string { return rule.Law.Vars[i].Name }))
+		return ""
 	})
 }
 
@@ -43,7 +34,7 @@ func (b *Book) LossWithin(rule Rule, parts []*ir.Expr) string {
 		return ""
 	}
 	return b.remembered(rule, parts, func() string {
-		if rule.rewrite().Keeps(parts...) {
+		if (accuracy.Rewrite{From: rule.From, To: rule.To, When: rule.Law.When}).Keeps(parts...) {
 			return ""
 		}
 		return b.Loss(rule)

@@ -81,7 +81,7 @@ func (r *Ranges) mayBeUndefined(e *ir.Expr) bool {
 	}
 	ranges := r.Fork(nil) // which cites nothing
 	maps.Copy(ranges.known, r.known)
-	for _, far := range []float64{-2.5, 2.5} {
+	for _, far := range []float64{-2.5, 2.5} { // outside [-1, 1], and no whole power
 		args := make([]*ir.Expr, len(e.Args))
 		for i, arg := range e.Args {
 			within := ranges.Of(arg)

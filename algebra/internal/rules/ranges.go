@@ -12,7 +12,7 @@ import (
 // facts of the theory.
 type Ranges struct {
 	// Used collects the facts that narrowed a range, if it is not nil.
-	Used *Trail
+	Used *Citations
 	// Bounds holds the loop variables. If it is nil, they are any natural numbers.
 	Bounds ir.Bounds
 
@@ -28,7 +28,7 @@ func (b *Book) Ranges(producers map[*ir.Tensor]*ir.Stage) *Ranges {
 }
 
 // Fork returns an analysis of the same graph, for assumptions of its own.
-func (r *Ranges) Fork(used *Trail) *Ranges {
+func (r *Ranges) Fork(used *Citations) *Ranges {
 	return &Ranges{used, r.Bounds, r.book, r.producers, r.tensors, map[ir.Key]Range{}}
 }
 
@@ -256,6 +256,7 @@ func (r *Ranges) corner(e *ir.Expr, high bool, undefined float64) float64 {
 }
 
 // longestScan is the most elements of a constant that are read to find its range.
+// That covers tables of indices and the statistics of channels, and spares the weights.
 const longestScan = 1 << 10
 
 // Tensor returns the range of a tensor's elements.

@@ -115,7 +115,7 @@ func (s *search) polished(c cell, steps int) cell {
 		case point[i] == old: // too short to count, so it starts again
 			strides[i] = math.Copysign(1+math.Abs(old.Lo)/16, -strides[i])
 		default:
-			point[i], strides[i] = old, -0.7*strides[i]
+			point[i], strides[i] = old, -0.7*strides[i] // about half, once both ways have failed
 		}
 	}
 	return cell{point, c.miss}

@@ -92,6 +92,7 @@ func (b *branch) increasing(op ir.Op, s sample) value {
 }
 
 // largestMultiple bounds the whole numbers that are written out as repeated products.
+// A larger one stays inside its atom, as exp(100a) does.
 const largestMultiple = 64
 
 // multiples writes x as a sum of small whole multiples of other values.
@@ -228,6 +229,7 @@ func (b *branch) sigmoid(op ir.Op, x value) value {
 	sign := of(ring.Int(sorted(x.num)[0].Coef.Sign()))
 	id, isNew := b.atom(op, b.mul(x, sign))
 	if isNew {
+		// 2 is the least whole number over π/2.
 		b.confine(id, map[ir.Op]int{ir.OpErf: 1, ir.OpAtan: 2}[op], true)
 	}
 	return b.mul(of(atomTo(id, 1)), sign)

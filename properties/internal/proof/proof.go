@@ -1,4 +1,4 @@
-// Package proof proves claims by normal forms.
+// Package proof proves equations by normal forms.
 //
 // A term becomes a quotient of polynomials in atoms: the variables, and what
 // cannot be opened further, such as exp(a) or sqrt(a + b). Exponentials, sines
@@ -12,7 +12,7 @@
 // a - b, the sign of c * (a - b) is known and both sides are the same polynomial.
 //
 // A branch is run from the start for each sequence of choices. Some that remain
-// may be impossible, so a failed proof says nothing about the claim.
+// may be impossible, so a failed proof says nothing about the equation.
 package proof
 
 import (
@@ -20,24 +20,25 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties/internal/claim"
+	"github.com/lawloom/lawloom/properties/internal/equation"
 	"github.com/lawloom/lawloom/properties/ring"
 )
 
-// budget bounds the work of one attempt, in operations on terms.
+// budget bounds the work of one attempt, in operations on terms. What is not proved
+// within it is tested, so it trades only the word "proved" against the time of a check.
 const budget = 20_000
 
-// Holds reports whether it could prove the claim.
-func Holds(c claim.Claim) bool {
+// Holds reports whether it could prove the equation.
+func Holds(c equation.Equation) bool {
 	if c.Exact && !c.All(func(e *ir.Expr) bool { return !e.Type.IsFloat() }) {
 		return sameButForOrder(c)
 	}
 	c = c.Core()
-	return c.All(func(e *ir.Expr) bool { return !claim.Divides(e) }) && (attempt(c, false) || attempt(c, true))
+	return c.All(func(e *ir.Expr) bool { return !equation.Divides(e) }) && (attempt(c, false) || attempt(c, true))
 }
 
 // sameButForOrder reports whether the sides differ only in the order of operands that IEEE 754 lets commute.
-func sameButForOrder(c claim.Claim) bool {
+func sameButForOrder(c equation.Equation) bool {
 	c = c.Rewrite(func(e *ir.Expr) *ir.Expr {
 		if !slices.Contains([]ir.Op{ir.OpAdd, ir.OpMul, ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum, ir.OpEq}, e.Op) {
 			return e
@@ -51,7 +52,7 @@ func sameButForOrder(c claim.Claim) bool {
 }
 
 // attempt visits every branch, as an odometer does its numbers.
-func attempt(c claim.Claim, monotone bool) bool {
+func attempt(c equation.Equation, monotone bool) bool {
 	var choices []choice
 	for work := budget; ; {
 		b := &branch{choices: choices, work: work, monotone: monotone,
@@ -135,7 +136,7 @@ func (b *branch) require(truth bool) {
 	}
 }
 
-func (b *branch) holds(c claim.Claim) bool {
+func (b *branch) holds(c equation.Equation) bool {
 	if slices.ContainsFunc(c.When, func(e *ir.Expr) bool { return !b.eval(e).isTrue() }) ||
 		slices.ContainsFunc(c.Left, func(e *ir.Expr) bool { return b.eval(e).undefined }) {
 		return true

@@ -47,7 +47,7 @@ func scale(term, x *big.Float, num, den int64) {
 
 // expSeries halves x until the series is short, and squares the sum back.
 func expSeries(x *big.Float) *big.Float {
-	halvings := max(x.MantExp(nil)+12, 0)
+	halvings := max(x.MantExp(nil)+12, 0) // so that each term adds 12 bits
 	small := like(x).SetMantExp(x, -halvings)
 	sum := series(like(x).SetInt64(1), func(term *big.Float, n int64) { scale(term, small, 1, n) })
 	for range halvings {

@@ -1,0 +1,3 @@
+package algebra
+
+var InvariantOf = (*Analysis).invariant
