@@ -59,6 +59,9 @@ func TestAccessesTouchOnlyActiveLanes(t *testing.T) {
 			t.Run(elem.String(), func(t *testing.T) {
 				b := newBuilder(0)
 				for b.lanes = 1; b.lanes <= mostLanes(target.ISA, elem); b.lanes *= 2 {
+					if testing.Short() && b.lanes != 2 && b.lanes != mostLanes(target.ISA, elem) {
+						continue
+					}
 					for _, stride := range []int{0, 1, 1, 1, 2, -1, -2, 3, -37} {
 						lo := rng.IntN(b.lanes)
 						for _, active := range [][2]int{{0, b.lanes}, {0, lo}, {lo, lo + 1 + rng.IntN(b.lanes-lo)}} {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/lower/internal/x86"
 )
 
 // ErrNotNative is what [Compile] returns, wrapped, if this machine does not run the target's instruction set.
@@ -64,6 +65,9 @@ func Listing(p *loop.Program, target ir.Target) (string, error) {
 	for _, u := range g.units {
 		fmt.Fprintf(&out, "# %s: %d bytes of code and constants, %d of stack\n", u.name, len(u.code), u.stack)
 		for _, in := range u.insts {
+			if in.Op == x86.Mark {
+				continue
+			}
 			line := in.String()
 			if !strings.HasSuffix(line, ":") {
 				line = "    " + line

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"testing"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -37,20 +38,25 @@ type function struct {
 	fails  []*loop.Fail
 }
 
+// passes take a task from loop IR to machine IR, to instructions, and to bytes.
 var passes = []struct {
-	name string
-	run  func(*unit)
+	name   string
+	run    func(*unit)
+	verify func(*unit) error // checks what it leaves
 }{
-	{"select", func(u *unit) { u.machine, u.fails, u.err = isel.Select(u.task, u.places, u.target) }},
-	{"prune", func(u *unit) { mir.Prune(u.machine) }},
-	{"merge-masks", func(u *unit) { mir.MergeMasks(u.machine) }}, // before fold-loads, since it moves no load
-	{"sink-loads", func(u *unit) { mir.SinkLoads(u.machine) }},   // before fold-loads, after which it would sink arithmetic too
-	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.target.ISA) }},
-	{"prune", func(u *unit) { mir.Prune(u.machine) }},
-	{"meter", (*unit).meter}, // last, since it counts instructions
-	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.target.ISA) }},
-	{"assemble", func(u *unit) { u.code = x86.Assemble(u.insts, u.target.ISA) }},
+	{"select", func(u *unit) { u.machine, u.fails, u.err = isel.Select(u.task, u.places, u.target) }, verifyMachineIR},
+	{"prune", func(u *unit) { mir.Prune(u.machine) }, verifyMachineIR},
+	{"merge-masks", func(u *unit) { mir.MergeMasks(u.machine) }, verifyMachineIR}, // before fold-loads, since it moves no load
+	{"sink-loads", func(u *unit) { mir.SinkLoads(u.machine) }, verifyMachineIR},   // before fold-loads, after which it would sink arithmetic too
+	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.target.ISA) }, verifyMachineIR},
+	{"prune", func(u *unit) { mir.Prune(u.machine) }, verifyMachineIR},
+	{"meter", (*unit).meter, verifyMachineIR}, // last, since it counts instructions
+	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.target.ISA) }, verifyAllocation},
+	{"assemble", func(u *unit) { u.code = x86.Assemble(u.insts, u.target.ISA) }, nil},
 }
+
+func verifyMachineIR(u *unit) error  { return mir.Verify(u.machine, u.target.ISA) }
+func verifyAllocation(u *unit) error { return regalloc.Verify(u.machine, u.insts) }
 
 func (u *unit) meter() {
 	if u.quantum > 0 {
@@ -58,7 +64,7 @@ func (u *unit) meter() {
 	}
 }
 
-// compile runs the passes. A broken invariant in one becomes an error that names it.
+// compile runs the passes, and in any test verifies each. A broken invariant in one becomes an error that names it.
 func (u *unit) compile() {
 	var current string
 	defer func() {
@@ -74,6 +80,11 @@ func (u *unit) compile() {
 		current = pass.name
 		if pass.run(u); u.err != nil {
 			return
+		}
+		if testing.Testing() && pass.verify != nil {
+			if err := pass.verify(u); err != nil {
+				panic(err)
+			}
 		}
 	}
 }

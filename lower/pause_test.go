@@ -110,7 +110,7 @@ func TestAnArmThatIsNotTakenCostsNoPauses(t *testing.T) {
 
 func TestPausesChangeNoResult(t *testing.T) {
 	onEachISA(t, func(t *testing.T, target ir.Target) {
-		for seed := range *programs / 2 {
+		for seed := range programCount() / 2 {
 			b, quantum := generate(seed, target.ISA), []int{1, 200, 3000}[seed%3]
 			args, want := b.buffers()
 			_, got := b.buffers()

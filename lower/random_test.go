@@ -253,9 +253,17 @@ func (g *generator) arithmetic(x *loop.Value, t ir.DType) *loop.Value {
 	return g.apply(op, args...)
 }
 
+// programCount returns how many random programs to try.
+func programCount() int {
+	if testing.Short() {
+		return *programs / 8
+	}
+	return *programs
+}
+
 func TestRandomPrograms(t *testing.T) {
 	onEachISA(t, func(t *testing.T, target ir.Target) {
-		for seed := 0; seed < *programs && !t.Failed(); seed++ {
+		for seed := 0; seed < programCount() && !t.Failed(); seed++ {
 			t.Run(fmt.Sprint(seed), func(t *testing.T) { agree(t, generate(seed, target.ISA), target, seed%2 == 0) })
 		}
 	})

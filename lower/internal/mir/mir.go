@@ -6,7 +6,11 @@
 // live from one Inst to another.
 package mir
 
-import "github.com/lawloom/lawloom/lower/internal/x86"
+import (
+	"fmt"
+
+	"github.com/lawloom/lawloom/lower/internal/x86"
+)
 
 // A Func is a function. It returns 0, or the code of the Fail that it reaches.
 type Func struct {
@@ -118,6 +122,14 @@ type Branch struct {
 	Rare       bool // whether Then is thought to be the exception
 }
 
+// String names the value in an error.
+func (in *Inst) String() string {
+	if in.Op != nil {
+		return fmt.Sprintf("v%d (%s)", in.ID, in.Op)
+	}
+	return fmt.Sprintf("v%d", in.ID)
+}
+
 // Operands returns the values that the instruction itself reads, among nils.
 func (in *Inst) Operands() [7]*Inst {
 	return [...]*Inst{in.Args[0], in.Args[1], in.Args[2], in.Mem.Base, in.Mem.Index, in.Mask, in.Merge}
@@ -139,6 +151,15 @@ func (in *Inst) Repeats(n int) bool {
 
 // IsZero reports whether the value is a constant with no bit set.
 func (in *Inst) IsZero() bool { return in.Repeats(1) && in.Data[0] == 0 }
+
+// Each calls visit for every instruction in the function's blocks.
+func (f *Func) Each(visit func(*Inst)) {
+	eachBlock(&f.Body, func(b *Block) {
+		for _, in := range *b {
+			visit(in)
+		}
+	})
+}
 
 // eachBlock calls visit for b and every block within it, innermost first.
 func eachBlock(b *Block, visit func(*Block)) {

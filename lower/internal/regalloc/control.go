@@ -54,15 +54,16 @@ func (h *head) put(v *value, r x86.Reg) {
 func (a *allocator) loop(in *mir.Inst) {
 	loop, r, outer := in.Loop, a.regions[in], a.head
 	h := a.enter(loop, r)
+	a.emit(x86.Inst{Op: x86.Mark, For: tag(in)})
 	done := a.newLabel()
 	if loop.MayBeEmpty {
 		a.inPlace(x86.CmpImm, a.of(loop.Carries[0].State), 0)
 		a.emit(x86.Inst{Op: x86.Jle, Imm: done})
 	}
 	if loop.Strip == 0 {
-		a.iterations(loop, h)
+		a.iterations(in, h)
 	} else {
-		a.strips(loop, r, func() { a.iterations(loop, h) })
+		a.strips(loop, r, func() { a.iterations(in, h) })
 	}
 	a.emit(x86.Inst{Op: x86.Label, Imm: done})
 	a.head, a.now = outer, r.end
@@ -70,8 +71,8 @@ func (a *allocator) loop(in *mir.Inst) {
 }
 
 // iterations emits a loop whose head has been set up, and whose count is positive.
-func (a *allocator) iterations(loop *mir.Loop, h *head) {
-	r, top := h.loop, a.newLabel()
+func (a *allocator) iterations(in *mir.Inst, h *head) {
+	loop, r, top := in.Loop, h.loop, a.newLabel()
 	if loop.Work != 0 {
 		a.payForLoop(loop)
 	}
@@ -94,12 +95,12 @@ func (a *allocator) iterations(loop *mir.Loop, h *head) {
 			a.inPlace(x86.AddImm, a.of(c.State), c.Step)
 		}
 	}
-	a.emit(x86.Inst{Op: x86.Jne, Imm: top})
+	a.emit(x86.Inst{Op: x86.Jne, For: tag(in), Imm: top})
 }
 
 // inPlace applies an op with an immediate to an integer, wherever that is.
 func (a *allocator) inPlace(op *x86.Op, v *value, imm int32) {
-	out := x86.Inst{Op: op, Regs: [4]x86.Reg{v.reg}, Imm: imm}
+	out := x86.Inst{Op: op, For: tag(v.Inst), Regs: [4]x86.Reg{v.reg}, Imm: imm}
 	if v.reg == 0 {
 		out.Mem = a.operand(v, op, 0)
 	}

@@ -86,21 +86,24 @@ func (a *allocator) copyTo(r x86.Reg, v *value) {
 
 // load returns the instruction that fetches a value from memory, or makes a constant anew.
 func (a *allocator) load(r x86.Reg, v *value) x86.Inst {
-	op := transfers[v.Class].load
+	op, made := transfers[v.Class].load, int32(0)
+	if v.Kind == mir.Constant {
+		made = tag(v.Inst)
+	}
 	switch {
 	case v.Class == mir.Integer && v.Kind == mir.Constant:
 		if n := int64(binary.LittleEndian.Uint64([]byte(v.Data))); n == int64(int32(n)) {
-			return x86.Inst{Op: x86.MovImm, Regs: [4]x86.Reg{r}, Imm: int32(n)}
+			return x86.Inst{Op: x86.MovImm, For: made, Regs: [4]x86.Reg{r}, Imm: int32(n)}
 		}
 	case v.Class != mir.Vector:
 	case v.IsZero():
-		return x86.Inst{Op: x86.Vxor[0], Regs: [4]x86.Reg{r, r, r}}
+		return x86.Inst{Op: x86.Vxor[0], For: made, Regs: [4]x86.Reg{r, r, r}}
 	case v.Repeats(4):
 		op = x86.Broadcast[2]
 	case v.Repeats(8):
 		op = x86.Broadcast[3]
 	}
-	return x86.Inst{Op: op, Width: v.Size, Regs: [4]x86.Reg{r}, Mem: a.operand(v, op, v.Size)}
+	return x86.Inst{Op: op, For: made, Width: v.Size, Regs: [4]x86.Reg{r}, Mem: a.operand(v, op, v.Size)}
 }
 
 // operand returns where op can read a value that is in memory.

@@ -137,7 +137,7 @@ func (a *allocator) block(b mir.Block) {
 
 func (a *allocator) machine(in *mir.Inst) {
 	op, args := a.bestForm(in)
-	out := x86.Inst{Op: op, Imm: in.Imm, Width: in.Width, Zero: in.Zero}
+	out := x86.Inst{Op: op, For: tag(in), Imm: in.Imm, Width: in.Width, Zero: in.Zero}
 	overwritten := in.Merge
 	if op.Tied {
 		overwritten, args[0] = args[0], nil
@@ -237,7 +237,7 @@ func (a *allocator) divide(in *mir.Inst) {
 	a.copyTo(x86.RAX, a.of(in.Args[0]))
 	divisor := a.fetch(in.Args[1])
 	a.emit(x86.Inst{Op: x86.MovImm, Regs: [4]x86.Reg{x86.RDX}})
-	a.emit(x86.Inst{Op: x86.Div, Regs: [4]x86.Reg{divisor}})
+	a.emit(x86.Inst{Op: x86.Div, For: tag(in), Regs: [4]x86.Reg{divisor}})
 	a.retire(in)
 	a.define(a.of(in), x86.RAX)
 }

@@ -83,7 +83,7 @@ func (a *allocator) strips(loop *mir.Loop, r *region, inner func()) {
 	a.withScratch(count, func(scratch x86.Reg) {
 		a.emit(x86.Inst{Op: x86.MovImm, Regs: [4]x86.Reg{scratch}, Imm: loop.Strip})
 		a.emit(x86.Inst{Op: x86.Cmp, Regs: [4]x86.Reg{scratch}, Mem: inFrame(left)})
-		a.emit(x86.Inst{Op: x86.Cmovg, Regs: [4]x86.Reg{scratch}, Mem: inFrame(left)})
+		a.emit(x86.Inst{Op: x86.Cmovg, For: tag(count.Inst), Regs: [4]x86.Reg{scratch}, Mem: inFrame(left)})
 		if count.reg == 0 {
 			a.emit(storeWord(count.slot, scratch))
 		} else {

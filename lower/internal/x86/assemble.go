@@ -36,13 +36,14 @@ func encodeAll(insts []Inst, isa ir.ISA) (code []byte, labels map[int32]int, ref
 		switch in := &insts[i]; {
 		case in.Op == Label:
 			labels[in.Imm] = len(code)
+		case in.Op == Mark:
 		case in.Op == Align:
 			code = pad(code, int(in.Imm))
 		case !in.Op.In(isa) || isa != ir.AVX512 && in.needsEVEX():
 			panic(fmt.Sprintf("%s has no %s", isa, in))
 		default:
 			var at int
-			if code, at = in.encode(code); in.Op.immediate == 'j' || in.Mem.Constant != "" {
+			if code, at = in.encode(code); in.Op.IsJump() || in.Mem.Constant != "" {
 				references = append(references, reference{in, at, len(code)})
 			}
 		}

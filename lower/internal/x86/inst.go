@@ -53,6 +53,7 @@ type Mem struct {
 type Inst struct {
 	Op    *Op
 	Regs  [4]Reg // by operand; the one that is left out is Mem
+	For   int32  // if not 0, one more than the ID of the machine IR's value that it is there for
 	Mem   Mem
 	Imm   int32
 	Width uint8 // the vector length, in bytes
@@ -75,7 +76,7 @@ func (in *Inst) String() string {
 		return fmt.Sprintf(".L%d:", in.Imm)
 	case op == Align:
 		return fmt.Sprintf(".balign %d", in.Imm)
-	case op.immediate == 'j':
+	case op.IsJump():
 		return fmt.Sprintf("%s .L%d", op, in.Imm)
 	}
 	var operands []string

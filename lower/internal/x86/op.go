@@ -89,6 +89,26 @@ func (op *Op) FirstSource() int {
 	return 1
 }
 
+// Registers returns, for each operand, the first register of its class.
+func (op *Op) Registers() []Reg {
+	firsts := make([]Reg, len(op.operands))
+	for i, o := range op.operands {
+		switch firsts[i] = RAX; {
+		case o.isVector():
+			firsts[i] = V0
+		case o.size == 'k':
+			firsts[i] = K0
+		}
+	}
+	return firsts
+}
+
+// Writes reports whether the op has a first operand, and writes it.
+func (op *Op) Writes() bool { return len(op.operands) > 0 && !op.testsOnly }
+
+// IsJump reports whether the op may go to the label in its immediate.
+func (op *Op) IsJump() bool { return op.immediate == 'j' }
+
 // MemorySource returns which of the sources may be a register or memory, or -1.
 func (op *Op) MemorySource() int {
 	first := min(op.FirstSource(), len(op.operands))

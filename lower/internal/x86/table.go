@@ -18,6 +18,9 @@ var (
 	Vzeroupper = row("vzeroupper", "", "V 0F =77 L0")
 )
 
+// Mark is no instruction: it only gives [Inst.For] a place in the code.
+var Mark = &Op{}
+
 // General registers.
 var (
 	Mov        = row("mov", "Gq Eq", "=8B W1")
