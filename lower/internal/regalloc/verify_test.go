@@ -74,7 +74,7 @@ func TestVerifyFindsBrokenMachineIR(t *testing.T) {
 		"is not visible":      func(_ *mir.Func, l *mir.Loop, store *mir.Inst) { store.Args[0] = l.Body[0] },
 		"the wrong class":     func(f *mir.Func, _ *mir.Loop, store *mir.Inst) { store.Args[0] = f.Body[0] },
 		"defined twice":       func(f *mir.Func, _ *mir.Loop, store *mir.Inst) { f.Body = append(f.Body, store) },
-		"the instruction set": func(_ *mir.Func, l *mir.Loop, _ *mir.Inst) { l.Body[0].Op = x86.Vscalef[0] },
+		"the instruction set": func(_ *mir.Func, l *mir.Loop, _ *mir.Inst) { l.Body[0].Op = x86.Vrange[0] },
 		"needs an address":    func(_ *mir.Func, l *mir.Loop, _ *mir.Inst) { l.Body[0].Args[1] = nil },
 		"another carry's":     func(_ *mir.Func, l *mir.Loop, _ *mir.Inst) { l.Carries[1].Next = l.Carries[2].State },
 	} {

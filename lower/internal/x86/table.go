@@ -170,7 +170,7 @@ var (
 	Vdiv    = floats("vdiv", "Vx Hx Wx", "VE =5E")
 	Vmin    = floats("vmin", "Vx Hx Wx", "VE =5D") // a < b ? a : b
 	Vmax    = floats("vmax", "Vx Hx Wx", "VE =5F") // a > b ? a : b
-	Vsqrt   = floats("vsqrt", "Vx Wx", "VE =51")
+	vsqrt   = floats("vsqrt", "Vx Wx", "VE =51")
 	Vand    = floats("vand", "Vx Hx Wx", "VE =54 commutes")
 	Vandn   = floats("vandn", "Vx Hx Wx", "VE =55")
 	Vor     = floats("vor", "Vx Hx Wx", "VE =56 commutes")
@@ -181,9 +181,9 @@ var (
 	Vfmsub  = fused("vfmsub", "A")
 	Vfnmadd = fused("vfnmadd", "C")
 	Vfnmsub = fused("vfnmsub", "E")
-	Vscalef = twins("vscalefp", "sd", "Vx Hx Wx", "E 66 0F38 =2C")
+	vscalef = twins("vscalefp", "sd", "Vx Hx Wx", "E 66 0F38 =2C")
 	Vrange  = twins("vrangep", "sd", "Vx Hx Wx Ib", "E 66 0F3A =50 commutes")
-	Vround  = Pair{
+	vround  = Pair{
 		row("vroundps|vrndscaleps", "Vx Wx Ib", "VE 66 0F3A =08 b4"),
 		row("vroundpd|vrndscalepd", "Vx Wx Ib", "VE 66 0F3A =09 WE b8"),
 	}
@@ -192,17 +192,17 @@ var (
 
 // Integer arithmetic.
 var (
-	Vpadd    = Pair{row("vpaddd", "Vx Hx Wx", "VE 66 0F =FE b4 commutes"), row("vpaddq", "Vx Hx Wx", "VE 66 0F =D4 WE b8 commutes")}
-	Vpsub    = Pair{row("vpsubd", "Vx Hx Wx", "VE 66 0F =FA b4"), row("vpsubq", "Vx Hx Wx", "VE 66 0F =FB WE b8")}
-	Vpmull   = Pair{row("vpmulld", "Vx Hx Wx", "VE 66 0F38 =40 b4 commutes"), row("vpmullq", "Vx Hx Wx", "E 66 0F38 =40 W1 b8 commutes")}
-	Vpabs    = Pair{row("vpabsd", "Vx Wx", "VE 66 0F38 =1E b4"), row("vpabsq", "Vx Wx", "E 66 0F38 =1F W1 b8")}
-	Vpmins   = Pair{row("vpminsd", "Vx Hx Wx", "VE 66 0F38 =39 b4 commutes"), row("vpminsq", "Vx Hx Wx", "E 66 0F38 =39 W1 b8 commutes")}
-	Vpminu   = Pair{row("vpminud", "Vx Hx Wx", "VE 66 0F38 =3B b4 commutes"), row("vpminuq", "Vx Hx Wx", "E 66 0F38 =3B W1 b8 commutes")}
-	Vpmaxs   = Pair{row("vpmaxsd", "Vx Hx Wx", "VE 66 0F38 =3D b4 commutes"), row("vpmaxsq", "Vx Hx Wx", "E 66 0F38 =3D W1 b8 commutes")}
-	Vpmaxu   = Pair{row("vpmaxud", "Vx Hx Wx", "VE 66 0F38 =3F b4 commutes"), row("vpmaxuq", "Vx Hx Wx", "E 66 0F38 =3F W1 b8 commutes")}
-	Vpsllv   = twins("vpsllv", "dq", "Vx Hx Wx", "VE 66 0F38 =47")
-	Vpsrlv   = twins("vpsrlv", "dq", "Vx Hx Wx", "VE 66 0F38 =45")
-	Vpsrav   = Pair{row("vpsravd", "Vx Hx Wx", "VE 66 0F38 =46 b4"), row("vpsravq", "Vx Hx Wx", "E 66 0F38 =46 W1 b8")}
+	vpadd    = Pair{row("vpaddd", "Vx Hx Wx", "VE 66 0F =FE b4 commutes"), row("vpaddq", "Vx Hx Wx", "VE 66 0F =D4 WE b8 commutes")}
+	vpsub    = Pair{row("vpsubd", "Vx Hx Wx", "VE 66 0F =FA b4"), row("vpsubq", "Vx Hx Wx", "VE 66 0F =FB WE b8")}
+	vpmull   = Pair{row("vpmulld", "Vx Hx Wx", "VE 66 0F38 =40 b4 commutes"), row("vpmullq", "Vx Hx Wx", "E 66 0F38 =40 W1 b8 commutes")}
+	vpabs    = Pair{row("vpabsd", "Vx Wx", "VE 66 0F38 =1E b4"), row("vpabsq", "Vx Wx", "E 66 0F38 =1F W1 b8")}
+	vpmins   = Pair{row("vpminsd", "Vx Hx Wx", "VE 66 0F38 =39 b4 commutes"), row("vpminsq", "Vx Hx Wx", "E 66 0F38 =39 W1 b8 commutes")}
+	vpminu   = Pair{row("vpminud", "Vx Hx Wx", "VE 66 0F38 =3B b4 commutes"), row("vpminuq", "Vx Hx Wx", "E 66 0F38 =3B W1 b8 commutes")}
+	vpmaxs   = Pair{row("vpmaxsd", "Vx Hx Wx", "VE 66 0F38 =3D b4 commutes"), row("vpmaxsq", "Vx Hx Wx", "E 66 0F38 =3D W1 b8 commutes")}
+	vpmaxu   = Pair{row("vpmaxud", "Vx Hx Wx", "VE 66 0F38 =3F b4 commutes"), row("vpmaxuq", "Vx Hx Wx", "E 66 0F38 =3F W1 b8 commutes")}
+	vpsllv   = twins("vpsllv", "dq", "Vx Hx Wx", "VE 66 0F38 =47")
+	vpsrlv   = twins("vpsrlv", "dq", "Vx Hx Wx", "VE 66 0F38 =45")
+	vpsrav   = Pair{row("vpsravd", "Vx Hx Wx", "VE 66 0F38 =46 b4"), row("vpsravq", "Vx Hx Wx", "E 66 0F38 =46 W1 b8")}
 	Vpsll    = Pair{row("vpslld", "Hx Ux Ib", "VE 66 0F =72 /6"), row("vpsllq", "Hx Ux Ib", "VE 66 0F =73 /6 WE")}
 	Vpsrl    = Pair{row("vpsrld", "Hx Ux Ib", "VE 66 0F =72 /2"), row("vpsrlq", "Hx Ux Ib", "VE 66 0F =73 /2 WE")}
 	Vpsra    = Pair{row("vpsrad", "Hx Ux Ib", "VE 66 0F =72 /4"), row("vpsraq", "Hx Ux Ib", "E 66 0F =72 /4 W1")}
@@ -229,15 +229,15 @@ const (
 
 // FloatRules has the rules for f32 and f64. Package isel has formulas for the other primitives.
 var FloatRules = [ir.OpBitcast]Rule{
-	ir.OpAdd: {Ops: Vadd}, ir.OpSub: {Ops: Vsub}, ir.OpMul: {Ops: Vmul}, ir.OpDiv: {Ops: Vdiv}, ir.OpSqrt: {Ops: Vsqrt}, ir.OpScale: {Ops: Vscalef},
-	ir.OpRoundEven: {Vround, ToNearest}, ir.OpFloor: {Vround, downwards}, ir.OpCeil: {Vround, upwards}, ir.OpTrunc: {Vround, towardsZero},
+	ir.OpAdd: {Ops: Vadd}, ir.OpSub: {Ops: Vsub}, ir.OpMul: {Ops: Vmul}, ir.OpDiv: {Ops: Vdiv}, ir.OpSqrt: {Ops: vsqrt}, ir.OpScale: {Ops: vscalef},
+	ir.OpRoundEven: {vround, ToNearest}, ir.OpFloor: {vround, downwards}, ir.OpCeil: {vround, upwards}, ir.OpTrunc: {vround, towardsZero},
 }
 
 // IntegerRules has those for i32 and i64.
 var IntegerRules = [ir.OpBitcast]Rule{
-	ir.OpAdd: {Ops: Vpadd}, ir.OpSub: {Ops: Vpsub}, ir.OpMul: {Ops: Vpmull}, ir.OpAbs: {Ops: Vpabs},
-	ir.OpMax: {Ops: Vpmaxs}, ir.OpMin: {Ops: Vpmins}, ir.OpMaxU: {Ops: Vpmaxu}, ir.OpMinU: {Ops: Vpminu},
-	ir.OpAnd: {Ops: Vand}, ir.OpOr: {Ops: Vor}, ir.OpXor: {Ops: Vxor}, ir.OpShl: {Ops: Vpsllv}, ir.OpShr: {Ops: Vpsrav}, ir.OpShrU: {Ops: Vpsrlv},
+	ir.OpAdd: {Ops: vpadd}, ir.OpSub: {Ops: vpsub}, ir.OpMul: {Ops: vpmull}, ir.OpAbs: {Ops: vpabs},
+	ir.OpMax: {Ops: vpmaxs}, ir.OpMin: {Ops: vpmins}, ir.OpMaxU: {Ops: vpmaxu}, ir.OpMinU: {Ops: vpminu},
+	ir.OpAnd: {Ops: Vand}, ir.OpOr: {Ops: Vor}, ir.OpXor: {Ops: Vxor}, ir.OpShl: {Ops: vpsllv}, ir.OpShr: {Ops: vpsrav}, ir.OpShrU: {Ops: vpsrlv},
 }
 
 // DotRules has, for each dot product, the instruction of the extension that it
