@@ -1,7 +1,7 @@
 // Package classify reports the algebraic structure of a program.
 //
 // [Graphs] takes the stage graphs of a file as they were read, and returns a
-// verdict for each Linalg op, loop nest and statement, and for each region
+// verdict for each op that computes, loop nest and statement, and for each region
 // that has a class jointly. A [Report] marshals to JSON and prints as text, and [Report.Explain]
 // gives the derivation of any line, down to the laws or to what blocked it.
 //
@@ -12,7 +12,6 @@ package classify
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/internal/diag"
@@ -43,9 +42,10 @@ type Verdicts struct {
 	ops     []diag.Span      // those that it speaks of
 }
 
-// An Op is the verdicts on one Linalg op taken alone, on a loop nest, or on one of its statements.
+// An Op is the verdicts on one op taken alone, on a loop nest, or on one of its statements.
 type Op struct {
 	Name string `json:"name"`
+	Node string `json:"node,omitempty"` // its own name, in a format that has them
 	Line int    `json:"line"`
 	Verdicts
 	Skipped string `json:"skipped,omitempty"` // why it could not be analyzed
@@ -132,20 +132,16 @@ func keepAlive(g *ir.Graph) *ir.Graph {
 	return &alive
 }
 
-// isLinalg reports whether a source stands for a whole Linalg op.
-func isLinalg(source ir.Source) bool { return !source.Part && strings.HasPrefix(source.Op, "linalg.") }
-
 func (r *Report) addOps(analysis *algebra.Analysis, g *ir.Graph) {
 	for _, s := range g.Stages {
-		if len(s.Sources) > 0 && isLinalg(s.Sources[0]) {
+		if len(s.Sources) > 0 && !s.Sources[0].Minor && !s.IsNest() {
 			r.addOp(s.Sources[0], analysis.Stage(s), nil)
 		}
 	}
-	starts := linalgStarts(g)
 	for _, skipped := range g.Skipped {
-		if isLinalg(skipped.Source) || isBareLoop(skipped.Source, starts) {
+		if source := skipped.Source; !source.Minor {
 			none := Verdicts{Properties: []string{}, Classes: []string{}}
-			r.Ops = append(r.Ops, &Op{Name: skipped.Source.Op, Line: skipped.Source.Span.Line(), Verdicts: none, Skipped: skipped.Reason})
+			r.Ops = append(r.Ops, &Op{Name: source.Op, Node: source.Name, Line: source.Span.Line(), Verdicts: none, Skipped: skipped.Reason})
 		}
 	}
 }

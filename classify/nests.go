@@ -66,35 +66,9 @@ func (r *Report) addStatements(analysis *algebra.Analysis, s *ir.Stage, nest int
 
 func (r *Report) addOp(source ir.Source, profile *algebra.Profile, statement *Statement) {
 	if !source.Part {
-		op := &Op{Name: source.Op, Line: source.Span.Line(), Verdicts: verdictsOf(profile), Statement: statement}
+		op := &Op{Name: source.Op, Node: source.Name, Line: source.Span.Line(), Verdicts: verdictsOf(profile), Statement: statement}
 		op.ops, r.Ops = []diag.Span{source.Span}, append(r.Ops, op)
 	}
-}
-
-// linalgStarts returns where each Linalg op of a graph starts in the text, in order.
-func linalgStarts(g *ir.Graph) (starts []int) {
-	add := func(op ir.Source) {
-		if isLinalg(op) {
-			starts = append(starts, op.Span.Start)
-		}
-	}
-	for _, s := range g.Stages {
-		for _, op := range s.Sources {
-			add(op)
-		}
-	}
-	for _, op := range g.Skipped {
-		add(op.Source)
-	}
-	slices.Sort(starts)
-	return starts
-}
-
-// isBareLoop reports whether an op is a loop in which none of the [linalgStarts] lies.
-func isBareLoop(source ir.Source, starts []int) bool {
-	next, _ := slices.BinarySearch(starts, source.Span.Start)
-	return slices.Contains([]string{"affine.for", "affine.parallel", "scf.for", "scf.forall", "scf.parallel", "scf.while"}, source.Op) &&
-		(next == len(starts) || starts[next] >= source.Span.End)
 }
 
 // mostDistances is the most that a row of the table of statements shows.

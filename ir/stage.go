@@ -90,7 +90,10 @@ type Span = diag.Span
 // A Source is an op in the program's text.
 type Source struct {
 	Op   string // such as "linalg.generic"; for reports, never for planning
+	Name string // of this very op, in a format that names them
 	Span Span
+	// Minor marks an op that only arranges data or control. It gets no verdict, unless as a loop nest.
+	Minor bool
 	// Part marks a stage or statement that only serves the one that stands for the op.
 	Part bool
 }

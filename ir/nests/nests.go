@@ -142,5 +142,7 @@ func (n *nest) partOf() []ir.Source {
 	if len(n.Sources) == 0 {
 		return nil
 	}
-	return []ir.Source{{Op: n.Sources[0].Op, Span: n.Span(), Part: true}}
+	part := n.Sources[0]
+	part.Part = true
+	return []ir.Source{part}
 }

@@ -1,6 +1,9 @@
 package syntax
 
-import "github.com/lawloom/lawloom/ir"
+import (
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
+)
 
 // A Map is an affine map. Dimension i is variable i of its results, and the
 // map's symbols follow as further variables.
@@ -9,7 +12,7 @@ type Map struct {
 	Results       []ir.Affine
 	// Nonlinear defines the variables after those.
 	Nonlinear []Nonlinear
-	// Inexact says that a result is not [Modest], or divides by a constant that
+	// Inexact says that a result is not [build.Modest], or divides by a constant that
 	// is not positive. The results then mean nothing.
 	Inexact bool
 }
@@ -18,58 +21,6 @@ type Map struct {
 type Nonlinear struct {
 	Operator string // *, floordiv, ceildiv or mod
 	X, Y     ir.Affine
-}
-
-const (
-	largestCoefficient = 1 << 40
-	mostTerms          = 256
-)
-
-// Modest reports whether a is small enough to compute with: it has few terms,
-// and numbers whose sums cannot overflow.
-func Modest(a ir.Affine) bool { return size(a) <= mostTerms }
-
-func size(a ir.Affine) int {
-	small := func(n int) bool { return -largestCoefficient <= n && n <= largestCoefficient }
-	n := len(a.Terms)
-	for _, t := range a.Terms {
-		if !small(t.Coef) || !small(t.By) {
-			return mostTerms + 1
-		}
-		if t.Of != nil {
-			n += size(*t.Of)
-		}
-	}
-	if !small(a.Const) {
-		return mostTerms + 1
-	}
-	return n
-}
-
-// Product returns a * b, if one of them is a constant and the result is [Modest].
-func Product(a, b ir.Affine) (ir.Affine, bool) {
-	if a.IsFixed() {
-		a, b = b, a
-	}
-	fits := func(n int) bool { return n == 0 || max(b.Const, -b.Const) <= largestCoefficient/max(n, -n) }
-	ok := b.IsFixed() && Modest(a) && Modest(b) && fits(a.Const)
-	for _, t := range a.Terms {
-		ok = ok && fits(t.Coef)
-	}
-	if !ok {
-		return ir.Affine{}, false
-	}
-	return a.Times(b.Const), true
-}
-
-// Divides reports whether a can be divided by b: a positive constant whose
-// product with any divisor in a is modest.
-func Divides(a, b ir.Affine) bool {
-	largest := 1
-	for _, t := range a.Terms {
-		largest = max(largest, t.By)
-	}
-	return b.IsFixed() && 0 < b.Const && b.Const <= largestCoefficient/largest
 }
 
 // mapParser reads the results of one map.
@@ -112,7 +63,7 @@ func (p *parser) mapHead() mapParser {
 
 // keep returns a if it is exact and modest, and otherwise marks the map.
 func (m mapParser) keep(a ir.Affine, exact bool) ir.Affine {
-	if !exact || !Modest(a) {
+	if !exact || !build.Modest(a) {
 		m.Inexact = true
 		return ir.Affine{}
 	}
@@ -154,8 +105,8 @@ func (m mapParser) product() ir.Affine {
 			m.Nonlinear = append(m.Nonlinear, Nonlinear{operator, a, by})
 			a = ir.Var(len(m.vars) + len(m.Nonlinear) - 1)
 		case operator == "*":
-			a = m.keep(Product(a, by))
-		case Divides(a, by):
+			a = m.keep(build.Product(a, by))
+		case build.Divides(a, by):
 			a = m.keep(divisions[operator](a, by.Const), true)
 		default:
 			a = m.keep(a, false)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 )
 
 // Elements is a constant tensor. Its text is decoded when it is first needed.
@@ -46,7 +47,7 @@ func (p *parser) untypedElements(t *Type) *Elements {
 // elements of type t.
 func (e *Elements) Array(t ir.DType) (*ir.Array, *diag.Diagnostic) {
 	e.once.Do(func() {
-		e.failure = Catch(func() {
+		e.failure = build.Catch(func() {
 			d := decoder{scanner: newScanner(e.inside), Elements: e, want: ir.Array{Type: t, Shape: e.Type.Shape}}
 			e.array = d.decode()
 		})

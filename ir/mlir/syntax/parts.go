@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir/build"
 )
 
 // Parse splits a file into parts and parses each. Parts with no ops and no
@@ -63,7 +64,7 @@ func parseEach(pieces []*Part, strict bool) (parts []*Part, skipped bool) {
 			scanner: newScanner(part.Span), aliases: aliases, types: map[string]*Type{},
 			resources: &resources{own: map[string]diag.Span{}}, isLog: isLog, strict: strict,
 		}
-		if failure := Catch(func() { part.Ops = p.topLevel() }); failure != nil {
+		if failure := build.Catch(func() { part.Ops = p.topLevel() }); failure != nil {
 			part.Err = failure
 		}
 		parsers, skipped = append(parsers, p), skipped || p.isLog

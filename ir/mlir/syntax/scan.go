@@ -27,23 +27,9 @@ func newScanner(span diag.Span) scanner {
 	return s
 }
 
-// failAt abandons the parse, and unwinds to [Catch].
+// failAt abandons the parse, and unwinds to [build.Catch].
 func (s *scanner) failAt(at diag.Span, format string, args ...any) {
 	panic(diag.Errorf(at, format, args...))
-}
-
-// Catch runs f, and returns the diagnostic with which it gave up, if it did.
-func Catch(f func()) (failure *diag.Diagnostic) {
-	defer func() {
-		if r := recover(); r != nil {
-			var ok bool
-			if failure, ok = r.(*diag.Diagnostic); !ok {
-				panic(r)
-			}
-		}
-	}()
-	f()
-	return nil
 }
 
 // expected fails at the next token.

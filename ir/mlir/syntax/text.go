@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir/build"
 )
 
 // Mentions returns the names of the values that op itself may use, as in %7 or
@@ -43,7 +44,7 @@ func (op *Op) Symbols() (names []string) {
 	if visit(op.Attrs); op.Opaque {
 		for _, site := range op.marked('@') {
 			s := newScanner(site)
-			_ = Catch(func() { visit(s.symbol()) }) // a lone @ names nothing
+			_ = build.Catch(func() { visit(s.symbol()) }) // a lone @ names nothing
 		}
 	}
 	return names
@@ -107,7 +108,7 @@ type Site struct {
 // AttributeSite finds the site of a Linalg op. Each family of custom forms has its own.
 func (op *Op) AttributeSite() (site Site, ok bool) {
 	var tokens []diag.Span
-	if op.Opaque || Catch(func() { tokens = op.tokens() }) != nil {
+	if op.Opaque || build.Catch(func() { tokens = op.tokens() }) != nil {
 		return site, false
 	}
 	file := op.Span.File

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -11,18 +12,17 @@ import (
 // count from its base pointer instead, and so must know how its buffer is laid out.
 
 // declared returns a new buffer that has the layout of a type.
-func (b *builder) declared(contents *ir.Tensor, t *syntax.Type) *view {
+func (mem *memory) declared(contents *ir.Tensor, t *syntax.Type) *view {
 	v := newBuffer(contents)
-	// An excerpt is handed views, whose dynamic offset and strides may be any.
-	v.buffer.foreign = !isRowMajor(t.Layout, v.shape) || b.isExcerpt && isOpen(t.Layout)
+	v.buffer.foreign = !isRowMajor(t.Layout, v.shape) || mem.takesViews && isOpen(t.Layout)
 	v.buffer.overlaps, _ = t.Overlap()
 	return v
 }
 
 // checkWritable fails if a write would change elements that the buffer holds apart.
-func (b *builder) checkWritable(m *buffer) {
+func (mem *memory) checkWritable(m *buffer) {
 	if m.overlaps {
-		b.fail("the elements of %s may overlap each other by the strides of its type, and it is written", m.name)
+		mem.op.fail("the elements of %s may overlap each other by the strides of its type, and it is written", m.Name)
 	}
 }
 
@@ -37,7 +37,7 @@ func isRowMajor(layout syntax.Attr, shape []ir.Affine) bool {
 	case *syntax.Map:
 		return !layout.Inexact && ir.SameIndex(layout.Results, ir.Vars(len(shape)))
 	case *syntax.Strided:
-		flat, static := linearize(ir.Vars(len(shape)), shape)
+		flat, static := build.Linearize(ir.Vars(len(shape)), shape)
 		for dim, have := range layout.Strides {
 			if want, _ := flat.Stride(dim); have != syntax.Dynamic && (!static || have != want) {
 				return false
@@ -49,95 +49,95 @@ func isRowMajor(layout syntax.Attr, shape []ir.Affine) bool {
 }
 
 // address returns where the elements of a view lie in its buffer, counted from the start.
-func (b *builder) address(v *view) ir.Affine {
-	flat, static := linearize(v.index, b.resolveAll(v.buffer.contents.Shape))
+func (mem *memory) address(v *view) ir.Affine {
+	flat, static := build.Linearize(v.index, mem.graph.Sizes.ResolveAll(v.buffer.Contents.Shape))
 	if !static || v.buffer.foreign {
-		b.fail("it is supported only on a buffer with static sizes and a row-major layout")
+		mem.op.fail("it is supported only on a buffer with static sizes and a row-major layout")
 	}
-	return flat.Simplify(domain(v.shape).bounds)
+	return flat.Simplify(build.Domain(v.shape).Bounds)
 }
 
-func (b *builder) metadata() []value {
-	v := b.memref(0)
-	address := b.address(v)
+func stridedMetadata(tr *translator) []value {
+	v := tr.memref(0)
+	address := tr.memory.address(v)
 	v.buffer.unasked = false
-	if domain(v.buffer.contents.Shape).isEmpty() {
-		b.fail("it is not supported on an empty buffer")
+	if build.Domain(v.buffer.Contents.Shape).IsEmpty() {
+		tr.fail("it is not supported on an empty buffer")
 	}
-	index, _ := delinearize(ir.Fixed(v.base), b.resolveAll(v.buffer.contents.Shape))
+	index, _ := build.Delinearize(ir.Fixed(v.base), tr.sizes.ResolveAll(v.buffer.Contents.Shape))
 	base := &view{buffer: v.buffer, index: index, base: v.base}
-	results := []value{base, indexValue(address.Subst(make([]ir.Affine, len(v.shape))).Plus(-v.base))}
+	results := []value{base, build.Index(address.Subst(make([]ir.Affine, len(v.shape))).Plus(-v.base))}
 	for _, size := range v.shape {
-		results = append(results, indexValue(size))
+		results = append(results, build.Index(size))
 	}
-	stated := b.op.Operands[0].Type.Strides()
+	stated := tr.op.Operands[0].Type.Strides()
 	for dim := range v.shape {
 		stride, linear := address.Stride(dim)
 		if !linear {
-			b.fail("this view has no strides")
+			tr.fail("this view has no strides")
 		}
 		if stated != nil && stated[dim] != syntax.Dynamic { // an address does not show that of a dimension of size 1
 			stride = stated[dim]
 		}
-		results = append(results, number(stride))
+		results = append(results, build.Int(stride))
 	}
 	return results
 }
 
-// pointer gives each allocation an aligned address of its own, far from the others.
-func (b *builder) pointer() []value {
-	if b.isExcerpt {
-		b.fail("an address is not known until the program runs")
+// alignedPointer gives each allocation an aligned address of its own, far from the others.
+func alignedPointer(tr *translator) []value {
+	if tr.isExcerpt {
+		tr.fail("an address is not known until the program runs")
 	}
-	v := b.memref(0)
+	v := tr.memref(0)
 	m := v.buffer
 	if m.cutFrom != nil {
 		m = m.cutFrom
 	}
 	if m.address == 0 {
-		b.addresses++
-		m.address = b.addresses * 2 * MaxTensorBytes
+		tr.memory.addresses++
+		m.address = tr.memory.addresses * 2 * build.MaxTensorBytes
 	}
-	return []value{number(m.address + v.base*v.buffer.contents.Type.Size())}
+	return []value{build.Int(m.address + v.base*v.buffer.Contents.Type.Size())}
 }
 
-func (b *builder) reinterpret() []value {
-	source, rank, next := b.memref(0), len(b.resultType().Shape), 1
-	if b.address(source); source.buffer.unasked {
-		panic(b.errorf("which elements of %s it names depends on the offset and strides that a caller passes", source.buffer.name).
+func reinterpretCast(tr *translator) []value {
+	source, rank, next := tr.memref(0), len(tr.op.resultType().Shape), 1
+	if tr.memory.address(source); source.buffer.unasked {
+		panic(tr.op.Errorf("which elements of %s it names depends on the offset and strides that a caller passes", source.buffer.Name).
 			WithHint("give the argument a type without a layout"))
 	}
-	address := b.size(b.mixed("static_offsets", 1, &next)[0]).Plus(source.base)
-	shape := b.sizeList(b.mixed("static_sizes", rank, &next))
-	b.checkShape(source.buffer.contents.Type, shape)
-	address = address.Add(b.scaled(b.mixed("static_strides", rank, &next)))
-	d, contents := domain(shape), source.buffer.contents
-	total := []ir.Affine{b.product(contents.Shape...)}
-	b.inRange(d, []ir.Affine{address}, total, "the flat buffer")
-	if bytes := source.buffer.cutFrom; bytes != nil && !d.isEmpty() {
-		lo, hi := d.extremes(address)
+	address := tr.graph.Size(tr.mixed("static_offsets", 1, &next)[0]).Plus(source.base)
+	shape := tr.graph.SizeList(tr.mixed("static_sizes", rank, &next))
+	tr.graph.CheckShape(source.buffer.Contents.Type, shape)
+	address = address.Add(scaled(tr, tr.mixed("static_strides", rank, &next)))
+	d, contents := build.Domain(shape), source.buffer.Contents
+	total := []ir.Affine{tr.graph.Product(contents.Shape...)}
+	tr.graph.InRange(d, []ir.Affine{address}, total, "the flat buffer")
+	if bytes := source.buffer.cutFrom; bytes != nil && !d.IsEmpty() {
+		lo, hi := d.Extremes(address)
 		if !lo.IsFixed() || !hi.IsFixed() {
-			b.fail("on a result of memref.view it is supported only with a fixed offset and sizes")
+			tr.fail("on a result of memref.view it is supported only with a fixed offset and sizes")
 		}
-		b.claim(bytes.arena, span{contents.Type, lo.Const * contents.Type.Size(), (hi.Const + 1) * contents.Type.Size()})
+		tr.memory.claim(bytes.arena, span{contents.Type, lo.Const * contents.Type.Size(), (hi.Const + 1) * contents.Type.Size()})
 	}
-	index, _ := delinearize(address, b.resolveAll(contents.Shape))
-	_, _, distinct := d.invert(d.pin([]ir.Affine{address}), total)
-	return []value{&view{buffer: source.buffer, shape: shape, index: d.simplify(index), base: source.base, repeats: !distinct}}
+	index, _ := build.Delinearize(address, tr.sizes.ResolveAll(contents.Shape))
+	_, _, distinct := d.Invert(d.Pin([]ir.Affine{address}), total)
+	return []value{&view{buffer: source.buffer, shape: shape, index: d.Simplify(index), base: source.base, repeats: !distinct}}
 }
 
 // scaled returns the sum of variable i times strides[i].
-func (b *builder) scaled(strides []*ir.Expr) (sum ir.Affine) {
+func scaled(tr *translator, strides []*ir.Expr) (sum ir.Affine) {
 	for id, e := range strides {
-		sum = sum.Add(ir.Var(id).Times(b.stride(e)))
+		sum = sum.Add(ir.Var(id).Times(fixedStride(tr, e)))
 	}
 	return sum
 }
 
-func (b *builder) stride(e *ir.Expr) int {
-	stride := b.size(e)
+func fixedStride(tr *translator, e *ir.Expr) int {
+	stride := tr.graph.Size(e)
 	if !stride.IsFixed() {
-		b.fail("a stride that is not known is not supported")
+		tr.fail("a stride that is not known is not supported")
 	}
 	return stride.Const
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 )
 
 // An arena is a buffer of bytes that memref.view has cut into arrays. It has a
@@ -20,39 +21,39 @@ type span struct {
 	lo, hi int
 }
 
-func (b *builder) carve() []value {
-	source, t, shape := b.memref(0), b.dtype(b.resultType()), b.resultShape(2)
-	b.checkShape(t, shape)
-	bytes, shift := source.buffer, b.size(b.scalar(1, ir.I64))
-	if bytes.contents != bytes.unwritten || bytes.contents.Type != ir.I8 || len(source.shape) != 1 || !source.isWhole() {
-		b.fail("it is supported only on a whole allocation of bytes that has not been written")
+func memrefView(tr *translator) []value {
+	source, t, shape := tr.memref(0), tr.op.dtype(tr.op.resultType()), tr.resultShape(2)
+	tr.graph.CheckShape(t, shape)
+	bytes, shift := source.buffer, tr.graph.Size(tr.scalar(1, ir.I64))
+	if bytes.Contents != bytes.unwritten || bytes.Contents.Type != ir.I8 || len(source.shape) != 1 || !source.isEntire() {
+		tr.fail("it is supported only on a whole allocation of bytes that has not been written")
 	}
-	total, count := b.resolve(source.shape[0]), b.product(shape...)
+	total, count := tr.sizes.Resolve(source.shape[0]), tr.graph.Product(shape...)
 	if !total.IsFixed() || !count.IsFixed() || !shift.IsFixed() || shift.Const%t.Size() != 0 {
-		b.fail("it is supported only with fixed sizes, at a fixed multiple of %d bytes", t.Size())
+		tr.fail("it is supported only with fixed sizes, at a fixed multiple of %d bytes", t.Size())
 	}
 	s := span{t, shift.Const, shift.Const + count.Const*t.Size()}
 	if s.lo < 0 || s.hi > total.Const {
-		b.fail("bytes %d to %d are out of range for a buffer of %d", s.lo, s.hi, total.Const)
+		tr.fail("bytes %d to %d are out of range for a buffer of %d", s.lo, s.hi, total.Const)
 	}
 	if bytes.arena == nil {
 		bytes.arena = &arena{buffers: map[ir.DType]*buffer{}}
 	}
 	a := bytes.arena
-	if b.claim(a, s); a.buffers[t] == nil {
-		a.buffers[t] = newBuffer(b.define(b.resultName(0), ir.Shape(total.Const/t.Size()), ir.Const(t, 0))).buffer
+	if tr.memory.claim(a, s); a.buffers[t] == nil {
+		a.buffers[t] = newBuffer(tr.graph.Define(tr.resultName(0), ir.Shape(total.Const/t.Size()), ir.Const(t, 0))).buffer
 		a.buffers[t].cutFrom = bytes
 	}
-	position, _ := linearize(ir.Vars(len(shape)), shape)
+	position, _ := build.Linearize(ir.Vars(len(shape)), shape)
 	base := s.lo / t.Size()
 	return []value{&view{buffer: a.buffers[t], shape: shape, index: []ir.Affine{position.Plus(base)}, base: base}}
 }
 
 // claim notes the bytes of a view, and fails if one of another type has some of them.
-func (b *builder) claim(a *arena, s span) {
+func (mem *memory) claim(a *arena, s span) {
 	for _, other := range a.spans {
 		if other.t != s.t && max(other.lo, s.lo) < min(other.hi, s.hi) {
-			b.fail("views of %s and of %s that overlap are not supported", other.t, s.t)
+			mem.op.fail("views of %s and of %s that overlap are not supported", other.t, s.t)
 		}
 	}
 	a.spans = append(a.spans, s)
@@ -62,8 +63,8 @@ func (b *builder) claim(a *arena, s span) {
 var byteless = []string{"memref.view", "memref.dim", "memref.extract_aligned_pointer_as_index"}
 
 // checkArena fails if the op would touch the bytes of an arena themselves.
-func (b *builder) checkArena(v value) {
-	if v, ok := v.(*view); ok && v.buffer.arena != nil && !slices.Contains(byteless, b.op.Name) {
-		b.fail("a buffer that memref.view has cut up can be used only through its views")
+func (mem *memory) checkArena(v value) {
+	if v, ok := v.(*view); ok && v.buffer.arena != nil && !slices.Contains(byteless, mem.op.Name) {
+		mem.op.fail("a buffer that memref.view has cut up can be used only through its views")
 	}
 }

@@ -1,11 +1,6 @@
 package translate
 
-import (
-	"slices"
-
-	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir/syntax"
-)
+import "github.com/lawloom/lawloom/ir"
 
 // A predicate is a comparison, perhaps of swapped operands, perhaps negated.
 type predicate struct {
@@ -37,11 +32,11 @@ var (
 	}
 )
 
-// compare applies the one among the predicates that an attribute names.
-func (b *builder) compare(name string, predicates []predicate, x, y *ir.Expr) *ir.Expr {
-	i := b.enumeration(name, each(predicates, func(p predicate) string { return p.name }))
+// applyPredicate applies the one among the predicates that an attribute names.
+func applyPredicate(tr *translator, name string, predicates []predicate, x, y *ir.Expr) *ir.Expr {
+	i := tr.op.enumeration(name, each(predicates, func(p predicate) string { return p.name }))
 	if i < 0 {
-		b.fail("unknown predicate %s", b.op.Attrs.Word(name))
+		tr.fail("unknown predicate %s", tr.op.Attrs.Word(name))
 	}
 	p := predicates[i]
 	if p.swap {
@@ -58,21 +53,10 @@ func (b *builder) compare(name string, predicates []predicate, x, y *ir.Expr) *i
 			e = ir.Apply(ir.OpAnd, e, ir.Apply(ir.OpEq, y, y))
 		}
 	default:
-		e = b.compute(p.op, x, y)
+		e = tr.arith.Apply(p.op, x, y)
 	}
 	if p.negate {
-		return b.compute(ir.OpNot, e)
+		return tr.arith.Apply(ir.OpNot, e)
 	}
 	return e
-}
-
-// enumeration returns the position in cases of an attribute that is a keyword
-// or that position itself, or -1.
-func (b *builder) enumeration(name string, cases []string) int {
-	if _, ok := b.op.Attrs.Get(name).(syntax.Number); ok {
-		if i := b.integer(name); 0 <= i && i < len(cases) {
-			return i
-		}
-	}
-	return slices.Index(cases, b.op.Attrs.Word(name))
 }

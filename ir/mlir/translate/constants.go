@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -34,77 +35,70 @@ func isUnstated(initial syntax.Attr) bool {
 }
 
 // loadGlobal gives a global's value. One that is not state starts from its initial one.
-func (b *builder) loadGlobal() []value {
-	global := b.declaration(globalName(b.op))
-	if b.isExcerpt {
-		b.fail("a global that is named inside a region is not supported")
+func loadGlobal(tr *translator) []value {
+	global := tr.declaration(globalName(tr.op.Op))
+	if tr.isExcerpt {
+		tr.fail("a global that is named inside a region is not supported")
 	}
 	switch initial := initialValue(global); {
-	case b.globals[global] != nil:
-	case b.changed[global]:
-		b.globals[global] = b.keep(global)
+	case tr.globals.values[global] != nil:
+	case tr.globals.changed[global]:
+		tr.globals.values[global] = initialState(tr, global)
 	case initial == nil:
-		b.fail(noInitialValue, Name(global))
+		tr.fail(noInitialValue, Name(global))
 	case isUnstated(initial) && global.Name == "memref.global":
-		b.globals[global] = b.empty()[0]
+		tr.globals.values[global] = emptyOp(tr)[0]
 	case isUnstated(initial):
-		b.globals[global] = b.elided(symbolName(global), b.dtype(b.resultType()), b.resultShape(0))
+		tr.globals.values[global] = tr.graph.Elided(symbolName(global), tr.op.dtype(tr.op.resultType()), tr.resultShape(0))
 	default:
-		b.globals[global] = b.literal(symbolName(global), b.resultType(), initial)
-		if t, ok := b.globals[global].(*ir.Tensor); ok && b.resultType().IsMemRef() {
-			b.globals[global] = newBuffer(t)
+		tr.globals.values[global] = literalOf(tr, symbolName(global), tr.op.resultType(), initial)
+		if t, ok := tr.globals.values[global].(*ir.Tensor); ok && tr.op.resultType().IsMemRef() {
+			tr.globals.values[global] = newBuffer(t)
 		}
 	}
-	return []value{b.globals[global]}
+	return []value{tr.globals.values[global]}
 }
 
-// elided returns a weight whose contents the text does not give.
-func (b *builder) elided(name string, t ir.DType, shape []ir.Affine) *ir.Tensor {
-	weight := b.newTensor(name, t, shape)
-	weight.Elided = true
-	return weight
-}
-
-func (b *builder) storeGlobal() []value {
-	if b.body != nil {
-		b.fail(onlyScalars)
+func storeGlobal(tr *translator) []value {
+	if tr.arith.Body != nil {
+		tr.fail(build.OnlyScalars)
 	}
-	global := b.declaration(globalName(b.op))
-	if b.changed[global] {
-		b.checkKept(global, b.operand(0))
+	global := tr.declaration(globalName(tr.op.Op))
+	if tr.globals.changed[global] {
+		checkKept(tr, global, tr.operand(0))
 	}
-	b.globals[global] = b.operand(0)
+	tr.globals.values[global] = tr.operand(0)
 	return nil
 }
 
-func (b *builder) constant() []value {
-	return []value{b.literal(b.resultName(0), b.resultType(), b.op.Attrs.Get("value"))}
+func constantOp(tr *translator) []value {
+	return []value{literalOf(tr, tr.resultName(0), tr.op.resultType(), tr.op.Attrs.Get("value"))}
 }
 
-// literal returns the scalar or the tensor of some type that an attribute spells.
-func (b *builder) literal(name string, of *syntax.Type, a syntax.Attr) value {
+// literalOf returns the scalar or the tensor of some type that an attribute spells.
+func literalOf(tr *translator, name string, of *syntax.Type, a syntax.Attr) value {
 	if n, ok := a.(syntax.Number); ok {
-		t := b.dtype(of)
+		t := tr.op.dtype(of)
 		bits, ok := n.Bits(t)
 		if !ok {
-			b.fail("%s is not a value of type %s", n.Text, t)
+			tr.fail("%s is not a value of type %s", n.Text, t)
 		}
 		return ir.Const(t, bits)
 	}
-	e := as[*syntax.Elements](b, "value", a)
-	b.dtype(e.Type)
-	dtype, data := b.decode(e)
-	t := b.newTensor(name, dtype, ir.Shape(e.Type.Shape...))
+	e := as[*syntax.Elements](tr.op, "value", a)
+	tr.op.dtype(e.Type)
+	dtype, data := tr.op.decode(e)
+	t := tr.graph.NewTensor(name, dtype, ir.Shape(e.Type.Shape...))
 	t.Data, t.Elided = data, data == nil
 	return t
 }
 
-func (b *builder) decode(e *syntax.Elements) (ir.DType, *ir.Array) {
-	t := b.dtype(e.Type.Element())
+func (o decoder) decode(e *syntax.Elements) (ir.DType, *ir.Array) {
+	t := o.dtype(e.Type.Element())
 	if e.Type.Elem == nil || e.Type.Unranked || slices.Contains(e.Type.Shape, syntax.Dynamic) {
-		b.fail("a constant cannot have type %s", e.Type)
+		o.fail("a constant cannot have type %s", e.Type)
 	}
-	b.checkShape(t, ir.Shape(e.Type.Shape...))
+	build.New("", o, false).CheckShape(t, ir.Shape(e.Type.Shape...))
 	data, failure := e.Array(t)
 	if failure != nil {
 		panic(failure)

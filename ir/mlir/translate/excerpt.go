@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -39,18 +40,18 @@ func (s Scope) Translate(x Excerpt) (*Translation, error) {
 	p := *s.program
 	p.seen, p.entered = map[*syntax.Op]bool{}, map[*syntax.Op]bool{}
 	p.isExcerpt = true
-	e := &excerpter{builder: newBuilder(&p, "region", false), excerpt: x}
+	e := &excerpter{translator: newTranslator(&p, "region", false), excerpt: x}
 	if x.Function != nil {
-		e.calls = []*syntax.Op{x.Function}
+		e.env.calls = []*syntax.Op{x.Function}
 	}
-	if failure := syntax.Catch(e.all); failure != nil {
+	if failure := build.Catch(e.all); failure != nil {
 		return nil, failure
 	}
 	return &e.out, nil
 }
 
 type excerpter struct {
-	*builder
+	*translator
 	excerpt Excerpt
 	out     Translation
 }
@@ -61,17 +62,12 @@ func (e *excerpter) all() {
 	}
 	e.out.Results = slices.Clone(e.excerpt.Needed)
 	for i, arg := range e.out.Args {
-		if v, ok := e.values[arg].(*view); ok && v.buffer.contents != e.graph.Args[i].Tensor {
+		if v, ok := e.env.values[arg].(*view); ok && v.buffer.Contents != e.graph.Args[i].Tensor {
 			e.out.Results = append(e.out.Results, arg)
 		}
 	}
 	e.out.Graph = e.finish(each(e.out.Results, e.lookup))
-	e.out.Sizes = map[int]*ir.Expr{}
-	for id, size := range e.meanings {
-		if _, bound := e.bound[id]; !bound {
-			e.out.Sizes[id] = size.Rewrite(func(x *ir.Expr) *ir.Expr { return x.WithIndex(e.resolveAll(x.Index)) })
-		}
-	}
+	e.out.Sizes = e.sizes.Computed()
 }
 
 // take translates an op, after whatever it uses from outside itself.
@@ -79,11 +75,11 @@ func (e *excerpter) take(op *syntax.Op, depth int) {
 	own := map[*syntax.Value]bool{}
 	for inner := range op.Tree {
 		for _, v := range slices.Concat(inner.Operands, inner.Results) {
-			e.op = inner
+			e.op.Op = inner
 			e.checkType(v)
 		}
 		for _, v := range inner.Operands {
-			if !own[v] && e.values[v] == nil {
+			if !own[v] && e.env.values[v] == nil {
 				e.obtain(inner, v, depth)
 			}
 		}
@@ -119,8 +115,8 @@ func (e *excerpter) obtain(user *syntax.Op, v *syntax.Value, depth int) {
 		e.out.Followed = append(e.out.Followed, op)
 		return
 	}
-	e.op = user
-	e.values[v], e.out.Args = e.unknown(v.Name, typeOf(v, user), nil), append(e.out.Args, v)
+	e.op.Op = user
+	e.env.values[v], e.out.Args = e.unknown(v.Name, typeOf(v, user), nil), append(e.out.Args, v)
 }
 
 // typeOf returns the type of an operand, or nil. The text may leave out that of

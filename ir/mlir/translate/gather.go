@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 )
 
 // A selection is the slices of a table that tensor.gather or tensor.scatter
@@ -17,12 +18,12 @@ type selection struct {
 }
 
 // readSelection reads one whose slices together have some rank.
-func (b *builder) readSelection(name string, table, indices value, rank int) selection {
+func readSelection(tr *translator, name string, table, indices value, rank int) selection {
 	from := shapeOf(table)
 	t, lists := describe(indices)
-	s := selection{indices: indices, dims: b.dimensions(name, len(from))}
-	if t.IsFloat() || len(lists) == 0 || !b.unify(lists[len(lists)-1], ir.Fixed(len(s.dims))) {
-		b.fail("its indices must be lists of %d integers", len(s.dims))
+	s := selection{indices: indices, dims: tr.op.dimensions(name, len(from))}
+	if t.IsFloat() || len(lists) == 0 || !tr.graph.Unify(lists[len(lists)-1], ir.Fixed(len(s.dims))) {
+		tr.fail("its indices must be lists of %d integers", len(s.dims))
 	}
 	s.batch = slices.Clip(lists[:len(lists)-1])
 	s.shape = s.batch
@@ -40,14 +41,14 @@ func (b *builder) readSelection(name string, table, indices value, rank int) sel
 // coordinates returns those of the slice at a position.
 func (s selection) coordinates(position []ir.Affine) (list []*ir.Expr) {
 	for i := range s.dims {
-		list = append(list, convert(ir.OpConvert, ir.I64, element(s.indices, append(slices.Clip(position), ir.Fixed(i)))))
+		list = append(list, build.Convert(ir.OpConvert, ir.I64, element(s.indices, append(slices.Clip(position), ir.Fixed(i)))))
 	}
 	return list
 }
 
-func (b *builder) gather() []value {
-	table := b.array(0)
-	s := b.readSelection("gather_dims", table, b.array(1), len(b.resultType().Shape))
+func tensorGather(tr *translator) []value {
+	table := tr.array(0)
+	s := readSelection(tr, "gather_dims", table, tr.array(1), len(tr.op.resultType().Shape))
 	index := make([]*ir.Expr, len(shapeOf(table)))
 	for i, dim := range s.kept {
 		index[dim] = ir.IndexValue(ir.Var(len(s.batch) + i))
@@ -57,38 +58,38 @@ func (b *builder) gather() []value {
 	}
 	tensor, ok := table.(*ir.Tensor)
 	if !ok {
-		b.fail("%s is not a tensor", b.op.Operands[0].Name)
+		tr.fail("%s is not a tensor", tr.op.Operands[0].Name)
 	}
-	return b.result(s.shape, ir.Gather(tensor, index...))
+	return tr.result(s.shape, ir.Gather(tensor, index...))
 }
 
-// scatter is a fold: each element of the table looks through the slices for the last that lands on it.
-func (b *builder) scatter() []value {
-	patches, table := b.array(0), b.array(1)
+// tensorScatter is a fold: each element of the table looks through the slices for the last that lands on it.
+func tensorScatter(tr *translator) []value {
+	patches, table := tr.array(0), tr.array(1)
 	t, shape := describe(table)
-	s := b.readSelection("scatter_dims", table, b.array(2), len(shapeOf(patches)))
-	b.sameShape(shapeOf(patches), s.shape)
+	s := readSelection(tr, "scatter_dims", table, tr.array(2), len(shapeOf(patches)))
+	tr.graph.SameShape(shapeOf(patches), s.shape)
 	if have, _ := describe(patches); have != t {
-		b.fail("elements of %s cannot be stored as %s", have, t)
+		tr.fail("elements of %s cannot be stored as %s", have, t)
 	}
 	index := ir.Vars(len(shape) + len(s.batch))[len(shape):]
-	here, inside := truth(true), truth(true)
+	here, inside := build.Bool(true), build.Bool(true)
 	for i, e := range s.coordinates(index) {
-		here = b.compute(ir.OpAnd, here, ir.Apply(ir.OpEq, e, ir.IndexValue(ir.Var(s.dims[i]))))
+		here = tr.arith.Apply(ir.OpAnd, here, ir.Apply(ir.OpEq, e, ir.IndexValue(ir.Var(s.dims[i]))))
 	}
 	for i, e := range s.coordinates(ir.Vars(len(s.batch))) {
-		inside = b.compute(ir.OpAnd, inside, ir.Apply(ir.OpLtU, e, indexValue(shape[s.dims[i]])))
+		inside = tr.arith.Apply(ir.OpAnd, inside, ir.Apply(ir.OpLtU, e, build.Index(shape[s.dims[i]])))
 	}
-	b.emit(&ir.Stage{Loops: ir.Box(s.batch...), Checks: []ir.Check{{Cond: inside, Message: outOfRange}}})
+	tr.graph.Emit(&ir.Stage{Loops: ir.Box(s.batch...), Checks: []ir.Check{{Cond: inside, Message: build.OutOfRange}}})
 	for _, dim := range s.kept {
 		if index = append(index, ir.Var(dim)); slices.Contains(s.dims, dim) {
 			index[len(index)-1] = ir.Affine{}
 		}
 	}
 	out := ir.Output{
-		Tensor: b.newTensor(b.resultName(0), t, shape), Index: ir.Vars(len(shape)),
-		Value: ir.Apply(ir.OpSelect, here, element(patches, index), ir.Acc(t, 0)), Init: whole(table),
+		Tensor: tr.graph.NewTensor(tr.resultName(0), t, shape), Index: ir.Vars(len(shape)),
+		Value: ir.Apply(ir.OpSelect, here, element(patches, index), ir.Acc(t, 0)), Init: readAll(table),
 	}
-	b.emit(&ir.Stage{Loops: ir.Box(slices.Concat(shape, s.batch)...), Outputs: []ir.Output{out}})
+	tr.graph.Emit(&ir.Stage{Loops: ir.Box(slices.Concat(shape, s.batch)...), Outputs: []ir.Output{out}})
 	return []value{out.Tensor}
 }

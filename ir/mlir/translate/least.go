@@ -4,22 +4,16 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 	"github.com/lawloom/lawloom/ir/poly"
 )
 
-// need notes that a size, if it is a symbol, must be at least n.
-func (b *builder) need(size ir.Affine, n int) {
-	if size = b.resolve(size); len(size.Terms) == 1 && size.Equal(ir.Symbol(size.Terms[0].ID)) {
-		b.least[size.Terms[0].ID] = max(b.least[size.Terms[0].ID], n)
-	}
-}
-
 // needIndex notes what a constant index needs of an array's sizes.
-func (b *builder) needIndex(array value, index []*ir.Expr) {
+func needIndex(tr *translator, array value, index []*ir.Expr) {
 	for dim, e := range index {
-		if a, ok := affineOf(e); ok && a.IsFixed() {
-			b.need(shapeOf(array)[dim], a.Const+1)
+		if a, ok := build.AffineOf(e); ok && a.IsFixed() {
+			tr.sizes.Need(shapeOf(array)[dim], a.Const+1)
 		}
 	}
 }
@@ -27,18 +21,18 @@ func (b *builder) needIndex(array value, index []*ir.Expr) {
 // LeastShapes returns the shapes of a function's arguments with each size of -1
 // as small as its loops allow. A size stays -1 if they do not decide it.
 func LeastShapes(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (least [][]int, err error) {
-	b := newBuilder(newProgram(ops), Name(function), true)
-	b.op, b.calls = function, []*syntax.Op{function}
+	tr := newTranslator(newProgram(ops), Name(function), true)
+	tr.op.Op, tr.env.calls = function, []*syntax.Op{function}
 	var args []value
-	if failure := syntax.Catch(func() { args = b.arguments(function, shapes) }); failure != nil {
+	if failure := build.Catch(func() { args = tr.arguments(function, shapes) }); failure != nil {
 		return nil, failure
 	}
 	block, used := function.Regions[0][0], map[*syntax.Value]bool{}
 	for i, arg := range block.Args {
-		b.values[arg] = args[i]
+		tr.env.values[arg] = args[i]
 	}
 	for _, op := range block.Ops {
-		if failure := syntax.Catch(func() { b.step(op) }); failure != nil {
+		if failure := build.Catch(func() { tr.step(op) }); failure != nil {
 			return nil, failure
 		}
 		for inner := range op.Tree {
@@ -50,11 +44,11 @@ func LeastShapes(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (least [
 	least = slices.Clone(shapes)
 	for i, arg := range block.Args {
 		least[i] = slices.Clone(shapes[i])
-		for dim, size := range b.resolveAll(shapeOf(args[i])) {
-			if shapes[i][dim] >= 0 || len(size.Terms) != 1 || !slices.ContainsFunc(b.graph.Stages, (*ir.Stage).IsNest) {
+		for dim, size := range tr.sizes.ResolveAll(shapeOf(args[i])) {
+			if shapes[i][dim] >= 0 || len(size.Terms) != 1 || !slices.ContainsFunc(tr.graph.Stages, (*ir.Stage).IsNest) {
 				continue
 			}
-			if n := b.least[size.Terms[0].ID]; n > 0 && n < poly.Unbounded || !used[arg] {
+			if n := tr.sizes.Least(size.Terms[0].ID); n > 0 && n < poly.Unbounded || !used[arg] {
 				least[i][dim] = max(n, 1)
 			}
 		}

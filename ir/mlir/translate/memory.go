@@ -2,6 +2,7 @@ package translate
 
 import (
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -15,9 +16,16 @@ import (
 // wrong only if the op may read an element after writing it elsewhere in its own
 // loops; then the stage writes the buffer's new version directly and reads from it.
 
+// A memory follows the writes to buffers, and knows their layouts.
+type memory struct {
+	graph      *build.Builder
+	op         *decoder
+	takesViews bool // whether the arguments may be views, whose dynamic offsets and strides may be any
+	addresses  int  // how many buffers have one
+}
+
 type buffer struct {
-	name     string
-	contents *ir.Tensor
+	build.Variable
 	address  int  // 0 until the program asks for it
 	foreign  bool // its declared layout is not the row-major one of its contents
 	overlaps bool // by that layout, two of its elements may lie at one address
@@ -38,23 +46,18 @@ type view struct {
 }
 
 func newBuffer(t *ir.Tensor) *view {
-	return &view{buffer: &buffer{name: t.Name, contents: t}, shape: t.Shape, index: ir.Vars(len(t.Shape))}
-}
-
-// version returns a new tensor for the contents of a buffer.
-func (b *builder) version(m *buffer) *ir.Tensor {
-	return b.newTensor(m.name, m.contents.Type, m.contents.Shape)
+	return &view{buffer: &buffer{Variable: build.Variable{Name: t.Name, Contents: t}}, shape: t.Shape, index: ir.Vars(len(t.Shape))}
 }
 
 func (v *view) at(index []ir.Affine) []ir.Affine { return ir.SubstAll(v.index, index) }
 
-func (v *view) isWhole() bool {
-	return ir.SameIndex(v.shape, v.buffer.contents.Shape) && v.sameAs(newBuffer(v.buffer.contents))
+func (v *view) isEntire() bool {
+	return ir.SameIndex(v.shape, v.buffer.Contents.Shape) && v.sameAs(newBuffer(v.buffer.Contents))
 }
 
 func (v *view) sameAs(u *view) bool {
-	d := domain(v.shape)
-	return ir.SameIndex(d.pin(v.index), d.pin(u.index))
+	d := build.Domain(v.shape)
+	return ir.SameIndex(d.Pin(v.index), d.Pin(u.index))
 }
 
 // element returns v[index] as it is now. A scalar is its own only element.
@@ -63,31 +66,31 @@ func element(v value, index []ir.Affine) *ir.Expr {
 	case *ir.Tensor:
 		return ir.Read(v, index...)
 	case *view:
-		return ir.Read(v.buffer.contents, v.at(index)...)
+		return ir.Read(v.buffer.Contents, v.at(index)...)
 	}
 	return v.(*ir.Expr)
 }
 
-// whole returns the element of v at variables d0, d1, ….
-func whole(v value) *ir.Expr { return element(v, ir.Vars(len(shapeOf(v)))) }
+// readAll returns the element of v at variables d0, d1, ….
+func readAll(v value) *ir.Expr { return element(v, ir.Vars(len(shapeOf(v)))) }
 
 // window returns the array of a shape whose elements are source[index]: a new
 // tensor if source is one, and otherwise a view.
-func (b *builder) window(source value, shape, index []ir.Affine) []value {
+func window(tr *translator, source value, shape, index []ir.Affine) []value {
 	v, ok := source.(*view)
 	if !ok {
-		return b.result(shape, element(source, domain(shape).simplify(index)))
+		return tr.result(shape, element(source, build.Domain(shape).Simplify(index)))
 	}
-	b.checkShape(v.buffer.contents.Type, shape)
-	index = domain(shape).simplify(v.at(index))
-	if !all(index, syntax.Modest) {
-		b.fail("this view is too intricate to follow")
+	tr.graph.CheckShape(v.buffer.Contents.Type, shape)
+	index = build.Domain(shape).Simplify(v.at(index))
+	if !all(index, build.Modest) {
+		tr.fail("this view is too intricate to follow")
 	}
 	return []value{&view{buffer: v.buffer, shape: shape, index: index, base: v.base, repeats: v.repeats}}
 }
 
 // sameElement returns the output of which input i is the very element, or -1.
-func (n *nest) sameElement(i int) int {
+func (n *structured) sameElement(i int) int {
 	in, ok := n.ins[i].(*view)
 	for j, out := range n.outs {
 		if v, isView := out.(*view); ok && isView && v.buffer == in.buffer && ir.SameIndex(in.at(n.maps[i]), v.at(n.maps[len(n.ins)+j])) {
@@ -97,18 +100,18 @@ func (n *nest) sameElement(i int) int {
 	return -1
 }
 
-// mustWriteInPlace reports whether what the nest stores in output i, a memref,
+// mustWriteInPlace reports whether what the op stores in output i, a memref,
 // may be read by it under another name.
-func (b *builder) mustWriteInPlace(n *nest, d domain, i int) bool {
+func mustWriteInPlace(tr *translator, n *structured, d build.Domain, i int) bool {
 	own := len(n.ins) + i
 	out, operands := n.outs[i].(*view), n.operands()
-	inPlace, shared := out.repeats || b.bodyLoads(out.buffer), false
+	inPlace, shared := out.repeats || bodyLoads(tr, out.buffer), false
 	for j, operand := range operands {
 		v, ok := operand.(*view)
 		if !ok || j == own || v.buffer != out.buffer {
 			continue
 		}
-		overlaps := !d.disjoint(v.at(n.maps[j]), out.at(n.maps[own]))
+		overlaps := !d.Disjoint(v.at(n.maps[j]), out.at(n.maps[own]))
 		if j < len(n.ins) {
 			inPlace = inPlace || overlaps && n.sameElement(j) != i
 		} else {
@@ -116,19 +119,19 @@ func (b *builder) mustWriteInPlace(n *nest, d domain, i int) bool {
 		}
 	}
 	if inPlace && shared {
-		b.fail("two outs in one buffer are supported only if they overlap no other operand")
+		tr.fail("two outs in one buffer are supported only if they overlap no other operand")
 	}
 	return inPlace
 }
 
 // bodyLoads reports whether the op's body uses a view of a buffer.
-func (b *builder) bodyLoads(m *buffer) bool {
-	for inner := range b.op.Tree {
-		if inner.Name == "func.call" && len(b.globals) > 0 || inner.Name == "memref.get_global" {
+func bodyLoads(tr *translator, m *buffer) bool {
+	for inner := range tr.op.Tree {
+		if inner.Name == "func.call" && len(tr.globals.values) > 0 || inner.Name == "memref.get_global" {
 			return true
 		}
 		for _, operand := range inner.Operands {
-			if v, ok := b.values[operand].(*view); ok && inner != b.op && v.buffer == m {
+			if v, ok := tr.env.values[operand].(*view); ok && inner != tr.op.Op && v.buffer == m {
 				return true
 			}
 		}
@@ -137,81 +140,81 @@ func (b *builder) bodyLoads(m *buffer) bool {
 }
 
 // store writes a tensor of the view's shape through the view.
-func (b *builder) store(v *view, t *ir.Tensor) {
-	if b.body != nil {
-		b.fail(onlyScalars)
+func (mem *memory) store(v *view, t *ir.Tensor) {
+	if mem.graph.Arith.Body != nil {
+		mem.op.fail(build.OnlyScalars)
 	}
-	b.checkWritable(v.buffer)
-	resolved := &view{buffer: v.buffer, shape: b.resolveAll(v.shape), index: b.resolveAll(v.index)}
-	if v.isWhole() || resolved.isWhole() {
-		v.buffer.contents = t
+	mem.checkWritable(v.buffer)
+	resolved := &view{buffer: v.buffer, shape: mem.graph.Sizes.ResolveAll(v.shape), index: mem.graph.Sizes.ResolveAll(v.index)}
+	if v.isEntire() || resolved.isEntire() {
+		v.buffer.Contents = t
 		return
 	}
-	v.buffer.contents = b.overlay(v.buffer.name, v.buffer.contents, resolved.index, t)
+	v.buffer.Contents = mem.overlay(v.buffer.Name, v.buffer.Contents, resolved.index, t)
 }
 
 // overlay returns base with each element of patch put at its index, in which
 // variable i is dimension i of patch.
-func (b *builder) overlay(name string, base value, index []ir.Affine, patch value) *ir.Tensor {
+func (mem *memory) overlay(name string, base value, index []ir.Affine, patch value) *ir.Tensor {
 	t, shape := describe(base)
-	d := domain(b.resolveAll(shapeOf(patch)))
-	if d.isEmpty() {
-		return b.define(name, shape, whole(base))
+	d := build.Domain(mem.graph.Sizes.ResolveAll(shapeOf(patch)))
+	if d.IsEmpty() {
+		return mem.graph.Define(name, shape, readAll(base))
 	}
-	if inverse, inside, ok := d.invert(d.pin(index), shape); ok {
-		e := ir.Guard(inside, element(patch, inverse), whole(base))
-		return b.define(name, shape, e.Simplify(domain(shape).bounds))
+	if inverse, inside, ok := d.Invert(d.Pin(index), shape); ok {
+		e := ir.Guard(inside, element(patch, inverse), readAll(base))
+		return mem.graph.Define(name, shape, e.Simplify(build.Domain(shape).Bounds))
 	}
-	out := b.newTensor(name, t, shape)
-	b.emit(&ir.Stage{Loops: ir.Box(d...), Outputs: []ir.Output{{Tensor: out, Index: index, Value: whole(patch), Init: whole(base)}}})
+	out := mem.graph.NewTensor(name, t, shape)
+	mem.graph.Emit(&ir.Stage{Loops: ir.Box(d...), Outputs: []ir.Output{{Tensor: out, Index: index, Value: readAll(patch), Init: readAll(base)}}})
 	return out
 }
 
 // deliver gives the map with element e to a destination: it is the result if that is a tensor.
-func (b *builder) deliver(destination value, e *ir.Expr) []value {
+func (tr *translator) deliver(destination value, e *ir.Expr) []value {
 	t, shape := describe(destination)
 	if e.Type != t {
-		b.fail("elements of %s cannot be stored as %s", e.Type, t)
+		tr.fail("elements of %s cannot be stored as %s", e.Type, t)
 	}
 	v, ok := destination.(*view)
 	if !ok {
-		return b.result(shape, e)
+		return tr.result(shape, e)
 	}
-	patch := b.define(v.buffer.name, shape, e)
-	b.main = b.lastStage()
-	b.store(v, patch)
+	patch := tr.graph.Define(v.buffer.Name, shape, e)
+	tr.main = tr.graph.Last()
+	tr.memory.store(v, patch)
 	return nil
 }
 
-func (b *builder) copyInto() []value {
-	source, destination := b.array(0), b.array(1)
-	b.sameShape(shapeOf(source), shapeOf(destination))
-	return b.deliver(destination, whole(source))
+func copyInto(tr *translator) []value {
+	source, destination := tr.array(0), tr.array(1)
+	tr.graph.SameShape(shapeOf(source), shapeOf(destination))
+	return tr.deliver(destination, readAll(source))
 }
 
-func (b *builder) toTensor() []value {
-	v := b.memref(0)
-	if v.isWhole() {
-		return []value{v.buffer.contents}
+func toTensor(tr *translator) []value {
+	v := tr.memref(0)
+	if v.isEntire() {
+		return []value{v.buffer.Contents}
 	}
-	return b.result(v.shape, whole(v))
+	return tr.result(v.shape, readAll(v))
 }
 
-func (b *builder) toBuffer() []value {
-	source := b.array(0)
-	return []value{b.declared(b.define(b.resultName(0), shapeOf(source), whole(source)), b.resultType())}
+func toBuffer(tr *translator) []value {
+	source := tr.array(0)
+	return []value{tr.memory.declared(tr.graph.Define(tr.resultName(0), shapeOf(source), readAll(source)), tr.op.resultType())}
 }
 
-func (b *builder) permute() []value {
-	source, m := b.memref(0), b.exact(attribute[*syntax.Map](b, "permutation"))
+func memrefTranspose(tr *translator) []value {
+	source, m := tr.memref(0), tr.op.exact(attribute[*syntax.Map](tr.op, "permutation"))
 	rank := len(source.shape)
-	if m.Dims != rank || m.Symbols > 0 || len(m.Results) != rank || !domain(source.shape).covers(m.Results, make([]ir.Affine, rank)) {
-		b.fail("its map must be a permutation of %d dimensions", rank)
+	if m.Dims != rank || m.Symbols > 0 || len(m.Results) != rank || !build.Domain(source.shape).Covers(m.Results, make([]ir.Affine, rank)) {
+		tr.fail("its map must be a permutation of %d dimensions", rank)
 	}
 	index := make([]ir.Affine, rank)
 	for dim, a := range m.Results {
 		id, _ := a.AsVar()
 		index[id] = ir.Var(dim)
 	}
-	return b.window(source, ir.SubstAll(m.Results, source.shape), index)
+	return window(tr, source, ir.SubstAll(m.Results, source.shape), index)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 )
 
 // A namedOp is a Linalg op that folds its inputs into one output.
@@ -117,16 +118,16 @@ var functions = map[string]function{
 	"min_unsigned": {ir.OpMin, ir.OpMinU, ir.OpMinU},
 	"select":       {ir.OpSelect, ir.OpSelect, ir.OpSelect},
 
-	// These two lack an operand, which builder.function supplies.
+	// These two lack an operand, which decoder.function supplies.
 	"square":     {float: ir.OpMul},
 	"reciprocal": {float: ir.OpDiv},
 }
 
 // function applies one of the functions by name.
-func (b *builder) function(name string, args ...*ir.Expr) *ir.Expr {
+func (o decoder) function(name string, args ...*ir.Expr) *ir.Expr {
 	f, ok := functions[name]
 	if !ok || len(args) == 0 {
-		b.fail("there is no function %q of %d operands", name, len(args))
+		o.fail("there is no function %q of %d operands", name, len(args))
 	}
 	t := args[len(args)-1].Type
 	switch name {
@@ -142,9 +143,9 @@ func (b *builder) function(name string, args ...*ir.Expr) *ir.Expr {
 		op = f.boolean
 	}
 	if op == 0 {
-		b.fail("%s does not apply to %s", name, t)
+		o.fail("%s does not apply to %s", name, t)
 	}
-	b.checkSignature("btt"[3-op.Arity():], args)
+	o.checkSignature("btt"[3-op.Arity():], args)
 	return ir.Apply(op, args...)
 }
 
@@ -158,52 +159,52 @@ var (
 
 // mapsAttribute returns the attribute that would replace a named op's own maps.
 // Upstream keeps those of the ops that take none in a cache, which it prints and believes.
-func (b *builder) mapsAttribute() string {
-	if slices.Contains(withMaps, b.op.Name) {
+func (o decoder) mapsAttribute() string {
+	if slices.Contains(withMaps, o.Name) {
 		return indexingMaps
 	}
 	return "linalg.memoized_indexing_maps"
 }
 
 // promote returns the inputs among elements in the type of the last, the output.
-func (b *builder) promote(elements []*ir.Expr) []*ir.Expr {
+func (o decoder) promote(elements []*ir.Expr) []*ir.Expr {
 	op, last := ir.OpConvert, len(elements)-1
-	if slices.Contains(withCast, b.op.Name) && b.op.Attrs.Word("cast") == "cast_unsigned" || strings.HasSuffix(b.op.Name, "_unsigned") {
+	if slices.Contains(withCast, o.Name) && o.Attrs.Word("cast") == "cast_unsigned" || strings.HasSuffix(o.Name, "_unsigned") {
 		op = ir.OpConvertU
 	}
-	return each(elements[:last], func(e *ir.Expr) *ir.Expr { return convert(op, elements[last].Type, e) })
+	return each(elements[:last], func(e *ir.Expr) *ir.Expr { return build.Convert(op, elements[last].Type, e) })
 }
 
 // accumulate is the payload of a contraction.
-func (b *builder) accumulate(elements []*ir.Expr) *ir.Expr {
-	x := b.promote(elements)
+func (o decoder) accumulate(elements []*ir.Expr) *ir.Expr {
+	x := o.promote(elements)
 	if len(x) == 4 {
-		x[0], x[1] = b.function("sub", x[0], x[2]), b.function("sub", x[1], x[3])
+		x[0], x[1] = o.function("sub", x[0], x[2]), o.function("sub", x[1], x[3])
 	}
-	return b.function("add", elements[len(x)], b.function("mul", x[0], x[1]))
+	return o.function("add", elements[len(x)], o.function("mul", x[0], x[1]))
 }
 
-// named translates an op by its name alone.
-func (b *builder) named() []value {
-	name := strings.TrimPrefix(b.op.Name, "linalg.")
-	var n *nest
+// linalgNamed translates an op by its name alone.
+func linalgNamed(tr *translator) []value {
+	name := strings.TrimPrefix(tr.op.Name, "linalg.")
+	var n *structured
 	if row, ok := namedOps[name]; ok {
-		n = b.nestOf(row)
+		n = readNamed(tr, row)
 	} else if name == "fill" || name == "copy" {
-		n = b.fixedNest(1).over(b.operand(1)).broadcastScalars()
-		n.payload = func(elements []*ir.Expr) *ir.Expr { return b.promote(elements)[0] }
+		n = readWithInputs(tr, 1).over(tr.operand(1)).broadcastScalars()
+		n.payload = func(elements []*ir.Expr) *ir.Expr { return tr.op.promote(elements)[0] }
 	} else if _, ok := functions[name]; ok {
-		n = b.newNest(1)
+		n = readStructured(tr, 1)
 		n.over(n.outs[0]).broadcastScalars()
-		n.payload = func(elements []*ir.Expr) *ir.Expr { return b.function(name, elements[:len(n.ins):len(n.ins)]...) }
+		n.payload = func(elements []*ir.Expr) *ir.Expr { return tr.op.function(name, elements[:len(n.ins):len(n.ins)]...) }
 	} else {
-		panic(b.unsupported())
+		panic(tr.op.unsupported())
 	}
-	return b.build(n)
+	return emitStructured(tr, n)
 }
 
 // broadcastScalars lets inputs of rank 0 stand for every element.
-func (n *nest) broadcastScalars() *nest {
+func (n *structured) broadcastScalars() *structured {
 	for i, in := range n.ins {
 		if len(shapeOf(in)) == 0 {
 			n.maps[i] = nil
@@ -212,16 +213,18 @@ func (n *nest) broadcastScalars() *nest {
 	return n
 }
 
-func (b *builder) nestOf(row namedOp) *nest {
+func readNamed(tr *translator, row namedOp) *structured {
 	loops, rest, _ := strings.Cut(row.notation, ":")
 	operands := strings.Fields(rest)
-	n := b.fixedNest(len(operands) - 1)
-	n.loops, n.payload = len(loops), b.accumulate
+	n := readWithInputs(tr, len(operands)-1)
+	n.loops, n.payload = len(loops), tr.op.accumulate
 	if row.fold != "" {
-		n.payload = func(elements []*ir.Expr) *ir.Expr { return b.function(row.fold, elements[2], b.promote(elements)[0]) }
+		n.payload = func(elements []*ir.Expr) *ir.Expr {
+			return tr.op.function(row.fold, elements[2], tr.op.promote(elements)[0])
+		}
 	}
-	if name := b.mapsAttribute(); b.op.Attrs.Get(name) != nil {
-		b.readMaps(n, name)
+	if name := tr.op.mapsAttribute(); tr.op.Attrs.Get(name) != nil {
+		tr.op.readMaps(n, name)
 		return n
 	}
 	loop := func(letter byte) ir.Affine { return ir.Var(strings.IndexByte(loops, letter)) }
@@ -231,7 +234,7 @@ func (b *builder) nestOf(row namedOp) *nest {
 		}
 		return r
 	}, operands[0])
-	strides, dilations := b.steps("strides", len(spatial)), b.steps("dilations", len(spatial))
+	strides, dilations := tr.op.steps("strides", len(spatial)), tr.op.steps("dilations", len(spatial))
 	for _, letters := range operands {
 		var index []ir.Affine
 		for _, letter := range strings.Trim(letters, ".") {
@@ -247,53 +250,53 @@ func (b *builder) nestOf(row namedOp) *nest {
 }
 
 // steps returns the strides or dilations of n windows, which are 1 unless given.
-func (b *builder) steps(name string, n int) []int {
+func (o decoder) steps(name string, n int) []int {
 	// The three convolutions without a layout in their name take neither.
-	if b.op.Attrs.Get(name) == nil || n == 0 || strings.Count(b.op.Name, "_") == 1 {
+	if o.Attrs.Get(name) == nil || n == 0 || strings.Count(o.Name, "_") == 1 {
 		return []int{1, 1, 1}
 	}
-	steps := b.ints(name)
+	steps := o.ints(name)
 	if len(steps) != n || !all(steps, func(step int) bool { return 0 <= step && step <= math.MaxInt32 }) {
-		b.fail("%s must be %d small numbers that are not negative, but is %v", name, n, steps)
+		o.fail("%s must be %d small numbers that are not negative, but is %v", name, n, steps)
 	}
 	return steps
 }
 
-func (b *builder) contract() []value {
-	n := b.fixedNest(2)
-	b.readMaps(n, indexingMaps)
-	n.payload = b.accumulate
-	return b.build(n)
+func linalgContract(tr *translator) []value {
+	n := readWithInputs(tr, 2)
+	tr.op.readMaps(n, indexingMaps)
+	n.payload = tr.op.accumulate
+	return emitStructured(tr, n)
 }
 
-// elementwise translates linalg.elementwise, and the elemwise ops that it
+// linalgElementwise translates linalg.elementwise, and the elemwise ops that it
 // replaced, which cast their inputs and have a default function.
-func (b *builder) elementwise() []value {
-	n := b.newNest(1)
+func linalgElementwise(tr *translator) []value {
+	n := readStructured(tr, 1)
 	n.over(n.outs[0]).broadcastScalars()
-	if name := b.mapsAttribute(); b.op.Attrs.Get(name) != nil {
-		b.readMaps(n, name)
+	if name := tr.op.mapsAttribute(); tr.op.Attrs.Get(name) != nil {
+		tr.op.readMaps(n, name)
 	}
 	n.payload = func(elements []*ir.Expr) *ir.Expr {
-		if b.op.Name == "linalg.elementwise" {
-			return b.function(b.op.Attrs.Word("kind"), elements[:len(n.ins):len(n.ins)]...)
+		if tr.op.Name == "linalg.elementwise" {
+			return tr.op.function(tr.op.Attrs.Word("kind"), elements[:len(n.ins):len(n.ins)]...)
 		}
-		name := b.op.Attrs.Word("fun")
+		name := tr.op.Attrs.Word("fun")
 		if name == "" {
-			name = map[string]string{"linalg.elemwise_unary": "exp", "linalg.elemwise_binary": "add"}[b.op.Name]
+			name = map[string]string{"linalg.elemwise_unary": "exp", "linalg.elemwise_binary": "add"}[tr.op.Name]
 		}
-		return b.function(name, b.promote(elements)...)
+		return tr.op.function(name, tr.op.promote(elements)...)
 	}
-	return b.build(n)
+	return emitStructured(tr, n)
 }
 
 // fillRandom translates fill_rng_2d: two steps of a linear congruential
 // generator on the seed and the position, scaled to lie between two bounds.
-func (b *builder) fillRandom() []value {
-	n := b.fixedNest(3)
+func fillRandom(tr *translator) []value {
+	n := readWithInputs(tr, 3)
 	n.loops, n.maps = 2, [][]ir.Affine{nil, nil, nil, ir.Vars(2)}
 	n.payload = func(x []*ir.Expr) *ir.Expr {
-		lo, hi, state := b.scalar(0, ir.F64), b.scalar(1, ir.F64), b.scalar(2, ir.I32)
+		lo, hi, state := tr.scalar(0, ir.F64), tr.scalar(1, ir.F64), tr.scalar(2, ir.I32)
 		for id := range n.loops {
 			state = ir.Apply(ir.OpAdd, ir.Cast(ir.OpConvert, ir.I32, ir.IndexValue(ir.Var(id))), state)
 			state = ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, state, ir.Const(ir.I32, 1103515245)), ir.Const(ir.I32, 12345))
@@ -302,27 +305,27 @@ func (b *builder) fillRandom() []value {
 		offset := ir.Apply(ir.OpAdd, ir.Number(ir.F64, math.MaxInt32), ir.Cast(ir.OpConvert, ir.F64, state))
 		return ir.Cast(ir.OpConvert, x[3].Type, ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, offset, scale), lo))
 	}
-	return b.build(n)
+	return emitStructured(tr, n)
 }
 
-// softmax adds the four stages into which upstream decomposes the op.
-func (b *builder) softmax() []value {
-	n := b.fixedNest(1)
-	t, shape := describe(b.array(0))
-	if b.sameShape(shape, shapeOf(n.outs[0])); !t.IsFloat() {
-		b.fail("its elements must be floats")
+// linalgSoftmax adds the four stages into which upstream decomposes the op.
+func linalgSoftmax(tr *translator) []value {
+	n := readWithInputs(tr, 1)
+	t, shape := describe(tr.array(0))
+	if tr.graph.SameShape(shape, shapeOf(n.outs[0])); !t.IsFloat() {
+		tr.fail("its elements must be floats")
 	}
-	name, axis := b.resultName(0), b.dimension("dimension", len(shape))
+	name, axis := tr.resultName(0), tr.op.dimension("dimension", len(shape))
 	row := without(len(shape), []int{axis})
 	fold := func(suffix string, op ir.Op, init float64, term *ir.Expr) *ir.Expr {
-		out := b.newTensor(name+suffix, t, ir.SubstAll(row, shape))
+		out := tr.graph.NewTensor(name+suffix, t, ir.SubstAll(row, shape))
 		output := ir.Output{Tensor: out, Index: row, Value: ir.Apply(op, term, ir.Acc(t, 0)), Init: ir.Number(t, init)}
-		b.emit(&ir.Stage{Loops: ir.Box(shape...), Outputs: []ir.Output{output}})
+		tr.graph.Emit(&ir.Stage{Loops: ir.Box(shape...), Outputs: []ir.Output{output}})
 		return ir.Read(out, row...)
 	}
-	x := whole(n.ins[0])
+	x := readAll(n.ins[0])
 	largest := fold(".max", ir.OpMaxNum, math.NaN(), x)
-	power := whole(b.define(name+".exp", shape, ir.Apply(ir.OpExp, ir.Apply(ir.OpSub, x, largest))))
+	power := readAll(tr.graph.Define(name+".exp", shape, ir.Apply(ir.OpExp, ir.Apply(ir.OpSub, x, largest))))
 	sum := fold(".sum", ir.OpAdd, 0, power)
-	return b.deliver(n.outs[0], ir.Apply(ir.OpDiv, power, sum))
+	return tr.deliver(n.outs[0], ir.Apply(ir.OpDiv, power, sum))
 }

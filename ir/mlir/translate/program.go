@@ -9,7 +9,7 @@ import (
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
-// A program is what the builders of one part of a file share.
+// A program is what the translators of one part of a file share.
 type program struct {
 	rules     map[string]rule
 	functions []*syntax.Op // those with a body, in order
@@ -21,9 +21,6 @@ type program struct {
 	inlined int
 
 	isExcerpt bool // whether other code may have run before
-
-	changed map[*syntax.Op]bool // the globals that are state
-	state   []kept              // those of them that have been named so far
 }
 
 // A symbol is a name inside a module.
@@ -67,7 +64,7 @@ func Functions(ops []*syntax.Op) []*syntax.Op { return newProgram(ops).functions
 // Strict returns the graph of a function that is among or inside ops. The
 // shapes, unless nil, are those of its arguments.
 func Strict(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, err error) {
-	g, err = withState(ops, function, func(b *builder) *ir.Graph { return b.entry(function, shapes, resultsOrArgs) })
+	g, err = withState(ops, function, func(tr *translator) *ir.Graph { return tr.entry(function, shapes, resultsOrArgs) })
 	if err != nil {
 		return nil, err
 	}
@@ -87,36 +84,36 @@ func resultsOrArgs[T any](args, results []T) []T {
 }
 
 // entry returns the graph of a function, whose results are those that yield picks.
-func (b *builder) entry(function *syntax.Op, shapes [][]int, yield func(args, results []value) []value) *ir.Graph {
-	b.op = function
-	block := b.block(function, 0)
-	args := b.arguments(function, shapes)
-	b.static = b.symbolCount == 0
-	results := yield(args, b.invoke(function, args))
-	b.op = block.Ops[len(block.Ops)-1]
-	return b.finishWithState(results)
+func (tr *translator) entry(function *syntax.Op, shapes [][]int, yield func(args, results []value) []value) *ir.Graph {
+	tr.op.Op = function
+	block := tr.op.block(function, 0)
+	args := tr.arguments(function, shapes)
+	tr.sizes.KeepStatic()
+	results := yield(args, tr.invoke(function, args))
+	tr.op.Op = block.Ops[len(block.Ops)-1]
+	return tr.finishWithState(results)
 }
 
-// arguments returns the values of a function's arguments. To a tolerant builder a size of -1 is a symbol.
-func (b *builder) arguments(function *syntax.Op, shapes [][]int) []value {
-	block := b.block(function, 0)
+// arguments returns the values of a function's arguments. To a tolerant translator a size of -1 is a symbol.
+func (tr *translator) arguments(function *syntax.Op, shapes [][]int) []value {
+	block := tr.op.block(function, 0)
 	if shapes != nil && len(shapes) != len(block.Args) {
-		b.fail("@%s takes %d arguments, not %d", Name(function), len(block.Args), len(shapes))
+		tr.fail("@%s takes %d arguments, not %d", Name(function), len(block.Args), len(shapes))
 	}
 	args := make([]value, len(block.Args))
 	for i, arg := range block.Args {
 		switch t, scalar := arg.Type.DType(); {
 		case shapes == nil:
-			args[i] = b.unknown(arg.Name, arg.Type, nil)
+			args[i] = tr.unknown(arg.Name, arg.Type, nil)
 		case scalar && !t.IsFloat() && len(shapes[i]) == 1:
-			b.unknown(arg.Name, arg.Type, nil)
+			tr.unknown(arg.Name, arg.Type, nil)
 			args[i] = ir.Const(t, t.FromInt(int64(shapes[i][0])))
 		case !fits(shapes[i], arg.Type):
 			panic(diag.Errorf(arg.Span, "arg%d has shape %v, but @%s takes %s", i, shapes[i], Name(function), arg.Type))
 		default:
-			args[i] = b.unknown(arg.Name, arg.Type, each(shapes[i], func(size int) ir.Affine {
-				if size < 0 && b.tolerant {
-					return b.symbol()
+			args[i] = tr.unknown(arg.Name, arg.Type, each(shapes[i], func(size int) ir.Affine {
+				if size < 0 && tr.graph.Tolerant {
+					return tr.graph.Symbol()
 				}
 				return ir.Fixed(size)
 			}))
@@ -130,57 +127,53 @@ func fits(shape []int, t *syntax.Type) bool {
 }
 
 // invoke translates the body of a function, in a scope of its own.
-func (b *builder) invoke(function *syntax.Op, args []value) []value {
-	if slices.Contains(b.calls, function) {
-		b.fail("@%s is recursive, which is not supported", Name(function))
+func (tr *translator) invoke(function *syntax.Op, args []value) []value {
+	if slices.Contains(tr.env.calls, function) {
+		tr.fail("@%s is recursive, which is not supported", Name(function))
 	}
-	if len(b.calls) > syntax.MaxNesting {
-		b.fail("calls nest deeper than the limit of %d", syntax.MaxNesting)
+	if len(tr.env.calls) > syntax.MaxNesting {
+		tr.fail("calls nest deeper than the limit of %d", syntax.MaxNesting)
 	}
-	block, outer := b.block(function, 0), b.values
-	if b.entered[function] {
+	block := tr.op.block(function, 0)
+	if tr.entered[function] {
 		for range function.Tree {
-			if b.inlined++; b.inlined > MaxInlined {
-				b.fail("following calls adds more than the limit of %d ops", MaxInlined)
+			if tr.inlined++; tr.inlined > maxInlined {
+				tr.fail("following calls adds more than the limit of %d ops", maxInlined)
 			}
 		}
 	}
-	b.entered[function] = true
-	b.values, b.calls = map[*syntax.Value]value{}, append(b.calls, function)
-	results := b.run(block, args, "func.return")
-	b.values, b.calls = outer, b.calls[:len(b.calls)-1]
-	b.seen[function] = true
+	tr.entered[function] = true
+	caller := tr.env.enter(function)
+	results := tr.run(block, args, "func.return")
+	tr.env.unwind(caller)
+	tr.seen[function] = true
 
-	b.op = block.Ops[len(block.Ops)-1]
-	types := as[*syntax.Type](b, "function_type", function.Attrs.Get("function_type")).Results
+	tr.op.Op = block.Ops[len(block.Ops)-1]
+	types := as[*syntax.Type](tr.op, "function_type", function.Attrs.Get("function_type")).Results
 	if len(results) != len(types) {
-		b.fail("@%s has %d results, not %d", Name(function), len(types), len(results))
+		tr.fail("@%s has %d results, not %d", Name(function), len(types), len(results))
 	}
 	for i, t := range types {
-		b.conform(results[i], t)
+		tr.conform(results[i], t)
 	}
 	return results
 }
 
 // declaration returns the function or global that an attribute of the op names.
-func (b *builder) declaration(name string) *syntax.Op {
-	var module *syntax.Op
-	if len(b.calls) > 0 {
-		module = b.parents[b.calls[len(b.calls)-1]]
-	}
-	op := b.symbols[symbol{module, name}]
+func (tr *translator) declaration(name string) *syntax.Op {
+	op := tr.symbols[symbol{tr.parents[tr.env.function()], name}]
 	if op == nil {
-		b.fail("@%s is not defined", name)
+		tr.fail("@%s is not defined", name)
 	}
 	return op
 }
 
-func (b *builder) call() []value {
-	callee := b.declaration(b.op.Attrs.Word("callee"))
+func funcCall(tr *translator) []value {
+	callee := tr.declaration(tr.op.Attrs.Word("callee"))
 	if callee.Name != "func.func" || !hasBody(callee) {
-		b.fail("@%s is not a function with a body", Name(callee))
+		tr.fail("@%s is not a function with a body", Name(callee))
 	}
-	return b.invoke(callee, b.operands(0))
+	return tr.invoke(callee, tr.operands(0))
 }
 
 // conversions say how to reach Linalg from the dialects that front ends emit.
@@ -191,9 +184,9 @@ var conversions = map[string]string{
 	"torch":     "torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline",
 }
 
-func (b *builder) unsupported() *diag.Diagnostic {
-	d := b.errorf("this op is not supported")
-	if command := conversions[b.op.Dialect()]; command != "" {
+func (o decoder) unsupported() *diag.Diagnostic {
+	d := o.Errorf("this op is not supported")
+	if command := conversions[o.Dialect()]; command != "" {
 		return d.WithHint("convert it to Linalg first: %s", command)
 	}
 	return d

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -54,32 +55,38 @@ var casts = map[string]cast{
 // and other letters for integer types. The same letter is the same type.
 type formula struct {
 	signature string
-	build     func(b *builder, x []*ir.Expr) *ir.Expr
+	build     func(tr *translator, x []*ir.Expr) *ir.Expr
 }
 
 var formulas = map[string]formula{
-	"arith.cmpf":   {"ff", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("predicate", floatPredicates, x[0], x[1]) }},
-	"arith.cmpi":   {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("predicate", integerPredicates, x[0], x[1]) }},
-	"index.cmp":    {"ii", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compare("pred", integerPredicates, x[0], x[1]) }},
-	"arith.select": {"btt", func(b *builder, x []*ir.Expr) *ir.Expr { return b.compute(ir.OpSelect, x...) }},
-	"math.fpowi": {"fi", func(_ *builder, x []*ir.Expr) *ir.Expr {
-		return ir.Apply(ir.OpPowI, x[0], convert(ir.OpConvert, ir.I64, x[1]))
+	"arith.cmpf": {"ff", func(tr *translator, x []*ir.Expr) *ir.Expr {
+		return applyPredicate(tr, "predicate", floatPredicates, x[0], x[1])
 	}},
-	"math.clampf": {"fff", func(_ *builder, x []*ir.Expr) *ir.Expr {
+	"arith.cmpi": {"ii", func(tr *translator, x []*ir.Expr) *ir.Expr {
+		return applyPredicate(tr, "predicate", integerPredicates, x[0], x[1])
+	}},
+	"index.cmp": {"ii", func(tr *translator, x []*ir.Expr) *ir.Expr {
+		return applyPredicate(tr, "pred", integerPredicates, x[0], x[1])
+	}},
+	"arith.select": {"btt", func(tr *translator, x []*ir.Expr) *ir.Expr { return tr.arith.Apply(ir.OpSelect, x...) }},
+	"math.fpowi": {"fi", func(_ *translator, x []*ir.Expr) *ir.Expr {
+		return ir.Apply(ir.OpPowI, x[0], build.Convert(ir.OpConvert, ir.I64, x[1]))
+	}},
+	"math.clampf": {"fff", func(_ *translator, x []*ir.Expr) *ir.Expr {
 		return ir.Apply(ir.OpMax, ir.Apply(ir.OpMin, x[0], x[2]), x[1])
 	}},
-	"math.isnan":    {"f", func(_ *builder, x []*ir.Expr) *ir.Expr { return ir.Apply(ir.OpNot, ir.Apply(ir.OpEq, x[0], x[0])) }},
-	"math.isinf":    {"f", func(_ *builder, x []*ir.Expr) *ir.Expr { return againstInfinity(ir.OpEq, x[0]) }},
-	"math.isfinite": {"f", func(_ *builder, x []*ir.Expr) *ir.Expr { return againstInfinity(ir.OpLt, x[0]) }},
-	"math.isnormal": {"f", func(_ *builder, x []*ir.Expr) *ir.Expr {
+	"math.isnan":    {"f", func(_ *translator, x []*ir.Expr) *ir.Expr { return ir.Apply(ir.OpNot, ir.Apply(ir.OpEq, x[0], x[0])) }},
+	"math.isinf":    {"f", func(_ *translator, x []*ir.Expr) *ir.Expr { return againstInfinity(ir.OpEq, x[0]) }},
+	"math.isfinite": {"f", func(_ *translator, x []*ir.Expr) *ir.Expr { return againstInfinity(ir.OpLt, x[0]) }},
+	"math.isnormal": {"f", func(_ *translator, x []*ir.Expr) *ir.Expr {
 		smallest := ir.Const(x[0].Type, uint64(0.5/x[0].Type.Roundoff()))
 		return ir.Apply(ir.OpAnd, ir.Apply(ir.OpLe, smallest, ir.Apply(ir.OpAbs, x[0])), againstInfinity(ir.OpLt, x[0]))
 	}},
-	"tosa.apply_scale": {"ijk", (*builder).applyScale},
+	"tosa.apply_scale": {"ijk", applyScale},
 
-	"carry":              {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return ir.Apply(ir.OpLtU, ir.Apply(ir.OpAdd, x...), x[0]) }},
-	"signed high half":   {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvert, x[0], x[1]) }},
-	"unsigned high half": {"ii", func(_ *builder, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvertU, x[0], x[1]) }},
+	"carry":              {"ii", func(_ *translator, x []*ir.Expr) *ir.Expr { return ir.Apply(ir.OpLtU, ir.Apply(ir.OpAdd, x...), x[0]) }},
+	"signed high half":   {"ii", func(_ *translator, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvert, x[0], x[1]) }},
+	"unsigned high half": {"ii", func(_ *translator, x []*ir.Expr) *ir.Expr { return highHalf(ir.OpConvertU, x[0], x[1]) }},
 }
 
 func againstInfinity(op ir.Op, x *ir.Expr) *ir.Expr {
@@ -102,30 +109,30 @@ func isScalarOp(name string) bool {
 }
 
 // pointwise translates a scalar op, which may be applied to whole tensors.
-func (b *builder) pointwise() (results []value) {
-	names := pairs[b.op.Name]
+func pointwise(tr *translator) (results []value) {
+	names := pairs[tr.op.Name]
 	if names == nil {
-		names = []string{b.op.Name}
+		names = []string{tr.op.Name}
 	}
-	if len(b.op.Results) != len(names) {
-		b.fail("expected %d results, not %d", len(names), len(b.op.Results))
+	if len(tr.op.Results) != len(names) {
+		tr.fail("expected %d results, not %d", len(names), len(tr.op.Results))
 	}
-	b.checkRounding()
+	tr.op.checkRounding()
 	// Only a select's condition may be a scalar beside tensors.
-	like, isTensor := b.operand(len(b.op.Operands) / 2).(*ir.Tensor)
-	args := each(b.operands(0), func(v value) *ir.Expr {
+	like, isTensor := tr.operand(len(tr.op.Operands) / 2).(*ir.Tensor)
+	args := each(tr.operands(0), func(v value) *ir.Expr {
 		if _, isScalar := v.(*ir.Expr); !isScalar {
 			if !isTensor {
-				b.fail("its operands must be all scalars or all tensors")
+				tr.fail("its operands must be all scalars or all tensors")
 			}
-			b.sameShape(shapeOf(v), like.Shape)
+			tr.graph.SameShape(shapeOf(v), like.Shape)
 		}
-		return whole(v)
+		return readAll(v)
 	})
 	for i, name := range names {
-		e := b.scalarOp(name, args, b.dtype(b.op.Results[i].Type))
+		e := scalarOp(tr, name, args, tr.op.dtype(tr.op.Results[i].Type))
 		if results = append(results, e); isTensor {
-			results[i] = b.define(b.resultName(i), like.Shape, e)
+			results[i] = tr.graph.Define(tr.resultName(i), like.Shape, e)
 		}
 	}
 	return results
@@ -133,83 +140,83 @@ func (b *builder) pointwise() (results []value) {
 
 // checkRounding fails if the op names a rounding mode other than the default.
 // It is an attribute of truncf alone, but later versions write its keyword on more ops.
-func (b *builder) checkRounding() {
+func (o decoder) checkRounding() {
 	const name = "roundingmode"
-	mode := b.op.Attrs.Get(name)
-	if _, isKeyword := mode.(syntax.Word); (isKeyword || mode != nil && b.op.Name == "arith.truncf") && b.enumeration(name, []string{"to_nearest_even"}) != 0 {
-		b.fail("only rounding to nearest even is supported")
+	mode := o.Attrs.Get(name)
+	if _, isKeyword := mode.(syntax.Word); (isKeyword || mode != nil && o.Name == "arith.truncf") && o.enumeration(name, []string{"to_nearest_even"}) != 0 {
+		o.fail("only rounding to nearest even is supported")
 	}
 }
 
-func (b *builder) scalarOp(name string, args []*ir.Expr, result ir.DType) *ir.Expr {
+func scalarOp(tr *translator, name string, args []*ir.Expr, result ir.DType) *ir.Expr {
 	if c, ok := casts[name]; ok {
-		b.checkSignature("t", args)
+		tr.op.checkSignature("t", args)
 		if !c.allows(args[0].Type, result) {
-			b.fail("it cannot convert %s to %s", args[0].Type, result)
+			tr.fail("it cannot convert %s to %s", args[0].Type, result)
 		}
-		return convert(c.op, result, args[0])
+		return build.Convert(c.op, result, args[0])
 	}
 	if f, ok := formulas[name]; ok {
-		b.checkSignature(f.signature, args)
-		return f.build(b, args)
+		tr.op.checkSignature(f.signature, args)
+		return f.build(tr, args)
 	}
 	op, kind := floatOps[name], "f"
 	if op == 0 {
 		op, kind = integerOps[name], "i"
 	}
-	b.checkSignature(strings.Repeat(kind, op.Arity()), args)
+	tr.op.checkSignature(strings.Repeat(kind, op.Arity()), args)
 	for _, i := range op.Info().Divisors {
 		if kind == "i" && !isPositiveConstant(args[i]) {
-			args[i] = b.harmless(args[i], 1)
+			args[i] = tr.arith.Speculate(args[i], 1)
 		}
 	}
-	return b.compute(op, args...)
+	return tr.arith.Apply(op, args...)
 }
 
 func isPositiveConstant(e *ir.Expr) bool { return e.Op == ir.OpConst && e.Type.Int(e.Bits) > 0 }
 
-func (b *builder) checkSignature(signature string, args []*ir.Expr) {
+func (o decoder) checkSignature(signature string, args []*ir.Expr) {
 	if len(args) != len(signature) {
-		b.fail("expected %d operands, not %d", len(signature), len(args))
+		o.fail("expected %d operands, not %d", len(signature), len(args))
 	}
 	for i, letter := range signature {
 		t := args[i].Type
 		fits := letter == 't' || t.IsFloat() == (letter == 'f') && (letter != 'b' || t == ir.I1)
 		if !fits || t != args[strings.IndexRune(signature, letter)].Type {
-			b.fail("operand %d cannot have type %s", i+1, t)
+			o.fail("operand %d cannot have type %s", i+1, t)
 		}
 	}
 }
 
 // applyScale returns (value * multiplier) >> shift, rounded as TOSA says. It
 // is the one TOSA op that a conversion to Linalg leaves inside bodies.
-func (b *builder) applyScale(x []*ir.Expr) *ir.Expr {
-	value, shift := convert(ir.OpConvert, ir.I64, x[0]), convert(ir.OpConvertU, ir.I64, x[2])
-	half := b.compute(ir.OpShrU, b.compute(ir.OpShl, number(1), shift), number(1))
-	sum := b.compute(ir.OpAdd, b.compute(ir.OpMul, value, convert(ir.OpConvert, ir.I64, x[1])), half)
-	flag, _ := b.op.Attrs.Get("double_round").(syntax.Number)
-	if mode := b.op.Attrs.Word("rounding_mode"); mode == "DOUBLE_ROUND" || mode == "" && flag.Text == "true" {
-		away := b.compute(ir.OpSelect, b.compute(ir.OpLe, number(0), value), number(1<<30), number(-1<<30))
-		sum = b.compute(ir.OpSelect, b.compute(ir.OpLt, number(31), shift), b.compute(ir.OpAdd, sum, away), sum)
+func applyScale(tr *translator, x []*ir.Expr) *ir.Expr {
+	value, shift := build.Convert(ir.OpConvert, ir.I64, x[0]), build.Convert(ir.OpConvertU, ir.I64, x[2])
+	half := tr.arith.Apply(ir.OpShrU, tr.arith.Apply(ir.OpShl, build.Int(1), shift), build.Int(1))
+	sum := tr.arith.Apply(ir.OpAdd, tr.arith.Apply(ir.OpMul, value, build.Convert(ir.OpConvert, ir.I64, x[1])), half)
+	flag, _ := tr.op.Attrs.Get("double_round").(syntax.Number)
+	if mode := tr.op.Attrs.Word("rounding_mode"); mode == "DOUBLE_ROUND" || mode == "" && flag.Text == "true" {
+		away := tr.arith.Apply(ir.OpSelect, tr.arith.Apply(ir.OpLe, build.Int(0), value), build.Int(1<<30), build.Int(-1<<30))
+		sum = tr.arith.Apply(ir.OpSelect, tr.arith.Apply(ir.OpLt, build.Int(31), shift), tr.arith.Apply(ir.OpAdd, sum, away), sum)
 	}
-	return convert(ir.OpConvert, ir.I32, b.compute(ir.OpShr, sum, shift))
+	return build.Convert(ir.OpConvert, ir.I32, tr.arith.Apply(ir.OpShr, sum, shift))
 }
 
 // highHalf returns the upper bits of the full product of x and y, each widened by a cast.
 func highHalf(widen ir.Op, x, y *ir.Expr) *ir.Expr {
 	if t := x.Type; t != ir.I64 {
-		product := ir.Apply(ir.OpMul, convert(widen, ir.I64, x), convert(widen, ir.I64, y))
-		return convert(ir.OpConvert, t, ir.Apply(ir.OpShrU, product, number(t.Bits())))
+		product := ir.Apply(ir.OpMul, build.Convert(widen, ir.I64, x), build.Convert(widen, ir.I64, y))
+		return build.Convert(ir.OpConvert, t, ir.Apply(ir.OpShrU, product, build.Int(t.Bits())))
 	}
 	// Long multiplication in 32-bit digits, of which the upper ones carry the sign.
 	shift := ir.OpShrU
 	if widen == ir.OpConvert {
 		shift = ir.OpShr
 	}
-	upper := func(e *ir.Expr) *ir.Expr { return ir.Apply(shift, e, number(32)) }
-	lower := func(e *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAnd, e, number(math.MaxUint32)) }
+	upper := func(e *ir.Expr) *ir.Expr { return ir.Apply(shift, e, build.Int(32)) }
+	lower := func(e *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAnd, e, build.Int(math.MaxUint32)) }
 	mulAdd := func(a, b, c *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, a, b), c) }
-	left := mulAdd(upper(x), lower(y), ir.Apply(ir.OpShrU, ir.Apply(ir.OpMul, lower(x), lower(y)), number(32)))
+	left := mulAdd(upper(x), lower(y), ir.Apply(ir.OpShrU, ir.Apply(ir.OpMul, lower(x), lower(y)), build.Int(32)))
 	right := mulAdd(lower(x), upper(y), lower(left))
 	return ir.Apply(ir.OpAdd, mulAdd(upper(x), upper(y), upper(left)), upper(right))
 }

@@ -6,12 +6,20 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
 // A global that a function may change is state. What it holds when a call begins
-// is a tensor of which the builder knows nothing, as of an argument. The stage
+// is a tensor of which the translator knows nothing, as of an argument. The stage
 // that gives that tensor the initial value joins the graph only at the end.
+
+// globals holds the globals that a function has named.
+type globals struct {
+	values  map[*syntax.Op]value
+	changed map[*syntax.Op]bool // those that are state, named or not
+	state   []kept
+}
 
 // A kept is a global that is state, and that stage.
 type kept struct {
@@ -21,21 +29,23 @@ type kept struct {
 
 func (k kept) before() *ir.Tensor { return k.start.Outputs[0].Tensor }
 
-// withState returns the graph that a strict builder makes of an entry function.
-func withState(ops []*syntax.Op, function *syntax.Op, build func(*builder) *ir.Graph) (g *ir.Graph, _ error) {
-	attempt := func(p *program) *diag.Diagnostic {
-		return syntax.Catch(func() { g = build(newBuilder(p, Name(function), false)) })
+// withState returns the graph that a strict translator makes of an entry function.
+func withState(ops []*syntax.Op, function *syntax.Op, read func(*translator) *ir.Graph) (g *ir.Graph, _ error) {
+	attempt := func(p *program, changed map[*syntax.Op]bool) *diag.Diagnostic {
+		tr := newTranslator(p, Name(function), false)
+		tr.globals.changed = changed
+		return build.Catch(func() { g = read(tr) })
 	}
 	p := newProgram(ops)
-	p.changed = p.changedBy(function)
-	failure := attempt(p)
+	changed := p.changedBy(function)
+	failure := attempt(p, changed)
 	if failure == nil {
 		return g, nil
-	} else if len(p.changed) == 0 {
+	} else if len(changed) == 0 {
 		return nil, failure
 	}
 	// A first call may do with the initial values what no other could, such as bound a loop.
-	if failure := attempt(newProgram(ops)); failure != nil {
+	if failure := attempt(newProgram(ops), nil); failure != nil {
 		return nil, failure
 	}
 	failure.Message += ", if the mutable globals are to keep their values"
@@ -43,29 +53,29 @@ func withState(ops []*syntax.Op, function *syntax.Op, build func(*builder) *ir.G
 	return g, nil
 }
 
-// keep returns what a global that is state holds when the call begins.
-func (b *builder) keep(global *syntax.Op) value {
-	t, name := as[*syntax.Type](b, "type", global.Attrs.Get("type")), symbolName(global)
+// initialState returns what a global that is state holds when the call begins.
+func initialState(tr *translator, global *syntax.Op) value {
+	t, name := as[*syntax.Type](tr.op, "type", global.Attrs.Get("type")), symbolName(global)
 	fixed := func() []ir.Affine {
-		return b.shapeOf(t, func() ir.Affine { panic(b.errorf("@%s has a dynamic size and no initial value", Name(global))) })
+		return tr.typeShape(t, func() ir.Affine { panic(tr.op.Errorf("@%s has a dynamic size and no initial value", Name(global))) })
 	}
 	var first value
 	var shape []ir.Affine
 	switch initial := initialValue(global); {
 	case initial == nil && t.IsMemRef():
-		b.fail(noInitialValue, Name(global))
+		tr.fail(noInitialValue, Name(global))
 	case isUnstated(initial) && t.IsMemRef():
-		first, shape, name = ir.Const(b.dtype(t), 0), fixed(), b.resultName(0)
+		first, shape, name = ir.Const(tr.op.dtype(t), 0), fixed(), tr.resultName(0)
 	case initial == nil:
-		first, shape = ir.Const(b.dtype(t), 0), fixed()
+		first, shape = ir.Const(tr.op.dtype(t), 0), fixed()
 	case isUnstated(initial):
-		first, shape = b.elided(name+".initial", b.dtype(t), fixed()), fixed()
+		first, shape = tr.graph.Elided(name+".initial", tr.op.dtype(t), fixed()), fixed()
 	default:
-		first = b.literal(name+".initial", t, initial)
+		first = literalOf(tr, name+".initial", t, initial)
 		shape = shapeOf(first)
 	}
-	before := b.newTensor(name, whole(first).Type, shape)
-	b.state = append(b.state, kept{global, ir.NewMap(before, whole(first), ir.Source{Op: global.Name, Span: global.Span, Part: true})})
+	before := tr.graph.NewTensor(name, readAll(first).Type, shape)
+	tr.globals.state = append(tr.globals.state, kept{global, ir.NewMap(before, readAll(first), ir.Source{Op: global.Name, Span: global.Span, Part: true})})
 	switch {
 	case t.IsMemRef():
 		return newBuffer(before)
@@ -76,24 +86,24 @@ func (b *builder) keep(global *syntax.Op) value {
 }
 
 // checkKept fails unless a value can take the place of a global that is state.
-func (b *builder) checkKept(global *syntax.Op, next value) {
-	if b.globals[global] == nil {
-		b.globals[global] = b.keep(global)
+func checkKept(tr *translator, global *syntax.Op, next value) {
+	if tr.globals.values[global] == nil {
+		tr.globals.values[global] = initialState(tr, global)
 	}
-	t, shape := describe(b.globals[global])
-	if nextType, nextShape := describe(next); nextType != t || !ir.SameIndex(b.resolveAll(nextShape), b.resolveAll(shape)) {
-		b.fail("@%s would change from %s to %s", Name(global), b.format(t, shape), b.format(nextType, nextShape))
+	t, shape := describe(tr.globals.values[global])
+	if nextType, nextShape := describe(next); nextType != t || !ir.SameIndex(tr.sizes.ResolveAll(nextShape), tr.sizes.ResolveAll(shape)) {
+		tr.fail("@%s would change from %s to %s", Name(global), tr.graph.Format(t, shape), tr.graph.Format(nextType, nextShape))
 	}
 }
 
 // finishWithState is finish for an entry.
-func (b *builder) finishWithState(results []value) *ir.Graph {
-	g := b.finish(slices.Concat(results, each(b.state, func(k kept) value { return b.globals[k.global] })))
-	for i, k := range b.state {
+func (tr *translator) finishWithState(results []value) *ir.Graph {
+	g := tr.finish(slices.Concat(results, each(tr.globals.state, func(k kept) value { return tr.globals.values[k.global] })))
+	for i, k := range tr.globals.state {
 		g.State = append(g.State, ir.Global{Name: Name(k.global), Before: k.before(), After: g.Results[len(results)+i].Tensor})
 	}
 	g.Results = slices.Delete(g.Results, len(results), len(g.Results))
-	g.Stages = append(each(b.state, func(k kept) *ir.Stage { return k.start }), g.Stages...)
+	g.Stages = append(each(tr.globals.state, func(k kept) *ir.Stage { return k.start }), g.Stages...)
 	return g
 }
 

@@ -2,162 +2,114 @@ package translate
 
 import (
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 )
 
-// empty translates the ops that leave their elements undefined. Here they are zero.
-func (b *builder) empty() []value {
-	t := b.resultType()
-	if !isArray(b.op.Results[0]) {
-		return []value{ir.Const(b.dtype(t), 0)}
+// emptyOp translates the ops that leave their elements undefined. Here they are zero.
+func emptyOp(tr *translator) []value {
+	t := tr.op.resultType()
+	if !isArray(tr.op.Results[0]) {
+		return []value{ir.Const(tr.op.dtype(t), 0)}
 	}
-	zeros := b.define(b.resultName(0), b.resultShape(0), ir.Const(b.dtype(t), 0))
+	zeros := tr.graph.Define(tr.resultName(0), tr.resultShape(0), ir.Const(tr.op.dtype(t), 0))
 	if !t.IsMemRef() {
 		return []value{zeros}
 	}
-	v := b.declared(zeros, t)
+	v := tr.memory.declared(zeros, t)
 	v.buffer.unwritten = zeros
 	return []value{v}
 }
 
-func (b *builder) allocTensor() []value {
-	for _, v := range b.operands(0) {
+func allocTensor(tr *translator) []value {
+	for _, v := range tr.operands(0) {
 		if _, isCopied := v.(*ir.Tensor); isCopied {
 			return []value{v}
 		}
 	}
-	return b.empty()
+	return emptyOp(tr)
 }
 
-func (b *builder) splat() []value {
-	return b.result(b.resultShape(1), b.scalar(0, b.dtype(b.resultType())))
+func tensorSplat(tr *translator) []value {
+	return tr.result(tr.resultShape(1), tr.scalar(0, tr.op.dtype(tr.op.resultType())))
 }
 
-func (b *builder) generate() []value {
-	shape := b.resultShape(0)
-	return b.result(shape, b.generated(shape))
+func tensorGenerate(tr *translator) []value {
+	shape := tr.resultShape(0)
+	return tr.result(shape, generated(tr, shape))
 }
 
 // generated returns what the op's region yields at each position of a shape.
-func (b *builder) generated(shape []ir.Affine) *ir.Expr {
-	t := b.dtype(b.resultType())
-	b.checkShape(t, shape)
-	values, checks := b.runBody(b.block(b.op, 0), shape, each(ir.Vars(len(shape)), ir.IndexValue), "tensor.yield")
+func generated(tr *translator, shape []ir.Affine) *ir.Expr {
+	t := tr.op.dtype(tr.op.resultType())
+	tr.graph.CheckShape(t, shape)
+	values, checks := runBody(tr, tr.op.block(tr.op.Op, 0), shape, each(ir.Vars(len(shape)), ir.IndexValue), "tensor.yield")
 	if len(values) != 1 || values[0].Type != t {
-		b.fail("its body must yield one %s", t)
+		tr.fail("its body must yield one %s", t)
 	}
 	if len(checks) > 0 {
-		b.fail("an assertion in its body is not supported")
+		tr.fail("an assertion in its body is not supported")
 	}
 	return values[0]
 }
 
-func (b *builder) fromElements() []value {
-	shape, t := b.resultShape(len(b.op.Operands)), b.dtype(b.resultType())
-	elements := make([]*ir.Expr, len(b.op.Operands))
-	if b.checkShape(t, shape); b.product(shape...).Const != len(elements) {
-		b.fail("%s needs %s elements, not %d", b.resultType(), b.product(shape...), len(elements))
+func fromElements(tr *translator) []value {
+	shape, t := tr.resultShape(len(tr.op.Operands)), tr.op.dtype(tr.op.resultType())
+	elements := make([]*ir.Expr, len(tr.op.Operands))
+	if tr.graph.CheckShape(t, shape); tr.graph.Product(shape...).Const != len(elements) {
+		tr.fail("%s needs %s elements, not %d", tr.op.resultType(), tr.graph.Product(shape...), len(elements))
 	}
 	for i := range elements {
-		elements[i] = b.scalar(i, t)
+		elements[i] = tr.scalar(i, t)
 	}
-	position, _ := linearize(ir.Vars(len(shape)), shape)
-	var choose func(lo, hi int) *ir.Expr
-	choose = func(lo, hi int) *ir.Expr {
-		middle := (lo + hi) / 2
-		switch hi - lo {
-		case 0:
-			return ir.Const(t, 0)
-		case 1:
-			return elements[lo]
-		}
-		return ir.Guard([]ir.Affine{position.Plus(-middle)}, choose(middle, hi), choose(lo, middle))
-	}
-	result := b.define(b.resultName(0), shape, choose(0, len(elements)))
-	b.listed[result] = elements
-	return []value{result}
+	return []value{tr.graph.List(tr.resultName(0), t, shape, elements)}
 }
 
-func (b *builder) dim() []value {
-	shape, dim := shapeOf(b.array(0)), b.size(b.scalar(1, ir.I64))
+func dimOp(tr *translator) []value {
+	shape, dim := shapeOf(tr.array(0)), tr.graph.Size(tr.scalar(1, ir.I64))
 	if !dim.IsFixed() || dim.Const < 0 || dim.Const >= len(shape) {
-		b.fail("the dimension must be a constant below %d", len(shape))
+		tr.fail("the dimension must be a constant below %d", len(shape))
 	}
-	if v, ok := b.operand(0).(*view); ok && v.moving != nil {
+	if v, ok := tr.operand(0).(*view); ok && v.moving != nil {
 		return []value{v.moving.sizes[dim.Const]}
 	}
-	return []value{indexValue(b.resolve(shape[dim.Const]))}
+	return []value{build.Index(tr.sizes.Resolve(shape[dim.Const]))}
 }
 
-func (b *builder) rank() []value { return []value{number(len(shapeOf(b.array(0))))} }
+func rankOp(tr *translator) []value { return []value{build.Int(len(shapeOf(tr.array(0))))} }
 
-// load returns source[index]: a plain read if the index is affine and certainly
+// loadAt returns source[index]: a plain read if the index is affine and certainly
 // in range, and otherwise a gather, which is checked.
-func (b *builder) load(source value, index []*ir.Expr) *ir.Expr {
-	var d domain
-	if b.body != nil {
-		d = b.resolveAll(b.body.domain)
+func loadAt(tr *translator, source value, index []*ir.Expr) *ir.Expr {
+	var d build.Domain
+	if tr.arith.Body != nil {
+		d = tr.sizes.ResolveAll(tr.arith.Body.Domain)
 	}
-	shape := b.resolveAll(shapeOf(source))
-	if affine, ok := b.certain(d, index, shape); ok {
-		return b.known(element(source, affine))
+	shape := tr.sizes.ResolveAll(shapeOf(source))
+	if affine, ok := tr.graph.Certain(d, index, shape); ok {
+		return tr.graph.Known(element(source, affine))
 	}
-	index = each(index, func(e *ir.Expr) *ir.Expr { return b.harmless(e, 0) })
+	index = each(index, func(e *ir.Expr) *ir.Expr { return tr.arith.Speculate(e, 0) })
 	v, ok := source.(*view)
 	if !ok {
 		return ir.Gather(source.(*ir.Tensor), index...)
 	}
-	if !v.isWhole() {
-		b.checkIndex(index, shape)
+	if !v.isEntire() {
+		tr.graph.CheckIndex(index, shape)
 	}
-	return ir.Gather(v.buffer.contents, each(v.index, func(a ir.Affine) *ir.Expr { return b.valueOf(a, index) })...)
+	return ir.Gather(v.buffer.Contents, each(v.index, func(a ir.Affine) *ir.Expr { return tr.arith.ValueOf(a, index) })...)
 }
 
-// certain returns an index as affine expressions, if it is that and stays within a shape.
-func (b *builder) certain(d domain, index []*ir.Expr, shape []ir.Affine) ([]ir.Affine, bool) {
-	affine := make([]ir.Affine, len(index))
-	for dim, e := range index {
-		a, ok := affineOf(e)
-		if affine[dim] = b.resolve(a); !ok || !d.within(affine[dim], shape[dim]) {
-			return nil, false
-		}
-	}
-	return affine, true
-}
-
-const outOfRange = "an index is out of range"
-
-func (b *builder) checkIndex(index []*ir.Expr, shape []ir.Affine) {
-	for dim, e := range index {
-		b.check(b.compute(ir.OpLtU, e, indexValue(shape[dim])), outOfRange)
-	}
-}
-
-// known returns the element that a read gives, if the text spells it out, and otherwise the read.
-func (b *builder) known(read *ir.Expr) *ir.Expr {
-	t := read.Tensor
-	position, ok := linearize(read.Index, t.Shape)
-	switch {
-	case !ok || !position.IsFixed() || b.body != nil && b.body.domain.isEmpty():
-		return read
-	case t.Data != nil:
-		return ir.Const(t.Type, t.Data.Bits(position.Const%t.Data.Len()))
-	case b.listed[t] != nil:
-		return b.listed[t][position.Const]
-	}
-	return read
-}
-
-func (b *builder) insert() []value {
-	destination := b.array(1)
+func tensorInsert(tr *translator) []value {
+	destination := tr.array(1)
 	t, shape := describe(destination)
-	return b.insertAt(destination, b.scalar(0, t), b.indices(2, len(shape)))
+	return insertAt(tr, destination, tr.scalar(0, t), tr.indices(2, len(shape)))
 }
 
 // insertAt replaces one element of an array.
-func (b *builder) insertAt(destination value, x *ir.Expr, index []*ir.Expr) []value {
+func insertAt(tr *translator, destination value, x *ir.Expr, index []*ir.Expr) []value {
 	shape := shapeOf(destination)
-	b.checkIndex(index, shape)
-	here := truth(true)
+	tr.graph.CheckIndex(index, shape)
+	here := build.Bool(true)
 	for dim, e := range index {
 		if equal := ir.Apply(ir.OpEq, ir.IndexValue(ir.Var(dim)), e); dim == 0 {
 			here = equal
@@ -166,7 +118,7 @@ func (b *builder) insertAt(destination value, x *ir.Expr, index []*ir.Expr) []va
 		}
 	}
 	if v, ok := destination.(*view); ok && v.repeats {
-		b.fail("a store into a memref whose elements overlap is not supported")
+		tr.fail("a store into a memref whose elements overlap is not supported")
 	}
-	return b.deliver(destination, b.compute(ir.OpSelect, here, x, whole(destination)))
+	return tr.deliver(destination, tr.arith.Apply(ir.OpSelect, here, x, readAll(destination)))
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -59,7 +60,7 @@ func graphsNamed(ops []*syntax.Op, name string) (graphs []*ir.Graph) {
 
 // withinLimit returns the graphs that a function reads from a part, or else records why the part is refused.
 func withinLimit(part *syntax.Part, name string, read func() []*ir.Graph) (graphs []*ir.Graph) {
-	failure := syntax.Catch(func() { graphs = read() })
+	failure := build.Catch(func() { graphs = read() })
 	if failure == nil {
 		return graphs
 	}
@@ -68,7 +69,7 @@ func withinLimit(part *syntax.Part, name string, read func() []*ir.Graph) (graph
 	for _, top := range part.Ops {
 		for op := range top.Tree {
 			if isLinalg(op) {
-				g.Skipped = append(g.Skipped, ir.Skipped{Source: ir.Source{Op: op.Name, Span: op.Span}, Reason: failure.Message})
+				g.Skipped = append(g.Skipped, skipped(op, failure.Message))
 			}
 		}
 	}
@@ -94,88 +95,96 @@ func (p *program) survey(function *syntax.Op, ops []*syntax.Op) *ir.Graph {
 	if name == "" {
 		name = "line" + strconv.Itoa(function.Span.Line())
 	}
-	b := newBuilder(p, name, true)
-	b.op, b.calls, p.seen[function] = function, []*syntax.Op{function}, true
+	tr := newTranslator(p, name, true)
+	tr.op.Op, tr.env.calls, p.seen[function] = function, []*syntax.Op{function}, true
 	known := func(values []*syntax.Value) (all []value) {
 		for _, v := range values {
-			_ = syntax.Catch(func() { all = append(all, b.lookup(v)) }) // an op that uses it says why not
+			_ = build.Catch(func() { all = append(all, tr.lookup(v)) }) // an op that uses it says why not
 		}
 		return all
 	}
 	args := known(function.Regions[0][0].Args)
 	var results []value
 	for _, op := range ops {
-		if b.op = op; op.Name == "func.return" {
+		if tr.op.Op = op; op.Name == "func.return" {
 			results = append(results, known(op.Operands)...)
 		} else {
-			b.step(op)
+			tr.step(op)
 		}
 	}
 	if results == nil {
 		results = args
 	}
-	return b.finish(results)
+	return tr.finish(results)
 }
 
 // step translates one op of a function's body.
-func (b *builder) step(op *syntax.Op) {
-	if !b.tolerant {
-		b.translate(op)
+func (tr *translator) step(op *syntax.Op) {
+	if !tr.graph.Tolerant {
+		tr.translate(op)
 		return
 	}
-	stages, values, calls := len(b.graph.Stages), b.values, b.calls
-	failure := syntax.Catch(func() { b.translate(op) })
+	stages, outer := len(tr.graph.Stages), tr.env
+	failure := build.Catch(func() { tr.translate(op) })
 	if failure == nil {
 		return
 	}
-	if b.inlined > MaxInlined { // going on would keep all that the calls have added
+	if tr.inlined > maxInlined { // going on would keep all that the calls have added
 		panic(failure)
 	}
-	b.body, b.values, b.calls = nil, values, calls
-	for len(b.graph.Stages) > stages && b.lastStage().Span() == op.Span { // those of a callee's ops stay
-		b.graph.Stages = b.graph.Stages[:len(b.graph.Stages)-1]
+	tr.arith.Body = nil
+	tr.env.unwind(outer)
+	for len(tr.graph.Stages) > stages && tr.graph.Last().Span() == op.Span { // those of a callee's ops stay
+		tr.graph.Stages = tr.graph.Stages[:len(tr.graph.Stages)-1]
 	}
-	b.skip(op, strings.TrimPrefix(failure.Message, op.Name+": "))
+	tr.skip(op, strings.TrimPrefix(failure.Message, op.Name+": "))
 }
 
 // skip records an op that has no stage, and looks for Linalg inside it.
-func (b *builder) skip(op *syntax.Op, reason string) {
-	if !b.seen[op] {
-		b.graph.Skipped = append(b.graph.Skipped, ir.Skipped{Source: ir.Source{Op: op.Name, Span: op.Span}, Reason: reason})
+func (tr *translator) skip(op *syntax.Op, reason string) {
+	if !tr.seen[op] {
+		tr.graph.Skipped = append(tr.graph.Skipped, skipped(op, reason))
 	}
-	b.seen[op] = true
+	tr.seen[op] = true
 	for _, r := range op.Results {
-		delete(b.values, r)
+		delete(tr.env.values, r)
 	}
-	b.release(op)
+	tr.release(op)
 	if !slices.ContainsFunc(slices.Collect(op.Children), holdsLinalg) {
 		return
 	}
 	for _, block := range slices.Concat(op.Regions...) {
-		b.forget(block) // a failed attempt may have got that far
+		tr.env.forget(block) // a failed attempt may have got that far
 	}
 	for child := range op.Children {
-		if !b.seen[child] {
-			b.step(child)
+		if !tr.seen[child] {
+			tr.step(child)
 		}
 	}
-	b.release(op)
+	tr.release(op)
+}
+
+// skipped returns the entry of an op that has no stage. A loop without Linalg would have been a nest, which reports list.
+func skipped(op *syntax.Op, reason string) ir.Skipped {
+	source := decoder{op}.Source()
+	source.Minor = source.Minor && (!isLoop(op) && op.Name != "scf.while" || holdsLinalg(op))
+	return ir.Skipped{Source: source, Reason: reason}
 }
 
 // release keeps alive what a skipped op may read, and forgets what it may write.
-func (b *builder) release(op *syntax.Op) {
+func (tr *translator) release(op *syntax.Op) {
 	for inner := range op.Tree {
 		for _, operand := range inner.Operands {
-			switch v := b.values[operand].(type) {
+			switch v := tr.env.values[operand].(type) {
 			case *ir.Tensor:
-				if inner == op || !b.seen[inner] {
-					b.escaped = append(b.escaped, v)
+				if inner == op || !tr.seen[inner] {
+					tr.escaped = append(tr.escaped, v)
 				}
 			case *ir.Expr:
-				b.escaped = append(b.escaped, (&ir.Stage{Checks: []ir.Check{{Cond: v}}}).Inputs()...)
+				tr.escaped = append(tr.escaped, (&ir.Stage{Checks: []ir.Check{{Cond: v}}}).Inputs()...)
 			case *view:
-				b.escaped = append(b.escaped, v.buffer.contents)
-				v.buffer.contents = b.argument(b.version(v.buffer))
+				tr.escaped = append(tr.escaped, v.buffer.Contents)
+				v.buffer.Contents = tr.graph.Argument(tr.graph.Version(&v.buffer.Variable))
 			}
 		}
 	}
@@ -197,22 +206,22 @@ func holdsLinalg(op *syntax.Op) bool {
 
 // keepAlive adds as results the tensors that skipped ops read, and those of
 // Linalg ops and nests that nothing reads, so that no later pass finds them dead.
-func (b *builder) keepAlive(free map[*ir.Tensor]*ir.Stage) {
-	g := b.graph
+func (tr *translator) keepAlive(free map[*ir.Tensor]*ir.Stage) {
+	g := tr.graph
 	consumers := g.Consumers()
 	for _, s := range g.Stages {
 		isUsed := func(out ir.Output) bool {
 			return free[out.Tensor] == nil || slices.ContainsFunc(consumers[out.Tensor], func(reader *ir.Stage) bool { return reader != s || !s.IsNest() })
 		}
-		if (s.IsNest() || strings.HasPrefix(s.Sources[0].Op, "linalg.")) && !slices.ContainsFunc(s.Outputs, isUsed) {
+		if (s.IsNest() || !s.Sources[0].Minor) && !slices.ContainsFunc(s.Outputs, isUsed) {
 			for _, out := range s.Outputs {
 				if !s.IsNest() || len(out.Tensor.Shape) > 0 {
-					b.escaped = append(b.escaped, out.Tensor)
+					tr.escaped = append(tr.escaped, out.Tensor)
 				}
 			}
 		}
 	}
-	for _, t := range b.escaped {
+	for _, t := range tr.escaped {
 		if free[t] != nil {
 			delete(free, t)
 			g.Results = append(g.Results, ir.Port{Tensor: t, Shape: t.Shape})

@@ -48,21 +48,21 @@ var filterings = []filtering{{
 	output: [][]float32{{.5, 1, 1, 2, 1, 0}, {0, -1, 1, -1, 2, .5}},
 }}
 
-// filtering returns the one that the op names, and the op's operands, which must have these ranks.
-func (b *builder) filtering(from, to int) (f filtering, source, destination value) {
-	b.fixedNest(1)
-	source, destination = b.array(0), b.array(1)
+// readFiltering returns the one that the op names, and the op's operands, which must have these ranks.
+func readFiltering(tr *translator, from, to int) (f filtering, source, destination value) {
+	readWithInputs(tr, 1)
+	source, destination = tr.array(0), tr.array(1)
 	if t, shape := describe(source); !t.IsFloat() || len(shape) != from || len(shapeOf(destination)) != to {
-		b.fail("it takes floats of rank %d to rank %d", from, to)
+		tr.fail("it takes floats of rank %d to rank %d", from, to)
 	}
 	i := 0
-	if b.op.Attrs.Get("fmr") != nil { // since MLIR 21
-		i = b.enumeration("fmr", each(filterings, func(f filtering) string { return fmt.Sprintf("F_%d_%d", f.m, f.r) }))
+	if tr.op.Attrs.Get("fmr") != nil { // since MLIR 21
+		i = tr.op.enumeration("fmr", each(filterings, func(f filtering) string { return fmt.Sprintf("F_%d_%d", f.m, f.r) }))
 	} else {
-		i = slices.IndexFunc(filterings, func(f filtering) bool { return f.m == b.integer("m") && f.r == b.integer("r") })
+		i = slices.IndexFunc(filterings, func(f filtering) bool { return f.m == tr.op.integer("m") && f.r == tr.op.integer("r") })
 	}
 	if i < 0 || i >= len(filterings) {
-		b.fail("only F(2, 3), F(4, 3) and F(2, 5) are supported")
+		tr.fail("only F(2, 3), F(4, 3) and F(2, 5) are supported")
 	}
 	return filterings[i], source, destination
 }
@@ -78,35 +78,35 @@ func (f filtering) steps(tiles []ir.Affine) (down, across int) {
 	return step(tiles[0]), step(tiles[1])
 }
 
-func (b *builder) winogradFilter() []value {
-	f, source, destination := b.filtering(4, 4)
+func winogradFilter(tr *translator) []value {
+	f, source, destination := readFiltering(tr, 4, 4)
 	from, d := shapeOf(source), ir.Vars(4)
-	tiles := b.define(b.resultName(0)+".tiles", []ir.Affine{from[1], from[2], from[3], from[0]}, element(source, []ir.Affine{d[3], d[0], d[1], d[2]}))
-	return b.deliverTiles(destination, b.transformTiles(tiles, f.filter))
+	tiles := tr.graph.Define(tr.resultName(0)+".tiles", []ir.Affine{from[1], from[2], from[3], from[0]}, element(source, []ir.Affine{d[3], d[0], d[1], d[2]}))
+	return deliverTiles(tr, destination, transformTiles(tr, tiles, f.filter))
 }
 
-func (b *builder) winogradInput() []value {
-	f, source, destination := b.filtering(4, 6)
+func winogradInput(tr *translator) []value {
+	f, source, destination := readFiltering(tr, 4, 6)
 	from, shape, d := shapeOf(source), shapeOf(destination), ir.Vars(6)
-	b.sameShape(shape[4:], []ir.Affine{from[0], from[3]})
+	tr.graph.SameShape(shape[4:], []ir.Affine{from[0], from[3]})
 	down, across := f.steps(shape)
 	index := []ir.Affine{d[4], d[2].Times(down).Add(d[0]), d[3].Times(across).Add(d[1]), d[5]}
-	b.inRange(shape, index, from, b.op.Operands[0].Name)
-	tiles := b.define(b.resultName(0)+".tiles", shape, element(source, index))
-	return b.deliverTiles(destination, b.transformTiles(tiles, f.input))
+	tr.graph.InRange(shape, index, from, tr.op.Operands[0].Name)
+	tiles := tr.graph.Define(tr.resultName(0)+".tiles", shape, element(source, index))
+	return deliverTiles(tr, destination, transformTiles(tr, tiles, f.input))
 }
 
-func (b *builder) deliverTiles(destination, tiles value) []value {
-	b.sameShape(shapeOf(tiles), shapeOf(destination))
-	return b.deliver(destination, whole(tiles))
+func deliverTiles(tr *translator, destination, tiles value) []value {
+	tr.graph.SameShape(shapeOf(tiles), shapeOf(destination))
+	return tr.deliver(destination, readAll(tiles))
 }
 
 // winogradOutput adds the tiles, laid side by side, to the destination.
-func (b *builder) winogradOutput() []value {
-	f, source, destination := b.filtering(6, 4)
+func winogradOutput(tr *translator) []value {
+	f, source, destination := readFiltering(tr, 6, 4)
 	t, from := describe(source)
 	down, across := f.steps(from)
-	b.sameShape(shapeOf(destination), []ir.Affine{from[4], from[2].Times(down), from[3].Times(across), from[5]})
+	tr.graph.SameShape(shapeOf(destination), []ir.Affine{from[4], from[2].Times(down), from[3].Times(across), from[5]})
 	scale, d := 1.0, ir.Vars(4)
 	for _, step := range []int{down, across} {
 		if step > 1 {
@@ -114,14 +114,14 @@ func (b *builder) winogradOutput() []value {
 		}
 	}
 	index := []ir.Affine{d[1].Mod(down), d[2].Mod(across), d[1].FloorDiv(down), d[2].FloorDiv(across), d[0], d[3]}
-	term := b.function("mul", ir.Number(t, scale), element(b.transformTiles(source, f.output), index))
-	return b.deliver(destination, b.function("add", term, whole(destination)))
+	term := tr.op.function("mul", ir.Number(t, scale), element(transformTiles(tr, source, f.output), index))
+	return tr.deliver(destination, tr.op.function("add", term, readAll(destination)))
 }
 
 // transformTiles multiplies the first dimension of tiles by a matrix, and then the second.
-func (b *builder) transformTiles(tiles value, rows [][]float32) value {
+func transformTiles(tr *translator, tiles value, rows [][]float32) value {
 	t, _ := describe(tiles)
-	matrix := b.newTensor(b.resultName(0)+".matrix", t, ir.Shape(len(rows), len(rows[0])))
+	matrix := tr.graph.NewTensor(tr.resultName(0)+".matrix", t, ir.Shape(len(rows), len(rows[0])))
 	matrix.Data = ir.NewArray(t, len(rows), len(rows[0]))
 	for i, v := range slices.Concat(rows...) {
 		matrix.Data.SetFloat(i, float64(v))
@@ -131,13 +131,13 @@ func (b *builder) transformTiles(tiles value, rows [][]float32) value {
 		if shape[side].Equal(ir.Fixed(1)) {
 			continue
 		}
-		b.sameShape(shape[side:side+1], matrix.Shape[1:])
+		tr.graph.SameShape(shape[side:side+1], matrix.Shape[1:])
 		index, k := ir.Vars(len(shape)), ir.Var(len(shape))
 		shape[side], index[side] = matrix.Shape[0], k
 		term := ir.Apply(ir.OpMul, ir.Read(matrix, ir.Var(side), k), element(tiles, index))
-		out := b.newTensor(b.resultName(0)+suffix, t, shape)
+		out := tr.graph.NewTensor(tr.resultName(0)+suffix, t, shape)
 		sum := ir.Output{Tensor: out, Index: ir.Vars(len(shape)), Value: ir.Apply(ir.OpAdd, ir.Acc(t, 0), term), Init: ir.Number(t, 0)}
-		b.main, tiles = b.emit(&ir.Stage{Loops: ir.Box(append(shape, matrix.Shape[1])...), Outputs: []ir.Output{sum}}), out
+		tr.main, tiles = tr.graph.Emit(&ir.Stage{Loops: ir.Box(append(shape, matrix.Shape[1])...), Outputs: []ir.Output{sum}}), out
 	}
 	return tiles
 }

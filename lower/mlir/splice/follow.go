@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 	"github.com/lawloom/lawloom/ir/mlir/translate"
 )
@@ -78,7 +79,7 @@ func (c *cutter) showsSource(view *syntax.Op, block *syntax.Block) bool {
 }
 
 // A constant is looked into if it is one value, or could be a shape. Others are weights, and stay where they are.
-const longestConstant, longestShape = 1024, translate.MaxRank
+const longestConstant, longestShape = 1024, build.MaxRank
 
 func (c *cutter) isSmall(constant *syntax.Op) bool {
 	text := textOf(constant.Span)

@@ -1,4 +1,4 @@
-package translate
+package build
 
 import (
 	"context"
@@ -12,14 +12,14 @@ import (
 // floats, in small tensors, in buffers. Once the arguments' shapes are fixed, such
 // a size is a constant all the same, and the interpreter finds it.
 
-// The most work that one size may take.
+// The most work that one size may take: ample for arithmetic on shapes, and too little for that on data.
 const (
-	mostSettledStages = 1 << 10
-	mostSettledPoints = 1 << 12 // of one stage, or one tensor
+	mostFoldedStages = 1 << 10
+	mostFoldedPoints = 1 << 12 // of one stage, or one tensor
 )
 
-// settle returns a scalar as a constant, if it follows from the text and the fixed sizes alone.
-func (b *builder) settle(e *ir.Expr) *ir.Expr {
+// ConstantFold returns a scalar as a constant, if it follows from the program and the fixed sizes alone.
+func (b *Builder) ConstantFold(e *ir.Expr) *ir.Expr {
 	if e.Op == ir.OpConst || e.Op == ir.OpIndex || e.Loops() != 0 || e.UsesAcc() {
 		return e
 	}
@@ -37,13 +37,13 @@ func (b *builder) settle(e *ir.Expr) *ir.Expr {
 }
 
 // addClosed adds a stage to g after all that it reads, unless that is an argument or too much.
-func (b *builder) addClosed(g *ir.Graph, s *ir.Stage, added map[*ir.Stage]bool) bool {
+func (b *Builder) addClosed(g *ir.Graph, s *ir.Stage, added map[*ir.Stage]bool) bool {
 	if added[s] {
 		return true
 	}
 	added[s] = true
 	isLarge := func(out ir.Output) bool { return !isSmall(out.Tensor.Shape) }
-	if s.IsNest() || len(added) > mostSettledStages || slices.ContainsFunc(s.Outputs, isLarge) || !isSmall(each(s.Loops, func(l ir.Loop) ir.Affine { return l.Hi })) {
+	if s.IsNest() || len(added) > mostFoldedStages || slices.ContainsFunc(s.Outputs, isLarge) || !isSmall(each(s.Loops, func(l ir.Loop) ir.Affine { return l.Hi })) {
 		return false
 	}
 	for _, t := range s.Inputs() {
@@ -60,5 +60,5 @@ func isSmall(shape []ir.Affine) bool {
 	for _, size := range shape {
 		points *= float64(max(size.Const, 1))
 	}
-	return points <= mostSettledPoints && all(shape, ir.Affine.IsFixed)
+	return points <= mostFoldedPoints && all(shape, ir.Affine.IsFixed)
 }

@@ -1,4 +1,4 @@
-package translate
+package build
 
 import (
 	"math/rand/v2"
@@ -16,24 +16,24 @@ func TestFoldingKeepsValues(t *testing.T) {
 	}
 	operand := func() *ir.Expr {
 		a := ir.Var(rng.IntN(2)).Times(rng.IntN(4) - 1).Times(rng.IntN(2)).Plus(rng.IntN(7) - 2)
-		return indexValue([]ir.Affine{a, a, a.FloorDiv(2), a.Mod(3)}[rng.IntN(4)])
+		return Index([]ir.Affine{a, a, a.FloorDiv(2), a.Mod(3)}[rng.IntN(4)])
 	}
 	evaluate := func(e *ir.Expr, point []int) (uint64, error) {
 		return interp.Eval(e.Rewrite(func(e *ir.Expr) *ir.Expr {
 			if e.Op == ir.OpIndex {
-				return number(e.Index[0].Eval(point))
+				return Int(e.Index[0].Eval(point))
 			}
 			return e
 		}))
 	}
-	b := newBuilder(nil, "", false)
-	b.body = &body{domain: ir.Shape(1, 6)}
+	b := New("", nil, false).Arith
+	b.Body = &Body{Domain: ir.Shape(1, 6)}
 	for range 5000 {
 		op, args, point := ops[rng.IntN(len(ops))], []*ir.Expr{operand(), operand()}, []int{0, rng.IntN(6)}
 		if op == ir.OpSelect {
 			args = append([]*ir.Expr{ir.Apply(ir.OpEq, operand(), operand())}, args...)
 		}
-		plain, folded := ir.Apply(op, args...), b.compute(op, args...)
+		plain, folded := ir.Apply(op, args...), b.Apply(op, args...)
 		want, wantErr := evaluate(plain, point)
 		if got, err := evaluate(folded, point); (err == nil) != (wantErr == nil) || err == nil && got != want {
 			t.Fatalf("%s became %s: at %v that is %d (%v), not %d (%v)", plain, folded, point, got, err, want, wantErr)

@@ -1,30 +1,34 @@
-package translate
+package build
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
 )
 
-// A domain is the extents of a box of loops.
-type domain []ir.Affine
+// A Domain is the extents of a box of loops.
+type Domain []ir.Affine
 
-// bounds is an [ir.Bounds].
-func (d domain) bounds(id int) (lo, hi int, ok bool) {
+// Bounds is an [ir.Bounds].
+func (d Domain) Bounds(id int) (lo, hi int, ok bool) {
 	return 0, d[id].Const - 1, d[id].IsFixed() && d[id].Const > 0
 }
 
-func (d domain) isEmpty() bool { return slices.ContainsFunc(d, ir.Affine{}.Equal) }
+// IsEmpty reports whether some extent is 0.
+func (d Domain) IsEmpty() bool { return slices.ContainsFunc(d, ir.Affine{}.Equal) }
 
-func (d domain) simplify(index []ir.Affine) []ir.Affine {
-	return each(index, func(a ir.Affine) ir.Affine { return a.Simplify(d.bounds) })
+// Simplify drops the quotients and remainders of an index that make no difference in the domain.
+func (d Domain) Simplify(index []ir.Affine) []ir.Affine {
+	return each(index, func(a ir.Affine) ir.Affine { return a.Simplify(d.Bounds) })
 }
 
+// largestIndex leaves room in 64 bits to add a few indices.
+const largestIndex = 1 << 60
+
 // magnitude bounds every number that arises in computing a, without overflowing itself.
-func (d domain) magnitude(a ir.Affine) float64 {
+func (d Domain) magnitude(a ir.Affine) float64 {
 	sum := math.Abs(float64(a.Const))
 	for _, t := range a.Terms {
 		atom := 1.0
@@ -41,16 +45,16 @@ func (d domain) magnitude(a ir.Affine) float64 {
 // mostPoints is how many points are tried one by one, where intervals are too coarse.
 const mostPoints = 1 << 20
 
-// within reports whether 0 <= a < size is certain all over the domain.
-func (d domain) within(a, size ir.Affine) bool {
-	if d.isEmpty() {
+// Within reports whether 0 <= a < size is certain all over the domain.
+func (d Domain) Within(a, size ir.Affine) bool {
+	if d.IsEmpty() {
 		return true
 	}
 	if id, ok := a.AsVar(); ok && d[id].Equal(size) {
 		return true
 	}
-	lo, hi, ok := a.Range(d.bounds)
-	if !ok || !size.IsFixed() || d.magnitude(a) > 1<<60 {
+	lo, hi, ok := a.Range(d.Bounds)
+	if !ok || !size.IsFixed() || d.magnitude(a) > largestIndex {
 		return false
 	}
 	if lo >= 0 && hi < size.Const {
@@ -74,8 +78,8 @@ func (d domain) within(a, size ir.Affine) bool {
 	return true
 }
 
-// extremes returns bounds on a in terms of symbols.
-func (d domain) extremes(a ir.Affine) (lo, hi ir.Affine) {
+// Extremes returns bounds on a in terms of symbols.
+func (d Domain) Extremes(a ir.Affine) (lo, hi ir.Affine) {
 	lo, hi = ir.Fixed(a.Const), ir.Fixed(a.Const)
 	for _, t := range a.Terms {
 		var least, most ir.Affine
@@ -85,7 +89,7 @@ func (d domain) extremes(a ir.Affine) (lo, hi ir.Affine) {
 		case ir.TermSymbol:
 			least, most = ir.Symbol(t.ID), ir.Symbol(t.ID)
 		case ir.TermFloorDiv:
-			least, most = d.extremes(*t.Of)
+			least, most = d.Extremes(*t.Of)
 			least, most = least.FloorDiv(t.By), most.FloorDiv(t.By)
 		case ir.TermMod:
 			most = ir.Fixed(t.By - 1)
@@ -98,38 +102,19 @@ func (d domain) extremes(a ir.Affine) (lo, hi ir.Affine) {
 	return lo, hi
 }
 
-// inRange fails if an index leaves a shape somewhere in the domain. What
-// depends on symbols is left to a check.
-func (b *builder) inRange(d domain, index, shape []ir.Affine, what string) {
-	d = b.resolveAll(d)
-	for i, a := range b.resolveAll(index) {
-		size := b.resolve(shape[i])
-		if d.within(a, size) {
-			continue
-		}
-		lo, hi := d.extremes(a)
-		message := fmt.Sprintf("index %s is out of range for dimension %d of %s, which has size %s", a, i, what, size)
-		if lo.IsFixed() && hi.IsFixed() && size.IsFixed() {
-			b.fail("%s", message)
-		}
-		b.require(lo, message)
-		b.require(size.Sub(hi).Plus(-1), message)
-	}
-}
-
-// pin simplifies an index, with 0 for each loop of extent 1.
-func (d domain) pin(index []ir.Affine) []ir.Affine {
+// Pin simplifies an index, with 0 for each loop of extent 1.
+func (d Domain) Pin(index []ir.Affine) []ir.Affine {
 	vars := ir.Vars(len(d))
 	for id, extent := range d {
 		if extent.Equal(ir.Fixed(1)) {
 			vars[id] = ir.Affine{}
 		}
 	}
-	return d.simplify(ir.SubstAll(index, vars))
+	return d.Simplify(ir.SubstAll(index, vars))
 }
 
-// covers reports whether an index visits each element of a shape exactly once.
-func (d domain) covers(index, shape []ir.Affine) bool {
+// Covers reports whether an index visits each element of a shape exactly once.
+func (d Domain) Covers(index, shape []ir.Affine) bool {
 	var used ir.LoopSet
 	for dim, a := range index {
 		if id, ok := a.AsVar(); ok && !used.Has(id) {
@@ -141,11 +126,11 @@ func (d domain) covers(index, shape []ir.Affine) bool {
 	return used.Len() == len(d)
 }
 
-// disjoint reports whether two indices evidently never meet over the domain.
-func (d domain) disjoint(x, y []ir.Affine) bool {
+// Disjoint reports whether two indices evidently never meet over the domain.
+func (d Domain) Disjoint(x, y []ir.Affine) bool {
 	for dim := range x {
-		xLo, xHi, xKnown := x[dim].Range(d.bounds)
-		yLo, yHi, yKnown := y[dim].Range(d.bounds)
+		xLo, xHi, xKnown := x[dim].Range(d.Bounds)
+		yLo, yHi, yKnown := y[dim].Range(d.Bounds)
 		if xKnown && yKnown && (xHi < yLo || yHi < xLo) {
 			return true
 		}
@@ -153,9 +138,9 @@ func (d domain) disjoint(x, y []ir.Affine) bool {
 	return false
 }
 
-// invert returns the point of the domain that an index sends to the element
+// Invert returns the point of the domain that an index sends to the element
 // d0, d1, … of a shape, and the conditions under which there is one.
-func (d domain) invert(index, shape []ir.Affine) (point, conditions []ir.Affine, ok bool) {
+func (d Domain) Invert(index, shape []ir.Affine) (point, conditions []ir.Affine, ok bool) {
 	point = make([]ir.Affine, len(d))
 	var solved ir.LoopSet
 	solve := func(a, position ir.Affine) bool {
@@ -179,10 +164,10 @@ func (d domain) invert(index, shape []ir.Affine) (point, conditions []ir.Affine,
 	for dim, a := range index {
 		ok = ok && solve(a, ir.Var(dim))
 	}
-	if flat, static := linearize(index, shape); !ok && static { // a reshaped view is simple again in the flat buffer
-		position, _ := linearize(ir.Vars(len(shape)), shape)
+	if flat, static := Linearize(index, shape); !ok && static { // a reshaped view is simple again in the flat buffer
+		position, _ := Linearize(ir.Vars(len(shape)), shape)
 		solved, conditions = 0, nil
-		ok = solve(flat.Simplify(d.bounds), position)
+		ok = solve(flat.Simplify(d.Bounds), position)
 	}
 	for id, extent := range d {
 		ok = ok && (solved.Has(id) || extent.Equal(ir.Fixed(1)))
@@ -191,7 +176,7 @@ func (d domain) invert(index, shape []ir.Affine) (point, conditions []ir.Affine,
 }
 
 // nests reports whether these loops together move a by less than a stride.
-func (d domain) nests(a ir.Affine, loops []int, stride int) bool {
+func (d Domain) nests(a ir.Affine, loops []int, stride int) bool {
 	for _, id := range loops {
 		step, _ := a.Stride(id)
 		if stride -= step * (d[id].Const - 1); !d[id].IsFixed() {

@@ -1,0 +1,97 @@
+package build
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Range is that of one loop, as the source computes it.
+type Range struct{ Lo, Hi, Step *ir.Expr }
+
+// For opens a loop, and calls inside with its variable.
+func (n *Nest) For(h Range, inside func(v *ir.Expr)) {
+	l, where, v := n.normalized(h)
+	n.within(&l, where, func() { inside(Convert(ir.OpConvert, h.Lo.Type, Index(v))) })
+}
+
+// IsNatural reports whether the bounds of a loop are certainly not negative.
+func (n *Nest) IsNatural(h Range) bool {
+	return all(slices.Concat(n.limits(h.Lo, ir.OpMax), n.limits(h.Hi, ir.OpMin)), func(a ir.Affine) bool { return n.points(a).Implies(a) })
+}
+
+// normalized returns a loop of step 1 whose variable is never negative, the
+// conditions that its further bounds come to, and the value of the source's variable.
+func (n *Nest) normalized(h Range) (l ir.Loop, where []ir.Affine, v ir.Affine) {
+	if len(n.open) == mostDepth {
+		n.b.fail("loops nest deeper than the limit of %d", mostDepth)
+	}
+	step, ok := n.affineValue(h.Step)
+	if !ok || !step.IsFixed() || step.Const <= 0 {
+		n.b.fail("its step must be a positive constant")
+	}
+	lows, highs := n.limits(h.Lo, ir.OpMax), n.limits(h.Hi, ir.OpMin)
+	v, l = ir.Var(len(n.open)), ir.Loop{Lo: lows[0], Hi: highs[0]}
+	if step.Const > 1 || !n.points(l.Lo).Implies(l.Lo) {
+		if !Divides(l.Hi.Sub(l.Lo), step) {
+			n.b.fail("its step is too large")
+		}
+		v, l = lows[0].Add(v.Times(step.Const)), ir.Loop{Hi: l.Hi.Sub(l.Lo).Plus(step.Const - 1).FloorDiv(step.Const)}
+	}
+	for _, low := range lows[1:] {
+		if !low.Sub(lows[0]).Mod(step.Const).Equal(ir.Affine{}) {
+			n.b.fail("its lower bounds must differ by multiples of its step")
+		}
+		where = append(where, v.Sub(low))
+	}
+	for _, high := range highs[1:] {
+		where = append(where, high.Sub(v).Plus(-1))
+	}
+	return l, where, v
+}
+
+// limits returns the affine expressions of which a bound is the greatest or the
+// least, as extreme says. Those that follow the outer loops come first.
+func (n *Nest) limits(e *ir.Expr, extreme ir.Op) []ir.Affine {
+	list := n.extremes(e, extreme, deepestBound)
+	if list == nil {
+		n.b.fail("a bound that %s is not supported", n.WhyNotAffine(e))
+	}
+	slices.SortStableFunc(list, func(x, y ir.Affine) int { return cmp.Compare(ir.LoopsOf(y).Len(), ir.LoopsOf(x).Len()) })
+	return list
+}
+
+// How deep the minima and maxima of a bound may lie, and how many there may be. Tiling gives one for each level.
+const (
+	deepestBound = 8
+	mostBounds   = 32
+)
+
+func (n *Nest) extremes(e *ir.Expr, extreme ir.Op, depth int) (list []ir.Affine) {
+	if a, ok := n.affineValue(e); ok {
+		return []ir.Affine{a}
+	}
+	if e.Op == ir.OpSelect && (e.Args[0].Op == ir.OpLt || e.Args[0].Op == ir.OpLe) { // as older lowerings write them
+		switch x, y := e.Args[0].Args[0], e.Args[0].Args[1]; [2]ir.Key{e.Args[1].Key(), e.Args[2].Key()} {
+		case [2]ir.Key{x.Key(), y.Key()}:
+			e = ir.Apply(ir.OpMin, x, y)
+		case [2]ir.Key{y.Key(), x.Key()}:
+			e = ir.Apply(ir.OpMax, x, y)
+		}
+	}
+	if depth == 0 || e.Op != extreme && (e.Op != ir.OpAdd || e.Type != ir.I64) {
+		return nil
+	}
+	left, right := n.extremes(e.Args[0], extreme, depth-1), n.extremes(e.Args[1], extreme, depth-1)
+	if left == nil || right == nil || len(left)*len(right) > mostBounds {
+		return nil
+	}
+	if e.Op == extreme {
+		return slices.Concat(left, right)
+	}
+	for _, x := range left {
+		list = append(list, each(right, x.Add)...)
+	}
+	return list
+}

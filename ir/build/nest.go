@@ -1,0 +1,208 @@
+package build
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/nests"
+	"github.com/lawloom/lawloom/ir/poly"
+)
+
+// An outermost loop becomes one stage, and each store in it a statement.
+//
+// A scalar is an expression, which is evaluated where it is stored, and by then
+// an element that it loaded may have changed. So each load is first a statement
+// too, which copies the element to a temporary that nothing else writes. When the
+// nest is complete, the temporaries that prove needless are forwarded.
+
+// The limits on one nest, whose analysis is quadratic in its statements and may be exponential in its depth.
+const (
+	mostDepth      = 16
+	mostStatements = 1 << 12 // loads and the sides of conditions included
+)
+
+// A Variable is an array that changes. Each write replaces its contents by a new version.
+type Variable struct {
+	Name     string
+	Contents *ir.Tensor
+}
+
+// Version returns a new tensor for the contents of a variable.
+func (b *Builder) Version(m *Variable) *ir.Tensor {
+	return b.NewTensor(m.Name, m.Contents.Type, m.Contents.Shape)
+}
+
+// A Nest is a loop nest under construction.
+type Nest struct {
+	// NamesArguments makes messages name a scalar argument that is in the way, for a reader that cannot fix its value.
+	NamesArguments bool
+
+	b        *Builder
+	stage    *ir.Stage
+	versions map[*Variable]*ir.Tensor // of the variables that it stores to
+	loads    map[int]*Variable        // by statement
+	copies   []*ir.Tensor             // the temporaries of the loads
+	size     int
+
+	open  []ir.Loop
+	where []ir.Affine
+	place []int // of the next statement
+}
+
+// OpenNest starts a nest, which is the builder's [Body] until it is closed.
+func (b *Builder) OpenNest() *Nest {
+	b.Arith.Body = &Body{inNest: true}
+	return &Nest{b: b, stage: &ir.Stage{}, versions: map[*Variable]*ir.Tensor{}, loads: map[int]*Variable{}, place: []int{0}}
+}
+
+// Close adds the stage of the nest. The results of its op are read after it.
+func (n *Nest) Close(results []*ir.Expr) {
+	n.b.Arith.Body = nil
+	for i, m := range n.loads {
+		switch st := &n.stage.Statements[i]; {
+		case n.versions[m] == nil:
+		case st.Value.Op == ir.OpGather:
+			st.Value = ir.Gather(n.versions[m], st.Value.Args...)
+		default:
+			st.Value = ir.Read(n.versions[m], st.Value.Index...)
+		}
+	}
+	for m, t := range n.versions {
+		m.Contents = t
+	}
+	ir.Walk(func(e *ir.Expr) {
+		if i := slices.Index(n.copies, e.Tensor); i >= 0 {
+			n.copies = slices.Delete(n.copies, i, i+1)
+		}
+	}, results...)
+	if s := nests.Forward(n.stage, n.copies); s.IsNest() {
+		n.b.Emit(s)
+	}
+}
+
+// within calls inside under further conditions, and in a further loop unless that is nil.
+func (n *Nest) within(l *ir.Loop, where []ir.Affine, inside func()) {
+	n.grow()
+	body := n.b.Arith.Body
+	open, known, place, domain := n.open, n.where, n.place, body.Domain
+	if l != nil {
+		n.open, n.place = append(slices.Clip(open), *l), append(slices.Clone(place), 0)
+		place[len(place)-1]++
+		limit := l.Hi
+		if _, hi, ok := limit.Range((&ir.Statement{Loops: open}).Bounds); ok {
+			limit = ir.Fixed(hi)
+		}
+		body.Domain = append(slices.Clip(domain), limit)
+	}
+	n.where = slices.Concat(known, poly.Set(where).Simplify(n.points(where...)))
+	inside()
+	n.open, n.where, n.place, body.Domain = open, known, place, domain
+}
+
+func (n *Nest) grow() {
+	if n.size++; n.size > mostStatements {
+		n.b.fail("its loop nest has more than the limit of %d loads, stores and branches", mostStatements)
+	}
+}
+
+// points returns the points at which the current op runs. Symbols, there and in
+// the other expressions, are not negative.
+func (n *Nest) points(others ...ir.Affine) poly.Set {
+	points := poly.Set(n.b.Sizes.ResolveAll((&ir.Statement{Loops: n.open, Where: n.where}).Domain()))
+	return points.And(poly.Sizes(slices.Concat(points, others)...)...)
+}
+
+// statement adds a store at the current place.
+func (n *Nest) statement(t *ir.Tensor, index []ir.Affine, e *ir.Expr) {
+	n.grow()
+	n.stage.Statements = append(n.stage.Statements, ir.Statement{
+		Loops: n.open, Where: n.where, Place: slices.Clone(n.place),
+		Tensor: t, Index: index, Value: e, Source: n.b.at.Source(),
+	})
+	n.place[len(n.place)-1]++
+}
+
+// Cell returns a variable of one element, which is stored before it is loaded.
+func (n *Nest) Cell(name string, t ir.DType) *Variable {
+	contents := n.b.NewTensor(name, t, nil)
+	m := &Variable{contents.Name, contents}
+	n.versions[m], n.stage.Outputs = contents, append(n.stage.Outputs, ir.Output{Tensor: contents})
+	return m
+}
+
+// Store adds the statement m[index] = e, and returns it for the moment.
+func (n *Nest) Store(m *Variable, index []ir.Affine, e *ir.Expr) *ir.Statement {
+	if e.Type != m.Contents.Type {
+		n.b.fail("%s cannot be stored as %s", e.Type, m.Contents.Type)
+	}
+	if n.versions[m] == nil {
+		n.versions[m] = n.b.Version(m)
+		n.stage.Outputs = append(n.stage.Outputs, ir.Output{Tensor: n.versions[m], Init: ir.Read(m.Contents, ir.Vars(len(m.Contents.Shape))...)})
+	}
+	n.statement(n.versions[m], index, e)
+	return &n.stage.Statements[len(n.stage.Statements)-1]
+}
+
+// Load adds the statement of e, a read or a gather of a variable, and returns its value.
+func (n *Nest) Load(name string, m *Variable, e *ir.Expr) *ir.Expr {
+	t := n.b.NewTensor(name, e.Type, nil)
+	n.loads[len(n.stage.Statements)], n.copies = m, append(n.copies, t)
+	n.stage.Outputs = append(n.stage.Outputs, ir.Output{Tensor: t})
+	n.statement(t, nil, e)
+	return ir.Read(t)
+}
+
+// IsInvariant reports whether a scalar is the same throughout the nest.
+func (n *Nest) IsInvariant(e *ir.Expr) bool {
+	invariant := e.Loops() == 0
+	if invariant {
+		ir.Walk(func(e *ir.Expr) { invariant = invariant && (e.Tensor == nil || !n.stage.Defines(e.Tensor)) }, e)
+	}
+	return invariant
+}
+
+// InRange reports whether an index is within a shape wherever the current op runs. If it
+// must be, what depends on symbols is left to a check, and of the rest it says what is reached.
+func (n *Nest) InRange(index, shape []ir.Affine, name string, must bool) (reached string, ok bool) {
+	for dim, a := range n.b.Sizes.ResolveAll(index) {
+		size := n.b.Sizes.Resolve(shape[dim])
+		points := n.points(a, size)
+		for side, outside := range []poly.Set{points.Less(a, ir.Affine{}), points.And(a.Sub(size))} {
+			if outside.IsEmpty() {
+				continue
+			}
+			if !must {
+				return "", false
+			}
+			lo, hi := points.Range(a)
+			if len(poly.Sizes(outside...)) == 0 {
+				return fmt.Sprintf("%d, which is out of range for dimension %d of %s, of size %s", []int{lo, hi}[side], dim, name, size), false
+			}
+			n.b.Sizes.Need(size, hi+1)
+			n.exclude(outside, fmt.Sprintf("an index is out of range for dimension %d of %s", dim, name))
+		}
+	}
+	return "", true
+}
+
+// exclude makes the program fail before the nest if its sizes leave a point in a set.
+func (n *Nest) exclude(points poly.Set, message string) {
+	if n.b.Tolerant {
+		return
+	}
+	for id := len(n.open) - 1; id >= 0; id-- {
+		if !points.HasExactShadow(id) {
+			n.b.fail("whether this index is in range cannot be decided until the sizes are known")
+		}
+		points = points.Without(id)
+	}
+	empty := Bool(false)
+	for _, c := range points {
+		empty = n.b.Arith.Apply(ir.OpOr, empty, n.b.Arith.Apply(ir.OpLt, Index(c), Int(0)))
+	}
+	inside := n.b.Arith.Body
+	n.b.Arith.Body = nil
+	n.b.Check(empty, message)
+	n.b.Arith.Body = inside
+}
