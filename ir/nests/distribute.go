@@ -35,7 +35,7 @@ func (p part) stores(t *ir.Tensor) bool {
 
 // parts gives each group of statements its own outermost loop. Neighbours that
 // stay loops and store one tensor share a stage, or the second would copy it.
-func (n *nest) parts(dependences []poly.Dependence) (parts []part) {
+func (n *rewriter) parts(dependences []poly.Dependence) (parts []part) {
 	for place, group := range components(len(n.Statements), dependences) {
 		var p part
 		for _, i := range group {
@@ -55,13 +55,13 @@ func (n *nest) parts(dependences []poly.Dependence) (parts []part) {
 }
 
 // firstSibling returns the first of a group that is in the same outermost loop as statement i.
-func (n *nest) firstSibling(group []int, i int) int {
+func (n *rewriter) firstSibling(group []int, i int) int {
 	return group[slices.IndexFunc(group, func(j int) bool { return n.Statements[j].Place[0] == n.Statements[i].Place[0] })]
 }
 
 // A sequence turns parts into stages. Each that stores a tensor makes a new version of it.
 type sequence struct {
-	*nest
+	*rewriter
 	stages  []*ir.Stage
 	rest    []part
 	current map[*ir.Tensor]*ir.Tensor // the latest version of each output
@@ -70,8 +70,8 @@ type sequence struct {
 }
 
 // distributed returns the stages of the nest's parts, which those given are to follow.
-func (n *nest) distributed(dependences []poly.Dependence, after []*ir.Stage) []*ir.Stage {
-	q := &sequence{nest: n, rest: n.parts(dependences), current: map[*ir.Tensor]*ir.Tensor{}, blank: map[*ir.Tensor]bool{}, patches: map[*ir.Tensor]patch{}}
+func (n *rewriter) distributed(dependences []poly.Dependence, after []*ir.Stage) []*ir.Stage {
+	q := &sequence{rewriter: n, rest: n.parts(dependences), current: map[*ir.Tensor]*ir.Tensor{}, blank: map[*ir.Tensor]bool{}, patches: map[*ir.Tensor]patch{}}
 	for _, out := range n.Outputs {
 		first := q.nextVersion(out.Tensor)
 		if q.current[out.Tensor], q.blank[first] = first, out.Init == nil; out.Init == nil {
@@ -90,7 +90,7 @@ func (n *nest) distributed(dependences []poly.Dependence, after []*ir.Stage) []*
 	needed := map[*ir.Tensor]bool{}
 	for _, s := range slices.Backward(slices.Concat(q.stages, after)) {
 		if s.IsNest() {
-			(&nest{Stage: s}).dropInitialValues(func(t *ir.Tensor) bool { return needed[t] || n.live[t] })
+			(&rewriter{Stage: s}).dropInitialValues(func(t *ir.Tensor) bool { return needed[t] || n.live[t] })
 		}
 		for _, t := range s.Inputs() {
 			needed[t] = true

@@ -10,7 +10,7 @@ import (
 // expanded gives scratch tensors an element for each iteration of the loops that
 // only they keep in order, and returns the stages that the nest then falls into.
 // The limits are on the elements of those that are dead after the nest, and live.
-func (n *nest) expanded(deadLimit, liveLimit float64) []*ir.Stage {
+func (n *rewriter) expanded(deadLimit, liveLimit float64) []*ir.Stage {
 	all := poly.Dependences(n.Statements)
 	private := map[*ir.Tensor]ir.LoopSet{}
 	for _, out := range n.Outputs {
@@ -43,7 +43,7 @@ func (n *nest) expanded(deadLimit, liveLimit float64) []*ir.Stage {
 }
 
 // privateLoops returns the loops whose iterations reuse elements of a tensor, and need not.
-func (n *nest) privateLoops(t *ir.Tensor, all []poly.Dependence) (loops ir.LoopSet) {
+func (n *rewriter) privateLoops(t *ir.Tensor, all []poly.Dependence) (loops ir.LoopSet) {
 	users := n.users(t)
 	for _, d := range all {
 		if d.Tensor == t && d.Carrier >= 0 && d.Carrier < n.depthOf(users) {
@@ -72,7 +72,7 @@ func (n *nest) privateLoops(t *ir.Tensor, all []poly.Dependence) (loops ir.LoopS
 
 // isInRecurrence reports whether a statement that stores t would still wait for
 // an earlier iteration of a loop around it, even with that loop distributed.
-func (n *nest) isInRecurrence(t *ir.Tensor, loop int, binding []poly.Dependence) bool {
+func (n *rewriter) isInRecurrence(t *ir.Tensor, loop int, binding []poly.Dependence) bool {
 	inside := slices.DeleteFunc(slices.Clone(binding), func(d poly.Dependence) bool {
 		return d.Carrier >= 0 && d.Carrier < loop || poly.Shared(n.Statements[d.From].Place, n.Statements[d.To].Place) <= loop
 	})
@@ -88,7 +88,7 @@ func (n *nest) isInRecurrence(t *ir.Tensor, loop int, binding []poly.Dependence)
 // expand gives output i a dimension for as many of the loops as the limit allows,
 // the outermost first. It returns the final value of an element of the old
 // tensor, or nil if nothing was changed.
-func (n *nest) expand(i int, loops ir.LoopSet, limit float64) *ir.Expr {
+func (n *rewriter) expand(i int, loops ir.LoopSet, limit float64) *ir.Expr {
 	old, users := n.Outputs[i].Tensor, n.users(n.Outputs[i].Tensor)
 	var shape, index, last []ir.Affine
 	for id := range loops.All {

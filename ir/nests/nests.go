@@ -32,8 +32,8 @@ func (names Names) like(t *ir.Tensor, shape []ir.Affine) *ir.Tensor {
 	}
 }
 
-// A nest is a stage that is being rewritten.
-type nest struct {
+// A rewriter holds a nest while it is taken apart.
+type rewriter struct {
 	*ir.Stage
 	live  map[*ir.Tensor]bool // the tensors that are needed after it
 	names Names
@@ -45,7 +45,7 @@ func Simplify(s *ir.Stage, live map[*ir.Tensor]bool, names Names) []*ir.Stage {
 	if !poly.IsAffordable(s.Statements) {
 		return []*ir.Stage{s}
 	}
-	n := (&nest{s, live, names}).clone()
+	n := (&rewriter{s, live, names}).clone()
 	n.Statements = slices.DeleteFunc(n.Statements, func(st ir.Statement) bool { return points(&st).IsEmpty() })
 	n.separateScratch()
 	n.removeScalars()
@@ -67,12 +67,12 @@ const (
 	largestRaised = 1 << 30
 )
 
-func (n *nest) clone() *nest {
+func (n *rewriter) clone() *rewriter {
 	s := &ir.Stage{Outputs: slices.Clone(n.Outputs), Statements: slices.Clone(n.Statements), Sources: n.Sources}
-	return &nest{s, n.live, n.names}
+	return &rewriter{s, n.live, n.names}
 }
 
-func (n *nest) largestTensor() float64 {
+func (n *rewriter) largestTensor() float64 {
 	largest := float64(alwaysModest)
 	for _, t := range tensorsOf(n.Stage) {
 		largest = max(largest, elements(t.Shape))
@@ -108,7 +108,7 @@ func reads(st *ir.Statement, t *ir.Tensor) []poly.Access {
 }
 
 // users returns the positions of the statements that read or store a tensor.
-func (n *nest) users(t *ir.Tensor) (positions []int) {
+func (n *rewriter) users(t *ir.Tensor) (positions []int) {
 	for i := range n.Statements {
 		if st := &n.Statements[i]; st.Tensor == t || len(reads(st, t)) > 0 {
 			positions = append(positions, i)
@@ -138,7 +138,7 @@ func redirect(st *ir.Statement, t, to *ir.Tensor, outer []ir.Affine) {
 }
 
 // partOf returns the sources of a stage that only serves those of the nest's statements.
-func (n *nest) partOf() []ir.Source {
+func (n *rewriter) partOf() []ir.Source {
 	if len(n.Sources) == 0 {
 		return nil
 	}

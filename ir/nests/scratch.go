@@ -12,7 +12,7 @@ import (
 // of it then passes between the iterations of a loop that holds all its users.
 
 // isScratch reports whether t is scratch among the statements at these positions.
-func (n *nest) isScratch(t *ir.Tensor, users []int) bool {
+func (n *rewriter) isScratch(t *ir.Tensor, users []int) bool {
 	for k, i := range users {
 		reader := &n.Statements[i]
 		for _, read := range reads(reader, t) {
@@ -34,7 +34,7 @@ func (n *nest) isScratch(t *ir.Tensor, users []int) bool {
 }
 
 // storesAll reports whether the statements leave no element of t as it was.
-func (n *nest) storesAll(t *ir.Tensor) bool {
+func (n *rewriter) storesAll(t *ir.Tensor) bool {
 	var stored []poly.Set
 	for i := range n.Statements {
 		if writer := &n.Statements[i]; writer.Tensor == t {
@@ -87,12 +87,12 @@ func isCovered(set poly.Set, others []poly.Set) bool {
 }
 
 // depthOf returns how many loops hold all the statements at these positions.
-func (n *nest) depthOf(positions []int) int {
+func (n *rewriter) depthOf(positions []int) int {
 	return poly.Shared(n.Statements[positions[0]].Place, n.Statements[positions[len(positions)-1]].Place)
 }
 
 // dropInitialValues removes those that nothing can observe.
-func (n *nest) dropInitialValues(needed func(*ir.Tensor) bool) {
+func (n *rewriter) dropInitialValues(needed func(*ir.Tensor) bool) {
 	for i, out := range n.Outputs {
 		if t := out.Tensor; out.Init != nil && n.isScratch(t, n.users(t)) && (!needed(t) || n.storesAll(t)) {
 			n.Outputs[i].Init = nil
@@ -101,7 +101,7 @@ func (n *nest) dropInitialValues(needed func(*ir.Tensor) bool) {
 }
 
 // separateScratch gives each unrelated use of a scratch tensor a tensor of its own.
-func (n *nest) separateScratch() {
+func (n *rewriter) separateScratch() {
 	n.dropInitialValues(func(t *ir.Tensor) bool { return n.live[t] })
 	for _, out := range n.Outputs {
 		if t, users := out.Tensor, n.users(out.Tensor); !n.live[t] && n.isScratch(t, users) {
@@ -112,7 +112,7 @@ func (n *nest) separateScratch() {
 
 // separate cuts the users of a scratch tensor where the later need nothing of the
 // earlier. A cut lies in no loop that holds only some, which could carry a value back.
-func (n *nest) separate(t *ir.Tensor, users []int) {
+func (n *rewriter) separate(t *ir.Tensor, users []int) {
 	for k := len(users) - 1; k > 0; k-- {
 		if n.depthOf(users[k-1:k+1]) == n.depthOf(users) && n.isScratch(t, users[k:]) {
 			own := n.names.like(t, t.Shape)
@@ -128,7 +128,7 @@ func (n *nest) separate(t *ir.Tensor, users []int) {
 }
 
 // removeScalars does without the scalars that are scratch, where that costs no arithmetic.
-func (n *nest) removeScalars() {
+func (n *rewriter) removeScalars() {
 	for _, out := range slices.Clone(n.Outputs) {
 		t := out.Tensor
 		users := n.users(t)
@@ -147,7 +147,7 @@ func (n *nest) removeScalars() {
 	})
 }
 
-func (n *nest) isWorthForwarding(t *ir.Tensor, users []int) bool {
+func (n *rewriter) isWorthForwarding(t *ir.Tensor, users []int) bool {
 	writer, last := &n.Statements[users[0]], &n.Statements[users[len(users)-1]]
 	if n.depthOf(users) < len(writer.Loops) || slices.ContainsFunc(users[1:], func(i int) bool { return n.Statements[i].Tensor == t }) {
 		return false
@@ -157,7 +157,7 @@ func (n *nest) isWorthForwarding(t *ir.Tensor, users []int) bool {
 
 // keepInDestination replaces a scalar by the element that its last reader stores,
 // if nothing else touches that element meanwhile.
-func (n *nest) keepInDestination(t *ir.Tensor, users []int) {
+func (n *rewriter) keepInDestination(t *ir.Tensor, users []int) {
 	first, last := users[0], users[len(users)-1]
 	destination, depth := n.Statements[last], n.depthOf(users)
 	if destination.Tensor == t || destination.Tensor.Type != t.Type || len(destination.Loops) != depth {

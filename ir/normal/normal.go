@@ -31,29 +31,70 @@ import (
 // the Sources of the stages that absorbed it. Tensors keep their names, but
 // one whose shape changes is a new [ir.Tensor]. The graph g is not changed,
 // and may have symbolic sizes and skipped ops.
-func Form(g *ir.Graph) *ir.Graph {
-	w := &work{args: slices.Clone(g.Args), results: slices.Clone(g.Results)}
-	for _, s := range Nests(g).Stages {
-		w.nodes = append(w.nodes, newNode(s))
+func Form(g *ir.Graph) *ir.Graph { return run(g, func(string, *work) {}) }
+
+// A pass changes a graph, and reports whether that may have left more to simplify.
+type pass struct {
+	name string
+	run  func(*work) (again bool)
+}
+
+// final makes a pass that never asks for more.
+func final(run func(*work)) func(*work) bool {
+	return func(w *work) bool { run(w); return false }
+}
+
+// The first passes run once. Those of the fixpoint start over whenever one asks for it.
+var (
+	first = []pass{
+		{"raise-nests", final((*work).raiseNests)},
+		{"prune", (*work).prune},
+		{"drop-unit-axes", (*work).dropUnitAxes},
+		{"mark-windows", final((*work).markWindows)}, // before simplify inlines the reshapes that look like them
 	}
-	w.prune()
-	w.dropUnitAxes()
-	for _, n := range w.nodes {
-		n.windowed = hasWindow(n.Stage)
+	fixpoint = []pass{
+		{"simplify", final((*work).simplify)},
+		{"share-results", final((*work).shareResults)},
+		{"prune", (*work).prune},
+		{"drop-unit-axes", (*work).dropUnitAxes},
+		{"refine-axes", (*work).refineAxes},
+	}
+)
+
+// run runs the passes, and calls after at the end of each.
+func run(g *ir.Graph, after func(pass string, w *work)) *ir.Graph {
+	w := &work{source: g, args: slices.Clone(g.Args), results: slices.Clone(g.Results)}
+	asksAgain := func(p pass) bool {
+		again := p.run(w)
+		after(p.name, w)
+		return again
+	}
+	for _, p := range first {
+		asksAgain(p)
 	}
 	for again := true; again; {
-		w.simplify()
-		w.shareResults()
-		// Each of these can leave more for simplify to do.
-		again = w.prune() || w.dropUnitAxes() || w.refineAxes()
+		again = slices.ContainsFunc(fixpoint, asksAgain)
 	}
-	return &ir.Graph{Name: g.Name, Args: w.args, Results: w.results, Stages: w.stages(), Skipped: g.Skipped}
+	return w.graph()
 }
 
 // work is a graph on its way to normal form.
 type work struct {
+	source        *ir.Graph
 	args, results []ir.Port
 	nodes         []*node
+}
+
+func (w *work) raiseNests() {
+	for _, s := range Nests(w.source).Stages {
+		w.nodes = append(w.nodes, newNode(s))
+	}
+}
+
+func (w *work) markWindows() {
+	for _, n := range w.nodes {
+		n.windowed = hasWindow(n.Stage)
+	}
 }
 
 // A node is a stage and its history.
@@ -73,14 +114,14 @@ func (n *node) replace(s *ir.Stage) {
 	n.Stage, n.inputs, n.signature, n.survey = s, s.Inputs(), "", nil
 }
 
-func (w *work) stages() []*ir.Stage {
+func (w *work) graph() *ir.Graph {
 	stages := make([]*ir.Stage, len(w.nodes))
 	for i, n := range w.nodes {
 		s := *n.Stage
 		s.Sources = n.sources()
 		stages[i] = &s
 	}
-	return stages
+	return &ir.Graph{Name: w.source.Name, Args: w.args, Results: w.results, Stages: stages, Skipped: w.source.Skipped}
 }
 
 // sources returns the node's own ops and then all that it absorbed, each once.

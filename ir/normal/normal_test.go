@@ -16,11 +16,18 @@ import (
 	"github.com/lawloom/lawloom/ir/normal"
 )
 
-// sameBits checks that g and its normal form have the same results, and returns that form.
+// sameBits checks that each pass leaves a valid graph, and that g and its normal form have
+// the same results. It returns that form.
 func sameBits(t *testing.T, g *ir.Graph, args []*ir.Array) *ir.Graph {
 	t.Helper()
 	before := g.String()
-	form := normal.Form(g)
+	verify := func(pass string, next *ir.Graph) {
+		if err := next.Verify(); err != nil {
+			t.Fatalf("after %s: %v\n%s\n%s", pass, err, g, next)
+		}
+	}
+	verify("reading", g)
+	form := normal.Traced(g, verify)
 	if g.String() != before {
 		t.Fatalf("Form changed its argument:\n%s", before)
 	}
@@ -53,11 +60,8 @@ func TestRandomGraphs(t *testing.T) {
 
 // unclean returns a promise of Form that g breaks, or "".
 func unclean(g *ir.Graph) string {
-	producers, consumers, results := g.Producers(), g.Consumers(), map[*ir.Tensor]bool{}
+	consumers, results := g.Consumers(), map[*ir.Tensor]bool{}
 	for _, port := range g.Results {
-		if results[port.Tensor] || producers[port.Tensor] == nil {
-			return "a result is repeated or not computed"
-		}
 		results[port.Tensor] = true
 	}
 	for _, s := range g.Stages {
