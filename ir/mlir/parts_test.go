@@ -133,7 +133,7 @@ func TestOtherOutputAroundTheIRIsSkipped(t *testing.T) {
 					want[i+1] = "stage"
 				}
 			}
-			for _, text := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
+			for _, text := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), strings.NewReplacer("\r", " ", "\n", "\r").Replace(text)} {
 				f, err := mlir.Parse("test.log", []byte(text))
 				if err == nil {
 					_, err = f.Graph("", nil)
@@ -170,6 +170,30 @@ func TestAMistakeInALogIsStillAnError(t *testing.T) {
 	} {
 		if _, err := load("Compiling\n" + dumpHeader + strings.Replace(logged, old, c.with, 1)); err == nil || !strings.HasPrefix(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
+// TestADamagedFunctionIsNeverDropped damages each byte of a function in turn, in
+// several ways. Either its op is still found, or there is an error.
+func TestADamagedFunctionIsNeverDropped(t *testing.T) {
+	const function = `func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = linalg.exp ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+`
+	header := strings.Index(function, "\n") + 1
+	for _, before := range []string{"", "Compiling\n", logged, dumpHeader + logged + dumpHeader} {
+		for _, whole := range []string{function, strings.ReplaceAll(function, "\n", " ") + "\n"} {
+			for i := range header {
+				for _, damaged := range []string{whole[i+1:], whole[:i] + whole[i+1:], whole[:i] + "\n" + whole[i:], whole[:i] + " 5% " + whole[i:], whole[:i] + "}\n" + whole[i:]} {
+					text := before + damaged + strings.Replace(logged, "@main", "@next", 1)
+					f, err := mlir.Parse("test.log", []byte(text))
+					if err == nil && f.Err() == nil && len(fates(f)) != strings.Count(text, "%y = linalg.") {
+						t.Fatalf("an op is lost without an error in\n%s", text)
+					}
+				}
+			}
 		}
 	}
 }

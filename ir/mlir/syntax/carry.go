@@ -75,7 +75,7 @@ func (op *Op) UseSites(v *Value) []diag.Span {
 }
 
 // combiningKind reads <add>, in any of its spellings.
-func (f *formParser) combiningKind() {
+func (f *customParser) combiningKind() {
 	if f.accept("<") {
 		f.follow("~kind")
 		f.expect(">")

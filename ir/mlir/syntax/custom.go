@@ -11,7 +11,7 @@ func (p *parser) customForm(op *Op) {
 	if !strings.Contains(op.Name, ".") && p.opaque == 0 {
 		p.failAt(op.NameSpan, "expected an op, such as linalg.generic, but found %q", op.Name)
 	}
-	f := formParser{parser: p, op: op}
+	f := customParser{parser: p, op: op}
 	for rest := cmp.Or(forms[op.Name], dialectForms[op.Dialect()], opaque); rest != ""; {
 		var directive string
 		directive, rest, _ = strings.Cut(rest, " ")
@@ -27,14 +27,14 @@ func (p *parser) customForm(op *Op) {
 	}
 }
 
-// A formParser reads one op.
-type formParser struct {
+// A customParser reads one op.
+type customParser struct {
 	*parser
 	op   *Op
 	last *Type // the type that was read last
 }
 
-func (f *formParser) follow(directive string) {
+func (f *customParser) follow(directive string) {
 	op, name := f.op, directive[1:]
 	switch c := directive[0]; {
 	case directive == "%":
@@ -64,7 +64,7 @@ func (f *formParser) follow(directive string) {
 
 // mixedList reads [0, %i] as the generic form has it: a list in which
 // [Dynamic] stands for the next operand.
-func (f *formParser) mixedList(opening, closing string) List {
+func (f *customParser) mixedList(opening, closing string) List {
 	list := List{}
 	f.list(opening, closing, func() {
 		if f.at("%") {
@@ -77,7 +77,7 @@ func (f *formParser) mixedList(opening, closing string) List {
 }
 
 // typeOf reads one type, which is that of all these operands.
-func (f *formParser) typeOf(operands []*Value) *Type {
+func (f *customParser) typeOf(operands []*Value) *Type {
 	start := f.pos
 	f.last = f.typ()
 	for i := range operands {
@@ -97,7 +97,7 @@ func (p *parser) typedUses() []*Value {
 	return values
 }
 
-func (f *formParser) directive(name string) {
+func (f *customParser) directive(name string) {
 	op := f.op
 	switch name {
 	case "FIRST":
@@ -186,7 +186,7 @@ func (f *formParser) directive(name string) {
 }
 
 // flags reads fastmath<fast>, overflow<nsw>, exact, or a rounding mode.
-func (f *formParser) flags() {
+func (f *customParser) flags() {
 	for isLetter(f.peek()) {
 		word := f.word()
 		switch {
@@ -199,7 +199,7 @@ func (f *formParser) flags() {
 	}
 }
 
-func (f *formParser) constant() {
+func (f *customParser) constant() {
 	start := f.pos
 	value := f.attr()
 	f.op.set("value", value)
@@ -219,7 +219,7 @@ func (f *formParser) constant() {
 
 // converted reads the types of a conversion between a tensor and a memref.
 // Before MLIR 20 only the memref's was written.
-func (f *formParser) converted() {
+func (f *customParser) converted() {
 	start := f.pos
 	t := f.typ()
 	source, result := t, t
@@ -236,7 +236,7 @@ func (f *formParser) converted() {
 }
 
 // global reads a memref's type and then its contents, which do not repeat the type.
-func (f *formParser) global() {
+func (f *customParser) global() {
 	t := f.typ()
 	f.op.set("type", t)
 	switch {
@@ -248,7 +248,7 @@ func (f *formParser) global() {
 	}
 }
 
-func (f *formParser) function() {
+func (f *customParser) function() {
 	t, args := &Type{}, f.arguments()
 	for _, arg := range args {
 		t.Inputs = append(t.Inputs, arg.Type)

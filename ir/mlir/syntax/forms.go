@@ -10,7 +10,7 @@ package syntax
 //	?name       that keyword, if it is there
 //	#name       a list of numbers and operands, as in [0, %i]
 //	«  »        what is between, if its first token is there
-//	UPPER CASE  a case of [formParser.directive]; most read types
+//	UPPER CASE  a case of [customParser.directive]; most read types
 //
 // Anything else stands for itself.
 const (

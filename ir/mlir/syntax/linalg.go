@@ -7,7 +7,7 @@ const Segments = "operandSegmentSizes"
 
 // structured reads any Linalg op that has ins and outs. Their forms differ only
 // in which attributes stand before and after those, and in how the body is given.
-func (f *formParser) structured() {
+func (f *customParser) structured() {
 	op := f.op
 	if f.at("(") && (op.Name == "linalg.fill" || op.Name == "linalg.copy") {
 		f.positional()
@@ -53,7 +53,7 @@ func (f *formParser) structured() {
 	}
 }
 
-func (f *formParser) operandGroup(keyword string) (values []*Value) {
+func (f *customParser) operandGroup(keyword string) (values []*Value) {
 	if f.accept(keyword) {
 		f.expect("(")
 		values = f.typedUses()
@@ -63,7 +63,7 @@ func (f *formParser) operandGroup(keyword string) (values []*Value) {
 }
 
 // clause reads attributes in any of the spellings {a = 1}, #alias, a = 1 and a(1).
-func (f *formParser) clause() bool {
+func (f *customParser) clause() bool {
 	name, ahead := "attrs", f.scanner
 	ahead.advance(len(ahead.peekWord()))
 	var value Attr
@@ -118,7 +118,7 @@ func shortBody(payload *Op, ins, outs []*Value, reduces bool) Region {
 }
 
 // pack reads a pack or an unpack, whose destination is the second operand but is written last.
-func (f *formParser) pack() {
+func (f *customParser) pack() {
 	op := f.op
 	f.follow("%")
 	op.Operands = append(op.Operands, f.operandGroup("padding_value")...)

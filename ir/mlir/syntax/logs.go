@@ -3,11 +3,14 @@ package syntax
 import (
 	"regexp"
 	"strings"
+
+	"github.com/lawloom/lawloom/internal/diag"
 )
 
 // IR is often saved with whatever else its tools printed: a command line, warnings,
 // timings, a stack trace. Such a line is skipped where a module or a function could
-// start, and nowhere else, so a mistake inside one stays an error. The text does
+// start, and nowhere else, so a mistake inside one stays an error. So does
+// one in a function's first line, since its last lines are never skipped. The text does
 // not change, and so neither do the positions in messages.
 
 var (
@@ -18,6 +21,8 @@ var (
 		`|func\.func(?:\s+(?:public|private|nested))?\s*(?:$|//|@)|(?:func|\w+\.[\w.$]+)\s+(?:"?\w+"?\s+)*@[\w"]|[^@%]*\s@[\w"].*\{\s*$)`)
 	// anyOp matches the start of an op that has values or a region.
 	anyOp = regexp.MustCompile(`^(?:%|"[\w.$]+"\(|\w+\.[\w.$]+(?:\s.*)?(?:%[\w$.-]|\{))`)
+	// functionEnd matches a return, and the brace after it on its own line or on the next.
+	functionEnd = regexp.MustCompile(`(?:^|[\s{])(?:"\w+\.return"\(.*|(?:\w+\.)?return(?:[ \t]+(?:%|loc\(|//).*)?)\s*\}`)
 	// caret matches the line under the source that a diagnostic quotes, in colour or not.
 	caret = regexp.MustCompile(`^(?:\s|\x1b\[[\d;]*m)*\^(?:[~\s]|\x1b\[[\d;]*m)*$`)
 )
@@ -39,10 +44,26 @@ func (p *parser) skipOutput() bool {
 	}
 	if _, op, ok := strings.Cut(line, "see current operation:"); ok {
 		rest = afterOp(op, rest)
+	} else if endsFunction(line, rest) && !caret.MatchString(next) {
+		p.isLog, p.lostFunction = true, true
+		panic(diag.Errorf(p.file.Span(p.pos, p.pos+len(line)), "a function ends here, but its beginning cannot be read").
+			WithHint("its first line may be damaged or cut off, or a brace may close it too early"))
 	}
 	p.isLog = true
 	p.advance(len(p.text) - len(rest) - p.pos)
 	return true
+}
+
+// endsFunction reports whether a line is the last of a function's body, given the text after it.
+func endsFunction(line, rest string) bool {
+	tail := line[max(len(line)-longestHead, 0):]
+	if !strings.Contains(tail, "return") {
+		return false
+	}
+	if strings.HasPrefix(strings.TrimSpace(rest[:min(len(rest), longestHead)]), "}") {
+		tail += "\n}"
+	}
+	return functionEnd.MatchString(tail)
 }
 
 // afterOp returns what follows the op that a note shows. That starts on the note's

@@ -30,7 +30,7 @@ func (p *parser) integerSet() Set {
 
 // valueMap starts a map that is written in values, as in [%i, symbol(%n) - 1].
 // Those in the next brackets become its dimensions, and operands of the op.
-func (f *formParser) valueMap(opening string) mapParser {
+func (f *customParser) valueMap(opening string) mapParser {
 	m, start := mapParser{f.parser, &Map{}, map[string]int{}}, f.scanner
 	if !f.at(opening) {
 		f.expect(opening)
@@ -67,13 +67,13 @@ func (m mapParser) operandName() string {
 	return name
 }
 
-func (f *formParser) indexOperands(values ...*Value) {
+func (f *customParser) indexOperands(values ...*Value) {
 	f.annotate(values, slices.Repeat([]*Type{f.namedType("index")}, len(values)), f.end)
 	f.op.Operands = append(f.op.Operands, values...)
 }
 
 // indexList reads (%i, %j), and returns its length.
-func (f *formParser) indexList(opening, closing string) (n int) {
+func (f *customParser) indexList(opening, closing string) (n int) {
 	f.list(opening, closing, func() {
 		f.indexOperands(f.use())
 		n++
@@ -81,14 +81,14 @@ func (f *formParser) indexList(opening, closing string) (n int) {
 	return n
 }
 
-func (f *formParser) subscripts() {
+func (f *customParser) subscripts() {
 	m := f.valueMap("[")
 	f.list("[", "]", func() { m.Results = append(m.Results, m.sum()) })
 	f.op.set("map", m.Map)
 }
 
 // applied reads a map or a set with its operands. A dump of one function may lack the alias.
-func (f *formParser) applied(name string) {
+func (f *customParser) applied(name string) {
 	if f.at("#") {
 		f.op.set(name, f.aliases[f.name('#')])
 	} else {
@@ -100,20 +100,20 @@ func (f *formParser) applied(name string) {
 }
 
 // variable reads the name of a block's argument.
-func (f *formParser) variable() *Value {
+func (f *customParser) variable() *Value {
 	start := f.pos
 	v := &Value{Name: f.name('%'), Span: f.since(start), Type: f.namedType("index")}
 	f.skipLocation()
 	return v
 }
 
-func (f *formParser) variables() (vars []*Value) {
+func (f *customParser) variables() (vars []*Value) {
 	f.list("(", ")", func() { vars = append(vars, f.variable()) })
 	return vars
 }
 
 // carried reads iter_args(%a = %x) -> (f32), if the keyword is there.
-func (f *formParser) carried(keyword string) (args []*Value) {
+func (f *customParser) carried(keyword string) (args []*Value) {
 	if !f.accept(keyword) {
 		return nil
 	}
@@ -130,7 +130,7 @@ func (f *formParser) carried(keyword string) (args []*Value) {
 }
 
 // typedResults reads the types of a loop's results, whose initial values become operands.
-func (f *formParser) typedResults(initial []*Value) []*Type {
+func (f *customParser) typedResults(initial []*Value) []*Type {
 	f.expect("->")
 	start := f.pos
 	types := f.resultTypes()
@@ -140,7 +140,7 @@ func (f *formParser) typedResults(initial []*Value) []*Type {
 	return types
 }
 
-func (f *formParser) affineFor() {
+func (f *customParser) affineFor() {
 	v := f.variable()
 	f.expect("=")
 	f.affineBound("lowerBoundMap", "max")
@@ -154,7 +154,7 @@ func (f *formParser) affineFor() {
 	f.body(append([]*Value{v}, f.carried("iter_args")...), "affine.yield")
 }
 
-func (f *formParser) affineBound(name, keyword string) {
+func (f *customParser) affineBound(name, keyword string) {
 	switch f.accept(keyword); {
 	case f.at("%"):
 		f.indexOperands(f.use())
@@ -168,7 +168,7 @@ func (f *formParser) affineBound(name, keyword string) {
 	}
 }
 
-func (f *formParser) affineParallel() {
+func (f *customParser) affineParallel() {
 	vars := f.variables()
 	f.expect("=")
 	f.boundGroups("lowerBounds", "max")
@@ -190,7 +190,7 @@ func (f *formParser) affineParallel() {
 }
 
 // boundGroups reads (0, max(%i, 1)) as one map, and how many of its results each loop has.
-func (f *formParser) boundGroups(name, keyword string) {
+func (f *customParser) boundGroups(name, keyword string) {
 	m, groups := f.valueMap("("), List{}
 	result := func() { m.Results = append(m.Results, m.sum()) }
 	f.list("(", ")", func() {
@@ -206,7 +206,7 @@ func (f *formParser) boundGroups(name, keyword string) {
 	f.op.set(name+"Groups", groups)
 }
 
-func (f *formParser) scfFor() {
+func (f *customParser) scfFor() {
 	if f.accept("unsigned") {
 		f.op.set("unsignedCmp", Other{})
 	}
@@ -223,7 +223,7 @@ func (f *formParser) scfFor() {
 	f.body(append([]*Value{v}, args...), "scf.yield")
 }
 
-func (f *formParser) scfParallel() {
+func (f *customParser) scfParallel() {
 	vars := f.variables()
 	for _, before := range []string{"=", "to", "step"} {
 		f.expect(before)
@@ -240,7 +240,7 @@ func (f *formParser) scfParallel() {
 	f.body(vars, "scf.reduce", "scf.yield")
 }
 
-func (f *formParser) scfReduce() {
+func (f *customParser) scfReduce() {
 	if f.accept("(") {
 		values := f.uses()
 		if f.op.Operands = values; !f.accept(")") {
@@ -257,7 +257,7 @@ func (f *formParser) scfReduce() {
 	}
 }
 
-func (f *formParser) scfForall() {
+func (f *customParser) scfForall() {
 	vars := f.variables()
 	if f.accept("in") {
 		f.op.set("staticLowerBound", slices.Repeat(List{intAttr(0)}, len(vars)))
@@ -273,7 +273,7 @@ func (f *formParser) scfForall() {
 }
 
 // body reads a region whose terminator, the first of these, may be left out.
-func (f *formParser) body(args []*Value, terminators ...string) {
+func (f *customParser) body(args []*Value, terminators ...string) {
 	region := f.region(args)
 	if len(region) == 0 {
 		region = Region{{Args: args}}
@@ -286,7 +286,7 @@ func (f *formParser) body(args []*Value, terminators ...string) {
 }
 
 // loopDirective follows a directive of a loop's form.
-func (f *formParser) loopDirective(name string) {
+func (f *customParser) loopDirective(name string) {
 	switch name {
 	case "SUBSCRIPTS":
 		f.subscripts()

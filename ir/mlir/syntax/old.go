@@ -36,13 +36,13 @@ func (p *parser) presentName(name string) string {
 }
 
 // initTensor reads linalg.init_tensor [4, %n], which tensor.empty replaced in MLIR 16.
-func (f *formParser) initTensor() {
+func (f *customParser) initTensor() {
 	f.op.Name = "tensor.empty"
 	f.mixedList("[", "]")
 }
 
 // positional reads fill(%value, %out) and copy(%in, %out), as they were written before MLIR 15.
-func (f *formParser) positional() {
+func (f *customParser) positional() {
 	op := f.op
 	f.expect("(")
 	op.Operands = f.uses()

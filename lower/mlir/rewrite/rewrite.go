@@ -92,7 +92,7 @@ func Replace(file *mlir.File, entry string, generate func(*Region) (Code, error)
 			editor.Replace(found, code.Setup, code.Body, code.Cleanup)
 		}
 	}
-	return editor.Text(), remarks, nil
+	return f.WithLineEnds(editor.Text()), remarks, nil
 }
 
 func newEditor(f *syntax.File, entry string) (*splice.Editor, string, error) {
@@ -209,5 +209,5 @@ func Annotate(file *mlir.File, entry string, attributes func(ir.Source) (string,
 	for _, part := range f.Parts() {
 		slices.Values(part.Ops)(visit)
 	}
-	return editor.Text(), remarks, nil
+	return f.WithLineEnds(editor.Text()), remarks, nil
 }
