@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/poly"
 )
@@ -123,12 +124,7 @@ func bounded(n int) *int {
 // isFreeFold reports whether a statement updates its element by a step whose laws allow any order.
 func (a *Algebra) isFreeFold(s *ir.Statement) bool {
 	t, old := s.Value.Type, ir.Read(s.Tensor, s.Index...)
-	step := s.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
-		if e.Key() == old.Key() {
-			return ir.Acc(t, 0)
-		}
-		return e
-	})
+	step := rules.Replace(s.Value, map[ir.Key]*ir.Expr{old.Key(): ir.Acc(t, 0)}, nil)
 	fold := &ir.Stage{
 		Loops:   ir.Box(slices.Repeat(ir.Shape(2), len(s.Loops))...),
 		Outputs: []ir.Output{{Tensor: &ir.Tensor{Type: t}, Value: step, Init: ir.Const(t, 0)}},

@@ -31,7 +31,8 @@ func (m member) extent() ir.Affine { return m.stage.Loops[m.axis].Hi }
 
 // Deriving a chain takes about its folds squared in steps. A short one is always
 // tried. The longer ones share a budget, which grows with each fold of the graph;
-// where it runs out, a fold is chained only to the latest of those before it.
+// where it runs out, a fold is chained only to the latest of those before it. A
+// short chain covers a kurtosis or an entropy, and the first steps pay for seven of the longest.
 const (
 	shortChain                = 4
 	firstSteps, stepsEachFold = 1024, 32

@@ -12,6 +12,7 @@ import (
 )
 
 // The steps of a search, which keep it within milliseconds. Its seed is fixed, so a rewrite always gets the same answer.
+// The odds and reaches below are a mixture: each way of drawing only has to come up many times.
 const (
 	drawn  = 2000 // points
 	climbs = 6    // from the most doubtful of them

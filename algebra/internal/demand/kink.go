@@ -14,6 +14,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 )
@@ -49,19 +50,7 @@ func meets(value, comparison, from, to *ir.Expr) bool {
 		return false
 	}
 	given := func(outcome uint64) *ir.Expr {
-		done := map[ir.Key]*ir.Expr{comparison.Key(): ir.Const(ir.I1, outcome), from.Key(): to, to.Key(): to}
-		var visit func(*ir.Expr) *ir.Expr
-		visit = func(e *ir.Expr) *ir.Expr {
-			if done[e.Key()] == nil {
-				args := make([]*ir.Expr, len(e.Args))
-				for i, arg := range e.Args {
-					args[i] = visit(arg)
-				}
-				done[e.Key()] = simplify(e.WithArgs(args...))
-			}
-			return done[e.Key()]
-		}
-		return visit(value)
+		return rules.Replace(value, map[ir.Key]*ir.Expr{comparison.Key(): ir.Const(ir.I1, outcome), from.Key(): to, to.Key(): to}, simplify)
 	}
 	return same(given(0), given(1))
 }

@@ -20,23 +20,10 @@ func Extreme(book *rules.Book, s *ir.Stage, i int) (term *ir.Expr, direction int
 	}
 	// The step depends only on which of the two is larger.
 	keeps := func(old, next float64) float64 {
-		var at func(e *ir.Expr) *ir.Expr
-		at = func(e *ir.Expr) *ir.Expr {
-			switch e.Key() {
-			case acc.Key():
-				return ir.Number(e.Type, old)
-			case term.Key():
-				return ir.Number(e.Type, next)
-			}
-			args := slices.Clone(e.Args)
-			for i := range args {
-				args[i] = at(args[i])
-			}
-			return e.WithArgs(args...)
-		}
-		return acc.Type.Float(book.Simplify(at(step)).Bits)
+		known := map[ir.Key]*ir.Expr{acc.Key(): ir.Number(acc.Type, old), term.Key(): ir.Number(acc.Type, next)}
+		return acc.Type.Float(book.Simplify(rules.Replace(step, known, nil)).Bits)
 	}
-	return term, int(keeps(1, 2) + keeps(2, 1) - 3)
+	return term, int(keeps(1, 2) + keeps(2, 1) - 3) // 2 + 2 for a maximum, and 1 + 1 for a minimum
 }
 
 // chosenByComparison returns x if a step chooses between acc and x by comparing them.

@@ -147,17 +147,12 @@ func LoopsAt(s *ir.Stage, out ir.Output, element []ir.Affine) []ir.Affine {
 
 // affine returns a step as acc * a + b, if it is that in the ring.
 func affine(step, acc *ir.Expr) (a, b *ir.Expr, ok bool) {
-	var slope, rest ring.Poly
-	for _, m := range ring.Expand(step, (*ir.Expr).UsesAcc) {
-		state, others := m.Split((*ir.Expr).UsesAcc)
-		switch {
-		case len(state) == 0:
-			rest = append(rest, m)
-		case len(state) == 1 && state.Exponent(acc) == 1:
-			slope = append(slope, ring.Monomial{Coef: m.Coef, Product: others})
-		default:
+	var byDegree [2]ring.Poly
+	for _, part := range ring.Expand(step, (*ir.Expr).UsesAcc).Collect((*ir.Expr).UsesAcc) {
+		if len(part.Product) > 1 || part.Exponent(acc) != len(part.Product) {
 			return nil, nil, false
 		}
+		byDegree[len(part.Product)] = part.Coef
 	}
-	return slope.Expr(acc.Type), rest.Expr(acc.Type), len(slope) > 0
+	return byDegree[1].Expr(acc.Type), byDegree[0].Expr(acc.Type), byDegree[1] != nil
 }

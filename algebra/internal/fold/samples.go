@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/ir/interp"
@@ -93,21 +94,11 @@ func isolate(steps, inputs []*ir.Expr) (isolated []*ir.Expr, types []ir.DType, o
 			done[input.Key()], types = ir.Param(input.Type, len(types)), append(types, input.Type)
 		}
 	}
-	var replace func(e *ir.Expr) *ir.Expr
-	replace = func(e *ir.Expr) *ir.Expr {
-		if done[e.Key()] != nil {
-			return done[e.Key()]
-		}
-		ok = ok && (e.Op >= ir.OpAdd || e.Op == ir.OpConst || e.Op == ir.OpAcc)
-		args := make([]*ir.Expr, len(e.Args))
-		for i, arg := range e.Args {
-			args[i] = replace(arg)
-		}
-		done[e.Key()] = e.WithArgs(args...)
-		return done[e.Key()]
-	}
 	for _, step := range steps {
-		isolated = append(isolated, replace(step))
+		isolated = append(isolated, rules.Replace(step, done, func(e *ir.Expr) *ir.Expr {
+			ok = ok && (e.Op >= ir.OpAdd || e.Op == ir.OpConst || e.Op == ir.OpAcc)
+			return e
+		}))
 	}
 	return isolated, types, ok
 }

@@ -158,12 +158,7 @@ func (b *Builder) add(loops []int, outs ...ir.Output) {
 			continue
 		}
 		start := out.Init.Subst(out.Index) // a fold of one step is a map
-		outs[i].Init, outs[i].Value = nil, out.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
-			if e.Op == ir.OpAcc {
-				return start
-			}
-			return e
-		})
+		outs[i].Init, outs[i].Value = nil, rules.Replace(out.Value, map[ir.Key]*ir.Expr{ir.Acc(start.Type, i).Key(): start}, nil)
 	}
 	b.stages = append(b.stages, s)
 }

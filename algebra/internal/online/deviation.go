@@ -261,12 +261,7 @@ func (ps *pivots) termOf(read *ir.Expr) *ir.Expr {
 // cancels reports whether an additive meeting vanishes when its late value is
 // computed with a result replaced.
 func (ps *pivots) cancels(d *deviation, value, read, by *ir.Expr, tolerance float64) bool {
-	steady := value.Rewrite(func(e *ir.Expr) *ir.Expr {
-		if e.Key() == read.Key() {
-			return by
-		}
-		return e
-	})
+	steady := rules.Replace(value, map[ir.Key]*ir.Expr{read.Key(): by}, nil)
 	if d.meeting.Op == ir.OpAdd {
 		steady = ir.Apply(ir.OpNeg, steady)
 	}

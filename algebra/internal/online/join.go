@@ -1,6 +1,7 @@
 package online
 
 import (
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -34,12 +35,7 @@ func (st *state) join() *properties.Join {
 				value = ir.Apply(s.combiners[i].Op, left.of(laterInit(out)), right.of(laterInit(out)))
 			case roleWatch:
 				worst := ir.Apply(ir.OpMax, left.of(laterInit(out)), right.of(laterInit(out)))
-				value = value.Rewrite(func(e *ir.Expr) *ir.Expr {
-					if e.Op == ir.OpAcc {
-						return worst
-					}
-					return e
-				})
+				value = rules.Replace(value, map[ir.Key]*ir.Expr{ir.Acc(value.Type, i).Key(): worst}, nil)
 			case rolePivot:
 			}
 			join.Stages = append(join.Stages, ir.NewMap(out.Tensor, value, s.step.Stage.Sources...))

@@ -116,6 +116,21 @@ func Bind(e *ir.Expr, values ...*ir.Expr) *ir.Expr {
 	})
 }
 
+// Replace is [ir.Expr.Rewrite] for an expression in which some parts have a known
+// replacement, and are not looked into. What it works out is added to those. Change may be nil.
+func Replace(e *ir.Expr, known map[ir.Key]*ir.Expr, change func(*ir.Expr) *ir.Expr) *ir.Expr {
+	if known[e.Key()] == nil {
+		args := make([]*ir.Expr, len(e.Args))
+		for i, arg := range e.Args {
+			args[i] = Replace(arg, known, change)
+		}
+		if known[e.Key()] = e.WithArgs(args...); change != nil {
+			known[e.Key()] = change(known[e.Key()])
+		}
+	}
+	return known[e.Key()]
+}
+
 // Instance returns the other side of a rule for these values of its variables.
 // Constants simplify the law's own operations, and never those inside a value.
 func (b *Book) Instance(rule Rule, values []*ir.Expr) *ir.Expr {

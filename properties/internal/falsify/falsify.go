@@ -7,6 +7,10 @@
 // where a comparison turns or a divisor vanishes. Intervals then find the domain
 // that the conditions leave (domain.go), and the extremes and narrow branches
 // (hunt.go). The seed is fixed, so an equation always gets the same answer.
+//
+// The odds and sample values in the generators are a mixture, and none is sharp: each
+// way of drawing only has to come up many times within an [Effort]. What they must
+// find is listed in false.laws and narrow.txt, in the test data of package properties.
 package falsify
 
 import (

@@ -179,6 +179,6 @@ func wave(f func(float64) float64, x Range, crest float64) Range {
 
 // reaches reports whether a range that is no point may hold a phase, after some number of periods.
 func reaches(x Range, phase, period float64) bool {
-	doubt := (x.Magnitude() + period) * 0x1p-50
+	doubt := (x.Magnitude() + period) * 0x1p-50 // eight roundoffs, for the operations below and for π
 	return x.Lo < x.Hi && math.Ceil((x.Lo-phase-doubt)/period) <= math.Floor((x.Hi-phase+doubt)/period)
 }

@@ -147,7 +147,7 @@ func (s *search) halves(box []Range, depth int) [][]Range {
 	return nil
 }
 
-// centre returns a value of a type in the middle of a range: by the exponent, if it spans many.
+// centre returns a value of a type in the middle of a range: by the exponent, if it spans more than four.
 func centre(r Range, t ir.DType) float64 {
 	near, far := abs(r).Lo, r.Magnitude()
 	v := r.Lo/2 + r.Hi/2
