@@ -14,8 +14,7 @@ import (
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/normal"
-	"github.com/lawloom/lawloom/lower/mlir/rewrite"
-	"github.com/lawloom/lawloom/lower/mlir/tomlir"
+	writer "github.com/lawloom/lawloom/lower/mlir"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -32,27 +31,27 @@ const (
 func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byte, []mlir.Remark, error) {
 	switch form {
 	case ToAnnotated:
-		return rewrite.Annotate(file, entry, verdicts(classify.Graphs(options.Theory, file.Graphs()...)))
+		return writer.Annotate(file, entry, verdicts(classify.Graphs(options.Theory, file.Graphs()...)))
 	case ToLoops, ToLinalg:
 	default:
 		return nil, nil, fmt.Errorf("the form %q is not %s, %s or %s", form, ToLoops, ToLinalg, ToAnnotated)
 	}
 	options.Target.BF16, options.Target.VNNI = false, false // no op of MLIR's stands for those instructions
-	file, kept, err := rewrite.CarryLanes(file, entry, laneLaw(options))
+	file, kept, err := writer.CarryLanes(file, entry, laneLaw(options))
 	if err != nil {
 		return nil, nil, err
 	}
 	var fatal error
-	text, remarks, err := rewrite.Replace(file, entry, func(r *rewrite.Region) (rewrite.Code, error) {
+	text, remarks, err := writer.Replace(file, entry, func(r *writer.Region) (writer.Code, error) {
 		if r.Rewritten && form == ToLinalg {
-			return rewrite.Code{}, errors.New("the laws have been applied already")
+			return writer.Code{}, errors.New("the laws have been applied already")
 		}
 		b := &build{Options: options, graph: r.Graph}
 		if r.Rewritten {
 			b.Drift = b.spentContract()
 		}
 		if fatal = cmp.Or(fatal, b.run(stages[:slices.Index(Stages(), "schedule")+1])); fatal != nil {
-			return rewrite.Code{}, fatal
+			return writer.Code{}, fatal
 		}
 		if form == ToLoops {
 			return b.loopsAsMLIR(r)
@@ -80,25 +79,25 @@ func (b *build) spentContract() properties.Contract {
 	return reorder
 }
 
-func (b *build) loopsAsMLIR(r *rewrite.Region) (rewrite.Code, error) {
+func (b *build) loopsAsMLIR(r *writer.Region) (writer.Code, error) {
 	program := b.schedule.Loops()
 	grows := func(buffer *loop.Buffer) bool { return buffer.Shape != nil && buffer.Kind >= loop.Shared }
 	if b.space.Budget.Memory > 0 && slices.ContainsFunc(program.Buffers, grows) {
-		return rewrite.Code{}, errors.New("the workspace would grow with a dynamic size, and so might pass the memory budget")
+		return writer.Code{}, errors.New("the workspace would grow with a dynamic size, and so might pass the memory budget")
 	}
-	return tomlir.Loops(r, program, b.Target.Threads)
+	return writer.Loops(r, program, b.Target.Threads)
 }
 
-func (b *build) linalg(r *rewrite.Region) (rewrite.Code, error) {
+func (b *build) linalg(r *writer.Region) (writer.Code, error) {
 	g, units, err := b.schedule.AfterLaws()
 	if len(units) == 0 {
-		return rewrite.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
+		return writer.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
 	}
-	converted := make([]tomlir.Unit, len(units))
+	converted := make([]writer.Unit, len(units))
 	for i, u := range units {
-		converted[i] = tomlir.Unit(u)
+		converted[i] = writer.Unit(u)
 	}
-	return tomlir.Linalg(r, g, converted)
+	return writer.Linalg(r, g, converted)
 }
 
 // verdicts returns what gives the attributes of each op, when it is asked in the order of the text.

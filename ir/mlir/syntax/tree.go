@@ -8,6 +8,7 @@
 package syntax
 
 import (
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -65,6 +66,16 @@ type Value struct {
 func (op *Op) Dialect() string {
 	dialect, _, _ := strings.Cut(op.Name, ".")
 	return dialect
+}
+
+// IsLinalg reports whether op is a Linalg op, other than those that only stand in the bodies of the rest.
+func (op *Op) IsLinalg() bool {
+	return op.Dialect() == "linalg" && op.Name != "linalg.yield" && op.Name != "linalg.index"
+}
+
+// IsLoop reports whether op is a counted loop, which may be part of a nest.
+func (op *Op) IsLoop() bool {
+	return slices.Contains([]string{"affine.for", "affine.parallel", "scf.for", "scf.parallel", "scf.forall"}, op.Name)
 }
 
 // Children yields the ops directly inside op's regions.

@@ -53,13 +53,9 @@ func affineIf(tr *translator) []value {
 // storesElements reports whether an op has a loop or a store of one element inside.
 func storesElements(op *syntax.Op) bool {
 	for inner := range op.Tree {
-		if inner.Name == "memref.store" || inner.Name == "affine.store" || isLoop(inner) {
+		if inner.Name == "memref.store" || inner.Name == "affine.store" || inner.IsLoop() {
 			return true
 		}
 	}
 	return false
-}
-
-func isLoop(op *syntax.Op) bool {
-	return slices.Contains([]string{"affine.for", "affine.parallel", "scf.for", "scf.parallel", "scf.forall"}, op.Name)
 }

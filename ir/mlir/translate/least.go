@@ -76,7 +76,7 @@ func (p *program) bounding(function *syntax.Op, known map[*syntax.Op][]bool) []b
 				owners[block.Ops[len(block.Ops)-1]] = op
 			}
 		}
-		if inLoop[i] = op.Span.Start < looped; isLoop(op) && !holdsLinalg(op) {
+		if inLoop[i] = op.Span.Start < looped; op.IsLoop() && !holdsLinalg(op) {
 			inLoop[i], looped = true, max(looped, op.Span.End)
 		}
 	}
@@ -115,7 +115,7 @@ func (p *program) boundingOperands(function, op *syntax.Op, inLoop bool, marked 
 		}
 	case op.Name == "affine.if", inLoop && slices.Contains([]string{"affine.load", "affine.parallel", "memref.subview"}, op.Name):
 		return op.Operands
-	case inLoop && isLoop(op): // each of its results has an initial value
+	case inLoop && op.IsLoop(): // each of its results has an initial value
 		return op.Operands[:max(len(op.Operands)-len(op.Results), 0)]
 	case inLoop && (op.Name == "affine.store" || op.Name == "memref.store"):
 		return from(2)

@@ -190,11 +190,11 @@ func memrefs(values []*syntax.Value) []*syntax.Value {
 func onlyRead(op *syntax.Op) int {
 	groups, _ := cmp.Or(op.Attrs.Get(syntax.Segments), op.Attrs.Get("operand_segment_sizes")).(syntax.List)
 	switch {
-	case isLinalg(op) && len(groups) == 2:
+	case op.IsLinalg() && len(groups) == 2:
 		ins, _ := groups[0].(syntax.Number)
 		n, _ := ins.Int()
 		return max(n, 0)
-	case isLinalg(op), op.Name == "memref.copy":
+	case op.IsLinalg(), op.Name == "memref.copy":
 		return min(len(op.Operands)/2, 1)
 	case op.Name == "func.return", op.Name == "memref.assume_alignment":
 		return len(op.Operands)

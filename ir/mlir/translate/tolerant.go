@@ -68,7 +68,7 @@ func withinLimit(part *syntax.Part, name string, read func() []*ir.Graph) (graph
 	g := &ir.Graph{Name: cmp.Or(name, "line"+strconv.Itoa(part.Span.Line()))}
 	for _, top := range part.Ops {
 		for op := range top.Tree {
-			if isLinalg(op) {
+			if op.IsLinalg() {
 				g.Skipped = append(g.Skipped, skipped(op, failure.Message))
 			}
 		}
@@ -80,7 +80,7 @@ func withinLimit(part *syntax.Part, name string, read func() []*ir.Graph) (graph
 // that holds some directly is taken for a function.
 func (p *program) strays(op *syntax.Op) (graphs []*ir.Graph) {
 	children := slices.Collect(op.Children)
-	if slices.ContainsFunc(children, func(child *syntax.Op) bool { return isLinalg(child) && !p.seen[child] }) {
+	if slices.ContainsFunc(children, func(child *syntax.Op) bool { return child.IsLinalg() && !p.seen[child] }) {
 		graphs = append(graphs, p.survey(op, slices.DeleteFunc(slices.Clone(children), func(child *syntax.Op) bool { return p.seen[child] })))
 	}
 	for _, child := range children {
@@ -167,7 +167,7 @@ func (tr *translator) skip(op *syntax.Op, reason string) {
 // skipped returns the entry of an op that has no stage. A loop without Linalg would have been a nest, which reports list.
 func skipped(op *syntax.Op, reason string) ir.Skipped {
 	source := decoder{op}.Source()
-	source.Minor = source.Minor && (!isLoop(op) && op.Name != "scf.while" || holdsLinalg(op))
+	source.Minor = source.Minor && (!op.IsLoop() && op.Name != "scf.while" || holdsLinalg(op))
 	return ir.Skipped{Source: source, Reason: reason}
 }
 
@@ -190,14 +190,10 @@ func (tr *translator) release(op *syntax.Op) {
 	}
 }
 
-func isLinalg(op *syntax.Op) bool {
-	return op.Dialect() == "linalg" && op.Name != "linalg.yield" && op.Name != "linalg.index"
-}
-
 // holdsLinalg reports whether op is a Linalg op or has one inside.
 func holdsLinalg(op *syntax.Op) bool {
 	for inner := range op.Tree {
-		if isLinalg(inner) {
+		if inner.IsLinalg() {
 			return true
 		}
 	}

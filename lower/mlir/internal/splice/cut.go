@@ -62,11 +62,6 @@ func (a access) String() string {
 	return a.memref.Name
 }
 
-// IsLinalg reports whether op is a Linalg op, other than those that only stand in the bodies of the rest.
-func IsLinalg(op *syntax.Op) bool {
-	return op.Dialect() == "linalg" && op.Name != "linalg.yield" && op.Name != "linalg.index"
-}
-
 func (c *cutter) cut(ops []*syntax.Op, wanted func(*syntax.Op) bool) {
 	if len(ops) == 0 {
 		return
@@ -75,7 +70,7 @@ func (c *cutter) cut(ops []*syntax.Op, wanted func(*syntax.Op) bool) {
 	for _, op := range ops {
 		c.epoch[op] = epoch
 		switch {
-		case IsLinalg(op), c.isNest(op):
+		case op.IsLinalg(), c.isNest(op):
 			if wanted(op) {
 				c.add(g, op)
 			}
@@ -157,7 +152,7 @@ func (c *cutter) try(op *syntax.Op) ([]access, error) {
 		return nil, errors.New("it is inside " + kernel.Name + ", and the code would be for a CPU")
 	}
 	t, err := c.alone(op)
-	if err == nil && IsLoop(op) {
+	if err == nil && op.IsLoop() {
 		err = c.admitNest(op, t)
 	}
 	if err != nil {
@@ -216,7 +211,7 @@ func (c *cutter) flush(g *group) {
 			memory := c.accesses(r.Translation, g.ops[0])
 			r.Err, r.Carried = c.conflict(memory, memory), c.carried(g, r.Results)
 		}
-		if r.Err == nil && slices.ContainsFunc(g.ops, IsLoop) {
+		if r.Err == nil && slices.ContainsFunc(g.ops, (*syntax.Op).IsLoop) {
 			r.Err = cmp.Or(checkWorth(r.Translation), checkBounds(r.Graph))
 		}
 		c.regions = append(c.regions, r)
@@ -274,8 +269,8 @@ func (c *cutter) carried(g *group, results []*syntax.Value) map[*syntax.Value]*s
 	}
 	for _, v := range results {
 		outs := v
-		for op := c.def[outs]; op != nil && c.member[op] == g && IsLinalg(op); op = c.def[outs] {
-			outs = op.Operands[len(op.Operands)-len(op.Results)+slices.Index(op.Results, outs)]
+		for op := c.def[outs]; op != nil && c.member[op] == g && op.IsLinalg(); op = c.def[outs] {
+			outs = tiedTo(op, outs)
 		}
 		isYield := func(user *syntax.Op) bool { return user.Name == "scf.yield" && c.block[user] == g.block }
 		if c.def[outs] == nil && outs.Span.Start > loop.Span.Start && outs.Type.String() == v.Type.String() && !taken[outs.Name] && slices.ContainsFunc(c.users[v], isYield) {

@@ -1,10 +1,4 @@
-// Package tomlir writes the code that replaces a region of an MLIR file.
-//
-// [Loops] spells loop IR in the scf, vector, memref, arith and math dialects of
-// MLIR 22, primitive by primitive, so upstream computes the bits that the x86
-// back end does. [Linalg] spells stages as linalg.generic. Both go between the
-// values of an [rewrite.Region], and [rewrite.Replace] puts them in place.
-package tomlir
+package mlir
 
 import (
 	"fmt"
@@ -19,6 +13,7 @@ import (
 type writer struct {
 	prefix string
 	count  int
+	wanted string // the name of the next result, if it is not to be a new one
 	// The constants come first, where all the rest sees them.
 	constants, text strings.Builder
 	depth           int
@@ -41,7 +36,10 @@ func newWriter(prefix string) *writer {
 
 func (w *writer) String() string { return w.constants.String() + w.text.String() }
 
-func (w *writer) name() string {
+func (w *writer) name() (name string) {
+	if name, w.wanted = w.wanted, ""; name != "" {
+		return name
+	}
 	w.count++
 	return w.prefix + strconv.Itoa(w.count)
 }

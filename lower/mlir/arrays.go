@@ -1,11 +1,10 @@
-package tomlir
+package mlir
 
 import (
 	"fmt"
 	"strconv"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/lower/mlir/rewrite"
 )
 
 // An array is a value of a tensor type.
@@ -14,12 +13,16 @@ type array struct {
 	shape      []ir.Affine
 	// blocked is the dimension of which it holds only the current block, plus 1.
 	blocked int
+	stated  string // its type, in place of a shape, if the source gives it
 }
 
 func (a array) String() string { return a.name }
 
 func (a array) typ() string {
-	return rewrite.Value{Kind: "tensor", Elem: a.elem, Shape: each(a.shape, staticSize)}.Type()
+	if a.stated != "" {
+		return a.stated
+	}
+	return Value{Kind: "tensor", Elem: a.elem, Shape: each(a.shape, staticSize)}.Type()
 }
 
 func staticSize(size ir.Affine) int {
@@ -39,7 +42,7 @@ func (w *writer) mixed(size ir.Affine) string {
 
 func (t *tensors) empty(elem string, shape []ir.Affine) array {
 	a := array{elem: elem, shape: shape}
-	a.name = t.pure("tensor.empty(%s) : %s", list(t.dynamicSizes(rewrite.Value{Shape: each(shape, staticSize)}, shape)), a.typ())
+	a.name = t.pure("tensor.empty(%s) : %s", list(t.dynamicSizes(Value{Shape: each(shape, staticSize)}, shape)), a.typ())
 	return a
 }
 
@@ -107,7 +110,7 @@ func (t *tensors) respelled(a array, elem string) array {
 	})[0]
 }
 
-func (t *tensors) argument(v rewrite.Value, shape []ir.Affine, x *ir.Tensor) array {
+func (t *tensors) argument(v Value, shape []ir.Affine, x *ir.Tensor) array {
 	a := array{name: v.Name, elem: v.Elem, shape: shape}
 	if v.Kind == "" {
 		a.name = t.op("tensor.from_elements %s : %s", v.Name, a.typ())
@@ -117,7 +120,7 @@ func (t *tensors) argument(v rewrite.Value, shape []ir.Affine, x *ir.Tensor) arr
 	return t.reshape(t.respelled(a, x.Type.String()), x.Shape)
 }
 
-func (t *tensors) result(v rewrite.Value, shape []ir.Affine, a array) {
+func (t *tensors) result(v Value, shape []ir.Affine, a array) {
 	if a = t.respelled(t.reshape(a, shape), v.Elem); v.Kind == "" {
 		t.line("%s = tensor.extract %s[] : %s", v.Name, a, a.typ())
 	} else {

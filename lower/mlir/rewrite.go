@@ -1,8 +1,4 @@
-// Package rewrite changes the text of an MLIR file, and keeps every byte that it need not change.
-//
-// [Replace] puts generated code in place of regions, [CarryLanes] moves reductions
-// out of loops, and [Annotate] adds attributes. Package splice finds and makes the edits.
-package rewrite
+package mlir
 
 import (
 	"errors"
@@ -13,10 +9,10 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/mlir"
+	reader "github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 	"github.com/lawloom/lawloom/ir/mlir/translate"
-	"github.com/lawloom/lawloom/lower/mlir/splice"
+	"github.com/lawloom/lawloom/lower/mlir/internal/splice"
 )
 
 // A Region is some ops of one block, taken for a function.
@@ -69,7 +65,7 @@ type Code struct{ Setup, Body, Cleanup string }
 //
 // Definitions that only the replaced ops used go too. All other text stays,
 // byte for byte, and so do the parts that could not be read.
-func Replace(file *mlir.File, entry string, generate func(*Region) (Code, error)) (text []byte, remarks []mlir.Remark, err error) {
+func Replace(file *reader.File, entry string, generate func(*Region) (Code, error)) (text []byte, remarks []reader.Remark, err error) {
 	f := (*syntax.File)(file)
 	editor, entry, err := newEditor(f, entry)
 	if err != nil {
@@ -105,12 +101,12 @@ func newEditor(f *syntax.File, entry string) (*splice.Editor, string, error) {
 	return splice.NewEditor(f.Text(), f.Parts()), entry, nil
 }
 
-func leftAlone(r *splice.Region) mlir.Remark {
-	ops := slices.DeleteFunc(slices.Clone(r.Ops), func(op *syntax.Op) bool { return !splice.IsLinalg(op) && !splice.IsLoop(op) })
+func leftAlone(r *splice.Region) reader.Remark {
+	ops := slices.DeleteFunc(slices.Clone(r.Ops), func(op *syntax.Op) bool { return !op.IsLinalg() && !op.IsLoop() })
 	what, why := ops[0].Name+" is", r.Err.Error()
 	if len(ops) > 1 {
 		kind := "Linalg ops"
-		if slices.ContainsFunc(ops, splice.IsLoop) {
+		if slices.ContainsFunc(ops, (*syntax.Op).IsLoop) {
 			kind = "ops"
 		}
 		what = fmt.Sprintf("the %d %s from here to line %d are", len(ops), kind, ops[len(ops)-1].Span.Line())
@@ -120,7 +116,7 @@ func leftAlone(r *splice.Region) mlir.Remark {
 			why = fmt.Sprintf("line %d: %s", d.Span.Line(), d.Message)
 		}
 	}
-	return mlir.Remark{Span: ops[0].NameSpan, Message: what + " left alone: " + why}
+	return reader.Remark{Span: ops[0].NameSpan, Message: what + " left alone: " + why}
 }
 
 // describe returns a region for a generator, and the lines that must follow its
@@ -185,7 +181,7 @@ func valueOf(v *syntax.Value) Value {
 // inside the function named entry. It asks for each op in the order of the text,
 // and leaves one alone if the answer is an error. The attributes must be lists whose
 // names start with "lawloom.", and replace any such that the op has.
-func Annotate(file *mlir.File, entry string, attributes func(ir.Source) (string, error)) (text []byte, remarks []mlir.Remark, err error) {
+func Annotate(file *reader.File, entry string, attributes func(ir.Source) (string, error)) (text []byte, remarks []reader.Remark, err error) {
 	f := (*syntax.File)(file)
 	editor, entry, err := newEditor(f, entry)
 	if err != nil {
@@ -193,7 +189,7 @@ func Annotate(file *mlir.File, entry string, attributes func(ir.Source) (string,
 	}
 	var visit func(*syntax.Op) bool
 	visit = func(op *syntax.Op) bool {
-		if !splice.IsLinalg(op) {
+		if !op.IsLinalg() {
 			op.Children(visit)
 		} else if editor.IsIn(op, entry) {
 			list, err := attributes(ir.Source{Op: op.Name, Span: op.Span})

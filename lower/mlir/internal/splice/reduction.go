@@ -13,49 +13,49 @@ import (
 // RewrittenMark is the attribute of the Linalg ops that laws have been applied to.
 const RewrittenMark = "lawloom.rewritten"
 
-// A reduction is an op that reduces a vector or a tile.
-type reduction struct {
-	op, core *syntax.Op // they differ if op is a vector.mask
-	inputs   []*syntax.Value
+// A Reduction is an op that reduces a vector or a tile.
+type Reduction struct {
+	Op, Core *syntax.Op // they differ if Op is a vector.mask
+	Inputs   []*syntax.Value
 	start    *syntax.Value // its accumulator, if it has one
-	mask     *syntax.Value
+	Mask     *syntax.Value
 	extract  *syntax.Op // that makes a scalar of its result, if any
 
-	maps  [][]ir.Affine // of a Linalg op: for its inputs, and then for the lanes
-	lanes layout
-	used  []string // how much of each dimension an iteration fills, if that may be less than all
+	Maps  [][]ir.Affine // of a Linalg op: for its inputs, and then for the lanes
+	Lanes Layout
+	Used  []string // how much of each dimension an iteration fills, if that may be less than all
 }
 
-// A layout says how partial results are carried.
-type layout struct {
-	typ   syntax.Type
-	out   []int           // for each dimension of the result, that of the lanes, or -1
-	sizes []*syntax.Value // for each dynamic dimension that is reduced
+// A Layout says how partial results are carried.
+type Layout struct {
+	Type  syntax.Type
+	Out   []int           // for each dimension of the result, that of the lanes, or -1
+	Sizes []*syntax.Value // for each dynamic dimension that is reduced
 }
 
-func (l layout) equal(m layout) bool {
-	return l.typ.String() == m.typ.String() && slices.Equal(l.out, m.out) && slices.Equal(l.sizes, m.sizes)
+func (l Layout) equal(m Layout) bool {
+	return l.Type.String() == m.Type.String() && slices.Equal(l.Out, m.Out) && slices.Equal(l.Sizes, m.Sizes)
 }
 
 // reductionOf returns the reduction that op is, or nil.
-func reductionOf(op *syntax.Op) *reduction {
-	r, n := &reduction{op: op, core: op}, len(op.Operands)
+func reductionOf(op *syntax.Op) *Reduction {
+	r, n := &Reduction{Op: op, Core: op}, len(op.Operands)
 	if op.Name == "vector.mask" && n == 1 {
 		if inside := slices.Collect(op.Children); len(inside) > 0 {
-			r.core, r.mask = inside[0], op.Operands[0]
+			r.Core, r.Mask = inside[0], op.Operands[0]
 		}
 	}
 	iterators, _ := op.Attrs.Get("iterator_types").(syntax.List)
 	reduces := slices.ContainsFunc(iterators, func(a syntax.Attr) bool { return syntax.WordOf(a) == "reduction" })
-	switch name, operands := r.core.Name, r.core.Operands; {
+	switch name, operands := r.Core.Name, r.Core.Operands; {
 	case len(op.Results) == 0 || len(operands) == 0 || op.Attrs.Get(RewrittenMark) != nil:
 		return nil
 	case name == "vector.reduction" || name == "vector.multi_reduction":
-		if r.inputs = operands[:1]; len(operands) > 1 {
+		if r.Inputs = operands[:1]; len(operands) > 1 {
 			r.start = operands[1]
 		}
-	case r.mask == nil && n > len(op.Results) && (name == "linalg.reduce" || name == "linalg.generic" && reduces):
-		r.inputs = operands[:n-len(op.Results)]
+	case r.Mask == nil && n > len(op.Results) && (name == "linalg.reduce" || name == "linalg.generic" && reduces):
+		r.Inputs = operands[:n-len(op.Results)]
 	default:
 		return nil
 	}
@@ -71,12 +71,12 @@ var vectorKinds = map[string][2]string{
 }
 
 // foldOf states a reduction as a stage.
-func (a *accumulation) foldOf(r *reduction) (*ir.Stage, error) {
-	if IsLinalg(r.op) {
-		s, _, err := a.stageOf(r.op)
+func (a *Accumulation) foldOf(r *Reduction) (*ir.Stage, error) {
+	if r.Op.IsLinalg() {
+		s, _, err := a.stageOf(r.Op)
 		return s, err
 	}
-	kind, element := r.core.Attrs.Word("kind"), r.lanes.typ.Elem
+	kind, element := r.Core.Attrs.Word("kind"), r.Lanes.Type.Elem
 	t, known := element.DType()
 	name := vectorKinds[kind][1]
 	if t.IsFloat() {
@@ -85,11 +85,11 @@ func (a *accumulation) foldOf(r *reduction) (*ir.Stage, error) {
 	if !known || name == "" || element.Name != "index" && element.Name != t.String() {
 		return nil, fmt.Errorf("the kind %q is not supported on %s", kind, element)
 	}
-	terms := &ir.Tensor{Name: r.inputs[0].Name, Type: t, Shape: []ir.Affine{ir.Symbol(0)}}
+	terms := &ir.Tensor{Name: r.Inputs[0].Name, Type: t, Shape: []ir.Affine{ir.Symbol(0)}}
 	return &ir.Stage{
-		Loops: ir.Box(terms.Shape...), Sources: []ir.Source{{Op: r.core.Name, Span: r.op.Span}},
+		Loops: ir.Box(terms.Shape...), Sources: []ir.Source{{Op: r.Core.Name, Span: r.Op.Span}},
 		Outputs: []ir.Output{{
-			Tensor: &ir.Tensor{Name: a.argument().Name, Type: t}, Init: ir.Read(&ir.Tensor{Name: a.initial().Name, Type: t}),
+			Tensor: &ir.Tensor{Name: a.Argument().Name, Type: t}, Init: ir.Read(&ir.Tensor{Name: a.Initial().Name, Type: t}),
 			Value: ir.Apply(translate.Operator("arith."+name), ir.Acc(t, 0), ir.Read(terms, ir.Var(0))),
 		}},
 	}, nil
@@ -98,18 +98,18 @@ func (a *accumulation) foldOf(r *reduction) (*ir.Stage, error) {
 var errLocal = errors.New("the reduction is already local to a lane")
 
 // layOut chooses the lanes of a reduction: one for each element of what it reduces.
-func (a *accumulation) layOut(r *reduction) error {
-	if IsLinalg(r.op) {
+func (a *Accumulation) layOut(r *Reduction) error {
+	if r.Op.IsLinalg() {
 		return a.layOutTile(r)
 	}
-	t := r.inputs[0].Type
+	t := r.Inputs[0].Type
 	if t == nil || t.Name != "vector" || slices.Contains(t.Shape, syntax.Dynamic) {
 		return errors.New("only vectors of a fixed size are supported")
 	}
-	if r.lanes.typ = *t; r.core.Name == "vector.multi_reduction" {
-		r.lanes.out = kept(len(t.Shape), r.core.Attrs.Get("reduction_dims"))
+	if r.Lanes.Type = *t; r.Core.Name == "vector.multi_reduction" {
+		r.Lanes.Out = kept(len(t.Shape), r.Core.Attrs.Get("reduction_dims"))
 	}
-	if !r.lanes.crosses() {
+	if !r.Lanes.crosses() {
 		return errLocal
 	}
 	return nil
@@ -130,41 +130,41 @@ func kept(rank int, list syntax.Attr) (dims []int) {
 }
 
 // crosses reports whether the dimension that lies along the lanes is reduced.
-func (l layout) crosses() bool {
-	for d, size := range slices.Backward(l.typ.Shape) {
+func (l Layout) crosses() bool {
+	for d, size := range slices.Backward(l.Type.Shape) {
 		if size != 1 {
-			return !slices.Contains(l.out, d)
+			return !slices.Contains(l.Out, d)
 		}
 	}
 	return false
 }
 
-func (a *accumulation) layOutTile(r *reduction) error {
-	if len(r.op.Results) > 1 {
-		return fmt.Errorf("line %d reduces several values together", r.op.Span.Line())
+func (a *Accumulation) layOutTile(r *Reduction) error {
+	if len(r.Op.Results) > 1 {
+		return fmt.Errorf("line %d reduces several values together", r.Op.Span.Line())
 	}
-	if mentionsMemRef(r.op) {
-		return fmt.Errorf("line %d reads memory", r.op.Span.Line())
+	if mentionsMemRef(r.Op) {
+		return fmt.Errorf("line %d reads memory", r.Op.Span.Line())
 	}
-	if _, _, err := a.stageOf(r.op); err != nil {
+	if _, _, err := a.stageOf(r.Op); err != nil {
 		return err
 	}
-	loops, maps := indexingOf(r.op)
+	loops, maps := indexingOf(r.Op)
 	plain := func(x ir.Affine) bool { _, ok := x.AsVar(); return ok || x.Equal(ir.Affine{}) }
 	if slices.ContainsFunc(slices.Concat(maps...), func(x ir.Affine) bool { return !plain(x) }) {
-		return fmt.Errorf("line %d has an index that is not a plain loop", r.op.Span.Line())
+		return fmt.Errorf("line %d has an index that is not a plain loop", r.Op.Span.Line())
 	}
 	// The tile is an input that has an element for each point. Without one, as in a matrix product, the lanes are the result's.
-	for i, tile := range r.inputs {
+	for i, tile := range r.Inputs {
 		if len(maps[i]) != loops || ir.LoopsOf(maps[i]...).Len() != loops {
 			continue
 		}
-		r.lanes = layout{typ: syntax.Type{Name: "tensor", Elem: r.start.Type.Elem, Shape: slices.Clone(tile.Type.Shape)}}
-		for _, x := range maps[len(r.inputs)] {
-			r.lanes.out = append(r.lanes.out, slices.IndexFunc(maps[i], x.Equal))
+		r.Lanes = Layout{Type: syntax.Type{Name: "tensor", Elem: r.start.Type.Elem, Shape: slices.Clone(tile.Type.Shape)}}
+		for _, x := range maps[len(r.Inputs)] {
+			r.Lanes.Out = append(r.Lanes.Out, slices.IndexFunc(maps[i], x.Equal))
 		}
-		if r.lanes.crosses() {
-			r.maps = append(slices.Clone(maps[:len(r.inputs)]), maps[i])
+		if r.Lanes.crosses() {
+			r.Maps = append(slices.Clone(maps[:len(r.Inputs)]), maps[i])
 			return a.sizeLanes(r, tile)
 		}
 	}
@@ -189,11 +189,11 @@ func indexingOf(op *syntax.Op) (loops int, maps [][]ir.Affine) {
 
 // sizeLanes settles the dynamic sizes of a tile's lanes before the loop. One
 // that varies needs a bound, as the last tile of a tiled loop has.
-func (a *accumulation) sizeLanes(r *reduction, tile *syntax.Value) error {
-	shape := r.lanes.typ.Shape
-	r.lanes.sizes = make([]*syntax.Value, len(shape))
+func (a *Accumulation) sizeLanes(r *Reduction, tile *syntax.Value) error {
+	shape := r.Lanes.Type.Shape
+	r.Lanes.Sizes = make([]*syntax.Value, len(shape))
 	for d := range shape {
-		if place := slices.Index(r.lanes.out, d); place >= 0 {
+		if place := slices.Index(r.Lanes.Out, d); place >= 0 {
 			shape[d] = r.start.Type.Shape[place]
 			continue
 		}
@@ -201,23 +201,23 @@ func (a *accumulation) sizeLanes(r *reduction, tile *syntax.Value) error {
 			continue
 		}
 		size := a.sizeOf(tile, d)
-		if size != nil && size.Span.Start < a.loop.Span.Start {
-			r.lanes.sizes[d] = size
+		if size != nil && size.Span.Start < a.Loop.Span.Start {
+			r.Lanes.Sizes[d] = size
 			continue
 		}
 		if shape[d] = a.boundOf(size); shape[d] <= 0 {
 			return fmt.Errorf("a size of %s is neither fixed before the loop nor the least of a constant and others", tile.Name)
 		}
-		if r.used == nil {
-			r.used = make([]string, len(shape))
+		if r.Used == nil {
+			r.Used = make([]string, len(shape))
 		}
-		r.used[d] = size.Name
+		r.Used[d] = size.Name
 	}
 	return nil
 }
 
 // sizeOf returns the value that a dynamic size of a tensor was made with, or nil.
-func (a *accumulation) sizeOf(v *syntax.Value, d int) *syntax.Value {
+func (a *Accumulation) sizeOf(v *syntax.Value, d int) *syntax.Value {
 	dynamic := func(list syntax.Attr) (n int) {
 		items, _ := list.(syntax.List)
 		for _, item := range items {
@@ -239,7 +239,7 @@ func (a *accumulation) sizeOf(v *syntax.Value, d int) *syntax.Value {
 	case op.Name == "tensor.extract_slice":
 		operand += 1 + dynamic(op.Attrs.Get("static_offsets"))
 	case op.Name != "tensor.empty":
-		keeps := isArithmetic(op) || IsLinalg(op) && op.Attrs.Get("inner_dims_pos") == nil
+		keeps := isArithmetic(op) || op.IsLinalg() && op.Attrs.Get("inner_dims_pos") == nil
 		if keeps && len(op.Operands) >= len(op.Results) && tiedTo(op, v).Type != nil && slices.Equal(tiedTo(op, v).Type.Shape, v.Type.Shape) {
 			return a.sizeOf(tiedTo(op, v), d)
 		}
@@ -252,7 +252,7 @@ func (a *accumulation) sizeOf(v *syntax.Value, d int) *syntax.Value {
 }
 
 // boundOf returns a constant of which an affine.min takes the least, or 0.
-func (a *accumulation) boundOf(size *syntax.Value) int {
+func (a *Accumulation) boundOf(size *syntax.Value) int {
 	if op := a.def[size]; op != nil && op.Name == "affine.min" {
 		if m, ok := op.Attrs.Get("map").(*syntax.Map); ok && !m.Inexact {
 			if i := slices.IndexFunc(m.Results, ir.Affine.IsFixed); i >= 0 {

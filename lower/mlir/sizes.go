@@ -1,4 +1,4 @@
-package tomlir
+package mlir
 
 import (
 	"errors"
@@ -7,13 +7,12 @@ import (
 	"strconv"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/lower/mlir/rewrite"
 )
 
 // bindSizes gives each symbol its value: a dimension of an argument, or what the
 // source computes from those. The code would run past an argument that is
 // shorter than the ops require, so their other dimensions are asserted.
-func (w *writer) bindSizes(r *rewrite.Region) error {
+func (w *writer) bindSizes(r *Region) error {
 	type dimension struct {
 		name, arg string
 		want      ir.Affine
@@ -49,7 +48,7 @@ func (w *writer) bindSizes(r *rewrite.Region) error {
 }
 
 // scalar computes an expression of the sizes so far and the scalar arguments, if it is one.
-func (w *writer) scalar(r *rewrite.Region, e *ir.Expr, done map[ir.Key]value) (x value, ok bool) {
+func (w *writer) scalar(r *Region, e *ir.Expr, done map[ir.Key]value) (x value, ok bool) {
 	if x, ok = done[e.Key()]; ok {
 		return x, true
 	}
@@ -111,7 +110,7 @@ func sizeInType(count string, dynamic bool) string {
 }
 
 // dynamicSizes returns the sizes of a shape that the type of v leaves open.
-func (w *writer) dynamicSizes(v rewrite.Value, shape []ir.Affine) (sizes []string) {
+func (w *writer) dynamicSizes(v Value, shape []ir.Affine) (sizes []string) {
 	for d, size := range v.Shape {
 		if size < 0 {
 			sizes = append(sizes, w.index(shape[d]))

@@ -1,4 +1,4 @@
-package tomlir
+package mlir
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
-	"github.com/lawloom/lawloom/lower/mlir/rewrite"
 )
 
 // A program's buffers are flat, and its results overlap nothing. A value of the
@@ -20,7 +19,7 @@ const manual = "bufferization.manual_deallocation"
 
 // openBuffers gives a memref to each buffer that the kernels need. Its result
 // writes what must follow them.
-func (l *loops) openBuffers(r *rewrite.Region, kernels loop.Block) (finish func()) {
+func (l *loops) openBuffers(r *Region, kernels loop.Block) (finish func()) {
 	p, used := l.program, map[*loop.Buffer]bool{}
 	for _, b := range buffersOf(kernels) {
 		used[b] = true
@@ -36,7 +35,7 @@ func (l *loops) openBuffers(r *rewrite.Region, kernels loop.Block) (finish func(
 		case !used[b]:
 		case b.Kind == loop.Argument:
 			v := r.Args[b.Place]
-			overwritten := slices.ContainsFunc(r.Results, func(result rewrite.Value) bool { return result.Name == v.Name })
+			overwritten := slices.ContainsFunc(r.Results, func(result Value) bool { return result.Name == v.Name })
 			l.argument(b, v, r.Graph.Args[b.Place].Shape, overwritten)
 		case b.Kind == loop.Constant:
 			l.fill(b)
@@ -123,16 +122,16 @@ func (l *loops) fill(b *loop.Buffer) {
 	}
 }
 
-func isFlat(v rewrite.Value, b *loop.Buffer) bool {
+func isFlat(v Value, b *loop.Buffer) bool {
 	return v.Kind != "" && v.Dense && v.Elem == stored(b.Type).String()
 }
 
-func asMemRef(v rewrite.Value, name string) rewrite.Value {
+func asMemRef(v Value, name string) Value {
 	v.Name, v.Kind = name, "memref"
 	return v
 }
 
-func (l *loops) argument(b *loop.Buffer, v rewrite.Value, shape []ir.Affine, overwritten bool) {
+func (l *loops) argument(b *loop.Buffer, v Value, shape []ir.Affine, overwritten bool) {
 	isTensor := v.Kind == "tensor"
 	if isTensor {
 		v = asMemRef(v, l.op("bufferization.to_buffer %s read_only : %s to %s", v.Name, v.Type(), asMemRef(v, "").Type()))
@@ -149,7 +148,7 @@ func (l *loops) argument(b *loop.Buffer, v rewrite.Value, shape []ir.Affine, ove
 
 // closeGaps copies a tensor's buffer if its rows turn out to lie apart. Upstream's
 // bufferization casts a slice to the plain layout wherever that has dynamic strides.
-func (l *loops) closeGaps(b *loop.Buffer, v rewrite.Value, shape []ir.Affine) {
+func (l *loops) closeGaps(b *loop.Buffer, v Value, shape []ir.Affine) {
 	strides, gaps := l.metadata(v)[2+len(shape):], l.splat(typ{elem: ir.I1}, 0).name
 	for d := range len(shape) - 1 {
 		want := l.number(1)
@@ -168,14 +167,14 @@ func (l *loops) closeGaps(b *loop.Buffer, v rewrite.Value, shape []ir.Affine) {
 }
 
 // metadata returns the base of a memref, its offset, its sizes and its strides.
-func (l *loops) metadata(v rewrite.Value) []string {
+func (l *loops) metadata(v Value) []string {
 	names, definition := l.results(2 + 2*len(v.Shape))
 	types := append([]string{"memref<" + v.Elem + ">"}, slices.Repeat([]string{"index"}, len(names)-1)...)
 	l.line("%smemref.extract_strided_metadata %s : %s -> %s", definition, v.Name, v.Type(), list(types))
 	return names
 }
 
-func (l *loops) copyIn(b *loop.Buffer, v rewrite.Value, shape []ir.Affine, m flat) {
+func (l *loops) copyIn(b *loop.Buffer, v Value, shape []ir.Affine, m flat) {
 	l.elements(shape, func(index []string, position string) {
 		x := v.Name
 		if v.Kind != "" {
@@ -187,7 +186,7 @@ func (l *loops) copyIn(b *loop.Buffer, v rewrite.Value, shape []ir.Affine, m fla
 }
 
 // result returns what defines or overwrites the value, once the buffer is complete.
-func (l *loops) result(b *loop.Buffer, result rewrite.Value, shape []ir.Affine) (deliver func()) {
+func (l *loops) result(b *loop.Buffer, result Value, shape []ir.Affine) (deliver func()) {
 	v := result
 	if v.Kind == "tensor" {
 		v = asMemRef(v, l.op("memref.alloc(%s) {alignment = 64 : i64} : %s", list(l.dynamicSizes(v, shape)), asMemRef(v, "").Type()))
@@ -217,12 +216,12 @@ func (l *loops) result(b *loop.Buffer, result rewrite.Value, shape []ir.Affine) 
 }
 
 // flatten returns a view of a dense memref in one dimension.
-func (l *loops) flatten(v rewrite.Value, shape []ir.Affine) flat {
+func (l *loops) flatten(v Value, shape []ir.Affine) flat {
 	count, dynamic := l.volume(shape)
 	offset, layout := "0", ""
 	if v.Layout != "" {
 		names := l.metadata(v)
-		v, offset, layout = rewrite.Value{Name: names[0], Kind: "memref", Elem: v.Elem}, names[1], ", strided<[1], offset: ?>"
+		v, offset, layout = Value{Name: names[0], Kind: "memref", Elem: v.Elem}, names[1], ", strided<[1], offset: ?>"
 	}
 	t := fmt.Sprintf("memref<%sx%s%s>", sizeInType(count, dynamic), v.Elem, layout)
 	return flat{l.op("memref.reinterpret_cast %s to offset: [%s], sizes: [%s], strides: [1] : %s to %s", v.Name, offset, count, v.Type(), t), t}

@@ -1,4 +1,4 @@
-package tomlir
+package mlir
 
 import (
 	"slices"
@@ -7,21 +7,20 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
-	"github.com/lawloom/lawloom/lower/mlir/rewrite"
-	"github.com/lawloom/lawloom/lower/mlir/splice"
+	"github.com/lawloom/lawloom/lower/mlir/internal/splice"
 )
 
 // Loops returns the code of a program that computes a region. Its parallel loops
 // become scf.parallel. One that has private buffers is dealt out to a number of
 // workers, each with buffers of its own, so that nothing is allocated in a loop.
-func Loops(r *rewrite.Region, p *loop.Program, workers int) (rewrite.Code, error) {
+func Loops(r *Region, p *loop.Program, workers int) (Code, error) {
 	if err := p.Verify(); err != nil {
-		return rewrite.Code{}, err
+		return Code{}, err
 	}
 	l := &loops{writer: newWriter(r.Prefix), program: p, workers: max(workers, 1), values: map[*loop.Value]value{}, buffers: map[*loop.Buffer]flat{}, apart: map[*loop.Buffer]flat{}}
 	l.mark = " {" + splice.ScheduledMark + "}"
 	if err := l.bindSizes(r); err != nil {
-		return rewrite.Code{}, err
+		return Code{}, err
 	}
 	kernels := slices.Concat(p.Prologue, p.Body)
 	finish := l.openBuffers(r, kernels)
@@ -44,7 +43,7 @@ type loops struct {
 	buffers map[*loop.Buffer]flat
 	arena   flat
 	apart   map[*loop.Buffer]flat // for each private buffer of a dynamic length, the bytes of all the workers' copies
-	code    rewrite.Code
+	code    Code
 	frees   string // of the scratch that has a dynamic size
 }
 

@@ -62,9 +62,7 @@ func (e *Editor) Replace(r *Region, setup, body, cleanup string) {
 	if loop := e.outermostLoop(last); loop == last {
 		body = setup + body + cleanup
 	} else if setup != "" {
-		before, next := e.indented(loop, setup)
-		after, _ := e.indented(loop, cleanup)
-		e.edits = append(e.edits, edit{loop.Span.Start, loop.Span.Start, before + next}, edit{loop.Span.End, loop.Span.End, next + after})
+		e.edits = append(e.edits, e.around(loop, setup, cleanup)...)
 	}
 	for _, op := range r.Ops[:len(r.Ops)-1] {
 		e.remove(op)
@@ -77,6 +75,13 @@ func (e *Editor) Replace(r *Region, setup, body, cleanup string) {
 	for _, v := range r.Args {
 		e.used[v] = true
 	}
+}
+
+// around returns the edits that put lines before and after an op.
+func (e *Editor) around(op *syntax.Op, before, after string) []edit {
+	before, next := e.indented(op, before)
+	after, _ = e.indented(op, after)
+	return []edit{{op.Span.Start, op.Span.Start, before + next}, {op.Span.End, op.Span.End, next + after}}
 }
 
 // indented joins lines with what it also returns: a line end as op's, and op's indentation.

@@ -1,4 +1,4 @@
-package rewrite_test
+package mlir_test
 
 import (
 	"errors"
@@ -10,11 +10,11 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
-	"github.com/lawloom/lawloom/lower/mlir/rewrite"
+	writer "github.com/lawloom/lawloom/lower/mlir"
 )
 
 // outline stands for a generator: it writes one op that takes a region's arguments and defines its results.
-func outline(r *rewrite.Region) (rewrite.Code, error) {
+func outline(r *writer.Region) (writer.Code, error) {
 	var args, argTypes, results, resultTypes []string
 	for _, v := range r.Args {
 		args, argTypes = append(args, v.Name), append(argTypes, v.Type())
@@ -26,7 +26,7 @@ func outline(r *rewrite.Region) (rewrite.Code, error) {
 	}
 	join := func(list []string) string { return strings.Join(list, ", ") }
 	line := fmt.Sprintf("%s = \"new.code\"(%s) : (%s) -> (%s)\n", join(results), join(args), join(argTypes), join(resultTypes))
-	return rewrite.Code{Body: strings.TrimPrefix(line, " = ")}, nil
+	return writer.Code{Body: strings.TrimPrefix(line, " = ")}, nil
 }
 
 func TestReplaceSplicesRegions(t *testing.T) {
@@ -102,7 +102,7 @@ func TestReplaceSplicesRegions(t *testing.T) {
 			if want == "" {
 				want, wantRemarks = c.before, 1
 			}
-			if got, remarks, err := rewrite.Replace(file, "", outline); string(got) != expand(want) || len(remarks) != wantRemarks || err != nil {
+			if got, remarks, err := writer.Replace(file, "", outline); string(got) != expand(want) || len(remarks) != wantRemarks || err != nil {
 				t.Errorf("got %q, %v, %v", got, remarks, err)
 			}
 		})
@@ -115,7 +115,7 @@ func TestAnnotateAFillWithoutInsAndOuts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, _, err := rewrite.Annotate(file, "", func(ir.Source) (string, error) { return "lawloom.a = []", nil })
+	got, _, err := writer.Annotate(file, "", func(ir.Source) (string, error) { return "lawloom.a = []", nil })
 	if err != nil || string(got) != strings.Replace(text, "%m) :", "%m) {lawloom.a = []} :", 1) {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -124,7 +124,7 @@ func TestAnnotateAFillWithoutInsAndOuts(t *testing.T) {
 // FuzzReplace checks that no value loses its definition when regions are
 // replaced, and that refusing them all changes no byte.
 func FuzzReplace(f *testing.F) {
-	paths, _ := filepath.Glob("../../../internal/driver/testdata/rewrite/*.mlir")
+	paths, _ := filepath.Glob("../../internal/driver/testdata/rewrite/*.mlir")
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
@@ -137,14 +137,14 @@ func FuzzReplace(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if same, _, _ := rewrite.Replace(file, "", func(*rewrite.Region) (rewrite.Code, error) { return rewrite.Code{}, errors.New("no") }); string(same) != string(text) {
+		if same, _, _ := writer.Replace(file, "", func(*writer.Region) (writer.Code, error) { return writer.Code{}, errors.New("no") }); string(same) != string(text) {
 			t.Errorf("the text has become\n%s", same)
 		}
-		replaced, _, _ := rewrite.Replace(file, "", outline)
+		replaced, _, _ := writer.Replace(file, "", outline)
 		if _, err := mlir.Parse("replaced.mlir", replaced); err != nil && strings.Contains(err.Error(), "is not defined") {
 			t.Errorf("%v\n%s", err, replaced)
 		}
-		if _, _, err := rewrite.Annotate(file, "", func(ir.Source) (string, error) { return "lawloom.a = []", nil }); err != nil {
+		if _, _, err := writer.Annotate(file, "", func(ir.Source) (string, error) { return "lawloom.a = []", nil }); err != nil {
 			t.Error(err)
 		}
 	})

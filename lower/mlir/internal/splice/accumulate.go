@@ -23,14 +23,17 @@ import (
 // A Law returns the operator that merges the pieces of a fold in any order, and its identity, or why there is none.
 type Law func(fold *ir.Stage) (merge ir.Op, identity *ir.Expr, err error)
 
-// A link is an op that takes the running value, and gives the next.
-type link struct {
-	op      *syntax.Op
-	running *syntax.Value
-	// combine is set if op is not the reduction itself, but joins a term to the running value.
+// A Link is an op that takes the running value, and gives the next.
+type Link struct {
+	Op      *syntax.Op
+	Running *syntax.Value
+	// combine is set if Op is not the reduction itself, but joins a term to the running value.
 	combine   *combination
-	reduction *reduction // nil if that term is none
+	Reduction *Reduction // nil if that term is none
 }
+
+// Subtracts reports whether the link takes its term from the running value, where others merge it.
+func (l Link) Subtracts() bool { return l.combine != nil && l.combine.op == ir.OpSub }
 
 // A combination is a binary operator at each element.
 type combination struct {
@@ -41,23 +44,31 @@ type combination struct {
 
 func (c *combination) term() *syntax.Value { return c.operands[1-c.side] }
 
-// An accumulation is one carried value of a loop.
-type accumulation struct {
-	*Editor
-	scope translate.Scope
-	loop  *syntax.Op
-	body  *syntax.Block
-	place int // among the loop's results
-	links []link
+// An Accumulation is one carried value of a loop, or why its reductions must stay there.
+type Accumulation struct {
+	Loop     *syntax.Op
+	Links    []Link
+	Merge    ir.Op
+	Identity *ir.Expr
+	Err      error
 
-	merge    ir.Op
-	identity *ir.Expr
-	seeds    []*syntax.Op // those that make the values from which partial results start
+	*index
+	scope translate.Scope
+	body  *syntax.Block
+	place int          // among the loop's results
+	seeds []*syntax.Op // those that make the values from which partial results start
 }
 
-func (a *accumulation) argument() *syntax.Value { return a.body.Args[1+a.place] }
-func (a *accumulation) yield() *syntax.Op       { return a.body.Ops[len(a.body.Ops)-1] }
-func (a *accumulation) initial() *syntax.Value  { return tiedTo(a.loop, a.loop.Results[a.place]) }
+// Argument returns the carried value as the body sees it.
+func (a *Accumulation) Argument() *syntax.Value { return a.body.Args[1+a.place] }
+
+// Initial returns what the loop starts from.
+func (a *Accumulation) Initial() *syntax.Value { return tiedTo(a.Loop, a.Result()) }
+
+// Result returns what the loop ends with.
+func (a *Accumulation) Result() *syntax.Value { return a.Loop.Results[a.place] }
+
+func (a *Accumulation) yield() *syntax.Op { return a.body.Ops[len(a.body.Ops)-1] }
 
 // tiedTo returns the operand that a result of a loop or a Linalg op starts from.
 func tiedTo(op *syntax.Op, result *syntax.Value) *syntax.Value {
@@ -78,13 +89,13 @@ func carries(op *syntax.Op) bool {
 }
 
 // accumulations returns the carried values of a loop that some reduction leads into.
-func (e *Editor) accumulations(scope translate.Scope, loop *syntax.Op) (found []*accumulation) {
+func (e *Editor) accumulations(scope translate.Scope, loop *syntax.Op) (found []*Accumulation) {
 	if !carries(loop) || !slices.ContainsFunc(loop.Regions[0][0].Ops, func(op *syntax.Op) bool { return reductionOf(op) != nil }) {
 		return nil
 	}
 	for place := range loop.Results {
-		a := &accumulation{Editor: e, scope: scope, loop: loop, body: loop.Regions[0][0], place: place}
-		if a.trace(a.yield().Operands[place], map[*syntax.Value]bool{}) && slices.ContainsFunc(a.links, func(l link) bool { return l.reduction != nil }) {
+		a := &Accumulation{index: e.index, scope: scope, Loop: loop, body: loop.Regions[0][0], place: place}
+		if a.trace(a.yield().Operands[place], map[*syntax.Value]bool{}) && slices.ContainsFunc(a.Links, func(l Link) bool { return l.Reduction != nil }) {
 			found = append(found, a)
 		}
 	}
@@ -92,23 +103,23 @@ func (e *Editor) accumulations(scope translate.Scope, loop *syntax.Op) (found []
 }
 
 // trace adds the links from the loop's argument to v, and reports whether they reach it.
-func (a *accumulation) trace(v *syntax.Value, tried map[*syntax.Value]bool) bool {
+func (a *Accumulation) trace(v *syntax.Value, tried map[*syntax.Value]bool) bool {
 	op := a.def[v]
 	if tried[v] || op == nil || a.block[op] != a.body {
-		return v == a.argument()
+		return v == a.Argument()
 	}
 	tried[v] = true
 	if r := a.reductionInto(v); r != nil && r.extract == nil {
 		if r.start == nil || !a.trace(r.start, tried) {
 			return false
 		}
-		a.links = append(a.links, link{op: op, running: r.start, reduction: r})
+		a.Links = append(a.Links, Link{Op: op, Running: r.start, Reduction: r})
 		return true
 	}
 	c := a.combinationOf(op)
 	for side := 0; c != nil && side < 2; side++ {
 		if c.side = side; a.trace(c.operands[side], tried) {
-			a.links = append(a.links, link{op, c.operands[side], c, a.reductionInto(c.term())})
+			a.Links = append(a.Links, Link{op, c.operands[side], c, a.reductionInto(c.term())})
 			return true
 		}
 	}
@@ -116,7 +127,7 @@ func (a *accumulation) trace(v *syntax.Value, tried map[*syntax.Value]bool) bool
 }
 
 // reductionInto returns the reduction in the loop's body whose result is v, or nil.
-func (a *accumulation) reductionInto(v *syntax.Value) *reduction {
+func (a *Accumulation) reductionInto(v *syntax.Value) *Reduction {
 	op, extract := a.def[v], (*syntax.Op)(nil)
 	if op != nil && op.Name == "tensor.extract" && len(op.Operands) == 1 {
 		v, extract = op.Operands[0], op
@@ -126,14 +137,14 @@ func (a *accumulation) reductionInto(v *syntax.Value) *reduction {
 		return nil
 	}
 	r := reductionOf(op)
-	if r != nil && IsLinalg(op) {
+	if r != nil && op.IsLinalg() {
 		r.start, r.extract = tiedTo(op, v), extract
 	}
 	return r
 }
 
 // stageOf translates an op alone, and returns the stage of its one result, or why there is none.
-func (a *accumulation) stageOf(op *syntax.Op) (*ir.Stage, *translate.Translation, error) {
+func (a *Accumulation) stageOf(op *syntax.Op) (*ir.Stage, *translate.Translation, error) {
 	t, err := a.scope.Translate(translate.Excerpt{Ops: []*syntax.Op{op}, Needed: op.Results, Definition: func(*syntax.Value, int) *syntax.Op { return nil }})
 	if err != nil {
 		return nil, nil, err
@@ -141,11 +152,11 @@ func (a *accumulation) stageOf(op *syntax.Op) (*ir.Stage, *translate.Translation
 	return t.Graph.Producers()[t.Graph.Results[0].Tensor], t, nil
 }
 
-func (a *accumulation) combinationOf(op *syntax.Op) *combination {
+func (a *Accumulation) combinationOf(op *syntax.Op) *combination {
 	if operator := translate.Operator(op.Name); operator != 0 && len(op.Operands) == 2 && len(op.Results) == 1 {
 		return &combination{op: operator, operands: [2]*syntax.Value(op.Operands)}
 	}
-	if !IsLinalg(op) || len(op.Results) != 1 {
+	if !op.IsLinalg() || len(op.Results) != 1 {
 		return nil
 	}
 	s, t, err := a.stageOf(op)
@@ -165,20 +176,20 @@ func (a *accumulation) combinationOf(op *syntax.Op) *combination {
 }
 
 // admit returns why the partial results cannot stay in lanes, or nil.
-func (a *accumulation) admit(law Law) error {
-	var first *reduction
-	for _, l := range a.links {
-		r := l.reduction
+func (a *Accumulation) admit(law Law) error {
+	var first *Reduction
+	for _, l := range a.Links {
+		r := l.Reduction
 		if r == nil {
-			return fmt.Errorf("line %d combines it with %s, which is not the result of a reduction", l.op.Span.Line(), l.combine.term().Name)
+			return fmt.Errorf("line %d combines it with %s, which is not the result of a reduction", l.Op.Span.Line(), l.combine.term().Name)
 		}
 		if err := a.layOut(r); err != nil {
 			return err
 		}
 		if first == nil {
 			first = r
-		} else if !first.lanes.equal(r.lanes) {
-			return fmt.Errorf("lines %d and %d reduce different shapes", first.op.Span.Line(), r.op.Span.Line())
+		} else if !first.Lanes.equal(r.Lanes) {
+			return fmt.Errorf("lines %d and %d reduce different shapes", first.Op.Span.Line(), r.Op.Span.Line())
 		}
 		if err := a.admitOperator(l, law); err != nil {
 			return err
@@ -187,8 +198,8 @@ func (a *accumulation) admit(law Law) error {
 	return a.admitUses()
 }
 
-func (a *accumulation) admitOperator(l link, law Law) error {
-	r := l.reduction
+func (a *Accumulation) admitOperator(l Link, law Law) error {
+	r := l.Reduction
 	fold, err := a.foldOf(r)
 	if err != nil {
 		return err
@@ -197,15 +208,15 @@ func (a *accumulation) admitOperator(l link, law Law) error {
 	if err != nil {
 		return err
 	}
-	if a.merge != 0 && merge != a.merge || translate.ArithName(merge, identity.Type) == "" {
+	if a.Merge != 0 && merge != a.Merge || translate.ArithName(merge, identity.Type) == "" {
 		return errors.New("its reductions have no one operator that merges them")
 	}
-	a.merge, a.identity = merge, identity
+	a.Merge, a.Identity = merge, identity
 	if l.combine == nil {
 		return nil
 	}
 	if c := l.combine; c.op != merge && (merge != ir.OpAdd || c.op != ir.OpSub || c.side != 0) {
-		return fmt.Errorf("line %d reduces by %s, and line %d does not go on with that", r.op.Span.Line(), merge, l.op.Span.Line())
+		return fmt.Errorf("line %d reduces by %s, and line %d does not go on with that", r.Op.Span.Line(), merge, l.Op.Span.Line())
 	}
 	if r.start == nil {
 		return nil
@@ -222,7 +233,7 @@ func (a *accumulation) admitOperator(l link, law Law) error {
 var fillers = []string{"linalg.fill", "tensor.splat", "vector.broadcast", "vector.splat"}
 
 // constantOf returns the constant that v is at every element, or nil. It notes the ops that make it.
-func (a *accumulation) constantOf(v *syntax.Value) *ir.Expr {
+func (a *Accumulation) constantOf(v *syntax.Value) *ir.Expr {
 	op := a.def[v]
 	if op == nil || len(op.Results) != 1 {
 		return nil
@@ -251,20 +262,20 @@ func (a *accumulation) constantOf(v *syntax.Value) *ir.Expr {
 }
 
 // admitUses returns an error if an op outside the chain needs a value that is to go, or to change its type.
-func (a *accumulation) admitUses() error {
-	running := a.argument()
-	for _, l := range append(slices.Clip(a.links), link{op: a.yield()}) {
-		if reader := a.otherUser(running, l.op, l.combine != nil); reader != nil {
+func (a *Accumulation) admitUses() error {
+	running := a.Argument()
+	for _, l := range append(slices.Clip(a.Links), Link{Op: a.yield()}) {
+		if reader := a.otherUser(running, l.Op, l.combine != nil); reader != nil {
 			return fmt.Errorf("line %d reads the running value", reader.Span.Line())
 		}
-		if l.op == a.yield() {
+		if l.Op == a.yield() {
 			break
 		}
-		if running = l.op.Results[0]; l.combine == nil {
+		if running = l.Op.Results[0]; l.combine == nil {
 			continue
 		}
-		user := l.op
-		for _, op := range []*syntax.Op{l.reduction.extract, l.reduction.op} {
+		user := l.Op
+		for _, op := range []*syntax.Op{l.Reduction.extract, l.Reduction.Op} {
 			if op == nil {
 				continue
 			}
@@ -279,7 +290,7 @@ func (a *accumulation) admitUses() error {
 
 // otherUser returns an op of the body that uses v, other than one use by an op, or
 // several if again is set. A fill that takes only its shape, and goes too, does not count.
-func (a *accumulation) otherUser(v *syntax.Value, expected *syntax.Op, again bool) *syntax.Op {
+func (a *Accumulation) otherUser(v *syntax.Value, expected *syntax.Op, again bool) *syntax.Op {
 	seen := false
 	for _, op := range a.body.Ops {
 		for inner := range op.Tree {
@@ -297,10 +308,10 @@ func (a *accumulation) otherUser(v *syntax.Value, expected *syntax.Op, again boo
 	return nil
 }
 
-func (a *accumulation) isSpentFill(op *syntax.Op) bool {
+func (a *Accumulation) isSpentFill(op *syntax.Op) bool {
 	return op.Name == "linalg.fill" && slices.Contains(a.seeds, op) && !slices.ContainsFunc(a.users[op.Results[0]], func(user *syntax.Op) bool {
-		return !slices.ContainsFunc(a.links, func(l link) bool {
-			return l.reduction.op == user && !slices.Contains(l.reduction.inputs, op.Results[0])
+		return !slices.ContainsFunc(a.Links, func(l Link) bool {
+			return l.Reduction.Op == user && !slices.Contains(l.Reduction.Inputs, op.Results[0])
 		})
 	})
 }

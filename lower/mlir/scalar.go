@@ -1,4 +1,4 @@
-package tomlir
+package mlir
 
 import (
 	"math"

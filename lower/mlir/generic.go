@@ -1,4 +1,4 @@
-package tomlir
+package mlir
 
 import (
 	"fmt"
@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/lower/mlir/splice"
 )
 
 // An operand is an array of a linalg.generic, and its indexing map.
@@ -37,8 +36,8 @@ func (t *tensors) generic(loops int, reductions ir.LoopSet, ins, outs []operand,
 	for i, o := range all {
 		args[i] += ": " + o.elem
 	}
-	t.line("%slinalg.generic {indexing_maps = [%s], iterator_types = [%s], %s}%s%s {",
-		definition, list(maps), list(iterators), splice.RewrittenMark, group("ins", ins), group("outs", outs))
+	t.line("%slinalg.generic {indexing_maps = [%s], iterator_types = [%s]%s}%s%s {",
+		definition, list(maps), list(iterators), t.attributes, group("ins", ins), group("outs", outs))
 	t.line("^bb0(%s):", list(args))
 	t.inside(func() {
 		t.line("linalg.yield %s : %s", list(body(elements)), list(each(outs, func(o operand) string { return o.elem })))

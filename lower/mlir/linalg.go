@@ -1,11 +1,11 @@
-package tomlir
+package mlir
 
 import (
 	"errors"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/lower/mlir/rewrite"
+	"github.com/lawloom/lawloom/lower/mlir/internal/splice"
 )
 
 // A Unit is one stage, or all that an application of laws has made of some.
@@ -25,13 +25,13 @@ type Unit struct {
 
 // Linalg returns units as ops on tensors. The graph has the ports of the
 // region, and the tensors of the units. Every Linalg op has [splice.RewrittenMark].
-func Linalg(r *rewrite.Region, g *ir.Graph, units []Unit) (rewrite.Code, error) {
-	if slices.ContainsFunc(r.Args, func(v rewrite.Value) bool { return v.Kind == "memref" }) {
-		return rewrite.Code{}, errors.New("Linalg is written only on tensors: apply the laws before bufferizing")
+func Linalg(r *Region, g *ir.Graph, units []Unit) (Code, error) {
+	if slices.ContainsFunc(r.Args, func(v Value) bool { return v.Kind == "memref" }) {
+		return Code{}, errors.New("Linalg is written only on tensors: apply the laws before bufferizing")
 	}
-	t := &tensors{writer: newWriter(r.Prefix), current: map[*ir.Tensor]array{}, previous: map[*ir.Tensor]array{}}
+	t := &tensors{writer: newWriter(r.Prefix), attributes: ", " + splice.RewrittenMark, current: map[*ir.Tensor]array{}, previous: map[*ir.Tensor]array{}}
 	if err := t.bindSizes(r); err != nil {
-		return rewrite.Code{}, err
+		return Code{}, err
 	}
 	read := map[*ir.Tensor]bool{}
 	for _, u := range units {
@@ -52,11 +52,12 @@ func Linalg(r *rewrite.Region, g *ir.Graph, units []Unit) (rewrite.Code, error) 
 	for i, port := range g.Results {
 		t.result(r.Results[i], r.Graph.Results[i].Shape, t.current[port.Tensor])
 	}
-	return rewrite.Code{Body: t.String()}, nil
+	return Code{Body: t.String()}, nil
 }
 
 type tensors struct {
 	*writer
+	attributes        string // of each linalg.generic, after a comma
 	current, previous map[*ir.Tensor]array
 	stages            int
 

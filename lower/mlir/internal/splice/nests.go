@@ -15,22 +15,17 @@ import (
 // ScheduledMark is the attribute of the outermost loops of new code, which a later pass must not take for a nest.
 const ScheduledMark = "lawloom.scheduled"
 
-// IsLoop reports whether op is a loop that may be part of a nest.
-func IsLoop(op *syntax.Op) bool {
-	return slices.Contains([]string{"affine.for", "affine.parallel", "scf.for", "scf.parallel", "scf.forall"}, op.Name)
-}
-
 // isNest reports whether op is an outermost loop of scalar code over memrefs. An
 // inner loop is never one: a region may write all of a memref, and on each trip.
 func (x *index) isNest(op *syntax.Op) bool {
-	if !IsLoop(op) || !mentionsMemRef(op) {
+	if !op.IsLoop() || !mentionsMemRef(op) {
 		return false
 	}
 	if around := x.enclosing(op, func(op *syntax.Op) bool { return !slices.Contains(branches, op.Name) }); around != nil && around.Name != "func.func" {
 		return false
 	}
 	for inner := range op.Tree {
-		if IsLinalg(inner) || inner.Dialect() == "vector" || inner.Attrs.Get(ScheduledMark) != nil {
+		if inner.IsLinalg() || inner.Dialect() == "vector" || inner.Attrs.Get(ScheduledMark) != nil {
 			return false
 		}
 	}

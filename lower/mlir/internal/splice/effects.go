@@ -42,12 +42,12 @@ func keepsToItself(op *syntax.Op) bool {
 		return true
 	}
 	holdsMemRefs := func(v *syntax.Value) bool { return v.Type != nil && v.Type.Elem.IsMemRef() }
-	return (slices.Contains(accessors, op.Name) || IsLinalg(op) && !op.Opaque) && !slices.ContainsFunc(op.Operands, holdsMemRefs) && !slices.ContainsFunc(op.Results, isMemRef)
+	return (slices.Contains(accessors, op.Name) || op.IsLinalg() && !op.Opaque) && !slices.ContainsFunc(op.Operands, holdsMemRefs) && !slices.ContainsFunc(op.Results, isMemRef)
 }
 
 // runsInPlace reports whether an op's regions have ended when it does.
 func runsInPlace(op *syntax.Op) bool {
-	return IsLoop(op) || IsLinalg(op) || slices.Contains(serialLoops, op.Name) || slices.Contains(branches, op.Name) || op.Name == "vector.mask" || isPure(op)
+	return op.IsLoop() || op.IsLinalg() || slices.Contains(serialLoops, op.Name) || slices.Contains(branches, op.Name) || op.Name == "vector.mask" || isPure(op)
 }
 
 func isArithmetic(op *syntax.Op) bool { return op.Dialect() == "arith" || op.Dialect() == "math" }
