@@ -90,9 +90,13 @@ func (s *selector) narrowInteger(op ir.Op, args ...vec) vec {
 		return s.apply(op, wide...).as(elem)
 	case ir.OpShrU:
 		wide[0] = s.zeroExtended(args[0])
-	case ir.OpDivU:
-		op, wide[0], wide[1] = ir.OpDiv, s.zeroExtended(args[0]), s.zeroExtended(args[1])
 	default:
+		for i := 0; i < len(args) && op.Info().Unsigned != nil; i++ {
+			wide[i] = s.zeroExtended(args[i])
+		}
+	}
+	if op == ir.OpDivU { // the signed one is quicker
+		op = ir.OpDiv
 	}
 	return s.wrap(s.apply(op, wide...), elem)
 }

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/scalar"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower/internal/mir"
 	"github.com/lawloom/lawloom/lower/internal/x86"
@@ -182,35 +183,37 @@ func (s *selector) laneBits(m vec) *mir.Inst {
 	return s.scalar(x86.AndImm, 1<<m.Lanes-1, s.pure(in))
 }
 
-// logic computes a primitive of i1.
+// logic computes a primitive of i1, from its truth table.
 func (s *selector) logic(op ir.Op, args ...vec) vec {
 	a, b := args[0], args[len(args)-1]
-	switch op { // Read as signed, true is -1.
-	case ir.OpNeg, ir.OpAbs, ir.OpDiv, ir.OpDivU, ir.OpShr:
-		return a
-	case ir.OpNot:
-		return not(a)
-	case ir.OpAnd, ir.OpMul, ir.OpMax, ir.OpMinU:
-		return s.and(a, b)
-	case ir.OpOr, ir.OpMin, ir.OpMaxU:
-		return s.or(a, b)
-	case ir.OpLt, ir.OpShl, ir.OpShrU:
-		return s.and(a, not(b))
-	case ir.OpLe:
-		return s.or(a, not(b))
-	case ir.OpLtU:
-		return s.and(not(a), b)
-	case ir.OpLeU:
-		return s.or(not(a), b)
-	case ir.OpEq:
-		return not(s.xor(a, b))
-	case ir.OpFMA:
+	if op == ir.OpFMA {
 		return s.xor(s.and(a, args[1]), b)
-	case ir.OpXor, ir.OpAdd, ir.OpSub:
-		return s.xor(a, b)
-	default:
-		panic(s.lacks(op, a))
 	}
+	f := scalar.Of(op, ir.I1, ir.I1)
+	negated := f(0, 0, 0)
+	var x vec
+	switch table := (f(1, 1, 0)<<2 | f(1, 0, 0)<<1 | f(0, 1, 0)) ^ 0b111*negated; table {
+	case 0b000:
+		x = s.xor(a, a)
+	case 0b001:
+		x = s.and(not(a), b)
+	case 0b010:
+		x = s.and(a, not(b))
+	case 0b011:
+		x = s.xor(a, b)
+	case 0b100:
+		x = s.and(a, b)
+	case 0b101:
+		x = b
+	case 0b110:
+		x = a
+	default:
+		x = s.or(a, b)
+	}
+	if negated == 1 {
+		return not(x)
+	}
+	return x
 }
 
 func (s *selector) and(a, b vec) vec {
