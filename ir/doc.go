@@ -6,6 +6,8 @@
 // Expressions and indices are immutable, and so is a graph once it is built:
 // a pass returns a new one.
 //
+// Each [Op] is a row of one table, an [OpInfo], which the other packages read.
+//
 // Package mlir reads text into a graph, normal simplifies it, interp gives its
 // meaning, and loop is the form that code is generated from.
 package ir

@@ -31,11 +31,12 @@ type OpInfo struct {
 	// x, y and z. Only the few functions that the law checker knows have none.
 	Definition string
 
-	Rounds   bool      // whether a primitive of floats can be inexact
-	Monotone bool      // whether it only rises, or only falls, over its domain
-	Domain   *Interval // of its first operand, inside which it is smooth; nil for everything
-	Jumps    []int     // the float operands in which it is not continuous
-	Divisors []int     // the integer operands that must not be zero
+	Rounds     bool      // whether a primitive of floats can be inexact
+	Underflows bool      // whether normal operands can give less than a normal number
+	Monotone   bool      // whether it only rises, or only falls, over its domain
+	Domain     *Interval // of its first operand, inside which it is smooth; nil for everything
+	Jumps      []int     // the float operands in which it is not continuous
+	Divisors   []int     // the integer operands that must not be zero
 
 	floatSlots, intSlots float64 // where they are not the usual
 	free                 bool    // whether it mostly becomes part of another instruction

@@ -33,7 +33,7 @@ func checksItself(value *ir.Expr, shape []ir.Affine) bool {
 	var checked ir.LoopSet
 	plain := true
 	ir.Walk(func(e *ir.Expr) {
-		plain = plain && e.Op != ir.OpGuard && e.Op != ir.OpGather && (e.Type.IsFloat() || !slices.Contains(Divisions, e.Op))
+		plain = plain && e.Op != ir.OpGuard && e.Op != ir.OpGather && !Divides(e)
 		for d, a := range e.Index {
 			plain = plain && !slices.ContainsFunc(a.Terms, func(t ir.Term) bool { return t.Kind != ir.TermVar })
 			if l, ok := a.AsVar(); ok && e.Op == ir.OpRead && e.Tensor.Shape[d].Equal(shape[l]) {

@@ -52,5 +52,5 @@ func isNotPositive(g *Graph, n *Node, e *ir.Expr) bool {
 	return false
 }
 
-// Divisions are the integer ops that fail on a divisor of zero.
-var Divisions = []ir.Op{ir.OpDiv, ir.OpDivU, ir.OpRem, ir.OpRemU, ir.OpFloorDiv, ir.OpCeilDiv, ir.OpCeilDivU}
+// Divides reports whether e is an integer op that fails if its second operand is zero.
+func Divides(e *ir.Expr) bool { return !e.Type.IsFloat() && slices.Contains(e.Op.Info().Divisors, 1) }

@@ -128,7 +128,7 @@ func (s *bodies) rangesOf(b *Body) map[ir.Key]properties.Interval {
 	}
 	ir.Walk(func(e *ir.Expr) {
 		checked := e.Args
-		if slices.Contains(dataflow.Divisions, e.Op) && !e.Type.IsFloat() {
+		if dataflow.Divides(e) {
 			checked = checked[1:]
 		} else if e.Op != ir.OpGather {
 			return

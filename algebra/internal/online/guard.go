@@ -38,9 +38,6 @@ func isFinite(e *ir.Expr) *ir.Expr {
 // reach returns the largest operand of an exponential.
 func (l limits) reach() float64 { return math.Log(l.largest) }
 
-// mayUnderflow lists the functions that can give less than a normal number from normal operands.
-var mayUnderflow = []ir.Op{ir.OpMul, ir.OpDiv, ir.OpPow, ir.OpPowI, ir.OpExp, ir.OpExp2, ir.OpErfc, ir.OpAtan2}
-
 // inSource reports whether the source computes e too, and so loses what e loses.
 func (s *sum) inSource(e *ir.Expr) bool { return s.source[e.Key()] }
 
@@ -140,7 +137,7 @@ func (s *sum) guardCoefficient(times ring.Poly, scaled *ir.Expr) {
 		if len(e.Args) == 0 || !e.Type.IsFloat() || s.inSource(e) {
 			return
 		}
-		if slices.Contains(mayUnderflow, e.Op) {
+		if e.Op.Info().Underflows {
 			normal := atMost(ir.Number(e.Type, limitsOf(e.Type).tiny), magnitude(e))
 			for _, arg := range e.Args {
 				if arg.Type.IsFloat() {

@@ -6,8 +6,8 @@ import (
 	"math/bits"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/scalar"
 	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/ir/scalar"
 	"github.com/lawloom/lawloom/lower/internal/mir"
 	"github.com/lawloom/lawloom/lower/internal/x86"
 )

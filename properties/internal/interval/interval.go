@@ -177,14 +177,11 @@ func (n *node) nearest(r, _, _ Range) Range {
 // outwards widens a result by its rounding error. No end changes its sign.
 func (n *node) outwards(r, x, y Range) Range {
 	absolute := n.absolute
-	switch n.Op {
-	case ir.OpAdd, ir.OpSub:
+	switch {
+	case n.Op == ir.OpAdd, n.Op == ir.OpSub:
 		absolute = 0
-	case ir.OpMul, ir.OpDiv, ir.OpPow, ir.OpPowI, ir.OpExp, ir.OpExp2, ir.OpErfc:
-		if r.Is(0) && !x.Is(0) && !y.Is(0) { // it has underflowed even here
-			return Range{Lo: -absolute, Hi: absolute}
-		}
-	default:
+	case n.Op.Info().Underflows && r.Is(0) && !x.Is(0) && !y.Is(0): // it has underflowed even here
+		return Range{Lo: -absolute, Hi: absolute}
 	}
 	up := func(v float64) float64 {
 		switch {
