@@ -12,8 +12,8 @@ func TestPreludeIsTrue(t *testing.T) {
 	t.Parallel()
 	l := loadPrelude()
 	want := len(l.theory.Laws) + len(l.theory.Facts) + len(l.theory.Summaries)
-	if testing.Short() { // the laws of functions, and the summaries, take most of the time
-		l.statements = slices.DeleteFunc(l.statements, func(s statement) bool { return s.law != nil || s.inductive })
+	if testing.Short() { // only the facts over the reals, which are few and quick
+		l.statements = slices.DeleteFunc(l.statements, func(s statement) bool { return s.law != nil || s.inductive || s.exact })
 		want = len(l.statements)
 	}
 	if got := len(l.check(false)); got != want || got == 0 {
