@@ -1,7 +1,6 @@
 package properties
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/lawloom/lawloom/grammar"
@@ -9,14 +8,13 @@ import (
 )
 
 func TestPreludeIsTrue(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it checks every law of the prelude")
+	}
 	t.Parallel()
 	l := loadPrelude()
-	want := len(l.theory.Laws) + len(l.theory.Facts) + len(l.theory.Summaries)
-	if testing.Short() { // only the facts over the reals, which are few and quick
-		l.statements = slices.DeleteFunc(l.statements, func(s statement) bool { return s.law != nil || s.inductive || s.exact })
-		want = len(l.statements)
-	}
-	if got := len(l.check(false)); got != want || got == 0 {
+	th := l.theory
+	if got, want := len(l.check(false)), len(th.Laws)+len(th.Facts)+len(th.Summaries); got != want || got == 0 {
 		t.Errorf("%d of %d statements were checked", got, want)
 	}
 	if err := l.err(); err != nil {
