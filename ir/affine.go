@@ -247,8 +247,10 @@ func (a Affine) EachSymbol(visit func(id int)) {
 	}
 }
 
-// nominalSize is beyond the first cache as a matrix, and divides into every usual register tile.
-const nominalSize = 480
+// nominalSize is what costs assume of a dynamic size. Most such sizes are large, and a square of this
+// one is beyond any first cache, so that tiles pay. It is a multiple of two of the widest vectors and of
+// 3 and 5 rows, so that no usual register tile loses for a tail that the true size may not have.
+const nominalSize = 32 * 3 * 5
 
 // Nominally returns a with the value that costs assume in place of each symbol.
 func (a Affine) Nominally() Affine {

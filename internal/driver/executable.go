@@ -49,7 +49,7 @@ func (b *build) compile() (*Executable, error) {
 	if b.Interpret {
 		return e, nil
 	}
-	if err := b.run(stages); err != nil {
+	if err := b.through("loops"); err != nil {
 		return nil, err
 	}
 	code, err := lower.Compile(b.loops, b.Target)

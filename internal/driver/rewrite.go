@@ -50,7 +50,7 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 		if r.Rewritten {
 			b.Drift = b.spentContract()
 		}
-		if fatal = cmp.Or(fatal, b.run(stages[:slices.Index(Stages(), "schedule")+1])); fatal != nil {
+		if fatal = cmp.Or(fatal, b.through("schedule")); fatal != nil {
 			return writer.Code{}, fatal
 		}
 		if form == ToLoops {

@@ -17,7 +17,7 @@ const replans = 3
 // budget. That is more than the plan's, so the plan may have to be made again for less.
 func (b *build) runForObject(s lower.Signature) error {
 	options := b.Options
-	if err := b.run(stages); err != nil {
+	if err := b.through("loops"); err != nil {
 		return err
 	}
 	budget := b.space.Budget.Memory
@@ -38,7 +38,7 @@ func (b *build) runForObject(s lower.Signature) error {
 		}
 		options.Memory = max(budget-extra, 1) // 0 would be no limit
 		*b = build{Options: options, graph: b.graph}
-		if err := b.run(stages); err != nil {
+		if err := b.through("loops"); err != nil {
 			return fmt.Errorf("%d of the %d bytes are %s, and then %w", extra, budget, purpose, err)
 		}
 	}
