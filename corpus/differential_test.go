@@ -28,6 +28,13 @@ var (
 	keep     = flag.String("keep", "", "a folder in which to write each that fails, with its inputs")
 )
 
+func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		*programs, *rewrites = *programs/10, *rewrites/5
+	}
+	m.Run()
+}
+
 // TestInterpreterAgreesWithUpstream compiles many programs at once, since
 // upstream's tools take longer to start than to compile one.
 func TestInterpreterAgreesWithUpstream(t *testing.T) {

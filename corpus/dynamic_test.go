@@ -79,7 +79,7 @@ func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
 		var programs []corpus.Program
 		var texts []string
 		for i, sample := range corpus.Samples() {
-			if form == driver.ToLinalg && i > 2 || !*everySample && i%3 != 1 {
+			if form == driver.ToLinalg && i > 2 || !isChosen(i, 1) {
 				continue
 			}
 			written, open := []int{5, 7, 11, 13, 3, 1, 19}[:len(sample.Sizes)], map[int]int{}

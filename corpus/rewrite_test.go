@@ -31,6 +31,14 @@ var (
 
 var leftToLibm = regexp.MustCompile(`(math\.|numf).*: (tensor|b?f\d)`)
 
+// isChosen gives each test other samples.
+func isChosen(sample, test int) bool {
+	if testing.Short() {
+		return sample == test
+	}
+	return *everySample || sample%3 == test
+}
+
 // rewriteOptions varies with a seed: the lanes, the size of the caches, and whether every bit must stay.
 func rewriteOptions(seed uint64) driver.Options {
 	options := driver.Options{Theory: properties.Prelude(), Target: ir.Target{ISA: ir.AVX2, Threads: 3, L1: 1 << 10, L2: 4 << 10, L3: 16 << 10}}
@@ -110,7 +118,7 @@ func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
 			var texts []string
 			rng := rand.New(rand.NewPCG(*first, 1))
 			for i, sample := range corpus.Samples() {
-				if !*everySample && i%3 != 0 {
+				if !isChosen(i, 0) {
 					continue
 				}
 				p := sample.At(sample.RandomSizes(rng)...)

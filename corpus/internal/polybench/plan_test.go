@@ -27,7 +27,8 @@ func graphOf(t *testing.T, p *polybench.Program) *ir.Graph {
 func TestDefaultPlansGiveUpstreamsValues(t *testing.T) {
 	var module strings.Builder
 	var calls []upstream.Call
-	for i, k := range polybench.Kernels() {
+	kernels := kernelsToRun()
+	for i, k := range kernels {
 		p, entry := k.Standard("SMALL"), fmt.Sprint("kernel", i)
 		module.WriteString(strings.Replace(p.MLIR(), "@main", "@"+entry, 1))
 		calls = append(calls, upstream.Call{Entry: entry, Args: p.Args()})
@@ -35,9 +36,9 @@ func TestDefaultPlansGiveUpstreamsValues(t *testing.T) {
 	target := ir.Host()
 	target.Threads, target.L1, target.L2 = 3, 8<<10, 24<<10
 	for i, want := range upstream.RunAll(t, module.String(), calls) {
-		t.Run(polybench.Kernels()[i].Name, func(t *testing.T) {
+		t.Run(kernels[i].Name, func(t *testing.T) {
 			t.Parallel()
-			p := polybench.Kernels()[i].Standard("SMALL")
+			p := kernels[i].Standard("SMALL")
 			for _, drift := range []string{"exact", ""} {
 				contract, err := properties.ParseContract(drift)
 				check(t, err)
@@ -62,7 +63,7 @@ func TestDefaultPlansTakeTheStepsThatMatter(t *testing.T) {
 		"syrk": {"tile", "parallelize", "unroll"}, "lu": {"interchange", "vectorize"}, "floyd-warshall": {"partition", "parallelize", "vectorize"},
 	}
 	target := ir.Target{ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
-	for _, k := range polybench.Kernels() {
+	for _, k := range kernelsToRun() {
 		if wanted[k.Name] == nil {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,6 +23,13 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// kernelsToRun returns all, or for a short test a product, a solver and a stencil.
+func kernelsToRun() []polybench.Kernel {
+	return slices.DeleteFunc(slices.Clone(polybench.Kernels()), func(k polybench.Kernel) bool {
+		return testing.Short() && !slices.Contains([]string{"syrk", "lu", "jacobi-2d"}, k.Name)
+	})
 }
 
 // runC compiles a program's C, and returns what it writes when it runs for that long.
@@ -70,10 +78,10 @@ func checkOrdinary(t *testing.T, results []*ir.Array) {
 }
 
 func TestCAndUpstreamMLIRAgree(t *testing.T) {
-	kernels := polybench.Kernels()
-	if len(kernels) != 30 {
-		t.Fatalf("there are %d kernels", len(kernels))
+	if count := len(polybench.Kernels()); count != 30 {
+		t.Fatalf("there are %d kernels", count)
 	}
+	kernels := kernelsToRun()
 	var module strings.Builder
 	var calls []upstream.Call
 	for i, k := range kernels {
