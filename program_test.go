@@ -216,6 +216,9 @@ func TestManyCallers(t *testing.T) {
 }
 
 func TestCompileAndCloseLeakNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a leak shows only over many rounds")
+	}
 	sample := corpus.MustFind("softmax").At(64, 1024)
 	round := func() {
 		module, err := lawloom.Parse("softmax.mlir", []byte(sample.Text))

@@ -2,6 +2,9 @@
 //
 // A [Sample] is a computation such as attention, spelled as torch-mlir spells
 // it, that can be written at any size. Nothing in the compiler knows them.
+//
+// Under it, builder writes such MLIR, randomdata invents the arguments and weights of
+// any program, and bench and internal/polybench hold the benchmarks.
 package corpus
 
 import (

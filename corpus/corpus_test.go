@@ -13,11 +13,11 @@ func TestUpstreamAcceptsThePrograms(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	var texts []string
 	for _, sample := range corpus.Samples() {
-		for range 5 {
+		for range 1 + *programs/25 {
 			texts = append(texts, sample.At(sample.RandomSizes(rng)...).Text)
 		}
 	}
-	for seed := range uint64(300) {
+	for seed := range 3 * *programs {
 		texts = append(texts, corpus.Random(seed).Text)
 	}
 	if _, err := upstream.Opt(t, strings.Join(texts, "// -----\n"), "--split-input-file"); err != nil {

@@ -73,13 +73,14 @@ func resized(rng *rand.Rand, args []*ir.Array, sizes map[int]int) (others []*ir.
 // TestDynamicSamplesAgreeWithTheInterpreter rewrites each sample once, with some of its
 // sizes left open, and runs that at sizes from 0 to beyond the nominal one.
 func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
+	upstream.SkipIfShort(t)
 	upstream.Tool(t, "mlir-opt")
 	rng := rand.New(rand.NewPCG(*first, 2))
 	for _, form := range []string{driver.ToLoops, driver.ToLinalg} {
 		var programs []corpus.Program
 		var texts []string
 		for i, sample := range corpus.Samples() {
-			if form == driver.ToLinalg && i > 2 || !isChosen(i, 1) {
+			if form == driver.ToLinalg && i > 2 || !*everySample && i%3 != 1 {
 				continue
 			}
 			written, open := []int{5, 7, 11, 13, 3, 1, 19}[:len(sample.Sizes)], map[int]int{}

@@ -31,14 +31,6 @@ var (
 
 var leftToLibm = regexp.MustCompile(`(math\.|numf).*: (tensor|b?f\d)`)
 
-// isChosen gives each test other samples.
-func isChosen(sample, test int) bool {
-	if testing.Short() {
-		return sample == test
-	}
-	return *everySample || sample%3 == test
-}
-
 // rewriteOptions varies with a seed: the lanes, the size of the caches, and whether every bit must stay.
 func rewriteOptions(seed uint64) driver.Options {
 	options := driver.Options{Theory: properties.Prelude(), Target: ir.Target{ISA: ir.AVX2, Threads: 3, L1: 1 << 10, L2: 4 << 10, L3: 16 << 10}}
@@ -110,6 +102,7 @@ func TestRewrittenRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 }
 
 func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
+	upstream.SkipIfShort(t)
 	upstream.Tool(t, "mlir-opt")
 	for _, form := range []string{driver.ToLoops, driver.ToLinalg} {
 		t.Run(form, func(t *testing.T) {
@@ -118,7 +111,7 @@ func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
 			var texts []string
 			rng := rand.New(rand.NewPCG(*first, 1))
 			for i, sample := range corpus.Samples() {
-				if !isChosen(i, 0) {
+				if !*everySample && i%3 != 0 {
 					continue
 				}
 				p := sample.At(sample.RandomSizes(rng)...)
@@ -135,6 +128,7 @@ func TestRewrittenSamplesAgreeWithTheInterpreter(t *testing.T) {
 // TestRewrittenDumpsAgreeWithTheInterpreter rewrites what upstream's passes make of
 // random programs, where Linalg stands among views, copies and deallocations.
 func TestRewrittenDumpsAgreeWithTheInterpreter(t *testing.T) {
+	upstream.SkipIfShort(t)
 	const bufferize = "--one-shot-bufferize=bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
 	passes := [][]string{
 		{bufferize, "--canonicalize"},

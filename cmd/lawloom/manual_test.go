@@ -20,6 +20,9 @@ import (
 
 // TestManual runs the examples of each page, in a folder of its own.
 func TestManual(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the pages tune, train and time real programs")
+	}
 	for page, needs := range map[string][]func(*reader){
 		"../README.md":          {native, ownFiles},
 		"guides/c.md":           {linking, upstreamTools},

@@ -67,6 +67,9 @@ func simulated(dir string, programs int, calls *int) Options {
 }
 
 func TestTrainingLearnsWhatTheAnalyticModelGetsWrong(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains several times or at length")
+	}
 	result := must(Run(t.Context(), simulated(t.TempDir(), 40, new(0))))
 	policy, gain := must(costpolicy.ParsePolicy(must(os.ReadFile(result.Policy)))), 0.0
 	const unseen = 10
@@ -80,6 +83,9 @@ func TestTrainingLearnsWhatTheAnalyticModelGetsWrong(t *testing.T) {
 }
 
 func TestAStoppedRunGoesOnToTheSameWeights(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains several times or at length")
+	}
 	whole, parts, calls := t.TempDir(), t.TempDir(), 0
 	want := must(os.ReadFile(must(Run(t.Context(), simulated(whole, 8, new(0)))).Policy))
 	for _, stage := range []string{"measuring programs", "fitting the cost model", "measuring programs", "imitating", "reinforcing"} {
@@ -104,6 +110,9 @@ func TestAStoppedRunGoesOnToTheSameWeights(t *testing.T) {
 }
 
 func TestLaterStagesAreRedoneWhenTheirInputsChange(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains several times or at length")
+	}
 	dir := t.TempDir()
 	redone := func(options Options) (stages []string) {
 		options.Progress = func(stage string, done, total int) {

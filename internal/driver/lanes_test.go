@@ -55,6 +55,7 @@ func checkAccumulators(t *testing.T, prologue string, functions []accumulator) {
 		}
 		before += f.text
 	}
+	upstream.SkipIfShort(t)
 	rng, signatures := rand.New(rand.NewPCG(5, 6)), upstream.Signatures(t, before)
 	var calls []upstream.Call
 	for _, f := range functions {

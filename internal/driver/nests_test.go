@@ -19,6 +19,7 @@ var (
 
 // Upstream runs each nest before and after. Every other one is first lowered to scf, in generic form.
 func TestRewrittenRandomNestsKeepTheirBits(t *testing.T) {
+	upstream.SkipIfShort(t)
 	t.Parallel()
 	var before, affine, rest strings.Builder
 	var calls []upstream.Call

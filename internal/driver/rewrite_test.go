@@ -58,6 +58,7 @@ func theoryOn(t *testing.T, base *properties.Theory, laws string) *properties.Th
 }
 
 func TestRewrittenCasesGiveTheirResults(t *testing.T) {
+	upstream.SkipIfShort(t)
 	upstream.Tool(t, "mlir-opt")
 	for _, form := range []string{driver.ToLoops, driver.ToLinalg} {
 		t.Run(form, func(t *testing.T) {
@@ -126,6 +127,9 @@ func TestRewrittenFilesMeanWhatTheyDid(t *testing.T) {
 				t.Error(remarks)
 			}
 
+			if filepath.Base(path) != "mixed.mlir" {
+				upstream.SkipIfShort(t)
+			}
 			rng := rand.New(rand.NewPCG(1, 2))
 			var args []*ir.Array
 			for _, arg := range upstream.Signatures(t, before)["main"].Args {
@@ -144,6 +148,7 @@ func TestRewrittenFilesMeanWhatTheyDid(t *testing.T) {
 
 // Beyond the blocks that the drift budget covers, the ops run as written, and so give upstream's very bits.
 func TestDriftIsAConditionOnDynamicSizes(t *testing.T) {
+	upstream.SkipIfShort(t)
 	const source = `
 func.func @main(%x: tensor<16x?xf32>, %v: tensor<?x16xf32>, %y: tensor<16x16xf32>) -> tensor<16x16xf32> {
   %p = linalg.softmax dimension(1) ins(%x : tensor<16x?xf32>) outs(%x : tensor<16x?xf32>) -> tensor<16x?xf32>

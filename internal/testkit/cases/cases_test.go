@@ -11,6 +11,7 @@ import (
 
 // TestUpstreamAgrees checks the stored results, and with them our way of running upstream.
 func TestUpstreamAgrees(t *testing.T) {
+	upstream.SkipIfShort(t)
 	all := cases.All(t)
 	var module strings.Builder
 	var calls []upstream.Call

@@ -48,6 +48,7 @@ func run(t *testing.T, g *ir.Graph, p randomnest.Program) []*ir.Array {
 }
 
 func TestEverySpellingAgreesWithUpstream(t *testing.T) {
+	upstream.SkipIfShort(t)
 	var module strings.Builder
 	var all []randomnest.Program
 	var calls []upstream.Call

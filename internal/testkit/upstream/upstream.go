@@ -39,6 +39,14 @@ func Installed(t testing.TB, name string) string {
 	return path
 }
 
+// SkipIfShort leaves out of a short run a test that has LLVM compile many programs, at about a second each.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("LLVM takes too long for a short test")
+	}
+}
+
 // Opt returns what mlir-opt prints for the text. The error holds its diagnostics.
 func Opt(t testing.TB, text string, flags ...string) (string, error) {
 	t.Helper()

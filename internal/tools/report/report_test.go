@@ -308,7 +308,7 @@ func TestSaysWhatIsMissing(t *testing.T) {
 		{program(strings.ReplaceAll(calledTwice, "<8x", "<1000000000000x")), notCompiled, "larger than the limit"},
 		{tight, noPlan, "the smallest found"},
 		{program(failing), notTimed, "always fails"},
-		{program(calledTwice + "\n// -----\nfunc.func @f("), "Some parts of the file could not be read", "test.mlir:12"},
+		{program(calledTwice + "\n// -----\nfunc.func @f("), "Some parts of the file could not be read", "test.mlir:13"},
 	} {
 		p := pageOf(t, c.request, time.Millisecond)
 		if len(p.Notes) == 0 || p.Notes[0].Title != c.title || !strings.Contains(p.Notes[0].Detail, c.why) || len(p.Nodes) == 0 {
