@@ -81,6 +81,7 @@ type Options struct {
 	MaxShapes int
 }
 
+// defaultMaxShapes holds a few batch sizes for each of a few lengths. Every shape has its own packed weights.
 const defaultMaxShapes = 32
 
 func (o Options) resolve() (driver.Options, error) {

@@ -182,6 +182,9 @@ func (r *reader) compare(session string) {
 }
 
 func TestReadmeQuotesTheDemo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the demo is timed and interpreted")
+	}
 	t.Parallel()
 	_, rest, _ := strings.Cut(readPage(t, "../../README.md"), "the demo prints")
 	quoted := codeBlock.FindStringSubmatch(rest)

@@ -57,6 +57,9 @@ func TestAnInterruptedTunerLeavesItsBest(t *testing.T) {
 }
 
 func TestThePythonAgentMakesAPlan(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it measures whole episodes")
+	}
 	upstream.Installed(t, "python3")
 	program, plan := tunable(t)
 	text, err := exec.CommandContext(t.Context(), "python3", "../../docs/examples/agent.py", program, "--as-written").Output()

@@ -26,6 +26,7 @@ import (
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
+// The epochs, rates and batch sizes here and in the other stages are those that the shipped weights were trained with.
 const (
 	costEpochs, draftEpochs = 24, 8
 	costRate, costDecay     = 3e-3, 0.05

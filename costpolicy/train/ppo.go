@@ -21,14 +21,14 @@ import (
 const (
 	ppoRate, entropyBonus  = 1e-3, 0.03
 	mostRounds             = 60
-	clip, discount, lambda = 0.2, 1.0, 0.95
+	clip, discount, lambda = 0.2, 1.0, 0.95 // the usual ones of PPO and GAE, but that episodes are too short to discount
 	ppoEpochs              = 4
 	programsPerRound       = 40
 	episodesEach           = 6
 	stepsPerUpdate         = 256
 	// rewardScale brings a usual return to about 1, and worstReturn is the least that one counts as.
 	rewardScale, worstReturn = 5, -0.3
-	movePrice                = 0.002
+	movePrice                = 0.002 // so that of two episodes with one result the shorter wins
 )
 
 // A step is a move that the policy made, and what came of it.

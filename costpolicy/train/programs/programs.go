@@ -17,7 +17,7 @@ import (
 // The most points of all a program's stages, and the most bytes of its largest tensor.
 const mostPoints, mostBytes = 1e8, 4.5 * (1 << 20)
 
-// A Program is a program, and the name of its family.
+// A Program is MLIR text, and the name of its family.
 type Program struct{ Family, Text string }
 
 // Training returns the program of a seed.
@@ -34,18 +34,18 @@ func draw(seed uint64, heldOut bool) Program {
 	// Sizes alone would give mostly tiny programs. A byte takes about as long as two points.
 	least := 1e5 * math.Pow(60, d.Float64())
 	for {
-		var l Program
+		var p Program
 		if pick < len(samples) {
-			l = Program{samples[pick].Name, samples[pick].Text(d.sizesFor(samples[pick])...)}
+			p = Program{samples[pick].Name, samples[pick].Text(d.sizesFor(samples[pick])...)}
 		} else {
 			f := families[(pick-len(samples))/2]
-			l = Program{f.name, d.write(f)}
+			p = Program{f.name, d.write(f)}
 		}
-		if (crc32.ChecksumIEEE([]byte(l.Text))%4 == 0) != heldOut {
+		if (crc32.ChecksumIEEE([]byte(p.Text))%4 == 0) != heldOut {
 			continue
 		}
-		if points, bytes := extentOf(l.Text); points <= mostPoints && bytes <= mostBytes && points+2*bytes >= least {
-			return l
+		if points, bytes := extentOf(p.Text); points <= mostPoints && bytes <= mostBytes && points+2*bytes >= least {
+			return p
 		}
 	}
 }
@@ -61,8 +61,8 @@ func extentOf(text string) (points, bytes float64) {
 	}
 	for _, s := range g.Stages {
 		own, tensors := 1.0, s.Inputs()
-		for l := range s.Loops {
-			own *= float64(s.Length(l))
+		for p := range s.Loops {
+			own *= float64(s.Length(p))
 		}
 		for _, out := range s.Outputs {
 			tensors = append(tensors, out.Tensor)

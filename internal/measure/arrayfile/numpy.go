@@ -101,7 +101,7 @@ func fromColumnMajor(a *ir.Array) *ir.Array {
 }
 
 func writeNPY(w io.Writer, a *ir.Array) error {
-	const preamble, alignment = 10, 64
+	const preamble, alignment = 10, 64 // as the .npy format has them
 	var shape strings.Builder
 	for _, size := range a.Shape {
 		fmt.Fprintf(&shape, "%d,", size)

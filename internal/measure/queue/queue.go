@@ -42,6 +42,7 @@ const (
 	workersSubject  = "lawloom.workers"
 	rollCallSubject = "lawloom.rollcall"
 
+	// defaultBeat lets many workers load a server only lightly, and a dead one be missed within seconds.
 	defaultBeat = 2 * time.Second
 	// deadBeats is for how many beats a worker is silent before it counts as dead.
 	deadBeats = 5

@@ -34,7 +34,7 @@ type Worker struct {
 	Measure func(ctx context.Context, job measure.Job, timeout time.Duration) (costpolicy.Measurement, error)
 }
 
-// An activeWorker is a worker at work.
+// An activeWorker is a worker in [Queue.Work].
 type activeWorker struct {
 	*Queue
 	Worker
@@ -44,18 +44,18 @@ type activeWorker struct {
 }
 
 // Work measures jobs until the context ends, and then finishes the one in hand. It returns how many it measured.
-func (q *Queue) Work(ctx context.Context, w Worker) (int, error) {
+func (q *Queue) Work(ctx context.Context, worker Worker) (int, error) {
 	folder, remove, err := atomicfile.TempFolder("lawloom-worker-")
 	if err != nil {
 		return 0, err
 	}
 	defer remove()
-	s := &activeWorker{Queue: q, Worker: w, kind: machine(w.Machine).kind(), programs: cache{queue: q, folder: folder}}
-	jobs, err := s.consumer(context.WithoutCancel(ctx))
+	w := &activeWorker{Queue: q, Worker: worker, kind: machine(worker.Machine).kind(), programs: cache{queue: q, folder: folder}}
+	jobs, err := w.consumer(context.WithoutCancel(ctx))
 	if err != nil {
 		return 0, fmt.Errorf("cannot take jobs from %s: %w", q.hosts, err)
 	}
-	leave, err := s.announce()
+	leave, err := w.announce()
 	if err != nil {
 		return 0, err
 	}
@@ -66,57 +66,57 @@ func (q *Queue) Work(ctx context.Context, w Worker) (int, error) {
 		msg, err := jobs.Next(jetstream.FetchContext(limited))
 		cancel()
 		if err == nil {
-			s.handle(ctx, msg)
+			w.handle(ctx, msg)
 		} else if _, err := jobs.Info(ctx); err != nil { // to server 2.9, a queue that it has forgotten is one with no jobs
-			jobs = s.rejoin(ctx)
+			jobs = w.rejoin(ctx)
 		}
 	}
-	return s.measured, q.closed()
+	return w.measured, q.closed()
 }
 
 // consumer returns the queue that all workers of this kind share.
-func (s *activeWorker) consumer(ctx context.Context) (jetstream.Consumer, error) {
-	stream, err := s.stream(ctx)
+func (w *activeWorker) consumer(ctx context.Context) (jetstream.Consumer, error) {
+	stream, err := w.stream(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return stream.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: s.kind, FilterSubject: jobsSubject + "." + s.kind + ".*.*", InactiveThreshold: lifetime,
-		AckWait: deadBeats * s.beat, MaxAckPending: -1, MaxWaiting: maxWorkers,
+		Durable: w.kind, FilterSubject: jobsSubject + "." + w.kind + ".*.*", InactiveThreshold: lifetime,
+		AckWait: deadBeats * w.beat, MaxAckPending: -1, MaxWaiting: maxWorkers,
 	})
 }
 
 // rejoin waits for a server that may have forgotten everything. It returns nil if the work is over.
-func (s *activeWorker) rejoin(ctx context.Context) jetstream.Consumer {
+func (w *activeWorker) rejoin(ctx context.Context) jetstream.Consumer {
 	for said := ""; ; {
-		if pause(ctx, s.beat/4); ctx.Err() != nil || s.closed() != nil {
+		if pause(ctx, w.beat/4); ctx.Err() != nil || w.closed() != nil {
 			return nil
 		}
-		jobs, err := s.consumer(ctx)
+		jobs, err := w.consumer(ctx)
 		if err == nil {
 			return jobs
-		} else if s.conn.IsConnected() && ctx.Err() == nil && err.Error() != said {
+		} else if w.conn.IsConnected() && ctx.Err() == nil && err.Error() != said {
 			said = err.Error()
-			s.log.Printf("cannot take jobs from %s: %s", s.hosts, said)
+			w.log.Printf("cannot take jobs from %s: %s", w.hosts, said)
 		}
 	}
 }
 
 // announce sends a heartbeat on every beat and roll call, until it is told to send the last.
-func (s *activeWorker) announce() (leave func(), err error) {
-	h := heartbeat{Version: version, ID: rand.Text(), Machine: machine(s.Machine)}
+func (w *activeWorker) announce() (leave func(), err error) {
+	h := heartbeat{Version: version, ID: rand.Text(), Machine: machine(w.Machine)}
 	var mu sync.Mutex
 	send := func() {
 		mu.Lock()
 		defer mu.Unlock()
-		_ = s.conn.Publish(workersSubject, encode(h)) // another follows
+		_ = w.conn.Publish(workersSubject, encode(h)) // another follows
 	}
-	calls, err := s.conn.Subscribe(rollCallSubject, func(*nats.Msg) { send() })
+	calls, err := w.conn.Subscribe(rollCallSubject, func(*nats.Msg) { send() })
 	if err != nil {
 		return nil, err
 	}
 	send()
-	stop := s.onBeats(send)
+	stop := w.onBeats(send)
 	return func() {
 		stop()
 		_ = calls.Unsubscribe()
@@ -128,10 +128,10 @@ func (s *activeWorker) announce() (leave func(), err error) {
 }
 
 // onBeats calls a function on every beat until it is stopped.
-func (s *activeWorker) onBeats(f func()) (stop func()) {
+func (w *activeWorker) onBeats(f func()) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	go func() {
-		for pause(ctx, s.beat); ctx.Err() == nil; pause(ctx, s.beat) {
+		for pause(ctx, w.beat); ctx.Err() == nil; pause(ctx, w.beat) {
 			f()
 		}
 	}()
@@ -139,9 +139,9 @@ func (s *activeWorker) onBeats(f func()) (stop func()) {
 }
 
 // handle deals with one delivery. Whatever it removes from the queue with no result, a live coordinator sends again.
-func (s *activeWorker) handle(ctx context.Context, msg jetstream.Msg) {
-	id := strings.TrimPrefix(msg.Subject(), jobsSubject+"."+s.kind+".")
-	defer s.onBeats(func() { _ = msg.InProgress() })()
+func (w *activeWorker) handle(ctx context.Context, msg jetstream.Msg) {
+	id := strings.TrimPrefix(msg.Subject(), jobsSubject+"."+w.kind+".")
+	defer w.onBeats(func() { _ = msg.InProgress() })()
 	defer func() { _ = msg.Ack() }() // if this is lost, the next worker finds that the job is not wanted
 
 	j, err := decode[job](msg.Data())
@@ -149,37 +149,37 @@ func (s *activeWorker) handle(ctx context.Context, msg jetstream.Msg) {
 		err = fmt.Errorf("its time limit is %v seconds", j.TimeoutSeconds)
 	}
 	if err != nil {
-		s.deliver(id, report{Event: refused, Error: err.Error()})
+		w.deliver(id, report{Event: refused, Error: err.Error()})
 		return
 	}
-	if wanted, _ := s.tell(id, report{Event: started}); !wanted {
+	if wanted, _ := w.tell(id, report{Event: started}); !wanted {
 		return
 	}
 
 	needed, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
-	stop := s.onBeats(func() {
-		if wanted, err := s.tell(id, report{Event: working}); !wanted && err == nil {
+	stop := w.onBeats(func() {
+		if wanted, err := w.tell(id, report{Event: working}); !wanted && err == nil {
 			abandon()
 		}
 	})
-	r := s.measure(needed, j)
+	r := w.measure(needed, j)
 	stop()
 	// The signal that stops a worker may have killed its child too, which says nothing about the job.
 	if needed.Err() == nil && (ctx.Err() == nil || r.Event == measured && r.Measurement.Failure == "") {
-		s.deliver(id, r)
+		w.deliver(id, r)
 	}
 }
 
-func (s *activeWorker) measure(ctx context.Context, j job) report {
-	e, err := s.programs.open(ctx, j.Program)
+func (w *activeWorker) measure(ctx context.Context, j job) report {
+	e, err := w.programs.open(ctx, j.Program)
 	if errors.Is(err, errNoFile) {
 		return report{Event: noFile, Error: err.Error()}
 	} else if err != nil {
 		return report{Event: refused, Error: err.Error()}
 	}
 	timeout := time.Duration(j.TimeoutSeconds * float64(time.Second))
-	m, err := s.Measure(ctx, measure.Job{Program: e.request, Baseline: j.Baseline, Plan: j.Plan, Rounds: j.Rounds}, timeout)
+	m, err := w.Measure(ctx, measure.Job{Program: e.request, Baseline: j.Baseline, Plan: j.Plan, Rounds: j.Rounds}, timeout)
 	if rendered, ok := errors.AsType[diag.Rendered](err); ok {
 		return report{Event: badProgram, Error: e.relative(string(rendered))}
 	} else if err != nil {
@@ -197,26 +197,26 @@ func clip(message string) string {
 }
 
 // deliver sends the last report on a job, and tries for as long as a server takes to restart.
-func (s *activeWorker) deliver(id string, r report) {
+func (w *activeWorker) deliver(id string, r report) {
 	if r.Error = clip(r.Error); r.Event == measured {
-		s.measured++
+		w.measured++
 	} else if r.Event != badProgram {
-		s.log.Printf("refused job %s: %s", printable(id), printable(r.Error))
+		w.log.Printf("refused job %s: %s", printable(id), printable(r.Error))
 	}
-	for start := time.Now(); ; time.Sleep(s.beat / 4) {
-		if _, err := s.tell(id, r); err == nil {
+	for start := time.Now(); ; time.Sleep(w.beat / 4) {
+		if _, err := w.tell(id, r); err == nil {
 			return
-		} else if time.Since(start) > deadBeats*s.beat {
-			s.log.Printf("cannot report on job %s: %v", printable(id), err)
+		} else if time.Since(start) > deadBeats*w.beat {
+			w.log.Printf("cannot report on job %s: %v", printable(id), err)
 			return
 		}
 	}
 }
 
 // tell reports to a job's coordinator, and returns whether that still wants a result. One that has gone does not.
-func (s *activeWorker) tell(id string, r report) (wanted bool, err error) {
-	r.Version, r.Worker, r.Model = version, s.Name, s.Machine.Model
-	msg, err := s.conn.Request(reportsSubject+"."+id, encode(r), 2*s.beat) // which leaves deliver time to try again
+func (w *activeWorker) tell(id string, r report) (wanted bool, err error) {
+	r.Version, r.Worker, r.Model = version, w.Name, w.Machine.Model
+	msg, err := w.conn.Request(reportsSubject+"."+id, encode(r), 2*w.beat) // which leaves deliver time to try again
 	if errors.Is(err, nats.ErrNoResponders) {
 		return false, nil
 	} else if err != nil {

@@ -72,8 +72,8 @@ func Make(ctx context.Context, request driver.Request, o Options) (*Page, error)
 	if survey.Unread != nil {
 		p.note("Some parts of the file could not be read", survey.Unread)
 	}
-	s := &study{Page: p, Options: o, compiling: options}
-	s.announce("classifying")
+	b := &benchmark{Page: p, Options: o, compiling: options}
+	b.announce("classifying")
 	verdicts := classify.Graphs(options.Theory, survey.Graphs...)
 	if len(verdicts.Ops) == 0 {
 		return nil, cmp.Or(survey.Unread, survey.Advice, fmt.Errorf("%s has no Linalg ops or loop nests", request.Name))
@@ -83,14 +83,14 @@ func Make(ctx context.Context, request driver.Request, o Options) (*Page, error)
 	p.tidy()
 	p.addRegions(verdicts)
 
-	s.announce("planning")
-	s.loaded, err = load(ctx, request, module, o.Time > 0)
+	b.announce("planning")
+	b.loaded, err = load(ctx, request, module, o.Time > 0)
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, err
 	} else if err != nil {
 		p.note(notCompiled, err)
 		return p, ctx.Err()
 	}
-	s.run(ctx)
+	b.run(ctx)
 	return p, ctx.Err()
 }

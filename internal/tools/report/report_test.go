@@ -325,7 +325,7 @@ func TestPlansForAMachineThatCannotRunIt(t *testing.T) {
 	options, err := request.Options()
 	check(t, err)
 	options.Target.ISA = "none"
-	s := &study{Page: &Page{}, Options: Options{Time: time.Millisecond}, compiling: options}
+	s := &benchmark{Page: &Page{}, Options: Options{Time: time.Millisecond}, compiling: options}
 	s.loaded, err = measure.Load(t.Context(), request, false)
 	check(t, err)
 	s.run(t.Context())

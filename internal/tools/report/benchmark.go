@@ -52,8 +52,8 @@ var drifts = []string{"exact", "reorder", "", "0.01"}
 // halvings is how many memory budgets are tried, each half of the one before.
 const halvings = 4
 
-// A study compiles a program and times it.
-type study struct {
+// A benchmark compiles a program and times it.
+type benchmark struct {
 	*Page
 	Options
 	compiling driver.Options
@@ -62,15 +62,15 @@ type study struct {
 	timings   map[[sha256.Size]byte]measure.Timing // by the loops that were timed
 }
 
-func (s *study) announce(step string) {
+func (b *benchmark) announce(step string) {
 	total := 2 // classifying and planning
-	if s.Time > 0 {
+	if b.Time > 0 {
 		total += 3 + len(drifts) + halvings // the peak, the flags as given, and no limit on memory
 	}
-	if s.Progress != nil {
-		s.Progress(step, s.steps, total)
+	if b.Progress != nil {
+		b.Progress(step, b.steps, total)
 	}
-	s.steps++
+	b.steps++
 }
 
 // load is [measure.Load], but invents no inputs that nothing will read: a model's can be gigabytes.
@@ -93,83 +93,83 @@ func load(ctx context.Context, request driver.Request, module ir.Module, runs bo
 	return &measure.Program{Graph: g}, err
 }
 
-func (s *study) run(ctx context.Context) {
-	g, target := s.loaded.Graph, s.compiling.Target
-	if s.loaded.Note != "" {
-		s.Notes = append(s.Notes, Note{"The plan is for sizes that the file leaves open", s.loaded.Note})
+func (b *benchmark) run(ctx context.Context) {
+	g, target := b.loaded.Graph, b.compiling.Target
+	if b.loaded.Note != "" {
+		b.Notes = append(b.Notes, Note{"The plan is for sizes that the file leaves open", b.loaded.Note})
 	}
-	schedule, text, err := driver.Schedule(g, s.compiling)
+	schedule, text, err := driver.Schedule(g, b.compiling)
 	if err != nil {
-		s.note(noPlan, err)
+		b.note(noPlan, err)
 	} else {
-		s.addPlan(g, schedule, text, target)
-		asWritten := s.compiling
+		b.addPlan(g, schedule, text, target)
+		asWritten := b.compiling
 		asWritten.Plan, asWritten.Memory = &realize.Plan{}, math.MaxInt
 		if unfused, _, err := driver.Schedule(g, asWritten); err == nil {
-			s.Plan.Unfused = unfused.Workspace()
+			b.Plan.Unfused = unfused.Workspace()
 		}
 	}
-	if s.Time == 0 {
+	if b.Time == 0 {
 		return
 	}
 	if !target.Runs() {
-		s.note(notTimed, errors.New("this machine cannot run code for "+string(target.ISA)))
+		b.note(notTimed, errors.New("this machine cannot run code for "+string(target.ISA)))
 		return
 	}
-	s.announce("measuring the peak")
+	b.announce("measuring the peak")
 	peak, failure := lower.Peak(target)
 	if failure != nil {
-		s.note(notTimed, failure)
+		b.note(notTimed, failure)
 		return
 	}
-	s.Machine, s.timings = &machine{target.CPU, target.ISA, target.Threads, peak, s.loaded.Random}, map[[sha256.Size]byte]measure.Timing{}
+	b.Machine, b.timings = &machine{target.CPU, target.ISA, target.Threads, peak, b.loaded.Random}, map[[sha256.Size]byte]measure.Timing{}
 
-	s.announce("timing the plan")
+	b.announce("timing the plan")
 	given := &budget{Label: "as given"}
 	if err != nil {
 		given.Failure = messageOf(err)
-	} else if err := s.timeGiven(ctx, given, schedule); err != nil {
-		s.note(notTimed, err)
-		s.Machine = nil
+	} else if err := b.timeGiven(ctx, given, schedule); err != nil {
+		b.note(notTimed, err)
+		b.Machine = nil
 		return
 	}
-	s.Budgets = append(s.Budgets, given)
-	s.sweep(ctx)
+	b.Budgets = append(b.Budgets, given)
+	b.sweep(ctx)
 }
 
-func (s *study) timeGiven(ctx context.Context, row *budget, schedule *realize.Schedule) error {
-	timing, err := s.time(ctx, row, schedule, s.compiling)
-	s.Plan.Seconds = row.Seconds
+func (b *benchmark) timeGiven(ctx context.Context, row *budget, schedule *realize.Schedule) error {
+	timing, err := b.time(ctx, row, schedule, b.compiling)
+	b.Plan.Seconds = row.Seconds
 	for i, k := range timing.Kernels {
-		s.Plan.Moments[i].Seconds = k.Time.Seconds()
+		b.Plan.Moments[i].Seconds = k.Time.Seconds()
 	}
 	return err
 }
 
 // sweep varies one budget at a time, and lets the cost model choose each plan.
-func (s *study) sweep(ctx context.Context) {
-	options := s.compiling
+func (b *benchmark) sweep(ctx context.Context) {
+	options := b.compiling
 	options.Plan, options.Memory = nil, math.MaxInt
 	for _, drift := range drifts {
 		varied := options
 		varied.Drift, _ = properties.ParseContract(drift) // they are all well formed
-		s.try(ctx, "drift", cmp.Or(drift, "default"), varied)
+		b.try(ctx, "drift", cmp.Or(drift, "default"), varied)
 	}
-	row := s.try(ctx, "memory", "no limit", options)
+	row := b.try(ctx, "memory", "no limit", options)
 	for i := 0; i < halvings && row.Failure == "" && row.Workspace > 1; i++ {
 		options.Memory = 1 << (bits.Len(uint(row.Workspace*3/4)) - 1) // a round size, well below what the last plan took
-		row = s.try(ctx, "memory", humanize.IBytes(uint64(options.Memory)), options)
+		row = b.try(ctx, "memory", humanize.IBytes(uint64(options.Memory)), options)
 	}
 }
 
 // try adds a row for the plan that some options give.
-func (s *study) try(ctx context.Context, varies, label string, options driver.Options) *budget {
-	s.announce(varies + " " + label)
+func (b *benchmark) try(ctx context.Context, varies, label string, options driver.Options) *budget {
+	b.announce(varies + " " + label)
 	row := &budget{Varies: varies, Label: label}
-	s.Budgets = append(s.Budgets, row)
-	schedule, _, err := driver.Schedule(s.loaded.Graph, options)
+	b.Budgets = append(b.Budgets, row)
+	schedule, _, err := driver.Schedule(b.loaded.Graph, options)
 	if err == nil {
-		_, err = s.time(ctx, row, schedule, options)
+		_, err = b.time(ctx, row, schedule, options)
 	}
 	if err != nil {
 		row.Failure = messageOf(err)
@@ -178,24 +178,24 @@ func (s *study) try(ctx context.Context, varies, label string, options driver.Op
 }
 
 // time fills in a row. The same code is timed only once, so that noise does not pass for a difference.
-func (s *study) time(ctx context.Context, row *budget, schedule *realize.Schedule, options driver.Options) (measure.Timing, error) {
+func (b *benchmark) time(ctx context.Context, row *budget, schedule *realize.Schedule, options driver.Options) (measure.Timing, error) {
 	row.Workspace = schedule.Workspace()
 	for _, d := range schedule.Drifts() {
 		row.Drift = max(row.Drift, d.Bound)
 	}
 	key := sha256.Sum256([]byte(schedule.Loops().String()))
-	timing, known := s.timings[key]
+	timing, known := b.timings[key]
 	if !known {
 		options.Plan = new(schedule.Plan())
-		code, err := driver.Compile(s.loaded.Graph, options)
+		code, err := driver.Compile(b.loaded.Graph, options)
 		if err != nil {
 			return timing, err
 		}
 		defer code.Close()
-		if timing, err = measure.Time(ctx, code, s.loaded.Inputs, s.Time); err != nil {
+		if timing, err = measure.Time(ctx, code, b.loaded.Inputs, b.Time); err != nil {
 			return timing, err
 		}
-		s.timings[key] = timing
+		b.timings[key] = timing
 	}
 	row.Seconds, row.Calls, row.Repeats = timing.Median.Seconds(), timing.Calls, known
 	return timing, nil
