@@ -81,7 +81,7 @@ type Choice struct {
 	Plan realize.Plan
 	// Learned is false if the plan is the analytic model's, whichever policy was asked.
 	Learned bool
-	// Seconds is the predicted time of a call, or 0 if a loop nest or an irregular stage leaves it unknown.
+	// Seconds is the predicted time of a call, or 0 if an irregular stage leaves it unknown.
 	Seconds float64
 
 	remark string

@@ -71,7 +71,7 @@ func (e *Env) Plan() realize.Plan { return e.state.Plan() }
 // An Action is one of a [Mask].
 type Action struct {
 	// Kind is stop, parallelize, tile, vectorize, unroll, interchange, pack,
-	// reverse, hint, law, inline, fuse, split, store or undo.
+	// reverse, hint, law, transform, inline, fuse, split, store or undo.
 	Kind string `json:"kind"`
 	Loop int    `json:"loop"` // for parallelize, tile, vectorize and unroll
 	// Size is the iterations of a tile, the copies of unroll, or the pieces of split.
@@ -83,12 +83,14 @@ type Action struct {
 var kindNames = [episode.Kinds]string{
 	episode.Stop: "stop", episode.Parallelize: "parallelize", episode.Tile: "tile", episode.Vectorize: "vectorize", episode.Unroll: "unroll",
 	episode.Interchange: "interchange", episode.Pack: "pack", episode.Reverse: "reverse", episode.Hint: "hint",
-	episode.Law: "law", episode.Inline: "inline", episode.Fuse: "fuse", episode.Split: "split", episode.Store: "store", episode.Undo: "undo",
+	episode.Inline: "inline", episode.Fuse: "fuse", episode.Split: "split", episode.Store: "store", episode.Undo: "undo",
 }
 
 func (e *Env) actionOf(m episode.Move) Action {
 	a := Action{Kind: kindNames[m.Kind]}
 	switch m.Kind {
+	case episode.Apply:
+		a.Kind = topicNames[e.state.Decision().Topic]
 	case episode.Pack:
 		v, nest := e.state.Place()
 		a.Tensor = v.Nests[nest].Moves[m.Target].Tensor.Name

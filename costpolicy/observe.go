@@ -34,9 +34,9 @@ type Machine struct {
 
 // A Decision is a question about a stage, and the answer that stopping keeps.
 type Decision struct {
-	Kind  string `json:"kind"` // of the action that says yes: law, inline, split or fuse
+	Kind  string `json:"kind"` // of the action that says yes: law, inline, split, fuse or transform
 	Stage string `json:"stage"`
-	With  string `json:"with,omitempty"` // the step of the law, or the consumer to fuse with
+	With  string `json:"with,omitempty"` // the step of the law, the consumer to fuse with, or the transformation
 	Taken bool   `json:"taken"`
 }
 
@@ -72,7 +72,7 @@ type Access struct {
 	FootprintBytes float64 `json:"footprint_bytes"` // of one tile and block
 }
 
-var topicNames = [analytic.Topics]string{analytic.Law: "law", analytic.Inline: "inline", analytic.Split: "split", analytic.Fuse: "fuse"}
+var topicNames = [...]string{analytic.Transform: "transform", analytic.Law: "law", analytic.Inline: "inline", analytic.Split: "split", analytic.Fuse: "fuse"}
 
 // Observe returns what there is to see.
 func (e *Env) Observe() Observation {

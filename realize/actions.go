@@ -143,3 +143,7 @@ func interchangeStatement(n *polyhedral.Schedule, s *polyhedral.Statement, step 
 func unrollStatement(n *polyhedral.Schedule, s *polyhedral.Statement, step directive.Step) (*polyhedral.Schedule, error) {
 	return n.Unroll(s, step.Loops)
 }
+
+func packStatement(n *polyhedral.Schedule, s *polyhedral.Statement, step directive.Step) (*polyhedral.Schedule, error) {
+	return n.Pack(s, step.Names[1], append(loopsOf(step.Loops), s.Band())[0])
+}

@@ -118,7 +118,9 @@ func randomNestStep(rng *rand.Rand, statements []*polyhedral.Statement, verb str
 		}
 		step.Loops = append(step.Loops, c)
 	}
-	if verb == "join" {
+	if reads := s.Accesses()[1:]; verb == "pack" && len(reads) > 0 {
+		step.Names = append(step.Names, reads[rng.IntN(len(reads))].Tensor.Name)
+	} else if verb == "join" {
 		step.Names = append(step.Names, statements[rng.IntN(len(statements))].Name)
 	}
 	return step
@@ -144,7 +146,7 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 				for range 6 {
 					verbs = append(verbs, structural[rng.IntN(len(structural))])
 				}
-				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "parallelize", verbs[len(verbs)-1]) {
+				for _, verb := range append(verbs, "parallelize", "vectorize", "vectorize", "unroll", "vectorize", "unroll", "pack", "pack", "pack", "parallelize", verbs[len(verbs)-1]) {
 					if realize.Take(k, randomNestStep(rng, k.Statements.Statements, verb)) == nil {
 						accepted[verb]++
 					} else {
@@ -156,7 +158,7 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 			})
 		})
 	}
-	for _, verb := range append(structural, "parallelize", "vectorize", "unroll") {
+	for _, verb := range append(structural, "parallelize", "vectorize", "unroll", "pack") {
 		if ir.AVX2.Runs() && (accepted[verb] == 0 || refused[verb] == 0 && verb != "wrap") {
 			t.Errorf("%s was accepted %d times and refused %d, which tests little", verb, accepted[verb], refused[verb])
 		}
@@ -195,6 +197,10 @@ func TestStepsOnStatementsNeedTheirLicence(t *testing.T) {
 		{"reverse A d3", "no d3", directive.ErrInvalid, "wrap A d0; reverse A d3"},
 		{"reverse %b.1:s2 d0", "no statement", directive.ErrInvalid, ""},
 		{"reverse %c:s0 d0", "no statement", directive.ErrInvalid, ""},
+		{"pack A %a.1", "along the lanes", nil, "vectorize A d2; pack A %a.1 d1; vectorize B d1; pack B %b.1"},
+		{"vectorize A d2; pack A %a.1 d0", "alone in its loop", nil, "tile A d1=7; parallelize A d1; vectorize A d3; pack A %a.1 d2"},
+		{"vectorize A d2; pack A %a.1 d1; parallelize A d1", "inside any parallel loop", nil, ""},
+		{"vectorize A d2; pack A %b.1", "does not read", directive.ErrInvalid, ""},
 		{"nontemporal A", "does not apply", directive.ErrInvalid, ""},
 	} {
 		t.Run(c.refused, func(t *testing.T) {

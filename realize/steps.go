@@ -84,7 +84,7 @@ var verbs = []verb{
 		effect: "lay the loop across the lanes of vectors"},
 	{name: "unroll", form: "NAME dN=COPIES...", phase: formingKernels, onNest: reshaping(unroll), onStatement: unrollStatement,
 		effect: "set the register tile; along the lanes, a copy is a vector"},
-	{name: "pack", form: "NAME TENSOR [dN]", phase: formingKernels, onNest: packNest,
+	{name: "pack", form: "NAME TENSOR [dN]", phase: formingKernels, onNest: packNest, onStatement: packStatement,
 		effect: "read from a dense copy that is contiguous along the lanes; for a statement, made before each run of dN"},
 	{name: "prefetch", form: "STAGE TENSOR", phase: formingKernels, onNest: prefetch,
 		effect: "fetch the next tile or block of a tensor early"},

@@ -1,9 +1,8 @@
 package realize
 
 import (
-	"slices"
-
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 	"github.com/lawloom/lawloom/realize/internal/arena"
 	"github.com/lawloom/lawloom/realize/internal/sizes"
 	"github.com/lawloom/lawloom/realize/kernel"
@@ -44,8 +43,8 @@ func operationsOf(stage *ir.Stage) (flops float64) {
 	for _, out := range stage.Outputs {
 		count(out.Value, points)
 	}
-	for i, s := range stage.Statements {
-		count(s.Value, pointsOf(&stage.Statements[i], nil))
+	for _, s := range stage.Statements {
+		count(s.Value, poly.Set(s.Domain()).Volume(len(s.Loops)))
 	}
 	return flops
 }
@@ -128,24 +127,4 @@ func isUsed(k *kernel.Kernel, operand int) bool {
 		}
 	}
 	return false
-}
-
-// samplesEach is at how many values of each loop the points of a statement are counted.
-const samplesEach = 16
-
-// pointsOf estimates the points within a statement's loops, given the values of the outermost.
-func pointsOf(st *ir.Statement, outer []int) float64 {
-	if len(outer) == len(st.Loops) {
-		return 1
-	}
-	l, sum := st.Loops[len(outer)], 0.0
-	lo, trips := l.Lo.Eval(outer), max(l.Hi.Sub(l.Lo).Eval(outer), 0)
-	samples := min(trips, 1)
-	if slices.ContainsFunc(st.Loops, func(inner ir.Loop) bool { return ir.LoopsOf(inner.Lo, inner.Hi).Has(len(outer)) }) {
-		samples = min(trips, max(samplesEach>>(len(outer)/2), 1))
-	}
-	for i := range samples {
-		sum += pointsOf(st, append(outer, lo+(2*i+1)*trips/(2*samples))) * float64(trips) / float64(samples)
-	}
-	return sum
 }

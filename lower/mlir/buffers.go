@@ -56,9 +56,9 @@ func (l *loops) openBuffers(r *Region, kernels loop.Block) (finish func()) {
 	}
 }
 
-// lend gives a worker its own copies of the private buffers that a block uses.
-func (l *loops) lend(block loop.Block, worker string) {
-	for _, b := range privateBuffers(block) {
+// lend gives a worker its own copies of some private buffers.
+func (l *loops) lend(buffers []*loop.Buffer, worker string) {
+	for _, b := range buffers {
 		if b.Shape != nil {
 			l.buffers[b] = l.share(b, worker)
 		} else if b.Len > 0 {
@@ -70,6 +70,18 @@ func (l *loops) lend(block loop.Block, worker string) {
 
 func privateBuffers(block loop.Block) []*loop.Buffer {
 	return slices.DeleteFunc(buffersOf(block), func(b *loop.Buffer) bool { return b.Kind != loop.Private })
+}
+
+// serialBuffers returns the private buffers that a block uses outside its parallel loops.
+func serialBuffers(block loop.Block) []*loop.Buffer {
+	own := privateBuffers(block)
+	for s := range block.All {
+		if f, ok := s.(*loop.For); ok && f.Parallel {
+			shared := privateBuffers(f.Body)
+			own = slices.DeleteFunc(own, func(b *loop.Buffer) bool { return slices.Contains(shared, b) })
+		}
+	}
+	return own
 }
 
 // share returns a worker's copy of a private buffer whose length is dynamic.

@@ -25,8 +25,8 @@ func Loops(r *Region, p *loop.Program, workers int) (Code, error) {
 	kernels := slices.Concat(p.Prologue, p.Body)
 	finish := l.openBuffers(r, kernels)
 	for i := range kernels {
-		if kernel := kernels[i : i+1]; !hasParallel(kernel) {
-			l.lend(kernel, l.number(0))
+		if own := serialBuffers(kernels[i : i+1]); len(own) > 0 {
+			l.lend(own, l.number(0))
 		}
 		l.block(kernels[i : i+1])
 	}
@@ -106,15 +106,6 @@ func (l *loops) iteration(f *loop.For, i string) {
 	l.block(f.Body)
 }
 
-func hasParallel(b loop.Block) bool {
-	for s := range b.All {
-		if f, ok := s.(*loop.For); ok && f.Parallel {
-			return true
-		}
-	}
-	return false
-}
-
 func (l *loops) parallel(f *loop.For) {
 	marked := func(lo, hi string, body func(i string)) {
 		i := l.name()
@@ -127,13 +118,13 @@ func (l *loops) parallel(f *loop.For) {
 	}
 	switch {
 	case tasks.Equal(ir.Fixed(1)):
-		l.lend(f.Body, l.number(0))
+		l.lend(privateBuffers(f.Body), l.number(0))
 		l.iteration(f, l.index(f.Lo))
 	case len(privateBuffers(f.Body)) == 0:
 		marked(l.index(f.Lo), l.index(f.Hi), func(i string) { l.iteration(f, i) })
 	default:
 		marked(l.number(0), l.number(workers), func(worker string) {
-			l.lend(f.Body, worker)
+			l.lend(privateBuffers(f.Body), worker)
 			if !f.Lo.Equal(ir.Affine{}) {
 				worker = l.plus(worker, l.index(f.Lo))
 			}

@@ -33,6 +33,7 @@ type Body struct {
 	Divided    ir.LoopSet // the loops that an index divides
 	merges     bool       // every fold has an identity and a merge
 	streamable bool
+	isBox      bool // it is that of a statement, and not of a stage
 	LastOnly   bool // what follows the folds waits for the last block
 
 	source  emit.Body // with composite ops, and with every output written
@@ -73,7 +74,7 @@ func (b *Body) Licenses() (reorderable ir.LoopSet, mergeable, streamable bool) {
 func (b *Body) MergesBlocks() bool { return b.StreamLoop >= 0 && b.merges && b.Reductions&^b.free == 0 }
 
 // IsCopy reports whether the body packs an operand for another.
-func (b *Body) IsCopy() bool { return len(b.Members) == 0 }
+func (b *Body) IsCopy() bool { return len(b.Members) == 0 && !b.isBox }
 
 // Parallel returns the loops that are not reductions.
 func (b *Body) Parallel() ir.LoopSet { return (1<<len(b.Extents) - 1) &^ b.Reductions }

@@ -71,7 +71,16 @@ func needsPrevious(k *Kernel, operand int) bool {
 }
 
 // PrivateBytes returns the memory that one thread needs to run a tile.
-func (k *Kernel) PrivateBytes() int { return arena.Place(PrivateBuffers(k)) }
+func (k *Kernel) PrivateBytes() (most int) {
+	if k.Statements == nil {
+		return arena.Place(PrivateBuffers(k))
+	}
+	for _, s := range k.Statements.Statements {
+		_, bytes := CopiesOf(s)
+		most = max(most, bytes)
+	}
+	return most
+}
 
 // SharedBuffers returns the tensors that kernels hand to each other during a call, not yet placed.
 func (s *Set) SharedBuffers(kernels []*Kernel) []arena.Buffer {
@@ -103,8 +112,7 @@ func (s *Set) Workspace(threads int) int {
 // SharedBytes returns the part of the workspace in which kernels hand tensors to each other.
 func (s *Set) SharedBytes() int { return arena.PlaceTightly(s.SharedBuffers(s.InOrder())) }
 
-// tileSizes returns the dimensions of a private operand's buffer. Long rows are
-// padded, so that each starts a cache line and they spread over the cache's sets.
+// tileSizes returns the dimensions of a private operand's buffer.
 func tileSizes(k *Kernel, o Operand) []int {
 	dims := make([]int, len(o.Region))
 	for d, s := range o.Region {
@@ -112,17 +120,22 @@ func tileSizes(k *Kernel, o Operand) []int {
 			dims[d] = o.Tensor.Shape[d].Nominal()
 		}
 	}
-	if line := arena.CacheLine / o.Tensor.Type.Size(); len(dims) > 1 && dims[o.Inner] > line {
-		if dims[o.Inner] = sizes.RoundUp(dims[o.Inner], line); dims[o.Inner]*o.Tensor.Type.Size()%aliasingRow == 0 {
-			dims[o.Inner] += line
+	return padded(dims, o.Inner, o.Tensor.Type)
+}
+
+// padded lengthens the long rows of a buffer, so that each starts a cache line and they spread over the cache's sets.
+func padded(dims []int, inner int, t ir.DType) []int {
+	if line := arena.CacheLine / t.Size(); len(dims) > 1 && dims[inner] > line {
+		if dims[inner] = sizes.RoundUp(dims[inner], line); dims[inner]*t.Size()%aliasingRow == 0 {
+			dims[inner] += line
 		}
 	}
 	if len(dims) < 3 {
 		return dims
 	}
-	pitch := dims[o.Inner] * o.Tensor.Type.Size()
+	pitch := dims[inner] * t.Size()
 	for d := len(dims) - 1; d > 0; d-- {
-		if d == o.Inner {
+		if d == inner {
 			continue
 		}
 		if dims[d] >= manyRows && pitch*dims[d]%aliasingPlane == 0 {

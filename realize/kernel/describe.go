@@ -73,11 +73,7 @@ func (b *Body) takeStock(isa ir.ISA) {
 				depth, loops = max(depth, d+1), withState
 			}
 		}
-		for l := range ir.LoopsOf(e.Index...).All {
-			if slices.ContainsFunc(e.Index, func(a ir.Affine) bool { _, linear := a.Stride(l); return !linear }) {
-				b.Divided |= 1 << l
-			}
-		}
+		b.Divided |= dividedIn(e.Index)
 		if e.Tensor != nil {
 			b.Touches = append(b.Touches, Access{Tensor: e.Tensor, Index: e.Index, Loops: loops, Guarded: guarded, Previous: e.Op == ir.OpPrevious})
 		} else if len(e.Args) > 0 && !selects || e.Op == ir.OpIndex {
@@ -138,4 +134,14 @@ func (s *bodies) rangesOf(b *Body) map[ir.Key]properties.Interval {
 		}
 	}, b.source.Exprs()...)
 	return ranges
+}
+
+// dividedIn returns the loops with which some indices do not move in even steps.
+func dividedIn(index []ir.Affine) (divided ir.LoopSet) {
+	for l := range ir.LoopsOf(index...).All {
+		if slices.ContainsFunc(index, func(a ir.Affine) bool { _, linear := a.Stride(l); return !linear }) {
+			divided |= 1 << l
+		}
+	}
+	return divided
 }

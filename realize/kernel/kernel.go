@@ -32,6 +32,8 @@ type Kernel struct {
 
 	// Statements is the schedule of a stage that is a loop nest, or nil.
 	Statements *polyhedral.Schedule
+	// Hull is set if the kernel only stands for the inner loops of a statement.
+	Hull *Hull
 	// Log has the steps that the rest does not tell: joins, and those on statements.
 	Log []directive.Step
 

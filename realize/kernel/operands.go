@@ -30,6 +30,7 @@ const (
 	Prepacked              // a constant, packed for one nest at compile time
 )
 
+// OperandOf returns the place of a tensor among the operands, or -1.
 func (k *Kernel) OperandOf(t *ir.Tensor) int {
 	return slices.IndexFunc(k.Operands, func(o Operand) bool { return o.Tensor == t })
 }
@@ -49,10 +50,10 @@ func (k *Kernel) index() {
 			}
 			if a.Operand = k.OperandOf(t); a.Operand < 0 {
 				a.Operand, k.Operands = len(k.Operands), append(k.Operands, Operand{Tensor: t, Scope: scope, writer: -1})
-				k.Operands[a.Operand].Intermediate = scope != Prepacked && k.set.Graph.IsIntermediate(t)
+				k.Operands[a.Operand].Intermediate = scope != Prepacked && k.Hull == nil && k.set.Graph.IsIntermediate(t)
 			}
 			if o := &k.Operands[a.Operand]; a.Write && o.writer < 0 {
-				if o.Scope, o.writer = Private, i; n.Irregular || len(k.nodes) == 0 || k.set.Graph.Escapes(t, k.nodes) {
+				if o.Scope, o.writer = Private, i; n.Irregular || n.isBox || len(k.nodes) == 0 || k.set.Graph.Escapes(t, k.nodes) {
 					o.Scope = Output
 				}
 			}
@@ -107,7 +108,7 @@ func classify(k *Kernel) {
 // the schedule's layout. A tile follows the lanes of its writer, and a packed copy those of its reader.
 func (k *Kernel) layOut() {
 	for i := range k.Operands {
-		k.Operands[i].Inner = k.set.Graph.InnerOf(k.Operands[i].Tensor)
+		k.Operands[i].Inner = k.set.Graph.InnerOf(k.Hull.sourceOf(k.Operands[i].Tensor))
 	}
 	for i, n := range k.Nests {
 		for _, a := range n.Accesses {
@@ -134,5 +135,5 @@ func (a Access) dimensionOf(loop int) int {
 // IsKnown reports whether an operand is a constant that can be packed at compile time.
 func (k *Kernel) IsKnown(operand int) bool {
 	o := k.Operands[operand]
-	return o.Scope == Input && k.set.Graph.IsKnown(o.Tensor) && !k.nodes[0].IsConstant()
+	return o.Scope == Input && k.Hull == nil && k.set.Graph.IsKnown(o.Tensor) && !k.nodes[0].IsConstant()
 }

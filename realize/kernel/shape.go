@@ -81,3 +81,11 @@ func (k *Kernel) Reshape(n *Nest, shape Shape) error {
 	k.layOut()
 	return nil
 }
+
+// Step returns how many iterations of a loop one register tile covers.
+func (n *Nest) Step(loop int) int {
+	if loop == n.Lane {
+		return n.Unroll[loop] * n.Lanes(loop)
+	}
+	return n.Unroll[loop]
+}

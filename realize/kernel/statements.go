@@ -61,8 +61,18 @@ func (k *Kernel) StatementOf(name string) *polyhedral.Statement {
 // Transform takes a step on a statement, or says why it is not legal and changes nothing.
 func (k *Kernel) Transform(s *polyhedral.Statement, step directive.Step, do Transformation) error {
 	next, err := do(k.Statements, s, step)
-	if err == nil {
-		k.Statements, k.Log = next, append(slices.Clip(k.Log), step)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, changed := range next.Statements {
+		if first := changed.Band(); first < changed.Depth() && !slices.Contains(k.Statements.Statements, changed) {
+			_, value := changed.Store()
+			box := k.set.BoxOf(changed, value, first)
+			if err := box.Allows(box.Shape); err != nil {
+				return err
+			}
+		}
+	}
+	k.Statements, k.Log = next, append(slices.Clip(k.Log), step)
+	return nil
 }

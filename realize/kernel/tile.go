@@ -54,8 +54,10 @@ func startStream(k *Kernel, n *Nest, loop int) error {
 	}
 	carried := *n.Body
 	carried.StreamLoop = loop
-	carried.carry()
-	k.set.describe(&carried)
+	if !n.isBox { // which folds onto what is stored
+		carried.carry()
+		k.set.describe(&carried)
+	}
 	n.Body = &carried
 	k.index()
 	return nil

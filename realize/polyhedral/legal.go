@@ -106,7 +106,7 @@ func (n *Schedule) checkMarks(s *Statement) error {
 		if !m.Parallel {
 			continue
 		}
-		if threads++; threads > 1 || loop >= s.band() {
+		if threads++; threads > 1 || loop >= s.Band() {
 			return errors.New("a parallel loop lies outside every other that is parallel, unrolled or in lanes")
 		}
 		if n.Inside(s, loop)[0] != s {
@@ -116,55 +116,30 @@ func (n *Schedule) checkMarks(s *Statement) error {
 			return err
 		}
 	}
-	if s.band() == s.Depth() {
-		return nil
-	}
-	if len(n.Inside(s, s.band())) > 1 {
-		return fmt.Errorf("d%d holds other statements too: distribute it first", s.band())
-	}
-	if err := s.checkShape(); err != nil {
+	if err := n.checkPacks(s); err != nil {
 		return err
 	}
-	return n.checkBox(s, s.band())
+	if s.Band() == s.Depth() {
+		return nil
+	}
+	if len(n.Inside(s, s.Band())) > 1 {
+		return fmt.Errorf("d%d holds other statements too: distribute it first", s.Band())
+	}
+	return n.CheckBox(s, s.Band())
 }
 
-// band returns the outermost loop of the statement's register tile, or its depth if it has none.
-func (s *Statement) band() int {
+// Band returns the outermost loop of the statement's register tile, or its depth if it has none.
+func (s *Statement) Band() int {
 	if loop := slices.IndexFunc(s.Marks, func(m Mark) bool { return m.Lanes || m.Copies > 1 }); loop >= 0 {
 		return loop
 	}
 	return s.Depth()
 }
 
-// mostCopies bounds a register tile, and so the size of the code.
-const mostCopies = 256
-
-func (s *Statement) checkShape() error {
-	copies, reductions := 1, s.Reductions()
-	for loop, m := range s.Marks {
-		if copies *= min(max(m.Copies, 1), mostCopies+1); copies > mostCopies {
-			return fmt.Errorf("a register tile has at most %d copies", mostCopies)
-		}
-		if reductions.Has(loop) && s.Merge == nil && (m.Lanes || m.Copies > 1 && reductions>>(loop+1) != 0) {
-			return fmt.Errorf("d%d is a reduction that is not reorderable under this contract", loop)
-		}
-		indices := slices.Clone(s.source.Index)
-		ir.Walk(func(e *ir.Expr) { indices = append(indices, e.Index...) }, s.Step)
-		if m.Lanes && !isLinear(ir.SubstAll(indices, s.origin), loop) {
-			return fmt.Errorf("an index divides d%d, so its elements are not evenly spaced", loop)
-		}
-	}
-	return nil
-}
-
-func isLinear(indices []ir.Affine, loop int) bool {
-	return !slices.ContainsFunc(indices, func(a ir.Affine) bool { _, linear := a.Stride(loop); return !linear })
-}
-
-// checkBox says why a box of a statement's points, in its loops from one on, is
+// CheckBox says why a box of a statement's points, in its loops from one on, is
 // not a map or a fold, or returns nil. The box lies within the domain, so it
 // holds any mixture of the coordinates of two of its points.
-func (n *Schedule) checkBox(s *Statement, first int) error {
+func (n *Schedule) CheckBox(s *Statement, first int) error {
 	var mixtures poly.Set
 	for _, c := range s.Domain() {
 		for loop := first; loop < s.Depth(); loop++ {

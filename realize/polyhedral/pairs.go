@@ -60,11 +60,13 @@ func distinctOf(all iter.Seq[dependence]) iter.Seq[dependence] {
 		question
 		shared                 int
 		inOrder, updates, free bool
+		fromWrite, toWrite     bool
+		tensor                 *ir.Tensor
 	}
 	return func(yield func(dependence) bool) {
 		seen := map[likeness]bool{}
 		for d := range all {
-			l := likeness{d.question(), poly.Shared(d.from.Place, d.to.Place), slices.Compare(d.from.Place, d.to.Place) < 0, d.Updates, d.isFree()}
+			l := likeness{d.question(), poly.Shared(d.from.Place, d.to.Place), slices.Compare(d.from.Place, d.to.Place) < 0, d.Updates, d.isFree(), d.FromWrite, d.ToWrite, d.Tensor}
 			if seen[l] {
 				continue
 			}

@@ -33,11 +33,12 @@ func (n *Schedule) Partition(s *Statement, loop int) (*Schedule, error) {
 	}
 	for i, conditions := range []poly.Set{{past.Times(-1).Plus(-1)}, {past, past.Times(-1)}, {past.Plus(-1)}} {
 		piece := s.clone()
-		piece.Name, piece.added = fmt.Sprintf("%s.%d", s.Name, i), s.added.And(conditions...)
+		piece.PieceOf, piece.Name, piece.added = s.Name, fmt.Sprintf("%s.%d", s.Name, i), s.added.And(conditions...)
 		if piece.Place[loop] += i; i > 0 {
 			piece.number, next.Statements = len(next.Statements), append(next.Statements, nil)
 		}
 		piece.seal()
+		piece.count()
 		next.Statements[piece.number] = piece
 	}
 	return next, nil

@@ -1,4 +1,4 @@
-// Package polyhedral schedules the statements of a loop nest, and writes them as loops.
+// Package polyhedral schedules the statements of a loop nest.
 //
 // A statement has loops of its own, which start as those of the source. Each
 // step changes those variables or the statement's place among the others, and
@@ -10,6 +10,7 @@ package polyhedral
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/poly"
@@ -24,12 +25,14 @@ type Schedule struct {
 
 // A Statement is a store, and the loops that are now around it.
 type Statement struct {
-	Name  string
-	Place []int
-	Marks []Mark // one for each loop
+	Name    string
+	PieceOf string // the name of the statement that a partition made it from
+	Place   []int
+	Marks   []Mark // one for each loop
 
 	Code
 	source  *ir.Statement
+	volume  func() float64
 	number  int         // its place in the nest's list
 	written int         // that of its source
 	origin  []ir.Affine // the source's loops
@@ -37,20 +40,15 @@ type Statement struct {
 
 	// These follow from the others.
 	domain        poly.Set
-	loops, points ir.Key         // of origin and added; and of the domain
-	trips         map[loopOf]int // of all the statements of the nest
-}
-
-// A loopOf is a loop of the statements that have one domain.
-type loopOf struct {
-	points ir.Key
-	loop   int
+	loops, points ir.Key // of origin and added; and of the domain
+	sections      func() []poly.Box
 }
 
 // A Mark says how a loop runs.
 type Mark struct {
 	Parallel, Lanes bool
-	Copies          int // in the register tile, or 0 for one
+	Copies          int          // in the register tile, or 0 for one
+	Packs           []*ir.Tensor // whose reads are copied before each run of the loop
 }
 
 // Code is what a statement stores, in primitives over the source's loops.
@@ -65,14 +63,15 @@ type Code struct {
 // New returns the nest of a stage as written. A statement that never runs is left out.
 func New(stage *ir.Stage, code func(*ir.Statement) Code) *Schedule {
 	sources := slices.DeleteFunc(slices.Clone(stage.Statements), func(s ir.Statement) bool { return poly.Set(s.Domain()).IsEmpty() })
-	n, trips := &Schedule{findings: &findings{poly.Analyze(sources), map[question]pairs{}}}, map[loopOf]int{}
+	n := &Schedule{findings: &findings{poly.Analyze(sources), map[question]pairs{}}}
 	for i := range sources {
 		s := &sources[i]
 		n.Statements = append(n.Statements, &Statement{
 			Name: fmt.Sprintf("%s:s%d", stage.Name(), i), Place: s.Place, Marks: make([]Mark, len(s.Loops)),
-			Code: code(s), source: s, number: i, written: i, origin: ir.Vars(len(s.Loops)), trips: trips,
+			Code: code(s), source: s, number: i, written: i, origin: ir.Vars(len(s.Loops)),
 		})
 		n.Statements[i].seal()
+		n.Statements[i].count()
 	}
 	return n
 }
@@ -107,13 +106,26 @@ func (s *Statement) Reductions() ir.LoopSet {
 	return (1<<s.Depth() - 1) &^ ir.LoopsOf(ir.SubstAll(s.source.Index, s.origin)...)
 }
 
-// Trips returns the most iterations that a loop of the statement has in one run.
-func (s *Statement) Trips(loop int) int {
-	key := loopOf{s.points, loop}
-	if _, known := s.trips[key]; !known {
-		s.trips[key] = agreeing(poly.Both(s.domain, s.domain), loop).Most(poly.Step(loop)) + 1
-	}
-	return s.trips[key]
+// Store returns the element that the statement stores, as a read, and its [Code.Step], in its present loops.
+func (s *Statement) Store() (element, step *ir.Expr) {
+	return ir.Read(s.source.Tensor, ir.SubstAll(s.source.Index, s.origin)...), s.Step.Subst(s.origin)
+}
+
+// Span returns where the statement is in the source.
+func (s *Statement) Span() ir.Span { return s.source.Source.Span }
+
+// Typical returns about the ranges of the statement's loops in a typical run of the one at a depth.
+func (s *Statement) Typical(depth int) poly.Box { return s.sections()[depth] }
+
+// Trips returns about how many iterations a loop has in a typical run.
+func (s *Statement) Trips(loop int) int { return s.Typical(loop).Length(loop) }
+
+// Points returns about how often the statement runs. Only a partition changes the answer.
+func (s *Statement) Points() float64 { return s.volume() }
+
+func (s *Statement) count() {
+	domain, depth := s.domain, s.Depth()
+	s.volume = sync.OnceValue(func() float64 { return domain.Volume(depth) })
 }
 
 // Inside returns the statements in one of a statement's loops, in order. Loop -1 holds them all.
@@ -155,7 +167,8 @@ func (n *Schedule) change(statements []*Statement, edit func(*Statement)) (*Sche
 	return n.changeAmong(statements, statements, edit)
 }
 
-// changeAmong is [Schedule.change] for an edit that can change the order only among the statements of a scope.
+// changeAmong is [Schedule.change] for an edit that can change the order only among the
+// statements of a scope. There is none for an edit that keeps the order by its construction.
 func (n *Schedule) changeAmong(scope, statements []*Statement, edit func(*Statement)) (*Schedule, error) {
 	next := &Schedule{slices.Clone(n.Statements), n.findings}
 	for _, old := range statements {
@@ -201,6 +214,8 @@ func (s *Statement) runsLike(other *Statement) bool {
 // seal ends an edit of the statement's loops.
 func (s *Statement) seal() {
 	s.domain = s.added.And(ir.SubstAll(s.source.Domain(), s.origin)...)
+	domain, depth := s.domain, s.Depth()
+	s.sections = sync.OnceValue(func() []poly.Box { return domain.Sections(depth) })
 	s.loops, s.points = poly.KeyOf(slices.Concat([]ir.Affine{ir.Fixed(len(s.origin))}, s.origin, s.added)), poly.KeyOf(s.domain)
 }
 

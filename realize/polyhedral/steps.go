@@ -89,7 +89,7 @@ func (n *Schedule) Tile(s *Statement, cuts []directive.Cut) (*Schedule, error) {
 		return nil, err
 	}
 	first := slices.Min(loops)
-	return n.deepen(inside, first, len(cuts), func(s *Statement) {
+	return n.deepen(inside, first, len(cuts), len(cuts) > 1, func(s *Statement) {
 		for i, c := range cuts {
 			within := ir.Var(c.Loop + len(cuts)).Sub(ir.Var(first + i).Times(c.Size))
 			s.added = s.added.And(within, ir.Fixed(c.Size-1).Sub(within))
@@ -99,14 +99,18 @@ func (n *Schedule) Tile(s *Statement, cuts []directive.Cut) (*Schedule, error) {
 
 // Wrap puts a loop of one iteration around a loop, so that it can join a deeper nest.
 func (n *Schedule) Wrap(s *Statement, loop int) (*Schedule, error) {
-	return n.deepen(n.Inside(s, loop), loop, 1, func(s *Statement) { s.added = s.added.Equal(ir.Var(loop), ir.Affine{}) })
+	return n.deepen(n.Inside(s, loop), loop, 1, false, func(s *Statement) { s.added = s.added.Equal(ir.Var(loop), ir.Affine{}) })
 }
 
-func (n *Schedule) deepen(statements []*Statement, loop, count int, tie func(*Statement)) (*Schedule, error) {
+func (n *Schedule) deepen(statements []*Statement, loop, count int, reorders bool, tie func(*Statement)) (*Schedule, error) {
 	if slices.ContainsFunc(statements, func(s *Statement) bool { return s.Depth()+count > mostLoops }) {
 		return nil, fmt.Errorf("a statement has at most %d loops", mostLoops)
 	}
-	return n.change(statements, func(s *Statement) {
+	scope := statements
+	if !reorders {
+		scope = nil
+	}
+	return n.changeAmong(scope, statements, func(s *Statement) {
 		s.insert(loop, count)
 		tie(s)
 	})
@@ -152,7 +156,11 @@ func (n *Schedule) Skew(s *Statement, by, loop, factor int) (*Schedule, error) {
 	if factor > LargestFactor {
 		return nil, fmt.Errorf("a factor is at most %d", LargestFactor)
 	}
-	return n.change(inside, func(s *Statement) { s.redefine(loop, ir.Var(loop).Sub(ir.Var(by).Times(factor))) })
+	scope := inside
+	if by < loop { // each run of the loop is only renumbered
+		scope = nil
+	}
+	return n.changeAmong(scope, inside, func(s *Statement) { s.redefine(loop, ir.Var(loop).Sub(ir.Var(by).Times(factor))) })
 }
 
 // Shift delays a loop by some iterations. With 0, it takes the fewest that let it join the loop before it.
@@ -175,7 +183,7 @@ func (n *Schedule) Shift(s *Statement, loop, by int) (*Schedule, error) {
 			}
 		}
 	}
-	return n.change(n.Inside(s, loop), func(s *Statement) { s.redefine(loop, ir.Var(loop).Plus(-by)) })
+	return n.changeAmong(nil, n.Inside(s, loop), func(s *Statement) { s.redefine(loop, ir.Var(loop).Plus(-by)) })
 }
 
 // Join moves the body of one statement's loop to the end of that of another's, beside it.
@@ -223,7 +231,7 @@ func (n *Schedule) Distribute(s *Statement, loop int) (*Schedule, error) {
 		return nil, fmt.Errorf("the statements of d%d all depend on each other, or there is only one", loop)
 	}
 	moved := slices.DeleteFunc(n.Inside(s, loop-1), func(other *Statement) bool { return other.Place[loop] < s.Place[loop] })
-	return n.changeAmong(inside, moved, func(other *Statement) {
+	return n.changeAmong(nil, moved, func(other *Statement) {
 		if own, divided := rank[other.number]; divided {
 			other.Place[loop] += own
 		} else {

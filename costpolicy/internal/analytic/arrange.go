@@ -18,25 +18,29 @@ func (p *planner) arrange(k *kernel.Kernel) choice {
 	switch {
 	case p.asWritten && len(k.Nests) > 1:
 		return p.tile(joinNests(k))
-	case p.asWritten:
-		return choice{k, 0}
 	case k.Statements != nil:
 		return p.arrangeNest(k)
+	case p.asWritten:
+		return choice{Kernel: k}
 	}
 	k = joinNests(k)
 	key := p.signature(k)
 	if example, known := p.arranged[key]; known {
 		if like := example.on(k); like != nil {
-			return choice{like, example.cost}
+			return choice{Kernel: like, cost: example.cost}
 		}
 	}
 	var drafts []choice
-	for _, lane := range laneLoops(Busiest(k)) {
+	lanes := laneLoops(Busiest(k))
+	if k.Hull != nil && !slices.Contains(lanes, -1) { // no layout can be chosen to suit its lanes
+		lanes = append(lanes, -1)
+	}
+	for _, lane := range lanes {
 		draft := p.draft(k.Clone(), lane)
-		drafts = append(drafts, choice{draft, p.issueCycles(draft)})
+		drafts = append(drafts, choice{Kernel: draft, cost: p.issueCycles(draft)})
 	}
 	slices.SortStableFunc(drafts, func(a, b choice) int { return cmp.Compare(a.cost, b.cost) })
-	best := choice{k, math.Inf(1)}
+	best := choice{Kernel: k, cost: math.Inf(1)}
 	for i, draft := range drafts {
 		if i < 3 && draft.cost <= contenders*drafts[0].cost {
 			best = cheaper(best, p.finish(draft.Kernel))
@@ -194,5 +198,5 @@ func (p *planner) refit(k *kernel.Kernel) choice {
 			}
 		}
 	}
-	return choice{k, best}
+	return choice{Kernel: k, cost: best}
 }

@@ -12,6 +12,7 @@ import (
 type Audit struct {
 	Kernel       *kernel.Kernel
 	Cycles       float64
+	Runs         float64 // in a call: one, but for a hull
 	Launch       float64 // the share of them for waking the threads
 	Rounds       float64 // how many tiles' time the slowest thread takes
 	PrivateBytes float64
@@ -44,7 +45,10 @@ type AccessAudit struct {
 func (p *Planner) Audit(k *kernel.Kernel) *Audit {
 	m, total := p.model, 0.0
 	m.tariff = tariff{}
-	a := &Audit{Kernel: k, Rounds: m.rounds(k), PrivateBytes: float64(k.PrivateBytes())}
+	a := &Audit{Kernel: k, Runs: 1, Rounds: m.rounds(k), PrivateBytes: float64(k.PrivateBytes())}
+	if k.Hull != nil {
+		a.Runs = m.sites[k.Hull].runs
+	}
 	a.Cycles = m.account(k, k.SkippedShare(), func(e *estimator, runs, busy, near, distant float64) {
 		n := NestAudit{
 			Nest: e.nest, Counts: e.counts, Share: runs * overlap(overlap(busy, near), distant), Runs: runs,
@@ -75,13 +79,16 @@ func (p *Planner) Audit(k *kernel.Kernel) *Audit {
 // SecondsPerCycle is of a nominal clock, since the model knows no machine's.
 const SecondsPerCycle = 1 / 3.0e9
 
-// Seconds returns the time of a call, or 0 if it runs a kernel that the model cannot cost.
+// Seconds returns the time of a call of a schedule that it has planned, or 0 if that has an irregular stage.
 func (p *Planner) Seconds(s *realize.Schedule) (seconds float64) {
 	for _, k := range s.Kernels.InOrder() {
 		if IsArrangeable(k) {
 			seconds += p.Audit(k).Cycles * SecondsPerCycle
-		} else if !k.Nodes()[0].IsConstant() {
-			return 0
+		} else if first := k.Nodes()[0]; !first.IsConstant() {
+			if p.nests[first] == 0 {
+				return 0
+			}
+			seconds += p.nests[first] * SecondsPerCycle
 		}
 	}
 	return seconds

@@ -13,7 +13,9 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // A Planner plans one space, and remembers what it has found. It is not safe for concurrent use.
@@ -26,7 +28,7 @@ type Planner struct {
 // New returns the planner of a space.
 func New(space *realize.Space) *Planner {
 	_, bytes := space.Start().Work()
-	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}}, cheap: cheapWork, lanes: map[string]int{}, gains: map[string]float64{}}
+	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}, sites: map[*kernel.Hull]*site{}}, cheap: cheapWork, lanes: map[string]int{}, gains: map[string]float64{}, nests: map[*dataflow.Node]float64{}}
 	for _, wish := range space.Budget.Prefer {
 		switch wish {
 		case properties.PreferMemory:
@@ -66,7 +68,8 @@ type planner struct {
 	arranged map[string]timedArrangement
 	lanes    map[string]int
 
-	gains map[string]float64 // the speed-up of each rewrite that has been costed, by its step
+	nests map[*dataflow.Node]float64 // the cycles of each loop nest that has been committed
+	gains map[string]float64         // the speed-up of each rewrite that has been costed, by its step
 
 	inquiry
 }

@@ -12,6 +12,7 @@ import (
 type choice struct {
 	*kernel.Kernel
 	cost float64
+	nest *nestPlan // of a loop nest
 }
 
 // mostNests bounds a kernel, and so the time that its search takes.
@@ -59,15 +60,15 @@ func (p *planner) formKernels(s *realize.Schedule, onlyTime bool) (float64, erro
 // commit takes a kernel's last steps, makes it part of the schedule, and returns its cost.
 func (p *planner) commit(s *realize.Schedule, c choice) float64 {
 	if p.bare != nil {
-		if k, err := s.Kernels.Group(c.Nodes()...); err == nil {
-			p.bare[c.Kernel] = joinNests(k)
-		}
+		p.record(s, c)
 	}
 	if !p.asWritten {
 		_ = c.Skip() // refused where no block is masked
 		p.addHints(c.Kernel)
 	}
-	s.Kernels.Commit(c.Kernel)
+	if s.Kernels.Commit(c.Kernel); c.nest != nil {
+		p.nests[c.Nodes()[0]] = c.cost
+	}
 	return c.cost
 }
 
@@ -135,7 +136,7 @@ func (g *grouping) withGuards(producer *dataflow.Node, c choice) (choice, error)
 		}
 		c.cost += own.cost
 	}
-	return choice{k, c.cost}, nil
+	return choice{Kernel: k, cost: c.cost}, nil
 }
 
 // addProducers adds to a set the nodes outside a kernel that feed it.

@@ -15,7 +15,7 @@ func (p *planner) addHints(k *kernel.Kernel) {
 			inUse += bytesOf(o.Tensor)
 		}
 	}
-	if max(inUse, p.programBytes) <= float64(p.L2) {
+	if max(inUse, p.programBytes) <= float64(p.L2) || k.Hull != nil {
 		return
 	}
 	busy := p.estimator(k, main, main.Lane).cycles(main.Shape)

@@ -244,3 +244,22 @@ func product(extents []int, loops ir.LoopSet) float64 {
 	}
 	return n
 }
+
+// ragged returns the time of one run of a hull, given that of a box. Where a diagonal cuts
+// a register tile, some of its loops run one iteration at a time. One point has no entry to pay for.
+func (e *estimator) ragged(cycles float64) float64 {
+	n := e.nest
+	share, plain := e.kernel.Hull.Ragged(n)
+	if product(n.Extents, allLoops(n)) == 1 {
+		return cycles - nestEntry
+	} else if share == 0 {
+		return cycles
+	}
+	shape := kernel.Shape{Order: n.Order, Lane: n.Lane, Unroll: slices.Clone(n.Unroll)}
+	for l := range plain.All {
+		if shape.Unroll[l] = 1; l == n.Lane {
+			shape.Lane = -1
+		}
+	}
+	return (1-share)*cycles + share*e.estimator(e.kernel, n, shape.Lane).cycles(shape)
+}

@@ -1,67 +1,91 @@
 package analytic
 
-// The plan of a loop nest is found from the outside in, by rules. A loop is
-// distributed as far as it can be. What is then alone in its loops gets lanes, a
-// register tile and cache tiles. What is not lies on a cycle: its loop is tiled
-// through time if it repeats a sweep, or shared out if it is parallel, and
-// otherwise stays as it is around the plans of its children. So does a loop whose
-// dependences the budget cannot pay for.
-
 import (
-	"math"
+	"cmp"
+	"slices"
+	"sync"
 
-	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/directive"
 	"github.com/lawloom/lawloom/realize/kernel"
 	"github.com/lawloom/lawloom/realize/polyhedral"
 )
 
-// A nestPlanner takes steps on one kernel. Steps change its statements, so it refers to them by name.
+// The plan of a loop nest is searched from the outside in. Each loop is distributed
+// as far as it can be. Where a statement is then alone in loops that may be tiled at
+// will, its hull is arranged like any kernel, and that is its plan. Any other loop
+// either stays as it is around the plans of its children, or first takes one of the
+// transformations, whichever the model finds the fastest.
+
+// A Part is the hull of a statement, before and after it was arranged.
+type Part struct{ Bare, Arranged *kernel.Kernel }
+
+// A nestPlan is a loop nest whose outer loops are settled, with the hulls that are still to be embedded in it.
+type nestPlan struct {
+	outer     *kernel.Kernel
+	parts     []Part
+	decisions []Decision
+	cycles    float64 // of the statements that have been planned
+}
+
+// then returns the plan with that of some further statements, which started from its outer loops.
+func (a nestPlan) then(b nestPlan) nestPlan {
+	return nestPlan{b.outer, slices.Concat(a.parts, b.parts), slices.Concat(a.decisions, b.decisions), a.cycles + b.cycles}
+}
+
+// Embed returns a loop nest with the steps of some of its hulls, or nil if one is refused.
+func Embed(outer *kernel.Kernel, hulls ...*kernel.Kernel) *kernel.Kernel {
+	k := outer.Clone()
+	for _, hull := range hulls {
+		for _, step := range hull.Embedding() {
+			if realize.Take(k, step) != nil {
+				return nil
+			}
+		}
+	}
+	return k
+}
+
+// A nestPlanner searches one loop nest.
 type nestPlanner struct {
-	*model
-	kernel *kernel.Kernel
-	limit  int // on the [realize.Statements.Steps]
+	*planner
+	*effort
 }
-
-// The budget of a nest, in the steps of its questions. Once it is spent the plan stays as it is.
-const (
-	nestSteps, stepsEachStatement = 1 << 26, 1 << 19
-	// stepsEachQuestion, times the depth cubed, is about what two accesses take to compare.
-	stepsEachQuestion = 256
-	// longestBody is the most statements in a loop that are compared at all.
-	longestBody = 512
-)
-
-func (n *nestPlanner) left() int { return n.limit - n.kernel.Statements.Steps() }
-
-// allowStatement leaves enough for a statement that is alone in its loops, whatever the others have taken.
-func (n *nestPlanner) allowStatement() { n.limit += max(stepsEachStatement-n.left(), 0) }
-
-// affords reports whether enough is left to compare the statements of a loop once. Pairs that
-// differ only by constants share their questions, unless the statements are to be moved apart.
-func (n *nestPlanner) affords(name string, loop int, apart bool) bool {
-	members, depth := n.inside(name, loop), 0
-	if len(members) > longestBody || n.left() <= 0 {
-		return false
-	}
-	for _, s := range members {
-		depth = max(depth, s.Depth())
-	}
-	all, questions := n.kernel.Statements.Conflicts(members[0], loop)
-	if apart {
-		questions = all
-	}
-	return stepsEachQuestion*questions*depth*depth*depth <= n.left()
-}
-
-// parallelPoints is how many points one run of a loop needs to be worth waking the threads.
-const parallelPoints = 30_000
 
 func (p *planner) arrangeNest(k *kernel.Kernel) choice {
-	n := &nestPlanner{&p.model, k.Clone(), k.Statements.Steps() + nestSteps}
-	n.children(namesOf(k.Statements.Inside(nil, -1)), 0)
-	return choice{n.kernel, parallelLaunch} // it has no rival
+	n := nestPlanner{p, effortFor(k.Statements)}
+	plan := n.children(k, namesOf(k.Statements.Inside(nil, -1)), context{runs: 1, all: 1})
+	k = plan.outer
+	plan.parts = slices.DeleteFunc(plan.parts, func(part Part) bool {
+		next := Embed(k, part.Arranged) // refused only if it would have too many loops
+		k = cmp.Or(next, k)
+		return next == nil
+	})
+	return choice{Kernel: k, cost: plan.cycles, nest: &plan}
+}
+
+// A loopAt is the loop at a depth around a statement. Steps change the statements, so it refers to one by name.
+type loopAt struct {
+	*kernel.Kernel
+	name  string
+	depth int
+}
+
+func (at loopAt) statement() *polyhedral.Statement { return at.StatementOf(at.name) }
+
+func (at loopAt) members() []*polyhedral.Statement {
+	return at.Statements.Inside(at.statement(), at.depth)
+}
+
+func (at loopAt) deeper(by int) loopAt { return loopAt{at.Kernel, at.name, at.depth + by} }
+
+func (at loopAt) isParallel() bool {
+	return at.Statements.Carried(at.statement(), at.depth, at.depth) == nil
+}
+
+// take takes a step on the statement, and reports whether it was legal.
+func (at loopAt) take(verb string, loops ...directive.Cut) bool {
+	return realize.Take(at.Kernel, directive.On(verb, at.name, loops...)) == nil
 }
 
 func namesOf(statements []*polyhedral.Statement) []string {
@@ -72,243 +96,111 @@ func namesOf(statements []*polyhedral.Statement) []string {
 	return names
 }
 
-func (n *nestPlanner) find(name string) *polyhedral.Statement { return n.kernel.Statements.Find(name) }
-
-func (n *nestPlanner) inside(name string, loop int) []*polyhedral.Statement {
-	return n.kernel.Statements.Inside(n.find(name), loop)
-}
-
-// do takes a step, and reports whether it was legal and within the budget.
-func (n *nestPlanner) do(verb, name string, loops ...directive.Cut) bool {
-	return n.left() > 0 && realize.Take(n.kernel, directive.Step{Verb: verb, Names: []string{name}, Loops: loops}) == nil
-}
-
-// attempt keeps the steps that a function takes only if it reports success.
-func (n *nestPlanner) attempt(steps func() bool) bool {
-	before := n.kernel.Clone()
-	if steps() {
-		return true
-	}
-	n.kernel = before
-	return false
-}
-
-func loopsAt(loops ...int) []directive.Cut {
-	cuts := make([]directive.Cut, len(loops))
-	for i, l := range loops {
-		cuts[i].Loop = l
-	}
-	return cuts
-}
-
-// firstOfEach returns one statement of each loop at a depth that holds some of those named.
-func (n *nestPlanner) firstOfEach(names []string, depth int) (firsts []string) {
-	named := map[string]bool{}
-	for _, name := range names {
-		named[name] = true
-	}
-	var before *polyhedral.Statement
-	for _, s := range n.kernel.Statements.Inside(nil, -1) {
-		if named[s.Name] && s.Depth() > depth && (before == nil || !before.Shares(s, depth)) {
-			firsts = append(firsts, s.Name)
-		}
-		before = s
+// firstOfEach returns one of the statements of each child of a loop, be that a loop or a statement.
+func firstOfEach(members []*polyhedral.Statement, depth int) (firsts []*polyhedral.Statement) {
+	for _, child := range polyhedral.Children(members, depth) {
+		firsts = append(firsts, child[0])
 	}
 	return firsts
 }
 
-// children plans the loops at a depth around some statements.
-func (n *nestPlanner) children(names []string, depth int) {
-	var paid []string
-	for _, name := range n.firstOfEach(names, depth) {
-		members := namesOf(n.inside(name, depth))
-		if len(members) == 1 {
-			n.allowStatement()
+// children plans some statements, from the loops that are open in a context.
+func (n nestPlanner) children(k *kernel.Kernel, names []string, in context) nestPlan {
+	named := map[string]bool{}
+	for _, name := range names {
+		named[name] = true
+	}
+	others := func(s *polyhedral.Statement) bool { return !named[s.Name] && !named[s.PieceOf] }
+	plan := nestPlan{outer: k}
+	for _, s := range firstOfEach(slices.DeleteFunc(k.Statements.Inside(nil, -1), others), in.depth) {
+		plan = plan.then(n.loop(loopAt{plan.outer, s.Name, in.depth}, in))
+	}
+	return plan
+}
+
+// loop plans what is in a loop, or a statement that is in no further one.
+func (n nestPlanner) loop(at loopAt, in context) nestPlan {
+	s := at.statement()
+	if at.depth == s.Depth() {
+		return n.hull(at, at.HullOf(s, at.depth, false), in)
+	}
+	members := at.members()
+	if len(members) == 1 {
+		n.allowStatement()
+	}
+	if !n.affords(at, false) {
+		return n.children(at.Kernel, namesOf(members), n.enter(at, in))
+	}
+	if len(members) == 1 && at.depth >= in.tiles {
+		if hull := at.HullOf(s, at.depth, !in.shared && n.Threads > 1); hull != nil {
+			return n.hull(at, hull, in)
 		}
-		if !n.affords(name, depth, false) {
-			n.children(members, depth+1)
+	}
+	return n.transformed(at, in)
+}
+
+// transformed returns the fastest plan of a loop: as it stands, or after a transformation. A caller's answers come first.
+func (n nestPlanner) transformed(at loopAt, in context) nestPlan {
+	var decisions []Decision
+	var best *nestPlan
+	names, taken := namesOf(at.members()), -1
+	asItStands := sync.OnceValue(func() nestPlan { return n.asItStands(at, in) })
+	for t := range n.transformations(at, in) {
+		d := Decision{Question: Question{Transform, at.name, t.name}, Stage: at.Nodes()[0].Stage}
+		answer, given := n.answers[d.Question]
+		forced := answer != 0 || t.always && !given && !n.asWritten
+		if !forced && (n.alternatives <= 0 || n.left() <= 0 || !n.asWritten && asItStands().cycles < in.runs*t.leastCycles) {
 			continue
 		}
-		if paid = append(paid, members...); len(members) > 1 {
-			n.do("distribute", name, loopsAt(depth)...)
+		trial := loopAt{at.Clone(), at.name, at.depth}
+		next, legal := t.apply(trial, in)
+		if !legal {
+			continue
+		}
+		decisions = append(decisions, d)
+		if !forced && (given || n.asWritten) {
+			continue
+		} else if !forced {
+			n.alternatives--
+		}
+		plan := n.children(trial.Kernel, names, next)
+		if forced || plan.cycles < (1-worthwhile)*cmp.Or(best, new(asItStands())).cycles {
+			best, taken = &plan, len(decisions)-1
+		}
+		if forced {
+			break
 		}
 	}
-	for _, name := range n.firstOfEach(paid, depth) {
-		members := namesOf(n.inside(name, depth))
-		if len(members) == 1 {
-			n.allowStatement()
-		}
-		switch next, tiled := n.tileThroughTime(name, depth); {
-		case tiled:
-			n.children(members, next)
-		case len(members) == 1:
-			n.alone(name, depth)
-		case n.isParallel(name, depth, depth):
-			n.children(members, n.sink(name, depth))
-		default:
-			n.turn(members, depth)
-			n.children(members, depth+1)
-		}
+	if best == nil {
+		return nestPlan{decisions: decisions}.then(asItStands())
 	}
-}
-
-// turn has each fold in a sequential loop run along that loop, if its own walks
-// across rows. It then updates all the later elements as each one is finished.
-func (n *nestPlanner) turn(names []string, depth int) {
-	for _, name := range names {
-		if s := n.find(name); s.Depth() == depth+2 && len(n.inside(name, depth+1)) == 1 && s.Reductions().Has(depth+1) && laneCost(s, depth) < laneCost(s, depth+1) {
-			n.do("interchange", name, loopsAt(depth+1, depth)...)
-		}
-	}
-}
-
-func (n *nestPlanner) isParallel(name string, loop, depth int) bool {
-	return n.left() > 0 && n.kernel.Statements.Carried(n.find(name), loop, depth) == nil
-}
-
-// parallelize shares a loop out if it has enough work, and no loop around it has been.
-func (n *nestPlanner) parallelize(name string, loop int) bool {
-	work := 0.0
-	for _, s := range n.inside(name, loop) {
-		work += pointsFrom(s, loop)
-	}
-	return n.Threads > 1 && work >= parallelPoints && n.find(name).Trips(loop) > 1 && n.do("parallelize", name, loopsAt(loop)...)
-}
-
-// pointsFrom bounds the points of one run of a statement's loop.
-func pointsFrom(s *polyhedral.Statement, loop int) float64 {
-	points := 1.0
-	for ; loop < s.Depth(); loop++ {
-		points *= float64(s.Trips(loop))
-	}
-	return points
-}
-
-// sink moves a parallel loop inside the cycle that it holds, a few iterations at
-// a time, so that they can fill lanes and hide each other's latency. It returns
-// the depth from which the statements are still to be planned.
-func (n *nestPlanner) sink(name string, depth int) int {
-	s, strided := n.find(name), 0.0
-	for _, member := range n.inside(name, depth) {
-		strided = max(strided, laneCost(member, depth)/float64(len(member.Accesses())))
-	}
-	if s.Depth() > depth+1 && n.isParallel(name, depth+1, depth+1) { // that one will sink
-		n.parallelize(name, depth)
-		return depth + 1
-	}
-	size := 2 * s.MaxLanes
-	if strided <= 1 {
-		size = n.chunk(s.Trips(depth), s.MaxLanes)
-	}
-	if s.Trips(depth) > size && n.do("tile", name, directive.Cut{Loop: depth, Size: size}) {
-		n.parallelize(name, depth)
-		depth++
-	}
-	if n.find(name).Depth() > depth+1 && n.do("interchange", name, loopsAt(depth+1, depth)...) {
-		return depth
-	}
-	n.parallelize(name, depth)
-	return depth + 1
-}
-
-// longestChunk is how many contiguous elements are enough for the prefetchers.
-const longestChunk = 512
-
-// chunk returns the size of the pieces in which the threads share a contiguous loop.
-func (n *nestPlanner) chunk(trips, granule int) int {
-	pieces := ceilDiv(ceilDiv(trips, longestChunk), n.Threads) * n.Threads
-	return ceilDiv(ceilDiv(trips, pieces), granule) * granule
-}
-
-// laneCost returns the loads and stores for one vector of a statement whose lanes lie along a loop.
-func laneCost(s *polyhedral.Statement, loop int) (moves float64) {
-	for _, a := range s.Accesses() {
-		far := a.Index == nil && len(a.Tensor.Shape) > 0
-		for d, index := range a.Index {
-			stride, _ := index.Stride(loop)
-			far = far || stride != 0 && (d < len(a.Index)-1 || max(stride, -stride) > 2)
-		}
-		if moves++; far {
-			moves += 2 * float64(s.MaxLanes)
-		}
-	}
-	return moves
-}
-
-// The steps of time in a tile, and the fewest for which tiling pays.
-const stepsPerTile, fewestSteps = 16, 4
-
-// tileThroughTime tiles a loop that sweeps the same arrays again and again
-// together with the loops of the sweep, which it fuses and skews for that. The
-// tiles of each wavefront run in parallel. It returns the depth within a tile.
-func (n *nestPlanner) tileThroughTime(name string, time int) (depth int, tiled bool) {
-	members, deepest, bytes := n.inside(name, time), 0, map[*ir.Tensor]float64{}
-	for _, s := range members {
-		if deepest = max(deepest, s.Depth()); !s.Reductions().Has(time) || s.Depth() < time+2 || s.Reductions()>>(time+1) != 0 {
-			return 0, false
-		}
-		bytes[s.Accesses()[0].Tensor] = max(bytes[s.Accesses()[0].Tensor], pointsFrom(s, time+1)*float64(s.Step.Type.Size()))
-	}
-	swept, room := 0.0, usableSecond*float64(n.L2)
-	for _, b := range bytes {
-		swept += b
-	}
-	if swept <= room*float64(n.Threads) || members[0].Trips(time) < fewestSteps || len(members) == 1 && n.isParallel(name, time+1, time) {
-		return 0, false
-	}
-	if !n.affords(name, time, true) {
-		return 0, false
-	}
-	names := namesOf(members)
-	tiled = n.attempt(func() bool {
-		for _, s := range members {
-			for n.find(s.Name).Depth() < deepest {
-				if !n.do("wrap", s.Name, loopsAt(time+1)...) {
-					return false
-				}
-			}
-		}
-		// Loops are taken into the tile until a few iterations of each fit the cache. The innermost stays whole, for its lanes.
-		var side float64
-		for depth = time + 1; depth < max(deepest-1, time+2) && side < fewestSteps; depth++ {
-			longest := 1
-			for _, member := range names {
-				longest = max(longest, n.find(member).Trips(depth))
-			}
-			if longest <= fewestSteps || !n.align(names, time, depth) { // a tile would hold the whole sweep
-				return false
-			}
-			swept /= float64(longest)
-			side = math.Pow(room/swept, 1/float64(depth-time)) - 2
-		}
-		cuts := []directive.Cut{{Loop: time, Size: stepsPerTile}}
-		for loop := time + 1; loop < depth; loop++ {
-			cuts = append(cuts, directive.Cut{Loop: loop, Size: max(int(side), fewestSteps)})
-		}
-		if !n.do("tile", name, cuts...) {
-			return false
-		}
-		n.attempt(func() bool { return n.do("skew", name, loopsAt(time+1, time)...) && n.parallelize(name, time+1) })
-		depth++ // past the loops over tiles, and that of time within one
-		return true
+	decisions[taken].Answer = 1
+	decisions = slices.DeleteFunc(decisions, func(d Decision) bool { // the others come up again, if they are still legal
+		_, given := n.answers[d.Question]
+		return d.Answer == 0 && !given
 	})
-	return depth, tiled
+	return nestPlan{decisions: decisions}.then(*best)
 }
 
-// align fuses the loops at a depth around some statements, and skews the result
-// until it can be tiled with those from an outer one on.
-func (n *nestPlanner) align(names []string, outer, depth int) bool {
-	firsts := n.firstOfEach(names, depth)
-	for _, name := range firsts[1:] {
-		fuse := directive.Step{Verb: "join", Names: []string{firsts[0], name}, Loops: loopsAt(depth)}
-		if n.left() <= 0 || realize.Take(n.kernel, fuse) != nil && (!n.do("shift", name, loopsAt(depth)...) || realize.Take(n.kernel, fuse) != nil) {
-			return false
-		}
+// asItStands plans the children of a loop, which waits for each iteration if the next one needs it.
+func (n nestPlanner) asItStands(at loopAt, in context) nestPlan {
+	inner := n.enter(at, in)
+	plan := n.children(at.Kernel, namesOf(at.members()), inner)
+	if s := at.statement(); s.Marks[at.depth].Parallel {
+		plan.cycles += in.runs * parallelLaunch
+	} else if waiting := inner.runs * recurrence(at.members()); waiting > exposed*plan.cycles && !at.isParallel() {
+		plan.cycles = overlap(plan.cycles, waiting)
 	}
-	for by := depth - 1; by >= outer; by-- {
-		if !n.kernel.Statements.IsForward(n.find(firsts[0]), depth, by) && !n.do("skew", firsts[0], loopsAt(by, depth)...) {
-			return false
-		}
+	return plan
+}
+
+// hull plans the loops of a statement that a kernel stands for.
+func (n nestPlanner) hull(at loopAt, bare *kernel.Kernel, in context) nestPlan {
+	site := n.siteOf(bare, in)
+	n.sites[bare.Hull] = site
+	if product(bare.Root().Extents, allLoops(bare.Root())) == 1 {
+		return nestPlan{outer: at.Kernel, cycles: site.runs * n.cycles(bare)}
 	}
-	return true
+	arranged := n.arrange(bare)
+	return nestPlan{outer: at.Kernel, parts: []Part{{bare, arranged.Kernel}}, cycles: site.runs * arranged.cost}
 }

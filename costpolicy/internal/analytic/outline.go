@@ -18,14 +18,16 @@ const (
 	Inline              // whether to compute a map where it is read
 	Split               // into how many pieces to cut a fold
 	Fuse                // whether to take a producer into a consumer's kernel
-	Topics
+	Topics              // the number of those that the networks are asked about
+
+	Transform = Topics // whether to take a transformation of a loop in a loop nest
 )
 
 // A Question is one such decision.
 type Question struct {
 	Topic Topic
 	Name  string // of the stage
-	With  string // the consumer, or the step of a law
+	With  string // the consumer, the step of a law, or the transformation
 }
 
 // A Decision is a question and what became of it.
@@ -41,7 +43,7 @@ type inquiry struct {
 	asWritten bool // whether to take no step unasked
 	answers   map[Question]int
 	decisions *[]Decision
-	bare      map[*kernel.Kernel]*kernel.Kernel // of each committed kernel
+	bare      map[*kernel.Kernel][]Kernel // of each committed kernel
 }
 
 // decide acts on an answer, which is the caller's if it gave one, and reports whether that changed anything.
@@ -70,6 +72,7 @@ type Outline struct {
 type Kernel struct {
 	Bare *kernel.Kernel
 	Arrangement
+	Outer *kernel.Kernel // if it is a hull, the loop nest in which to embed it
 }
 
 // Outline plans with some answers given. The others are the model's, or with
@@ -77,7 +80,7 @@ type Kernel struct {
 // plan has to be fitted to the memory budget, no decision is left open.
 func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, error) {
 	o, q := &Outline{}, *p.planner
-	q.inquiry = inquiry{asWritten, answers, &o.Decisions, map[*kernel.Kernel]*kernel.Kernel{}}
+	q.inquiry = inquiry{asWritten, answers, &o.Decisions, map[*kernel.Kernel][]Kernel{}}
 	var own []directive.Step
 	if !asWritten {
 		own = p.rewrites()
@@ -92,13 +95,28 @@ func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, e
 	}
 	o.Schedule = s
 	for _, k := range slices.Backward(s.Kernels.InOrder()) {
-		if bare := q.bare[k]; bare != nil && IsArrangeable(k) {
-			a := arrangementOf(bare, k)
-			a.Hints = !asWritten
-			o.Kernels = append(o.Kernels, Kernel{bare, a})
-		}
+		o.Kernels = append(o.Kernels, q.bare[k]...)
 	}
 	return o, nil
+}
+
+// record notes what a caller may change of a kernel that is about to be committed.
+func (p *planner) record(s *realize.Schedule, c choice) {
+	add := func(bare, k, outer *kernel.Kernel) {
+		a := arrangementOf(bare, k)
+		a.Hints = !p.asWritten
+		p.bare[c.Kernel] = append(p.bare[c.Kernel], Kernel{bare, a, outer})
+	}
+	if c.nest != nil && !c.Nodes()[0].IsConstant() {
+		for _, part := range c.nest.parts {
+			add(part.Bare, part.Arranged, c.nest.outer)
+		}
+		if p.decisions != nil {
+			*p.decisions = append(*p.decisions, c.nest.decisions...)
+		}
+	} else if k, err := s.Kernels.Group(c.Nodes()...); err == nil && IsArrangeable(k) {
+		add(joinNests(k), c.Kernel, nil)
+	}
 }
 
 // IsArrangeable reports whether a call runs a kernel, and its loops are those of regular stages.

@@ -93,19 +93,23 @@ func (e *estimator) searchShapes() (kernel.Shape, float64) {
 	return shape, least
 }
 
-// vectorsToTry returns how many vectors along the lanes a register tile might have. A short row may be taken whole.
+// vectorsToTry returns how many vectors along the lanes a register tile might have. Counts with small factors divide
+// most rows; beyond them the other loops get too few registers. A row that is no longer may be taken whole.
 func (e *estimator) vectorsToTry() []int {
 	options := []int{1, 2, 3, 4, 6, 8}
-	if e.lane >= 0 {
-		if row := ceilDiv(e.nest.Tile[e.lane], e.lanes); row == 5 || row == 7 {
-			options = slices.Insert(options, slices.Index(options, row+1), row)
-		}
+	if e.lane < 0 {
+		return options
+	}
+	row := ceilDiv(e.nest.Tile[e.lane], e.lanes)
+	if i, listed := slices.BinarySearch(options, row); !listed && 0 < i && i < len(options) {
+		options = slices.Insert(options, i, row)
 	}
 	return options
 }
 
-// slidesOverMemory reports whether the nest slides a window over a tensor that no cache holds. Copies of
-// a window jump back and forth between rows, and the prefetchers then lose even short ones.
+// slidesOverMemory reports whether the nest slides a window over a tensor that no cache holds. The hardware's
+// prefetchers follow a page only while its addresses ascend. Copies of a window go back to rows that they have passed,
+// so each row waits for memory afresh: elsewhere a short stream is nearly free, and waiting overlaps with arithmetic.
 func (e *estimator) slidesOverMemory() bool {
 	return slices.ContainsFunc(e.nest.Accesses, func(a kernel.Access) bool {
 		o := &e.kernel.Operands[a.Operand]

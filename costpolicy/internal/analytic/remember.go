@@ -2,6 +2,7 @@ package analytic
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -49,6 +50,14 @@ func (p *planner) signature(k *kernel.Kernel) string {
 		sizes, _ := o.Tensor.Sizes()
 		text.add(int(o.Scope), int(o.Tensor.Type), o.Inner, bit(k.IsKnown(i)), bit(o.Intermediate), len(sizes))
 		text.add(sizes...)
+	}
+	if h := k.Hull; h != nil {
+		text.add(h.Depth, int(h.Parallel))
+		for _, o := range k.Operands {
+			first, second := p.missed(k, o.Tensor)
+			text.add(int(1024*first), int(1024*second))
+		}
+		text = fmt.Append(text, h.Diagonals)
 	}
 	for _, n := range k.Nests {
 		text.add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), int(n.Selectors), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, bit(n.IsFallback()), len(n.Work))

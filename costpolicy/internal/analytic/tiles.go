@@ -45,7 +45,7 @@ func (p *planner) tile(k *kernel.Kernel) choice {
 		slices.Reverse(reversed[:grid])
 		t.try(reversed)
 	}
-	return choice{k, t.evaluate(t.cuts)}
+	return choice{Kernel: k, cost: t.evaluate(t.cuts)}
 }
 
 // improve tries the sizes of one cut, from the largest down, until they have kept getting worse.
@@ -130,10 +130,8 @@ func Granule(k *kernel.Kernel, class int) int {
 		switch l := slices.Index(n.Classes, class); {
 		case l < 0 || n.IsFallback() || n.IsCopy():
 			return 0
-		case l == n.Lane:
-			return n.Unroll[l] * n.Lanes(l)
 		default:
-			return n.Unroll[l]
+			return n.Step(l)
 		}
 	}
 	lanes, most := 1, 1

@@ -19,7 +19,10 @@ const (
 	// The share of the first and the second cache that a working set can count on.
 	// The second is indexed by physical addresses, so pages collide in it at random.
 	usableFirst, usableSecond = 0.7, 0.5
-	// The cycles that a core takes for a byte from the second cache, the third, and memory.
+	// The cycles that a core takes for a byte from the second cache, the third, and memory. A CPU reports
+	// its caches' sizes but not these, and measuring them would make a plan depend on the load at the time. For one
+	// core they follow from the 64-byte line, the latency and the misses in flight, which differ little among
+	// x86 servers. Only their ratios choose a plan, and the learned policy corrects those for each vendor.
 	secondLevel, thirdLevel, mainMemory = 1.0 / 40, 1.0 / 16, 1.0 / 6
 	// runStart is what it costs to start a contiguous run, in bytes: the prefetchers have to find it.
 	runStart = 160
@@ -44,6 +47,7 @@ type model struct {
 	tariff
 
 	shapes map[string]timedShape // the best, for each signature of a nest
+	sites  map[*kernel.Hull]*site
 }
 
 // farCycles returns the cycles for a byte of data that do not stay in a core's
@@ -211,7 +215,11 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 	private := float64(k.PrivateBytes())
 	tasks, blocks := float64(k.Tasks()*k.Parts()), max(float64(ceilDiv(k.Pieces(kernel.StreamAxis), k.Parts()))*(1-skipped), 1)
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
-	computing, fetching, stalled, starved := float64(taskEntry), 0.0, 0.0, false
+	entry, launches := float64(taskEntry), min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2))
+	if k.Hull != nil && k.SharedAxis() < 0 {
+		entry, launches = min(tasks-1, 1)*nestEntry, 0
+	}
+	computing, fetching, stalled, starved := entry, 0.0, 0.0, false
 	for _, n := range k.Nests {
 		runs := 1.0
 		if n.IsFallback() {
@@ -221,6 +229,9 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 		}
 		e := m.estimator(k, n, n.Lane)
 		busy := e.cycles(n.Shape)
+		if k.Hull != nil && !n.IsCopy() {
+			busy = e.ragged(busy)
+		}
 		near, distant := m.waiting(k, n, far, paid, tasks*runs, private)
 		if auditor != nil {
 			auditor(e, runs, busy, near, distant)
@@ -233,12 +244,12 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 		stalled += runs * overlap(overlap(busy, near), distant)
 	}
 	// Prefetching lets one nest's arithmetic hide much of another's waiting.
-	task := (overlap(computing, fetching) + stalled + taskEntry) / 2
+	task := (overlap(computing, fetching) + stalled + entry) / 2
 	if starved { // it was measured to hide nothing where a window waits for main memory
-		task = stalled + taskEntry
+		task = stalled + entry
 	}
 	task *= 1 + 0.05*max(math.Log2(task/longestTask), 0)
-	return task*m.rounds(k) + min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2)*parallelLaunch) + m.charge(k, kernel.Output) + m.toKeep(private*float64(m.Threads))
+	return task*m.rounds(k) + launches*parallelLaunch + m.charge(k, kernel.Output) + m.toKeep(private*float64(m.Threads))
 }
 
 // overlap returns the time of two things that mostly happen at once.
@@ -258,7 +269,8 @@ func (m *model) waiting(k *kernel.Kernel, n *kernel.Nest, far []float64, paid []
 			weight = 1.6 // a line is read before it is written
 		}
 		near := footprintOf(o, a, first).cost * firstParts * secondLevel
-		if o.Scope == kernel.Private {
+		missedFirst, missedSecond := m.missed(k, o.Tensor)
+		if near -= min(near, once.cost*secondLevel) * (1 - missedFirst); o.Scope == kernel.Private {
 			near -= once.cost * secondLevel * max(1-private/float64(2*m.L1), 0)
 		}
 		cycles += weight * near
@@ -278,7 +290,7 @@ func (m *model) waiting(k *kernel.Kernel, n *kernel.Nest, far []float64, paid []
 				fresh = 0
 			}
 			all := fresh*m.firstCycles(o) + (traffic-fresh)*m.farCycles(max(bytesOf(o.Tensor), float64(m.L2)))
-			distant += weight * all / runs * max(once.cost/once.bytes, m.scatter(o, a, n))
+			distant += missedSecond * weight * all / runs * max(once.cost/once.bytes, m.scatter(o, a, n))
 			paid[a.Operand] = true
 		}
 	}
@@ -315,15 +327,32 @@ func registerTile(n *kernel.Nest, extents []int) []int {
 
 // rounds returns how many full tiles' time the slowest thread takes.
 func (m *model) rounds(k *kernel.Kernel) float64 {
-	tasks, full, threads := float64(k.Tasks()*k.Parts()), float64(k.Parts()), float64(m.Threads)
+	tasks, full := float64(k.Tasks()*k.Parts()), float64(k.Parts())
 	for i, c := range k.Grid {
 		// A short last tile saves less than its share.
 		full *= (2*float64(k.Root().Extents[c.Loop])/float64(c.Size) + float64(k.Pieces(i))) / 3
 	}
+	if k.Hull == nil {
+		return shareOut(tasks, full, m.Threads)
+	}
+	axis := k.SharedAxis()
+	if axis < 0 {
+		return full
+	}
+	shared := float64(k.Pieces(axis))
+	rounds := shareOut(shared, full*shared/tasks, m.Threads)
+	if k.Hull.IsTapered(k.Grid[axis].Loop) {
+		rounds += 0.5 // the last may be twice the mean
+	}
+	return rounds * tasks / shared
+}
+
+// shareOut returns how many full tasks' time the slowest thread takes, of some tasks that add up to so many full ones.
+func shareOut(tasks, full float64, threads int) float64 {
 	if tasks == 1 || threads == 1 {
 		return full
 	}
-	// Threads never finish together, and least of all if the tiles do not divide among them.
-	idle := math.Ceil(tasks/threads) - tasks/threads
-	return max(full/threads+0.75*idle, 1) + 0.2
+	// Threads never finish together, and least of all if the tasks do not divide among them.
+	each := tasks / float64(threads)
+	return max(full/float64(threads)+0.75*(math.Ceil(each)-each), 1) + 0.2
 }

@@ -5,7 +5,7 @@ import "slices"
 // A Kind is a kind of move.
 type Kind int
 
-// The kinds. Stop is for every place, the next ones for a nest, and those from Law on for a decision.
+// The kinds. Stop is for every place, the next ones for a nest, and those from Apply on for a decision.
 const (
 	Stop        Kind = iota // leave the rest as it stands, and go to the next place
 	Parallelize             // cut a loop into parallel tiles, or a summary's blocks into parts
@@ -16,12 +16,12 @@ const (
 	Pack    // or stop packing
 	Reverse // the order of the tiles
 	Hint    // or stop prefetching and bypassing
-	Law
+	Apply   // a law, or a transformation of a loop nest
 	Inline
 	Fuse
 	Split
 	Store // what was inlined or fused
-	Undo  // a law or a split
+	Undo  // what was applied or split
 	Kinds
 )
 

@@ -75,7 +75,7 @@ func (p *program) outline(answers map[analytic.Question]int) (*Outline, error) {
 	}
 	o := &Outline{Outline: planned, answers: answers}
 	for _, k := range planned.Kernels {
-		f := &family{p, k.Bare, map[string]*Variant{}, map[int]analytic.Arrangement{}}
+		f := &family{p, k.Bare, k.Outer, map[string]*Variant{}, map[int]analytic.Arrangement{}}
 		if v := f.variant(k.Arrangement); v != nil {
 			o.start = append(o.start, v)
 		}
@@ -129,7 +129,7 @@ func (s *State) Place() (v *Variant, nest int) {
 		return nil, 0
 	}
 	for _, v := range s.Kernels {
-		if slices.ContainsFunc(v.Kernel.Nodes(), func(n *dataflow.Node) bool { return n.Name == d.Name }) {
+		if slices.ContainsFunc(v.Kernel.Nodes(), func(n *dataflow.Node) bool { return n.Name == d.Name }) || v.Kernel.Root().Name == d.Name {
 			return v, max(v.find(d.Name), 0)
 		}
 	}
@@ -159,8 +159,8 @@ func (s *State) Moves() []Move {
 
 // yes and no give the kind of move that answers each topic so.
 var (
-	yes = [...]Kind{analytic.Law: Law, analytic.Inline: Inline, analytic.Split: Split, analytic.Fuse: Fuse}
-	no  = [...]Kind{analytic.Law: Undo, analytic.Inline: Store, analytic.Split: Undo, analytic.Fuse: Store}
+	yes = [...]Kind{analytic.Transform: Apply, analytic.Law: Apply, analytic.Inline: Inline, analytic.Split: Split, analytic.Fuse: Fuse}
+	no  = [...]Kind{analytic.Transform: Undo, analytic.Law: Undo, analytic.Inline: Store, analytic.Split: Undo, analytic.Fuse: Store}
 )
 
 // alternatives returns the other answers of a decision, as sizes.
@@ -248,8 +248,16 @@ func (s *State) Revisit(kernel int) *State {
 func (s *State) Reconsider(decision int) *State { return s.enter(s.Outline, decision) }
 
 func (s *State) schedule() *realize.Schedule {
+	hulls := map[*kernel.Kernel][]*kernel.Kernel{}
 	for _, v := range s.Kernels {
-		s.Outline.Schedule.Kernels.Commit(v.Kernel)
+		if outer := v.family.outer; outer != nil {
+			hulls[outer] = append(hulls[outer], v.Kernel)
+		} else {
+			s.Outline.Schedule.Kernels.Commit(v.Kernel)
+		}
+	}
+	for outer, own := range hulls { // each is legal alone, and they share no loop
+		s.Outline.Schedule.Kernels.Commit(analytic.Embed(outer, own...))
 	}
 	return s.Outline.Schedule
 }
@@ -260,7 +268,12 @@ func (s *State) Plan() realize.Plan { return s.schedule().Plan() }
 // Workspace returns the memory that the plan needs.
 func (s *State) Workspace() int { return s.schedule().Workspace() }
 
+// HasHulls reports whether some of the state's kernels stand for the statements of loop nests.
+func (s *State) HasHulls() bool {
+	return slices.ContainsFunc(s.Kernels, func(v *Variant) bool { return v.family.outer != nil })
+}
+
 // IsWhollyArranged reports whether the state's kernels are all that a call runs, so that their times add up to its own.
 func (s *State) IsWhollyArranged() bool {
-	return len(s.Kernels) == len(slices.DeleteFunc(s.Outline.Schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Nodes()[0].IsConstant() }))
+	return !s.HasHulls() && len(s.Kernels) == len(slices.DeleteFunc(s.Outline.Schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Nodes()[0].IsConstant() }))
 }

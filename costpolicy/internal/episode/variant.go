@@ -1,6 +1,7 @@
 package episode
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
@@ -12,6 +13,7 @@ import (
 type family struct {
 	*program
 	bare     *kernel.Kernel
+	outer    *kernel.Kernel      // the loop nest, if that is a hull
 	variants map[string]*Variant // nil for one that is not legal
 	redrafts map[int]analytic.Arrangement
 }
@@ -31,7 +33,7 @@ func (f *family) variant(a analytic.Arrangement) *Variant {
 		return v
 	}
 	var v *Variant
-	if k, built := f.planner.Build(f.bare, a, f.asWritten); k != nil {
+	if k, built := f.planner.Build(f.bare, a, f.asWritten); k != nil && (f.outer == nil || analytic.Embed(f.outer, k) != nil) {
 		key := built.Key()
 		if v = f.variants[key]; v == nil {
 			v = &Variant{Audit: f.planner.Audit(k), arrangement: built, family: f}
@@ -90,3 +92,6 @@ func (v *Variant) hasHints() bool {
 		return prefetches > 0 || bypass
 	})
 }
+
+// TimedAs returns the name of the kernel that the variant is, or is a hull of.
+func (v *Variant) TimedAs() string { return cmp.Or(v.family.outer, v.Kernel).Root().Name }

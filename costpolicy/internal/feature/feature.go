@@ -51,16 +51,8 @@ func lg[T int | float64](x T) float64 { return math.Log2(max(float64(x), 1.0/256
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// Step returns how many iterations of a loop one register tile covers.
-func Step(n *kernel.Nest, l int) int {
-	if l == n.Lane {
-		return n.Unroll[l] * n.Lanes(l)
-	}
-	return n.Unroll[l]
-}
-
 // Trips returns how often a loop of the generated code runs, within a tile.
-func Trips(n *kernel.Nest, l int) int { return ceilDiv(max(n.Tile[l], 1), Step(n, l)) }
+func Trips(n *kernel.Nest, l int) int { return ceilDiv(max(n.Tile[l], 1), n.Step(l)) }
 
 // stride returns the bytes by which an access moves with a loop.
 func stride(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access, l int) int {
@@ -98,7 +90,7 @@ func alignment(stride int) float64 {
 // Loop describes a loop of a nest, with its column of the access matrices.
 func Loop(a *analytic.Audit, n *analytic.NestAudit, l int) Vector {
 	v, k := make(Vector, 0, LoopWidth), a.Kernel
-	extent, tile, step, level := max(n.Extents[l], 1), max(n.Tile[l], 1), Step(n.Nest, l), 0
+	extent, tile, step, level := max(n.Extents[l], 1), max(n.Tile[l], 1), n.Step(l), 0
 	for i, loop := range n.Order {
 		if loop == l {
 			level = len(n.Order) - 1 - i

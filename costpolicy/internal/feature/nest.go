@@ -95,7 +95,7 @@ func (v *Vector) shape(n *analytic.NestAudit) {
 	// A remainder is another copy of the code, with a smaller register tile.
 	rows, terms, remainders, lastTiles, full := 1, 1, 0, 0, 1.0
 	for l, extent := range n.Extents {
-		tile, step := max(n.Tile[l], 1), Step(n.Nest, l)
+		tile, step := max(n.Tile[l], 1), n.Step(l)
 		switch copies := min(n.Unroll[l], tile); {
 		case l == n.Lane:
 		case n.Reductions.Has(l):
@@ -127,7 +127,7 @@ func (v *Vector) access(p *analytic.Planner, k *kernel.Kernel, n *analytic.NestA
 	for _, l := range n.Order {
 		s := stride(k, n.Nest, m.Access, l)
 		if s != 0 && Trips(n.Nest, l) > 1 {
-			innermost = s * Step(n.Nest, l)
+			innermost = s * n.Step(l)
 		}
 		if l != n.Lane && n.Unroll[l] > 1 {
 			unrolled = max(unrolled, s)

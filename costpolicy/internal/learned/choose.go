@@ -27,7 +27,7 @@ const (
 )
 
 // Suits reports whether a program is like those of the training data: no larger,
-// with fixed sizes and no other types, and planned for time alone.
+// with fixed sizes, no loop nest and no other types, and planned for time alone.
 func (m *Model) Suits(space *realize.Space) bool {
 	s := space.Start()
 	operations, bytes := s.Work()
@@ -35,7 +35,7 @@ func (m *Model) Suits(space *realize.Space) bool {
 		!slices.ContainsFunc(Types(s), func(name string) bool { return !slices.Contains(m.Types, name) }) &&
 		!slices.ContainsFunc(space.Budget.Prefer, func(p properties.Preference) bool { return p != properties.PreferLatency }) &&
 		!slices.ContainsFunc(s.Graph.Nodes(), func(n *dataflow.Node) bool {
-			return slices.ContainsFunc(n.Stage.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
+			return n.Stage.IsNest() || slices.ContainsFunc(n.Stage.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
 		})
 }
 

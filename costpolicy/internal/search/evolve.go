@@ -33,8 +33,16 @@ func (s *Search) evolve() (*branch, *episode.State) {
 		return math.Exp(-math.Log(b.time()/ranked[0].time())/(0.02+0.1/math.Sqrt(float64(b.tried)))) / math.Sqrt(1+float64(b.tried)/100)
 	})]
 	state := b.start
-	for i, site := range b.sites {
-		state = state.With(i, s.child(state, i, site))
+	for _, sites := range b.byKernel() { // of those that are timed together, one changes
+		changed := 0
+		if len(sites) > 1 {
+			changed = weighted(s.rng, sites, func(i int) float64 { return math.Exp(b.sites[i].timed[0].time) })
+		}
+		for j, i := range sites {
+			if state = state.With(i, b.sites[i].timed[0].variant); j == changed {
+				state = state.With(i, s.child(state, i, b.sites[i]))
+			}
+		}
 	}
 	return b, state
 }

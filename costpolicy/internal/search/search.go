@@ -11,6 +11,7 @@ package search
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -18,7 +19,6 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/realize"
-	"github.com/lawloom/lawloom/realize/directive"
 )
 
 const (
@@ -37,7 +37,6 @@ type Search struct {
 	guide    *guide         // or nil
 	pending  *episode.State // what [Search.Suggest] was given, until it is tried
 	branches []*branch
-	nests    []*nestSite
 	asked    map[string]bool // the plans of all the trials
 	told     []*Trial
 }
@@ -50,9 +49,9 @@ type branch struct {
 	tried int
 }
 
-// A site is the search in one kernel.
+// A site is the search in one kernel, or in one hull of a loop nest.
 type site struct {
-	name   string
+	name   string  // of the kernel
 	timed  []timed // the fastest first
 	asked  map[*episode.Variant]bool
 	belief *belief // if there is a guide
@@ -71,18 +70,17 @@ type Trial struct {
 
 	branch *branch
 	state  *episode.State
-	nests  [][]directive.Step
 }
 
 // New starts a search. With a model, it breeds about so many variants for each trial.
 func New(start *episode.State, rng *rand.Rand, model *learned.Model, brood int) *Search {
-	s := &Search{start: start, rng: rng, asked: map[string]bool{}, nests: nestSites(start)}
-	if model != nil && len(start.Kernels) > 0 {
+	s := &Search{start: start, rng: rng, asked: map[string]bool{}}
+	if model != nil && len(start.Kernels) > 0 && !start.HasHulls() { // no network has seen a hull
 		s.guide = newGuide(model, start, rng, brood)
 	}
 	// One kernel's time is the call's. Several have to be timed first.
 	if b := s.branch(start); len(b.sites) == 1 && start.IsWhollyArranged() {
-		s.Tell(s.trial(b, start, nil), 1, nil)
+		s.Tell(s.trial(b, start), 1, nil)
 	}
 	return s
 }
@@ -94,18 +92,15 @@ func (s *Search) branch(state *episode.State) *branch {
 	}
 	b := &branch{start: state.Reconsider(0)}
 	for _, v := range state.Kernels {
-		b.sites = append(b.sites, &site{name: v.Kernel.Root().Name, asked: map[*episode.Variant]bool{}})
+		b.sites = append(b.sites, &site{name: v.TimedAs(), asked: map[*episode.Variant]bool{}})
 	}
 	s.branches = append(s.branches, b)
 	return b
 }
 
-// trial returns one of a state and the steps of its loop nests, or nil if that plan has been asked for or is over the budget.
-func (s *Search) trial(b *branch, state *episode.State, nests [][]directive.Step) *Trial {
-	t := &Trial{Plan: state.Plan(), branch: b, state: state, nests: nests}
-	for i, steps := range nests {
-		t.Plan = s.nests[i].replace(t.Plan, steps)
-	}
+// trial returns one of a state, or nil if that plan has been asked for or is over the budget.
+func (s *Search) trial(b *branch, state *episode.State) *Trial {
+	t := &Trial{Plan: state.Plan(), branch: b, state: state}
 	for i, site := range b.sites {
 		site.asked[state.Kernels[i]] = true
 	}
@@ -123,11 +118,11 @@ func (s *Search) Suggest(state *episode.State) { s.pending = state }
 // Next returns a plan that has not been tried, or nil if it finds none.
 func (s *Search) Next() *Trial {
 	if len(s.asked) == 0 {
-		return s.trial(s.branches[0], s.start, nil)
+		return s.trial(s.branches[0], s.start)
 	}
 	if state := s.pending; state != nil {
 		s.pending = nil
-		if t := s.trial(s.branch(state), state, nil); t != nil {
+		if t := s.trial(s.branch(state), state); t != nil {
 			return t
 		}
 	}
@@ -145,11 +140,7 @@ func (s *Search) Next() *Trial {
 		} else {
 			b, state = s.evolve()
 		}
-		var nests [][]directive.Step
-		for _, n := range s.nests {
-			nests = append(nests, n.next(s.rng))
-		}
-		if t := s.trial(b, state, nests); t != nil {
+		if t := s.trial(b, state); t != nil {
 			return t
 		}
 	}
@@ -168,20 +159,56 @@ func (s *Search) Tell(t *Trial, speedup float64, shares map[string]float64) {
 		return math.Log(max(shares[name], 1e-6) / speedup)
 	}
 	rest := 1 / speedup
-	for i, site := range t.branch.sites {
-		site.tell(t.state.Kernels[i], timeOf(site.name))
-		rest -= math.Exp(timeOf(site.name))
+	for name, sites := range t.branch.byKernel() {
+		rest -= math.Exp(timeOf(name))
+		for i, time := range t.apportion(sites, timeOf(name)) {
+			t.branch.sites[sites[i]].tell(t.state.Kernels[sites[i]], time)
+		}
 	}
 	if speedup > 0 && (t.branch.rest == 0 || rest < t.branch.rest) {
 		t.branch.rest = max(rest, 0)
 	}
-	for i, n := range s.nests {
-		if t.nests == nil {
-			n.tell(n.start, timeOf(n.name))
-		} else {
-			n.tell(t.nests[i], timeOf(n.name))
+}
+
+// byKernel yields the places of the sites that are timed together.
+func (b *branch) byKernel() iter.Seq2[string, []int] {
+	return func(yield func(string, []int) bool) {
+		var sites []int
+		for i, site := range b.sites {
+			if sites = append(sites, i); i+1 < len(b.sites) && b.sites[i+1].name == site.name {
+				continue
+			}
+			if !yield(site.name, sites) {
+				return
+			}
+			sites = nil
 		}
 	}
+}
+
+// apportion divides a kernel's time among its sites. A variant that has been timed keeps
+// its time, and those that are new have the rest, each its share by the analytic model.
+func (t *Trial) apportion(sites []int, time float64) []float64 {
+	times, known, cycles := make([]float64, len(sites)), 0.0, 0.0
+	for i, site := range sites {
+		v, earlier := t.state.Kernels[site], t.branch.sites[site].timed
+		if j := slices.IndexFunc(earlier, func(e timed) bool { return e.variant == v }); j >= 0 {
+			times[i], known = earlier[j].time, known+math.Exp(earlier[j].time)
+		} else {
+			times[i], cycles = math.NaN(), cycles+v.Cycles*v.Runs
+		}
+	}
+	for i, site := range sites {
+		switch v := t.state.Kernels[site]; {
+		case time == failed || len(sites) == 1:
+			times[i] = time
+		case cycles == 0:
+			times[i] += time - math.Log(known)
+		case math.IsNaN(times[i]):
+			times[i] = math.Log(max(math.Exp(time)-known, 1e-6) * v.Cycles * v.Runs / cycles)
+		}
+	}
+	return times
 }
 
 func (site *site) tell(v *episode.Variant, time float64) {
@@ -229,11 +256,7 @@ func (s *Search) Combined() *Trial {
 	for i, site := range b.sites {
 		state = state.With(i, site.timed[0].variant)
 	}
-	var nests [][]directive.Step
-	for _, n := range s.nests {
-		nests = append(nests, n.best())
-	}
-	return s.trial(b, state, nests)
+	return s.trial(b, state)
 }
 
 // Best returns at most so many of the trials that did not fail, the fastest first.

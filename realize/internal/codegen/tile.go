@@ -286,3 +286,18 @@ func (t *tileWriter) openRange(s kernel.Interval, size ir.Affine) emit.Range {
 	}
 	return emit.Range{Lo: lo, Size: t.Max(end.Sub(lo), ir.Affine{})}
 }
+
+// inOrder writes an irregular stage as it stands.
+func (t *tileWriter) inOrder(stage *ir.Stage) {
+	for _, out := range stage.Outputs {
+		if out.Init != nil {
+			fill := kernel.NewNest(t.kernels.MapBody(out.Tensor, out.Init))
+			fill.Code.Span = stage.Span()
+			for _, size := range fill.Sizes {
+				fill.Region = append(fill.Region, kernel.Whole(sizes.Reach(size)))
+			}
+			t.nest(fill, nil)
+		}
+	}
+	t.InOrder(stage.Map(func(e *ir.Expr, _ ir.Bounds) *ir.Expr { return t.graph.Primitives(e) }), func(x *ir.Tensor, _ bool) *emit.View { return t.view(x) })
+}

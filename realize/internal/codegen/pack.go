@@ -1,0 +1,151 @@
+package codegen
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/realize/directive"
+	"github.com/lawloom/lawloom/realize/internal/emit"
+	"github.com/lawloom/lawloom/realize/internal/sizes"
+	"github.com/lawloom/lawloom/realize/kernel"
+	"github.com/lawloom/lawloom/realize/polyhedral"
+)
+
+// copied is a read of a statement, and the copy that serves it.
+type copied struct {
+	read   *ir.Expr
+	tensor *ir.Tensor
+	view   *emit.View
+}
+
+// pack makes the copies that are due before a statement's next loop, and returns all that there are by then.
+func (w *statementWriter) pack(s *polyhedral.Statement, at position) []copied {
+	all, depth := at.copies, len(at.vars)
+	if depth == s.Depth() || len(s.Marks[depth].Packs) == 0 {
+		return all
+	}
+	copies, _ := kernel.CopiesOf(s)
+	for _, c := range copies {
+		if c.Loop != depth {
+			continue
+		}
+		from := c.Read.Tensor
+		p := kernel.Packing{From: from, To: &ir.Tensor{Name: s.Name + "." + from.Name, Type: from.Type, Shape: from.Shape}}
+		view, ranges := denseView(ir.Shape(c.Sizes...), c.Inner), make([]emit.Range, len(c.Sizes))
+		view.Buffer = w.newBuffer(p.To, sizes.Volume(c.Sizes), loop.Private, c.Place)
+		var filled []ir.Affine
+		for d, index := range c.Read.Index {
+			lo, hi := w.corners(s, index, at)
+			lo, hi = w.Name(w.Max(lo, ir.Affine{})), w.Min(hi, from.Shape[d].Plus(-1))
+			ranges[d], view.Origin, filled = rangeBetween(lo, hi), append(view.Origin, lo), append(filled, hi.Sub(lo))
+		}
+		all = append(slices.Clip(all), copied{c.Read, p.To, view})
+		w.If(filled, func() { w.Nest(w.emitted(w.copier(p, c.Inner, s.MaxLanes), ranges, all)) })
+	}
+	return all
+}
+
+// corners returns the least and the greatest value of an index, while the loops that are not open cover their extents.
+func (w *statementWriter) corners(s *polyhedral.Statement, index ir.Affine, at position) (lo, hi ir.Affine) {
+	least, most := make([]ir.Affine, s.Depth()), make([]ir.Affine, s.Depth())
+	for l := range ir.LoopsOf(index).All {
+		if l < len(at.vars) {
+			least[l], most[l] = at.vars[l], at.vars[l]
+			continue
+		}
+		least[l], most[l] = w.ends(polyhedral.ExtentOf([]*polyhedral.Statement{s}, l, len(at.vars), nil), at)
+		if stride, _ := index.Stride(l); stride < 0 {
+			least[l], most[l] = most[l], least[l]
+		}
+	}
+	return index.Subst(least), index.Subst(most)
+}
+
+// rangeBetween returns the range that has both ends.
+func rangeBetween(lo, hi ir.Affine) emit.Range {
+	r := emit.Range{Lo: lo, Size: hi.Sub(lo).Plus(1)}
+	if r.Size.IsFixed() {
+		r.Sizes = []int{r.Size.Const}
+	}
+	return r
+}
+
+// copier returns a nest that makes a copy with a dimension innermost. Where the tensor has another, it transposes in registers.
+func (w *writer) copier(p kernel.Packing, inner, lanes int) *kernel.Nest {
+	n := kernel.NewNest(w.kernels.CopyBody(p))
+	n.MaxLanes, n.Lane = lanes, inner
+	if last := w.graph.InnerOf(p.From); last != inner {
+		n.Order = append([]int{inner}, slices.Delete(n.Order, inner, inner+1)...)
+		n.Unroll[last] = n.Lanes(inner)
+	}
+	return n
+}
+
+// preparedTile is about how many elements one task of the prologue packs.
+const preparedTile = 1 << 16
+
+// prepare returns a kernel for the prologue that packs a constant for a nest.
+// None is needed where the stage that computes the constant can store it packed.
+func (w *writer) prepare(k *kernel.Kernel, n *kernel.Nest, p kernel.Packing) loop.Block {
+	operand := k.OperandOf(p.To)
+	inner, width := k.Operands[operand].Inner, panelWidth(k, n, operand)
+	dims, _ := p.To.Sizes()
+	extent, panels := dims[inner], 1
+	if width > 0 {
+		dims[inner], panels = width, (extent+width-1)/width
+	}
+	steps, length := strides(dims, inner)
+	w.views[p.To] = &emit.View{
+		Buffer: w.newBuffer(p.To, length*panels, loop.Packed, 0), Strides: steps,
+		PanelDim: inner, PanelWidth: width, PanelStride: length,
+	}
+	if w.storesPacked(p.From, inner, width) {
+		w.views[p.From] = w.views[p.To]
+		return nil
+	}
+
+	copier := w.copier(p, inner, n.Lanes(n.Lane))
+	lanes := copier.Lanes(inner)
+	packing := w.kernels.Alone(copier)
+	rows := max(preparedTile*extent/max(sizes.Elements(p.To), 1), 1)
+	if err := packing.Tile([]directive.Cut{{Loop: inner, Size: sizes.RoundUp(rows, max(width, lanes))}}); err != nil {
+		panic("realize: a copy cannot be tiled: " + err.Error())
+	}
+	return w.write(packing)
+}
+
+// storesPacked reports whether a tensor has one reader, and a writer none of
+// whose vectors would cross from one panel to the next.
+func (w *writer) storesPacked(t *ir.Tensor, inner, width int) bool {
+	producer := w.graph.Producer(t)
+	if producer == nil || !w.graph.IsReadOnce(t) || len(w.kernels.Holding(producer.Name).Nests) != 1 {
+		return false
+	}
+	n := w.kernels.Holding(producer.Name).Root()
+	write := n.Accesses[slices.IndexFunc(n.Accesses, func(a kernel.Access) bool { return a.Write && a.Tensor == t })]
+	if n.Irregular || n.Lane < 0 || n.StreamLoop >= 0 || !write.Index[inner].Equal(ir.Var(n.Lane)) {
+		return false
+	}
+	lanes := n.Lanes(n.Lane)
+	return width%lanes == 0 && n.Region[n.Lane].Step%lanes == 0
+}
+
+// panelWidth returns the width of the panels that a prepared operand is cut
+// into along its inner dimension, or 0 if the nest would not read them aligned.
+func panelWidth(k *kernel.Kernel, n *kernel.Nest, operand int) int {
+	if n.Lane < 0 {
+		return 0
+	}
+	width, inner := n.Unroll[n.Lane]*n.Lanes(n.Lane), k.Operands[operand].Inner
+	for _, a := range n.Accesses {
+		if a.Operand == operand && !a.Index[inner].Equal(ir.Var(n.Lane)) {
+			return 0
+		}
+	}
+	sp := n.Region[n.Lane]
+	if sp.Lo%width != 0 || sp.Step%width != 0 || width >= n.Extents[n.Lane] || k.IsOpen(sp, n.Sizes[n.Lane]) {
+		return 0
+	}
+	return width
+}
