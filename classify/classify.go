@@ -62,7 +62,7 @@ type Region struct {
 	Summary *algebra.Formulas `json:"summary,omitempty"`
 
 	shown    []int // the lines that the text gives
-	whole    []int // those of the ops that are several of its reductions
+	compound []int // those of the ops that are several of its reductions
 	patterns []func() *properties.Derivation
 }
 
@@ -150,7 +150,7 @@ func (r *Report) addOps(analysis *algebra.Analysis, g *ir.Graph) {
 // is, the verdicts on those.
 func (r *Report) promote() {
 	for _, region := range r.Regions {
-		for _, line := range region.whole {
+		for _, line := range region.compound {
 			if at, found := slices.BinarySearchFunc(r.Ops, line, func(op *Op, line int) int { return cmp.Compare(op.Line, line) }); found {
 				ops := r.Ops[at].ops
 				r.Ops[at].Verdicts = verdictsOf(region.profile)

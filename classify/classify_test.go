@@ -292,7 +292,11 @@ func TestExplain(t *testing.T) {
 // Whatever the program, every line of its report can be explained.
 func TestRandomPrograms(t *testing.T) {
 	theory := withLaws(t, "pattern pair = (reduction then elementwise) | (reduction beside reduction) | (reduction within reduction)")
-	for seed := range uint64(*programs) {
+	count := uint64(*programs)
+	if testing.Short() {
+		count /= 5
+	}
+	for seed := range count {
 		text := corpus.Random(seed).Text
 		r := report(t, theory, text)
 		if want := len(linesWith(text, `= linalg\.(?:[^i]|i[^n])|^\s*linalg\.[^y]`)); len(r.Ops) != want || r.String() == "" {

@@ -144,7 +144,7 @@ func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 	region.Axis, region.Summary = axisOf(c.Folds[0], c.Axes[0]), &formulas
 	for i, s := range c.Folds[1:] {
 		if s.Span() == c.Folds[i].Span() {
-			region.whole = append(region.whole, s.Span().Line())
+			region.compound = append(region.compound, s.Span().Line())
 		}
 	}
 	f.byFolds[f.foldsKey(c.Folds)], f.byFolds[f.foldsKey(stages)] = region, region

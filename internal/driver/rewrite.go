@@ -93,11 +93,7 @@ func (b *build) linalg(r *writer.Region) (writer.Code, error) {
 	if len(units) == 0 {
 		return writer.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
 	}
-	converted := make([]writer.Unit, len(units))
-	for i, u := range units {
-		converted[i] = writer.Unit(u)
-	}
-	return writer.Linalg(r, g, converted)
+	return writer.Linalg(r, g, units)
 }
 
 // verdicts returns what gives the attributes of each op, when it is asked in the order of the text.

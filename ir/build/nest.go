@@ -131,7 +131,7 @@ func (n *Nest) Cell(name string, t ir.DType) *Variable {
 	return m
 }
 
-// Store adds the statement m[index] = e, and returns it for the moment.
+// Store adds the statement m[index] = e. What it returns is valid until the next is added.
 func (n *Nest) Store(m *Variable, index []ir.Affine, e *ir.Expr) *ir.Statement {
 	if e.Type != m.Contents.Type {
 		n.b.fail("%s cannot be stored as %s", e.Type, m.Contents.Type)

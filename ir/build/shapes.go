@@ -49,25 +49,32 @@ func (b *Builder) Product(shape ...ir.Affine) ir.Affine {
 }
 
 // CheckShape fails if a tensor would have a negative size, or pass a limit.
-func (b *Builder) CheckShape(t ir.DType, shape []ir.Affine) {
+func CheckShape(at Cursor, t ir.DType, shape []ir.Affine) {
 	if len(shape) > MaxRank {
-		b.fail("rank %d is above the limit of %d", len(shape), MaxRank)
+		panic(at.Errorf("rank %d is above the limit of %d", len(shape), MaxRank))
 	}
 	bytes := float64(t.Size())
 	for _, size := range shape {
 		if size.IsFixed() && size.Const < 0 {
-			b.fail("a size is negative in %s", b.Format(t, shape))
+			panic(at.Errorf("a size is negative in %s", format(t, shape)))
 		}
 		bytes *= float64(max(size.Const, 1))
 	}
 	if bytes > MaxTensorBytes {
-		b.fail("%s is larger than the limit of %d GiB", b.Format(t, shape), MaxTensorBytes>>30)
+		panic(at.Errorf("%s is larger than the limit of %d GiB", format(t, shape), MaxTensorBytes>>30))
 	}
 }
 
+// CheckShape is [CheckShape] at the current op.
+func (b *Builder) CheckShape(t ir.DType, shape []ir.Affine) { CheckShape(b.at, t, shape) }
+
 // Format writes a shape and a type as in 4x8xf32.
 func (b *Builder) Format(t ir.DType, shape []ir.Affine) string {
-	return strings.Join(append(each(b.Sizes.ResolveAll(shape), ir.Affine.String), t.String()), "x")
+	return format(t, b.Sizes.ResolveAll(shape))
+}
+
+func format(t ir.DType, shape []ir.Affine) string {
+	return strings.Join(append(each(shape, ir.Affine.String), t.String()), "x")
 }
 
 // Unify reports whether two sizes can be equal, and requires that they are.

@@ -138,7 +138,11 @@ func mutate(rng *rand.Rand, text string, others []string) string {
 
 func TestMutatedPrograms(t *testing.T) {
 	rng, texts := rand.New(rand.NewPCG(5, 6)), seeds(t)
-	for range 3000 {
+	mutants := 3000
+	if testing.Short() {
+		mutants = 500
+	}
+	for range mutants {
 		read(t, mutate(rng, texts[rng.IntN(len(texts))], texts))
 	}
 }

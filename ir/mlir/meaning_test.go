@@ -64,6 +64,9 @@ func interpret(t testing.TB, f *mlir.File, entry string, args ...*ir.Array) ([]*
 // agree holds each spelling of some calls to what upstream computes for text.
 func agree(t *testing.T, text string, calls []upstream.Call, tolerance float64, spellings ...string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("upstream takes seconds to compile each spelling")
+	}
 	want := upstream.RunAll(t, text, calls)
 	for n, spelling := range spellings {
 		f := parse(t, spelling)

@@ -61,7 +61,8 @@ func Simplify(s *ir.Stage, live map[*ir.Tensor]bool, names Names) []*ir.Stage {
 	return stages
 }
 
-// The most elements that expansion always may, and ever may, give a tensor.
+// The most elements that expansion always may give a tensor, which is about what the
+// first cache holds, and the most that it ever may, which a 32-bit index still reaches.
 const (
 	alwaysModest  = 1 << 12
 	largestRaised = 1 << 30

@@ -45,8 +45,16 @@ func sameBits(t *testing.T, g *ir.Graph, args []*ir.Array) *ir.Graph {
 	return form
 }
 
+// seeds returns how many of n seeds to try.
+func seeds(n uint64) uint64 {
+	if testing.Short() {
+		return n / 10
+	}
+	return n
+}
+
 func TestRandomGraphs(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range seeds(1500) {
 		g, args := random.Graph(rand.New(rand.NewPCG(seed, 1)), 2+int(seed%14))
 		form := sameBits(t, g, args)
 		if problem := unclean(form); problem != "" {

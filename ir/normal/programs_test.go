@@ -39,7 +39,7 @@ func TestPrograms(t *testing.T) {
 	for _, sample := range corpus.Samples() {
 		t.Run(sample.Name, func(t *testing.T) { formOf(t, sample.At(sample.RandomSizes(rng)...)) })
 	}
-	for seed := range uint64(300) {
+	for seed := range seeds(300) {
 		formOf(t, corpus.Random(seed))
 	}
 }

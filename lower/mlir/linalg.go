@@ -6,26 +6,12 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower/mlir/internal/splice"
+	"github.com/lawloom/lawloom/realize"
 )
-
-// A Unit is one stage, or all that an application of laws has made of some.
-type Unit struct {
-	// Steps run for each block of an axis. Axes holds the loop of each along it, or -1.
-	Steps []*ir.Stage
-	Axes  []int
-	Block int
-	// Stages run once, afterwards.
-	Stages []*ir.Stage
-	// Fallback defines its outputs again if an element of Finite is not, or if
-	// every condition in one list of Uncovered is >= 0.
-	Uncovered [][]ir.Affine
-	Finite    []*ir.Tensor
-	Fallback  []*ir.Stage
-}
 
 // Linalg returns units as ops on tensors. The graph has the ports of the
 // region, and the tensors of the units. Every Linalg op has [splice.RewrittenMark].
-func Linalg(r *Region, g *ir.Graph, units []Unit) (Code, error) {
+func Linalg(r *Region, g *ir.Graph, units []realize.Unit) (Code, error) {
 	if slices.ContainsFunc(r.Args, func(v Value) bool { return v.Kind == "memref" }) {
 		return Code{}, errors.New("Linalg is written only on tensors: apply the laws before bufferizing")
 	}
@@ -72,7 +58,7 @@ const (
 	blockLength
 )
 
-func (t *tensors) unit(u Unit) {
+func (t *tensors) unit(u realize.Unit) {
 	if len(u.Steps) > 0 {
 		t.blocks(u)
 	}
@@ -130,7 +116,7 @@ func (t *tensors) isFinite(x *ir.Tensor) value {
 }
 
 // blocks writes the loop over a summary's axis. It carries every output that does not lie along that.
-func (t *tensors) blocks(u Unit) {
+func (t *tensors) blocks(u realize.Unit) {
 	var states []*ir.Tensor
 	var extent ir.Affine
 	for i, s := range u.Steps {

@@ -431,3 +431,27 @@ func.func @tile_growing(%x: tensor<?x12xf32>, %init: tensor<?xf32>, %n: index) -
   }
   return %r : tensor<?xf32>
 }
+
+func.func @tile_captures(%x: tensor<4x12xf32>, %scale: f32, %shift: f32, %init: tensor<4xf32>, %n: index) -> tensor<4xf32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%acc = %init) -> tensor<4xf32> {
+    %tile = tensor.extract_slice %x[0, %i] [4, 8] [1, 1] : tensor<4x12xf32> to tensor<4x8xf32>
+    %next = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> ()>, affine_map<(i, j) -> (i)>], iterator_types = ["parallel", "reduction"]}
+        ins(%tile, %scale : tensor<4x8xf32>, f32) outs(%acc : tensor<4xf32>) {
+    ^bb0(%v: f32, %s: f32, %sum: f32):
+      %j = linalg.index 1 : index
+      %first = arith.cmpi eq, %j, %c0 : index
+      %term = scf.if %first -> f32 {
+        %scaled = arith.mulf %v, %s fastmath<ninf> : f32
+        scf.yield %scaled : f32
+      } else {
+        scf.yield %shift : f32
+      }
+      %more = arith.addf %sum, %term : f32
+      linalg.yield %more : f32
+    } -> tensor<4xf32>
+    scf.yield %next : tensor<4xf32>
+  }
+  return %r : tensor<4xf32>
+}

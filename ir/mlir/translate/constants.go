@@ -98,7 +98,7 @@ func (o decoder) decode(e *syntax.Elements) (ir.DType, *ir.Array) {
 	if e.Type.Elem == nil || e.Type.Unranked || slices.Contains(e.Type.Shape, syntax.Dynamic) {
 		o.fail("a constant cannot have type %s", e.Type)
 	}
-	build.New("", o, false).CheckShape(t, ir.Shape(e.Type.Shape...))
+	build.CheckShape(o, t, ir.Shape(e.Type.Shape...))
 	data, failure := e.Array(t)
 	if failure != nil {
 		panic(failure)

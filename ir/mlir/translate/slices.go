@@ -8,7 +8,7 @@ import (
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
-// A box is the part of an array that a slice names.
+// A subset is the part of an array that a slice names.
 type subset struct {
 	shape   []ir.Affine // without the dimensions of size 1 that the slice drops
 	steps   []ir.Affine // from the offsets, where variable i is dimension i of shape
@@ -39,7 +39,7 @@ func readSubset(tr *translator, rank int, t *syntax.Type, next int) (x subset) {
 	return x
 }
 
-// fixedIndex returns where the box's elements lie in an array, which must hold them.
+// fixedIndex returns where the subset's elements lie in an array, which must hold them.
 func fixedIndex(tr *translator, x subset, operand int) []ir.Affine {
 	index := tr.graph.SizeList(x.offsets)
 	for dim, step := range x.steps {
@@ -49,7 +49,7 @@ func fixedIndex(tr *translator, x subset, operand int) []ir.Affine {
 	return index
 }
 
-// moves reports whether the box's offsets depend on the data.
+// moves reports whether the subset's offsets depend on the data.
 func (x subset) moves() bool {
 	return slices.ContainsFunc(x.offsets, func(e *ir.Expr) bool { return e.Op != ir.OpConst && e.Op != ir.OpIndex })
 }
@@ -85,7 +85,7 @@ func insertSlice(tr *translator) []value {
 	return []value{tr.memory.overlay(tr.resultName(0), base, fixedIndex(tr, x, 1), patch)}
 }
 
-// overlayMoving returns an element of base with patch put in a box whose offsets are data.
+// overlayMoving returns an element of base with patch put in a subset whose offsets are data.
 func overlayMoving(tr *translator, base value, x subset, patch value) *ir.Expr {
 	inside, index := build.Bool(true), slices.Repeat([]*ir.Expr{build.Int(0)}, len(x.shape))
 	for dim, step := range x.steps {

@@ -36,8 +36,8 @@ type translator struct {
 	memory memory
 
 	graph *build.Builder
-	sizes *build.Sizes // those of graph
-	arith *build.Arith // and its
+	sizes *build.Sizes // the graph's
+	arith *build.Arith // the graph's
 	nest  *build.Nest  // the loop nest that is being read, if any
 
 	globals     globals
@@ -171,7 +171,7 @@ func symbolName(op *syntax.Op) string {
 	}, Name(op))
 }
 
-// result is define for the op's only result.
+// result adds the map that is the op's only result.
 func (tr *translator) result(shape []ir.Affine, e *ir.Expr) []value {
 	return []value{tr.graph.Define(tr.resultName(0), shape, e)}
 }

@@ -79,7 +79,10 @@ func (c *cutter) showsSource(view *syntax.Op, block *syntax.Block) bool {
 }
 
 // A constant is looked into if it is one value, or could be a shape. Others are weights, and stay where they are.
-const longestConstant, longestShape = 1024, build.MaxRank
+const (
+	longestShape    = build.MaxRank
+	longestConstant = 32 * longestShape // bytes of text: room for the 20 digits of each size
+)
 
 func (c *cutter) isSmall(constant *syntax.Op) bool {
 	text := textOf(constant.Span)

@@ -96,6 +96,7 @@ func hasDynamicPoints(s *ir.Stage) (dynamic bool) {
 }
 
 // mostCopied is how many elements of a memref a region with nests may copy for each point that it has.
+// A copy moves a vector at a time, so that many cost about what one scalar point does.
 const mostCopied = 8
 
 // checkWorth returns an error if a region would mostly copy: it writes all of a memref to change a little.
