@@ -182,6 +182,14 @@ func TestADamagedFunctionIsNeverDropped(t *testing.T) {
   return %y : tensor<4xf32>
 }
 `
+	for damaged, want := range map[string]string{
+		strings.Replace(function, "@", "", 1): "test.mlir:2:11: error: expected '@'",
+		function[len("func.func @f"):]:        "test.mlir:4:3: error: a function ends here, but its beginning cannot be read",
+	} {
+		if _, err := load("Compiling\n" + damaged + logged); err == nil || err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
 	header := strings.Index(function, "\n") + 1
 	for _, before := range []string{"", "Compiling\n", logged, dumpHeader + logged + dumpHeader} {
 		for _, whole := range []string{function, strings.ReplaceAll(function, "\n", " ") + "\n"} {

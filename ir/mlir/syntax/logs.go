@@ -40,18 +40,29 @@ func (p *parser) skipOutput() bool {
 	head := line[:min(len(line), longestHead)]
 	// In a log only definitions count: any other op is one that a pass has printed.
 	if !caret.MatchString(next) && (definition.MatchString(head) || !p.isLog && anyOp.MatchString(head) && p.startsOp()) {
+		p.suspect = nil
 		return false
 	}
 	if _, op, ok := strings.Cut(line, "see current operation:"); ok {
 		rest = afterOp(op, rest)
 	} else if endsFunction(line, rest) && !caret.MatchString(next) {
-		p.isLog, p.lostFunction = true, true
-		panic(diag.Errorf(p.file.Span(p.pos, p.pos+len(line)), "a function ends here, but its beginning cannot be read").
-			WithHint("its first line may be damaged or cut off, or a brace may close it too early"))
+		p.refuseEnd(p.file.Span(p.pos, p.pos+len(line)))
+	} else if strings.HasPrefix(line, "func.func") && !caret.MatchString(next) {
+		p.suspect = new(p.scanner)
 	}
 	p.isLog = true
 	p.advance(len(p.text) - len(rest) - p.pos)
 	return true
+}
+
+// refuseEnd fails, for a function has been skipped up to its last line.
+func (p *parser) refuseEnd(last diag.Span) {
+	if p.isLog = true; p.suspect != nil {
+		p.scanner = *p.suspect
+		p.op() // which says what is wrong with its first line
+	}
+	panic(diag.Errorf(last, "a function ends here, but its beginning cannot be read").
+		WithHint("its first line may be damaged or cut off, or a brace may close it too early"))
 }
 
 // endsFunction reports whether a line is the last of a function's body, given the text after it.

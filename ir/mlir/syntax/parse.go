@@ -10,9 +10,9 @@ type parser struct {
 	types     map[string]*Type // by their text
 	resources *resources
 
-	isLog        bool // whether other output stands around the IR
-	strict       bool // whether there may be none
-	lostFunction bool // whether a function has been taken for such output
+	isLog   bool     // whether other output stands around the IR
+	strict  bool     // whether there may be none
+	suspect *scanner // at the last line of such output that starts as a function does
 
 	scopes    []map[string][]*Value
 	undefined []*Value

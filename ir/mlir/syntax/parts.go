@@ -20,9 +20,7 @@ func Parse(file *diag.File) []*Part {
 		return parts
 	}
 	// What was taken for other output may be IR in an odd layout, or the file may hold no IR at all.
-	// Of a function that was taken for other output, the strict parse tells where it is damaged.
-	isLost := len(parts) == 0 || len(parts) == 1 && parts[0].lostFunction
-	if strict, _ := parse(file, true); isLost || !slices.ContainsFunc(strict, (*Part).failed) && knownOps(strict) > knownOps(parts) {
+	if strict, _ := parse(file, true); len(parts) == 0 || !slices.ContainsFunc(strict, (*Part).failed) && knownOps(strict) > knownOps(parts) {
 		return strict
 	}
 	return parts
@@ -67,7 +65,7 @@ func parseEach(pieces []*Part, strict bool) (parts []*Part, skipped bool) {
 			resources: &resources{own: map[string]diag.Span{}}, isLog: isLog, strict: strict,
 		}
 		if failure := build.Catch(func() { part.Ops = p.topLevel() }); failure != nil {
-			part.Err, part.lostFunction = failure, p.lostFunction
+			part.Err = failure
 		}
 		parsers, skipped = append(parsers, p), skipped || p.isLog
 	}

@@ -22,9 +22,6 @@ type Part struct {
 	Title string // what the separator before it says, such as "IR Dump After CSE (cse)"
 	Ops   []*Op
 	Err   error // a part with an error has no ops
-
-	lostFunction bool // whether the error is that a function was taken for other output
-
 	// Refusal is set once following the part's calls has passed their limit.
 	Refusal atomic.Pointer[diag.Diagnostic]
 }
