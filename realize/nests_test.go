@@ -217,10 +217,10 @@ func TestStepsOnStatementsNeedTheirLicence(t *testing.T) {
 }
 
 func TestTheManualsNest(t *testing.T) {
-	page := string(must(os.ReadFile("../docs/reference/schedules.md")))
+	_, page, _ := strings.Cut(string(must(os.ReadFile("../docs/reference/plans.md"))), "## Loop nests")
 	blocks := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(page, 2)
 	g, args := smoothing()
-	plan := must(realize.ParsePlan("schedules.md", []byte(blocks[0][1])))
+	plan := must(realize.ParsePlan("plans.md", []byte(blocks[0][1])))
 	if diff := cmp.Diff(blocks[1][1], must(spaceOf(g, machine(ir.AVX2), "").Apply(plan)).String()); diff != "" {
 		t.Error(diff)
 	}

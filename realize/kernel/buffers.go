@@ -163,6 +163,7 @@ func PartStates(k *Kernel, moment int) []arena.Buffer {
 	return buffers
 }
 
+// SlotLength returns the elements in which one part of one tile leaves a state.
 func SlotLength(k *Kernel, state *ir.Tensor) int {
 	return sizes.RoundUp(sizes.Volume(tileSizes(k, k.Operands[k.OperandOf(state)])), arena.CacheLine/state.Type.Size())
 }

@@ -17,6 +17,7 @@ const (
 // axis it is from lo to hi.
 type Interval struct{ Axis, Step, Lo, Hi int }
 
+// Whole returns all of an extent.
 func Whole(extent int) Interval { return Interval{NoAxis, 0, 0, extent - 1} }
 
 // IsEndless reports whether the interval is all of a dynamic size.

@@ -64,6 +64,7 @@ type Nest struct {
 // A Phase says when, within a tile, a nest runs.
 type Phase int
 
+// The phases.
 const (
 	BeforeBlocks Phase = iota
 	EachBlock
@@ -75,6 +76,7 @@ const (
 // PerBlock reports whether the nest runs once for each block of the stream.
 func (n *Nest) PerBlock() bool { return n.Phase == EachBlock || n.Phase == OnFailure }
 
+// NewNest returns a body in its plain shape.
 func NewNest(b *Body) *Nest { return &Nest{Body: b, Shape: b.PlainShape()} }
 
 // Clone returns a copy on which steps can be tried.
@@ -121,6 +123,7 @@ func (k *Kernel) Rewrites() []*dataflow.Rewrite {
 	return all
 }
 
+// Summary returns the kernel's summary, or nil.
 func (k *Kernel) Summary() *dataflow.Rewrite {
 	if i := slices.IndexFunc(k.nodes, (*dataflow.Node).IsOnline); i >= 0 {
 		return k.nodes[i].Rewrite

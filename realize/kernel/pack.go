@@ -46,6 +46,7 @@ func (s *bodies) CopyBody(p Packing) *Body {
 	return s.MapBody(p.To, ir.Read(p.From, ir.Vars(len(p.From.Shape))...))
 }
 
+// PackOf returns the nest's packing of a tensor, or nil.
 func (n *Nest) PackOf(t *ir.Tensor) *Packing {
 	for i := range n.Packs {
 		if n.Packs[i].From == t {

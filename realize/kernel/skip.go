@@ -27,6 +27,7 @@ type Mask struct {
 	Finite []OperandRead
 }
 
+// An OperandRead is a read in the loops of a nest.
 type OperandRead struct {
 	Nest *Nest
 	Read *ir.Expr
@@ -85,6 +86,7 @@ func decides(conditions []ir.Affine, block ir.Bounds, holds bool) bool {
 	return holds && always || !holds && never
 }
 
+// FindMask returns a condition under which a block of the kernel's summary changes nothing, or nil.
 func FindMask(k *Kernel) *Mask {
 	if k.Summary() == nil || k.Streamed() == nil {
 		return nil

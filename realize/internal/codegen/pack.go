@@ -41,7 +41,7 @@ func (w *statementWriter) pack(s *polyhedral.Statement, at position) []copied {
 			ranges[d], view.Origin, filled = rangeBetween(lo, hi), append(view.Origin, lo), append(filled, hi.Sub(lo))
 		}
 		all = append(slices.Clip(all), copied{c.Read, p.To, view})
-		w.If(filled, func() { w.Nest(w.emitted(w.copier(p, c.Inner, s.MaxLanes), ranges, all)) })
+		w.If(filled, func() { w.Box(w.emitted(w.copier(p, c.Inner, s.MaxLanes), ranges, all)) })
 	}
 	return all
 }

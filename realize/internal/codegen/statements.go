@@ -136,20 +136,20 @@ func (w *statementWriter) aligned(s *polyhedral.Statement, at position, ranges [
 	e := w.nestOf(s, at, ranges)
 	head := unalignedHead(e)
 	if head == 0 {
-		w.Nest(e)
+		w.Box(e)
 		return
 	}
 	whole := ranges[e.Lane]
 	for _, part := range [][2]int{{0, head}, {head, whole.Size.Const - head}} {
 		cut := slices.Clone(ranges)
 		cut[e.Lane] = emit.Range{Lo: whole.Lo.Plus(part[0]), Size: ir.Fixed(part[1]), Sizes: []int{part[1]}}
-		w.Nest(w.nestOf(s, at, cut))
+		w.Box(w.nestOf(s, at, cut))
 	}
 }
 
 // unalignedHead returns how many elements each row stores before a multiple of
 // the lanes, or 0 if the rows are short or differ in that.
-func unalignedHead(e *emit.Nest) int {
+func unalignedHead(e *emit.Box) int {
 	if e.Lane < 0 || len(e.Points) == 0 || len(e.Points[0].Index) == 0 {
 		return 0
 	}
@@ -187,7 +187,7 @@ func (w *writer) fill(t *ir.Tensor, value *ir.Expr) {
 	}
 }
 
-func (w *statementWriter) nestOf(s *polyhedral.Statement, at position, ranges []emit.Range) *emit.Nest {
+func (w *statementWriter) nestOf(s *polyhedral.Statement, at position, ranges []emit.Range) *emit.Box {
 	_, step := s.Store()
 	step = step.Rewrite(func(e *ir.Expr) *ir.Expr {
 		if i := slices.IndexFunc(at.copies, func(c copied) bool { return c.read.Key() == e.Key() }); i >= 0 {
@@ -198,8 +198,8 @@ func (w *statementWriter) nestOf(s *polyhedral.Statement, at position, ranges []
 	return w.emitted(w.kernels.BoxOf(s, step, len(at.vars)), ranges, at.copies)
 }
 
-func (w *writer) emitted(n *kernel.Nest, ranges []emit.Range, copies []copied) *emit.Nest {
-	return &emit.Nest{
+func (w *writer) emitted(n *kernel.Nest, ranges []emit.Range, copies []copied) *emit.Box {
+	return &emit.Box{
 		Body: n.Code, Ranges: ranges, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane), Registers: w.target.ISA.Registers(),
 		View: func(t *ir.Tensor, _ bool) *emit.View {
 			if i := slices.IndexFunc(copies, func(c copied) bool { return c.tensor == t }); i >= 0 {

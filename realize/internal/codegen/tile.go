@@ -176,7 +176,7 @@ func (t *tileWriter) sweepOver(o kernel.Operand, value *ir.Expr) *kernel.Nest {
 // it may give a tensor another view than its own.
 func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 	t.Add(t.Block(func() {
-		e := &emit.Nest{
+		e := &emit.Box{
 			Body: n.Code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane),
 			Registers: t.target.ISA.Registers(), Nontemporal: n.Nontemporal,
 		}
@@ -209,7 +209,7 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 		for _, tensor := range n.Prefetches {
 			e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
 		}
-		t.Nest(e)
+		t.Box(e)
 	})...)
 }
 

@@ -1,6 +1,6 @@
 // Package emit is the one code generator: it writes a scheduled loop nest as loop IR.
 //
-// It knows nothing of what a nest computes. A [Nest] gives the loops, their
+// It knows nothing of what a nest computes. A [Box] gives the loops, their
 // order, which of them lies across the lanes and how far each is unrolled; the
 // unrolled copies form a register tile. Expressions are evaluated on demand at
 // each point of that tile. Every value is remembered under the copies of just

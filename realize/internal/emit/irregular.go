@@ -11,7 +11,7 @@ import (
 // for a stage that no property allows to be rearranged. Its expressions are
 // primitives, and its outputs already hold their initial values.
 func (b *Builder) InOrder(s *ir.Stage, view func(*ir.Tensor, bool) *View) {
-	n := &Nest{
+	n := &Box{
 		Body: Body{Span: s.Span()}, Lane: -1, Lanes: 1, View: view,
 		Order: make([]int, len(s.Loops)), Unroll: slices.Repeat([]int{1}, len(s.Loops)),
 	}

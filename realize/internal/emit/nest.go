@@ -16,7 +16,7 @@ type Body struct {
 	Points     []Write    // stored at every point
 	Folds      []Fold     // ir.Acc(i) is the state of fold i
 	States     []Write    // stored after the reductions
-	After      []Write    // likewise, but only where Nest.Last holds
+	After      []Write    // likewise, but only where Box.Last holds
 	Span       diag.Span
 	// Known has what is proved of some integers, so that they need no check.
 	Known map[ir.Key]properties.Interval
@@ -55,8 +55,8 @@ type Range struct {
 	Sizes    []int // the values that Size can take, or nil if there are too many or it is dynamic
 }
 
-// A Nest is a body with its schedule and its place in a kernel.
-type Nest struct {
+// A Box is a body with its schedule and its place in a kernel.
+type Box struct {
 	Body
 	Ranges    []Range
 	Order     []int // the loops from the outside in, reductions last
@@ -85,7 +85,7 @@ type cursor struct {
 
 type emitter struct {
 	*Builder
-	*Nest
+	*Box
 	root    *scope
 	laneVar int
 	cursors []cursor
@@ -94,14 +94,14 @@ type emitter struct {
 	inOrder bool            // the outputs may be read, so nothing leaves the innermost loop
 }
 
-// Nest adds the code of a nest.
-func (b *Builder) Nest(n *Nest) {
+// Box adds the code of a nest.
+func (b *Builder) Box(n *Box) {
 	b.Add(b.Block(func() { b.newEmitter(n).parallelLoops(n.Order) })...)
 }
 
-func (b *Builder) newEmitter(n *Nest) *emitter {
+func (b *Builder) newEmitter(n *Box) *emitter {
 	return &emitter{
-		Builder: b, Nest: n, root: b.scope, laneVar: b.newVar(interval{0, n.Lanes - 1, true}),
+		Builder: b, Box: n, root: b.scope, laneVar: b.newVar(interval{0, n.Lanes - 1, true}),
 		cursors: make([]cursor, len(n.Order)), copy: make([]int, len(n.Order)),
 	}
 }
