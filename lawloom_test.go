@@ -52,7 +52,10 @@ func wantEverywhere(t *testing.T, text string, laws *properties.Theory, args, wa
 }
 
 func TestCases(t *testing.T) {
-	for _, c := range append(cases.All(t), cases.Defaults(t)...) {
+	for i, c := range append(cases.All(t), cases.Defaults(t)...) {
+		if testing.Short() && i%3 != 0 {
+			continue
+		}
 		t.Run(c.Name, func(t *testing.T) {
 			laws, err := properties.LoadText(properties.Prelude(), c.Name+".laws", []byte(c.Laws))
 			check(t, err)

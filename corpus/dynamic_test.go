@@ -118,6 +118,7 @@ func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
 
 // TestDynamicRandomProgramsAgreeWithTheInterpreter leaves open what sizes upstream lets it.
 func TestDynamicRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
+	upstream.SkipIfShort(t)
 	const batch = 20
 	upstream.Tool(t, "mlir-opt")
 	for start, end := *first, *first+*rewrites; start < end; start += batch {

@@ -17,6 +17,7 @@ import (
 
 // MLIR has no dot products, so each is written out. Whole numbers of 8 bits are exact in all of them.
 func TestRewrittenDotProductsAgreeWithUpstream(t *testing.T) {
+	upstream.SkipIfShort(t)
 	drift, _ := properties.ParseContract("2e-2")
 	for _, op := range ir.Dots() {
 		d, rng := op.Info().Dot, rand.New(rand.NewPCG(1, 2))

@@ -58,6 +58,7 @@ func TestRewrittenRandomNestsKeepTheirBits(t *testing.T) {
 
 // One copy is made on the calling thread, and one within a parallel loop.
 func TestPackedStatementsAreRewritten(t *testing.T) {
+	upstream.SkipIfShort(t)
 	t.Parallel()
 	product := func(out string) string {
 		return strings.ReplaceAll(`

@@ -78,10 +78,11 @@ func checkOrdinary(t *testing.T, results []*ir.Array) {
 }
 
 func TestCAndUpstreamMLIRAgree(t *testing.T) {
-	if count := len(polybench.Kernels()); count != 30 {
-		t.Fatalf("there are %d kernels", count)
+	upstream.SkipIfShort(t)
+	kernels := polybench.Kernels()
+	if len(kernels) != 30 {
+		t.Fatalf("there are %d kernels", len(kernels))
 	}
-	kernels := kernelsToRun()
 	var module strings.Builder
 	var calls []upstream.Call
 	for i, k := range kernels {

@@ -9,6 +9,9 @@ func TestHeldOutProgramsAreNeverTrainedOn(t *testing.T) {
 		trained[l.Text], seen[l.Family] = true, true
 	}
 	for seed := range uint64(300) {
+		if testing.Short() && seed == 20 {
+			break
+		}
 		if l := HeldOut(seed); trained[l.Text] || l != HeldOut(seed) {
 			t.Errorf("seed %d:\n%s", seed, l.Text)
 		}
