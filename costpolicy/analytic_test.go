@@ -150,6 +150,7 @@ func residualBlocks(side int) string {
 }
 
 func TestATightBudgetIsFoundAndNamed(t *testing.T) {
+	skipIfShort(t)
 	const enough = 134668 // less than any plan needs that does not divide the budget
 	choose := func(memory int) error {
 		_, err := analyticPlan(spaceOf(residualBlocks(64), realize.Budget{Memory: memory, Drift: must(properties.ParseContract("reorder"))}))

@@ -32,6 +32,7 @@ func learnedOn(t *testing.T, target ir.Target) (texts []string) {
 }
 
 func TestAnUnknownCPUNeedsAClearerGain(t *testing.T) {
+	skipIfShort(t)
 	other := trainedOn
 	other.Model = "AMD-26-2"
 	known, unknown := learnedOn(t, trainedOn), learnedOn(t, other)
@@ -52,6 +53,7 @@ func TestEachVendorHasItsOwnWeights(t *testing.T) {
 }
 
 func TestTheLearnedPlanIsTheSameEachTimeAndKeepsToABudget(t *testing.T) {
+	skipIfShort(t)
 	for _, text := range learnedOn(t, trainedOn) {
 		space := spaceOf(text, realize.Budget{})
 		meanwhile := make(chan realize.Plan)

@@ -71,6 +71,7 @@ func TestToStopEverywhereIsToKeepTheStart(t *testing.T) {
 }
 
 func TestWhateverTheMaskAllowsGivesTheInterpretersResults(t *testing.T) {
+	skipIfShort(t)
 	if !ir.AVX2.Runs() {
 		t.Skip("this machine runs no generated code")
 	}

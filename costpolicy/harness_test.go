@@ -91,3 +91,10 @@ func (s *simulator) Measure(ctx context.Context, baseline realize.Plan, plans []
 	}
 	return all, ctx.Err()
 }
+
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+}

@@ -3,6 +3,7 @@ package costpolicy_test
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"os"
 	"slices"
 	"strings"
@@ -13,11 +14,14 @@ import (
 )
 
 func TestTuningKeepsTheFastestPlanThatDidNotFail(t *testing.T) {
+	skipIfShort(t)
 	for name, policy := range map[string]*costpolicy.Policy{"guided": nil, "evolutionary": costpolicy.Analytic()} {
 		for _, text := range []string{sample("matmul", 96, 200, 128), sample("mlp", 48, 256, 1024)} {
 			space := spaceOf(text, realize.Budget{})
 			baseline := must(analyticPlan(space))
-			machine := &simulator{space: space, fails: func(p realize.Plan) bool { return len(p.String())%5 == 0 && p.String() != baseline.String() }}
+			machine := &simulator{space: space, fails: func(p realize.Plan) bool {
+				return crc32.ChecksumIEEE([]byte(p.String()))%5 == 0 && p.String() != baseline.String()
+			}}
 			tuned := must(costpolicy.Tune(t.Context(), space, machine, costpolicy.TuneOptions{Trials: 40, Batch: 3, Policy: policy}))
 			before, _ := machine.seconds(baseline)
 			after, _ := machine.seconds(tuned.Plan)
@@ -35,6 +39,7 @@ func TestTuningKeepsTheFastestPlanThatDidNotFail(t *testing.T) {
 }
 
 func TestABatchMayBeAskedForBeforeAnythingIsKnown(t *testing.T) {
+	skipIfShort(t)
 	for _, text := range []string{sample("mlp", 48, 256, 1024), sample("attention", 2, 64, 256, 32), string(must(os.ReadFile("../realize/testdata/smooth.mlir")))} {
 		for _, policy := range []*costpolicy.Policy{nil, costpolicy.Analytic()} {
 			space := spaceOf(text, realize.Budget{})
@@ -48,6 +53,7 @@ func TestABatchMayBeAskedForBeforeAnythingIsKnown(t *testing.T) {
 }
 
 func TestThePolicysChoiceIsAmongTheFirstTrials(t *testing.T) {
+	skipIfShort(t)
 	for _, text := range learnedOn(t, trainedOn)[:5] {
 		space := spaceOf(text, realize.Budget{})
 		machine := &simulator{space: space}

@@ -22,6 +22,13 @@ import (
 
 var rounds = flag.Int("rounds", 4, "how many random shapes each sample is tested at")
 
+func TestMain(m *testing.M) {
+	if flag.Parse(); testing.Short() {
+		*rounds = 1
+	}
+	m.Run()
+}
+
 // eachSample runs a test on every sample at seeded, awkward sizes.
 func eachSample(t *testing.T, seed uint64, test func(t *testing.T, rng *rand.Rand, g *ir.Graph, args, want []*ir.Array)) {
 	for i, sample := range corpus.Samples() {
@@ -95,6 +102,9 @@ func TestComputedWeightsAreStoredPacked(t *testing.T) {
 
 func TestLegalStepsAvoidThePitfalls(t *testing.T) {
 	for i, c := range cases.All(t) {
+		if testing.Short() && i%3 != 0 {
+			continue
+		}
 		t.Run(c.Name, func(t *testing.T) {
 			g, rng := graphOf(c.Text, ""), rand.New(rand.NewPCG(3, uint64(i)))
 			eachISA(t, func(t *testing.T, target ir.Target) {

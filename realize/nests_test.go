@@ -159,7 +159,7 @@ func TestAcceptedStepsNeverChangeANest(t *testing.T) {
 		})
 	}
 	for _, verb := range append(structural, "parallelize", "vectorize", "unroll", "pack") {
-		if ir.AVX2.Runs() && (accepted[verb] == 0 || refused[verb] == 0 && verb != "wrap") {
+		if ir.AVX2.Runs() && !testing.Short() && (accepted[verb] == 0 || refused[verb] == 0 && verb != "wrap") {
 			t.Errorf("%s was accepted %d times and refused %d, which tests little", verb, accepted[verb], refused[verb])
 		}
 	}

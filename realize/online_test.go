@@ -100,6 +100,9 @@ func TestMaskedBlocksAreSkipped(t *testing.T) {
 // Laws hold for finite values. Anything else, wherever it stands, must come out
 // as written: even in a block that is skipped, where 0 * inf is NaN.
 func TestNonFiniteOperandsPropagateAsWritten(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the interpreter takes seconds")
+	}
 	for _, c := range []struct {
 		sample, verb string
 		sizes        []int
