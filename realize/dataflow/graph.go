@@ -244,7 +244,7 @@ func (g *Graph) IsIntermediate(t *ir.Tensor) bool {
 // Facts returns the properties of a node.
 func (g *Graph) Facts(n *Node) *algebra.Facts {
 	if n.facts == nil {
-		n.facts = g.Program.factsOfStage(n.Stage)
+		n.facts = g.factsOfStage(n.Stage)
 	}
 	return n.facts
 }

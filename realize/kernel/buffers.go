@@ -39,7 +39,7 @@ func PrivateBuffers(k *Kernel) []arena.Buffer {
 	var private []arena.Buffer
 	for i, o := range k.Operands {
 		if b := buffers[i]; o.Scope == Private {
-			b.Tensor, b.Bytes = o.Tensor, sizes.Volume(tileSizes(k, o))*o.Tensor.Type.Size()
+			b.Tensor, b.Bytes = o.Tensor, sizes.Volume(tileSizes(o))*o.Tensor.Type.Size()
 			if private = append(private, b); needsPrevious(k, i) {
 				b.Previous = true
 				private = append(private, b)
@@ -113,7 +113,7 @@ func (s *Set) Workspace(threads int) int {
 func (s *Set) SharedBytes() int { return arena.PlaceTightly(s.SharedBuffers(s.InOrder())) }
 
 // tileSizes returns the dimensions of a private operand's buffer.
-func tileSizes(k *Kernel, o Operand) []int {
+func tileSizes(o Operand) []int {
 	dims := make([]int, len(o.Region))
 	for d, s := range o.Region {
 		if dims[d] = s.Length(sizes.Reach(o.Tensor.Shape[d])); s.IsEndless() {
@@ -165,13 +165,13 @@ func PartStates(k *Kernel, moment int) []arena.Buffer {
 
 // SlotLength returns the elements in which one part of one tile leaves a state.
 func SlotLength(k *Kernel, state *ir.Tensor) int {
-	return sizes.RoundUp(sizes.Volume(tileSizes(k, k.Operands[k.OperandOf(state)])), arena.CacheLine/state.Type.Size())
+	return sizes.RoundUp(sizes.Volume(tileSizes(k.Operands[k.OperandOf(state)])), arena.CacheLine/state.Type.Size())
 }
 
 // TileShape returns the dimensions of a private operand's buffer. One is a
 // symbol where the tile holds all that there is of a dynamic size.
-func TileShape(k *Kernel, o Operand) []ir.Affine {
-	shape := ir.Shape(tileSizes(k, o)...)
+func TileShape(o Operand) []ir.Affine {
+	shape := ir.Shape(tileSizes(o)...)
 	for d, s := range o.Region {
 		if s.IsEndless() {
 			shape[d] = o.Tensor.Shape[d]

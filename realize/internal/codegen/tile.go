@@ -45,7 +45,7 @@ func (w *writer) write(k *kernel.Kernel) loop.Block {
 			return false
 		}
 		buffer := w.newBuffer(b.Tensor, 0, loop.Private, 0)
-		buffer.Shape, t.private[privateKey{b.Tensor, b.Previous}] = kernel.TileShape(k, k.Operands[i]), buffer
+		buffer.Shape, t.private[privateKey{b.Tensor, b.Previous}] = kernel.TileShape(k.Operands[i]), buffer
 		return true
 	})
 	lengths := map[*ir.Tensor]int{}
@@ -223,7 +223,7 @@ func (t *tileWriter) viewOf(x *ir.Tensor, previous bool) *emit.View {
 		return t.view(x)
 	}
 	o := t.kernel.Operands[t.kernel.OperandOf(x)]
-	v := denseView(kernel.TileShape(t.kernel, o), o.Inner)
+	v := denseView(kernel.TileShape(o), o.Inner)
 	v.Buffer = buffer
 	for _, s := range o.Region {
 		v.Origin = append(v.Origin, t.start(s))
