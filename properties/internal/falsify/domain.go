@@ -165,3 +165,54 @@ func (m *exactModel) drawn(rng *rand.Rand, d domain) iter.Seq[[][]uint64] {
 		}
 	})
 }
+
+// funnels returns the ranges of the integer subterms that take many values to few, as a remainder or a clamp does.
+func (m *exactModel) funnels() (few box) {
+	f, whole := interval.Compile(slices.Concat(m.When, m.Left, m.Right)...), make([]interval.Range, len(m.Vars))
+	for i, t := range m.Vars {
+		if whole[i] = (interval.Range{Lo: math.Inf(-1), Hi: math.Inf(1)}); !t.IsFloat() {
+			whole[i] = interval.Integers(ranksOf(t)[0], ranksOf(t)[1])
+		}
+	}
+	f.Over(whole)
+	most, many := m.mostEnumerated(), map[ir.Key]bool{}
+	m.Walk(func(e *ir.Expr) {
+		if e.Op != ir.OpParam && !slices.ContainsFunc(e.Args, func(arg *ir.Expr) bool { return many[arg.Key()] }) || e.Type == ir.I1 {
+			return
+		}
+		// A subterm that fills half its type, as a magnitude does, is no narrower than a variable.
+		if r := f.Of(e); !e.Type.IsFloat() && r.Hi-r.Lo < min(most, math.Ldexp(1, e.Type.Bits()-2)) && max(-r.Lo, r.Hi) < 1/ir.F64.Roundoff() {
+			few = append(few, [2]int64{int64(r.Lo), int64(r.Hi)})
+		} else {
+			many[e.Key()] = true
+		}
+	})
+	return few
+}
+
+// funnelled yields so many points that the funnels take all their values together, if those are few. Which
+// operand gives which value is not known, so each variable is drawn from its whole type or from a funnel's range.
+func (m *exactModel) funnelled(rng *rand.Rand) iter.Seq[[][]uint64] {
+	const draws = 24 // for each value, which half of them then miss with odds of e⁻¹²
+	return m.inBatches(func(yield func([]int64) bool) {
+		few, point := m.funnels(), make([]int64, len(m.Vars))
+		for range min(len(few), 1) * int(min(draws*few.size(), m.mostEnumerated())) {
+			for i, t := range m.Vars {
+				ranks := pick(rng, few)
+				switch within := ranks[0] + rng.Int64N(ranks[1]-ranks[0]+1); {
+				case rng.IntN(2) == 0:
+					point[i] = int64(rng.Uint64()) >> (64 - t.Bits())
+				case t.IsFloat():
+					if point[i] = int64(t.FromFloat(math.Abs(float64(within)))); within < 0 {
+						point[i] = ^point[i]
+					}
+				default:
+					point[i] = within
+				}
+			}
+			if !yield(point) {
+				return
+			}
+		}
+	})
+}

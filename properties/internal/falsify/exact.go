@@ -191,6 +191,7 @@ func (m *exactModel) try(rng *rand.Rand, effort Effort) Result {
 		}
 	} else {
 		result.extend(func() Result { return search(m, m.drawn(rng, d)) })
+		result.extend(func() Result { return search(m, m.funnelled(rng)) })
 		result.extend(func() Result { return search(m, m.hunted(effort)) })
 	}
 	return result

@@ -5,8 +5,8 @@
 // come from corners, from the equation's own constants, from ties among variables
 // and from every scale; over the reals they are also moved onto the places
 // where a comparison turns or a divisor vanishes. Intervals then find the domain
-// that the conditions leave (domain.go), and the extremes and narrow branches
-// (hunt.go). The seed is fixed, so an equation always gets the same answer.
+// that the conditions or a subterm of few values leave (domain.go), and the extremes and narrow
+// branches (hunt.go). The seed is fixed, so an equation always gets the same answer.
 //
 // The odds and sample values in the generators are a mixture, and none is sharp: each
 // way of drawing only has to come up many times within an [Effort]. What they must

@@ -36,6 +36,8 @@ func (n *node) discrete(x, y Range) Range {
 		r = divided(math.Ceil, x, y)
 	case n.Op == ir.OpRem, n.Op == ir.OpRemU && natural:
 		r = remainder(x, y)
+	case n.Op == ir.OpRemU && y.Lo > 0:
+		r = Range{Hi: y.Hi - 1}
 	case n.Op == ir.OpShl && y.Lo >= 0 && y.Hi < float64(t.Bits()):
 		r = corners(times, x, shift)
 	case (n.Op == ir.OpShr || n.Op == ir.OpShrU && natural) && y.Lo >= 0 && y.Hi < float64(t.Bits()):
