@@ -5,7 +5,6 @@ import (
 
 	"github.com/lawloom/lawloom/algebra/internal/online"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -55,40 +54,10 @@ func (c *Chain) dependent() bool {
 	return slices.ContainsFunc(c.derived.Folds, func(a online.Account) bool { return a.Dependent })
 }
 
-// Fidelity returns what the chain's summary keeps of one of its folds. Pivots round,
-// so a sum that is exact as written need not stay so. That is no loss to a fold that is
-// only cut into blocks, to an extreme, or to terms that an elementary function rounds anyway.
+// Fidelity returns what the chain's summary keeps of one of its folds.
 func (c *Chain) Fidelity(fold *ir.Stage) properties.Fidelity {
-	if !c.derived.Folds[slices.Index(c.Folds, fold)].Dependent {
-		return properties.KeepsExactness
+	if c.derived.Folds[slices.Index(c.Folds, fold)].Inexact {
+		return properties.KeepsSigns
 	}
-	late, rounded := map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}
-	for _, s := range c.Folds {
-		for _, out := range s.Outputs {
-			late[out.Tensor] = true
-		}
-	}
-	for _, s := range append(slices.Clone(c.Between), fold) {
-		isLate, isRounded := map[ir.Key]bool{}, false
-		ir.Walk(func(e *ir.Expr) {
-			isLate[e.Key()] = late[e.Tensor] || slices.ContainsFunc(e.Args, func(arg *ir.Expr) bool { return isLate[arg.Key()] })
-			isRounded = isRounded || rounded[e.Tensor] || isLate[e.Key()] && isTranscendental(e)
-		}, s.Exprs()...)
-		for _, out := range s.Outputs {
-			late[out.Tensor], rounded[out.Tensor] = true, isRounded
-		}
-	}
-	if !slices.ContainsFunc(fold.Outputs, func(out ir.Output) bool { return !rounded[out.Tensor] && !isExtreme(out.Value) }) {
-		return properties.KeepsExactness
-	}
-	return properties.KeepsSigns
-}
-
-// isTranscendental reports whether e is an elementary function other than a power.
-func isTranscendental(e *ir.Expr) bool {
-	return e.Op.IsComposite() && elementary.Ulps(e.Op, ir.F64) > 0 && e.Op != ir.OpPow && e.Op != ir.OpPowI
-}
-
-func isExtreme(step *ir.Expr) bool {
-	return slices.Contains([]ir.Op{ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum}, step.Op)
+	return properties.KeepsExactness
 }

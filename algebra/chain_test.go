@@ -156,7 +156,7 @@ var formulas = []struct {
 	{"sum(abs(x / top(abs(x))))", bounded, ""},
 	{"sum(sqrt(abs(x) / sum(abs(x))))", bounded, ""},
 	{"sum(x * rsqrt(mean(x * x) + 1e-6) * y)", bounded, ""},
-	{"sum(log(x / top(abs(x))))", bounded, ""},
+	{"sum(log(x / top(abs(x))))", measured, ""},
 	{"sum(rsqrt(x / sum(y * y)))", bounded, ""},
 	{"narrow(sum(powf(wide(x) - mean(wide(x)), 2)))", bounded, ""},
 	{"sum(powf(x - narrow(mean(wide(x))), 2))", bounded, ""},

@@ -1,8 +1,11 @@
 package algebra
 
 import (
+	"math"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/form"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -12,8 +15,7 @@ import (
 // source yields there. So nothing cancels that the source kept: every intermediate of the source
 // is a line too, and at the centre it is no larger than at X, but for the size of the result.
 //
-// It holds within its drift where every one of Slopes is a normal number, the offset is finite, and
-// X - Centre cannot overflow: then an infinite X gives what it gave as written, too.
+// It is within its drift under the condition that [Line.Holds] returns.
 type Line struct {
 	X *ir.Expr
 	// Slopes has the slope after each factor of the source. The last is the line's.
@@ -36,6 +38,36 @@ func (l *Line) At(x *ir.Expr) *ir.Expr {
 		x = l.step(i, x)
 	}
 	return x
+}
+
+// Holds returns the condition on the coefficients. Every slope is a normal number, the offset is
+// finite, and X - Centre cannot overflow: then an infinite X gives what it gave as written, too.
+// And the source does not round X by way of an offset, which the line would undo.
+func (l *Line) Holds() *ir.Expr {
+	t := l.X.Type
+	holds := ir.Const(ir.I1, 1)
+	size := func(e *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAbs, e) }
+	require := func(op ir.Op, a, b *ir.Expr) { holds = ir.Apply(ir.OpAnd, holds, ir.Apply(op, size(a), size(b))) }
+	infinity := ir.Number(t, math.Inf(1))
+	require(ir.OpLt, l.Offset, infinity)
+	if l.Centre != nil { // below half an ulp of the largest number
+		require(ir.OpLt, ir.Apply(ir.OpMul, l.Centre, ir.Number(t, 2/t.Roundoff())), infinity)
+	}
+	for _, slope := range l.Slopes {
+		require(ir.OpLt, slope, infinity)
+		require(ir.OpLe, ir.Number(t, form.SmallestNormal(t)), slope)
+	}
+	offset, largest := ir.Const(t, 0), ir.Const(t, 0) // of the steps so far, at the scale of the last
+	for i, step := range l.Steps {
+		if offset = l.step(i, offset); !isSum(step) {
+			largest = size(l.step(i, largest))
+			continue
+		}
+		require(ir.OpLt, offset, ir.Number(t, rules.MagicNumber(t)))
+		require(ir.OpLe, largest, ir.Apply(ir.OpMul, offset, ir.Number(t, rules.Dwarfs)))
+		largest = ir.Apply(ir.OpMax, largest, size(offset))
+	}
+	return holds
 }
 
 func (l *Line) step(i int, x *ir.Expr) *ir.Expr {

@@ -100,6 +100,9 @@ func TestEveryTypeAndScale(t *testing.T) {
 		"sum(x / sum(abs(x)) * sum(abs(y)))",
 		"sum(wide(powf(abs(x) / sum(abs(y)), 2.5)))",
 		"sum(sqrt(abs(x) / sum(abs(x))) * y)",
+		"sum(log(abs(x) / top(abs(x))))",
+		"sum(powf(abs(x) / top(abs(x)), 7.5) * y)",
+		"sum(cos(x - top(x)))",
 		"sum(cos" + dev + " * y)",
 		"sum(sin" + dev + " * y)",
 	}) {
@@ -151,11 +154,42 @@ func TestLossesThatLeaveNoTrace(t *testing.T) {
 		{"a function in f16 under a wider sum", "sum(wide(powf(abs(x) / sum(abs(y)), 2.5)))", ir.F16, row("positive", 1e-3), row("positive", 1e-3)},
 		{"a square of a shift", "sum(powf(" + dev + ", 2) * abs(y))", ir.F32, row("outliers", 0x1p-110), row("holes", 0x1p107)},
 		{"a pivot many turns away", "sum(cos" + dev + ")", ir.F32, func(j int) float64 { return map[int]float64{0: 0x1p40, 8: -0x1p40}[j] + float64(j%8)/8 }, row("plain", 1)},
+		{"data many turns from their maximum", "sum(cos(x - top(x)))", ir.F32, func(j int) float64 { return -1e8 + map[int]float64{0: 1e8 - 3, 31: 1e8}[j] }, row("plain", 1)},
+		{"the same from their mean", "sum(cos" + dev + ")", ir.F32, func(j int) float64 { return []float64{1e8, -1e8, 8, 16}[j%4] * float64(1-j/16*2) }, row("plain", 1)},
+		{"logarithms near 1", "sum(log(abs(x) / top(abs(x))))", ir.F32, func(j int) float64 { return 3 + 0x1p-22*float64(j/8+j%2) }, row("plain", 1)},
+		{"a high power of a ratio", "sum(powf(abs(x) / top(abs(x)), 100000.5))", ir.F32, func(j int) float64 { return 3 + 0x1p-22*float64(j/8+j%2) }, row("plain", 1)},
+		{"the same by a logarithm", "sum(exp(1e5 * log(abs(x) / top(abs(x)))))", ir.F32, func(j int) float64 { return 3 + 0x1p-22*float64(j/8+j%2) }, row("plain", 1)},
+		{"rounding by a magic number", "sum((x / top(abs(x)) * 7 + 12582912 - 12582912) * y)", ir.F32, row("plain", 1), row("positive", 1)},
+		{"the same to a finer grid", "sum((x / sum(abs(x)) + 49152 - 49152) * y)", ir.F32, row("plain", 1), row("positive", 1)},
 		{"a sine of zero", "sum(sin" + dev + " * y)", ir.F32, row("at mean", 1), row("one", 1)},
 	} {
 		g := spell(t, test.formula, test.of, ir.Fixed(n), nil)
 		if fault, _ := judgeByOwnTerms(t, g, whole(t, theory, g), matrix(test.of, n, test.x), matrix(test.of, n, test.y), 4, 1); fault != "" {
 			t.Errorf("%s: %s", test.name, fault)
+		}
+	}
+}
+
+func TestWhichSumsStayExact(t *testing.T) {
+	const e = "exp(x - top(x))"
+	for formula, want := range map[string]bool{
+		"sum(" + e + ")":                              true,
+		"sum(" + e + " / sum(" + e + ") * y)":         true,
+		"sum(y * (" + e + " * (1 / sum(" + e + "))))": true,
+		"sum(wide(exp((x - top(x)) / 8)) * y)":        true,
+		"sum(exp2(x - top(x)) * y)":                   true,
+		"top(x / sum(abs(x)))":                        true,
+
+		"sum(" + e + " * y / sum(" + e + "))": false, // whole quotients of large products
+		"sum(exp(x - top(x) + 1) * y)":        false, // exp(-1) * exp(1)
+		"sum(exp(x - top(x) + y))":            false,
+		"sum(exp2" + dev + ")":                false, // a running mean is not whole
+		"sum(x * rsqrt(mean(x * x)) * y)":     false, // 7 * (1 / 7)
+		"sum(log2(abs(x) / top(abs(x))))":     false,
+	} {
+		c := whole(t, properties.Prelude(), spell(t, formula, ir.F32, ir.Fixed(32), nil))
+		if got := c.Fidelity(c.Folds[len(c.Folds)-1]) == properties.KeepsExactness; got != want {
+			t.Errorf("%s stays exact: %v", formula, got)
 		}
 	}
 }

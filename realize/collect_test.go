@@ -112,6 +112,28 @@ func TestCollectingStopsShortOfAJump(t *testing.T) {
 	}
 }
 
+func TestRoundingByAnOffsetIsKept(t *testing.T) {
+	for _, c := range []struct{ up, down, want float64 }{
+		{0x1.8p23, 0x1.8p23, 1},
+		{0x1.8p23, 0x1.8p23 - 0x1p15, 0x1p13 + 1}, // with a zero point
+		{0x1.8p21, 0x1.8p21, 1.0625},              // to quarters
+	} {
+		f, all := builder.New("main"), func(v float64, shape ...int) *ir.Array {
+			return arrays.Generate(ir.F32, shape, func() float64 { return v })
+		}
+		steps := all(0.25, 19)
+		steps.SetFloat(0, 0.25+0x1p-25) // so that they are not one number
+		step := f.Dense(steps)
+		g := graphOf(f.Return(f.Arg(ir.F32, 40, 19).Div(step).With("arith.addf", c.up).With("arith.subf", c.down).Mul(step)), "")
+		eachISA(t, func(t *testing.T, target ir.Target) {
+			space := spaceOf(g, target, "")
+			for _, plan := range plansOf(space) {
+				check(t, space, plan, []*ir.Array{all(1.08, 40, 19)}, []*ir.Array{all(c.want, 40, 19)}, 1e-6)
+			}
+		})
+	}
+}
+
 func TestAnAssertionIsNotCollected(t *testing.T) {
 	g := graphOf(`func.func @main(%x: tensor<3x2xf32>) -> tensor<3x2xf32> {
   %w = arith.constant dense<[2.0, 3.0]> : tensor<2xf32>

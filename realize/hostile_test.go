@@ -6,6 +6,7 @@ package realize_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -14,11 +15,13 @@ import (
 	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/directive"
 )
 
-var hostilePrograms = flag.Int("hostile", 84, "how many random programs to run on hostile data")
+var hostilePrograms = flag.Int("hostile", 189, "how many random programs to run on hostile data")
 
 // A total is an element's value over the reals, and the magnitudes of its terms added up.
 type total struct{ value, terms float64 }
@@ -31,6 +34,7 @@ type hostile struct {
 	*builder.Func
 	kind     string // of the data
 	positive bool   // whether no term may be negative
+	rounded  bool   // whether the terms are rounded and of any sign, whatever the data
 	args     []*ir.Array
 }
 
@@ -100,7 +104,14 @@ func (h *hostile) scales(extreme ...[]float64) []float64 {
 // A hostileSum writes a sum. Its totals may depend on the other results that it asks for.
 type hostileSum func(h *hostile) (results []builder.Value, totals func(results []*ir.Array) []total)
 
-var hostileSums = map[string]hostileSum{"convolution": convolved, "triple product": multiplied, "line": scaled, "variance": spread}
+var hostileSums = map[string]hostileSum{
+	"convolution": convolved, "triple product": multiplied, "line": scaled, "variance": spread,
+	"quantized line": quantized, "normalized product": projected, "sum of powers": powers, "sum of phases": phases, "sum of logarithms": logarithms,
+}
+
+const angles = `
+law cosine(a, b: float): cos(a - b) = cos(a) * cos(b) + sin(a) * sin(b)
+law sine(a, b: float): sin(a - b) = sin(a) * cos(b) - cos(a) * sin(b)`
 
 func convolved(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
 	const channels = 32
@@ -218,6 +229,113 @@ func spread(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
 	}
 }
 
+func single(x float64) float64 { return float64(float32(x)) }
+
+// quantized is (x / step + offset - (offset - 1)) * step, which a large offset rounds.
+func quantized(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	const rows, columns = 40, 19
+	x, steps, offset := h.spoiled(1, 1, rows, columns), ir.NewArray(ir.F32, columns), pick(h.Rand, 3, 0x1.8p23)
+	for i := range columns {
+		steps.SetFloat(i, math.Ldexp(1, h.IntN(5)-2))
+	}
+	h.rounded = true
+	step := h.Dense(steps)
+	y := h.input(x).Collapse(0, 2).Div(step).With("arith.addf", offset).With("arith.subf", offset-1).Mul(step)
+	return []builder.Value{y}, func([]*ir.Array) []total {
+		totals := make([]total, x.Len())
+		for i := range totals {
+			step := steps.Float(i % columns)
+			totals[i].add((single(x.Float(i)/step+offset) - offset) * step)
+			totals[i].add(step)
+		}
+		return totals
+	}
+}
+
+// projected is x * rsqrt(mean(x * x)) times a matrix. Whole data have one size, so that they are scaled to 1 or -1.
+func projected(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	const rows, depth, columns = 8, 256, 16
+	x, w := h.spoiled(h.scales([]float64{1e-15}, []float64{1e15})[0], 1, rows, depth), h.ordinary(1, depth, columns)
+	for i := range x.Len() {
+		if h.kind == "whole" {
+			x.SetFloat(i, math.Copysign(7, x.Float(i)))
+		}
+	}
+	data := h.input(x).Collapse(0, 2)
+	scale := data.Mul(data).Mean(1).Apply("math.rsqrt")
+	return []builder.Value{data.Mul(scale).Matmul(h.input(w)), scale}, func(results []*ir.Array) []total {
+		totals := make([]total, rows*columns)
+		for i := range totals {
+			for k := range depth {
+				totals[i].add(single(x.Float(i/columns*depth+k)*results[1].Float(i/columns)) * w.Float(k*columns+i%columns))
+			}
+		}
+		return totals
+	}
+}
+
+// The size of the data that meet a statistic of their row.
+const longRows, longRow = 4, 1 << 12
+
+// ofRows returns the totals of a function of each element and its row's statistic, which is the second result.
+func ofRows(x *ir.Array, term func(x, statistic float64) float64) func([]*ir.Array) []total {
+	return func(results []*ir.Array) []total {
+		totals := make([]total, longRows)
+		for i := range x.Len() {
+			totals[i/longRow].add(term(x.Float(i), results[1].Float(i/longRow)))
+		}
+		return totals
+	}
+}
+
+// powers is the sum of exp2(x - r), for the mean or the maximum of data that are mirrored about 0.
+func powers(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	const whole = 1 << 10 // makes a whole number of any sum of such powers
+	x := h.ordinary(1, longRows, longRow)
+	for i := range x.Len() {
+		if i%longRow >= longRow/2 {
+			x.SetFloat(i, -x.Float(i-longRow/2))
+		}
+	}
+	data := h.input(x)
+	r := data.Mean(1)
+	if h.kind != "whole" && h.IntN(2) == 0 || h.kind == "whole" && h.positive {
+		r = data.Reduce("arith.maximumf", -1e30, 1)
+	}
+	return []builder.Value{data.Sub(r).Apply("math.exp2").Sum(1).With("arith.mulf", whole), r},
+		ofRows(x, func(x, r float64) float64 { return whole * math.Exp2(single(x-r)) })
+}
+
+// phases is the sum of cos(x - max). A large mean lies below a few ordinary numbers.
+func phases(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	x := h.spoiled(1, 1, longRows, longRow)
+	for i := range x.Len() {
+		if h.kind == "large mean" {
+			x.SetFloat(i, map[int]float64{0: 1e8 - 3, longRow - 1: 1e8}[i%longRow]-1e8)
+		}
+	}
+	h.rounded = true
+	data := h.input(x).Collapse(0, 2)
+	r := data.Reduce("arith.maximumf", -1e30, 1)
+	return []builder.Value{data.Sub(r).Apply("math.cos").Sum(1), r}, ofRows(x, func(x, r float64) float64 { return math.Cos(single(x - r)) })
+}
+
+// logarithms is the sum of log(|x| / max |x|).
+func logarithms(h *hostile) ([]builder.Value, func([]*ir.Array) []total) {
+	x := h.spoiled(1, 1, longRows, longRow)
+	for i := range x.Len() {
+		if h.kind == "large mean" {
+			x.SetFloat(i, 3+0x1p-20*h.NormFloat64())
+		} else if x.Float(i) == 0 {
+			x.SetFloat(i, 1)
+		}
+	}
+	h.rounded = true
+	sizes := h.input(x).Collapse(0, 2).Apply("math.absf")
+	r := sizes.Reduce("arith.maximumf", 0, 1)
+	return []builder.Value{sizes.Div(r).Apply("math.log").Sum(1), r}, ofRows(x, func(x, r float64) float64 { return math.Log(single(math.Abs(x) / r)) })
+}
+
 // A tail is a monotone function of a sum.
 type tail struct {
 	name          string
@@ -258,7 +376,7 @@ var tails = []tail{
 func (tl tail) judge(got float64, want total, share float64) error {
 	x, y := tl.of(want.value-share*want.terms), tl.of(want.value+share*want.terms)
 	lo, hi := min(x, y), max(x, y)
-	if !math.IsInf(lo, 0) {
+	if !math.IsInf(lo, 0) && !tl.jumps {
 		lo, hi = lo-0x1p-22*math.Abs(lo), hi+0x1p-22*math.Abs(hi) // the tail's own rounding
 	}
 	if float32(lo) <= float32(got) && float32(got) <= float32(hi) {
@@ -305,12 +423,23 @@ func TestHostileDataUnderTheDefaultContract(t *testing.T) {
 	if !ir.AVX2.Runs() {
 		t.Skip("this machine does not run generated code")
 	}
-	taken := map[string]int{}
-	for seed := range *hostilePrograms {
+	taken, sums, theory := map[string]int{}, slices.Sorted(maps.Keys(hostileSums)), must(properties.LoadText(properties.Prelude(), "angles.laws", []byte(angles)))
+	programs := *hostilePrograms
+	if testing.Short() {
+		programs = len(sums) * len(hostileKinds)
+	}
+	for seed := range programs {
 		r := rand.New(rand.NewPCG(13, uint64(seed)))
-		sum, tl := []string{"convolution", "triple product", "line", "variance"}[seed%4], pick(r, slices.Concat(tails[:2], tails)...)
-		h := &hostile{Rand: r, Func: builder.New("main"), kind: hostileKinds[seed%len(hostileKinds)], positive: !tl.signed || r.IntN(3) == 0}
+		sum, tl := sums[seed%len(sums)], pick(r, slices.Concat(tails[:2], tails)...)
+		kind, positive := hostileKinds[seed%len(hostileKinds)], !tl.signed || r.IntN(3) == 0
+		if kind == "whole" && seed < len(sums)*len(hostileKinds) { // the first round shows every last bit
+			tl, positive = tails[slices.IndexFunc(tails, func(tl tail) bool { return tl.jumps })], false
+		}
+		h := &hostile{Rand: r, Func: builder.New("main"), kind: kind, positive: positive}
 		results, totals := hostileSums[sum](h)
+		if h.rounded {
+			tl = tails[0]
+		}
 		results[0] = tl.apply(results[0])
 		var like []*ir.Array
 		for _, v := range results {
@@ -320,7 +449,7 @@ func TestHostileDataUnderTheDefaultContract(t *testing.T) {
 		if h.kind == "whole" && tl.jumps {
 			share = 0
 		}
-		space := spaceOf(graphOf(h.Return(results...), ""), machine(ir.AVX2), "")
+		space := must(realize.NewSpace(normal.Form(graphOf(h.Return(results...), "")), theory, machine(ir.AVX2), realize.Budget{}))
 		var wanted []total
 		for _, plan := range plansOf(space) {
 			got := must(execute(t, space, plan, h.args, like, true))
@@ -333,13 +462,13 @@ func TestHostileDataUnderTheDefaultContract(t *testing.T) {
 					break
 				}
 			}
-			if len(must(space.Apply(plan)).Drifts()) > 0 {
+			if len(must(space.Apply(plan)).Drifts()) > 0 || takes(plan, "online") {
 				taken[sum]++
 			}
 		}
 	}
 	for sum := range hostileSums {
-		if taken[sum] < *hostilePrograms/30 {
+		if taken[sum] < programs/len(sums)/len(hostileKinds)-1 {
 			t.Errorf("a %s was rewritten only %d times", sum, taken[sum])
 		}
 	}

@@ -52,6 +52,7 @@ func TestWhatFollowsDecidesTheRewrites(t *testing.T) {
 		}},
 		"a test for NaN":      {smooth, func(y value) value { return choose(compare("uno", y, y), number(y, 7), y) }},
 		"a sigmoid gate":      {smooth, func(y value) value { return y.Div(y.Apply("arith.negf").Apply("math.exp").With("arith.addf", 1)) }},
+		"a finite mask":       {smooth, func(y value) value { return y.With("arith.addf", -1e9) }},
 		"a cube":              {smooth, func(y value) value { return y.With("math.powf", 3) }},
 		"a safe root":         {smooth, func(y value) value { return y.Mul(y).With("arith.addf", 1e-5).Apply("math.sqrt") }},
 		"a narrower type":     {smooth, func(y value) value { return cast("arith.truncf", ir.F16, y) }},
@@ -71,7 +72,8 @@ func TestWhatFollowsDecidesTheRewrites(t *testing.T) {
 		"a padded rounding": {jump, func(y value) value {
 			return y.Pad(make([]int, y.Rank()), slices.Repeat([]int{1}, y.Rank()), 0).Apply("math.ceil")
 		}},
-		"a position": {jump, func(y value) value { _, at := y.Max(1); return at }},
+		"a magic number": {jump, func(y value) value { return y.With("arith.addf", 0x1.8p23).With("arith.subf", 0x1.8p23) }},
+		"a position":     {jump, func(y value) value { _, at := y.Max(1); return at }},
 	} {
 		spaceAfter := func(sum func(f *builder.Func) value) *realize.Space {
 			f := builder.New("main")
@@ -94,6 +96,33 @@ func TestWhatFollowsDecidesTheRewrites(t *testing.T) {
 			t.Errorf("before %s, Winograd, a variance and a sum of exponentials are offered: %v, want %v", name, got, want)
 		}
 	}
+}
+
+// The running maximum rises twice, and the keys that it leaves behind vanish.
+func TestAWeightedMeanStaysExactInOnePass(t *testing.T) {
+	const keys, tied = 384, 128
+	f := builder.New("main")
+	g := graphOf(f.Return(f.Arg(ir.F32, 2, keys).Softmax(1).Matmul(f.Arg(ir.F32, keys, 16)).Apply("math.floor")), "")
+	scores, values, want := ir.NewArray(ir.F32, 2, keys), ir.NewArray(ir.F32, keys, 16), ir.NewArray(ir.F32, 2, 16)
+	for i := range scores.Len() {
+		scores.SetFloat(i, 200.3*float64(i%keys/tied))
+	}
+	for i := range values.Len() {
+		values.SetFloat(i, float64(i%16-8+(i/16%2*2-1)*7))
+	}
+	for i := range want.Len() {
+		want.SetFloat(i, float64(i%16-8))
+	}
+	eachISA(t, func(t *testing.T, target ir.Target) {
+		space := spaceOf(g, target, "")
+		plans := plansOf(space)
+		if !slices.ContainsFunc(plans, func(p realize.Plan) bool { return takes(p, "online") && len(p[0].Names) == 3 }) {
+			t.Errorf("no summary of all three folds among %v", plans)
+		}
+		for _, plan := range plans {
+			check(t, space, plan, []*ir.Array{scores, values}, []*ir.Array{want}, 0)
+		}
+	})
 }
 
 func TestAFilterOfManyZerosIsNotTransformed(t *testing.T) {

@@ -3,7 +3,6 @@ package dataflow
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra"
@@ -38,7 +37,7 @@ func Collect(g *Graph, step directive.Step) error {
 	}
 	refusal := g.license(claims...)
 	if refusal == nil && slices.ContainsFunc(lines, func(l *algebra.Line) bool { return !holds(g, n, l) }) {
-		refusal = unsafe("a slope is zero or not a normal number, or another coefficient is too large")
+		refusal = unsafe("a slope is zero or not a normal number, or an offset is so large that it rounds the value")
 	}
 	if refusal != nil && !overrides(g, step, refusal) {
 		return refusal
@@ -128,23 +127,11 @@ func holds(g *Graph, n *Node, l *algebra.Line) bool {
 		}
 		part.Stages = append(part.Stages, stage)
 	}
-	smallest := ir.Number(l.X.Type, smallestNormal[l.X.Type])
-	finite := func(e *ir.Expr) *ir.Expr {
-		return ir.Apply(ir.OpLt, ir.Apply(ir.OpAbs, e), ir.Number(e.Type, math.Inf(1)))
-	}
-	condition := finite(l.Offset)
-	if l.Centre != nil { // below half an ulp of the largest number
-		condition = ir.Apply(ir.OpAnd, condition, finite(ir.Apply(ir.OpMul, l.Centre, ir.Number(l.X.Type, 2/l.X.Type.Roundoff()))))
-	}
-	for _, slope := range l.Slopes {
-		condition = ir.Apply(ir.OpAnd, condition, ir.Apply(ir.OpAnd, finite(slope), ir.Apply(ir.OpLe, smallest, ir.Apply(ir.OpAbs, slope))))
-	}
+	condition := l.Holds()
 	include(&ir.Stage{Loops: loopsOf(n.Stage, condition), Checks: []ir.Check{{Cond: condition}}})
 	_, err := interp.Run(context.Background(), part, nil)
 	return err == nil
 }
-
-var smallestNormal = map[ir.DType]float64{ir.F32: 0x1p-126, ir.F64: 0x1p-1022}
 
 // loopsOf returns a stage's loops, with one iteration left of those that e does not use.
 func loopsOf(s *ir.Stage, e *ir.Expr) []ir.Loop {

@@ -173,12 +173,29 @@ func (f *Finder) needs(e *ir.Expr, moved set) properties.Fidelity {
 	}
 	moves := func(i int) bool { return moved.has(e.Args[i]) }
 	switch converts := e.Op == ir.OpConvert || e.Op == ir.OpConvertU; {
-	case converts && !e.Type.IsFloat() && moves(0), slices.ContainsFunc(e.Op.Info().Jumps, moves):
+	case converts && !e.Type.IsFloat() && moves(0), slices.ContainsFunc(e.Op.Info().Jumps, moves), f.addsMagicNumber(e, moves):
 		return properties.KeepsExactness
 	case f.nearsEdge(e, moves):
 		return properties.KeepsSigns
 	}
 	return properties.KeepsMagnitudes
+}
+
+// addsMagicNumber reports whether e rounds what moves to whole numbers, by adding a constant
+// that leaves no room for a fraction. A still larger one, as in a mask, leaves nothing of it.
+func (f *Finder) addsMagicNumber(e *ir.Expr, moves func(int) bool) bool {
+	if e.Op != ir.OpAdd && e.Op != ir.OpSub && e.Op != ir.OpFMA {
+		return false
+	}
+	addend := len(e.Args) - 1
+	if moves(addend) {
+		addend = 0
+	}
+	if moves(addend) || !moves(0) && !moves(1) {
+		return false
+	}
+	r := f.ranges.Of(e.Args[addend])
+	return r.Lo == r.Hi && rules.MagicNumber(e.Type) <= r.Magnitude() && r.Magnitude() <= 1/e.Type.Roundoff()
 }
 
 // nearsEdge reports whether an operand that moves may reach a pole, or the end of a domain.

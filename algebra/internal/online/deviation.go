@@ -54,6 +54,9 @@ func isShift(e *ir.Expr) bool { return isParam(e) && e.Bits%2 == 1 }
 
 func (d *deviation) additive() bool { return d.meeting.Op == ir.OpAdd || d.meeting.Op == ir.OpSub }
 
+// fromExtreme reports whether a deviation is a distance from the data's maximum or minimum.
+func (d *deviation) fromExtreme() bool { return d.additive() && d.anchor == extreme }
+
 // at returns the meeting with another value in the late operand's place.
 func (d *deviation) at(value *ir.Expr) *ir.Expr {
 	args := slices.Clone(d.meeting.Args)

@@ -32,12 +32,9 @@ func (s *sum) judge() {
 	if s.sep.RoundsAgain {
 		model.term, model.move, model.finish = accuracy.Tolerance*model.term, accuracy.Tolerance*model.move, accuracy.Tolerance*model.finish
 	}
-	// A function split at a point that is no extreme may round arguments larger
-	// than the source's. The guards keep them within the exponent's range.
-	if all := s.pivots.deviations; s.sep.UsedLaws && (len(all) == 0 || slices.ContainsFunc(all, func(d *deviation) bool { return d.anchor != extreme })) {
-		reach := 2 * limitsOf(model.narrowest).reach()
-		model.move, model.finish = model.move+reach, model.finish+reach
-	}
+	move, finish := s.magnified(model.narrowest)
+	model.move, model.finish = model.move+move, model.finish+finish
+	s.account.Inexact = s.account.Inexact || !s.keepsExactness()
 	if !s.addsWithoutCancelling() {
 		s.sep.ForfeitBound("the parts of its finish may cancel")
 	}
@@ -50,6 +47,7 @@ func (s *sum) judge() {
 		s.charge(one.drift)
 	}
 	for _, u := range s.terms {
+		s.guardRatios(u, nil)
 		if k := s.moment(u); k > 0 && k%2 == 0 {
 			s.guardCancellation(u, k)
 		}
@@ -85,7 +83,11 @@ func (s *sum) growth(u *term) (growth, float64) {
 			}
 		}
 	}
+	leans := slices.ContainsFunc(reached, s.leansOnOthers)
 	if !slices.ContainsFunc(reached, func(u *term) bool { return s.sep.MayCancel(u.move) }) {
+		if leans { // for the sizes of the terms
+			s.guardGrowth(reached)
+		}
 		return noGrowth, 0
 	}
 	if k := s.moment(u); k > 0 {
@@ -93,7 +95,7 @@ func (s *sum) growth(u *term) (growth, float64) {
 	}
 	// Bounded moves err by a fraction of all the state's terms. That is as safe
 	// only for a lone function that the source cannot compute any better.
-	if norm := s.norm(reached); norm <= mostGrowth && degree(u.Product) == 1 && s.sep.FirstLoss() == "" {
+	if norm := s.norm(reached); !leans && norm <= mostGrowth && degree(u.Product) == 1 && s.sep.FirstLoss() == "" {
 		return boundedGrowth, norm
 	}
 	s.guardGrowth(reached)

@@ -154,21 +154,6 @@ func (s *sum) guardCoefficient(times ring.Poly, scaled *ir.Expr) {
 	}, scaled)
 }
 
-// withinReach returns the value of an atom of a move, or NaN if that is a periodic
-// function of a shift so large that the terms were rounded out of phase.
-func (s *sum) withinReach(atom, value *ir.Expr) *ir.Expr {
-	var near []*ir.Expr
-	ir.Walk(func(e *ir.Expr) {
-		if (e.Op == ir.OpSin || e.Op == ir.OpCos || e.Op == ir.OpTan) && rules.Contains(e, isShift) {
-			near = append(near, atMost(magnitude(s.pivots.running(e.Args[0])), ir.Number(e.Type, limitsOf(e.Type).reach())))
-		}
-	}, atom)
-	if len(near) == 0 {
-		return value
-	}
-	return ir.Apply(ir.OpSelect, s.book.Simplify(all(near...)), value, ir.Number(value.Type, math.NaN()))
-}
-
 // gain returns the most by which moves have magnified any part of a term's sum.
 // It is NaN once a move has itself underflowed.
 func (s *sum) gain(u *term) *ir.Expr {

@@ -18,9 +18,9 @@
 // For Σ |x - r| no law applies in step 2, and that subterm is the obstacle.
 //
 // Any pivot is right over the reals. What it costs in floats is judged in
-// growth.go by errormodel.go, and what can only be seen at run time is checked by guard.go and
-// tally.go. A maximum needs no pivot: a function that passes through it moves out whole,
-// with every bit kept (peel.go).
+// growth.go by errormodel.go, and what can only be seen at run time is checked by guard.go,
+// tally.go and condition.go. Whether an exact sum stays exact is judged in exact.go. A maximum
+// needs no pivot: a function that passes through it moves out whole, with every bit kept (peel.go).
 package online
 
 import (
@@ -55,6 +55,7 @@ type Result struct {
 type Account struct {
 	Dependent bool   // whether it uses the results of others, or is only cut into blocks
 	Unbounded string // why its error has no bound, if it has none
+	Inexact   bool   // whether it may round a sum that is exact as written
 	Citations rules.Citations
 
 	growth growth

@@ -58,6 +58,7 @@ func (r *reduction) regroup(op ir.Op, term *ir.Expr) []*ir.Expr {
 	parts := r.sep.Operands(op, term)
 	if parts != nil {
 		r.account.Citations.Add(licence...)
+		r.account.Inexact = true
 		r.sep.ForfeitBound("its term is regrouped with no pivot, and would round differently")
 	}
 	return parts

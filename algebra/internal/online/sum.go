@@ -97,6 +97,7 @@ func (s *sum) total() (value *ir.Expr) {
 		}
 		scaled := scale(part.Coef, total)
 		s.guardCoefficient(part.Coef, scaled)
+		s.sep.Require(s.inPhase(scaled)...)
 		value = plus(value, scaled)
 	}
 	return cmp.Or(value, ir.Const(s.term.Type, 0))
@@ -155,7 +156,7 @@ func (s *sum) keep() {
 		if len(u.Product) == 0 {
 			u.place = s.slots.count(s.rowLoops(), s.Stage.Reductions())
 		} else {
-			u.place, values[i] = s.slots.fold(ir.OpAdd, s.checkedProduct(u.Product, t))
+			u.place, values[i] = s.slots.fold(ir.OpAdd, s.withinReach(s.checkedProduct(u.Product, t)))
 			u.place.combiners[0].Term = s.arrange(u.Product).Poly().Expr(t)
 		}
 	}
@@ -213,7 +214,7 @@ func (s *sum) coefficient(atom *ir.Expr) *ir.Expr {
 	if !rules.Contains(atom, isShift) {
 		return atom
 	}
-	value := s.withinReach(atom, s.book.Simplify(s.pivots.running(atom)))
+	value := s.withinReach(s.book.Simplify(s.pivots.running(atom)))
 	p := s.slots.rows(roleMove, value)
 	p.define(p.acc(), ir.Number(atom.Type, 0), value)
 	return p.read()

@@ -59,6 +59,7 @@ func (s *sum) guardGrowth(terms closure) {
 				added = plus(added, ir.Apply(ir.OpMul, times, tallies[source].size(place.previous, t)))
 			}
 		}
+		s.guardRatios(u, tallies)
 		scaled := func(p place) *ir.Expr { return s.book.Simplify(ir.Apply(ir.OpMul, own, p.previous())) }
 		if p := tallies[u].bulk; p.slot != nil {
 			p.define(ir.Apply(ir.OpAdd, p.acc(), magnitude(s.arrange(u.Product).Poly().Expr(t))), s.combiner.Identity, scaled(p))

@@ -1,6 +1,7 @@
 package separate
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/rules"
@@ -90,6 +91,23 @@ func (s *Separator) checkFactors(factors ...ring.Poly) {
 		s.Distrust("a product of sums is expanded inside a function, where it may cancel")
 	case s.FirstLoss() != "":
 		s.Distrust(s.FirstLoss())
+	}
+}
+
+// checkOffsets distrusts the expansion of a sum that takes away a constant by which the source has rounded.
+func (s *Separator) checkOffsets(e *ir.Expr, poly ring.Poly) {
+	if !e.Type.IsFloat() || e.Op != ir.OpAdd && e.Op != ir.OpSub && e.Op != ir.OpFMA {
+		return
+	}
+	offset := func(p ring.Poly) (size float64) {
+		if at := slices.IndexFunc(p, func(m ring.Monomial) bool { return len(m.Product) == 0 }); at >= 0 {
+			size, _ = p[at].Coef.Float64()
+		}
+		return math.Abs(size)
+	}
+	addend, _ := s.Separate(e.Args[len(e.Args)-1])
+	if left := offset(poly); offset(addend) > rules.Dwarfs*left || left >= rules.MagicNumber(e.Type) {
+		s.Distrust("it rounds its terms by adding a large constant")
 	}
 }
 

@@ -127,6 +127,7 @@ func (s *Separator) expand(e *ir.Expr) (ring.Poly, error) {
 		if e.Type.IsFloat() && s.dropsOperand(e, poly) {
 			s.ForfeitBound("an operand cancels, and with it any NaN that it would give")
 		}
+		s.checkOffsets(e, poly)
 		s.multipliedSums = s.multipliedSums || s.multipliesSums(e)
 		return poly, nil
 	case !errors.Is(err, ring.ErrNotRing):
