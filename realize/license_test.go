@@ -125,6 +125,26 @@ func TestAWeightedMeanStaysExactInOnePass(t *testing.T) {
 	})
 }
 
+func TestAPlanMayNameASummaryThatUndoesARounding(t *testing.T) {
+	f := builder.New("main")
+	data := f.Arg(ir.F32, 2, 256)
+	scaled := data.Div(data.Apply("math.absf").Reduce("arith.maximumf", 0, 1))
+	g := graphOf(f.Return(scaled.With("arith.addf", 0x1.8p23).With("arith.subf", 0x1.8p23).Sum(1)), "")
+	x := arrays.Generate(ir.F32, []int{2, 256}, func() float64 { return 3 })
+	x.SetFloat(0, 4)
+	eachISA(t, func(t *testing.T, target ir.Target) {
+		space := spaceOf(g, target, "")
+		var folds []string
+		for _, n := range space.Start().Graph.Nodes() {
+			if n.Stage.Reductions() != 0 {
+				folds = append(folds, n.Name)
+			}
+		}
+		plan := planOf(strings.NewReplacer("X", folds[0], "Y", folds[1]).Replace("online X Y d1; join X Y; stream X:s1 d1=64"))
+		check(t, space, plan, []*ir.Array{x}, []*ir.Array{arrays.Generate(ir.F32, []int{2, 1}, func() float64 { return 256 })}, 0)
+	})
+}
+
 func TestAFilterOfManyZerosIsNotTransformed(t *testing.T) {
 	for zeroEvery, want := range map[int]bool{2: false, 9: false, 100: true} {
 		f, w := builder.New("main"), arrays.Random(rand.New(rand.NewPCG(1, 2)), ir.F32, 32, 32, 3, 3)

@@ -61,13 +61,14 @@ func (r *reduction) finish(value *ir.Expr) *result {
 		r.account.Unbounded = cmp.Or(r.account.Unbounded, r.sep.Unbounded)
 		r.charge(func(_, _ int) float64 { return math.Inf(1) })
 	}
-	if r.sep.Unsafe {
-		r.sep.Guards, r.summary.AsWritten = []*ir.Expr{ir.Const(ir.I1, 0)}, true
+	holds := r.book.Simplify(all(r.sep.Guards...))
+	if r.sep.Unsafe { // the finish keeps its reads, by which a stored plan may join it to others
+		holds, r.summary.AsWritten = ir.Apply(ir.OpAnd, ir.Const(ir.I1, 0), holds), true
 	}
 	vars := fold.LoopsAt(r.Stage, r.out, ir.Vars(len(r.out.Index)))
 	value = startingFrom(r.inline(r.out.Init), r.combiner, value.Subst(vars))
 	done := &result{fold: r.Fold, out: r.out, finish: ir.NewMap(r.out.Tensor, value, r.Stage.Sources...)}
-	if holds := r.book.Simplify(all(r.sep.Guards...)); holds.Op != ir.OpConst || holds.Bits == 0 {
+	if holds.Op != ir.OpConst || holds.Bits == 0 {
 		value = ir.Apply(ir.OpSelect, holds.Subst(vars), value, ir.Number(value.Type, math.NaN()))
 	}
 	r.publish(ir.NewMap(r.out.Tensor, value, r.Stage.Sources...))
