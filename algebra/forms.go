@@ -1,6 +1,8 @@
 package algebra
 
 import (
+	"sync"
+
 	"github.com/lawloom/lawloom/algebra/internal/fold"
 	"github.com/lawloom/lawloom/algebra/internal/form"
 	"github.com/lawloom/lawloom/algebra/internal/form/factor"
@@ -54,7 +56,17 @@ func dotProducts() (all []derivation) {
 func (a *Algebra) Forms(s *ir.Stage) []Form { return a.FormsUnder(properties.Contract{}, s) }
 
 // FormsUnder is [Algebra.Forms] with guards that are as lenient as a contract's budget allows.
-func (a *Algebra) FormsUnder(contract properties.Contract, s *ir.Stage) (forms []Form) {
+func (a *Algebra) FormsUnder(contract properties.Contract, s *ir.Stage) []Form {
+	return a.forms(&form.Graph{}, contract, s)
+}
+
+// FormsIn is [Algebra.FormsUnder] for the stages of a graph, whose forms may see through their producers.
+func (a *Algebra) FormsIn(g *ir.Graph) func(properties.Contract, *ir.Stage) []Form {
+	graph := sync.OnceValue(func() *form.Graph { return form.NewGraph(g) })
+	return func(contract properties.Contract, s *ir.Stage) []Form { return a.forms(graph(), contract, s) }
+}
+
+func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage) (forms []Form) {
 	if len(s.Outputs) != 1 || len(s.Checks) > 0 || s.Reductions() == 0 || !s.IsRegular() {
 		return nil
 	}
@@ -62,14 +74,15 @@ func (a *Algebra) FormsUnder(contract properties.Contract, s *ir.Stage) (forms [
 	if combiners == nil || !combiners[0].Commutes {
 		return nil
 	}
-	f := &form.Fold{Combiner: combiners[0], Stage: s, Book: a.book}
+	f := &form.Fold{Combiner: combiners[0], Stage: s, Book: a.book, Graph: g}
 	f.Budget, _ = contract.Budget(f.Type())
 	for _, row := range derivations {
 		if !row.anySize && !f.IsStatic() {
 			continue
 		}
 		if other, citations := row.derive(f); other != nil {
-			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: f.Exact, citations: citations})
+			exact := f.Exact && other.Drift == 0
+			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, citations: citations})
 		}
 	}
 	return forms

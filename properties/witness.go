@@ -98,6 +98,9 @@ type Streamable struct{}
 type BoundedEquiv struct {
 	// Stages run in order in place of the stage. The last defines its outputs.
 	Stages []*ir.Stage
+	// Through lists, in order, the earlier stages of the source that they see through, and so stand for too.
+	// Each is regular. It runs only for its other readers, and where the guard fails.
+	Through []*ir.Stage
 	// Finite is the run-time guard, as in a [Summary].
 	Finite []*ir.Tensor
 	// Guard lists the Stages that only test the operands. Where the test fails, they make the result NaN.

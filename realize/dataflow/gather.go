@@ -10,8 +10,10 @@ import (
 )
 
 // Gathers reports whether the node reads an output of another at computed places.
-func (n *Node) Gathers(from *Node) (found bool) {
-	ir.Walk(func(e *ir.Expr) { found = found || e.Op == ir.OpGather && from.Stage.Defines(e.Tensor) }, n.Stage.Exprs()...)
+func (n *Node) Gathers(from *Node) bool { return gathersFrom(n.Stage, from.Stage) }
+
+func gathersFrom(reader, source *ir.Stage) (found bool) {
+	ir.Walk(func(e *ir.Expr) { found = found || e.Op == ir.OpGather && source.Defines(e.Tensor) }, reader.Exprs()...)
 	return found
 }
 

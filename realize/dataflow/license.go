@@ -75,7 +75,11 @@ func (p *Program) licenseForm(form algebra.Form, fold *ir.Stage) error {
 	if form.Exact {
 		return nil
 	}
-	return p.license(claim{fold, outputsOf(fold), form.Drift, form.Fidelity, form.Narrows})
+	claims := []claim{{fold, outputsOf(fold), form.Drift, form.Fidelity, form.Narrows}}
+	for _, s := range form.Through {
+		claims = append(claims, claim{stage: s})
+	}
+	return p.license(claims...)
 }
 
 // licenseSummary is [Program.license] for a chain's summary, in one block.

@@ -58,7 +58,7 @@ func Online(g *Graph, step directive.Step) error {
 		for _, m := range slices.Backward(between) {
 			stage = substitute(stage, m.Stage)
 		}
-		fallback = append(fallback, fallbackNode(n, stage, c.Axes[i]))
+		fallback = append(fallback, fallbackNode(n.Name, stage, c.Axes[i]))
 		read = append(read, n.Inputs...)
 		g.remove(n)
 	}

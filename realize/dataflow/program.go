@@ -35,7 +35,7 @@ func NewProgram(g *ir.Graph, theory *properties.Theory, contracts Contracts) *Pr
 		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
 	})
 	demands := sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) })
-	return &Program{g, contracts, &derived{e, laws, chains, demands, map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, e}
+	return &Program{g, contracts, &derived{e, laws, chains, demands, laws.FormsIn(g), map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, e}
 }
 
 // An Offer is a step that applies laws, with what it replaces.
@@ -69,7 +69,7 @@ func (p *Program) AllOffers(yield func(Offer, error) bool) {
 			if refusal == nil && form.Futile {
 				refusal = errors.New("its guard would fail on these constants")
 			}
-			if !yield(Offer{directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, []*ir.Stage{s}}, refusal) {
+			if !yield(Offer{directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, append([]*ir.Stage{s}, form.Through...)}, refusal) {
 				return
 			}
 		}
@@ -82,6 +82,7 @@ type derived struct {
 	Algebra    *algebra.Algebra
 	chains     func() []*algebra.Chain
 	demands    func() func(*ir.Tensor) algebra.Demand
+	findForms  func(properties.Contract, *ir.Stage) []algebra.Form
 	formsOf    map[*ir.Stage][]algebra.Form
 	facts      map[*ir.Stage]*algebra.Facts
 	expanded   map[*ir.Expr]*ir.Expr
@@ -89,7 +90,7 @@ type derived struct {
 
 func (p *Program) forms(s *ir.Stage) []algebra.Form {
 	if _, asked := p.formsOf[s]; !asked {
-		p.formsOf[s] = p.Algebra.FormsUnder(p.Contracts.Of(s), s)
+		p.formsOf[s] = p.findForms(p.Contracts.Of(s), s)
 	}
 	return p.formsOf[s]
 }

@@ -2,6 +2,7 @@ package dataflow
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra"
@@ -25,10 +26,6 @@ type Rewrite struct {
 	contracts Contracts
 }
 
-func fallbackNode(fold *Node, stage *ir.Stage, axis int) *Node {
-	return &Node{Name: fold.Name + ".written", Stage: stage, Role: AsWritten, Axis: axis, KeepsProducts: true}
-}
-
 func install(g *Graph, r *Rewrite) {
 	r.contracts = g.Contracts
 	for _, n := range r.Nodes {
@@ -48,7 +45,8 @@ func (r *Rewrite) CheckDrift(blocks, parts int) error {
 }
 
 // Replace puts one of a fold's other forms in its place. A form that needs no
-// guard is just other stages; otherwise its last stage is a rewrite.
+// guard is just other stages; otherwise its last stage is a rewrite. The
+// producers that it sees through go too, unless something else reads them.
 func Replace(g *Graph, step directive.Step) error {
 	n, err := g.Find(step.Names[0])
 	if err != nil {
@@ -63,6 +61,11 @@ func Replace(g *Graph, step directive.Step) error {
 		return errors.New("no such form was derived for this stage")
 	}
 	form := forms[i]
+	for _, s := range form.Through {
+		if seen := g.named[s.Name()]; seen == nil || seen.Stage != s {
+			return fmt.Errorf("%s has been rewritten already", s.Name())
+		}
+	}
 	refusal := g.licenseForm(form, n.Stage)
 	// A narrower type has no fallback. Its user has asked for it twice: by the budget and by the plan.
 	void, insisted := len(form.Finite) > 0 && overrides(g, step, refusal), form.Narrows && g.Given && errors.Is(refusal, errUnsafe)
@@ -72,7 +75,7 @@ func Replace(g *Graph, step directive.Step) error {
 	stages, source, inputs := form.Stages, n.Stage, n.Inputs
 	r := &Rewrite{Folds: []*ir.Stage{source}, Finite: form.Finite, Void: void, Drift: func(*ir.Stage, int, int) float64 { return form.Drift }}
 	if last := len(stages) - 1; len(r.Finite) > 0 {
-		stages, r.Nodes = stages[:last], []*Node{{Stage: stages[last], Role: Finishing, Axis: -1}, fallbackNode(n, source, -1)}
+		stages, r.Nodes = stages[:last], append([]*Node{{Stage: stages[last], Role: Finishing, Axis: -1}}, fallbackOf(source, form.Through)...)
 	} else {
 		g.Spent = append(g.Spent, Drift{SourceOf(source), form.Drift})
 	}

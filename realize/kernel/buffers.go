@@ -82,6 +82,21 @@ func (k *Kernel) PrivateBytes() (most int) {
 	return most
 }
 
+func (k *Kernel) isSpare(o Operand) bool { return o.Scope == Private && k.Nests[o.writer].IsFallback() }
+
+// HasSpareBuffers reports whether the kernel has buffers that only a fallback touches.
+func (k *Kernel) HasSpareBuffers() bool { return slices.ContainsFunc(k.Operands, k.isSpare) }
+
+// WorkingBytes is [Kernel.PrivateBytes] without the buffers that only a fallback touches.
+func (k *Kernel) WorkingBytes() int {
+	if !k.HasSpareBuffers() {
+		return k.PrivateBytes()
+	}
+	return arena.Place(slices.DeleteFunc(PrivateBuffers(k), func(b arena.Buffer) bool {
+		return b.Tensor != GuardFlag && k.isSpare(k.Operands[k.OperandOf(b.Tensor)])
+	}))
+}
+
 // SharedBuffers returns the tensors that kernels hand to each other during a call, not yet placed.
 func (s *Set) SharedBuffers(kernels []*Kernel) []arena.Buffer {
 	var buffers []arena.Buffer

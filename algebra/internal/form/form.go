@@ -24,6 +24,7 @@ type Fold struct {
 	*fold.Combiner
 	Stage *ir.Stage
 	Book  *rules.Book
+	Graph *Graph // for a form that sees through the producers of the fold
 	// Budget is the drift that a form may spend to let its guard pass more often.
 	Budget float64
 }

@@ -19,7 +19,7 @@ func (p *planner) addHints(k *kernel.Kernel) {
 		return
 	}
 	busy := p.estimator(k, main, main.Lane).cycles(main.Shape)
-	room := float64(k.PrivateBytes())
+	room := float64(k.WorkingBytes())
 	for operand, o := range k.Operands {
 		n, a := firstAccess(k, operand)
 		if o.Scope == kernel.Private || a == nil || a.Index == nil {

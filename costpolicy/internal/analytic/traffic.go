@@ -207,12 +207,20 @@ func (m *model) issueCycles(k *kernel.Kernel) float64 {
 	return total
 }
 
+// spareByte is the charge in cycles for a byte that only a fallback touches. It costs no time, but is
+// workspace: a megabyte weighs as much as a microsecond, so that tiles keep it small where that is free.
+const spareByte = 3e-3
+
 // cycles returns the time of a kernel, with the charge for its memory.
 func (m *model) cycles(k *kernel.Kernel) float64 { return m.account(k, 0, nil) }
 
 // account is [model.cycles] when a share of the blocks is skipped. It tells an auditor, if there is one, of each nest.
 func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estimator, runs, busy, near, distant float64)) float64 {
-	private := float64(k.PrivateBytes())
+	reserved := float64(k.PrivateBytes())
+	private := reserved
+	if k.HasSpareBuffers() {
+		private = float64(k.WorkingBytes())
+	}
 	tasks, blocks := float64(k.Tasks()*k.Parts()), max(float64(ceilDiv(k.Pieces(kernel.StreamAxis), k.Parts()))*(1-skipped), 1)
 	far, paid := m.farTraffic(k, private), make([]bool, len(k.Operands))
 	entry, launches := float64(taskEntry), min(tasks-1, float64(m.Threads-1), 1)*float64(min(k.Parts(), 2))
@@ -249,7 +257,7 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 		task = stalled + entry
 	}
 	task *= 1 + 0.05*max(math.Log2(task/longestTask), 0)
-	return task*m.rounds(k) + launches*parallelLaunch + m.charge(k, kernel.Output) + m.toKeep(private*float64(m.Threads))
+	return task*m.rounds(k) + launches*parallelLaunch + m.charge(k, kernel.Output) + m.toKeep(reserved*float64(m.Threads)) + spareByte*(reserved-private)
 }
 
 // overlap returns the time of two things that mostly happen at once.

@@ -43,6 +43,15 @@ func (t *tileWriter) foldsAsWritten() {
 	}
 }
 
+// formAsWritten runs the fold that a form stands for, after the producers that the form sees through.
+func (t *tileWriter) formAsWritten(r *dataflow.Rewrite) {
+	for _, n := range t.kernel.Nests {
+		if n.IsFallback() && n.Members[0].Rewrite == r {
+			t.nest(n, nil)
+		}
+	}
+}
+
 // checkedAtOnce is how many vectors the guard tests side by side.
 const checkedAtOnce = 4
 

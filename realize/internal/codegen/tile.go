@@ -136,8 +136,10 @@ func (t *tileWriter) phase(p kernel.Phase) {
 		switch {
 		case n.Phase != p:
 		case n.IsFallback(): // that of a form, which stands just after it
-			t.SetFlag(t.flag(), 0)
-			t.guard(n.Members[0].Rewrite, func() { t.nest(n, nil) })
+			if r := n.Members[0].Rewrite; n.Members[0] == r.Nodes[len(r.Nodes)-1] {
+				t.SetFlag(t.flag(), 0)
+				t.guard(r, func() { t.formAsWritten(r) })
+			}
 		default:
 			t.nest(n, nil)
 		}

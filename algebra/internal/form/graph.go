@@ -1,0 +1,78 @@
+package form
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Graph is the stages around a fold, in normal form. The zero Graph has none.
+type Graph struct {
+	producers map[*ir.Tensor]*ir.Stage
+	consumers map[*ir.Tensor][]*ir.Stage
+	results   map[*ir.Tensor]bool
+	constants map[*ir.Tensor]bool
+	position  map[*ir.Stage]int
+}
+
+// NewGraph indexes a graph.
+func NewGraph(source *ir.Graph) *Graph {
+	g := &Graph{source.Producers(), source.Consumers(), map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}, map[*ir.Stage]int{}}
+	for _, port := range source.Results {
+		g.results[port.Tensor] = true
+	}
+	for i, s := range source.Stages {
+		constant := !slices.ContainsFunc(s.Inputs(), func(t *ir.Tensor) bool { return !g.IsConstant(t) })
+		for _, out := range s.Outputs {
+			g.constants[out.Tensor] = constant
+		}
+		g.position[s] = i
+	}
+	return g
+}
+
+// Producer returns the stage that defines a tensor, if a form may see through it: it is regular and has no checks.
+func (g *Graph) Producer(t *ir.Tensor) *ir.Stage {
+	if s := g.producers[t]; s != nil && len(s.Checks) == 0 && s.IsRegular() {
+		return s
+	}
+	return nil
+}
+
+// Readers returns the stages that read a tensor.
+func (g *Graph) Readers(t *ir.Tensor) []*ir.Stage { return g.consumers[t] }
+
+// IsResult reports whether a tensor is a result of the program.
+func (g *Graph) IsResult(t *ir.Tensor) bool { return g.results[t] }
+
+// IsConstant reports whether a tensor follows from constants alone.
+func (g *Graph) IsConstant(t *ir.Tensor) bool { return t.Data != nil || g.constants[t] }
+
+// InOrder returns a set of stages in an order in which they can run.
+func (g *Graph) InOrder(stages map[*ir.Stage]bool) []*ir.Stage {
+	return slices.SortedFunc(maps.Keys(stages), func(a, b *ir.Stage) int { return g.position[a] - g.position[b] })
+}
+
+// mostInlined bounds the reads that [Fold.Inline] replaces, since each map may double them.
+const mostInlined = 64
+
+// Inline returns an expression in the fold's loops with the values of maps in place of their
+// reads, and those maps in order. It goes through each map that is wanted, as far as it can.
+func (f *Fold) Inline(e *ir.Expr, wanted func(*ir.Stage) bool) (*ir.Expr, []*ir.Stage) {
+	through, room := map[*ir.Stage]bool{}, mostInlined
+	var inline func(*ir.Expr) *ir.Expr
+	inline = func(e *ir.Expr) *ir.Expr {
+		if e.Op != ir.OpRead || room == 0 {
+			return e
+		}
+		s := f.Graph.Producer(e.Tensor)
+		if s == nil || !s.IsMap() || !wanted(s) {
+			return e
+		}
+		through[s], room = true, room-1
+		return s.At(e.Tensor, e.Index).Simplify(f.Stage.Bounds).Rewrite(inline)
+	}
+	e = e.Rewrite(inline)
+	return e, f.Graph.InOrder(through)
+}
