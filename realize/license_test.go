@@ -158,6 +158,22 @@ func TestAFilterOfManyZerosIsNotTransformed(t *testing.T) {
 	}
 }
 
+// As written, 7 times rsqrt(49) is 1. A sum of sevens times that root need not be whole.
+func TestARoundedScaleIsNotFactoredBeforeAJump(t *testing.T) {
+	for op, want := range map[string]bool{"math.absf": true, "math.rsqrt": false} {
+		f, v := builder.New("main"), ir.Vars(4)
+		ins := []builder.Operand{
+			f.Arg(ir.F32, 16, 8).At(v[0], v[2]), f.Arg(ir.F32, 16).Apply(op).At(v[0]), f.Arg(ir.F32, 8, 8).At(v[2], v[3]), f.Arg(ir.F32, 8, 2).At(v[3], v[1]),
+		}
+		y := f.Generic(4, ins, []builder.Operand{f.Full(ir.F32, 0, 16, 2).At(v[0], v[1])}, func(x []builder.Scalar) []builder.Scalar {
+			return []builder.Scalar{f.Op("arith.addf", x[4], f.Op("arith.mulf", f.Op("arith.mulf", f.Op("arith.mulf", x[0], x[1]), x[2]), x[3]))}
+		})
+		if got := offers(spaceOf(graphOf(f.Return(y[0].Apply("math.floor")), ""), machine(ir.AVX2), ""), "factored"); got != want {
+			t.Errorf("with a scale by %s, factoring is offered: %v", op, got)
+		}
+	}
+}
+
 func TestFactoredHalvesDoNotUnderflow(t *testing.T) {
 	f, v := builder.New("main"), ir.Vars(4)
 	ins := []builder.Operand{f.Arg(ir.F16, 16, 8).At(v[0], v[2]), f.Arg(ir.F16, 8, 8).At(v[2], v[3]), f.Arg(ir.F16, 8, 2).At(v[3], v[1])}

@@ -16,6 +16,7 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/form"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -49,7 +50,6 @@ type product struct {
 	stages   []*ir.Stage
 	guards   []*ir.Stage
 	depth    float64 // the roundings that a term can meet in the new stages
-	divides  bool    // whether an operand is the reciprocal of a divisor
 }
 
 // Factor returns a cheaper form of a fold, with the declarations that allow it, or nil.
@@ -89,13 +89,19 @@ func Factor(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 	if t.IsFloat() {
 		equivalent.Finite = []*ir.Tensor{s.Outputs[0].Tensor}
 	}
-	if p.divides { // a whole quotient is exact, and a reciprocal is not
+	// A quotient may be whole, and so may a product by a rounded reciprocal, only as the source groups it.
+	if term, _ := f.Inline(combiner.Term, func(*ir.Stage) bool { return true }); rules.Contains(term, isFractional) {
 		equivalent.Fidelity = properties.KeepsSigns
 	}
 	citations := slices.Clone(combiner.Citations)
 	citations.Facts(book, times, t, properties.Associative, properties.Commutative)
 	citations.Law(law)
 	return equivalent, citations
+}
+
+// isFractional reports whether e may make a long significand out of short ones.
+func isFractional(e *ir.Expr) bool {
+	return e.Type.IsFloat() && (e.Op == ir.OpDiv || e.Op == ir.OpSqrt || e.Op.IsComposite() && elementary.Ulps(e.Op, ir.F64) > 0)
 }
 
 // finish writes the stages, and last the one that defines the source's output.
@@ -141,7 +147,7 @@ func (p *product) gather(e *ir.Expr) {
 		p.gather(e.Args[0])
 		divisor := widened(e.Args[1])
 		p.operands = append(p.operands, ir.Apply(ir.OpDiv, ir.Number(divisor.Type, 1), divisor))
-		p.depth, p.divides = p.depth+1, true
+		p.depth++
 	default:
 		p.operands = append(p.operands, widened(e))
 	}
