@@ -155,6 +155,15 @@ func randomPlan(space *realize.Space, rng *rand.Rand) realize.Plan {
 	for _, n := range nodes {
 		_ = s.Do(directive.Step{Verb: "layout", Names: []string{n.Name}, Loops: []directive.Cut{{Loop: rng.IntN(4)}}})
 	}
+	for _, n := range slices.Backward(nodes) {
+		if readers := s.Graph.Readers(n); len(readers) > 0 && rng.IntN(2) == 0 {
+			names := []string{n.Name, readers[rng.IntN(len(readers))].Name}
+			if s.Do(directive.Step{Verb: "sample", Names: names}) != nil {
+				_ = s.Do(directive.Step{Verb: "clone", Names: names})
+			}
+		}
+	}
+	nodes = s.Graph.Nodes()
 	for i, root := range slices.Backward(nodes) {
 		if root.IsPlaced() {
 			continue

@@ -31,7 +31,7 @@ func (s *Schedule) Do(step directive.Step) error {
 	case err != nil:
 		return err
 	case v.phase < s.phase || v.phase < formingKernels && !s.Kernels.IsEmpty():
-		return directive.Invalid("out of order: laws are applied first, then storage is chosen, then kernels are formed")
+		return directive.Invalid("out of order: laws are applied first, then storage is chosen, then what to recompute, then kernels are formed")
 	case v.onSet != nil:
 		return v.onSet(s.Kernels, step)
 	case v.onGraph != nil:

@@ -3,7 +3,7 @@
 // A [Plan] is a list of steps. [Space.Apply] takes them one by one onto a
 // [Schedule], and refuses any step that the derived properties, the dependences
 // and the [Budget] do not license; [Schedule.Loops] then writes the code. Steps
-// come in three phases: rewrites by laws and choices of what to store, which are
+// come in phases: rewrites by laws and choices of what to store or recompute, which are
 // package dataflow's, and the forming of kernels, which is package kernel's. One
 // table, in steps.go, lists them all. The empty plan is legal, and runs each stage as written.
 //

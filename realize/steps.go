@@ -19,6 +19,7 @@ type phase int
 const (
 	applyingLaws phase = iota
 	choosingStorage
+	recomputing // after the choices that count on a value having one reader
 	formingKernels
 )
 
@@ -51,6 +52,11 @@ var verbs = []verb{
 		effect: "reduce pieces apart, in a stage FOLD.pieces, and merge them"},
 	{name: "layout", form: "TENSOR dN", phase: choosingStorage, onGraph: dataflow.Layout,
 		effect: "store an intermediate with that dimension innermost"},
+
+	{name: "sample", form: "FOLD READER", phase: recomputing, onGraph: dataflow.Sample,
+		effect: "compute just the elements that the reader gathers, in a stage FOLD.sample"},
+	{name: "clone", form: "STAGE READER...", phase: recomputing, onGraph: dataflow.Clone,
+		effect: "compute the stage again for these readers, as STAGE.copy"},
 
 	{name: "fuse", form: "STAGE...", phase: formingKernels, onSet: fuse,
 		effect: "make one kernel of these stages"},

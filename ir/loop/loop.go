@@ -85,6 +85,8 @@ type Value struct {
 	Bits uint64
 	Pick []int
 	Access
+	// Adjacent promises that the indices of a Gather are those of neighbours, from the first lane on.
+	Adjacent bool
 }
 
 // A ValueKind says how a Value is computed.

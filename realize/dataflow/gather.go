@@ -47,7 +47,8 @@ func checksItself(value *ir.Expr, shape []ir.Affine) bool {
 }
 
 // gathered returns a value with computed integers in place of its variables.
-func gathered(value *ir.Expr, at []*ir.Expr) *ir.Expr {
+// A read whose indices are then still affine, and in range within some bounds, stays a read.
+func gathered(value *ir.Expr, at []*ir.Expr, bounds ir.Bounds) *ir.Expr {
 	compute := func(a ir.Affine) *ir.Expr {
 		if l, plain := a.AsVar(); plain {
 			return at[l]
@@ -62,6 +63,9 @@ func gathered(value *ir.Expr, at []*ir.Expr) *ir.Expr {
 		if ir.LoopsOf(e.Index...) == 0 {
 			return e
 		}
+		if affine := affineIn(e, at, bounds); affine != nil {
+			return e.WithIndex(affine)
+		}
 		var index []*ir.Expr
 		for _, a := range e.Index {
 			index = append(index, compute(a))
@@ -71,4 +75,22 @@ func gathered(value *ir.Expr, at []*ir.Expr) *ir.Expr {
 		}
 		return ir.Gather(e.Tensor, index...)
 	})
+}
+
+// affineIn returns the indices of a read with some integers in place of its variables, or nil unless they are affine and in range.
+func affineIn(e *ir.Expr, at []*ir.Expr, bounds ir.Bounds) []ir.Affine {
+	vars := make([]ir.Affine, len(at))
+	for l := range ir.LoopsOf(e.Index...).All {
+		if e.Op != ir.OpRead || at[l].Op != ir.OpIndex {
+			return nil
+		}
+		vars[l] = at[l].Index[0]
+	}
+	index := ir.SubstAll(e.Index, vars)
+	for d, a := range index {
+		if lo, hi, known := a.Range(bounds); !known || lo < 0 || !e.Tensor.Shape[d].IsFixed() || hi >= e.Tensor.Shape[d].Const {
+			return nil
+		}
+	}
+	return index
 }

@@ -48,6 +48,7 @@ type Node struct {
 	Axis    int      // its loop along a summary's axis, or -1
 	// KeepsProducts forbids FMA, because a product in the fold has other users.
 	KeepsProducts bool
+	inOrder       bool // it is computed more than once, and must give the same bits each time
 	removed       bool
 	Guards        bool // it only tests the operands of a form, so a plan need not name it
 
@@ -265,7 +266,7 @@ func (g *Graph) Reorderable(n *Node) ir.LoopSet {
 	switch r := g.Facts(n).Reorderable; {
 	case r == nil:
 		return 0
-	case g.Contracts.Of(n.Stage).Reorders():
+	case g.Contracts.Of(n.Stage).Reorders() && !n.inOrder:
 		return r.Loops
 	default:
 		return r.Exact

@@ -47,7 +47,7 @@ func substitute(reader, source *ir.Stage) *ir.Stage {
 				return e
 			}
 			if changed = true; e.Op == ir.OpGather {
-				return gathered(valueOf(source, e.Tensor), e.Args)
+				return gathered(valueOf(source, e.Tensor), e.Args, bounds)
 			}
 			return source.At(e.Tensor, e.Index).Simplify(bounds)
 		})

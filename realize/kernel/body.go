@@ -56,6 +56,8 @@ type Access struct {
 	Loops   ir.LoopSet  // the loops that it varies with
 	Write   bool
 	Guarded bool
+	// Row is, for a gather, the loops that step through a row at a computed place: only its last index moves with them, by one.
+	Row ir.LoopSet
 
 	Tensor   *ir.Tensor
 	Previous bool

@@ -75,7 +75,7 @@ func (b *Body) takeStock(isa ir.ISA) {
 		}
 		b.Divided |= dividedIn(e.Index)
 		if e.Tensor != nil {
-			b.Touches = append(b.Touches, Access{Tensor: e.Tensor, Index: e.Index, Loops: loops, Guarded: guarded, Previous: e.Op == ir.OpPrevious})
+			b.Touches = append(b.Touches, Access{Tensor: e.Tensor, Index: e.Index, Loops: loops, Guarded: guarded, Row: rowOf(e), Previous: e.Op == ir.OpPrevious})
 		} else if len(e.Args) > 0 && !selects || e.Op == ir.OpIndex {
 			b.count(Work{Loops: loops, Op: e.Op, Type: e.Type})
 		}
@@ -144,4 +144,20 @@ func dividedIn(index []ir.Affine) (divided ir.LoopSet) {
 		}
 	}
 	return divided
+}
+
+func rowOf(e *ir.Expr) (row ir.LoopSet) {
+	last := len(e.Args) - 1
+	if e.Op != ir.OpGather || last < 0 || e.Args[last].Op != ir.OpIndex {
+		return 0
+	}
+	for _, t := range e.Args[last].Index[0].Terms {
+		if t.Kind == ir.TermVar && t.Coef == 1 {
+			row |= 1 << t.ID
+		}
+	}
+	for _, arg := range e.Args[:last] {
+		row &^= arg.Loops()
+	}
+	return row
 }

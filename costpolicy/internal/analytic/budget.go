@@ -65,10 +65,16 @@ func (p *planner) fit(space *realize.Space, rewrites []directive.Step, smallest 
 			return s, nil
 		}
 	}
+	if s := p.divideRecomputing(space, rewrites, budget); s != nil {
+		return s, nil
+	}
 	for _, price := range []float64{frugal, prohibitive} {
 		q := p.under(tariff{price: price})
 		rewrites = q.chooseRewrites(space)
 		if s := p.divide(space, rewrites, 2*shallow, budget); s != nil {
+			return s, nil
+		}
+		if s := p.divideRecomputing(space, rewrites, budget); s != nil {
 			return s, nil
 		}
 		s, _, err := q.plan(space, rewrites)
@@ -79,7 +85,7 @@ func (p *planner) fit(space *realize.Space, rewrites []directive.Step, smallest 
 	}
 	// Dividing a budget can go below any of those plans. One that works here will work when it is asked for.
 	for short, i := budget, 0; i < bisections; i++ {
-		if middle := (short + smallest) / 2; p.divide(space, rewrites, 2*shallow, middle) != nil {
+		if middle := (short + smallest) / 2; p.divide(space, rewrites, 2*shallow, middle) != nil || p.divideRecomputing(space, rewrites, middle) != nil {
 			smallest = middle
 		} else {
 			short = middle
@@ -87,6 +93,14 @@ func (p *planner) fit(space *realize.Space, rewrites []directive.Step, smallest 
 	}
 	return nil, fmt.Errorf("no plan meets the memory budget of %s: the smallest found needs %s (%d bytes)",
 		humanize.IBytes(uint64(budget)), humanize.IBytes(uint64(smallest)), smallest)
+}
+
+// divideRecomputing is [planner.divide] when what would take over half of the budget is computed again
+// rather than stored. That brings more folds into a kernel. It is nil if nothing is then recomputed.
+func (p *planner) divideRecomputing(space *realize.Space, rewrites []directive.Step, budget int) *realize.Schedule {
+	q := *p
+	q.largest = max(budget/2, 1)
+	return q.divide(space, rewrites, 3*shallow, budget)
 }
 
 // divide shares the budget between the tensors that kernels hand to each other

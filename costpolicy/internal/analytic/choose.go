@@ -8,6 +8,10 @@
 package analytic
 
 import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
 	"sync"
 
 	"github.com/lawloom/lawloom/ir"
@@ -49,6 +53,13 @@ func (p *Planner) ProgramBytes() float64 { return p.programBytes }
 
 // Schedule returns the one that the model expects to be fastest within the budgets.
 func (p *Planner) Schedule() (*realize.Schedule, error) {
+	if prefersRecompute(p.Space) {
+		// What the second caches do not hold is not stored, if some plan can do without.
+		budget := cmp.Or(p.Space.Budget.Memory, math.MaxInt)
+		if s := p.divideRecomputing(p.Space, p.rewrites(), min(budget, 2*p.L2*p.Threads)); s != nil {
+			return s, nil
+		}
+	}
 	s, _, err := p.plan(p.Space, p.rewrites())
 	if err == nil && p.exceedsMemory(s) {
 		return p.fit(p.Space, p.rewrites(), s.Workspace())
@@ -62,7 +73,8 @@ func (p *Planner) exceedsMemory(s *realize.Schedule) bool {
 
 type planner struct {
 	model
-	cheap float64 // the most issue slots of a value that each of its readers computes for itself
+	largest int     // unless it is 0, the bytes of a tensor beyond which it is computed again for readers that cannot share it
+	cheap   float64 // the most issue slots of a value that each of its readers computes for itself
 
 	// What has been found for each signature.
 	arranged map[string]timedArrangement
@@ -84,6 +96,12 @@ func (p *planner) plan(space *realize.Space, rewrites []directive.Step) (*realiz
 	return s, cost, err
 }
 
+func prefersRecompute(space *realize.Space) bool {
+	return slices.Contains(space.Budget.Prefer, properties.PreferRecompute)
+}
+
+var errNothingToRecompute = errors.New("nothing is recomputed")
+
 // store takes some rewrites, and chooses what is stored and how.
 func (p *planner) store(space *realize.Space, rewrites []directive.Step) (*realize.Schedule, error) {
 	s := space.Start()
@@ -95,6 +113,13 @@ func (p *planner) store(space *realize.Space, rewrites []directive.Step) (*reali
 	p.chooseStorage(s)
 	if !p.asWritten {
 		p.chooseLayouts(s)
+		p.sampleFolds(s)
+	}
+	if p.largest > 0 {
+		// Without copies, only a preference for recomputing has anything new to try.
+		if found, copied := p.recompute(s, p.largest); !copied && (!found || !prefersRecompute(space)) {
+			return nil, errNothingToRecompute
+		}
 	}
 	return s, nil
 }

@@ -106,6 +106,8 @@ func (e *estimator) patternOf(a kernel.Access) Pattern {
 	switch {
 	case e.lane < 0 || !a.Loops.Has(e.lane):
 		return Uniform
+	case a.Row.Has(e.lane) && !a.Guarded && o.Inner == len(o.Tensor.Shape)-1:
+		return Straddling
 	case a.Index == nil:
 		return Far
 	case o.Scope == kernel.Private && !e.nest.IsCopy() && slices.ContainsFunc(e.nest.Accesses, func(w kernel.Access) bool { return w.Write && w.Operand == a.Operand }):

@@ -66,7 +66,7 @@ func (p *planner) signature(k *kernel.Kernel) string {
 			text.add(int(w.Loops), int(w.Op), int(w.Type), w.Count)
 		}
 		for _, a := range n.Accesses {
-			text.add(a.Operand, int(a.Loops), bit(a.Write), bit(a.Guarded), len(a.Index))
+			text.add(a.Operand, int(a.Loops), int(a.Row), bit(a.Write), bit(a.Guarded), len(a.Index))
 			for _, index := range a.Index {
 				text = append(append(text, index.String()...), 0)
 			}

@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/kernel"
@@ -18,22 +19,65 @@ import (
 // runs is a schedule's nodes, cut into the pieces that have to be fused.
 type runs struct {
 	schedule *realize.Schedule
-	needs    []dataflow.Need // in the order of the nodes that make them
-	crossing []int           // the bytes that cross each place
-	cuts     []int           // places among the nodes, from their number down to 0
-	peak     int             // the most bytes that cross the ends of one run
+	nodes    []*dataflow.Node
+	needs    []need // in the order of the nodes that make them
+	crossing []int  // the bytes that cross each place
+	cuts     []int  // places among the nodes, from their number down to 0
+	peak     int    // the most bytes that cross the ends of one run
 }
 
 func newRuns(s *realize.Schedule) *runs {
-	r := &runs{schedule: s, needs: s.Graph.Needs(), crossing: make([]int, len(s.Graph.Nodes())+1)}
+	r := &runs{schedule: s, nodes: inTime(s.Graph)}
+	r.needs, r.crossing = needsOf(s.Graph, r.nodes), make([]int, len(r.nodes)+1)
 	for _, need := range r.needs {
-		r.crossing[need.First+1] += need.Bytes
-		r.crossing[need.Last+1] -= need.Bytes
+		r.crossing[need.first+1] += need.bytes
+		r.crossing[need.last+1] -= need.bytes
 	}
 	for place := range r.crossing[1:] {
 		r.crossing[place+1] += r.crossing[place]
 	}
 	return r
+}
+
+// inTime returns a graph's nodes in order, but with those that read no other stage just before their first reader.
+func inTime(g *dataflow.Graph) (order []*dataflow.Node) {
+	waiting := map[*dataflow.Node]bool{}
+	for _, n := range g.Nodes() {
+		if n.IsOrdinary() && !n.IsConstant() && len(g.Readers(n)) > 0 && len(g.Producers(n)) == 0 {
+			waiting[n] = true
+			continue
+		}
+		for _, member := range n.Unit() {
+			for _, p := range g.Producers(member) {
+				if waiting[p] {
+					order, waiting[p] = append(order, p), false
+				}
+			}
+		}
+		order = append(order, n)
+	}
+	return order
+}
+
+// A need is an intermediate tensor that exists from one place among the nodes to another.
+type need struct{ first, last, bytes int }
+
+// needsOf returns the intermediates that would be stored if no stages were fused.
+func needsOf(g *dataflow.Graph, nodes []*dataflow.Node) (needs []need) {
+	last := map[*ir.Tensor]int{}
+	for i, n := range nodes {
+		for _, t := range n.Inputs {
+			last[t] = i
+		}
+	}
+	for i, n := range nodes {
+		for _, out := range n.Stage.Outputs {
+			if t := out.Tensor; !n.IsFallback() && g.IsIntermediate(t) {
+				needs = append(needs, need{i, max(last[t], i), ceilDiv(int(bytesOf(t)), cacheLine) * cacheLine})
+			}
+		}
+	}
+	return needs
 }
 
 // mostRivals is how many runs that end at the same place are costed.
@@ -42,7 +86,8 @@ const mostRivals = 2
 // cutIntoRuns returns runs of at most so many folds that keep within a limit,
 // or nil if there are none that beat a time.
 func (p *planner) cutIntoRuns(s *realize.Schedule, depth, limit int, toBeat float64) *runs {
-	nodes, r := s.Graph.Nodes(), newRuns(s)
+	r := newRuns(s)
+	nodes := r.nodes
 	// For each place: the time to get there, where the last run starts, and the time from there if nothing were fused.
 	least, from, apart := slices.Repeat([]float64{math.Inf(1)}, len(nodes)+1), make([]int, len(nodes)+1), make([]float64, len(nodes)+1)
 	for i, n := range slices.Backward(nodes) {
@@ -89,10 +134,10 @@ func (p *planner) cutIntoRuns(s *realize.Schedule, depth, limit int, toBeat floa
 // held returns the bytes that cross either end of a run.
 func (r *runs) held(start, end int) int {
 	bytes := r.crossing[start]
-	i, _ := slices.BinarySearchFunc(r.needs, start, func(need dataflow.Need, place int) int { return need.First - place })
-	for ; i < len(r.needs) && r.needs[i].First < end; i++ {
-		if end <= r.needs[i].Last {
-			bytes += r.needs[i].Bytes
+	i, _ := slices.BinarySearchFunc(r.needs, start, func(n need, place int) int { return n.first - place })
+	for ; i < len(r.needs) && r.needs[i].first < end; i++ {
+		if end <= r.needs[i].last {
+			bytes += r.needs[i].bytes
 		}
 	}
 	return bytes
@@ -101,7 +146,7 @@ func (r *runs) held(start, end int) int {
 // kernel groups the nodes of a run that a call computes, and reports whether
 // that is legal. If there are none, the kernel is nil.
 func (r *runs) kernel(start, end int) (*kernel.Kernel, bool) {
-	nodes := slices.DeleteFunc(slices.Clone(r.schedule.Graph.Nodes()[start:end]), (*dataflow.Node).IsConstant)
+	nodes := slices.DeleteFunc(slices.Clone(r.nodes[start:end]), (*dataflow.Node).IsConstant)
 	if len(nodes) == 0 {
 		return nil, true
 	}

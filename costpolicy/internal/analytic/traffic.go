@@ -77,8 +77,9 @@ type footprint struct {
 func footprintOf(o *kernel.Operand, a *kernel.Access, extents []int) footprint {
 	size := float64(o.Tensor.Type.Size())
 	if a.Index == nil {
-		bytes := min(bytesOf(o.Tensor), product(extents, a.Loops)*cacheLine)
-		return footprint{bytes, 2 * bytes, bytes, 0}
+		run := math.Ceil(product(extents, a.Row)*size/cacheLine) * cacheLine
+		bytes := min(bytesOf(o.Tensor), product(extents, a.Loops&^a.Row)*run)
+		return footprint{bytes, bytes * (1 + min(runStart/run, 1)), bytes, 0}
 	}
 	if len(a.Index) == 0 {
 		return footprint{}

@@ -13,7 +13,7 @@ runs on one thread, one element at a time. The compiler checks every step, so a 
 
 A stage is named after its first result, such as %x, and steps do not renumber its loops d0, d1, ... A kernel listed as
 "a loop nest" has statements such as %x:s0 instead, and dN is the loop at depth N as the earlier steps have left it. A NAME
-is either. The three groups come in this order:
+is either. The groups come in this order:
 
 ` + realize.Usage()
 

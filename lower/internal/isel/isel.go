@@ -138,7 +138,10 @@ func (s *selector) value(v *loop.Value) vec {
 		return s.load(s.access(v.Access, v.Type))
 	case loop.Gather:
 		a := s.access(v.Access, v.Type)
-		a.indices = s.values[v.Args[0]]
+		if a.indices = s.values[v.Args[0]]; v.Adjacent {
+			a.at, a.indices, a.stride = mir.Address{Base: s.lea(s.element(a, 0))}, vec{}, 1
+			a.at.Region = s.regions[v.Buffer]
+		}
 		return s.load(a)
 	case loop.Shuffle:
 		return s.shuffle(s.values[v.Args[0]], s.values[v.Args[len(v.Args)-1]], v.Pick)

@@ -154,7 +154,8 @@ func (e *emitter) firstLanes(at *scope, n int) *loop.Value {
 	return e.prefix(at, ir.Fixed(n))
 }
 
-// gather checks the indices of x in the active lanes, and reads there.
+// gather checks the indices of x in the active lanes, and reads there. Those that are affine and in range
+// are part of the address, so that a row at a computed place is loaded as any row is.
 func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) *loop.Value {
 	view := e.View(x.Tensor, false)
 	number := func(n int) *loop.Value { return e.eval(ir.Const(ir.I64, uint64(n)), in) }
@@ -164,10 +165,16 @@ func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) 
 		}
 		return e.eval(ir.IndexValue(size), in)
 	}
-	offset := number(0)
+	offset, affine, adjacent := number(0), make([]ir.Affine, len(x.Args)), in.mask == nil && e.Lane >= 0
 	for d, arg := range x.Args {
+		size := x.Tensor.Shape[d]
+		inRange := size.IsFixed() && e.within(arg, 0, float64(size.Const-1))
+		if inRange && arg.Op == ir.OpIndex && view.Pitches == nil && isLinear(arg.Index[0]) {
+			affine[d] = arg.Index[0]
+			continue
+		}
 		index := e.eval(arg, in)
-		if size := x.Tensor.Shape[d]; !size.IsFixed() || !e.within(arg, 0, float64(size.Const-1)) {
+		if adjacent = adjacent && !arg.Loops().Has(e.Lane) && !arg.UsesAcc(); !inRange {
 			e.failIf(at, at.and(at.apply(ir.OpLeU, ir.I1, sized(size), index), active), "index out of range in a gather")
 		}
 		for _, size := range view.pitch(d) {
@@ -175,10 +182,18 @@ func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) 
 		}
 		offset = at.apply(ir.OpAdd, ir.I64, offset, at.apply(ir.OpMul, ir.I64, index, number(view.Strides[d])))
 	}
+	a := e.access(view, affine)
+	if a.Stride != 0 {
+		offset = at.apply(ir.OpAdd, ir.I64, offset, at.add(loop.Value{Kind: loop.Ramp, Type: offset.Type, Access: loop.Access{Stride: a.Stride}}))
+	}
 	return at.add(loop.Value{
-		Kind: loop.Gather, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Args: []*loop.Value{offset},
-		Access: loop.Access{Buffer: view.Buffer, Offset: view.Offset(make([]ir.Affine, len(x.Args))), Mask: active},
+		Kind: loop.Gather, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Args: []*loop.Value{offset}, Adjacent: adjacent && a.Stride == 1,
+		Access: loop.Access{Buffer: view.Buffer, Offset: a.Offset, Mask: active},
 	})
+}
+
+func isLinear(a ir.Affine) bool {
+	return !slices.ContainsFunc(a.Terms, func(t ir.Term) bool { return t.Kind != ir.TermVar })
 }
 
 // store makes the writes at every point of the register tile. If totals is not
