@@ -156,8 +156,12 @@ func (p *planner) finish(k *kernel.Kernel) choice {
 		}
 	}
 	if k.Streamed() == nil {
+		shortest := 2 * shortestStream
+		if p.allowance > 0 && float64(best.PrivateBytes()*p.Threads) > p.allowance { // blocks spare the feeders' buffers
+			shortest = 1
+		}
 		for i, n := range k.Nests {
-			if loop := p.longestReduction(n); loop >= 0 && (n == Busiest(k) || n == k.Root()) {
+			if loop := longestReduction(n, shortest); loop >= 0 && (n == Busiest(k) || n == k.Root()) {
 				if trial := k.Clone(); trial.Stream(trial.Nests[i], loop, shortestStream) == nil {
 					best = cheaper(best, p.tile(trial))
 				}
@@ -170,15 +174,11 @@ func (p *planner) finish(k *kernel.Kernel) choice {
 // shortestStream is the length below which a reduction is not worth cutting into blocks.
 const shortestStream = 256
 
-// longestReduction returns the loop that might be streamed, or -1. Where memory is short, even a short one may spare its feeders' buffers.
-func (p *planner) longestReduction(n *kernel.Nest) int {
-	longest, shortest := -1, 2*shortestStream
-	if p.allowance > 0 && product(n.Extents, n.Reductions) > float64(shortest) {
-		shortest = 1
-	}
+func longestReduction(n *kernel.Nest, beyond int) int {
+	longest := -1
 	for l := range n.Reductions.All {
-		if n.Extents[l] > shortest && (longest < 0 || n.Extents[l] > n.Extents[longest]) {
-			longest = l
+		if n.Extents[l] > beyond {
+			longest, beyond = l, n.Extents[l]
 		}
 	}
 	return longest
