@@ -124,7 +124,7 @@ func (c *cache) start(ctx context.Context, key []byte, inputs []*Array) (*compil
 	for i, a := range inputs {
 		if a != nil {
 			shapes[i] = &Array{Type: a.Type, Shape: slices.Clone(a.Shape)}
-			if len(a.Shape) == 0 { // it may bound a loop
+			if c.function.Args[c.function.Inputs[i]].Bounds {
 				shapes[i].Data = slices.Clone(a.Data)
 			}
 		}

@@ -1,6 +1,6 @@
-// Package lawloom compiles MLIR Linalg programs by the laws that they obey.
+// Package lawloom compiles MLIR Linalg programs and ONNX models by the laws that they obey.
 //
-// [Parse] reads a [Module]. [Module.Classify] says which algebraic properties
+// [Parse] or [Open] reads a [Module]. [Module.Classify] says which algebraic properties
 // and classes its ops have, and [Module.Compile] turns one of its functions into
 // a [Program] of x86 code, generated in this process. [Wrap] and [Elements] pass
 // Go slices in and out without copying them.
@@ -14,6 +14,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/lawloom/lawloom/classify"
@@ -24,12 +26,27 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// A Module is the functions of an MLIR file. It is safe for concurrent use.
+// A Module is the functions of an MLIR file, or an ONNX model. It is safe for concurrent use.
 type Module struct{ module ir.Module }
 
-// Parse reads MLIR text. The name is for error messages.
+// Parse reads MLIR text or an ONNX model. The name is for error messages.
+// A model's weights are not copied, so its bytes must not change afterwards.
 func Parse(name string, text []byte) (*Module, error) {
-	module, err := driver.Request{Name: name, Text: text}.Parse()
+	return parse(driver.Request{Name: name, Text: text})
+}
+
+// Open is [Parse] for a file. It also maps the external data of an ONNX model,
+// which must lie in the model's folder, and must not change while it is in use.
+func Open(path string) (*Module, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parse(driver.Request{Name: path, Text: text, Dir: filepath.Dir(path)})
+}
+
+func parse(r driver.Request) (*Module, error) {
+	module, err := r.Parse()
 	if err != nil {
 		return nil, err
 	}

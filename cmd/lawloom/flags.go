@@ -13,7 +13,7 @@ import (
 // programFlags are those of every command that reads a program. A command's tag
 // "without" lists the ones that it does not take.
 type programFlags struct {
-	File string `arg:"" help:"MLIR text, or - for standard input."`
+	File string `arg:"" help:"MLIR text or an ONNX model, or - for standard input."`
 	driver.Request
 }
 

@@ -24,7 +24,8 @@ type job struct {
 	code        *driver.Executable
 	compileTime time.Duration
 	inputs      []*ir.Array
-	random      string // what was made up, or ""
+	results     []string // their names
+	random      string   // what was made up, or ""
 }
 
 // A runMode is how a command differs from those that measure.
@@ -58,7 +59,7 @@ func (f *jobFlags) execute(ctx context.Context, c *console, how runMode, use fun
 		fmt.Fprint(c.out, text)
 		return err
 	}
-	j := &job{inputs: loaded.Inputs, random: loaded.Random}
+	j := &job{inputs: loaded.Inputs, results: loaded.Results, random: loaded.Random}
 	return j.compileAnd(c, loaded.Graph, options, use)
 }
 

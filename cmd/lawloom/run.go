@@ -12,7 +12,7 @@ import (
 
 type runCommand struct {
 	jobFlags
-	Output    string `short:"o" placeholder:"FILE" help:"Write result0, result1, ... to this .npz, .safetensors or .npy file, and print nothing."`
+	Output    string `short:"o" placeholder:"FILE" help:"Write the results, as result0, result1, ... or by their ONNX names, to this .npz, .safetensors or .npy file, and print nothing."`
 	Interpret bool   `help:"Generate no code, and use the reference interpreter."`
 }
 
@@ -48,7 +48,7 @@ func (r *runCommand) Run(ctx context.Context, c *console) error {
 		}
 		t := c.table()
 		for i, a := range results {
-			t.row(fmt.Sprint("result", i), "%s\t%s", arrays.Describe(a), firstElements(a))
+			t.row(j.results[i], "%s\t%s", arrays.Describe(a), firstElements(a))
 		}
 		return t.Flush()
 	})
@@ -62,14 +62,17 @@ func (r *runCommand) checkFormat(results int) error {
 }
 
 func (r *runCommand) save(j *job, results []*ir.Array) error {
-	encoded := 0
-	for _, a := range results {
-		encoded += len(a.Data)
+	encoded, set := 0, arrayfile.Set{}
+	var order []string
+	for i, a := range results {
+		if name := j.results[i]; set[name] == nil { // a model may list an output twice
+			encoded, set[name], order = encoded+len(a.Data), a, append(order, name)
+		}
 	}
 	if err := j.fitsBeside(encoded); err != nil {
 		return err
 	}
-	data, err := arrayfile.Encode(r.Output, arrayfile.Numbered("result", results))
+	data, err := arrayfile.Encode(r.Output, set, order...)
 	if err != nil {
 		return err
 	}

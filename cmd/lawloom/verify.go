@@ -44,7 +44,7 @@ func verify(ctx context.Context, c *console, t *table, j *job, tolerance float64
 	}
 	printDrifts(t, j.code.Schedule.Drifts())
 	for i, v := range verdicts {
-		t.row(fmt.Sprint("result", i), "%s, %s", arrays.Describe(v.Want), describeValues(v))
+		t.row(j.results[i], "%s, %s", arrays.Describe(v.Want), describeValues(v))
 		t.row("", "%s", describeError(v, tolerance))
 	}
 	if i := slices.IndexFunc(verdicts, func(v measure.Verdict) bool { return !v.Passed }); i >= 0 {

@@ -47,6 +47,17 @@ func OwnNames(args []ir.Parameter) []string {
 	return names
 }
 
+// ResultNames returns what the results of a graph of the function are called: by the module, or else result0, result1 and so on.
+func (f *Function) ResultNames(g *ir.Graph) []string {
+	names := make([]string, len(g.Results))
+	for i := range names {
+		if names[i] = fmt.Sprint("result", i); i < len(f.Results) && f.Results[i].Name != "" {
+			names[i] = f.Results[i].Name
+		}
+	}
+	return names
+}
+
 // IsStatic reports whether the sizes of the inputs and of the loops are all known.
 func (f *Function) IsStatic() bool {
 	return !slices.ContainsFunc(f.Inputs, func(position int) bool {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/ir/onnx"
 )
 
 // MaxInputBytes is the size of the largest program that a reader takes.
@@ -15,6 +16,7 @@ var readers = []struct {
 	claims func(ir.Input) bool
 	read   func(ir.Input) (ir.Module, error)
 }{
+	{onnx.Claims, onnx.Read},
 	{func(ir.Input) bool { return true }, mlir.Read},
 }
 

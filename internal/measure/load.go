@@ -15,10 +15,11 @@ import (
 
 // A Program is a function with static shapes, and inputs for it.
 type Program struct {
-	Graph  *ir.Graph
-	Inputs []*ir.Array
-	Random string // what was made up, or ""
-	Note   string // which dynamic sizes were made up, or ""
+	Graph   *ir.Graph
+	Inputs  []*ir.Array
+	Results []string // the name of each
+	Random  string   // what was made up, or ""
+	Note    string   // which dynamic sizes were made up, or ""
 }
 
 // Load reads the function and its arrays, and invents those that are not given.
@@ -42,7 +43,7 @@ func Load(ctx context.Context, r driver.Request, interpreted bool) (*Program, er
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Graph: g, Inputs: values.Args, Random: describeRandom(values, r.Seed)}
+	p := &Program{Graph: g, Inputs: values.Args, Results: function.ResultNames(g), Random: describeRandom(values, r.Seed)}
 	if len(r.Inputs) == 0 && !function.IsStatic() {
 		p.Note = "using the least sizes that the loops need: " + describeLeast(function, g)
 	}

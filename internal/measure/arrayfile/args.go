@@ -17,10 +17,10 @@ import (
 var positional = regexp.MustCompile(`^(?:arg|arr_)(\d{1,6})$`)
 
 // Position returns which argument a name stands for, given the arguments' own
-// names. That is argN for the one at position N, whatever it is
-// called, or else an own name, with its % or without.
+// names. That is an own name just as it is spelled, or else argN for the one
+// at position N, or else an own name without its %.
 func Position(name string, own []string) (position int, ok bool) {
-	if match := positional.FindStringSubmatch(name); match != nil {
+	if match := positional.FindStringSubmatch(name); match != nil && !slices.Contains(own, name) {
 		position, _ = strconv.Atoi(match[1])
 		return position, true
 	}

@@ -7,8 +7,10 @@ package arrayfile
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/atomicfile"
@@ -39,7 +41,7 @@ func (s Set) List(prefix string) []*ir.Array {
 
 type format struct {
 	decode func([]byte) (Set, error)
-	encode func(*bytes.Buffer, Set) error
+	encode func(w *bytes.Buffer, set Set, order []string) error
 }
 
 var formats = map[string]format{
@@ -101,8 +103,9 @@ func Decode(name string, data []byte) (set Set, err error) {
 	return set, nil
 }
 
-// Encode returns the contents of a file with this name that holds the arrays.
-func Encode(name string, set Set) ([]byte, error) {
+// Encode returns the contents of a file with this name that holds the arrays. If the
+// format keeps an order, it is that of the names given, or without any that of the alphabet.
+func Encode(name string, set Set, order ...string) ([]byte, error) {
 	if err := CheckOutput(name, len(set)); err != nil {
 		return nil, err
 	}
@@ -112,7 +115,10 @@ func Encode(name string, set Set) ([]byte, error) {
 		size += headerBytes + len(a.Data)
 	}
 	data := bytes.NewBuffer(make([]byte, 0, size))
-	if err := formatOf(name).encode(data, set); err != nil {
+	if order == nil {
+		order = slices.Sorted(maps.Keys(set))
+	}
+	if err := formatOf(name).encode(data, set, order); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return data.Bytes(), nil

@@ -125,7 +125,7 @@ func decodeNPY(data []byte) (Set, error) {
 	return Set{"": a}, err
 }
 
-func encodeNPY(w *bytes.Buffer, set Set) error {
+func encodeNPY(w *bytes.Buffer, set Set, _ []string) error {
 	return writeNPY(w, slices.Collect(maps.Values(set))[0])
 }
 
@@ -158,9 +158,9 @@ func decodeNPZ(data []byte) (Set, error) {
 	return set, nil
 }
 
-func encodeNPZ(w *bytes.Buffer, set Set) error {
+func encodeNPZ(w *bytes.Buffer, set Set, order []string) error {
 	archive := zip.NewWriter(w)
-	for _, name := range slices.Sorted(maps.Keys(set)) {
+	for _, name := range order {
 		entry, err := archive.CreateHeader(&zip.FileHeader{Name: name + ".npy", Method: zip.Store})
 		if err != nil {
 			return err

@@ -44,7 +44,7 @@ func decodeSafetensors(data []byte) (Set, error) {
 	return set, nil
 }
 
-func encodeSafetensors(w *bytes.Buffer, set Set) error {
+func encodeSafetensors(w *bytes.Buffer, set Set, _ []string) error {
 	views := map[string]view{}
 	for name, a := range set {
 		views[name] = view{a}

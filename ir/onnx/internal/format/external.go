@@ -1,0 +1,101 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"sync"
+
+	"github.com/edsrzf/mmap-go"
+
+	"github.com/lawloom/lawloom/internal/diag"
+)
+
+// external returns the bytes of a tensor that lies in another file, given how many it needs.
+func (d *decoder) external(tensor string, place map[string]string, size int) []byte {
+	offset, offsetErr := strconv.Atoi(cmp.Or(place["offset"], "0"))
+	length, lengthErr := strconv.Atoi(cmp.Or(place["length"], strconv.Itoa(size)))
+	if offsetErr != nil || lengthErr != nil || offset < 0 || length < 0 {
+		d.fail("the offset or length of the external tensor %q is no natural number", tensor)
+		return nil
+	}
+	data, err := d.files.contents(place["location"])
+	if err != nil {
+		d.err = diag.Errorf(diag.Span{}, "%s: cannot read the external tensor %q: %w", d.name, tensor, err).
+			WithHint("external data must be in the model's folder, and no link may lead out of that")
+		return nil
+	}
+	if length > len(data)-offset {
+		d.fail("%q is truncated: it has %d bytes, and the tensor %q needs %d from byte %d on", place["location"], len(data), tensor, length, offset)
+		return nil
+	}
+	return data[offset : offset+length : offset+length]
+}
+
+// files is those that a model has named so far.
+type files struct {
+	dir    string
+	byName map[string][]byte
+}
+
+func (f *files) contents(name string) ([]byte, error) {
+	if data, ok := f.byName[name]; ok {
+		return data, nil
+	}
+	if f.dir == "" {
+		return nil, errors.New("the model was not opened by its path")
+	}
+	root, err := os.OpenRoot(f.dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if info, err := root.Stat(name); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() { // to open a pipe would block
+		return nil, fmt.Errorf("%q is not a regular file", name)
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if f.byName == nil {
+		f.byName = map[string][]byte{}
+	}
+	f.byName[name], err = mapped(file)
+	return f.byName[name], err
+}
+
+// mappings are never undone, because the collector cannot tell when generated code
+// has stopped reading one. A file that is opened again gets the one that it had.
+var mappings struct {
+	sync.Mutex
+	all []mapping
+}
+
+type mapping struct {
+	file os.FileInfo
+	data []byte
+}
+
+func mapped(file *os.File) ([]byte, error) {
+	info, err := file.Stat()
+	if err != nil || info.Size() == 0 {
+		return nil, err
+	}
+	mappings.Lock()
+	defer mappings.Unlock()
+	for _, m := range mappings.all {
+		if os.SameFile(m.file, info) && m.file.Size() == info.Size() {
+			return m.data, nil
+		}
+	}
+	data, err := mmap.Map(file, mmap.RDONLY, 0)
+	if err == nil {
+		mappings.all = append(mappings.all, mapping{info, data})
+	}
+	return data, err
+}
