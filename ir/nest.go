@@ -14,7 +14,7 @@ import (
 // d if their first d+1 places agree, and its Loop is then the same in both. A
 // [Read] of one of the stage's outputs sees what has been stored so far; there
 // is no [Acc]. A stage lists its statements in the order of their places, and
-// each of its outputs is stored by one at least. The reader has proved that every index is in range.
+// each of its outputs is stored by one at least. The reader has proved that every Index is in range.
 type Statement struct {
 	Loops []Loop   // around it, the outermost first
 	Where []Affine // further conditions on its points, each >= 0
@@ -23,8 +23,42 @@ type Statement struct {
 	Tensor *Tensor // an output of the stage
 	Index  []Affine
 	Value  *Expr
+	// Scatter, unless it is nil, stands in place of Index. It is the [Gather] of the
+	// element of Tensor that is stored, and like any gather fails if that is out of range.
+	Scatter *Expr
 
 	Source Source
+}
+
+// Element returns the element that the statement stores, as a read or a gather.
+func (s *Statement) Element() *Expr {
+	if s.Scatter != nil {
+		return s.Scatter
+	}
+	return Read(s.Tensor, s.Index...)
+}
+
+// Exprs returns the statement's value, and its Scatter if it has one.
+func (s *Statement) Exprs() []*Expr {
+	if s.Scatter != nil {
+		return []*Expr{s.Value, s.Scatter}
+	}
+	return []*Expr{s.Value}
+}
+
+// Change replaces each of the statement's [Statement.Exprs]. A scatter that becomes a read becomes an Index.
+func (s *Statement) Change(change func(*Expr) *Expr) {
+	if s.Value = change(s.Value); s.Scatter == nil {
+		return
+	}
+	if s.Scatter = change(s.Scatter); len(s.Scatter.Args) == 0 {
+		s.Index, s.Scatter = s.Scatter.Index, nil
+	}
+}
+
+// Rewrite applies [Expr.Rewrite] to each of the statement's expressions.
+func (s *Statement) Rewrite(change func(*Expr) *Expr) {
+	s.Change(func(e *Expr) *Expr { return e.Rewrite(change) })
 }
 
 // Domain returns conditions that are all >= 0 just at the statement's points.
@@ -84,7 +118,7 @@ func writeSiblings(out *strings.Builder, statements []Statement, depth int) {
 			writeSiblings(out, group, depth+1)
 			continue
 		}
-		if fmt.Fprintf(out, "%s[%s] = %s", s.Tensor.Name, join(s.Index, Affine.String), s.Value); len(s.Where) > 0 {
+		if fmt.Fprintf(out, "%s = %s", s.Element(), s.Value); len(s.Where) > 0 {
 			fmt.Fprintf(out, " where [%s] >= 0", join(s.Where, Affine.String))
 		}
 	}

@@ -204,7 +204,7 @@ func (s *Stage) Exprs() []*Expr {
 		}
 	}
 	for _, st := range s.Statements {
-		all = append(all, st.Value)
+		all = append(all, st.Exprs()...)
 	}
 	for _, check := range s.Checks {
 		all = append(all, check.Cond)
@@ -236,7 +236,7 @@ func (s *Stage) Map(change func(e *Expr, bounds Bounds) *Expr) *Stage {
 		}
 	}
 	for _, st := range s.Statements {
-		st.Value = change(st.Value, st.Bounds)
+		st.Change(func(e *Expr) *Expr { return change(e, st.Bounds) })
 		next.Statements = append(next.Statements, st)
 	}
 	for i, check := range s.Checks {

@@ -59,7 +59,13 @@ func (v *verifier) stage(s *Stage) {
 			v.require(s.Defines(st.Tensor), "%s is stored, and is no output", st.Tensor.Name)
 			v.require(len(st.Place) == len(st.Loops)+1, "the place %v is not that of %d loops", st.Place, len(st.Loops))
 			v.scope(len(st.Loops), st.Where...)
-			v.store(st.Loops, st.Tensor, st.Index, st.Value, nil)
+			index := st.Index
+			if e := st.Scatter; e != nil {
+				v.require(e.Op == OpGather && e.Tensor == st.Tensor && len(index) == 0, "%s is not the place of a scatter to %s", e, st.Tensor.Name)
+				v.value(e, st.Tensor.Type, len(st.Loops), nil)
+				index = make([]Affine, len(e.Args))
+			}
+			v.store(st.Loops, st.Tensor, index, st.Value, nil)
 		}
 		return
 	}

@@ -160,6 +160,14 @@ func (n *Nest) AffineIndex(index []*ir.Expr) (affine []ir.Affine, culprit *ir.Ex
 	return affine, nil
 }
 
+// Plain returns an index in its affine form, if it has one.
+func (n *Nest) Plain(e *ir.Expr) *ir.Expr {
+	if a, ok := n.affineValue(e); ok && e.Type == ir.I64 {
+		return Index(a)
+	}
+	return e
+}
+
 // WhyNotAffine completes "an index that".
 func (n *Nest) WhyNotAffine(e *ir.Expr) string {
 	reason := "is not affine in the loops' variables"

@@ -144,6 +144,13 @@ func (n *Nest) Store(m *Variable, index []ir.Affine, e *ir.Expr) *ir.Statement {
 	return &n.stage.Statements[len(n.stage.Statements)-1]
 }
 
+// Scatter adds the statement m[index] = e for a computed index, which is checked when it runs.
+func (n *Nest) Scatter(m *Variable, index []*ir.Expr, e *ir.Expr) *ir.Statement {
+	st := n.Store(m, nil, e)
+	st.Scatter = ir.Gather(st.Tensor, index...)
+	return st
+}
+
 // Load adds the statement of e, a read or a gather of a variable, and returns its value.
 func (n *Nest) Load(name string, m *Variable, e *ir.Expr) *ir.Expr {
 	t := n.b.NewTensor(name, e.Type, nil)

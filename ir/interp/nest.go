@@ -86,6 +86,9 @@ func (w *walker) statement(s *ir.Statement) func() {
 	e := &evaluation{walker: w, at: s.Source.Span, done: map[ir.Key]*uint64{}}
 	value := e.value(elementary.Expand(s.Value))
 	array, position := e.element(s.Tensor, s.Index)
+	if s.Scatter != nil {
+		array, position = e.computed(elementary.Expand(s.Scatter))
+	}
 	work := 1 + len(e.steps)
 	return func() {
 		if w.work += work; !w.holds(s.Where) {
@@ -152,15 +155,16 @@ func (e *evaluation) step(x *ir.Expr, out *uint64) func() {
 	switch x.Op {
 	case ir.OpIndex:
 		return func() { *out = uint64(x.Index[0].Eval(e.point[:])) }
-	case ir.OpRead:
+	case ir.OpRead, ir.OpGather:
 		array, position := e.element(x.Tensor, x.Index)
+		if x.Op == ir.OpGather {
+			array, position = e.computed(x)
+		}
 		return func() {
 			if i, ok := position(); ok {
 				*out = array.Bits(i)
 			}
 		}
-	case ir.OpGather:
-		return e.gather(x, out)
 	case ir.OpGuard:
 		inside, outside := e.side(x.Args[0], out), e.side(x.Args[1], out)
 		return func() {
@@ -184,21 +188,21 @@ func (e *evaluation) side(x *ir.Expr, out *uint64) block {
 	return append(inner.steps, func() { *out = *value })
 }
 
-func (e *evaluation) gather(x *ir.Expr, out *uint64) func() {
+// computed is element for a gather.
+func (e *evaluation) computed(x *ir.Expr) (*ir.Array, func() (int, bool)) {
 	array, sizes, strides := e.layouts.layout(x.Tensor)
 	index := make([]*uint64, len(x.Args))
 	for d, arg := range x.Args {
 		index[d] = e.value(arg)
 	}
-	return func() {
-		position := 0
+	return array, func() (position int, ok bool) {
 		for d, i := range index {
 			if !e.inRange(int(*i), sizes[d]) {
-				return
+				return 0, false
 			}
 			position += int(*i) * strides[d]
 		}
-		*out = array.Bits(position)
+		return position, true
 	}
 }
 

@@ -131,6 +131,9 @@ type Let struct {
 	Var int
 	Op  ir.Op // OpMin or OpMax; in a program with symbols, also OpMul, OpDivU or OpRemU
 	Of  []ir.Affine
+	// From, unless it is nil, is an I64 of one lane that is known to lie in [0, Of[0]]. The
+	// variable then takes that value, and is used neither in a parallel loop nor past one.
+	From *Value
 }
 
 // A Store writes the lanes of a value. With stride 0 it writes lane 0 alone.

@@ -73,7 +73,11 @@ func (p *printer) stmt(s Stmt) {
 	case *Value:
 		p.line("%s: %s = %s", p.name(s), s.Type, p.formula(s))
 	case *Let:
-		p.line("let d%d = %s(%s)", s.Var, s.Op, list(s.Of, ir.Affine.String))
+		if s.From != nil {
+			p.line("let d%d = %s", s.Var, p.name(s.From))
+		} else {
+			p.line("let d%d = %s(%s)", s.Var, s.Op, list(s.Of, ir.Affine.String))
+		}
 	case *Store:
 		p.line("%s %s = %s", either(s.Streaming, "stream", "store"), p.access(s.Access), p.name(s.Value))
 	case *Prefetch:

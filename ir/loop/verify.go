@@ -107,7 +107,9 @@ func (v *verifier) stmt(s Stmt) error {
 		if s.Op != ir.OpMin && s.Op != ir.OpMax && !scales || len(s.Of) == 0 {
 			return fmt.Errorf("let d%d is not a min or max of something", s.Var)
 		}
-		err = errors.Join(v.affine(s.Of...), v.bind(s.Var))
+		if err = errors.Join(v.affine(s.Of...), v.bind(s.Var)); err == nil && s.From != nil {
+			err = v.use(s.From, Type{ir.I64, 1})
+		}
 	case *Store:
 		err = v.store(s)
 	case *Prefetch:

@@ -84,7 +84,6 @@ var invalid = []struct{ ops, want string }{
 	{"%0 = linalg.pack %v inner_dims_pos = [0] inner_tiles = [6] into %m : tensor<4xf32> -> tensor<4x6xf32>", "out of range"},
 	{"%0 = linalg.nonsense ins(%v : tensor<4xf32>) outs(%v : tensor<4xf32>) -> tensor<4xf32>", "linalg.nonsense: this op is not supported"},
 	{"%0 = linalg.generic #trait ins(%v : tensor<4xf32>)", "the alias #trait is not defined"},
-	{"%c = arith.cmpf oeq, %f, %f : f32 scf.if %c { memref.store %f, %b[%i] : memref<8xf32> }", "an index that depends on data"},
 	{`%0 = "carry"(%i, %i) : (index, index) -> i1`, "carry: this op is not supported"},
 	{arena + "%1 = memref.view %a[%c][] : memref<16xi8> to memref<1xi32>", "views of f32 and of i32 that overlap"},
 	{arena + "%1 = memref.view %a[%c][] : memref<16xi8> to memref<4xf32>", "bytes 4 to 20 are out of range"},

@@ -48,7 +48,10 @@ func read(t *testing.T, text string) {
 	if err != nil {
 		return
 	}
-	for _, s := range g.Stages {
+	if err := g.Verify(); err != nil {
+		t.Fatalf("%v, from\n%s", err, text)
+	}
+	for _, s := range slices.DeleteFunc(g.Stages, (*ir.Stage).IsNest) {
 		for _, out := range s.Outputs {
 			if out.Value.Type != out.Tensor.Type || out.Init != nil && out.Init.Type != out.Tensor.Type {
 				t.Fatalf("ill-typed stage\n%s\nfrom\n%s", s, text)

@@ -14,8 +14,12 @@ import (
 )
 
 func TestLoopsAgreeWithUpstream(t *testing.T) {
-	text := testdata(t, "loops.mlir")
-	agree(t, text, randomCalls(t, text), 0, spellings(t, text)...)
+	for _, name := range []string{"loops", "scatters"} {
+		t.Run(name, func(t *testing.T) {
+			text := testdata(t, name+".mlir")
+			agree(t, text, randomCalls(t, text), 0, spellings(t, text)...)
+		})
+	}
 }
 
 // inLoop returns a function whose fourth line is inside a loop over %i.
@@ -33,8 +37,6 @@ func TestWhatIsNotAffineGetsAReason(t *testing.T) {
 	for ops, want := range map[string]string{
 		"affine.store %f, %a[%i + 1] : memref<8xf32>":                                                         "an index reaches 8, which is out of range for dimension 0 of %a, of size 8",
 		"%x = affine.load %a[%i - 2] : memref<8xf32>":                                                         "an index reaches -2",
-		"memref.store %f, %a[%k] : memref<8xf32>":                                                             "a store at an index that depends on data",
-		"%s = arith.muli %i, %i : index memref.store %f, %a[%s] : memref<8xf32>":                              "an index that is not affine",
 		"scf.for %j = %c0 to %k step %c1 { }":                                                                 "a bound that depends on data",
 		"scf.for %j = %c0 to %c1 step %i { }":                                                                 "its step must be a positive constant",
 		"affine.for %j = 0 to 8 step 0 { }":                                                                   "its step must be a positive constant",
@@ -44,7 +46,7 @@ func TestWhatIsNotAffineGetsAReason(t *testing.T) {
 		"%m = memref.alloc(%i) : memref<?xf32>":                                                               "a size that varies inside a loop",
 		`%c = arith.cmpi eq, %k, %i : index cf.assert %c, "no"`:                                               "an assertion inside a loop",
 		"%w = arith.index_cast %i : index to i8 %c = arith.constant 64 : i8 %p = arith.muli %w, %c : i8 " +
-			"%q = arith.index_cast %p : i8 to index memref.store %f, %a[%q] : memref<8xf32>": "an index that is not affine",
+			"%q = arith.index_cast %p : i8 to index scf.for %j = %c0 to %q step %c1 { }": "a bound that is not affine",
 	} {
 		f := parse(t, inLoop(ops))
 		if _, err := f.Graph("main", nil); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "test.mlir:4:") {

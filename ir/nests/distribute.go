@@ -119,7 +119,7 @@ func (q *sequence) keep(p part) {
 		}
 	}
 	for _, st := range p.statements {
-		if st.Value = q.latest(&st, nil); q.current[st.Tensor] != nil {
+		if st.Change(func(e *ir.Expr) *ir.Expr { return q.latest(&st, e, nil) }); q.current[st.Tensor] != nil {
 			st.Tensor = q.current[st.Tensor]
 		}
 		s.Statements = append(s.Statements, st)
@@ -127,10 +127,10 @@ func (q *sequence) keep(p part) {
 	q.stages = append(q.stages, s)
 }
 
-// latest returns the value of a statement in the latest versions, with the reads
+// latest returns an expression of a statement in the latest versions, with the reads
 // that are among the keys of replaced changed for its values.
-func (q *sequence) latest(st *ir.Statement, replaced map[ir.Key]*ir.Expr) *ir.Expr {
-	return st.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
+func (q *sequence) latest(st *ir.Statement, e *ir.Expr, replaced map[ir.Key]*ir.Expr) *ir.Expr {
+	return e.Rewrite(func(e *ir.Expr) *ir.Expr {
 		switch t := q.current[e.Tensor]; {
 		case t == nil:
 			return e

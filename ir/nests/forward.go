@@ -22,12 +22,12 @@ func Forward(s *ir.Stage, temporaries []*ir.Tensor) *ir.Stage {
 			if candidate[e.Tensor] {
 				readers[e.Tensor] = append(readers[e.Tensor], i)
 			}
-		}, st.Value)
+		}, st.Exprs()...)
 	}
 	values := map[*ir.Tensor]*ir.Expr{}
 	next := &ir.Stage{Sources: s.Sources}
 	for i, st := range s.Statements {
-		st.Value = st.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
+		st.Rewrite(func(e *ir.Expr) *ir.Expr {
 			if value := values[e.Tensor]; value != nil {
 				return value
 			}

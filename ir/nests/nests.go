@@ -121,9 +121,11 @@ func (n *rewriter) users(t *ir.Tensor) (positions []int) {
 // redirect makes a statement use another tensor for t, with more indices before its own.
 func redirect(st *ir.Statement, t, to *ir.Tensor, outer []ir.Affine) {
 	if st.Tensor == t {
-		st.Tensor, st.Index = to, slices.Concat(outer, st.Index)
+		if st.Tensor = to; st.Scatter == nil {
+			st.Index = slices.Concat(outer, st.Index)
+		}
 	}
-	st.Value = st.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
+	st.Rewrite(func(e *ir.Expr) *ir.Expr {
 		switch {
 		case e.Tensor != t:
 			return e

@@ -20,7 +20,7 @@ func boxOf(statements []ir.Statement, dependences []poly.Dependence) []ir.Loop {
 			return nil
 		}
 		together := len(st.Loops) == len(first.Loops) && poly.Shared(st.Place, first.Place) == len(st.Loops) && ir.SameIndex(st.Where, first.Where)
-		if !together || !followsLoops(st.Index) || ir.LoopsOf(st.Index...) != ir.LoopsOf(first.Index...) {
+		if !together || st.Scatter != nil || !followsLoops(st.Index) || ir.LoopsOf(st.Index...) != ir.LoopsOf(first.Index...) {
 			return nil
 		}
 	}
@@ -123,7 +123,7 @@ func (q *sequence) raise(p part) {
 		}
 	}
 	for _, st := range p.statements {
-		state[ir.Read(st.Tensor, st.Index...).Key()] = q.latest(&st, state)
+		state[ir.Read(st.Tensor, st.Index...).Key()] = q.latest(&st, st.Value, state)
 		s.Sources = append(s.Sources, st.Source)
 	}
 	s.Sources = append(slices.Compact(s.Sources), q.partOf()...)

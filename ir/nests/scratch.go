@@ -160,7 +160,7 @@ func (n *rewriter) isWorthForwarding(t *ir.Tensor, users []int) bool {
 func (n *rewriter) keepInDestination(t *ir.Tensor, users []int) {
 	first, last := users[0], users[len(users)-1]
 	destination, depth := n.Statements[last], n.depthOf(users)
-	if destination.Tensor == t || destination.Tensor.Type != t.Type || len(destination.Loops) != depth {
+	if destination.Tensor == t || destination.Scatter != nil || destination.Tensor.Type != t.Type || len(destination.Loops) != depth {
 		return
 	}
 	for i := range n.Statements[:last+1] {
@@ -184,13 +184,13 @@ func (n *rewriter) keepInDestination(t *ir.Tensor, users []int) {
 	}
 }
 
-// mayTouch reports whether an access of a statement can be to t[index], in the same variables.
+// mayTouch reports whether an access of a statement can be to t[index], in the same variables. A nil index may be any.
 func mayTouch(st *ir.Statement, a poly.Access, t *ir.Tensor, index []ir.Affine) bool {
 	if a.Tensor != t {
 		return false
 	}
 	clash := a.Where.And(st.Domain()...)
-	for dim := range a.Index {
+	for dim := range min(len(a.Index), len(index)) {
 		if gap := a.Index[dim].Sub(index[dim]); gap.IsFixed() && gap.Const != 0 { // as in most of an unrolled body
 			return false
 		}

@@ -63,7 +63,7 @@ func liveNest(s *ir.Stage, live map[*ir.Tensor]bool) *ir.Stage {
 		needed[t] = true
 		for _, st := range s.Statements {
 			if st.Tensor == t {
-				ir.Walk(func(e *ir.Expr) { need(e.Tensor) }, st.Value)
+				ir.Walk(func(e *ir.Expr) { need(e.Tensor) }, st.Exprs()...)
 			}
 		}
 	}
@@ -103,7 +103,8 @@ func (r recutter) nest(old *ir.Stage) *ir.Stage {
 		s.Outputs = append(s.Outputs, ir.Output{Tensor: r.tensor(out.Tensor), Init: r.expr(out.Init, coordinates)})
 	}
 	for _, st := range old.Statements {
-		st.Tensor, st.Index, st.Value = r.tensor(st.Tensor), r.cuts.index(st.Tensor, st.Index), r.expr(st.Value, nil)
+		st.Tensor, st.Index = r.tensor(st.Tensor), r.cuts.index(st.Tensor, st.Index)
+		st.Change(func(e *ir.Expr) *ir.Expr { return r.expr(e, nil) })
 		s.Statements = append(s.Statements, st)
 	}
 	return s

@@ -64,7 +64,7 @@ func sameExprs(a, b *ir.Stage) bool {
 func (p *simplifier) rewrite(s *ir.Stage, absorbed *[]*node) *ir.Stage {
 	statements := s.Statements
 	s = s.Map(func(e *ir.Expr, bounds ir.Bounds) *ir.Expr {
-		inStatement := slices.ContainsFunc(statements, func(st ir.Statement) bool { return st.Value == e })
+		inStatement := slices.ContainsFunc(statements, func(st ir.Statement) bool { return st.Value == e || st.Scatter == e })
 		next := e.Rewrite(func(e *ir.Expr) *ir.Expr {
 			if e = gatherAsRead(p.fold(e), bounds); inStatement && p.isView(e.Tensor) && !isPlain(p.views[e.Tensor]) {
 				return e

@@ -23,27 +23,42 @@ type Analysis struct {
 // A site is an access in its statement.
 type site struct {
 	Access
-	points  Set
-	form    int // the same for those that differ only in the constants of their indices
-	updates bool
+	// In a tensor that is scattered to, a gather or a scatter has an index too, but for its computed dimensions.
+	index    []ir.Affine
+	computed ir.LoopSet
+	points   Set
+	form     int // the same for those that differ only in the constants of their indices
+	updates  bool
 }
 
 // Analyze returns the analysis of some statements.
 func Analyze(statements []ir.Statement) *Analysis {
 	a := &Analysis{statements: statements, sites: make([][]site, len(statements)), parts: map[string][]Dependence{}}
-	forms := map[[2]ir.Key]int{}
+	type form struct {
+		points, linear ir.Key
+		computed       ir.LoopSet
+	}
+	forms, scattered := map[form]int{}, map[*ir.Tensor]bool{}
+	for _, s := range statements {
+		scattered[s.Tensor] = scattered[s.Tensor] || s.Scatter != nil
+	}
 	for i := range statements {
 		domain := statements[i].Domain()
 		for _, access := range Accesses(&statements[i]) {
-			points, linear := access.Where.And(domain...), slices.Clone(access.Index)
+			s := site{Access: access, index: access.Index, points: access.Where.And(domain...), updates: access.updates(&statements[i])}
+			if access.Gather != nil && scattered[access.Tensor] {
+				s.index, s.computed = AffineParts(access.Gather)
+			}
+			linear := slices.Clone(s.index)
 			for d := range linear {
 				linear[d].Const = 0
 			}
-			form := [2]ir.Key{KeyOf(points), KeyOf(linear)}
-			if _, known := forms[form]; !known {
-				forms[form] = len(forms)
+			f := form{KeyOf(s.points), KeyOf(linear), s.computed}
+			if _, known := forms[f]; !known {
+				forms[f] = len(forms)
 			}
-			a.sites[i] = append(a.sites[i], site{access, points, forms[form], access.updates(&statements[i])})
+			s.form = forms[f]
+			a.sites[i] = append(a.sites[i], s)
 		}
 	}
 	return a
@@ -85,8 +100,8 @@ func (a *Analysis) conflicts(i, j int, yield func(conflict, []byte) bool) {
 			for _, n := range []int{c.shared, c.from.form, c.to.form} {
 				a.key = binary.AppendVarint(a.key, int64(n))
 			}
-			for dim := range min(len(c.from.Index), len(c.to.Index)) {
-				a.key = binary.AppendVarint(a.key, int64(c.from.Index[dim].Const-c.to.Index[dim].Const))
+			for dim := range min(len(c.from.index), len(c.to.index)) {
+				a.key = binary.AppendVarint(a.key, int64(c.from.index[dim].Const-c.to.index[dim].Const))
 			}
 			if !yield(c, a.key) {
 				return
@@ -139,8 +154,10 @@ func (a *Analysis) Conflicts(statements []int) (all, distinct int) {
 func (a *Analysis) byCarrier(c conflict) (parts []Dependence) {
 	domains := Both(c.from.points, c.to.points)
 	pairs := domains
-	for dim := range min(len(c.from.Index), len(c.to.Index)) {
-		pairs = pairs.Equal(c.from.Index[dim], AtLater(c.to.Index[dim]))
+	for dim := range min(len(c.from.index), len(c.to.index)) {
+		if !(c.from.computed | c.to.computed).Has(dim) {
+			pairs = pairs.Equal(c.from.index[dim], AtLater(c.to.index[dim]))
+		}
 	}
 	add := func(carrier int, pairs Set) {
 		parts = append(parts, Dependence{Carrier: carrier, Pairs: pairs, Conflict: pairs[len(domains):]})

@@ -9,21 +9,26 @@ import (
 // An Access is a statement's write, or one of its reads.
 type Access struct {
 	Tensor *ir.Tensor
-	Index  []ir.Affine // nil for a gather, which may read anywhere
+	Index  []ir.Affine // nil for a gather or a scatter, which may touch anything
+	Gather *ir.Expr    // of such an access
 	Where  Set         // the conditions of the guards that select it
 	Write  bool
 }
 
 // Accesses returns a statement's write, and then its reads.
 func Accesses(s *ir.Statement) []Access {
-	accesses := []Access{{Tensor: s.Tensor, Index: s.Index, Write: true}}
+	accesses := []Access{{Tensor: s.Tensor, Index: s.Index, Gather: s.Scatter, Write: true}}
 	var visit func(*ir.Expr, Set, map[ir.Key]bool)
 	visit = func(e *ir.Expr, where Set, seen map[ir.Key]bool) {
 		if seen[e.Key()] {
 			return
 		}
 		if seen[e.Key()] = true; e.Tensor != nil {
-			accesses = append(accesses, Access{Tensor: e.Tensor, Index: e.Index, Where: where})
+			a := Access{Tensor: e.Tensor, Index: e.Index, Where: where}
+			if len(e.Args) > 0 {
+				a.Gather = e
+			}
+			accesses = append(accesses, a)
 		}
 		for i, arg := range e.Args {
 			if e.Op == ir.OpGuard && i == 0 {
@@ -33,8 +38,27 @@ func Accesses(s *ir.Statement) []Access {
 			}
 		}
 	}
-	visit(s.Value, nil, map[ir.Key]bool{})
+	seen := map[ir.Key]bool{}
+	for _, e := range s.Exprs() {
+		visit(e, nil, seen)
+	}
 	return accesses
+}
+
+// AffineParts returns the indices of a gather that are affine, and the dimensions of the others, which it leaves 0.
+func AffineParts(gather *ir.Expr) (index []ir.Affine, computed ir.LoopSet) {
+	index = make([]ir.Affine, len(gather.Args))
+	for dim, e := range gather.Args {
+		switch {
+		case e.Op == ir.OpIndex:
+			index[dim] = e.Index[0]
+		case e.Op == ir.OpConst && e.Bits < Unbounded:
+			index[dim] = ir.Fixed(int(e.Bits))
+		default:
+			computed |= 1 << dim
+		}
+	}
+	return index, computed
 }
 
 // A Dependence is pairs of points that touch the same element, one of them to
@@ -102,7 +126,7 @@ func Shared(a, b []int) int {
 }
 
 // Dependences returns every dependence among the statements of a nest. It is
-// exact, but for gathers and for the reads that a guard's failure selects.
+// exact, but for gathers, scatters and the reads that a guard's failure selects.
 func Dependences(statements []ir.Statement) (all []Dependence) {
 	a := Analyze(statements)
 	for i := range statements {
@@ -114,5 +138,8 @@ func Dependences(statements []ir.Statement) (all []Dependence) {
 }
 
 func (a Access) updates(s *ir.Statement) bool {
+	if a.Gather != nil || s.Scatter != nil {
+		return a.Gather != nil && s.Scatter != nil && a.Gather.Key() == s.Scatter.Key()
+	}
 	return a.Tensor == s.Tensor && ir.SameIndex(a.Index, s.Index)
 }

@@ -136,7 +136,7 @@ func (w *walker) stmt(s loop.Stmt) bool {
 			}
 		}
 		w.set(s.Var, value)
-		return true
+		return s.From == nil
 	case *loop.Value:
 		return s.Kind == loop.Load && w.access(s.Access, s.Type.Lanes, w.read)
 	case *loop.Store:

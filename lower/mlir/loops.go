@@ -78,6 +78,11 @@ func (l *loops) block(b loop.Block) {
 }
 
 func (l *loops) let(s *loop.Let) {
+	if s.From != nil {
+		x := l.values[s.From]
+		l.vars[s.Var], l.natural[s.Var] = l.pure("arith.index_cast %s : i64 to index", l.pure("vector.reduction <or>, %s : %s into i64", x, x.typ)), true
+		return
+	}
 	name, natural := l.index(s.Of[0]), l.isNatural(s.Of[0])
 	for _, a := range s.Of[1:] {
 		name = l.indexOp(strings.TrimPrefix(s.Op.Spellings(ir.I64)[0], "arith."), name, l.index(a))

@@ -20,7 +20,7 @@ func (s *Set) statementsOf(n *dataflow.Node) *polyhedral.Schedule {
 
 // codeOf states a statement as a step from the old value of its element, and asks the algebra for its merge.
 func (s *Set) codeOf(st *ir.Statement) polyhedral.Code {
-	t, old := st.Value.Type, ir.Read(st.Tensor, st.Index...)
+	t, old := st.Value.Type, st.Element()
 	step := st.Value.Rewrite(func(e *ir.Expr) *ir.Expr {
 		if e.Key() == old.Key() {
 			return ir.Acc(t, 0)
@@ -33,12 +33,15 @@ func (s *Set) codeOf(st *ir.Statement) polyhedral.Code {
 	}
 	var code polyhedral.Code
 	reorders := s.Graph.Contracts.Of(fold).Reorders()
-	if facts := s.Graph.Algebra.Of(fold); step.UsesAcc() && facts.Mergeable != nil && facts.Reorderable.Loops == fold.AllLoops() && (reorders || facts.Mergeable.Exact) {
+	if facts := s.Graph.Algebra.Of(fold); st.Scatter == nil && step.UsesAcc() && facts.Mergeable != nil && facts.Reorderable.Loops == fold.AllLoops() && (reorders || facts.Mergeable.Exact) {
 		code.Identity, code.Merge = facts.Mergeable.Identity[0], s.Graph.Primitives(facts.Mergeable.Merge[0])
 	}
 	if reorders {
 		fold.Outputs[0].Value = dataflow.AsSum(step)
 		step = dataflow.FuseProducts(fold).Outputs[0].Value
+	}
+	if st.Scatter != nil {
+		code.Row = polyhedral.RowOf(st, s.Graph.Primitives)
 	}
 	widest := 4
 	code.Step = s.Graph.Primitives(step)

@@ -140,6 +140,9 @@ func (s *Statement) Band() int {
 // not a map or a fold, or returns nil. The box lies within the domain, so it
 // holds any mixture of the coordinates of two of its points.
 func (n *Schedule) CheckBox(s *Statement, first int) error {
+	if _, loops := s.Computed(); loops>>first != 0 {
+		return fmt.Errorf("where %s stores is computed anew within d%d", s.Name, first)
+	}
 	var mixtures poly.Set
 	for _, c := range s.Domain() {
 		for loop := first; loop < s.Depth(); loop++ {

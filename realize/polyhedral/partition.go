@@ -51,7 +51,7 @@ func (s *Statement) pivot(loop int) (ir.Affine, bool) {
 	accesses, domain := s.Accesses(), s.Domain()
 	for _, read := range accesses[1:] {
 		for d, index := range read.Index {
-			if read.Tensor != accesses[0].Tensor || ir.LoopsOf(index)>>loop != 0 {
+			if read.Tensor != accesses[0].Tensor || s.Row != nil || ir.LoopsOf(index)>>loop != 0 {
 				continue
 			}
 			offset := accesses[0].Index[d].Sub(ir.Var(loop))

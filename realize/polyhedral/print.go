@@ -20,7 +20,7 @@ func (n *Schedule) print(out *strings.Builder, statements []*Statement, depth in
 	for _, child := range Children(statements, depth) {
 		s := child[0]
 		if s.Depth() == depth {
-			store := ir.Read(s.source.Tensor, ir.SubstAll(s.source.Index, s.origin)...)
+			store := s.source.Element().Subst(s.origin)
 			fmt.Fprintf(out, "%s%s: %s = %s", indent, s.Name, store, s.source.Value.Subst(s.origin))
 			if conditions := s.Untested(depth, known); len(conditions) > 0 {
 				fmt.Fprintf(out, " where %s >= 0", list("min", conditions))

@@ -58,6 +58,7 @@ type Code struct {
 	// Identity and Merge are set if the updates of an element may come in any order.
 	Identity, Merge *ir.Expr
 	MaxLanes        int
+	Row             *Row // of a scatter, or nil
 }
 
 // New returns the nest of a stage as written. A statement that never runs is left out.
@@ -103,12 +104,15 @@ func (s *Statement) Accesses() []poly.Access {
 
 // Reductions returns the loops along which the statement stores to the same element.
 func (s *Statement) Reductions() ir.LoopSet {
-	return (1<<s.Depth() - 1) &^ ir.LoopsOf(ir.SubstAll(s.source.Index, s.origin)...)
+	_, index := s.target()
+	_, computed := s.Computed()
+	return (1<<s.Depth() - 1) &^ ir.LoopsOf(index...) &^ computed
 }
 
 // Store returns the element that the statement stores, as a read, and its [Code.Step], in its present loops.
 func (s *Statement) Store() (element, step *ir.Expr) {
-	return ir.Read(s.source.Tensor, ir.SubstAll(s.source.Index, s.origin)...), s.Step.Subst(s.origin)
+	t, index := s.target()
+	return ir.Read(t, index...), s.Step.Subst(s.origin)
 }
 
 // Span returns where the statement is in the source.

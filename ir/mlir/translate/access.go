@@ -57,11 +57,16 @@ func loadElement(tr *translator) []value {
 	if affine, culprit := tr.nest.AffineIndex(index); culprit == nil && proveInRange(tr, v, affine, 0, tr.arith.Body.Taken == nil) {
 		return []value{fetch(tr, &v.buffer.Variable, v.place(affine))}
 	}
+	return []value{tr.nest.Load(tr.resultName(0), &v.buffer.Variable, ir.Gather(v.buffer.Contents, computedPlace(tr, v, index)...))}
+}
+
+// computedPlace is [view.place] for any index. It is harmless where control does not get here.
+func computedPlace(tr *translator, v *view, index []*ir.Expr) []*ir.Expr {
 	at := each(v.index, func(a ir.Affine) *ir.Expr { return tr.arith.ValueOf(a, index) })
 	for dim, a := range v.shift() {
 		at[dim] = tr.arith.Apply(ir.OpAdd, at[dim], build.Index(a))
 	}
-	return []value{tr.nest.Load(tr.resultName(0), &v.buffer.Variable, ir.Gather(v.buffer.Contents, each(at, func(e *ir.Expr) *ir.Expr { return tr.arith.Speculate(e, 0) })...))}
+	return each(at, func(e *ir.Expr) *ir.Expr { return tr.arith.Speculate(e, 0) })
 }
 
 // storeElement translates affine.store and memref.store.
@@ -73,10 +78,10 @@ func storeElement(tr *translator) []value {
 		return insertAt(tr, v, e, index)
 	}
 	affine, culprit := tr.nest.AffineIndex(index)
-	if culprit != nil {
-		tr.fail("a store at an index that %s is not supported in a loop or under a condition", tr.nest.WhyNotAffine(culprit))
+	if culprit != nil || !proveInRange(tr, v, affine, 1, true) {
+		scatter(tr, v, computedPlace(tr, v, index), e)
+		return nil
 	}
-	proveInRange(tr, v, affine, 1, true)
 	at := v.place(affine)
 	if tr.arith.Body.Taken != nil {
 		assign(tr, v, at, ir.Apply(ir.OpSelect, tr.arith.Body.Taken, e, fetch(tr, &v.buffer.Variable, at)))
@@ -112,20 +117,15 @@ func isLinear(a ir.Affine) bool {
 
 // proveInRange reports whether an index of a view, which is an operand of the op,
 // is in range wherever the op runs. If it must be, the translator fails instead, or
-// leaves what depends on symbols to a check.
+// leaves what depends on symbols to a check. Under a condition on data the program may well be right, so it does not fail.
 func proveInRange(tr *translator, v *view, index []ir.Affine, operand int, must bool) bool {
 	shape, name := v.shape, tr.op.Operands[operand].Name
 	if v.moving != nil {
 		index, shape, name = v.place(index), v.buffer.Contents.Shape, v.buffer.Name
 	}
 	reached, ok := tr.nest.InRange(index, shape, name, must)
-	if ok || !must {
-		return ok
-	}
-	if tr.arith.Body.Taken == nil {
+	if !ok && must && tr.arith.Body.Taken == nil {
 		tr.fail("an index reaches %s", reached)
 	}
-	// The program may well be right, so the message blames the condition.
-	panic(tr.op.Errorf("under a condition that is not known when compiling, an index could reach %s", reached).
-		WithHint("if the condition is on an integer argument, state it as an affine.if or in the loop's bound, which compiles for each value"))
+	return ok
 }

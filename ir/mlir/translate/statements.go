@@ -54,7 +54,20 @@ func isComputedFloat(e *ir.Expr) bool { return e.Type.IsFloat() && e.Op >= ir.Op
 // assign stores at an index of a view's buffer.
 func assign(tr *translator, v *view, index []ir.Affine, e *ir.Expr) {
 	tr.memory.checkWritable(v.buffer)
-	if st := tr.nest.Store(&v.buffer.Variable, index, e); tr.graph.Tolerant && v.buffer.unwritten == nil { // others may read it
+	noteStore(tr, v, tr.nest.Store(&v.buffer.Variable, index, e))
+}
+
+// scatter is assign for a computed index, where control gets here.
+func scatter(tr *translator, v *view, index []*ir.Expr, e *ir.Expr) {
+	tr.memory.checkWritable(v.buffer)
+	if m, taken := &v.buffer.Variable, tr.arith.Body.Taken; taken != nil {
+		e = ir.Apply(ir.OpSelect, taken, e, tr.nest.Load(tr.resultName(0), m, ir.Gather(m.Contents, index...)))
+	}
+	noteStore(tr, v, tr.nest.Scatter(&v.buffer.Variable, index, e))
+}
+
+func noteStore(tr *translator, v *view, st *ir.Statement) {
+	if tr.graph.Tolerant && v.buffer.unwritten == nil { // others may read it
 		tr.escaped = append(tr.escaped, st.Tensor)
 	}
 }

@@ -70,9 +70,12 @@ func (e *evaluator) stmt(s loop.Stmt) error {
 		for _, a := range s.Of {
 			of = append(of, e.index(a))
 		}
-		if s.Op == ir.OpMin {
+		switch {
+		case s.From != nil:
+			e.set(s.Var, int(e.values[s.From][0]))
+		case s.Op == ir.OpMin:
 			e.set(s.Var, slices.Min(of))
-		} else {
+		default:
 			e.set(s.Var, slices.Max(of))
 		}
 	case *loop.Store:

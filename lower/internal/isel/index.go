@@ -44,6 +44,9 @@ func LetVar(let *loop.Let, bounds ir.Bounds) Var {
 	for i, a := range let.Of {
 		los[i], his[i], _ = a.Range(bounds)
 	}
+	if let.From != nil {
+		return Var{let.Var, 0, max(his[0], 0)}
+	}
 	if let.Op == ir.OpMin {
 		return Var{let.Var, slices.Min(los), slices.Min(his)}
 	}
@@ -68,6 +71,10 @@ func (s *selector) extremes(a ir.Affine) (lo, hi int) {
 }
 
 func (s *selector) let(let *loop.Let) {
+	if let.From != nil {
+		s.bind(LetVar(let, s.bounds), s.laneOf(s.values[let.From], 0))
+		return
+	}
 	value := s.index(let.Of[0])
 	for _, a := range let.Of[1:] {
 		value = s.extremum(let.Op, value, s.index(a))

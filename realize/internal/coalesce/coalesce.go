@@ -83,7 +83,7 @@ func (g groups) survey(s *ir.Stage) {
 		ir.Walk(uses(out.Tensor, out.Tensor.Shape), out.Init)
 	}
 	for _, st := range s.Statements {
-		ir.Walk(func(e *ir.Expr) { g.use(s, nil, e.Tensor, nil) }, st.Value)
+		ir.Walk(func(e *ir.Expr) { g.use(s, nil, e.Tensor, nil) }, st.Exprs()...)
 	}
 	for _, check := range s.Checks {
 		ir.Walk(uses(s, sizes), check.Cond)
@@ -199,7 +199,8 @@ func (r *rebuilder) stage(s *ir.Stage) *ir.Stage {
 		})
 	}
 	for _, st := range s.Statements {
-		st.Tensor, st.Value = r.tensor(st.Tensor), r.expr(st.Value, ir.Vars(len(st.Loops)))
+		st.Tensor = r.tensor(st.Tensor)
+		st.Change(func(e *ir.Expr) *ir.Expr { return r.expr(e, ir.Vars(len(st.Loops))) })
 		next.Statements = append(next.Statements, st)
 	}
 	for _, check := range s.Checks {

@@ -133,6 +133,9 @@ const shortestAligned = 32
 // aligned adds a box. A long row of a map that starts within a vector, as a
 // stencil's does, is cut there, so that no later store crosses a cache line.
 func (w *statementWriter) aligned(s *polyhedral.Statement, at position, ranges []emit.Range) {
+	if s.Row != nil {
+		at.copies = append(slices.Clip(at.copies), w.row(s, at))
+	}
 	e := w.nestOf(s, at, ranges)
 	head := unalignedHead(e)
 	if head == 0 {
@@ -145,6 +148,17 @@ func (w *statementWriter) aligned(s *polyhedral.Statement, at position, ranges [
 		cut[e.Lane] = emit.Range{Lo: whole.Lo.Plus(part[0]), Size: ir.Fixed(part[1]), Sizes: []int{part[1]}}
 		w.Box(w.nestOf(s, at, cut))
 	}
+}
+
+// row computes where a scatter stores in the open loops, and returns the view of its row from there.
+func (w *statementWriter) row(s *polyhedral.Statement, at position) copied {
+	index, _ := s.Computed()
+	view := *w.view(s.Tensor())
+	view.Origin = w.Locate(index, s.Tensor().Shape, at.vars, s.Span(), func(t *ir.Tensor, _ bool) *emit.View { return w.view(t) })
+	for dim, a := range view.Origin {
+		view.Origin[dim] = a.Times(-1)
+	}
+	return copied{read: ir.Read(s.Row.Tensor), tensor: s.Row.Tensor, view: &view}
 }
 
 // unalignedHead returns how many elements each row stores before a multiple of

@@ -42,3 +42,28 @@ func (e *emitter) loopsInOrder(s *ir.Stage, l int) {
 	}
 	e.Add(stores...)
 }
+
+// Locate computes the index of a store at one point, checks it against a shape,
+// and returns it as index variables. Where it is nil, it is 0.
+func (b *Builder) Locate(index []*ir.Expr, shape, point []ir.Affine, at ir.Span, view func(*ir.Tensor, bool) *View) []ir.Affine {
+	vars := make([]ir.Affine, len(index))
+	b.Add(b.Block(func() {
+		e := b.newEmitter(&Box{
+			Body: Body{Span: at}, Lane: -1, Lanes: 1, View: view,
+			Order: make([]int, len(point)), Unroll: slices.Repeat([]int{1}, len(point)),
+		})
+		for l, base := range point {
+			e.cursors[l] = cursor{scope: e.scope, base: base, copies: 1}
+		}
+		for dim, x := range index {
+			if x == nil {
+				continue
+			}
+			e.check(ir.Check{Cond: ir.Apply(ir.OpLtU, x, ir.IndexValue(shape[dim])), Message: "index out of range in a scatter"}, context{})
+			id := b.newVar(interval{0, max(shape[dim].Const-1, 0), shape[dim].IsFixed()})
+			b.Add(&loop.Let{Var: id, Op: ir.OpMin, Of: []ir.Affine{shape[dim].Plus(-1)}, From: e.eval(x, context{})})
+			vars[dim] = ir.Var(id)
+		}
+	})...)
+	return vars
+}

@@ -2,7 +2,7 @@
 // regions: 3
 // absent: affine.for
 // absent: %partial
-// remark: scf.for is left alone: line 29: memref.store: a store at an index that depends on data
+// remark: scf.for is left alone: line 29: scf.for: its step must be
 func.func @main(%a: memref<13x13xf32>, %x: memref<13xf32>, %y: memref<13xf32>, %bins: memref<13xi32>) -> (memref<13x13xf32>, memref<13xf32>, memref<13xf32>, f32) {
   %zero = arith.constant 0.0 : f32
   %partial = memref.alloc() : memref<13xf32>
@@ -30,7 +30,7 @@ func.func @main(%a: memref<13x13xf32>, %x: memref<13xf32>, %y: memref<13xf32>, %
   scf.for %i = %c0 to %n step %c1 {
     %bin = memref.load %bins[%i] : memref<13xi32>
     %at = arith.index_cast %bin : i32 to index
-    memref.store %zero, %x[%at] : memref<13xf32>
+    scf.for %j = %c0 to %c0 step %at { memref.store %zero, %x[%j] : memref<13xf32> }
   }
   %column = memref.subview %a[0, 2] [13, 1] [1, 1] : memref<13x13xf32> to memref<13xf32, strided<[13], offset: 2>>
   %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %zero) -> f32 {

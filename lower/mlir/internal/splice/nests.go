@@ -87,7 +87,7 @@ func checkBounds(g *ir.Graph) error {
 func hasDynamicPoints(s *ir.Stage) (dynamic bool) {
 	for _, st := range s.Statements {
 		list := append(st.Domain(), st.Index...)
-		ir.Walk(func(e *ir.Expr) { list = append(list, e.Index...) }, st.Value)
+		ir.Walk(func(e *ir.Expr) { list = append(list, e.Index...) }, st.Exprs()...)
 		for _, a := range list {
 			a.EachSymbol(func(int) { dynamic = true })
 		}
