@@ -14,6 +14,7 @@
 //	demand    how faithful a rewrite of a tensor has to be
 //	fold      the merge of one fold
 //	form      the other forms of one fold
+//	support   where the terms of a fold are its identity
 //	separate  a term as a sum of products, some of whose factors can leave a fold
 //	online    one pass for several folds
 //

@@ -9,6 +9,7 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/form/narrow"
 	"github.com/lawloom/lawloom/algebra/internal/form/window"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/algebra/internal/support"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -39,6 +40,7 @@ var derivations = append([]derivation{
 	{name: "winograd2", derive: window.Winograd(2)},
 	{name: "winograd4", derive: window.Winograd(4)},
 	{name: "separable", derive: window.Separate},
+	{name: "phases", derive: support.Phases},
 }, dotProducts()...)
 
 // dotProducts has a derivation for each dot product of the IR.

@@ -90,10 +90,11 @@ func uses(plan realize.Plan, verb string) bool {
 func TestMaskedBlocksAreSkipped(t *testing.T) {
 	const tokens, depth = 1024, 32
 	p := corpus.MustFind("causal_attention").At(1, tokens, tokens, depth)
-	space := spaceOf(graphOf(p.Text, p.Entry), machine(ir.AVX512), "")
-	s := must(space.Apply(must(costpolicy.Choose(space))))
-	if got, all := multiplyAdds(s.Loops().Body, map[int]int{}), 2*tokens*tokens*depth; got < all/2 || got > all*2/3 {
-		t.Errorf("%d of %d multiply-adds\n%s", got, all, s)
+	space := spaceOf(graphOf(p.Text, p.Entry), runnable(t), "")
+	plan := must(costpolicy.Choose(space))
+	isProduct := func(v *loop.Value) bool { return isFMA(v) && v.Args[2].Kind == loop.Carried || isAccumulation(v) }
+	if got, all := lanesRun(t, space, plan, p.Args, p.Args[:1], isProduct), 2*tokens*tokens*depth; got < all/2 || got > all*2/3 {
+		t.Errorf("%d of %d multiply-adds\n%s", got, all, plan)
 	}
 }
 

@@ -71,6 +71,7 @@ func (s *bodies) absorb(b *Body, n *dataflow.Node, vars []ir.Affine) {
 		}
 	}
 	b.Members, b.streamable = append(slices.Clip(b.Members), n), b.streamable && facts.Streamable != nil
+	b.places = append(slices.Clip(b.places), vars)
 
 	code, earlier := &b.source, slices.Concat(b.source.Points, b.source.States, b.source.After)
 	firstFold := len(code.Folds)

@@ -26,6 +26,7 @@ type Body struct {
 
 	Sizes      []ir.Affine // of the loops
 	Members    []*dataflow.Node
+	places     [][]ir.Affine // the body's loop for each loop of each member
 	Role       dataflow.Role
 	Irregular  bool       // a stage that runs as written, with no loops to arrange
 	free       ir.LoopSet // the loops that the contract lets run in any order
@@ -57,7 +58,8 @@ type Access struct {
 	Write   bool
 	Guarded bool
 	// Row is, for a gather, the loops that step through a row at a computed place: only its last index moves with them, by one.
-	Row ir.LoopSet
+	Row    ir.LoopSet
+	Absent float64 // the share of the nest that is in pieces without it
 
 	Tensor   *ir.Tensor
 	Previous bool

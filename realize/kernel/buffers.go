@@ -46,8 +46,8 @@ func PrivateBuffers(k *Kernel) []arena.Buffer {
 			}
 		}
 	}
-	if len(k.Rewrites()) > 0 {
-		private = append(private, arena.Buffer{Tensor: GuardFlag, Bytes: GuardFlag.Type.Size(), Last: moment})
+	if len(k.Rewrites()) > 0 || k.Skips {
+		private = append(private, arena.Buffer{Tensor: Flags, Bytes: flagCount * Flags.Type.Size(), Last: moment})
 	}
 	return private
 }
@@ -93,7 +93,7 @@ func (k *Kernel) WorkingBytes() int {
 		return k.PrivateBytes()
 	}
 	return arena.Place(slices.DeleteFunc(PrivateBuffers(k), func(b arena.Buffer) bool {
-		return b.Tensor != GuardFlag && k.isSpare(k.Operands[k.OperandOf(b.Tensor)])
+		return b.Tensor != Flags && k.isSpare(k.Operands[k.OperandOf(b.Tensor)])
 	}))
 }
 
@@ -161,8 +161,18 @@ func padded(dims []int, inner int, t ir.DType) []int {
 	return dims
 }
 
-// GuardFlag is the word in which a tile notes that its guard has failed.
-var GuardFlag = &ir.Tensor{Name: "guard", Type: ir.I32}
+// Flags holds the words in which a tile notes how it is getting on.
+var Flags = &ir.Tensor{Name: "guard", Type: ir.I32}
+
+// The words of [Flags].
+const (
+	Failed  = iota // a guard has failed
+	Needed         // this block has to run
+	Fresh          // none has run yet
+	Skipped        // one has been left out
+	Again          // the blocks have to run once more
+	flagCount
+)
 
 // PartStates returns the buffers in which the parts leave their states. Each
 // is named by the state's later side, and has a slot for every part of every tile.

@@ -16,11 +16,12 @@ type Set struct {
 	bodies
 	of         map[*dataflow.Node]*Kernel // the committed ones
 	statements map[version]*polyhedral.Schedule
+	masked     map[*Body][]maskedBodies // by the body that is streamed
 }
 
 // NewSet returns the empty set of a graph's kernels.
 func NewSet(g *dataflow.Graph, isa ir.ISA) *Set {
-	return &Set{bodies{g, isa, map[version]*Body{}, map[joinKey]joinResult{}}, map[*dataflow.Node]*Kernel{}, map[version]*polyhedral.Schedule{}}
+	return &Set{bodies{g, isa, map[version]*Body{}, map[joinKey]joinResult{}}, map[*dataflow.Node]*Kernel{}, map[version]*polyhedral.Schedule{}, map[*Body][]maskedBodies{}}
 }
 
 // IsEmpty reports whether no kernel has been committed.
@@ -68,6 +69,7 @@ func (s *Set) Commit(k *Kernel) {
 	if !k.nodes[0].IsPlaced() {
 		s.Graph.Groups.Place(k.nodes)
 		clear(s.joined) // nearly all are of this kernel's stages
+		clear(s.masked)
 	}
 	for _, n := range k.nodes {
 		s.of[n] = k

@@ -173,7 +173,7 @@ func (e *estimator) cycles(shape kernel.Shape) float64 {
 	}
 	for i, a := range n.Accesses {
 		moves, shuffles := e.accessCost(a, e.patterns[i], shape)
-		count := e.times(shape.Order, a.Loops)
+		count := e.times(shape.Order, a.Loops) * (1 - a.Absent)
 		switch arithmetic += shuffles * count; {
 		case !a.Write:
 			loads += moves * count

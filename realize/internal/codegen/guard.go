@@ -4,26 +4,26 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/internal/emit"
-	"github.com/lawloom/lawloom/realize/internal/sizes"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
-func (t *tileWriter) flag() *loop.Buffer { return t.private[privateKey{kernel.GuardFlag, false}] }
+func (t *tileWriter) flag(word int) emit.Flag {
+	return emit.Flag{Buffer: t.private[privateKey{kernel.Flags, false}], Word: word}
+}
 
 // guard tests that a rewrite's values are finite, and if not runs its fallback.
 func (t *tileWriter) guard(r *dataflow.Rewrite, fallback func()) {
 	if r.Void {
-		t.SetFlag(t.flag(), 1)
+		t.SetFlag(t.flag(kernel.Failed), 1)
 	}
 	for _, o := range t.kernel.Operands {
 		if slices.Contains(r.Finite, o.Tensor) && o.Tensor.Type.IsFloat() {
 			t.checkFinite(o)
 		}
 	}
-	t.IfFlag(t.flag(), fallback)
+	t.IfFlag(t.flag(kernel.Failed), fallback)
 }
 
 // foldsAsWritten makes one pass over the blocks for each fold that a summary stands for.
@@ -68,63 +68,8 @@ func (t *tileWriter) checkFinite(o kernel.Operand) {
 		Init: zero, Step: ir.Apply(ir.OpAdd, acc, ir.Apply(ir.OpSub, x, x)),
 		Identity: zero, Merge: ir.Apply(ir.OpAdd, acc, ir.Param(x.Type, 0)),
 	}
-	n.Code = emit.Body{Reductions: n.Parallel(), Folds: []emit.Fold{sum}, Guard: ir.Apply(ir.OpEq, acc, zero), Flag: t.flag()}
+	n.Code = emit.Body{Reductions: n.Parallel(), Folds: []emit.Fold{sum}, Guard: ir.Apply(ir.OpEq, acc, zero), Flag: t.flag(kernel.Failed)}
 	t.nest(n, nil)
-}
-
-// unlessMasked runs a block, or only checks its operands if it is masked throughout.
-// The first block always runs, since it sets the state up.
-func (t *tileWriter) unlessMasked(block func()) {
-	m := kernel.FindMask(t.kernel)
-	if m == nil { // later steps have moved it out of the blocks
-		block()
-		return
-	}
-	ranges := make([]emit.Range, len(m.Nest.Region))
-	for l, s := range m.Nest.Region {
-		ranges[l] = t.rangeOf(s, m.Nest.Sizes[l])
-	}
-	least := func(a ir.Affine) ir.Affine {
-		sum := ir.Fixed(a.Const)
-		for _, term := range a.Terms {
-			if term.Kind != ir.TermVar { // it is made of symbols
-				sum = sum.Add(ir.Affine{Terms: []ir.Term{term}})
-				continue
-			}
-			end := ranges[term.ID].Lo
-			if term.Coef < 0 {
-				end = end.Add(ranges[term.ID].Size).Plus(-1)
-			}
-			sum = sum.Add(end.Times(term.Coef))
-		}
-		return sum
-	}
-	// The margin is >= 0 where all the conditions hold throughout, or where one fails throughout.
-	var margin ir.Affine
-	for i, c := range m.Guard.Index {
-		own, combine := least(c), t.Min
-		if !m.Holds {
-			own, combine = least(c.Times(-1).Plus(-1)), t.Max
-		}
-		if i == 0 {
-			margin = own
-		}
-		margin = combine(margin, own)
-	}
-	margin = t.Min(margin, t.piece[kernel.StreamAxis].Plus(-1))
-	t.If([]ir.Affine{margin.Times(-1).Plus(-1)}, block)
-	t.If([]ir.Affine{margin}, func() {
-		for _, r := range m.Finite {
-			o := kernel.Operand{Tensor: r.Read.Tensor, Inner: t.graph.InnerOf(r.Read.Tensor)}
-			if i := t.kernel.OperandOf(o.Tensor); i >= 0 {
-				o.Inner = t.kernel.Operands[i].Inner
-			}
-			for d, size := range o.Tensor.Shape {
-				o.Region = append(o.Region, kernel.Access{Index: r.Read.Index}.IntervalOf(d, r.Nest.Region, sizes.Reach(size)))
-			}
-			t.checkFinite(o)
-		}
-	})
 }
 
 // feeds reports whether an ordinary nest of a block is needed by another, directly or through its like.

@@ -100,7 +100,7 @@ func (w *writer) prepare(k *kernel.Kernel, n *kernel.Nest, p kernel.Packing) loo
 		Buffer: w.newBuffer(p.To, length*panels, loop.Packed, 0), Strides: steps,
 		PanelDim: inner, PanelWidth: width, PanelStride: length,
 	}
-	if w.storesPacked(p.From, inner, width) {
+	if !k.Skips && w.storesPacked(p.From, inner, width) { // a skipped block is tested in the original
 		w.views[p.From] = w.views[p.To]
 		return nil
 	}
@@ -124,7 +124,7 @@ func (w *writer) storesPacked(t *ir.Tensor, inner, width int) bool {
 	}
 	n := w.kernels.Holding(producer.Name).Root()
 	write := n.Accesses[slices.IndexFunc(n.Accesses, func(a kernel.Access) bool { return a.Write && a.Tensor == t })]
-	if n.Irregular || n.Lane < 0 || n.StreamLoop >= 0 || !write.Index[inner].Equal(ir.Var(n.Lane)) {
+	if n.Irregular || n.Lane < 0 || n.IsCutAlong(n.Lane) || n.StreamLoop >= 0 || !write.Index[inner].Equal(ir.Var(n.Lane)) {
 		return false
 	}
 	lanes := n.Lanes(n.Lane)
@@ -134,7 +134,7 @@ func (w *writer) storesPacked(t *ir.Tensor, inner, width int) bool {
 // panelWidth returns the width of the panels that a prepared operand is cut
 // into along its inner dimension, or 0 if the nest would not read them aligned.
 func panelWidth(k *kernel.Kernel, n *kernel.Nest, operand int) int {
-	if n.Lane < 0 {
+	if n.Lane < 0 || n.IsCutAlong(n.Lane) {
 		return 0
 	}
 	width, inner := n.Unroll[n.Lane]*n.Lanes(n.Lane), k.Operands[operand].Inner

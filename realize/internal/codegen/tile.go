@@ -26,6 +26,7 @@ type tileWriter struct {
 	task       ir.Affine
 	piece      map[int]ir.Affine // which piece of each axis this is
 	firstBlock ir.Affine
+	fresh      emit.Flag // in its place, where blocks are skipped
 	private    map[privateKey]*loop.Buffer
 }
 
@@ -96,24 +97,20 @@ func (t *tileWriter) tile() {
 	}
 	t.phase(kernel.BeforeBlocks)
 	if t.kernel.Summary() != nil {
-		t.SetFlag(t.flag(), 0)
+		t.SetFlag(t.flag(kernel.Failed), 0)
 	}
 	if t.kernel.Parts() > 1 {
 		t.joinParts()
+	} else if t.kernel.Skips && t.kernel.Masks() != nil { // later steps may have moved them out of the blocks
+		t.unmaskedBlocks(t.kernel.Masks())
 	} else if t.kernel.Streamed() != nil {
-		t.blocks(func() {
-			if t.kernel.Skips {
-				t.unlessMasked(t.block)
-			} else {
-				t.block()
-			}
-		})
+		t.blocks(t.block)
 	}
 	t.phase(kernel.AfterBlocks)
 	if applied := t.kernel.Summary(); applied != nil {
 		if t.kernel.Streamed() != nil {
 			for _, conds := range applied.Uncovered(t.kernel.AxisSize(kernel.StreamAxis)) {
-				t.If(conds, func() { t.SetFlag(t.flag(), 1) })
+				t.If(conds, func() { t.SetFlag(t.flag(kernel.Failed), 1) })
 			}
 		}
 		t.guard(applied, t.foldsAsWritten)
@@ -137,7 +134,7 @@ func (t *tileWriter) phase(p kernel.Phase) {
 		case n.Phase != p:
 		case n.IsFallback(): // that of a form, which stands just after it
 			if r := n.Members[0].Rewrite; n.Members[0] == r.Nodes[len(r.Nodes)-1] {
-				t.SetFlag(t.flag(), 0)
+				t.SetFlag(t.flag(kernel.Failed), 0)
 				t.guard(r, func() { t.formAsWritten(r) })
 			}
 		default:
@@ -188,7 +185,7 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 			}
 		}
 		if n.PerBlock() {
-			e.Blocked = n.MergesBlocks()
+			e.Blocked, e.Fresh = n.MergesBlocks(), t.fresh
 			if e.First = t.firstBlock.Sub(t.piece[kernel.StreamAxis]); n.LastOnly {
 				e.Last = t.piece[kernel.StreamAxis].Plus(1).Sub(t.count(kernel.StreamAxis))
 			}

@@ -158,20 +158,6 @@ func (b *Builder) Name(a ir.Affine) ir.Affine {
 	return ir.Var(id)
 }
 
-// SetFlag stores 0 or 1 in an I32 buffer of one element.
-func (b *Builder) SetFlag(flag *loop.Buffer, bit uint64) {
-	value := b.scope.add(loop.Value{Kind: loop.Splat, Type: loop.Type{Elem: ir.I32, Lanes: 1}, Bits: bit})
-	b.Add(&loop.Store{Access: loop.Access{Buffer: flag}, Value: value})
-}
-
-// IfFlag adds statements that run if the flag is 1.
-func (b *Builder) IfFlag(flag *loop.Buffer, body func()) {
-	word := loop.Type{Elem: ir.I32, Lanes: 1}
-	value := b.scope.add(loop.Value{Kind: loop.Load, Type: word, Access: loop.Access{Buffer: flag}})
-	one := b.scope.add(loop.Value{Kind: loop.Splat, Type: word, Bits: 1})
-	b.Add(&loop.If{Any: b.scope.apply(ir.OpEq, ir.I1, value, one), Then: b.Block(body)})
-}
-
 func (b *Builder) newVar(r interval) int {
 	b.ranges = append(b.ranges, r)
 	return len(b.ranges) - 1

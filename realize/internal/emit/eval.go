@@ -90,6 +90,9 @@ func (e *emitter) compute(x *ir.Expr, in context, at *scope, loops ir.LoopSet) *
 		offset, stride := e.acrossLanes(e.position(x.Index[0]))
 		return at.add(loop.Value{Kind: loop.Ramp, Type: t, Access: loop.Access{Offset: offset, Stride: stride}})
 	case ir.OpFirstBlock:
+		if e.Fresh.Buffer != nil {
+			return at.flagIs(e.Fresh, 1, e.Lanes)
+		}
 		return e.holds(at, e.First)
 	case ir.OpRead, ir.OpPrevious:
 		return e.load(x, in, at, active)

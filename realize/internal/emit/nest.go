@@ -23,7 +23,17 @@ type Body struct {
 
 	// If Guard is not nil, Flag is set where it is false of the folds' results.
 	Guard *ir.Expr
-	Flag  *loop.Buffer
+	Flag  Flag
+
+	// Pieces, unless nil, has simpler code for each part of one loop, in order.
+	Pieces    []Piece
+	PieceLoop int
+}
+
+// A Piece is what a body computes while one of its loops is in [Lo, Hi).
+type Piece struct {
+	Lo, Hi int
+	Body
 }
 
 // Exprs returns the values that the body folds or stores.
@@ -70,6 +80,7 @@ type Box struct {
 
 	View        func(t *ir.Tensor, previous bool) *View
 	First, Last ir.Affine // >= 0 on the first and on the last block of a stream
+	Fresh       Flag      // if it has a buffer, it stands for First
 	Nontemporal bool      // stores to memory go past the caches
 	Ahead       []Lookahead
 }
@@ -122,10 +133,29 @@ func (e *emitter) width(l int) int {
 	return 1
 }
 
-// walk covers the range of loop l with whole steps and then the remainder,
-// calling body for each form that the loop takes.
+// walk covers the range of loop l, piece by piece if the body has pieces along it.
 func (e *emitter) walk(l int, body func()) {
-	r, step := e.Ranges[l], e.Unroll[l]*e.width(l)
+	r, whole := e.Ranges[l], e.Body
+	if whole.Pieces == nil || whole.PieceLoop != l {
+		e.cover(l, r, body)
+		return
+	}
+	for _, p := range whole.Pieces {
+		lo := e.Max(r.Lo, ir.Fixed(p.Lo))
+		part := Range{Lo: lo, Size: e.Max(e.Min(r.Lo.Add(r.Size), ir.Fixed(p.Hi)).Sub(lo), ir.Affine{})}
+		if part.Size.IsFixed() {
+			part.Sizes = []int{part.Size.Const}
+		}
+		e.Body = p.Body
+		e.cover(l, part, body)
+	}
+	e.Body = whole
+}
+
+// cover runs loop l over a range, with whole steps and then the remainder,
+// calling body for each form that the loop takes.
+func (e *emitter) cover(l int, r Range, body func()) {
+	step := e.Unroll[l] * e.width(l)
 	size := r.Size
 	if len(r.Sizes) == 1 {
 		size = ir.Fixed(r.Sizes[0])

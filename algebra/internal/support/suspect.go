@@ -1,0 +1,129 @@
+package support
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A suspect is a value that might be a mask, wherever the steps compute it.
+type suspect struct {
+	example *ir.Expr
+	places  map[place]bool
+	values  []span // to suppose of it
+	affine  bool
+}
+
+// A place is an expression in the loops of a step.
+type place struct {
+	step int
+	key  ir.Key
+}
+
+// Elements of an additive mask are beyond one of these: the powers of two just short of 1e9 and 1e4, which
+// models use where they do not use an infinity or the lowest number. The nearer allows only small operands.
+var farAway = []float64{1 << 29, 1 << 13}
+
+var truth, falsity = span{-1, -1}, span{0, 0}
+
+// suspects returns the conditions and the reads that vary along the axis, each before its parts.
+func (b *block) suspects() (all []*suspect) {
+	byShape := map[ir.Key]*suspect{}
+	for i, step := range b.steps {
+		for _, e := range slices.Backward(unguarded(b.values[i])) {
+			if e.Op == ir.OpGuard {
+				e = conditionOf(e)
+			}
+			if e.Loops()&step.Along == 0 || e.Type != ir.I1 && e.Op != ir.OpRead || !b.isReady(e) {
+				continue
+			}
+			shape := shapeOf(e)
+			if values := b.valuesOf(i, e); byShape[shape] == nil && values != nil && len(all) < mostSuspects {
+				byShape[shape] = &suspect{e, map[place]bool{}, values, regionOf(e, step.Stage.Bounds) != nil}
+				all = append(all, byShape[shape])
+			}
+			if s := byShape[shape]; s != nil {
+				s.places[place{i, e.Key()}] = true
+			}
+		}
+	}
+	return all
+}
+
+// valuesOf returns what is worth supposing of a value. To look through numbers
+// pays only where a map applies them, and the block has a fold of its own to save.
+func (b *block) valuesOf(step int, e *ir.Expr) []span {
+	hasFold := slices.ContainsFunc(b.steps, func(s Step) bool { return !s.Carries && s.Stage.Reductions() != 0 })
+	switch {
+	case e.Type == ir.I1 && (hasFold || !rules.Contains(e, func(e *ir.Expr) bool { return e.Tensor != nil && e.Type.IsFloat() })):
+		return []span{falsity, truth}
+	case e.Type == ir.I1 || !hasFold || b.combiners[step] != nil:
+		return nil
+	}
+	values := []span{{0, 0}, {1, 1}}
+	for _, far := range farAway {
+		far = e.Type.Float(e.Type.FromFloat(far))
+		if e.Type.IsFloat() && b.carriesExtreme() {
+			values = append(values, span{math.Inf(-1), -far}, span{far, math.Inf(1)})
+		}
+	}
+	return values
+}
+
+func (b *block) carriesExtreme() bool {
+	for i, s := range b.steps {
+		if s.Carries && slices.ContainsFunc(b.combiners[i], func(c *fold.Combiner) bool { return direction(c.Op) != 0 }) {
+			return true
+		}
+	}
+	return false
+}
+
+// addsNothingTo reports whether the suspect is a part of a mask, and no cheaper to test.
+func (s *suspect) addsNothingTo(mask *suspect) bool {
+	return (mask.affine || !s.affine) && rules.Contains(mask.example, func(e *ir.Expr) bool { return e.Key() == s.example.Key() })
+}
+
+// unguarded returns the parts of some values that are computed at every point, operands first.
+func unguarded(roots []*ir.Expr) (parts []*ir.Expr) {
+	seen := map[ir.Key]bool{}
+	var visit func(*ir.Expr)
+	visit = func(e *ir.Expr) {
+		if seen[e.Key()] {
+			return
+		}
+		if seen[e.Key()] = true; e.Op != ir.OpGuard {
+			for _, arg := range e.Args {
+				visit(arg)
+			}
+		}
+		parts = append(parts, e)
+	}
+	for _, e := range roots {
+		visit(e)
+	}
+	return parts
+}
+
+// conditionOf returns whether a guard takes its inside.
+func conditionOf(guard *ir.Expr) *ir.Expr {
+	return ir.Guard(guard.Index, ir.Const(ir.I1, 1), ir.Const(ir.I1, 0))
+}
+
+// shapeOf returns a key that does not depend on how the loops are numbered.
+func shapeOf(e *ir.Expr) ir.Key {
+	vars, seen := make([]ir.Affine, ir.MaxLoops), ir.LoopSet(0)
+	ir.Walk(func(e *ir.Expr) {
+		for _, index := range e.Index {
+			index.EachVar(func(id int) {
+				if !seen.Has(id) {
+					vars[id], seen = ir.Var(seen.Len()), seen|1<<id
+				}
+			})
+		}
+	}, e)
+	return e.Subst(vars).Key()
+}
