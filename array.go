@@ -2,9 +2,12 @@ package lawloom
 
 import (
 	"fmt"
+	"path/filepath"
 	"reflect"
+	"strings"
 	"unsafe"
 
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -12,6 +15,16 @@ import (
 // empty shape. [ir.NewArray] makes one of any type, f16 and bf16 too, aligned to
 // a cache line, which is the fastest.
 type Array = ir.Array
+
+// ReadArrays returns the arrays of a .safetensors or .npz file by their names.
+// The one array of a .npy file has the file's name, without the extension.
+func ReadArrays(path string) (map[string]*Array, error) {
+	set, err := arrayfile.Read(path)
+	if a := set[""]; a != nil && len(set) == 1 {
+		return map[string]*Array{strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)): a}, nil
+	}
+	return set, err
+}
 
 // An Element is a Go type that is also one of MLIR's. A bool is an i1, and an int64 is also an index.
 type Element interface {

@@ -24,7 +24,7 @@ func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	function, err := driver.Open(m.module, options.Entry, options.Weights)
+	function, err := m.open(options)
 	if err != nil {
 		return nil, err
 	}

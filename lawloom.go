@@ -3,7 +3,8 @@
 // [Parse] or [Open] reads a [Module]. [Module.Classify] says which algebraic properties
 // and classes its ops have, and [Module.Compile] turns one of its functions into
 // a [Program] of x86 code, generated in this process. [Wrap] and [Elements] pass
-// Go slices in and out without copying them.
+// Go slices in and out without copying them. [Program.Inputs] and [Program.Outputs]
+// say what a model takes and gives, and [Program.CallNamed] goes by those names.
 //
 // The stages are also packages of their own: ir/mlir, classify, realize,
 // costpolicy and lower.
@@ -14,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -74,6 +76,8 @@ type Options struct {
 	// Weights makes constants of the arguments at these positions. Calls leave
 	// them out. They must not change until the program is closed.
 	Weights map[int]*Array
+	// NamedWeights is more of them, under the names of [Port]s, as [ReadArrays] returns them.
+	NamedWeights map[string]*Array
 	// Laws is what the compiler may assume. The default is the prelude.
 	Laws *properties.Theory
 
@@ -117,6 +121,20 @@ func (o Options) resolve() (driver.Options, error) {
 	return resolved, errors.Join(driftErr, targetErr)
 }
 
+// open finds the function that the options name, with their weights.
+func (m *Module) open(options Options) (*driver.Function, error) {
+	source, err := m.module.Function(options.Entry)
+	if err != nil {
+		return nil, err
+	}
+	weights := map[int]*Array{}
+	maps.Copy(weights, options.Weights)
+	if err := place(weights, options.NamedWeights, source.Signature()); err != nil {
+		return nil, err
+	}
+	return driver.Open(m.module, options.Entry, weights)
+}
+
 // Compile compiles a function. One whose inputs have dynamic sizes is compiled
 // on each first call with new shapes instead.
 func (m *Module) Compile(options Options) (*Program, error) {
@@ -124,7 +142,7 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	function, err := driver.Open(m.module, options.Entry, options.Weights)
+	function, err := m.open(options)
 	if err != nil {
 		return nil, err
 	}

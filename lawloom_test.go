@@ -103,16 +103,16 @@ func TestBadCalls(t *testing.T) {
 	floats := func(n int, shape ...int) *ir.Array { return lawloom.Wrap(make([]float32, n), shape...) }
 	m, x, y := floats(9, 3, 3), floats(3, 3), floats(3, 3)
 	for want, c := range map[string]struct{ results, inputs []*ir.Array }{
-		"takes 2 inputs, and was given 1":                                    {[]*ir.Array{y}, []*ir.Array{m}},
-		"arg1 of @main is tensor<3xf32>, but no array":                       {[]*ir.Array{y}, []*ir.Array{m, nil}},
-		"arg0 of @main is tensor<?x3xf32>, but the array given is tensor<3x": {[]*ir.Array{y}, []*ir.Array{floats(6, 3, 2), x}},
-		"but the array given is tensor<3xf64>":                               {[]*ir.Array{y}, []*ir.Array{m, lawloom.Wrap(make([]float64, 3), 3)}},
-		"has 8 bytes of data":                                                {[]*ir.Array{y}, []*ir.Array{m, floats(2, 3)}},
-		"has 0 bytes of data":                                                {[]*ir.Array{y}, []*ir.Array{floats(0, 1<<62, 3), x}},
-		"has 1 results, and was given arrays for 0":                          {nil, []*ir.Array{m, x}},
-		"result0 of @main is tensor<3xf32>, but":                             {[]*ir.Array{floats(2, 2)}, []*ir.Array{m, x}},
-		"has no element type":                                                {[]*ir.Array{y}, []*ir.Array{m, {Type: 99}}},
-		"overlap":                                                            {[]*ir.Array{x}, []*ir.Array{m, x}},
+		"takes 2 inputs, and was given 1":                                  {[]*ir.Array{y}, []*ir.Array{m}},
+		"%x of @main is tensor<3xf32>, but no array":                       {[]*ir.Array{y}, []*ir.Array{m, nil}},
+		"%m of @main is tensor<?x3xf32>, but the array given is tensor<3x": {[]*ir.Array{y}, []*ir.Array{floats(6, 3, 2), x}},
+		"but the array given is tensor<3xf64>":                             {[]*ir.Array{y}, []*ir.Array{m, lawloom.Wrap(make([]float64, 3), 3)}},
+		"has 8 bytes of data":                                              {[]*ir.Array{y}, []*ir.Array{m, floats(2, 3)}},
+		"has 0 bytes of data":                                              {[]*ir.Array{y}, []*ir.Array{floats(0, 1<<62, 3), x}},
+		"has 1 results, and was given arrays for 0":                        {nil, []*ir.Array{m, x}},
+		"result0 of @main is tensor<3xf32>, but":                           {[]*ir.Array{floats(2, 2)}, []*ir.Array{m, x}},
+		"has no element type":                                              {[]*ir.Array{y}, []*ir.Array{m, {Type: 99}}},
+		"overlap":                                                          {[]*ir.Array{x}, []*ir.Array{m, x}},
 	} {
 		if err := program.CallInto(t.Context(), c.results, c.inputs...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -134,13 +134,15 @@ func TestBadOptions(t *testing.T) {
 	module, err := lawloom.Parse("matvec.mlir", []byte(matvec))
 	check(t, err)
 	for want, options := range map[string]lawloom.Options{
-		"@other":           {Entry: "other"},
-		`drift "small"`:    {Drift: "small"},
-		"negative":         {Memory: -1},
-		"-2 shapes":        {MaxShapes: -2},
-		"threads":          {Threads: -1},
-		`"neon"`:           {ISA: "neon"},
-		"there is no arg2": {Weights: map[int]*ir.Array{2: ir.NewArray(ir.F32, 3)}},
+		"@other":                    {Entry: "other"},
+		`drift "small"`:             {Drift: "small"},
+		"negative":                  {Memory: -1},
+		"-2 shapes":                 {MaxShapes: -2},
+		"threads":                   {Threads: -1},
+		`"neon"`:                    {ISA: "neon"},
+		`no argument "w"`:           {NamedWeights: named{"w": ir.NewArray(ir.F32, 3)}},
+		"x of @main is given twice": {Weights: map[int]*ir.Array{1: ir.NewArray(ir.F32, 3)}, NamedWeights: named{"x": ir.NewArray(ir.F32, 3)}},
+		"there is no arg2":          {Weights: map[int]*ir.Array{2: ir.NewArray(ir.F32, 3)}},
 	} {
 		if _, err := module.Compile(options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

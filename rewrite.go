@@ -21,7 +21,7 @@ const (
 // those of every function, unless the options name an entry. Signatures stay, and
 // all other text is copied. Each remark says why some ops were left as they are.
 func (m *Module) Rewrite(form Form, options Options) (text []byte, remarks []mlir.Remark, err error) {
-	if len(options.Weights) > 0 {
+	if len(options.Weights) > 0 || len(options.NamedWeights) > 0 {
 		return nil, nil, errors.New("a rewrite keeps every signature, so it takes no weights")
 	}
 	file, err := driver.AsMLIR(m.module, "a rewrite")

@@ -42,7 +42,7 @@ func (r *Report) Explain(line int) (string, error) {
 
 func (op *Op) explain() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s at line %d\n", op.Name, op.Line)
+	fmt.Fprintf(&out, "%s at line %d\n", strings.TrimSpace(op.Name+" "+op.Node), op.Line)
 	if op.profile == nil {
 		fmt.Fprintf(&out, "  unknown: %s\n", op.Skipped)
 	}

@@ -29,7 +29,7 @@ func (r *Report) String() string {
 	for _, same := range groupBy(chains, (*Region).signature) {
 		region := same[0]
 		fmt.Fprintf(&out, "\nOne pass over %s, %s%s\n", region.Axis, lineList(region.shown), repeats(same, (*Region).firstLine))
-		writeRows(&out, row{"classes", []string{region.classList()}})
+		writeRows(&out, row{"nodes", r.nodesAt(region.shown)}, row{"classes", []string{region.classList()}})
 		if hasBound(region.profile) {
 			writeFormulas(&out, *region.Summary)
 		} else {
@@ -40,6 +40,7 @@ func (r *Report) String() string {
 	for _, same := range groupBy(r.Refusals, func(f *Refusal) string { return f.Axis.Extent + f.Subterm + f.Reason }) {
 		f := same[0]
 		fmt.Fprintf(&out, "\n%s over %s, %s%s\n", f.heading(), f.Axis, lineList(f.shown), repeats(same, func(f *Refusal) int { return f.shown[0] }))
+		writeRows(&out, row{"nodes", r.nodesAt(f.shown)})
 		fmt.Fprintf(&out, "  at line %d, %s %s\n", f.Line, f.Subterm, f.Reason)
 	}
 	return out.String()
@@ -62,7 +63,14 @@ func (a *Axis) String() string {
 
 func (r *Report) writeOps(out *strings.Builder) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "OP\tLINES\tCLASSES\tPROPERTIES")
+	hasNodes := slices.ContainsFunc(r.Ops, func(op *Op) bool { return op.Node != "" })
+	label := func(name, node string) string {
+		if hasNodes {
+			return name + "\t" + cmp.Or(node, "-")
+		}
+		return name
+	}
+	fmt.Fprintln(table, label("OP", "FIRST NODE")+"\tLINES\tCLASSES\tPROPERTIES")
 	for _, same := range groupBy(r.Ops, func(op *Op) string { return fmt.Sprint(op.Name, op.Properties, op.Classes, op.Unknown, op.Skipped) }) {
 		op, lines := same[0], make([]int, len(same))
 		for i := range same {
@@ -72,9 +80,23 @@ func (r *Report) writeOps(out *strings.Builder) {
 		if op.Skipped != "" {
 			properties = "unknown: " + op.Skipped
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", op.Name, numbers(lines, 3), op.classList(), cmp.Or(properties, "-"))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", label(op.Name, op.Node), numbers(lines, 3), op.classList(), cmp.Or(properties, "-"))
 	}
 	table.Flush()
+}
+
+// nodesAt names the first and the last node on some sorted lines, or returns nil if none has a name.
+func (r *Report) nodesAt(lines []int) []string {
+	var names []string
+	for _, line := range lines {
+		if at, found := slices.BinarySearchFunc(r.Ops, line, func(op *Op, line int) int { return cmp.Compare(op.Line, line) }); found && r.Ops[at].Node != "" {
+			names = append(names, r.Ops[at].Node)
+		}
+	}
+	if names = slices.Compact(names); len(names) < 2 {
+		return names
+	}
+	return []string{names[0] + " to " + names[len(names)-1]}
 }
 
 func writeRegions(out *strings.Builder, regions []*Region) {

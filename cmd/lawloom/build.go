@@ -5,24 +5,20 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
-	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/lower"
 )
 
 type buildCommand struct {
 	programFlags
-	Output string   `short:"o" required:"" placeholder:"FILE.o" help:"Where to write the object."`
-	Header string   `placeholder:"FILE" help:"Where to write the header (default: FILE.h, beside the object)."`
-	Prefix string   `name:"name" placeholder:"NAME" help:"What the names of the symbols start with (default: the function's name)."`
-	Shape  []string `placeholder:"argN=2x3" sep:"none" help:"The shape of an argument that has dynamic sizes. Repeatable."`
+	Output string `short:"o" required:"" placeholder:"FILE.o" help:"Where to write the object."`
+	Header string `placeholder:"FILE" help:"Where to write the header (default: FILE.h, beside the object)."`
+	Prefix string `name:"name" placeholder:"NAME" help:"What the names of the symbols start with (default: the function's name)."`
 }
 
 func (*buildCommand) Help() string {
@@ -89,33 +85,5 @@ func (b *buildCommand) procedure() (g *ir.Graph, s lower.Signature, err error) {
 	if err != nil {
 		return nil, s, err
 	}
-	shapes, err := parseShapes(b.Shape, driver.OwnNames(function.Args))
-	if err != nil {
-		return nil, s, err
-	}
-	return function.Procedure(shapes)
-}
-
-// shapeFlag admits only numbers that fit an int.
-var shapeFlag = regexp.MustCompile(`^([^=]+)=(\d{1,18}(?:x\d{1,18})*)$`)
-
-func parseShapes(flags, ownNames []string) (map[int][]int, error) {
-	shapes := map[int][]int{}
-	for _, flag := range flags {
-		match := shapeFlag.FindStringSubmatch(flag)
-		if match == nil {
-			return nil, fmt.Errorf("shape %q is not an argument and its sizes, such as arg0=8x512", flag)
-		}
-		position, ok := arrayfile.Position(match[1], ownNames)
-		if !ok {
-			return nil, fmt.Errorf("shape %q: no argument is named %s", flag, match[1])
-		} else if shapes[position] != nil {
-			return nil, fmt.Errorf("arg%d is given two shapes", position)
-		}
-		for size := range strings.SplitSeq(match[2], "x") {
-			n, _ := strconv.Atoi(size)
-			shapes[position] = append(shapes[position], n)
-		}
-	}
-	return shapes, nil
+	return function.Procedure()
 }

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -14,8 +16,8 @@ import (
 
 type classifyCommand struct {
 	programFlags
-	JSON    bool `xor:"form" help:"Print JSON."`
-	Explain *int `xor:"form" placeholder:"LINE" help:"Show how the verdicts for the op at this line were derived, or what blocked them."`
+	JSON    bool    `xor:"form" help:"Print JSON."`
+	Explain *string `xor:"form" placeholder:"LINE" help:"Show how the verdicts for the op at this line, or the node of this name, were derived, or what blocked them."`
 }
 
 func (*classifyCommand) Help() string {
@@ -67,10 +69,21 @@ func (k *classifyCommand) print(c *console, report *classify.Report) error {
 	case k.JSON:
 		return c.printJSON(report)
 	case k.Explain != nil:
-		text, err := report.Explain(*k.Explain)
+		text, err := explain(report, *k.Explain)
 		fmt.Fprint(c.out, text)
 		return err
 	}
 	_, err := fmt.Fprint(c.out, report)
 	return err
+}
+
+// explain takes a line, or else the name of a node.
+func explain(report *classify.Report, place string) (string, error) {
+	if line, err := strconv.Atoi(place); err == nil {
+		return report.Explain(line)
+	}
+	if i := slices.IndexFunc(report.Ops, func(op *classify.Op) bool { return op.Node != "" && op.Node == place }); i >= 0 {
+		return report.Explain(report.Ops[i].Line)
+	}
+	return "", fmt.Errorf("no op that was classified is named %q, and that is no line", place)
 }

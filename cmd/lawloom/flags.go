@@ -41,13 +41,19 @@ func (f *programFlags) AfterApply(typed *kong.Context) error {
 	return nil
 }
 
-// read completes the request with the program's text.
+// read completes the request with the program's text. Only then is its external data known, which no output may replace.
 func (f *programFlags) read(c *console) (err error) {
 	if f.File != "-" {
 		f.Dir = filepath.Dir(f.File)
 	}
-	f.Name, f.Text, err = c.read(f.File)
-	return err
+	if f.Name, f.Text, err = c.read(f.File); err != nil || len(c.outputs) == 0 {
+		return err
+	}
+	var paths []string
+	for _, name := range f.DataFiles() {
+		paths = append(paths, filepath.Join(f.Dir, name))
+	}
+	return c.protect(paths)
 }
 
 // open checks the flags, and then reads the program's text.

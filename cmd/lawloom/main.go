@@ -1,4 +1,4 @@
-// Command lawloom classifies, compiles and runs MLIR Linalg programs.
+// Command lawloom classifies, compiles and runs MLIR Linalg programs and ONNX models.
 //
 // It holds flags and printing only, one file for each subcommand. The manual
 // is docs/reference/commands.md.
@@ -29,13 +29,13 @@ import (
 type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Classify   classifyCommand   `cmd:"" without:"inputs,random-weights,seed" help:"Say which properties and classes each op and region has."`
+	Classify   classifyCommand   `cmd:"" without:"inputs,shape,random-weights,seed" help:"Say which properties and classes each op and region has."`
 	Run        runCommand        `cmd:"" help:"Compile a function and execute it."`
 	Bench      benchCommand      `cmd:"" help:"Time a function, beside this machine's peak."`
 	Verify     verifyCommand     `cmd:"" help:"Measure the error of generated code, beside its bounds."`
 	Report     reportCommand     `cmd:"" help:"Write a page that shows the graph, its derivations, the plan and its speed."`
 	Build      buildCommand      `cmd:"" without:"inputs" help:"Compile a function to an object file and a C header."`
-	Opt        optCommand        `cmd:"" without:"inputs,random-weights,seed" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
+	Opt        optCommand        `cmd:"" without:"inputs,shape,random-weights,seed" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
 	Tune       tuneCommand       `cmd:"" without:"plan" set:"policy_role=proposes the plans to try" help:"Search for a faster plan by measuring."`
 	Train      trainCommand      `cmd:"" help:"Learn a policy from measurements on this machine, or on workers."`
 	Env        envCommand        `cmd:"" without:"plan,policy" help:"Serve an environment for reinforcement learning, as JSON lines over standard input and output."`
@@ -52,10 +52,11 @@ type commands struct {
 	Child childCommand `cmd:"" hidden:""`
 }
 
-// A console is the standard streams.
+// A console is the standard streams, and the files that are written.
 type console struct {
 	in       io.Reader
 	out, err io.Writer
+	outputs  []string // the files that the command is to write
 }
 
 // A watchedWriter remembers its first failure, so that no command has to check what it prints.
@@ -89,7 +90,7 @@ func (c *console) read(path string) (name string, text []byte, err error) {
 
 func main() {
 	_, _ = memlimit.Set() // has the collector keep within a container's limit, if there is one
-	exit(execute(os.Args[1:], &console{os.Stdin, os.Stdout, os.Stderr}))
+	exit(execute(os.Args[1:], &console{in: os.Stdin, out: os.Stdout, err: os.Stderr}))
 }
 
 func exit(err error) {
@@ -110,7 +111,7 @@ func version() string {
 func newParser(c *console) *kong.Kong {
 	return kong.Must(&commands{},
 		kong.Name("lawloom"),
-		kong.Description("Derive the algebra of MLIR Linalg programs from laws, and compile them to fused x86 code."),
+		kong.Description("Derive the algebra of MLIR programs and ONNX models from laws, and compile them to fused x86 code."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Vars{"stages": strings.Join(driver.Stages(), ","), "version": version()},
 		kong.PostBuild(dropUnwantedFlags),
@@ -122,7 +123,7 @@ func newParser(c *console) *kong.Kong {
 
 func execute(args []string, c *console) error {
 	out := &watchedWriter{Writer: c.out}
-	c = &console{c.in, out, c.err}
+	c = &console{in: c.in, out: out, err: c.err}
 	parser := newParser(c)
 	parser.Exit = func(int) { exit(out.err()) } // after help, the version or completions
 	answerShell(parser)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/internal/testkit/tinyonnx"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 )
@@ -27,7 +28,7 @@ func TestScripts(t *testing.T) { testscript.Run(t, scriptsIn("testdata")) }
 func scriptsIn(folder string) testscript.Params {
 	return testscript.Params{
 		Dir: folder, RequireExplicitExec: true, UpdateScripts: *update,
-		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"sample": sample, "floats": floats},
+		Cmds:      map[string]func(*testscript.TestScript, bool, []string){"sample": sample, "floats": floats, "tinyonnx": tinyModel},
 		Condition: func(name string) (bool, error) { return ir.ISA(name).Runs(), nil }, // as in [avx2]
 	}
 }
@@ -46,6 +47,11 @@ func numbers(ts *testscript.TestScript, words []string) []int {
 func sample(ts *testscript.TestScript, _ bool, args []string) {
 	text := corpus.MustFind(args[0]).At(numbers(ts, args[1:])...).Text
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]+".mlir"), []byte(text), 0o666))
+}
+
+// tinyonnx writes that package's model.
+func tinyModel(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(tinyonnx.Write(ts.MkAbs(".")))
 }
 
 // floats FILE NAME=2x3... writes f32 arrays that hold 1, 2, 3, ....

@@ -21,7 +21,8 @@ type writer interface {
 func (c *console) checkOutputs(w writer) error {
 	inputs, outputs := w.files()
 	targets := map[string]string{}
-	for _, output := range slices.DeleteFunc(outputs, func(path string) bool { return path == "" }) {
+	c.outputs = slices.DeleteFunc(outputs, func(path string) bool { return path == "" })
+	for _, output := range c.outputs {
 		target, err := atomicfile.Target(output)
 		if err != nil {
 			return err
@@ -30,6 +31,13 @@ func (c *console) checkOutputs(w writer) error {
 			return fmt.Errorf("%s and %s are one file, which cannot hold both outputs", earlier, output)
 		}
 		targets[placeOf(target)] = output
+	}
+	return c.protect(inputs)
+}
+
+// protect refuses to go on if one of some inputs is among the outputs.
+func (c *console) protect(inputs []string) error {
+	for _, output := range c.outputs {
 		existing, err := os.Stat(output)
 		if err != nil || !existing.Mode().IsRegular() {
 			continue

@@ -49,8 +49,8 @@ func verify(ctx context.Context, c *console, t *table, j *job, tolerance float64
 	}
 	if i := slices.IndexFunc(verdicts, func(v measure.Verdict) bool { return !v.Passed }); i >= 0 {
 		v := verdicts[i]
-		return fmt.Errorf("native code disagrees with the interpreter: element %d of result%d is %s, not %s",
-			v.At, i, arrays.Element(v.Got, v.At), arrays.Element(v.Want, v.At))
+		return fmt.Errorf("native code disagrees with the interpreter: element %d of %s is %s, not %s",
+			v.At, j.results[i], arrays.Element(v.Got, v.At), arrays.Element(v.Want, v.At))
 	}
 	return nil
 }

@@ -1,13 +1,14 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/ir/mlir"
 )
 
 // A Function is an entry point of a module, some of whose arguments are constants.
@@ -27,6 +28,7 @@ func Open(module ir.Module, entry string, weights map[int]*ir.Array) (*Function,
 		return nil, err
 	}
 	f := &Function{Signature: source.Signature(), source: source, weights: maps.Clone(weights)}
+	f.Args = slices.Clone(f.Args) // whose shapes may be narrowed
 	if err := f.CheckArgs(weights); err != nil {
 		return nil, err
 	}
@@ -38,7 +40,7 @@ func Open(module ir.Module, entry string, weights map[int]*ir.Array) (*Function,
 	return f, nil
 }
 
-// OwnNames returns what the module calls each argument, such as %x.
+// OwnNames returns what the module calls each argument or result, such as %x.
 func OwnNames(args []ir.Parameter) []string {
 	names := make([]string, len(args))
 	for i, arg := range args {
@@ -47,15 +49,24 @@ func OwnNames(args []ir.Parameter) []string {
 	return names
 }
 
-// ResultNames returns what the results of a graph of the function are called: by the module, or else result0, result1 and so on.
-func (f *Function) ResultNames(g *ir.Graph) []string {
-	names := make([]string, len(g.Results))
-	for i := range names {
-		if names[i] = fmt.Sprint("result", i); i < len(f.Results) && f.Results[i].Name != "" {
-			names[i] = f.Results[i].Name
+// ArgName returns what messages call an argument.
+func (f *Function) ArgName(position int) string {
+	return cmp.Or(f.Args[position].Name, fmt.Sprint("arg", position))
+}
+
+// Outputs returns what a call yields: the results, or if there are none the arguments' final
+// contents. Those that the module does not name as results are result0, result1 and so on.
+func (f *Function) Outputs() []ir.Parameter {
+	outputs := slices.Clone(f.Results)
+	if _, inPlace := f.source.(*mlir.Function); inPlace && len(outputs) == 0 {
+		for _, arg := range f.Args {
+			outputs = append(outputs, ir.Parameter{Type: arg.Type, Shape: arg.Shape})
 		}
 	}
-	return names
+	for i := range outputs {
+		outputs[i].Name = cmp.Or(outputs[i].Name, fmt.Sprint("result", i))
+	}
+	return outputs
 }
 
 // IsStatic reports whether the sizes of the inputs and of the loops are all known.
@@ -77,11 +88,11 @@ func (f *Function) CheckArgs(args map[int]*ir.Array) error {
 
 func (f *Function) checkArg(position int, a *ir.Array) error {
 	if position < 0 || position >= len(f.Args) {
-		return fmt.Errorf("there is no arg%d: @%s takes %d", position, f.Name, len(f.Args))
+		return f.noSuchArg(position)
 	}
 	want := f.Args[position]
 	if err := fits(a, want.Type, want.Shape); err != nil {
-		return diag.Errorf(want.Span, "arg%d of @%s %v", position, f.Name, err)
+		return f.argErrorf(position, "%v", err)
 	}
 	return nil
 }
@@ -104,16 +115,19 @@ func shapeFits(have, want []int) bool {
 	return slices.EqualFunc(have, want, func(n, want int) bool { return n >= 0 && (want < 0 || n == want) })
 }
 
+func describe(t ir.DType, shape []int) string {
+	return arrays.Describe(&ir.Array{Type: t, Shape: shape})
+}
+
 // fits compares an array with a type.
 func fits(a *ir.Array, t ir.DType, shape []int) error {
-	want := func() string { return arrays.Describe(&ir.Array{Type: t, Shape: shape}) }
 	switch {
 	case a == nil:
-		return fmt.Errorf("is %s, but no array was given", want())
+		return fmt.Errorf("is %s, but no array was given", describe(t, shape))
 	case a.Type < ir.I1 || a.Type > ir.F64:
-		return fmt.Errorf("is %s, but the array given has no element type", want())
+		return fmt.Errorf("is %s, but the array given has no element type", describe(t, shape))
 	case a.Type != t || !shapeFits(a.Shape, shape):
-		return fmt.Errorf("is %s, but the array given is %s", want(), arrays.Describe(a))
+		return fmt.Errorf("is %s, but the array given is %s", describe(t, shape), arrays.Describe(a))
 	}
 	if size, err := arrays.ByteSize(t, a.Shape); err != nil || size != len(a.Data) {
 		return fmt.Errorf("is %s, but the array given has %d bytes of data", arrays.Describe(a), len(a.Data))
@@ -131,7 +145,7 @@ func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
 	}
 	g, err := f.source.Graph(args)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(f.unequalSizes(args), err)
 	}
 	f.fixWeights(g)
 	return g, nil
@@ -151,8 +165,7 @@ func (f *Function) bindInputs(inputs []*ir.Array) (args []ir.Binding, err error)
 		case inputs[i] != nil:
 			args[position].Shape = inputs[i].Shape
 		case bounds:
-			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s bounds or indexes a loop, so it needs a value", position, f.Name).
-				WithHint("give one with --inputs or --weights")
+			return nil, f.argErrorf(position, "bounds or indexes a loop, so it needs a value").WithHint("give one with --inputs or --weights")
 		}
 	}
 	if guesser, ok := f.source.(shapeGuesser); ok && slices.ContainsFunc(args, isDynamic) {
@@ -161,8 +174,8 @@ func (f *Function) bindInputs(inputs []*ir.Array) (args []ir.Binding, err error)
 		}
 	}
 	if position := slices.IndexFunc(args, isDynamic); position >= 0 {
-		return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, so it needs an array", position, f.Name).
-			WithHint("give one with --inputs")
+		return nil, f.argErrorf(position, "has a dynamic size").
+			WithHint("give numbers for the sizes, as in %s, or arrays with --inputs", f.shapeHint(args))
 	}
 	return args, nil
 }

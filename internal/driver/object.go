@@ -2,22 +2,18 @@ package driver
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/lower"
 )
 
-// Procedure returns a new graph for [Build], and how other code calls it. The
-// given shapes, by position, fix the inputs that have dynamic sizes.
-func (f *Function) Procedure(given map[int][]int) (*ir.Graph, lower.Signature, error) {
+// Procedure returns a new graph for [Build], and how other code calls it.
+func (f *Function) Procedure() (*ir.Graph, lower.Signature, error) {
 	s := lower.Signature{Name: f.Name}
-	args, err := f.bindShapes(given)
+	args, err := f.fixedBindings()
 	if err != nil {
 		return nil, s, err
 	}
@@ -38,7 +34,7 @@ func (f *Function) Procedure(given map[int][]int) (*ir.Graph, lower.Signature, e
 		case f.weights[position] == nil:
 			s.Args = append(s.Args, lower.Port{Position: position, Type: arg.Type, Shape: args[position].Shape, Scalar: arg.Scalar, Written: written})
 		case written:
-			return nil, s, diag.Errorf(arg.Span, "arg%d cannot be a weight, because @%s writes to it", position, f.Name)
+			return nil, s, diag.Errorf(arg.Span, "%s cannot be a weight, because @%s writes to it", f.ArgName(position), f.Name)
 		}
 	}
 	for position, result := range f.Results {
@@ -49,27 +45,16 @@ func (f *Function) Procedure(given map[int][]int) (*ir.Graph, lower.Signature, e
 	return g, s, nil
 }
 
-func (f *Function) bindShapes(given map[int][]int) ([]ir.Binding, error) {
+func (f *Function) fixedBindings() ([]ir.Binding, error) {
 	args := f.bindings()
-	for _, position := range slices.Sorted(maps.Keys(given)) {
-		if position < 0 || position >= len(f.Args) {
-			return nil, fmt.Errorf("there is no arg%d: @%s takes %d", position, f.Name, len(f.Args))
-		}
-		arg := f.Args[position]
-		if !shapeFits(given[position], args[position].Shape) {
-			return nil, diag.Errorf(arg.Span, "arg%d of @%s is %s, which cannot have the shape %v",
-				position, f.Name, arrays.Describe(&ir.Array{Type: arg.Type, Shape: args[position].Shape}), given[position])
-		}
-		args[position].Shape = given[position]
-	}
 	for position, arg := range args {
 		if f.Args[position].Bounds && arg.Value == nil {
-			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s bounds or indexes a loop, and an object is built for fixed loops", position, f.Name).
+			return nil, f.argErrorf(position, "bounds or indexes a loop, and an object is built for fixed loops").
 				WithHint("give its value with --weights")
 		}
 		if isDynamic(arg) {
-			return nil, diag.Errorf(f.Args[position].Span, "arg%d of @%s has a dynamic size, and an object is built for fixed ones", position, f.Name).
-				WithHint("give all its sizes, as in --shape arg%d=8x512", position)
+			return nil, f.argErrorf(position, "has a dynamic size, and an object is built for fixed ones").
+				WithHint("give numbers for the sizes, as in %s", f.shapeHint(args))
 		}
 	}
 	return args, nil

@@ -22,7 +22,7 @@ var readers = []struct {
 
 // Parse reads the program, or the chosen part of it.
 func (r Request) Parse() (module ir.Module, err error) {
-	in := ir.Input{Name: r.Name, Data: r.Text, Dir: r.Dir}
+	in := r.input()
 	for _, reader := range readers {
 		if reader.claims(in) {
 			module, err = reader.read(in)
@@ -38,6 +38,13 @@ func (r Request) Parse() (module ir.Module, err error) {
 	}
 	return file.Part(*r.Part)
 }
+
+// DataFiles returns the files that the program itself names, relative to Dir. A program that cannot be read has none.
+func (r Request) DataFiles() []string {
+	return onnx.ExternalFiles(r.input())
+}
+
+func (r Request) input() ir.Input { return ir.Input{Name: r.Name, Data: r.Text, Dir: r.Dir} }
 
 // AsMLIR returns a module as MLIR text, for a purpose that no other format serves.
 func AsMLIR(module ir.Module, purpose string) (*mlir.File, error) {

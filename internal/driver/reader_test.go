@@ -84,7 +84,10 @@ func TestAnotherFormatNeedsOnlyItsReader(t *testing.T) {
 		t.Errorf("half of 7 is %v", got)
 	}
 
-	g, signature, err := f.Procedure(map[int][]int{0: {8}})
+	if err := f.FixShape(0, []int{8}); err != nil {
+		t.Fatal(err)
+	}
+	g, signature, err := f.Procedure()
 	must(err)
 	_, _, err = driver.Build(g, signature, options)
 	must(err)

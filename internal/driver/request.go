@@ -42,6 +42,7 @@ type Request struct {
 	Plan    string   `json:"-" placeholder:"FILE" group:"Compiling" help:"Follow this plan, as --print plan writes it."`
 
 	Inputs        []string `json:"-" placeholder:"FILE" sep:"none" group:"Data" help:"Arrays named for the arguments, or arg0, arg1, ..., in .npz, .safetensors or .npy (default: random). Repeatable."`
+	Shape         []string `json:"shape,omitempty" placeholder:"NAME=N" group:"Data" help:"Numbers for dynamic sizes: by their names, as in batch=8,length=128, or for a whole argument, as in x=8x512. Repeatable."`
 	InputsBefore  []int    `json:"inputs_before,omitempty" kong:"-"` // for each of Weights, how many of Inputs were typed before it
 	RandomWeights bool     `json:"random_weights,omitempty" group:"Data" help:"Replace the weights that are elided or all one value by random ones, scaled so that every layer matters."`
 	RealWeights   bool     `json:"real_weights,omitempty" kong:"-"` // whether elided weights are refused, unless random ones are asked for

@@ -43,7 +43,7 @@ func Load(ctx context.Context, r driver.Request, interpreted bool) (*Program, er
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{Graph: g, Inputs: values.Args, Results: function.ResultNames(g), Random: describeRandom(values, r.Seed)}
+	p := &Program{Graph: g, Inputs: values.Args, Results: driver.OwnNames(function.Outputs()), Random: describeRandom(values, r.Seed)}
 	if len(r.Inputs) == 0 && !function.IsStatic() {
 		p.Note = "using the least sizes that the loops need: " + describeLeast(function, g)
 	}
@@ -54,13 +54,13 @@ func describeLeast(function *driver.Function, g *ir.Graph) string {
 	var sizes []string
 	for i, position := range function.Inputs {
 		if shape, _ := g.Args[i].Tensor.Sizes(); !slices.Equal(shape, function.Args[position].Shape) {
-			sizes = append(sizes, fmt.Sprintf("arg%d is %s", position, arrays.Describe(&ir.Array{Type: g.Args[i].Tensor.Type, Shape: shape})))
+			sizes = append(sizes, fmt.Sprintf("%s is %s", function.ArgName(position), arrays.Describe(&ir.Array{Type: g.Args[i].Tensor.Type, Shape: shape})))
 		}
 	}
 	return strings.Join(sizes, ", ")
 }
 
-// Open returns the function with its weights, and an array for each of its
+// Open returns the function with its weights and shapes, and an array for each of its
 // inputs, or without files of them a nil for each.
 func Open(r driver.Request, module ir.Module) (*driver.Function, []*ir.Array, error) {
 	source, err := module.Function(r.Entry)
@@ -73,6 +73,9 @@ func Open(r driver.Request, module ir.Module) (*driver.Function, []*ir.Array, er
 	}
 	function, err := driver.Open(module, r.Entry, weights)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := fixShapes(function, r.Shape); err != nil {
 		return nil, nil, err
 	}
 	inputs := make([]*ir.Array, len(function.Inputs))

@@ -40,6 +40,18 @@ func Read(in ir.Input) (ir.Module, error) {
 	return module{m}, nil
 }
 
+// ExternalFiles returns the names of the files that hold a model's external data, or nil if the input is no sound model.
+func ExternalFiles(in ir.Input) []string {
+	if !Claims(in) {
+		return nil
+	}
+	m, err := format.Decode(in)
+	if err != nil {
+		return nil
+	}
+	return m.Files
+}
+
 type module struct{ model *format.Model }
 
 func (m module) find(name string) error {

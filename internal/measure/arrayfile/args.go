@@ -20,12 +20,27 @@ var positional = regexp.MustCompile(`^(?:arg|arr_)(\d{1,6})$`)
 // names. That is an own name just as it is spelled, or else argN for the one
 // at position N, or else an own name without its %.
 func Position(name string, own []string) (position int, ok bool) {
-	if match := positional.FindStringSubmatch(name); match != nil && !slices.Contains(own, name) {
+	if position = slices.Index(own, name); position >= 0 && name != "" {
+		return position, true
+	}
+	if match := positional.FindStringSubmatch(name); match != nil {
 		position, _ = strconv.Atoi(match[1])
 		return position, true
 	}
-	position = slices.IndexFunc(own, func(own string) bool { return own != "" && (own == name || own == "%"+name) })
+	position = slices.Index(own, "%"+name)
 	return position, position >= 0
+}
+
+// Name returns the plainest name for which [Position] gives a position.
+func Name(position int, own []string) string {
+	if position < len(own) {
+		for _, name := range []string{strings.TrimPrefix(own[position], "%"), own[position]} {
+			if found, _ := Position(name, own); found == position {
+				return name
+			}
+		}
+	}
+	return fmt.Sprint("arg", position)
 }
 
 // ReadArgs returns the arrays of each file by the positions of the arguments, whose
@@ -49,9 +64,9 @@ func ReadArgs(paths, own []string) ([]map[int]*ir.Array, error) {
 			case !ok && name == "":
 				left[i] = set[name]
 			case !ok:
-				return nil, diag.Errorf(diag.Span{}, "%s: array %q is not named for an argument", path, name).WithHint("%s", listNames(own))
+				return nil, diag.Errorf(diag.Span{}, "%s: array %q is not named for an argument", path, name).WithHint("%s", ListNames(own))
 			case from[position] != "":
-				return nil, fmt.Errorf("%s: arg%d is given twice: it is in %s too", path, position, from[position])
+				return nil, fmt.Errorf("%s: %s is given twice: it is in %s too", path, Name(position, own), from[position])
 			default:
 				args[i][position], from[position] = set[name], path
 			}
@@ -83,7 +98,8 @@ func stem(path string) string {
 	return name
 }
 
-func listNames(own []string) string {
+// ListNames advises on what the arguments are called.
+func ListNames(own []string) string {
 	const shown = 8
 	if len(own) == 0 {
 		return "the function takes none"

@@ -37,7 +37,7 @@ func TestReadArgs(t *testing.T) {
 		{own: "%arg1 %arg0", paths: "arg1.npy a.npy", want: map[int]int{0: 10, 1: 9}},
 		{own: "%1 %arg0", paths: "sigil.npz", want: map[int]int{0: 6, 1: 5}},
 		{own: "%0 %1", paths: "1.npy a.npy", want: map[int]int{0: 12, 1: 10}},
-		{own: "%x %y", paths: "y.NPY arg1.npy", failure: "arg1.npy: arg1 is given twice: it is in y.NPY too"},
+		{own: "%x %y", paths: "y.NPY arg1.npy", failure: "arg1.npy: y is given twice: it is in y.NPY too"},
 		{own: "%x %w", paths: "own.safetensors", failure: `"y" is not named for an argument`},
 		{own: "%x", paths: "a.npy x.npy", failure: "a.npy: every argument has an array already"},
 	} {

@@ -43,6 +43,13 @@ type bundle struct {
 func pack(s *driver.Request) (p *bundle, err error) {
 	p = &bundle{objects: map[string][]byte{}, program: program{Request: *s}}
 	p.Source = p.add(s.Name, s.Text)
+	for _, name := range s.DataFiles() {
+		data, err := os.ReadFile(filepath.Join(s.Dir, name))
+		if err != nil {
+			return nil, err
+		}
+		p.DataFiles = append(p.DataFiles, p.add(name, data))
+	}
 	if err := checkImports("<laws>", []byte(s.LawText), 0); err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/internal/measure/child"
+	"github.com/lawloom/lawloom/internal/testkit/tinyonnx"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 )
@@ -85,6 +86,28 @@ func TestFilesTravel(t *testing.T) {
 	}
 }
 
+func TestExternalDataTravels(t *testing.T) {
+	folder := t.TempDir()
+	check(tinyonnx.Write(folder))
+	p := must(pack(&driver.Request{Text: must(os.ReadFile(filepath.Join(folder, "model.onnx"))), Dir: folder, Shape: []string{"batch=2"}}))
+	c := cache{folder: t.TempDir()}
+	request := must(c.open(t.Context(), must(decode[job](encode(job{Version: version, Program: p.program}))).Program)).request
+	if !strings.HasPrefix(request.Dir, c.folder) {
+		t.Errorf("the worker reads from %q", request.Dir)
+	}
+	var weights []string
+	for _, s := range must(measure.Load(t.Context(), *request, false)).Graph.Stages {
+		for _, in := range s.Inputs() {
+			if a := in.Data; a != nil && a.Len() == 6 {
+				weights = append(weights, fmt.Sprint(a.Float(0), a.Float(5)))
+			}
+		}
+	}
+	if !slices.Contains(weights, "1 6") {
+		t.Errorf("the worker's weights start and end with %q", weights)
+	}
+}
+
 func TestAHugeFileTravelsInPieces(t *testing.T) {
 	c := cache{queue: newSite(t, beat).connect()}
 	text := make([]byte, 3*pieceBytes+1)
@@ -106,7 +129,7 @@ func TestAHugeFileTravelsInPieces(t *testing.T) {
 func TestEverySettingTravels(t *testing.T) {
 	request := &driver.Request{
 		Name: "n", Text: []byte("t"), Part: new(0), Entry: "e", LawText: "# l", NoPrelude: true,
-		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, InputsBefore: []int{1}, RandomWeights: true, RealWeights: true, Seed: 5,
+		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, Shape: []string{"n=2"}, InputsBefore: []int{1}, RandomWeights: true, RealWeights: true, Seed: 5,
 	}
 	paths, choosePlans := []string{"Dir", "Laws", "Weights", "Inputs"}, []string{"Plan", "Policy"}
 	for field, value := range reflect.ValueOf(*request).Fields() {
@@ -139,6 +162,8 @@ func TestAJobCannotNameALocalPath(t *testing.T) {
 		{program{Request: driver.Request{LawText: string(importing(local))}}, "is not a file of the job"},
 		{program{Request: driver.Request{LawText: string(importing("0.laws"))}, LawFiles: []file{{}}}, "is not a file of the job"},
 		{program{LawRoots: []int{0}}, "no law file 0"},
+		{program{DataFiles: []file{{Name: local}}}, "not a path inside"},
+		{program{DataFiles: []file{{Name: "../../../local.laws"}}}, "not a path inside"},
 		{program{WeightFiles: []file{{Name: local}}}, "not the bare name"},
 		{program{InputFiles: []file{{Name: "../../../../local.laws"}}}, "not the bare name"},
 		{program{InputFiles: []file{{Name: ".."}}}, "not the bare name"},

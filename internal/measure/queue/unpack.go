@@ -66,6 +66,12 @@ func (c *cache) unpack(ctx context.Context, p program, folder string) (s *driver
 	if s.Text, err = c.fetch(ctx, p.Source); err != nil {
 		return nil, err
 	}
+	if len(p.DataFiles) > 0 {
+		s.Dir = filepath.Join(folder, "data")
+	}
+	if err := c.unpackData(ctx, p.DataFiles, s.Dir); err != nil {
+		return nil, err
+	}
 	if s.Laws, err = c.unpackLaws(ctx, p, folder); err != nil {
 		return nil, err
 	}
@@ -74,6 +80,22 @@ func (c *cache) unpack(ctx context.Context, p program, folder string) (s *driver
 	}
 	s.Inputs, err = c.unpackArrays(ctx, p.InputFiles, filepath.Join(folder, "inputs"))
 	return s, err
+}
+
+func (c *cache) unpackData(ctx context.Context, files []file, folder string) error {
+	for _, f := range files {
+		if !filepath.IsLocal(f.Name) {
+			return fmt.Errorf("%q is not a path inside the model's folder", f.Name)
+		}
+		data, err := c.fetch(ctx, f)
+		if err != nil {
+			return err
+		}
+		if err := write(filepath.Join(folder, f.Name), data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *cache) unpackLaws(ctx context.Context, p program, folder string) (paths []string, err error) {

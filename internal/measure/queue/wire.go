@@ -36,6 +36,7 @@ type program struct {
 	LawRoots    []int  `json:"laws,omitempty"` // the positions of those to load
 	WeightFiles []file `json:"weights,omitempty"`
 	InputFiles  []file `json:"inputs,omitempty"`
+	DataFiles   []file `json:"data_files,omitempty"` // named as the source names them
 }
 
 // A file is in the message, or else in the bucket, in pieces.

@@ -72,7 +72,7 @@ func add[In, Out any](server *mcp.Server, s *service, name string, tool func(con
 // A Source is the program that a tool is to read.
 type Source struct {
 	Program string `json:"program,omitempty" jsonschema:"MLIR text; give this or path"`
-	Path    string `json:"path,omitempty" jsonschema:"a file of MLIR text"`
+	Path    string `json:"path,omitempty" jsonschema:"a file of MLIR text, or an ONNX model"`
 	Entry   string `json:"entry,omitempty" jsonschema:"the function, if not main or the only public one"`
 	Laws    string `json:"laws,omitempty" jsonschema:"the text of laws to use beside the built-in ones"`
 }
@@ -110,6 +110,7 @@ type Job struct {
 	Drift   string   `json:"drift,omitempty" jsonschema:"exact, reorder, or the error that a rewrite may add, such as 1e-5"`
 	Memory  string   `json:"memory,omitempty" jsonschema:"the most workspace, such as 8MiB"`
 	Threads int      `json:"threads,omitempty" jsonschema:"the number of threads; by default one for each CPU"`
+	Shape   []string `json:"shape,omitempty" jsonschema:"numbers for dynamic sizes, each a named size such as batch=8, or an argument such as x=8x512"`
 	Inputs  []string `json:"inputs,omitempty" jsonschema:"files of arrays named for the arguments, or arg0, arg1, ...; by default inputs are random"`
 	Weights []string `json:"weights,omitempty" jsonschema:"files of the arguments that are constants; of .npy files that name no argument, these are placed first"`
 }
@@ -120,6 +121,7 @@ func (s *service) evaluatorFor(in Job) (*try.Evaluator, error) {
 		return nil, err
 	}
 	request.Drift, request.Memory, request.Threads, request.Inputs, request.Weights = in.Drift, in.Memory, in.Threads, in.Inputs, in.Weights
+	request.Shape = in.Shape
 	stamps := ""
 	for _, path := range slices.Concat(in.Inputs, in.Weights) {
 		info, err := regular(path)

@@ -7,6 +7,8 @@ package format
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/lawloom/lawloom/ir"
 )
@@ -16,6 +18,7 @@ type Model struct {
 	Graph     *Graph
 	Opsets    Opsets
 	Functions map[Operator]*Function
+	Files     []string // those of its external data, sorted
 
 	functions []*Function // in the file's order
 }
@@ -96,6 +99,7 @@ func Decode(in ir.Input) (*Model, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
+	m.Files = slices.Sorted(maps.Keys(d.files.byName))
 	list(in.Name, m)
 	return m, nil
 }

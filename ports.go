@@ -1,0 +1,96 @@
+package lawloom
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// A Port is an input or an output of a program.
+type Port struct {
+	// Name is that in an ONNX model, or an MLIR argument's without its %.
+	// MLIR's results are result0, result1 and so on.
+	Name  string
+	Type  ir.DType
+	Shape []int // -1 for a dynamic size
+	// SizeNames has for each dimension what the model calls its dynamic size, or "".
+	SizeNames []string
+}
+
+// String returns text such as "input_ids: i64[batch, length]".
+func (p Port) String() string {
+	return fmt.Sprintf("%s: %s[%s]", p.Name, p.Type, strings.Join(driver.SpellSizes(p.Shape, p.SizeNames), ", "))
+}
+
+func newPort(name string, p ir.Parameter) Port {
+	port := Port{name, p.Type, slices.Clone(p.Shape), make([]string, len(p.Shape))}
+	copy(port.SizeNames, p.SizeNames)
+	return port
+}
+
+// Inputs lists the arguments that are not weights, in the order that [Program.Call] takes them.
+func (p *Program) Inputs() []Port {
+	own := driver.OwnNames(p.function.Args)
+	ports := make([]Port, len(p.function.Inputs))
+	for i, position := range p.function.Inputs {
+		ports[i] = newPort(arrayfile.Name(position, own), p.function.Args[position])
+	}
+	return ports
+}
+
+// Outputs lists the results, in the order that [Program.Call] returns them. The shapes
+// are as declared. Where an ONNX model does not even declare a rank, Shape is nil.
+func (p *Program) Outputs() []Port {
+	var ports []Port
+	for _, output := range p.function.Outputs() {
+		ports = append(ports, newPort(output.Name, output))
+	}
+	return ports
+}
+
+// CallNamed is [Program.Call] with the arrays under the names of [Program.Inputs] and [Program.Outputs].
+func (p *Program) CallNamed(ctx context.Context, inputs map[string]*Array) (map[string]*Array, error) {
+	args := map[int]*Array{}
+	if err := place(args, inputs, p.function.Signature); err != nil {
+		return nil, err
+	}
+	list := make([]*Array, len(p.function.Inputs))
+	for i, position := range p.function.Inputs {
+		list[i] = args[position]
+		delete(args, position)
+	}
+	if len(args) > 0 {
+		weight := slices.Min(slices.Collect(maps.Keys(args)))
+		return nil, fmt.Errorf("%s of @%s is a weight, so a call leaves it out", p.function.ArgName(weight), p.function.Name)
+	}
+	results, err := p.Call(ctx, list...)
+	if err != nil {
+		return nil, err
+	}
+	named := make(map[string]*Array, len(results))
+	for i, output := range p.function.Outputs() {
+		named[output.Name] = results[i]
+	}
+	return named, nil
+}
+
+// place adds named arrays to those that are known by the positions of their arguments.
+func place(args map[int]*Array, named map[string]*Array, s ir.Signature) error {
+	own := driver.OwnNames(s.Args)
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		position, ok := arrayfile.Position(name, own)
+		if !ok || position >= len(own) {
+			return fmt.Errorf("@%s has no argument %q: %s", s.Name, name, arrayfile.ListNames(own))
+		} else if _, taken := args[position]; taken {
+			return fmt.Errorf("%s of @%s is given twice", arrayfile.Name(position, own), s.Name)
+		}
+		args[position] = named[name]
+	}
+	return nil
+}
