@@ -41,6 +41,9 @@ var derivations = append([]derivation{
 	{name: "winograd4", derive: window.Winograd(4)},
 	{name: "separable", derive: window.Separate},
 	{name: "phases", derive: support.Phases},
+	{name: "band", derive: support.Band},
+	{name: "gather", derive: support.Gather},
+	{name: "scatter", derive: support.Scatter},
 }, dotProducts()...)
 
 // dotProducts has a derivation for each dot product of the IR.

@@ -45,18 +45,14 @@ func Phases(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 		slides = append(slides, l.slide().Plus(-lo), ir.Fixed(hi).Sub(l.slide()))
 		taps = append(taps, ir.Fixed(f.Extent(l.tap)-1).Sub(ir.Var(l.tap)))
 	}
-	term, verdict := at.In(within(slices.Concat(slides, taps), data)), f.Identity
+	term, leftOut := at.In(within(slices.Concat(slides, taps), data)), f.Identity
 	if weight != nil {
 		weights := at.In(form.OrZero(taps, weight))
 		own := slices.DeleteFunc(slices.Concat(over, phases, dims), func(id int) bool { return !weights.Loops().Has(id) })
 		term = ir.Apply(ir.OpMul, at.In(within(slides, data)), b.Map(".weights", own, weights))
+		leftOut = ir.Apply(ir.OpMul, data.Args[1], weight)
 	}
-	equiv := &properties.BoundedEquiv{Fidelity: properties.KeepsExactness}
-	if weight != nil && f.Type().IsFloat() { // a term that is left out is NaN if its weight is not finite
-		leftOut := ir.Apply(f.Op, acc, ir.Apply(ir.OpMul, data.Args[1], weight))
-		verdict = b.Fold(".guard", form.List(weight.Loops()&f.Parallel()), form.List(weight.Loops()&^f.Parallel()), leftOut, f.Identity)
-		equiv.Guard, equiv.Finite = b.Stages()[len(b.Stages())-1:], []*ir.Tensor{f.Stage.Outputs[0].Tensor}
-	}
+	verdict, equiv := start(f, b, leftOut)
 	dense := b.Fold("", slices.Concat(phases, dims), over, ir.Apply(f.Op, acc, term), verdict)
 	equiv.Stages = b.Finish(nil, ir.Apply(f.Op, acc, back.In(dense)))
 	return equiv, f.Grounds()

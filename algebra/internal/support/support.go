@@ -7,6 +7,9 @@
 //
 // The state of a fold is taken to be its last, as if the masked blocks came after all others. So a
 // score of -1e9 is masked if the maximum ends far above that, and a row that is masked throughout is not.
+//
+// Where the terms that count can be listed, the fold has a form that visits only those: [Band] for a range
+// of fixed width, [Phases] for a lattice, and [Gather] and [Scatter] for an equality with the data.
 package support
 
 import (
