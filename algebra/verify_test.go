@@ -121,7 +121,7 @@ func verifySummary(c *algebra.Chain) error {
 	v, joined := verifierAfter(sources...), verifierAfter(sources...)
 	var steps []*ir.Stage
 	for _, step := range c.Summary.Steps {
-		if s := step.Stage; step.Axis >= 0 && !(s.Reductions().Has(step.Axis) && s.Loops[step.Axis].Hi.Equal(c.Folds[0].Loops[c.Axes[0]].Hi)) {
+		if s := step.Stage; step.Axis >= 0 && (!s.Reductions().Has(step.Axis) || !s.Loops[step.Axis].Hi.Equal(c.Folds[0].Loops[c.Axes[0]].Hi)) {
 			return fmt.Errorf("%s does not fold the axis", s.Name())
 		}
 		for _, out := range step.Stage.Outputs {

@@ -91,7 +91,7 @@ func TestAnArmThatIsNotTakenCostsNoPauses(t *testing.T) {
 		b := newBuilder(1)
 		flag, out := b.arg(ir.NewArray(ir.I1, 1)), b.result(ir.I64, length)
 		b.each(2, func(ir.Affine) {
-			b.each(n/2, func(i ir.Affine) {
+			b.each(n/2, func(ir.Affine) {
 				rare := &loop.If{Any: b.load(flag, ir.Fixed(0), 1, nil)}
 				b.add(rare)
 				b.within(&rare.Then, func() {

@@ -81,8 +81,11 @@ func.func @main(%x: f32) -> !t {
 		run := exec.CommandContext(t.Context(), "lawloom", "run", program, "-o", output)
 		run.Env = append(os.Environ(), "TMPDIR="+folder)
 		succeed(t, run.Start())
-		ended := make(chan error, 1)
-		go func() { ended <- run.Wait() }()
+		ended := make(chan struct{})
+		go func() {
+			_ = run.Wait() // which fails if the signal came in time
+			close(ended)
+		}()
 		files := func() []string {
 			names, err := filepath.Glob(filepath.Join(folder, "*"))
 			succeed(t, err)
