@@ -13,6 +13,7 @@
 //	rules     what a theory says of an operator, a law or a range
 //	demand    how faithful a rewrite of a tensor has to be
 //	fold      the merge of one fold
+//	running   the error of a merge that rounds
 //	form      the other forms of one fold
 //	support   where the terms of a fold are its identity
 //	separate  a term as a sum of products, some of whose factors can leave a fold

@@ -1,10 +1,12 @@
 package algebra
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/algebra/internal/running"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -73,6 +75,31 @@ func (f *Facts) findMerge(constant func(*ir.Expr) *ir.Expr) {
 			f.Reorderable.Exact = s.AllLoops()
 		}
 	}
+}
+
+// Pieces returns the witness by which a fold may be cut, with the guard that bounds the error of a merge that rounds.
+// It returns nil if there is no merge, and says why if there is one without a bound.
+func (f *Facts) Pieces() (*properties.Widened, error) {
+	switch w := f.Widened; {
+	case f.Mergeable != nil:
+		return &properties.Widened{Stage: f.Stage, Merge: f.Mergeable, Commutes: f.Reorderable.Loops == f.Stage.AllLoops()}, nil
+	case w == nil || !w.Rounds:
+		return w, nil
+	case f.match.DropsNaN:
+		return nil, errors.New("it treats a NaN or an infinity otherwise than the step does")
+	}
+	measured, fixed := running.Fold{Widened: *f.Widened, Results: len(f.Stage.Outputs), Terms: 1}, true
+	for l := range f.Stage.Reductions().All {
+		if size := f.Stage.Loops[l].Hi; size.IsFixed() {
+			measured.Terms *= float64(max(size.Const, 1))
+		} else {
+			fixed = false
+		}
+	}
+	for i, out := range measured.Stage.Outputs {
+		measured.Counts = append(measured.Counts, fixed && measured.Terms*out.Tensor.Type.Roundoff() <= 1 && fold.Counts(f.algebra.book, measured.Stage, i))
+	}
+	return running.Guard(measured)
 }
 
 // constantOf returns the constant that e is at every point, as when it reads a fill, or nil.

@@ -113,6 +113,8 @@ var bodies = []struct {
 	{"Horner, distributed", foldOf(op("mul", op("add", k, sum), i32(31))), moreState},
 	{"x - acc", foldOf(op("sub", k, sum)), moreState},
 	{"moving average", foldOf(op("add", op("mul", acc, f32(0.5)), x)), moreState},
+	{"sum of running sums", foldOf(op("add", sum, k), op("add", ir.Acc(ir.I32, 1), sum)), moreState},
+	{"Fibonacci's rule", foldOf(op("add", op("add", sum, k), ir.Acc(ir.I32, 1)), sum), moreState},
 	{"last match", foldOf(op("select", op("lt", i32(1), k), k, sum)), moreState},
 	{"last miss", foldOf(op("select", op("lt", x, f32(1)), acc, x)), moreState},
 	{"last", foldOf(x), moreState},
@@ -123,7 +125,8 @@ var bodies = []struct {
 	{"acc*acc + x", foldOf(op("add", op("mul", sum, sum), k)), never},
 	{"saturating sum", foldOf(op("min", op("add", sum, k), i32(123456))), never},
 	{"sum rounded to bf16", foldOf(ir.Cast(ir.OpConvert, ir.F32, ir.Cast(ir.OpConvert, ir.BF16, op("add", acc, x)))), never},
-	{"sum of running sums", foldOf(op("add", sum, k), op("add", ir.Acc(ir.I32, 1), sum)), never},
+	{"Kahan's sum", foldOf(op("add", acc, op("sub", x, ir.Acc(ir.F32, 1))), op("sub", op("sub", op("add", acc, op("sub", x, ir.Acc(ir.F32, 1))), acc), op("sub", x, ir.Acc(ir.F32, 1)))), never},
+	{"resonator", foldOf(op("sub", op("add", acc, x), ir.Acc(ir.F32, 1)), acc), never},
 	{"count of records", foldOf(op("max", x, acc), op("select", op("lt", acc, x), op("add", placed, ir.Number(ir.I64, 1)), placed)), never},
 	{"largest by floor", foldOf(op("select", op("lt", op("floor", acc), op("floor", x)), x, acc)), never},
 	{"largest in f16", foldOf(op("select", op("lt", ir.Cast(ir.OpConvert, ir.F16, acc), ir.Cast(ir.OpConvert, ir.F16, x)), x, acc)), never},
@@ -243,7 +246,7 @@ summary top_two(x: float) {
 	if got := mergingOf(algebra.New(theory).Of(nearly)); got != never {
 		t.Errorf("another fold merges %s", got)
 	}
-	if got := mergingOf(algebra.New(properties.Prelude()).Of(respelled)); got != never {
+	if got := mergingOf(algebra.New(properties.Prelude()).Of(respelled)); got != anyOrder {
 		t.Errorf("without the summary it merges %s", got)
 	}
 }

@@ -76,16 +76,19 @@ func (f *Facts) mergeable() Verdict {
 		step := online.NewNamer().Write(f.blocked)
 		return because(No, "the step "+step+" is no associative operator with an identity, and matches no declared summary")
 	}
-	return citing(func() (string, rules.Citations) {
-		switch {
-		case f.match == nil:
-		case f.match.Chooses:
-			return "its step only compares and chooses, and is associative in every order of its operands", f.citations()
-		default:
-			return "its step is that of a declared summary", f.citations()
-		}
-		return "its step combines the state with a term by an associative operator", f.citations()
-	})
+	grounds := fold.ByOperator
+	if f.match != nil {
+		grounds = f.match.Grounds
+	}
+	return citing(func() (string, rules.Citations) { return mergeReasons[grounds], f.citations() })
+}
+
+var mergeReasons = [...]string{
+	fold.ByOperator:  "its step combines the state with a term by an associative operator",
+	fold.BySummary:   "its step is that of a declared summary",
+	fold.ByClosure:   "its step is affine in the state, and such maps compose",
+	fold.ByChoice:    "its step only compares and chooses, and is associative in every order of its operands",
+	fold.ByInsertion: "its step keeps a few elements, which stand for their whole piece",
 }
 
 func (f *Facts) streamable() Verdict {
@@ -118,7 +121,10 @@ func (f *Facts) boundedEquiv() Verdict {
 	case f.Mergeable != nil, f.match != nil && !f.match.Rounds:
 		return f.regroups("no grouping rounds a term more often than the sequence does, so the drift is 0")
 	case f.Widened != nil:
-		return because(Unknown, "its declared merge holds over the reals, with no bound on the error")
+		if _, err := f.Pieces(); err != nil {
+			return because(Unknown, "its merge holds over the reals, with no bound on the error: "+err.Error())
+		}
+		return f.regroups("its pieces measure their error, and a guard keeps that within the bound of a sum, so the drift is 0")
 	}
 	return either(slices.ContainsFunc(f.Stage.Exprs(), fuses), "a product and a sum can round once, so the drift is 0", "no other form is known")
 }
@@ -181,7 +187,7 @@ func (f *Facts) reorderable() Verdict {
 	case f.exhausted:
 		return because(Unknown, "for want of a merge")
 	case f.Widened != nil && f.match.Commutes:
-		return because(Unknown, "only its declared summary may take the elements in any order")
+		return because(Unknown, "only its pieces may take the elements in any order")
 	default:
 		return because(No, "no law frees the order of "+loopNames(s.Reductions()))
 	}

@@ -81,12 +81,25 @@ type Step struct {
 }
 
 // Widened is the witness that a fold is mergeable once it keeps more state, or
-// by a declared merge that holds only over the reals.
+// by a merge that holds only over the reals.
 type Widened struct {
 	// Stage defines the fold's own outputs, and after them the further state.
 	Stage *ir.Stage
-	// Merge is the witness for Stage. Unless it is Exact, its error has no bound.
-	Merge *Mergeable
+	// Merge is the witness for Stage.
+	Merge    *Mergeable
+	Commutes bool // whether the pieces may be merged in any order
+	Rounds   bool // whether the merge does more than regroup terms, and holds only over the reals
+	// Spoiled is the run-time guard, or nil. Where it holds of the merged state, which is
+	// ir.Acc, or a merge that Rounds yields no finite result, the fold must run again as written.
+	Spoiled *ir.Expr
+}
+
+// Spoil adds a condition under which the guard fails.
+func (w *Widened) Spoil(condition *ir.Expr) {
+	if w.Spoiled != nil {
+		condition = ir.Apply(ir.OpOr, w.Spoiled, condition)
+	}
+	w.Spoiled = condition
 }
 
 // Streamable is the witness that a stage can take its points one at a time,

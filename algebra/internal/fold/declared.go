@@ -41,12 +41,15 @@ type body struct {
 
 // A proposal is a body with a summary's further states and merge, in the order of its outputs.
 type proposal struct {
-	summary   *properties.DeclaredSummary // nil if the body is its own merge
+	summary   *properties.DeclaredSummary // nil if the merge was derived
+	grounds   Grounds
 	citations rules.Citations
 	body
 	merge     properties.Mergeable
 	names     []string // of the further states
 	commutes  bool
+	spoiled   *ir.Expr  // as in [properties.Widened]
+	dropsNaN  bool      // as in [Match]
 	landmarks []float64 // the constants about which trials draw
 }
 
@@ -61,8 +64,11 @@ func (m *Matcher) matchBody(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (_ *M
 	b, leaves := abstract(s, constant)
 	known, ok := m.seen[b.key()]
 	if !ok {
-		if known = m.search(b); known.found == nil {
-			known.found = m.ownMerge(b)
+		known = m.search(b)
+		for _, derive := range []func(body) *proposal{m.ownMerge, m.insertion, m.closure} {
+			if known.found == nil {
+				known.found = derive(b)
+			}
 		}
 		m.seen[b.key()] = known
 	}
@@ -83,8 +89,8 @@ func (m *Matcher) matchBody(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (_ *M
 		}
 	}
 	return &Match{
-		Widened:  properties.Widened{Stage: &wide, Merge: &found.merge},
-		Commutes: found.commutes, Rounds: !found.merge.Exact, Chooses: found.summary == nil, Citations: found.citations,
+		Widened: properties.Widened{Stage: &wide, Merge: &found.merge, Commutes: found.commutes, Rounds: !found.merge.Exact, Spoiled: found.spoiled},
+		Grounds: found.grounds, DropsNaN: found.dropsNaN, Citations: found.citations,
 	}, false
 }
 
@@ -123,14 +129,6 @@ func (b body) key() string {
 
 // search returns the first proposal that passes its trial, those with the fewest states first.
 func (m *Matcher) search(b body) outcome {
-	spellings := []body{b}
-	if acc := ir.Acc(b.steps[0].Type, 0); len(b.steps) == 1 {
-		if _, isRing := m.book.Ring(acc.Type); isRing {
-			if slope, rest, ok := affine(b.steps[0], acc); ok {
-				spellings = append(spellings, body{[]*ir.Expr{ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, acc, slope), rest)}, b.inits})
-			}
-		}
-	}
 	var result outcome
 	summaries := slices.SortedStableFunc(slices.Values(m.book.Theory.Summaries), func(a, b *properties.DeclaredSummary) int {
 		return len(a.State) - len(b.State)
@@ -139,15 +137,12 @@ func (m *Matcher) search(b body) outcome {
 		if len(summary.State) < len(b.steps) {
 			continue
 		}
-		for i, spelling := range spellings {
-			p, exhausted := spelling.try(summary)
-			if p != nil {
-				p.merge.Exact = p.merge.Exact && (i == 0 || !b.steps[0].Type.IsFloat())
-				p.citations.Summary(summary)
-				return outcome{found: p}
-			}
-			result.exhausted = result.exhausted || exhausted
+		p, exhausted := b.try(summary)
+		if p != nil {
+			p.citations.Summary(summary)
+			return outcome{found: p}
 		}
+		result.exhausted = result.exhausted || exhausted
 	}
 	return result
 }
@@ -245,7 +240,7 @@ func (b body) candidates() []*ir.Expr {
 
 // propose gives state states[i] to output i. It returns nil if the types do not agree.
 func (b body) propose(summary *properties.DeclaredSummary, states []int, inputs []*ir.Expr) *proposal {
-	p := &proposal{summary: summary, landmarks: landmarks(summary), body: body{slices.Clone(b.steps), slices.Clone(b.inits)}}
+	p := &proposal{summary: summary, grounds: BySummary, landmarks: landmarks(summary), body: body{slices.Clone(b.steps), slices.Clone(b.inits)}}
 	for state, v := range summary.State {
 		if !slices.Contains(states, state) {
 			states, p.names = append(states, state), append(p.names, v.Name)

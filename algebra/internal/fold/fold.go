@@ -3,8 +3,9 @@
 // Most bodies are acc ⊕ term for an operator that the theory declares
 // associative, however they are spelled: acc - x, fma(a, b, acc) and
 // select(c, acc + x, acc) are all sums. The others are compared, by meaning,
-// with the summaries that the theory declares (declared.go), and one that only
-// compares and chooses may be its own merge (own.go).
+// with the summaries that the theory declares (declared.go). Failing that, a family
+// of steps that is closed under composition gives its own merge: one that only compares
+// and chooses (own.go), one that keeps a few elements (insertion.go), an affine one (closure.go).
 package fold
 
 import (
@@ -13,7 +14,6 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
-	"github.com/lawloom/lawloom/properties/ring"
 )
 
 // A Combiner is, as in MLIR, an output's step as Op(acc, Term), where Op is associative and has an identity.
@@ -143,16 +143,4 @@ func LoopsAt(s *ir.Stage, out ir.Output, element []ir.Affine) []ir.Affine {
 		}
 	}
 	return vars
-}
-
-// affine returns a step as acc * a + b, if it is that in the ring.
-func affine(step, acc *ir.Expr) (a, b *ir.Expr, ok bool) {
-	var byDegree [2]ring.Poly
-	for _, part := range ring.Expand(step, (*ir.Expr).UsesAcc).Collect((*ir.Expr).UsesAcc) {
-		if len(part.Product) > 1 || part.Exponent(acc) != len(part.Product) {
-			return nil, nil, false
-		}
-		byDegree[len(part.Product)] = part.Coef
-	}
-	return byDegree[1].Expr(acc.Type), byDegree[0].Expr(acc.Type), byDegree[1] != nil
 }

@@ -33,16 +33,13 @@ type choice struct {
 // ownMerge returns a body that is its own merge, with a state that says whether
 // a piece has begun, or nil.
 func (m *Matcher) ownMerge(b body) *proposal {
-	var inputs []*ir.Expr
-	var citations rules.Citations
-	for _, step := range b.steps {
-		order := []properties.FactKind{properties.Associative, properties.Commutative, properties.Idempotent}
-		input := offered(step)
-		if input == nil || step.Type == ir.I1 || !m.book.Is(ir.OpMax, step.Type, order...) {
-			return nil
-		}
-		inputs = append(inputs, input)
-		citations.Facts(m.book, ir.OpMax, step.Type, order...)
+	inputs := make([]*ir.Expr, len(b.steps))
+	for i, step := range b.steps {
+		inputs[i] = offered(step)
+	}
+	citations, ordered := m.order(b.steps)
+	if !ordered || slices.Contains(inputs, nil) {
+		return nil
 	}
 	steps, types, ok := isolate(b.steps, inputs)
 	c := &choice{compile(steps), steps, make([]bool, len(steps)), map[ir.Key]int{}}
@@ -70,11 +67,23 @@ func (m *Matcher) ownMerge(b body) *proposal {
 	return p
 }
 
+// order returns the declarations by which the values of some steps are in an order, if they are.
+func (m *Matcher) order(steps []*ir.Expr) (citations rules.Citations, ok bool) {
+	facts := []properties.FactKind{properties.Associative, properties.Commutative, properties.Idempotent}
+	for _, step := range steps {
+		if step.Type == ir.I1 || !m.book.Is(ir.OpMax, step.Type, facts...) {
+			return nil, false
+		}
+		citations.Facts(m.book, ir.OpMax, step.Type, facts...)
+	}
+	return citations, true
+}
+
 var always, never = ir.Const(ir.I1, 1), ir.Const(ir.I1, 0)
 
 // propose returns the body as its own merge. A piece starts from the first element that counts.
 func (c *choice) propose(b body, inputs []*ir.Expr, counts *ir.Expr) *proposal {
-	p := &proposal{body: body{inits: slices.Clone(b.inits)}, merge: properties.Mergeable{Exact: true}}
+	p := &proposal{body: body{inits: slices.Clone(b.inits)}, grounds: ByChoice, merge: properties.Mergeable{Exact: true}}
 	begun, laterBegun := ir.Acc(ir.I1, len(b.steps)), ir.Param(ir.I1, len(b.steps))
 	for i, step := range b.steps {
 		joined := ir.Apply(ir.OpSelect, begun, c.steps[i], ir.Param(step.Type, i))

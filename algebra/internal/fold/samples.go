@@ -34,49 +34,67 @@ func (p *proposal) passes(inputs []*ir.Expr) bool {
 	if !ok || !p.knowsConstants(steps) || !p.knowsFunctions(steps) {
 		return false
 	}
-	step, merge := compile(steps), compile(p.merge.Merge)
+	t := trial{compile(steps), compile(p.merge.Merge), types, trials, longestPiece, p.draw, func([]uint64) bool { return false }}
 	// A summary that never rounds may well be exact without being declared so.
 	rounds := func(e *ir.Expr) bool { return accuracy.Roundings(e) > 0 }
-	p.merge.Exact = p.summary.Exact || !slices.ContainsFunc(slices.Concat(steps, p.merge.Merge), rounds)
-	if p.merge.Exact && p.survives(step, merge, types) {
+	p.merge.Exact, p.commutes = p.summary.Exact || !slices.ContainsFunc(slices.Concat(steps, p.merge.Merge), rounds), !p.summary.Ordered
+	if p.merge.Exact && p.survives(t) {
 		return true
 	}
-	p.merge.Exact = false
-	return !p.summary.Exact && p.survives(step, merge, types)
+	if p.merge.Exact, p.commutes = false, !p.summary.Ordered; p.summary.Exact || !p.survives(t) {
+		return false
+	}
+	// Laws say nothing of NaN and infinities. A guard sees those that reach a result, and no others may matter.
+	t.draw, t.excused = p.drawNotFinite, p.isNotFinite
+	p.dropsNaN = !p.survives(t)
+	return true
 }
 
-// survives runs the trials, and notes whether the pieces could also be swapped.
-func (p *proposal) survives(step, merge *formula, types []ir.DType) bool {
+// A trial is a way to test a proposal.
+type trial struct {
+	step, merge     *formula
+	types           []ir.DType // of an element's values
+	rounds, longest int        // how many sequences are drawn, and the most elements in a piece
+	draw            func(random *rand.Rand, round int, t ir.DType) uint64
+	excused         func(state []uint64) bool // whether a guard would fail on it
+}
+
+// survives runs a trial, and notes if the pieces could not also be swapped.
+func (p *proposal) survives(t trial) bool {
 	random, identity := rand.New(rand.NewPCG(1, 1)), make([]uint64, len(p.steps))
-	p.commutes = !p.summary.Ordered
 	for i, e := range p.merge.Identity {
 		identity[i] = e.Bits
 	}
-	element := make([]uint64, len(types))
-	for trial := range trials {
+	agree := func(want, got []uint64) bool { return t.excused(got) || p.agree(want, got) }
+	element := make([]uint64, len(t.types))
+	for round := range t.rounds {
 		whole := slices.Clone(identity)
 		for i, init := range p.inits {
 			switch {
-			case trial%4 == 0: // a piece of a longer fold starts from the identity
+			case round%4 == 0: // a piece of a longer fold starts from the identity
 			case init != nil:
 				whole[i] = init.Bits
 			default:
-				whole[i] = p.draw(random, p.steps[i].Type)
+				whole[i] = t.draw(random, round, p.steps[i].Type)
 			}
 		}
 		merged, before := whole, identity
 		for range pieces {
 			piece := identity
-			for range random.IntN(longestPiece + 1) {
-				for i, t := range types {
-					element[i] = p.draw(random, t)
+			for range random.IntN(t.longest + 1) {
+				for i, of := range t.types {
+					element[i] = t.draw(random, round, of)
 				}
-				whole, piece = step.run(whole, element), step.run(piece, element)
+				whole, piece = t.step.run(whole, element), t.step.run(piece, element)
 			}
-			if merged = merge.run(merged, piece); !p.agree(whole, merged) {
+			if merged = t.merge.run(merged, piece); !agree(whole, merged) {
 				return false
 			}
-			p.commutes, before = p.commutes && p.agree(merge.run(before, piece), merge.run(piece, before)), piece
+			if p.commutes {
+				inOrder := t.merge.run(before, piece)
+				p.commutes = t.excused(inOrder) || agree(inOrder, t.merge.run(piece, before))
+			}
+			before = piece
 		}
 	}
 	return true
@@ -103,14 +121,14 @@ func isolate(steps, inputs []*ir.Expr) (isolated []*ir.Expr, types []ir.DType, o
 	return isolated, types, ok
 }
 
-// landmarks returns -1, 0, 1 and the constants of a summary's step.
+// landmarks returns -1, 0, 1 and the constants of a summary's step and initial state.
 func landmarks(summary *properties.DeclaredSummary) []float64 {
 	known := []float64{-1, 0, 1}
 	ir.Walk(func(e *ir.Expr) {
 		if e.Op == ir.OpConst {
 			known = append(known, e.Type.Float(e.Bits))
 		}
-	}, summary.Step...)
+	}, slices.Concat(summary.Step, summary.Init)...)
 	return known
 }
 
@@ -126,8 +144,8 @@ func (p *proposal) knowsConstants(steps []*ir.Expr) bool {
 
 // Operations that may be spelt in terms of one another.
 var (
-	choices    = []ir.Op{ir.OpSelect, ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum, ir.OpMaxU, ir.OpMinU, ir.OpNeg, ir.OpAbs}
-	arithmetic = []ir.Op{ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpFMA}
+	choices  = []ir.Op{ir.OpSelect, ir.OpMax, ir.OpMin, ir.OpMaxNum, ir.OpMinNum, ir.OpMaxU, ir.OpMinU, ir.OpNeg, ir.OpAbs}
+	families = [][]ir.Op{{ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpFMA}, {ir.OpLog, ir.OpLog1p}, {ir.OpExp, ir.OpExpm1}}
 )
 
 // knowsFunctions reports whether every operation in the steps compares, chooses,
@@ -135,8 +153,11 @@ var (
 func (p *proposal) knowsFunctions(steps []*ir.Expr) bool {
 	known, all := slices.Clone(choices), true
 	ir.Walk(func(e *ir.Expr) {
-		if known = append(known, e.Op); slices.Contains(arithmetic, e.Op) {
-			known = append(known, arithmetic...)
+		known = append(known, e.Op)
+		for _, family := range families {
+			if slices.Contains(family, e.Op) {
+				known = append(known, family...)
+			}
 		}
 	}, p.summary.Step...)
 	ir.Walk(func(e *ir.Expr) {
@@ -147,15 +168,37 @@ func (p *proposal) knowsFunctions(steps []*ir.Expr) bool {
 }
 
 // draw returns a small number, at times about a landmark, or for an exact merge often a corner of the type.
-func (p *proposal) draw(random *rand.Rand, t ir.DType) uint64 {
+func (p *proposal) draw(random *rand.Rand, _ int, t ir.DType) uint64 {
 	small := float64(random.IntN(7) - 3)
 	if landmark := p.landmarks[random.IntN(len(p.landmarks))]; random.IntN(4) == 0 && math.Abs(landmark) < math.Ldexp(1, t.Bits()-2) {
 		small = landmark + small/2
 	}
-	switch {
-	case !p.merge.Exact || random.IntN(2) == 0:
+	if !p.merge.Exact || random.IntN(2) == 0 {
 		return t.FromFloat(small)
-	case t.IsFloat():
+	}
+	return corner(random, t)
+}
+
+// drawNotFinite returns about one float in a sequence that is not finite.
+func (p *proposal) drawNotFinite(random *rand.Rand, round int, t ir.DType) uint64 {
+	if t.IsFloat() && random.IntN(pieces*longestPiece/2) == 0 {
+		return t.FromFloat([]float64{math.NaN(), math.Inf(1), math.Inf(-1)}[random.IntN(3)])
+	}
+	return p.draw(random, round, t)
+}
+
+// isNotFinite reports whether a state that the stage itself has is not finite.
+func (p *proposal) isNotFinite(state []uint64) bool {
+	for i, step := range p.steps[:len(state)-len(p.names)] {
+		if !(math.Abs(step.Type.Float(state[i])) <= math.MaxFloat64) {
+			return true
+		}
+	}
+	return false
+}
+
+func corner(random *rand.Rand, t ir.DType) uint64 {
+	if t.IsFloat() {
 		corners := []float64{math.NaN(), math.Inf(1), math.Inf(-1), 0, math.Copysign(0, -1), random.NormFloat64() * 1e3}
 		return t.FromFloat(corners[random.IntN(len(corners))])
 	}

@@ -84,10 +84,20 @@ func isSampled(s *realize.Schedule, n *dataflow.Node) bool {
 // longFold is how many terms it takes for one element of a fold to be worth several threads.
 const longFold = 1 << 16
 
+// longRecurrence is that for a fold whose merge rounds. As written each of its steps
+// waits for the last, in a lane of its own, so shorter ones pay, and more of them.
+const longRecurrence = 1 << 12
+
 // piecesOf returns into how many pieces to cut a long fold that has too few results to share among the threads, or 0.
 func (p *planner) piecesOf(schedule *realize.Schedule, n *dataflow.Node) int {
 	s := n.Stage
-	results := elements(s.Outputs[0].Tensor)
+	results, lanes := elements(s.Outputs[0].Tensor), p.ISA.VectorBytes()/4
+	if w := schedule.Graph.Facts(n).Widened; w != nil && w.Rounds {
+		if n.IsConstant() || results >= float64(p.Threads*lanes) || points(s) < longRecurrence*max(results, 1) {
+			return 0
+		}
+		return p.Threads * lanes
+	}
 	if results >= float64(tasksEach*p.Threads) || points(s) < longFold*max(results, 1) {
 		return 0
 	}
@@ -96,7 +106,7 @@ func (p *planner) piecesOf(schedule *realize.Schedule, n *dataflow.Node) int {
 		return 0 // each thread has results of its own, and fills its lanes
 	}
 	// A fold that keeps its order has lanes only across its pieces, so there is a vector of them for each thread.
-	return p.Threads * p.ISA.VectorBytes() / 4
+	return p.Threads * lanes
 }
 
 // cutInto cuts the outermost reduction that is long enough into about so many pieces.
