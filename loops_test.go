@@ -17,7 +17,7 @@ import (
 // The tests of ir/mlir hold the interpreter to upstream on these files, and this one holds machine code to the interpreter.
 func TestLoopsOfFrontEndsCompile(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	for _, name := range []string{"scatters"} {
+	for _, name := range []string{"scatters", "carried", "tiled"} {
 		text, err := os.ReadFile("ir/mlir/testdata/" + name + ".mlir")
 		check(t, err)
 		for _, function := range regexp.MustCompile(`(?ms)^func\.func @(\w+).*?^}$`).FindAllStringSubmatch(string(text), -1) {
@@ -34,7 +34,9 @@ func TestLoopsOfFrontEndsCompile(t *testing.T) {
 				}
 				want, err := interp.Run(t.Context(), g, args)
 				check(t, err)
-				wantEverywhere(t, function[0], nil, args, want, 1e-4)
+				got, err := compile(t, function[0], lawloom.Options{}).Call(t.Context(), args...)
+				check(t, err)
+				check(t, arrays.Compare(got, want, 1e-4))
 			})
 		}
 	}

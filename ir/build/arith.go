@@ -138,7 +138,7 @@ func (ar *Arith) AgreeWhere(cond, p, q *ir.Expr) bool {
 		return false
 	}
 	gap := ar.sizes.Resolve(right.Sub(left))
-	if id, ok := gap.AsVar(); ok {
+	if id, ok := gap.AsVar(); ok && ar.Body != nil {
 		gap = ar.sizes.Resolve(ar.Body.Domain[id].Plus(-1)) // where this is 0, so is the loop
 	}
 	zero := ar.sizes.Resolve(x.Sub(y))

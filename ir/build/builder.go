@@ -40,6 +40,7 @@ type Builder struct {
 	Tolerant bool
 
 	at        Cursor
+	nest      *Nest // the one that is open, if any
 	names     map[string]int
 	producers map[*ir.Tensor]*ir.Stage
 	listed    map[*ir.Tensor][]*ir.Expr // the tensors whose elements were given one by one
@@ -111,6 +112,10 @@ func (b *Builder) Emit(s *ir.Stage) *ir.Stage {
 	if b.Arith.Body != nil {
 		b.fail(OnlyScalars)
 	}
+	if n := b.nest; n != nil && n.whole && !n.canPrecede(s) {
+		n.asScalars(func() { n.inline(s) })
+		return s
+	}
 	s.Sources = []ir.Source{b.at.Source()}
 	s.Sources[0].Part = true
 	b.Stages = append(b.Stages, s)
@@ -139,7 +144,7 @@ func (b *Builder) Check(cond *ir.Expr, message string) {
 	switch {
 	case cond.Op == ir.OpConst && cond.Bits == 1:
 	case b.Arith.Body != nil && b.Arith.Body.inNest:
-		b.fail("an assertion inside a loop is not supported")
+		b.nest.check(check)
 	case b.Arith.Body != nil:
 		b.Arith.Body.Checks = append(b.Arith.Body.Checks, check)
 	default:
@@ -177,6 +182,8 @@ func (b *Builder) List(name string, t ir.DType, shape []ir.Affine, elements []*i
 		return ir.Guard([]ir.Affine{position.Plus(-middle)}, choose(middle, hi), choose(lo, middle))
 	}
 	result := b.Define(name, shape, choose(0, len(elements)))
-	b.listed[result] = elements
+	if b.producers[result] != nil {
+		b.listed[result] = elements
+	}
 	return result
 }

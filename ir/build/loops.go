@@ -16,6 +16,12 @@ func (n *Nest) For(h Range, inside func(v *ir.Expr)) {
 	n.within(&l, where, func() { inside(Convert(ir.OpConvert, h.Lo.Type, Index(v))) })
 }
 
+func (n *Nest) checkDepth() {
+	if len(n.open) == mostDepth {
+		n.b.fail("loops nest deeper than the limit of %d", mostDepth)
+	}
+}
+
 // IsNatural reports whether the bounds of a loop are certainly not negative.
 func (n *Nest) IsNatural(h Range) bool {
 	return all(slices.Concat(n.limits(h.Lo, ir.OpMax), n.limits(h.Hi, ir.OpMin)), func(a ir.Affine) bool { return n.points(a).Implies(a) })
@@ -24,14 +30,18 @@ func (n *Nest) IsNatural(h Range) bool {
 // normalized returns a loop of step 1 whose variable is never negative, the
 // conditions that its further bounds come to, and the value of the source's variable.
 func (n *Nest) normalized(h Range) (l ir.Loop, where []ir.Affine, v ir.Affine) {
-	if len(n.open) == mostDepth {
-		n.b.fail("loops nest deeper than the limit of %d", mostDepth)
-	}
+	n.checkDepth()
 	step, ok := n.affineValue(h.Step)
-	if !ok || !step.IsFixed() || step.Const <= 0 {
-		n.b.fail("its step must be a positive constant")
+	if !ok || !step.IsFixed() || step.Const == 0 {
+		n.b.fail("its step must be a constant other than 0")
 	}
 	lows, highs := n.limits(h.Lo, ir.OpMax), n.limits(h.Hi, ir.OpMin)
+	if step.Const < 0 { // the loop runs while its variable is below the upper bound: never, or without end
+		if past := lows[0].Sub(highs[0]); !n.b.Tolerant && !n.points(past).Implies(past) {
+			n.b.fail("its step is negative, so it would never reach its upper bound")
+		}
+		return ir.Loop{}, nil, lows[0]
+	}
 	v, l = ir.Var(len(n.open)), ir.Loop{Lo: lows[0], Hi: highs[0]}
 	if step.Const > 1 || !n.points(l.Lo).Implies(l.Lo) {
 		if !Divides(l.Hi.Sub(l.Lo), step) {
@@ -80,6 +90,9 @@ func (n *Nest) extremes(e *ir.Expr, extreme ir.Op, depth int) (list []ir.Affine)
 			e = ir.Apply(ir.OpMax, x, y)
 		}
 	}
+	if depth > 0 && e.Type == ir.I64 && (e.Op == ir.OpSub || e.Op == ir.OpMul) {
+		return n.movedExtremes(e, extreme, depth)
+	}
 	if depth == 0 || e.Op != extreme && (e.Op != ir.OpAdd || e.Type != ir.I64) {
 		return nil
 	}
@@ -92,6 +105,23 @@ func (n *Nest) extremes(e *ir.Expr, extreme ir.Op, depth int) (list []ir.Affine)
 	}
 	for _, x := range left {
 		list = append(list, each(right, x.Add)...)
+	}
+	return list
+}
+
+// movedExtremes is extremes for a bound less an affine expression, or times a positive constant.
+func (n *Nest) movedExtremes(e *ir.Expr, extreme ir.Op, depth int) []ir.Affine {
+	by, ok := n.affineValue(e.Args[1])
+	if !ok || e.Op == ir.OpMul && (!by.IsFixed() || by.Const <= 0) {
+		return nil
+	}
+	list := n.extremes(e.Args[0], extreme, depth-1)
+	for i, a := range list {
+		if list[i] = a.Sub(by); e.Op == ir.OpMul {
+			if list[i], ok = Product(a, by); !ok {
+				return nil
+			}
+		}
 	}
 	return list
 }

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -44,21 +45,41 @@ type Nest struct {
 	loads    map[int]*Variable        // by statement
 	copies   []*ir.Tensor             // the temporaries of the loads
 	size     int
+	checks   []*ir.Stage // to follow it
 
-	open  []ir.Loop
-	where []ir.Affine
-	place []int // of the next statement
+	// These serve ops on whole arrays.
+	whole       bool  // whether one is being added
+	body        *Body // the nest's own, meanwhile
+	temporaries map[*ir.Tensor]*temporary
+	moves       []nests.Copy
+	snapshots   []*ir.Tensor             // of the current op
+	proxies     map[*Variable]*ir.Tensor // each stands for whichever version its variable has in the nest
+	proxied     map[*ir.Tensor]*Variable
+	varying     []varying
+	chosen      map[int]ir.Affine // by symbol, in the open case
+
+	scopes []int // a number for each loop or affine condition that is open, after a 0
+	open   []ir.Loop
+	where  []ir.Affine
+	place  []int // of the next statement
 }
 
 // OpenNest starts a nest, which is the builder's [Body] until it is closed.
 func (b *Builder) OpenNest() *Nest {
 	b.Arith.Body = &Body{inNest: true}
-	return &Nest{b: b, stage: &ir.Stage{}, versions: map[*Variable]*ir.Tensor{}, loads: map[int]*Variable{}, place: []int{0}}
+	b.nest = &Nest{
+		b: b, stage: &ir.Stage{}, versions: map[*Variable]*ir.Tensor{}, loads: map[int]*Variable{}, place: []int{0}, scopes: []int{0},
+		temporaries: map[*ir.Tensor]*temporary{}, proxies: map[*Variable]*ir.Tensor{}, proxied: map[*ir.Tensor]*Variable{}, chosen: map[int]ir.Affine{},
+	}
+	return b.nest
 }
 
-// Close adds the stage of the nest. The results of its op are read after it.
-func (n *Nest) Close(results []*ir.Expr) {
-	n.b.Arith.Body = nil
+// LeaveNest forgets the open nest, as a reader must that goes on after a failure.
+func (b *Builder) LeaveNest() { b.nest = nil }
+
+// Close adds the stage of the nest, and returns it unless it does nothing. The results of its op are read after it.
+func (n *Nest) Close(results []*ir.Expr) *ir.Stage {
+	n.b.Arith.Body, n.b.nest = nil, nil
 	for i, m := range n.loads {
 		switch st := &n.stage.Statements[i]; {
 		case n.versions[m] == nil:
@@ -68,6 +89,9 @@ func (n *Nest) Close(results []*ir.Expr) {
 			st.Value = ir.Read(n.versions[m], st.Value.Index...)
 		}
 	}
+	if len(n.temporaries) > 0 {
+		n.stage = n.elided(results)
+	}
 	for m, t := range n.versions {
 		m.Contents = t
 	}
@@ -76,17 +100,34 @@ func (n *Nest) Close(results []*ir.Expr) {
 			n.copies = slices.Delete(n.copies, i, i+1)
 		}
 	}, results...)
-	if s := nests.Forward(n.stage, n.copies); s.IsNest() {
-		n.b.Emit(s)
+	s := nests.Forward(n.stage, n.copies)
+	if !s.IsNest() {
+		return nil
 	}
+	n.b.Emit(s)
+	n.b.Stages = append(n.b.Stages, n.checks...)
+	return s
+}
+
+// latest returns the tensor that the nest reads for a variable.
+func (n *Nest) latest(m *Variable) *ir.Tensor { return cmp.Or(n.versions[m], m.Contents) }
+
+// check makes the program fail after the nest, if a condition is ever false here. No access may count on it.
+func (n *Nest) check(c ir.Check) {
+	held, source := n.b.NewTensor("%held", ir.I1, nil), n.b.at.Source()
+	n.stage.Outputs = append(n.stage.Outputs, ir.Output{Tensor: held, Init: Bool(true)})
+	n.statement(held, nil, ir.Apply(ir.OpAnd, ir.Read(held), c.Cond))
+	n.markParts(len(n.stage.Statements) - 1)
+	source.Part = true
+	n.checks = append(n.checks, &ir.Stage{Checks: []ir.Check{{Cond: ir.Read(held), Message: c.Message}}, Sources: []ir.Source{source}})
 }
 
 // within calls inside under further conditions, and in a further loop unless that is nil.
 func (n *Nest) within(l *ir.Loop, where []ir.Affine, inside func()) {
 	n.grow()
 	body := n.b.Arith.Body
-	open, known, place, domain := n.open, n.where, n.place, body.Domain
-	if l != nil {
+	open, known, place, domain, scopes := n.open, n.where, n.place, body.Domain, n.scopes
+	if n.scopes = append(scopes, n.size); l != nil {
 		n.open, n.place = append(slices.Clip(open), *l), append(slices.Clone(place), 0)
 		place[len(place)-1]++
 		limit := l.Hi
@@ -97,8 +138,11 @@ func (n *Nest) within(l *ir.Loop, where []ir.Affine, inside func()) {
 	}
 	n.where = slices.Concat(known, poly.Set(where).Simplify(n.points(where...)))
 	inside()
-	n.open, n.where, n.place, body.Domain = open, known, place, domain
+	n.open, n.where, n.place, body.Domain, n.scopes = open, known, place, domain, scopes
 }
+
+// scope returns a number that is the same just for ops in the same loops and under the same affine conditions.
+func (n *Nest) scope() int { return n.scopes[len(n.scopes)-1] }
 
 func (n *Nest) grow() {
 	if n.size++; n.size > mostStatements {
@@ -153,9 +197,20 @@ func (n *Nest) Scatter(m *Variable, index []*ir.Expr, e *ir.Expr) *ir.Statement 
 
 // Load adds the statement of e, a read or a gather of a variable, and returns its value.
 func (n *Nest) Load(name string, m *Variable, e *ir.Expr) *ir.Expr {
+	if n.temporaries[e.Tensor] == nil {
+		n.loads[len(n.stage.Statements)] = m
+	} else if e = n.loaded(e); !contains(func(e *ir.Expr) bool {
+		return e.Tensor != nil && n.stage.Defines(e.Tensor) && !slices.Contains(n.copies, e.Tensor)
+	}, e) && e.Op != ir.OpGather {
+		return e
+	}
+	return n.remember(name, e)
+}
+
+// remember adds a statement that keeps the present value of an expression, and returns that.
+func (n *Nest) remember(name string, e *ir.Expr) *ir.Expr {
 	t := n.b.NewTensor(name, e.Type, nil)
-	n.loads[len(n.stage.Statements)], n.copies = m, append(n.copies, t)
-	n.stage.Outputs = append(n.stage.Outputs, ir.Output{Tensor: t})
+	n.copies, n.stage.Outputs = append(n.copies, t), append(n.stage.Outputs, ir.Output{Tensor: t})
 	n.statement(t, nil, e)
 	return ir.Read(t)
 }
@@ -174,6 +229,12 @@ func (n *Nest) IsInvariant(e *ir.Expr) bool {
 func (n *Nest) InRange(index, shape []ir.Affine, name string, must bool) (reached string, ok bool) {
 	for dim, a := range n.b.Sizes.ResolveAll(index) {
 		size := n.b.Sizes.Resolve(shape[dim])
+		if isLocal(size) {
+			if !n.holds(a) || !n.holds(size.Sub(a).Plus(-1)) {
+				return "", false
+			}
+			continue
+		}
 		points := n.points(a, size)
 		for side, outside := range []poly.Set{points.Less(a, ir.Affine{}), points.And(a.Sub(size))} {
 			if outside.IsEmpty() {

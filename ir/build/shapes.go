@@ -22,6 +22,9 @@ func (b *Builder) Size(e *ir.Expr) ir.Affine {
 	if e.Loops() != 0 || e.UsesAcc() {
 		b.fail("a size or a dimension that varies inside a body is not supported")
 	}
+	if n := b.nest; n != nil && n.whole && n.varies(e) {
+		return n.varyingSize(e)
+	}
 	e = b.ConstantFold(e)
 	if a, ok := AffineOf(e); ok {
 		return b.Sizes.Resolve(a)
@@ -79,7 +82,10 @@ func format(t ir.DType, shape []ir.Affine) string {
 
 // Unify reports whether two sizes can be equal, and requires that they are.
 func (b *Builder) Unify(x, y ir.Affine) bool {
-	difference, possible := b.Sizes.equate(x, y)
+	difference, possible := x.Sub(y), true
+	if !isLocal(difference) {
+		difference, possible = b.Sizes.equate(x, y)
+	}
 	if !difference.IsFixed() {
 		b.require(difference, "two sizes must be equal")
 		b.require(difference.Times(-1), "two sizes must be equal")
@@ -94,9 +100,12 @@ func (b *Builder) SameShape(x, y []ir.Affine) {
 	}
 }
 
-// require leaves a condition on symbols, a >= 0, to be checked when the program runs.
-func (b *Builder) require(a ir.Affine, message string) {
-	if !b.Tolerant {
+// require leaves a condition on symbols, a >= 0, to be checked when the program runs. In a nest it need not hold where a domain is empty.
+func (b *Builder) require(a ir.Affine, message string, d ...ir.Affine) {
+	switch {
+	case b.nest != nil && (b.nest.whole || isLocal(a) || b.Arith.Body != nil):
+		b.nest.require(a, message, d)
+	case !b.Tolerant:
 		b.Check(b.Arith.Apply(ir.OpLe, Int(0), Index(a)), message)
 	}
 }
@@ -112,11 +121,14 @@ func (b *Builder) InRange(d Domain, index, shape []ir.Affine, what string) {
 		}
 		lo, hi := d.Extremes(a)
 		message := fmt.Sprintf("index %s is out of range for dimension %d of %s, which has size %s", a, i, what, size)
+		if isLocal(lo, hi, size) {
+			message = fmt.Sprintf("an index is out of range for dimension %d of %s", i, what)
+		}
 		if lo.IsFixed() && hi.IsFixed() && size.IsFixed() {
 			b.fail("%s", message)
 		}
-		b.require(lo, message)
-		b.require(size.Sub(hi).Plus(-1), message)
+		b.require(lo, message, d...)
+		b.require(size.Sub(hi).Plus(-1), message, d...)
 	}
 }
 

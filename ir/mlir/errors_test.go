@@ -103,7 +103,7 @@ var invalid = []struct{ ops, want string }{
 	{"%0 = linalg.winograd_input_transform fmr(F_4_3) ins(%v : tensor<4xf32>) outs(%v : tensor<4xf32>) -> tensor<4xf32>", "rank 4 to rank 6"},
 	{"call @missing() : () -> ()", "@missing is not defined"},
 	{"call @main() : () -> ()", "recursive"},
-	{"scf.for %j = %i to %i step %i { }", "its step must be a positive constant"},
+	{"scf.for %j = %i to %i step %i { }", "its step must be a constant"},
 	{`"open() : () -> ()`, "this string is not closed"},
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func TestLoopsAgreeWithUpstream(t *testing.T) {
-	for _, name := range []string{"loops", "scatters"} {
+	for _, name := range []string{"loops", "scatters", "carried", "tiled"} {
 		t.Run(name, func(t *testing.T) {
 			text := testdata(t, name+".mlir")
 			agree(t, text, randomCalls(t, text), 0, spellings(t, text)...)
@@ -35,16 +35,21 @@ func inLoop(ops string) string {
 
 func TestWhatIsNotAffineGetsAReason(t *testing.T) {
 	for ops, want := range map[string]string{
-		"affine.store %f, %a[%i + 1] : memref<8xf32>":                                                         "an index reaches 8, which is out of range for dimension 0 of %a, of size 8",
-		"%x = affine.load %a[%i - 2] : memref<8xf32>":                                                         "an index reaches -2",
-		"scf.for %j = %c0 to %k step %c1 { }":                                                                 "a bound that depends on data",
-		"scf.for %j = %c0 to %c1 step %i { }":                                                                 "its step must be a positive constant",
-		"affine.for %j = 0 to 8 step 0 { }":                                                                   "its step must be a positive constant",
-		"affine.for %j = max affine_map<(d0) -> (d0, 3)>(%i) to 8 step 2 { }":                                 "differ by multiples of its step",
-		"%u = affine.for %j = 0 to 8 iter_args(%v = %t) -> tensor<8xf32> { affine.yield %v : tensor<8xf32> }": "carries a tensor",
-		"%u = affine.for %j = 0 to 8 iter_args(%v = %f) -> f32 { }":                                           "yields 0 values for 1 results",
-		"%m = memref.alloc(%i) : memref<?xf32>":                                                               "a size that varies inside a loop",
-		`%c = arith.cmpi eq, %k, %i : index cf.assert %c, "no"`:                                               "an assertion inside a loop",
+		"affine.store %f, %a[%i + 1] : memref<8xf32>":                               "an index reaches 8, which is out of range for dimension 0 of %a, of size 8",
+		"%x = affine.load %a[%i - 2] : memref<8xf32>":                               "an index reaches -2",
+		"scf.for %j = %c0 to %k step %c1 { }":                                       "a bound that depends on data",
+		"scf.for %j = %c0 to %c1 step %i { }":                                       "its step must be a constant other than 0",
+		"affine.for %j = 0 to 8 step 0 { }":                                         "its step must be a constant other than 0",
+		"affine.for %j = max affine_map<(d0) -> (d0, 3)>(%i) to 8 step 2 { }":       "differ by multiples of its step",
+		"%n = arith.constant -1 : index scf.for %j = %c0 to %c1 step %n { }":        "it would never reach its upper bound",
+		"%u = tensor.extract_slice %t[%i] [2] [1] : tensor<8xf32> to tensor<2xf32>": "out of range for dimension 0 of %t, in some iteration",
+		"%u = tensor.extract_slice %t[0] [%i] [1] : tensor<8xf32> to tensor<?xf32> %v = tensor.cast %u : tensor<?xf32> to tensor<2xf32>": "two sizes must be equal",
+		"%u = tensor.empty(%k) : tensor<?xf32>": "a size that depends on data",
+		"%u = memref.subview %a[%i] [2] [1] : memref<8xf32> to memref<2xf32, strided<[1], offset: ?>> linalg.fill ins(%f : f32) outs(%u : memref<2xf32, strided<[1], offset: ?>>)": "out of range",
+		"%u = memref.subview %a[1] [4] [1] : memref<8xf32> to memref<4xf32, strided<[1], offset: 1>> %v = memref.subview %a[0] [4] [1] : memref<8xf32> to memref<4xf32> " +
+			"linalg.copy ins(%v : memref<4xf32>) outs(%u : memref<4xf32, strided<[1], offset: 1>>)": "may not overlap another of its operands",
+		"%u = affine.for %j = 0 to 8 iter_args(%v = %f) -> f32 { }": "yields 0 values for 1 results",
+		"%m = memref.alloc(%i) : memref<?xf32>":                     "a size that varies inside a loop",
 		"%w = arith.index_cast %i : index to i8 %c = arith.constant 64 : i8 %p = arith.muli %w, %c : i8 " +
 			"%q = arith.index_cast %p : i8 to index scf.for %j = %c0 to %q step %c1 { }": "a bound that is not affine",
 	} {
@@ -63,6 +68,12 @@ func TestLoopsFailWhereTheyRun(t *testing.T) {
 	_, err := interpret(t, f, "main", ir.NewArray(ir.F32, 8), at, ir.NewArray(ir.F32), ir.NewArray(ir.F32, 8))
 	if err == nil || !strings.Contains(err.Error(), "test.mlir:4:") || !strings.Contains(err.Error(), "index 8 is out of range") {
 		t.Errorf("a gather out of range gives %v", err)
+	}
+
+	f = parse(t, inLoop(`%c = arith.cmpi ule, %k, %i : index cf.assert %c, "too far"`))
+	_, err = interpret(t, f, "main", ir.NewArray(ir.F32, 8), at, ir.NewArray(ir.F32), ir.NewArray(ir.F32, 8))
+	if err == nil || !strings.Contains(err.Error(), "test.mlir:4:") || !strings.Contains(err.Error(), "too far") {
+		t.Errorf("a false assertion gives %v", err)
 	}
 
 	g, err := parse(t, `func.func @main(%a: memref<f32>, %f: f32) {
@@ -168,6 +179,25 @@ func TestSymbolicSizesAreCheckedBeforeTheNest(t *testing.T) {
 			}))
 			if (holds == 1) != (b >= a-1) {
 				t.Errorf("for sizes %d and %d the check gives %d", a, b, holds)
+			}
+		}
+	}
+}
+
+// No copy is left that would make an iteration cost more than the elements that it changes.
+func TestTensorsAreUpdatedInPlace(t *testing.T) {
+	for name, want := range map[string]map[string]int{
+		"carried": {"prefix": 3, "rows_at_data": 3, "recurrent": 4},
+		"tiled":   {"whole_tiles": 1, "partial_tiles": 1, "partial_tiles_of_memrefs": 1, "two_levels": 1},
+	} {
+		f := parse(t, testdata(t, name+".mlir"))
+		for entry, statements := range want {
+			g, err := f.Graph(entry, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if nest := g.Stages[slices.IndexFunc(g.Stages, (*ir.Stage).IsNest)]; len(nest.Statements) != statements {
+				t.Errorf("@%s should have %d statements:\n%s", entry, statements, nest)
 			}
 		}
 	}

@@ -272,6 +272,26 @@ func (f *customParser) scfForall() {
 	f.body(append(vars, f.carried("shared_outs")...), "scf.forall.in_parallel")
 }
 
+// scfWhile reads (%a = %x) : (f32) -> f32 { … } do { … }.
+func (f *customParser) scfWhile() {
+	var args []*Value
+	if f.at("(") {
+		f.list("(", ")", func() {
+			args = append(args, f.variable())
+			f.expect("=")
+			f.follow("%")
+		})
+	}
+	f.expect(":")
+	f.signature(f.op)
+	for i, arg := range args {
+		arg.Type = f.op.Operands[i].Type
+	}
+	f.op.Regions = append(f.op.Regions, f.region(args))
+	f.expect("do")
+	f.directive("REGION")
+}
+
 // body reads a region whose terminator, the first of these, may be left out.
 func (f *customParser) body(args []*Value, terminators ...string) {
 	region := f.region(args)
@@ -304,6 +324,10 @@ func (f *customParser) loopDirective(name string) {
 		f.scfParallel()
 	case "REDUCE":
 		f.scfReduce()
+	case "WHILE":
+		f.scfWhile()
+	case "PASSED":
+		f.op.Operands = append(f.op.Operands, f.typedUses()...)
 	case "FORALL":
 		f.scfForall()
 	default:

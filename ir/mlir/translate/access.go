@@ -55,9 +55,12 @@ func loadElement(tr *translator) []value {
 	}
 	// Under a condition on data, an index may be out of range where it is not used.
 	if affine, culprit := tr.nest.AffineIndex(index); culprit == nil && proveInRange(tr, v, affine, 0, tr.arith.Body.Taken == nil) {
-		return []value{fetch(tr, &v.buffer.Variable, v.place(affine))}
+		if !isView {
+			return []value{extractFrom(tr, v.buffer.Contents, affine)}
+		}
+		return []value{fetch(tr, v.buffer.Variable, v.place(affine))}
 	}
-	return []value{tr.nest.Load(tr.resultName(0), &v.buffer.Variable, ir.Gather(v.buffer.Contents, computedPlace(tr, v, index)...))}
+	return []value{tr.nest.Load(tr.resultName(0), v.buffer.Variable, ir.Gather(v.buffer.Contents, computedPlace(tr, v, index)...))}
 }
 
 // computedPlace is [view.place] for any index. It is harmless where control does not get here.
@@ -70,8 +73,10 @@ func computedPlace(tr *translator, v *view, index []*ir.Expr) []*ir.Expr {
 }
 
 // storeElement translates affine.store and memref.store.
-func storeElement(tr *translator) []value {
-	v := tr.memref(1)
+func storeElement(tr *translator) []value { return storeTo(tr, tr.memref(1)) }
+
+// storeTo stores the op's first operand in a view, which stands for its second.
+func storeTo(tr *translator, v *view) []value {
 	e, index := tr.scalar(0, v.buffer.Contents.Type), subscripts(tr, v, 2)
 	if tr.nest == nil {
 		needIndex(tr, v, index)
@@ -84,11 +89,11 @@ func storeElement(tr *translator) []value {
 	}
 	at := v.place(affine)
 	if tr.arith.Body.Taken != nil {
-		assign(tr, v, at, ir.Apply(ir.OpSelect, tr.arith.Body.Taken, e, fetch(tr, &v.buffer.Variable, at)))
+		assign(tr, v, at, ir.Apply(ir.OpSelect, tr.arith.Body.Taken, e, fetch(tr, v.buffer.Variable, at)))
 		return nil
 	}
 	if assign(tr, v, at, e); isComputedFloat(e) { // later uses load it, and do not compute it again
-		tr.env.rebind(tr.op.Operands[0], fetch(tr, &v.buffer.Variable, at))
+		tr.env.rebind(tr.op.Operands[0], fetch(tr, v.buffer.Variable, at))
 	}
 	return nil
 }
@@ -124,7 +129,7 @@ func proveInRange(tr *translator, v *view, index []ir.Affine, operand int, must 
 		index, shape, name = v.place(index), v.buffer.Contents.Shape, v.buffer.Name
 	}
 	reached, ok := tr.nest.InRange(index, shape, name, must)
-	if !ok && must && tr.arith.Body.Taken == nil {
+	if reached != "" && tr.arith.Body.Taken == nil {
 		tr.fail("an index reaches %s", reached)
 	}
 	return ok

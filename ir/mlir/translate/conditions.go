@@ -53,7 +53,7 @@ func affineIf(tr *translator) []value {
 // storesElements reports whether an op has a loop or a store of one element inside.
 func storesElements(op *syntax.Op) bool {
 	for inner := range op.Tree {
-		if inner.Name == "memref.store" || inner.Name == "affine.store" || inner.IsLoop() {
+		if inner.Name == "memref.store" || inner.Name == "affine.store" || inner.IsLoop() || inner.Name == "scf.while" {
 			return true
 		}
 	}

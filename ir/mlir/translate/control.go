@@ -8,8 +8,8 @@ import (
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
-// scfIf translates an scf.if. Unless its condition is known, it must hold
-// scalar code or loops: both sides are computed, and a select chooses. Whatever could
+// scfIf translates an scf.if. Unless its condition is known,
+// both sides are computed, and a select chooses. Whatever could
 // fail is made harmless on the side that is not taken.
 func scfIf(tr *translator) []value {
 	op, cond := tr.op.Op, tr.graph.ConstantFold(tr.scalar(0, ir.I1))
@@ -25,10 +25,10 @@ func scfIf(tr *translator) []value {
 	if tr.graph.Tolerant && tr.arith.Body == nil && yieldsOneTensor(op) {
 		return idleBroadcast(tr, cond, side(0), side(1))
 	}
-	if tr.arith.Body == nil && storesElements(op) {
+	if tr.arith.Body == nil && (storesElements(op) || !tr.graph.Tolerant && !tr.isExcerpt && holdsWholeArrays(op)) {
 		return inNest(tr, func() []value { return scfIf(tr) })
 	}
-	if tr.nest != nil {
+	if tr.nest != nil && !slices.ContainsFunc(op.Results, isArray) {
 		if s, ok := tr.nest.Split(cond); ok {
 			return affineBranches(tr, s, "scf.yield")
 		}
@@ -36,14 +36,15 @@ func scfIf(tr *translator) []value {
 	outer := tr.arith.Body
 	var yielded [2][]value
 	var checks []ir.Check
+	idle, sides := tr.idle, [2]idleness{{}, {}}
 	for i, taken := range []*ir.Expr{cond, ir.Apply(ir.OpNot, cond)} {
-		tr.arith.Body = tr.arith.Under(taken)
+		tr.arith.Body, tr.idle = tr.arith.Under(taken), sides[i]
 		if i == 0 && tr.nest != nil && len(op.Results) == 0 {
 			tr.nest.WherePossible(cond, func() { yielded[i] = side(i) })
 		} else {
 			yielded[i] = side(i)
 		}
-		checks, tr.arith.Body = append(checks, tr.arith.Body.Checks...), outer
+		checks, tr.arith.Body, tr.idle = append(checks, tr.arith.Body.Checks...), outer, idle
 	}
 	for _, check := range checks {
 		tr.graph.Check(check.Cond, check.Message)
@@ -53,9 +54,23 @@ func scfIf(tr *translator) []value {
 	}
 	results := make([]value, len(yielded[0]))
 	for i := range results {
-		results[i] = scalarOp(tr, "arith.select", []*ir.Expr{cond, tr.op.yielded(yielded[0][i]), tr.op.yielded(yielded[1][i])}, 0)
+		then, _ := yielded[0][i].(*ir.Tensor)
+		if otherwise, _ := yielded[1][i].(*ir.Tensor); then != nil && otherwise != nil && tr.nest != nil {
+			results[i] = chooseTensor(tr, cond, [2]*ir.Tensor{then, otherwise}, sides, i)
+		} else {
+			results[i] = scalarOp(tr, "arith.select", []*ir.Expr{cond, tr.op.yielded(yielded[0][i]), tr.op.yielded(yielded[1][i])}, 0)
+		}
 	}
 	return results
+}
+
+func holdsWholeArrays(op *syntax.Op) bool {
+	for inner := range op.Tree {
+		if isOnWholeArrays(inner) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(op.Results, isArray)
 }
 
 // yieldsOneTensor reports whether that is all that an op with regions does.

@@ -56,11 +56,7 @@ func tensorGather(tr *translator) []value {
 	for i, e := range s.coordinates(ir.Vars(len(s.batch))) {
 		index[s.dims[i]] = e
 	}
-	tensor, ok := table.(*ir.Tensor)
-	if !ok {
-		tr.fail("%s is not a tensor", tr.op.Operands[0].Name)
-	}
-	return tr.result(s.shape, ir.Gather(tensor, index...))
+	return tr.result(s.shape, ir.Gather(tr.tensor(0), index...))
 }
 
 // tensorScatter is a fold: each element of the table looks through the slices for the last that lands on it.

@@ -76,7 +76,7 @@ func (p *program) bounding(function *syntax.Op, known map[*syntax.Op][]bool) []b
 				owners[block.Ops[len(block.Ops)-1]] = op
 			}
 		}
-		if inLoop[i] = op.Span.Start < looped; op.IsLoop() && !holdsLinalg(op) {
+		if inLoop[i] = op.Span.Start < looped; op.IsLoop() || op.Name == "scf.while" {
 			inLoop[i], looped = true, max(looped, op.Span.End)
 		}
 	}

@@ -21,27 +21,76 @@ type counted struct {
 func translateLoop(tr *translator, read func() counted) []value {
 	return inNest(tr, func() []value {
 		c := read()
-		cells := make([]*build.Variable, len(c.initial))
+		cells := make([]cell, len(c.initial))
 		for i, v := range c.initial {
-			e, ok := v.(*ir.Expr)
-			if !ok {
-				tr.fail("a loop that carries a tensor or a memref is not supported")
-			}
-			cells[i] = tr.nest.Cell(tr.resultName(i), e.Type)
-			tr.nest.Store(cells[i], nil, e).Source.Part = true
+			cells[i] = newCell(tr, tr.resultName(i), v)
 		}
-		current := func() []value { return each(cells, func(m *build.Variable) value { return fetch(tr, m, nil) }) }
-		nestLoops(tr, c.headers, nil, func(vars []value) {
-			next := c.iterate(vars, current())
-			if len(next) != len(cells) {
-				tr.fail("its body yields %d values for %d results", len(next), len(cells))
-			}
-			for i, v := range next {
-				tr.nest.Store(cells[i], nil, tr.op.yielded(v)).Source.Op = "iter_args"
-			}
-		})
+		current := func() []value { return each(cells, func(c cell) value { return c.current(tr) }) }
+		nestLoops(tr, c.headers, nil, func(vars []value) { carryOn(tr, cells, c.iterate(vars, current())) })
 		return current()
 	})
+}
+
+// A cell holds what a loop carries. A memref needs no variable, since it has to stay the same.
+type cell struct {
+	*build.Variable
+	initial value
+}
+
+func newCell(tr *translator, name string, initial value) cell {
+	c := cell{initial: initial}
+	switch v := initial.(type) {
+	case *ir.Expr:
+		c.Variable = tr.nest.Cell(name, v.Type)
+		tr.nest.Store(c.Variable, nil, v).Source.Part = true
+	case *ir.Tensor:
+		c.Variable = tr.nest.Copy(name, v)
+	}
+	return c
+}
+
+func (c cell) current(tr *translator) value {
+	switch c.initial.(type) {
+	case *ir.Expr:
+		return fetch(tr, c.Variable, nil)
+	case *ir.Tensor:
+		return c.Contents
+	}
+	return c.initial
+}
+
+// carryOn gives cells their next values, all at once.
+func carryOn(tr *translator, cells []cell, next []value) {
+	if len(next) != len(cells) {
+		tr.fail("its body yields %d values for %d results", len(next), len(cells))
+	}
+	held := make([]*ir.Tensor, len(cells))
+	for i, c := range cells {
+		switch initial := c.initial.(type) {
+		case *ir.Expr:
+			tr.nest.Store(c.Variable, nil, tr.op.yielded(next[i])).Source.Op = "iter_args"
+		case *ir.Tensor:
+			t, ok := next[i].(*ir.Tensor)
+			if !ok || t.Type != initial.Type {
+				tr.fail("its body must yield a tensor of %s for result %d", initial.Type, i)
+			}
+			if t != c.Contents {
+				held[i] = tr.nest.Copy(c.Name, t).Contents
+			}
+			if tr.idle.leads(t, c.Contents) {
+				tr.idle.note(c.Contents, initial)
+			}
+		default:
+			if next[i] != initial {
+				tr.fail("a loop that goes from one memref to another is not supported")
+			}
+		}
+	}
+	for i, t := range held {
+		if t != nil {
+			tr.nest.Assign(cells[i].Variable, t)
+		}
+	}
 }
 
 // nestLoops opens a loop for each header, and calls inside with their variables.
@@ -127,9 +176,27 @@ func scfForall(tr *translator) []value {
 			c.headers = append(c.headers, build.Range{Lo: lows[i], Hi: highs[i], Step: steps[i]})
 		}
 		c.initial = tr.operands(next)
-		c.iterate = func(vars, _ []value) []value { return runLoopBody(tr, vars, "scf.forall.in_parallel") }
+		c.iterate = func(vars, shared []value) []value {
+			runLoopBody(tr, slices.Concat(vars, shared), "scf.forall.in_parallel")
+			return insertInParallel(tr, tr.op.block(tr.op.Op, 0), shared)
+		}
 		return c
 	})
+}
+
+// insertInParallel returns the shared outputs of an scf.forall after the insertions that end its body.
+func insertInParallel(tr *translator, body *syntax.Block, shared []value) []value {
+	outer, args := tr.op, body.Args[len(body.Args)-len(shared):]
+	for op := range terminatorOf(body).Children {
+		if tr.op.Op = op; op.Name != "tensor.parallel_insert_slice" || len(op.Operands) < 2 || !slices.Contains(args, op.Operands[1]) {
+			tr.fail("it must insert a slice into one of the shared_outs")
+		}
+		i := slices.Index(args, op.Operands[1])
+		tr.env.values[args[i]] = shared[i]
+		shared[i] = insertSliceInNest(tr)[0]
+	}
+	tr.op = outer
+	return shared
 }
 
 func affineParallel(tr *translator) []value {

@@ -25,7 +25,7 @@ type memory struct {
 }
 
 type buffer struct {
-	build.Variable
+	*build.Variable
 	address  int  // 0 until the program asks for it
 	foreign  bool // its declared layout is not the row-major one of its contents
 	overlaps bool // by that layout, two of its elements may lie at one address
@@ -46,7 +46,7 @@ type view struct {
 }
 
 func newBuffer(t *ir.Tensor) *view {
-	return &view{buffer: &buffer{Variable: build.Variable{Name: t.Name, Contents: t}}, shape: t.Shape, index: ir.Vars(len(t.Shape))}
+	return &view{buffer: &buffer{Variable: &build.Variable{Name: t.Name, Contents: t}}, shape: t.Shape, index: ir.Vars(len(t.Shape))}
 }
 
 func (v *view) at(index []ir.Affine) []ir.Affine { return ir.SubstAll(v.index, index) }
@@ -181,7 +181,7 @@ func (tr *translator) deliver(destination value, e *ir.Expr) []value {
 		return tr.result(shape, e)
 	}
 	patch := tr.graph.Define(v.buffer.Name, shape, e)
-	tr.main = tr.graph.Last()
+	tr.main = tr.graph.Producer(patch)
 	tr.memory.store(v, patch)
 	return nil
 }

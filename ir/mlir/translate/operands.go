@@ -36,6 +36,14 @@ func (tr *translator) array(i int) value {
 	return v
 }
 
+func (tr *translator) tensor(i int) *ir.Tensor {
+	t, ok := tr.operand(i).(*ir.Tensor)
+	if !ok {
+		tr.fail("%s is not a tensor", tr.op.Operands[i].Name)
+	}
+	return t
+}
+
 func (tr *translator) memref(i int) *view {
 	v, ok := tr.operand(i).(*view)
 	if !ok {

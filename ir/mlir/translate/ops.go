@@ -77,6 +77,7 @@ func newRules() map[string]rule {
 		"scf.forall":   scfForall,
 		"scf.if":       scfIf,
 		"scf.parallel": scfParallel,
+		"scf.while":    scfWhile,
 
 		"tensor.cast":           passThrough,
 		"tensor.collapse_shape": collapseShape,
@@ -123,14 +124,23 @@ func (tr *translator) apply() []value {
 		return nestRule(tr)(tr)
 	case tr.arith.Body != nil && len(op.Operands) > 0 && slices.ContainsFunc(op.Results, isArray):
 		tr.fail(build.OnlyScalars)
-	case tr.rules[op.Name] != nil:
-		return tr.rules[op.Name](tr)
-	case isScalarOp(op.Name):
-		return pointwise(tr)
-	case op.Dialect() == "linalg":
-		return linalgNamed(tr)
+	case tr.rule() != nil:
+		return tr.rule()(tr)
 	}
 	panic(tr.op.unsupported())
+}
+
+// rule returns the rule for the current op, or nil.
+func (tr *translator) rule() rule {
+	switch op := tr.op; {
+	case tr.rules[op.Name] != nil:
+		return tr.rules[op.Name]
+	case isScalarOp(op.Name):
+		return pointwise
+	case op.Dialect() == "linalg":
+		return linalgNamed
+	}
+	return nil
 }
 
 func isArray(v *syntax.Value) bool { return v.Type.IsTensor() || v.Type.IsMemRef() }

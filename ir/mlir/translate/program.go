@@ -20,7 +20,8 @@ type program struct {
 	entered map[*syntax.Op]bool // the functions that have been called
 	inlined int
 
-	isExcerpt bool // whether other code may have run before
+	hasBuffers bool // whether a global is a memref
+	isExcerpt  bool // whether other code may have run before
 }
 
 // A symbol is a name inside a module.
@@ -44,7 +45,7 @@ func (p *program) declare(op, parent *syntax.Op) {
 	if name := Name(op); name != "" {
 		p.symbols[symbol{parent, name}], p.parents[op] = op, parent
 	}
-	if op.Name != "func.func" {
+	if p.hasBuffers = p.hasBuffers || op.Name == "memref.global"; op.Name != "func.func" {
 		for child := range op.Children {
 			p.declare(child, op)
 		}

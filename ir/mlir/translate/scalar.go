@@ -166,14 +166,12 @@ func scalarOp(tr *translator, name string, args []*ir.Expr, result ir.DType) *ir
 	}
 	tr.op.checkSignature(strings.Repeat(kind, op.Arity()), args)
 	for _, i := range op.Info().Divisors {
-		if kind == "i" && !isPositiveConstant(args[i]) {
+		if kind == "i" && !build.IsPositive(args[i]) {
 			args[i] = tr.arith.Speculate(args[i], 1)
 		}
 	}
 	return tr.arith.Apply(op, args...)
 }
-
-func isPositiveConstant(e *ir.Expr) bool { return e.Op == ir.OpConst && e.Type.Int(e.Bits) > 0 }
 
 func (o decoder) checkSignature(signature string, args []*ir.Expr) {
 	if len(args) != len(signature) {

@@ -49,20 +49,36 @@ func fixedIndex(tr *translator, x subset, operand int) []ir.Affine {
 	return index
 }
 
-// moves reports whether the subset's offsets depend on the data.
-func (x subset) moves() bool {
-	return slices.ContainsFunc(x.offsets, func(e *ir.Expr) bool { return e.Op != ir.OpConst && e.Op != ir.OpIndex })
+// moves reports whether only the data can tell that the subset lies within a shape.
+func (x subset) moves(tr *translator, shape []ir.Affine) bool {
+	var index []ir.Affine
+	for dim, e := range x.offsets {
+		if e.Op != ir.OpConst && e.Op != ir.OpIndex {
+			return true
+		}
+		index = append(index, tr.graph.Size(e).Add(x.steps[dim]))
+	}
+	return tr.graph.MayLeave(x.shape, index, shape)
+}
+
+// index returns where the subset's elements lie, whatever its offsets are.
+func (x subset) index(tr *translator) []*ir.Expr {
+	index := make([]*ir.Expr, len(x.steps))
+	for dim, step := range x.steps {
+		if offset, ok := build.AffineOf(x.offsets[dim]); ok {
+			index[dim] = build.Index(offset.Add(step))
+		} else {
+			index[dim] = tr.arith.Apply(ir.OpAdd, x.offsets[dim], build.Index(step))
+		}
+	}
+	return index
 }
 
 func extractSlice(tr *translator) []value {
 	source := tr.array(0)
 	x := readSubset(tr, len(shapeOf(source)), tr.op.resultType(), 1)
-	if t, ok := source.(*ir.Tensor); ok && x.moves() {
-		index := make([]*ir.Expr, len(x.steps))
-		for dim, step := range x.steps {
-			index[dim] = tr.arith.Apply(ir.OpAdd, x.offsets[dim], build.Index(step))
-		}
-		return tr.result(x.shape, ir.Gather(t, index...))
+	if t, ok := source.(*ir.Tensor); ok && x.moves(tr, t.Shape) {
+		return tr.result(x.shape, ir.Gather(t, x.index(tr)...))
 	}
 	results := window(tr, source, x.shape, fixedIndex(tr, x, 0))
 	if v, ok := results[0].(*view); ok && ir.LoopsOf(x.steps...).Len() < len(x.shape) {
@@ -71,15 +87,22 @@ func extractSlice(tr *translator) []value {
 	return results
 }
 
-func insertSlice(tr *translator) []value {
-	patch, base := tr.array(0), tr.array(1)
-	t, shape := describe(base)
-	x := readSubset(tr, len(shape), tr.op.Operands[0].Type, 2)
+// readInsertion returns where an op puts a patch in its second operand, and that patch.
+func readInsertion(tr *translator) (x subset, patch value) {
+	patch = tr.array(0)
+	t, shape := describe(tr.array(1))
+	x = readSubset(tr, len(shape), tr.op.Operands[0].Type, 2)
 	if have, _ := describe(patch); have != t {
 		tr.fail("elements of %s cannot be stored as %s", have, t)
 	}
 	tr.graph.SameShape(shapeOf(patch), x.shape)
-	if x.moves() && !build.Domain(x.shape).IsEmpty() {
+	return x, patch
+}
+
+func insertSlice(tr *translator) []value {
+	x, patch := readInsertion(tr)
+	base := tr.array(1)
+	if shape := shapeOf(base); x.moves(tr, shape) && !build.Domain(x.shape).IsEmpty() {
 		return tr.result(shape, overlayMoving(tr, base, x, patch))
 	}
 	return []value{tr.memory.overlay(tr.resultName(0), base, fixedIndex(tr, x, 1), patch)}

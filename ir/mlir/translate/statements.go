@@ -5,6 +5,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/build"
+	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
 // inNest translates an op as part of a nest, which it starts unless one is open.
@@ -15,12 +16,13 @@ func inNest(tr *translator, translate func() []value) []value {
 	if tr.arith.Body != nil {
 		tr.fail("it is not supported inside a Linalg op")
 	}
-	if holdsLinalg(tr.op.Op) {
-		tr.fail("Linalg ops inside a loop or under a condition are not supported")
+	if tr.graph.Tolerant && holdsLinalg(tr.op.Op) {
+		tr.fail(linalgInLoops)
 	}
 	op, outer := tr.op, tr.env
 	defer func() {
-		tr.nest = nil
+		tr.nest, tr.idle = nil, nil
+		tr.graph.LeaveNest()
 		tr.env.unwind(outer)
 		for inner := range op.Tree {
 			for _, block := range slices.Concat(inner.Regions...) {
@@ -33,7 +35,7 @@ func inNest(tr *translator, translate func() []value) []value {
 	tr.nest.NamesArguments = tr.isExcerpt
 	results := translate()
 	tr.op = op
-	tr.nest.Close(each(results, tr.op.yielded))
+	tr.main = tr.nest.Close(each(results, readAll))
 	return results
 }
 
@@ -54,16 +56,16 @@ func isComputedFloat(e *ir.Expr) bool { return e.Type.IsFloat() && e.Op >= ir.Op
 // assign stores at an index of a view's buffer.
 func assign(tr *translator, v *view, index []ir.Affine, e *ir.Expr) {
 	tr.memory.checkWritable(v.buffer)
-	noteStore(tr, v, tr.nest.Store(&v.buffer.Variable, index, e))
+	noteStore(tr, v, tr.nest.Store(v.buffer.Variable, index, e))
 }
 
 // scatter is assign for a computed index, where control gets here.
 func scatter(tr *translator, v *view, index []*ir.Expr, e *ir.Expr) {
 	tr.memory.checkWritable(v.buffer)
-	if m, taken := &v.buffer.Variable, tr.arith.Body.Taken; taken != nil {
+	if m, taken := v.buffer.Variable, tr.arith.Body.Taken; taken != nil {
 		e = ir.Apply(ir.OpSelect, taken, e, tr.nest.Load(tr.resultName(0), m, ir.Gather(m.Contents, index...)))
 	}
-	noteStore(tr, v, tr.nest.Scatter(&v.buffer.Variable, index, e))
+	noteStore(tr, v, tr.nest.Scatter(v.buffer.Variable, index, e))
 }
 
 func noteStore(tr *translator, v *view, st *ir.Statement) {
@@ -77,17 +79,46 @@ func fetch(tr *translator, m *build.Variable, index []ir.Affine) *ir.Expr {
 	return tr.nest.Load(tr.resultName(0), m, ir.Read(m.Contents, index...))
 }
 
+// extractFrom is fetch for a tensor. An integer that the program spells out may be a bound or an index.
+func extractFrom(tr *translator, t *ir.Tensor, index []ir.Affine) *ir.Expr {
+	if !t.Type.IsFloat() {
+		if e := tr.graph.ConstantFold(ir.Read(t, index...)); e.Op == ir.OpConst {
+			return e
+		}
+	}
+	return fetch(tr, &build.Variable{Contents: t}, index)
+}
+
 // nestRule returns the rule for an op that a nest allows and a body does not, or nil.
 func nestRule(tr *translator) rule {
-	switch r := tr.rules[tr.op.Name]; tr.op.Name {
+	r := tr.rule()
+	switch tr.op.Name {
 	case "memref.subview":
 		return movingSlice
-	case "affine.for", "scf.for", "scf.forall", "memref.cast", "memref.assume_alignment", "memref.memory_space_cast":
+	case "tensor.insert":
+		return insertInNest
+	case "tensor.insert_slice":
+		return insertSliceInNest
+	case "affine.for", "scf.for", "scf.forall", "scf.while", "scf.if", "func.call", "tensor.cast", "memref.cast", "memref.assume_alignment", "memref.memory_space_cast":
 		return r
 	case "memref.alloc", "memref.alloca", "memref.collapse_shape", "memref.expand_shape", "memref.transpose", "memref.reinterpret_cast":
 		return func(tr *translator) []value { return beforeNest(tr, r) }
 	}
+	if r != nil && isOnWholeArrays(tr.op.Op) {
+		return func(tr *translator) []value { return asWhole(tr, r) }
+	}
 	return nil
+}
+
+// isOnWholeArrays reports whether an op makes a tensor, or writes all of a memref.
+func isOnWholeArrays(op *syntax.Op) bool {
+	switch op.Dialect() {
+	case "affine", "scf", "ml_program":
+		return false
+	case "bufferization":
+		return true
+	}
+	return op.IsLinalg() || op.Name == "memref.copy" || slices.ContainsFunc(op.Results, func(v *syntax.Value) bool { return v.Type.IsTensor() })
 }
 
 // beforeNest translates an op as if it stood before the nest. All the iterations

@@ -155,7 +155,7 @@ func structuredOutput(tr *translator, n *structured, d build.Domain, i, result i
 		tr.memory.checkWritable(v.buffer)
 		if mustWriteInPlace(tr, n, d, i) {
 			old := v.buffer.Contents
-			v.buffer.Contents = tr.graph.Version(&v.buffer.Variable)
+			v.buffer.Contents = tr.graph.Version(v.buffer.Variable)
 			return ir.Output{Tensor: v.buffer.Contents, Index: v.at(index), Init: readAll(old)}, ir.Acc(t, i)
 		}
 	}

@@ -72,7 +72,11 @@ func dimOp(tr *translator) []value {
 	if v, ok := tr.operand(0).(*view); ok && v.moving != nil {
 		return []value{v.moving.sizes[dim.Const]}
 	}
-	return []value{build.Index(tr.sizes.Resolve(shape[dim.Const]))}
+	size := tr.sizes.Resolve(shape[dim.Const])
+	if tr.nest != nil {
+		return []value{tr.nest.Scalar(size)}
+	}
+	return []value{build.Index(size)}
 }
 
 func rankOp(tr *translator) []value { return []value{build.Int(len(shapeOf(tr.array(0))))} }

@@ -184,7 +184,7 @@ func (tr *translator) release(op *syntax.Op) {
 				tr.escaped = append(tr.escaped, (&ir.Stage{Checks: []ir.Check{{Cond: v}}}).Inputs()...)
 			case *view:
 				tr.escaped = append(tr.escaped, v.buffer.Contents)
-				v.buffer.Contents = tr.graph.Argument(tr.graph.Version(&v.buffer.Variable))
+				v.buffer.Contents = tr.graph.Argument(tr.graph.Version(v.buffer.Variable))
 			}
 		}
 	}

@@ -40,6 +40,8 @@ type translator struct {
 	arith *build.Arith // the graph's
 	nest  *build.Nest  // the loop nest that is being read, if any
 
+	idle idleness // in the open side of a condition
+
 	globals     globals
 	isProcedure bool         // whether its arguments may have any layout that their types allow
 	main        *ir.Stage    // the stage that stands for op, if it is not the last one
