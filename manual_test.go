@@ -12,6 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/lawloom/lawloom"
+	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 )
 
 var install = flag.Bool("install", false, "run TestInstallFromGit, which compiles the whole module again")
@@ -48,21 +51,16 @@ func TestGoManual(t *testing.T) {
 }
 
 // TestManualGoLines runs the fragments of Go that the pages show, one after another in one program.
+// Those that need a pretrained model are run by the tests of examples/embeddings.
 func TestManualGoLines(t *testing.T) {
-	last := func(page string) string {
-		blocks := regexp.MustCompile("(?s)```go(.*?)```").FindAllStringSubmatch(readText(t, page), -1)
-		return blocks[len(blocks)-1][1]
+	blocks := func(page string) [][]string {
+		return regexp.MustCompile("(?s)```go(.*?)```").FindAllStringSubmatch(readText(t, page), -1)
 	}
+	last := func(page string) string { return blocks(page)[len(blocks(page))-1][1] }
 	program := `package main
 import ("context"; "fmt"; "os"; "github.com/lawloom/lawloom"; "github.com/lawloom/lawloom/properties")
 func main() {
 	ctx := context.Background()
-	{
-		x := make([]float32, 8*512)
-		text := []byte("func.func @main(%x: tensor<8x512xf32>) -> tensor<8x512xf32> { %y = math.exp %x : tensor<8x512xf32> return %y : tensor<8x512xf32> }")
-		` + last("README.md") + `
-		fmt.Println(len(y), y[0], err)
-	}
 	module, _ := lawloom.Parse("matvec.mlir", []byte(` + strconv.Quote(matvec) + `))
 	{
 		matrix, x, y := []float32{1, 2, 3, 4, 5, 6}, []float32{1, 10, 100}, make([]float32, 2)
@@ -70,14 +68,20 @@ func main() {
 		fmt.Println(y, err)
 	}
 	os.Chdir(os.Args[1])
+	{
+		m := lawloom.Wrap([]float32{1, 2, 3}, 1, 3)
+		` + blocks("docs/reference/go.md")[0][1] + `
+		fmt.Println(lawloom.Elements[float32](outputs["result0"]), err)
+	}
 	` + last("docs/reference/go.md") + `
 	fmt.Println(laws != nil, len(text) > 0, remarks, err)
 }`
 	folder := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(folder, "main.go"), []byte(program), 0o666))
 	check(t, os.WriteFile(filepath.Join(folder, "mine.laws"), []byte("law twice(a: float): a + a = 2 * a\n"), 0o666))
+	check(t, arrayfile.Write(filepath.Join(folder, "weights.safetensors"), arrayfile.Set{"x": lawloom.Wrap([]float32{2, 20, 200}, 3)}))
 	got := runIn(t, ".", "go", "run", filepath.Join(folder, "main.go"), folder)
-	if want := "4096 1 <nil>\n[321 654] <nil>\ntrue true [] <nil>\n"; got != want {
+	if want := "[321 654] <nil>\n[642] <nil>\ntrue true [] <nil>\n"; got != want {
 		t.Errorf("the lines give %q, want %q", got, want)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
+	"github.com/lawloom/lawloom/internal/testkit/tinyonnx"
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -64,6 +65,7 @@ var model = corpus.MustFind("mlp").At(8, 16, 32)
 // ownFiles supplies those that the manual takes to be the reader's own.
 func ownFiles(r *reader) {
 	r.write("model.mlir", model.Text)
+	succeed(r.T, tinyonnx.Write(r.folder))
 	r.write("mine.laws", "law twice(a: float): a + a = 2 * a\n")
 	succeed(r.T, arrayfile.Write(filepath.Join(r.folder, "in.npz"), arrayfile.Numbered("arg", model.Args)))
 }

@@ -32,14 +32,14 @@ func (f *Function) Procedure() (*ir.Graph, lower.Signature, error) {
 	for position, arg := range f.Args {
 		switch written := slices.Contains(changed, position); {
 		case f.weights[position] == nil:
-			s.Args = append(s.Args, lower.Port{Position: position, Type: arg.Type, Shape: args[position].Shape, Scalar: arg.Scalar, Written: written})
+			s.Args = append(s.Args, lower.Port{Position: position, Name: arg.Name, Type: arg.Type, Shape: args[position].Shape, Scalar: arg.Scalar, Written: written})
 		case written:
 			return nil, s, diag.Errorf(arg.Span, "%s cannot be a weight, because @%s writes to it", f.ArgName(position), f.Name)
 		}
 	}
 	for position, result := range f.Results {
 		port := g.Results[position]
-		s.Results = append(s.Results, lower.Port{Position: position, Type: port.Tensor.Type, Shape: sizes(port), Scalar: result.Scalar})
+		s.Results = append(s.Results, lower.Port{Position: position, Name: result.Name, Type: port.Tensor.Type, Shape: sizes(port), Scalar: result.Scalar})
 	}
 	f.fixWeights(g)
 	return g, s, nil

@@ -27,7 +27,7 @@ var halves = map[ir.DType]struct{ name, condition string }{
 	ir.BF16: {"__bf16", "(defined(__BFLT16_MAX__) || (defined(__clang__) && __clang_major__ >= 17))"},
 }
 
-// describe returns the port's type much as MLIR writes it.
+// describe returns the port's type much as MLIR writes it, and its name.
 func (p Port) describe() string {
 	var text strings.Builder
 	for _, n := range p.Shape {
@@ -35,6 +35,9 @@ func (p Port) describe() string {
 	}
 	if text.WriteString(p.Type.String()); p.Written {
 		text.WriteString(", updated in place")
+	}
+	if p.Name != "" {
+		fmt.Fprintf(&text, ", %+q", p.Name)
 	}
 	return text.String()
 }

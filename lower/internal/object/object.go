@@ -31,7 +31,8 @@ type Signature struct {
 
 // A Port is an argument or a result.
 type Port struct {
-	Position int // in the source, which gives it its name
+	Position int    // in the source, which gives it its name in C
+	Name     string // in the source, or ""
 	Type     ir.DType
 	Shape    []int
 	Scalar   bool // whether MLIR passes it by value
