@@ -128,6 +128,8 @@ func (s *speller) call(name string, args []*ir.Expr) *ir.Expr {
 		count = s.number(float64(s.extent.Const))
 	}
 	switch name {
+	case "nan_to_zero":
+		return ir.Apply(ir.OpSelect, ir.Apply(ir.OpNot, ir.Apply(ir.OpEq, x, x)), s.number(0), x)
 	case "sum":
 		return s.fold(ir.OpAdd, x, s.number(0))
 	case "from_c":

@@ -118,6 +118,7 @@ func TestHostileDataStaysWithinTheBound(t *testing.T) {
 func TestWhenTheGuardHolds(t *testing.T) {
 	const n = 64
 	inf := math.Inf(1)
+	rescued := "sum(nan_to_zero(" + softmax + ") * y)"
 	for _, test := range []struct {
 		name, formula string
 		early, late   float64 // the first and second half of each row
@@ -128,6 +129,8 @@ func TestWhenTheGuardHolds(t *testing.T) {
 		{"a leading block of inf", "sum(exp(bottom(x) - x))", inf, 1, true},
 		{"a leading block of zeros", "sum(powf(x / top(abs(x)), 2))", 0, 1e-30, true},
 		{"a row of -inf", "sum(exp" + below + ")", -inf, -inf, false},
+		{"no NaN to replace", rescued, -inf, 1, true},
+		{"a NaN to replace", rescued, -inf, -inf, false},
 		{"a row of zeros", "sum(powf(x / top(abs(x)), 2))", 0, 0, false},
 		{"an infinite element", "sum(powf(" + dev + ", 2))", 1, inf, false},
 		{"a NaN", "top" + dev, math.NaN(), 1, false},

@@ -46,7 +46,7 @@ func (r *reduction) reduce(term *ir.Expr) (*ir.Expr, error) {
 	case r.sep.Variation(term) == separate.Data:
 		return r.slots.plainFold(op, term), nil
 	case op == ir.OpAdd:
-		return deriveSum(r, term)
+		return deriveSum(r, r.withNaN(term))
 	case r.book.Is(op, term.Type, properties.Idempotent, properties.Commutative):
 		return r.extreme(op, term)
 	case op == ir.OpMul && term.Type.IsFloat():
