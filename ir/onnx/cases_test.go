@@ -75,12 +75,13 @@ func (s sample) graph() (*ir.Graph, []*ir.Array, error) {
 	return g, inputs, err
 }
 
-func execute(t *testing.T, g *ir.Graph, inputs []*ir.Array, interpret bool) ([]*ir.Array, error) {
+func execute(t *testing.T, g *ir.Graph, inputs []*ir.Array, options driver.Options) ([]*ir.Array, error) {
 	t.Helper()
 	if err := g.Verify(); err != nil {
 		t.Fatal(err)
 	}
-	code := must(driver.Compile(g, driver.Options{Theory: properties.Prelude(), Target: ir.Host(), Interpret: interpret}))
+	options.Theory, options.Target = properties.Prelude(), ir.Host()
+	code := must(driver.Compile(g, options))
 	defer code.Close()
 	results := code.NewResults()
 	return results, code.Call(t.Context(), inputs, results)
@@ -93,7 +94,7 @@ func (s sample) check(t *testing.T, g *ir.Graph, inputs []*ir.Array, tolerance f
 		if !interpret && testing.Short() {
 			break
 		}
-		results, err := execute(t, g, inputs, interpret)
+		results, err := execute(t, g, inputs, driver.Options{Interpret: interpret})
 		if err != nil {
 			t.Fatal(err)
 		}

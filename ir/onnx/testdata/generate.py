@@ -197,6 +197,7 @@ def products() -> Iterator[Case]:
         for mode in "nearest", "linear", "cubic":
             yield op(f"Resize {mode} {transform}", image, None, None, Const([1, 2, 10, 5]), mode=mode, coordinate_transformation_mode=transform)
     yield op("Resize antialias", image, None, Const([1, 1, 0.6, 0.5], np.float32), mode="linear", antialias=1)
+    yield op("Resize at a tie", image, None, Const([1, 1, 1, 0.6], np.float32), nearest_mode="floor")
     yield op("Resize 11", image, Const([], np.float32), Const([1, 1, 2, 3], np.float32), opset=11)
     yield op("Upsample", image, Const([1, 1, 2, 1.5], np.float32), opset=9)
     for mode, padding in ("linear", "zeros"), ("nearest", "border"), ("cubic", "reflection"):

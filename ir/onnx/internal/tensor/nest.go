@@ -28,7 +28,7 @@ type Nest struct {
 	nest *build.Nest
 }
 
-// Nest adds the stage that body describes. Nothing checks its indices.
+// Nest adds the stage that body describes. Nothing checks its affine indices.
 func (g *Graph) Nest(body func(Nest)) {
 	defer func() { g.Arith.Body = nil }()
 	n := Nest{g, g.OpenNest()}
@@ -58,4 +58,21 @@ func (n Nest) Load(m *Variable, index ...Size) *Value {
 // Store sets an element of a variable.
 func (n Nest) Store(m *Variable, index []Size, x Operand) {
 	n.nest.Store(&m.Variable, index, m.initial.Like(x).Element()).Source.Part = true
+}
+
+// Gather is Load at a computed index. The program fails if that is out of range.
+func (n Nest) Gather(m *Variable, index []*ir.Expr) *Value {
+	if len(index) == 0 {
+		return n.Load(m)
+	}
+	return n.g.Map(m.initial.Type, nil, n.nest.Load(m.Name, &m.Variable, ir.Gather(m.Contents, index...)))
+}
+
+// Scatter is Store at such an index.
+func (n Nest) Scatter(m *Variable, index []*ir.Expr, x *Value) {
+	if len(index) == 0 {
+		n.Store(m, nil, x)
+		return
+	}
+	n.nest.Scatter(&m.Variable, index, m.initial.Like(x).Element()).Source.Part = true
 }

@@ -41,8 +41,8 @@ func nearestIndex(at *value, whole size) *value {
 type resizing struct {
 	axis        int
 	from, to    size
-	scale       *value // a double, as are the ends of the region of interest
-	first, last *value
+	scale       *value
+	first, last *value // of the region of interest, or nil
 }
 
 func resize(n *node) *value {
@@ -57,6 +57,10 @@ func resize(n *node) *value {
 	if n.ignore("antialias", "exclude_outside"); mode == "linear" {
 		k = linear
 	}
+	precision := format.Double
+	if mode == "nearest" { // which element is nearest must be as in ONNX Runtime and PyTorch
+		precision = format.Float
+	}
 	y, inside, crops := x, n.Number(format.Bool, 1), transform == "tf_crop_and_resize"
 	repeats := transform == "asymmetric" && rounding == "floor" || transform == "half_pixel" && rounding != "floor" && rounding != "ceil"
 	for _, r := range n.resizings(x, crops) {
@@ -66,7 +70,7 @@ func resize(n *node) *value {
 		} else if n.opset < 11 {
 			rounding = "floor"
 		}
-		switch at := r.coordinates(transform); {
+		switch at := r.coordinates(transform, precision); {
 		case r.from.Equal(r.to) && (scale == 1 || !known) && !crops && transform != "tf_half_pixel_for_nn":
 		case mode == "nearest" && repeats && scale >= 1 && scale == math.Trunc(scale):
 			y = y.Repeat(r.axis, int(scale), r.to)
@@ -123,7 +127,7 @@ func (n *node) resizings(x *value, crops bool) []resizing {
 			r.to = sizes[i]
 		}
 		if crops {
-			region := n.input(1).OfShape(ir.Fixed(2 * len(axes))).Cast(format.Double)
+			region := n.input(1).OfShape(ir.Fixed(2 * len(axes)))
 			r.first, r.last = region.Pick(0, ir.Fixed(i)), region.Pick(0, ir.Fixed(len(axes)+i))
 		}
 		list = append(list, r)
@@ -142,8 +146,11 @@ func (n *node) rescaled(whole size, scale float64) size {
 }
 
 // coordinates returns the place in the input of each element of the result.
-func (r resizing) coordinates(transform string) *value {
-	at := r.scale.Graph().Iota(r.to, 1).Cast(format.Double)
+func (r resizing) coordinates(transform string, t format.Type) *value {
+	at := r.scale.Graph().Iota(r.to, 1).Cast(t)
+	if r.scale = r.scale.Cast(t); r.first != nil {
+		r.first, r.last = r.first.Cast(t), r.last.Cast(t)
+	}
 	centered, end, single := at.Add(0.5).Div(r.scale).Sub(0.5), at.Like(r.from.Plus(-1)), r.to.Equal(one)
 	switch {
 	case transform == "asymmetric" || single && (transform == "align_corners" || transform == "pytorch_half_pixel"):

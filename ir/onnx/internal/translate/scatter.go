@@ -9,53 +9,44 @@ import (
 	"github.com/lawloom/lawloom/ir/onnx/internal/tensor"
 )
 
-// A stage cannot store at a computed index. So a scatter is a fold, in which
-// each element looks through the updates for those that land on it.
-
-// scattered returns x after an update at each point of further loops at which a condition holds.
-func (n *node) scattered(x *value, over []size, here, update *ir.Expr) *value {
-	acc := ir.Acc(x.Type.DType(), 0)
+// scatter stores each of the node's updates, in order, at the index that goes with its own.
+func (n *node) scatter(x, updates *value, index func(at []size) []*ir.Expr) *value {
 	combining := map[string]ir.Op{"add": ir.OpAdd, "mul": ir.OpMul, "max": ir.OpMax, "min": ir.OpMin}
-	if f, ok := combining[n.choice("reduction", "none", "add", "mul", "max", "min")]; ok {
-		update = n.Combine(x.Type, f, acc, update)
-	}
-	return n.Fold(x.Shape(), over, tensor.State{Type: x.Type, Init: x.At(ir.Vars(x.Rank())...), Step: ir.Apply(ir.OpSelect, here, update, acc)})[0]
-}
-
-// checked is [wrapped], and makes the program fail if an index is out of range.
-func (n *node) checked(indices *value, whole size) *value {
-	indices = wrapped(indices, whole)
-	inside := ir.Apply(ir.OpLtU, indices.At(ir.Vars(indices.Rank())...), build.Index(whole))
-	n.Emit(&ir.Stage{Loops: ir.Box(indices.Shape()...), Checks: []ir.Check{{Cond: inside, Message: build.OutOfRange}}})
-	return indices
+	f, combines := combining[n.choice("reduction", "none", "add", "mul", "max", "min")]
+	y := x.Variable()
+	n.input(1).Tensor()
+	x.Like(updates).Tensor()
+	n.Nest(func(nest tensor.Nest) {
+		nest.For(updates.Shape(), func(at []size) {
+			update := element(updates, at...)
+			if combines {
+				update = nest.Gather(y, index(at)).Apply(f, update)
+			}
+			nest.Scatter(y, index(at), update)
+		})
+	})
+	return y.Value()
 }
 
 func scatterElements(n *node) *value {
-	x := n.input(0)
-	axis, rank := x.Axis(n.int("axis", 0)), x.Rank()
-	indices := n.checked(n.input(1).OfRank(rank), x.Size(axis))
-	updates := n.input(2).OfType(x.Type).OfShape(indices.Shape()...)
-	for d, spare := range x.Shape() {
-		spare = spare.Sub(indices.Size(d))
-		n.Require(d == axis || !spare.IsFixed() || spare.Const >= 0, "its indices are larger than its data along axis %d", d)
-	}
-	domain, at := append(x.Shape(), indices.Size(axis)), tensor.With(ir.Vars(rank), axis, ir.Var(rank))
-	here := ir.Apply(ir.OpEq, indices.Padded(domain, at, build.Int(-1)), build.Index(ir.Var(axis)))
-	return n.scattered(x, domain[rank:], here, updates.Padded(domain, at, x.Like(0).At()))
+	x, indices := n.input(0), n.input(1)
+	axis := x.OfRank(indices.Rank()).Axis(n.int("axis", 0))
+	return n.scatter(x, n.input(2).OfShape(indices.Shape()...), func(at []size) []*ir.Expr {
+		return tensor.With(computed(at), axis, indexAt(indices, x.Size(axis), at...))
+	})
 }
 
 func scatterND(n *node) *value {
 	x, indices := n.input(0), n.input(1)
-	depth, over := n.fixed(indices.Size(-1)), indices.Shape()[:indices.Rank()-1]
+	depth, lists := n.fixed(indices.Size(-1)), indices.Rank()-1
 	n.Require(depth <= x.Rank(), "its indices do not fit a tensor of rank %d", x.Rank())
-	updates := n.input(2).OfType(x.Type).OfShape(slices.Concat(over, x.Shape()[depth:])...)
-	vars := ir.Vars(x.Rank() + len(over))
-	here := build.Bool(true)
-	for d := range depth {
-		at := n.checked(indices.Pick(-1, ir.Fixed(d)), x.Size(d)).At(vars[x.Rank():]...)
-		here = n.Arith.Apply(ir.OpAnd, here, ir.Apply(ir.OpEq, at, build.Index(vars[d])))
-	}
-	return n.scattered(x, over, here, updates.At(slices.Concat(vars[x.Rank():], vars[depth:x.Rank()])...))
+	updates := n.input(2).OfShape(slices.Concat(indices.Shape()[:lists], x.Shape()[depth:])...)
+	return n.scatter(x, updates, func(at []size) (index []*ir.Expr) {
+		for d := range depth {
+			index = append(index, indexAt(indices, x.Size(d), append(at[:lists:lists], ir.Fixed(d))...))
+		}
+		return append(index, computed(at[lists:])...)
+	})
 }
 
 // tensorScatter writes into a cache.
@@ -69,7 +60,8 @@ func tensorScatter(n *node) *value {
 	if circular {
 		from = wrapped(from.Apply(ir.OpRem, cache.Size(axis)), cache.Size(axis))
 	} else if n.has(2) {
-		n.checked(start.Less(0).Select(tensor.Unbounded, start), cache.Size(axis).Sub(update.Size(axis)).Plus(1))
+		fits := start.AtLeast(0).And(start.AtMost(cache.Size(axis).Sub(update.Size(axis)))).Reduce(ir.OpMin, 0)
+		n.Check(fits.Reshape().At(), build.OutOfRange)
 	}
 	return overwritten(cache, update, from, axis)
 }
