@@ -7,6 +7,7 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/form"
 	"github.com/lawloom/lawloom/algebra/internal/form/factor"
 	"github.com/lawloom/lawloom/algebra/internal/form/narrow"
+	"github.com/lawloom/lawloom/algebra/internal/form/outer"
 	"github.com/lawloom/lawloom/algebra/internal/form/window"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/algebra/internal/support"
@@ -31,12 +32,17 @@ type derivation struct {
 	// derive returns the form with the declarations that allow it, or nil.
 	derive  func(*form.Fold) (*properties.BoundedEquiv, rules.Citations)
 	anySize bool // whether it takes a fold that is not [form.Fold.IsStatic]
+	ofMaps  bool // whether it takes a map that follows folds, which has no Combiner, and no fold
 	narrows bool
 }
 
 // derivations lists the forms, in the order in which they are offered.
 var derivations = append([]derivation{
 	{name: "factored", derive: factor.Factor, anySize: true},
+	{name: "regrouped", derive: factor.Regroup, anySize: true},
+	{name: "bypassed", derive: factor.Bypass, anySize: true},
+	{name: "separated", derive: outer.Separate},
+	{name: "unshifted", derive: outer.Unshift, ofMaps: true},
 	{name: "winograd2", derive: window.Winograd(2)},
 	{name: "winograd4", derive: window.Winograd(4)},
 	{name: "separable", derive: window.Separate},
@@ -72,21 +78,24 @@ func (a *Algebra) FormsIn(g *ir.Graph) func(properties.Contract, *ir.Stage) []Fo
 }
 
 func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage) (forms []Form) {
-	if len(s.Outputs) != 1 || len(s.Checks) > 0 || s.Reductions() == 0 || !s.IsRegular() {
+	if len(s.Outputs) != 1 || len(s.Checks) > 0 || !s.IsRegular() {
 		return nil
 	}
-	combiners, _ := fold.Combiners(a.book, s)
-	if combiners == nil || !combiners[0].Commutes {
-		return nil
+	f := &form.Fold{Stage: s, Book: a.book, Graph: g}
+	if !s.IsMap() {
+		combiners, _ := fold.Combiners(a.book, s)
+		if s.Reductions() == 0 || combiners == nil || !combiners[0].Commutes {
+			return nil
+		}
+		f.Combiner = combiners[0]
 	}
-	f := &form.Fold{Combiner: combiners[0], Stage: s, Book: a.book, Graph: g}
-	f.Budget, _ = contract.Budget(f.Type())
+	f.Budget, _ = contract.Budget(s.Outputs[0].Tensor.Type)
 	for _, row := range derivations {
-		if !row.anySize && !f.IsStatic() {
+		if row.ofMaps != (f.Combiner == nil) || !row.anySize && !f.IsStatic() {
 			continue
 		}
 		if other, citations := row.derive(f); other != nil {
-			exact := f.Exact && other.Drift == 0
+			exact := !row.ofMaps && f.Exact && other.Drift == 0
 			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, citations: citations})
 		}
 	}

@@ -84,11 +84,40 @@ func quadrant(x value) (k, r value) {
 	return choose(small, 0, k), choose(small, x, r)
 }
 
+// singleTerms is how many coefficients of the sine and the cosine matter in f32.
+const singleTerms = 4
+
+// SmallAngle is the largest magnitude that [ExpandSmall] takes.
+const SmallAngle = 1 << 12
+
+// ExpandSmall returns a much shorter expansion of op(x) as an f32, or nil if there is none. It is within
+// 3 ulps, provided that x is at most [SmallAngle]. That may be an f64, and is then not rounded first.
+func ExpandSmall(op ir.Op, x *ir.Expr) *ir.Expr {
+	if op != ir.OpSin && op != ir.OpCos || x.Type != ir.F32 && x.Type != ir.F64 {
+		return nil
+	}
+	// Cody and Waite: π/2 is taken away in three parts, of which the first leaves an exact difference.
+	r := value{x}
+	k, high, low := r.mul(2/math.Pi).nearest(), math.Pi/2, piLow/2
+	for range 3 {
+		part := x.Type.Float(x.Type.FromFloat(high + low))
+		r, high = k.fma(-part, r), high-part
+		high, low = high+low, low-(high+low-high)
+	}
+	if op == ir.OpCos {
+		k = k.add(1)
+	}
+	return sinAt(k.convert(ir.F32), r.convert(ir.F32)).Expr
+}
+
 // sinAt returns sin(k π/2 + r).
 func sinAt(k, r value) value {
-	square := r.mul(r)
-	sine := square.polynomial(sin64).fma(square.mul(r), r)
-	cosine := square.polynomial(cos64).fma(square, 1)
+	square, sines, cosines := r.mul(r), sin64, cos64
+	if r.Type == ir.F32 {
+		sines, cosines = sines[:singleTerms], cosines[:singleTerms]
+	}
+	sine := square.polynomial(sines).fma(square.mul(r), r)
+	cosine := square.polynomial(cosines).fma(square, 1)
 	turn := k.mul(0.25)
 	turn = turn.sub(turn.floor())
 	y := choose(turn.eq(0).or(turn.eq(0.5)), sine, cosine)

@@ -30,7 +30,7 @@ type Fold struct {
 }
 
 // IsStatic reports whether every loop has a known size and is not empty, and there is
-// room for more loops. Only such a fold has a [Fold.Extent], and can be given to a [Builder].
+// room for more loops. Only such a fold has a [Fold.Extent].
 func (f *Fold) IsStatic() bool {
 	unsized := func(l ir.Loop) bool { return !l.Hi.IsFixed() || l.Hi.Const < 1 }
 	return !slices.ContainsFunc(f.Stage.Loops, unsized) && len(f.Stage.Loops)+spareLoops <= ir.MaxLoops
@@ -95,10 +95,16 @@ func NewBuilder(f *Fold, name string) *Builder {
 }
 
 // Loop adds a loop, and returns its number.
-func (b *Builder) Loop(extent int) int {
-	b.loops = append(b.loops, ir.Loop{Hi: ir.Fixed(extent)})
+func (b *Builder) Loop(extent int) int { return b.LoopTo(ir.Fixed(extent)) }
+
+// LoopTo is [Builder.Loop] for a size that may be dynamic.
+func (b *Builder) LoopTo(size ir.Affine) int {
+	b.loops = append(b.loops, ir.Loop{Hi: size})
 	return len(b.loops) - 1
 }
+
+// Room returns how many more loops can be added.
+func (b *Builder) Room() int { return ir.MaxLoops - len(b.loops) }
 
 // Map adds a stage that stores a value with a dimension for each of the loops,
 // and returns the read that yields the value again.
@@ -142,7 +148,7 @@ func (b *Builder) Finish(over []int, step *ir.Expr) []*ir.Stage {
 
 // proper leaves out the loops of one iteration, as normal form does.
 func (b *Builder) proper(loops []int) []int {
-	return slices.DeleteFunc(slices.Clone(loops), func(id int) bool { return b.loops[id].Hi.Const == 1 })
+	return slices.DeleteFunc(slices.Clone(loops), func(id int) bool { return b.loops[id].Hi.Equal(ir.Fixed(1)) })
 }
 
 func (b *Builder) add(loops []int, outs ...ir.Output) {

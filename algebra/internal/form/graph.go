@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 )
 
@@ -13,12 +14,13 @@ type Graph struct {
 	consumers map[*ir.Tensor][]*ir.Stage
 	results   map[*ir.Tensor]bool
 	constants map[*ir.Tensor]bool
+	outer     map[*ir.Stage]bool
 	position  map[*ir.Stage]int
 }
 
 // NewGraph indexes a graph.
 func NewGraph(source *ir.Graph) *Graph {
-	g := &Graph{source.Producers(), source.Consumers(), map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}, map[*ir.Stage]int{}}
+	g := &Graph{source.Producers(), source.Consumers(), map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}, map[*ir.Stage]bool{}, map[*ir.Stage]int{}}
 	for _, port := range source.Results {
 		g.results[port.Tensor] = true
 	}
@@ -27,7 +29,11 @@ func NewGraph(source *ir.Graph) *Graph {
 		for _, out := range s.Outputs {
 			g.constants[out.Tensor] = constant
 		}
-		g.position[s] = i
+		covers := func(e *ir.Expr) bool {
+			p := g.producers[e.Tensor]
+			return e.Tensor != nil && e.Loops() == s.AllLoops() && (!g.outer[p] || p.Reductions() != 0)
+		}
+		g.position[s], g.outer[s] = i, !slices.ContainsFunc(s.Exprs(), func(e *ir.Expr) bool { return rules.Contains(e, covers) })
 	}
 	return g
 }
@@ -48,6 +54,10 @@ func (g *Graph) IsResult(t *ir.Tensor) bool { return g.results[t] }
 
 // IsConstant reports whether a tensor follows from constants alone.
 func (g *Graph) IsConstant(t *ir.Tensor) bool { return t.Data != nil || g.constants[t] }
+
+// IsOuter reports whether a stage is made of operands that each lack some of its loops, as
+// a[i] - b[j] is, or of maps that are.
+func (g *Graph) IsOuter(s *ir.Stage) bool { return g.outer[s] }
 
 // InOrder returns a set of stages in an order in which they can run.
 func (g *Graph) InOrder(stages map[*ir.Stage]bool) []*ir.Stage {

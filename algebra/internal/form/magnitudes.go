@@ -58,3 +58,14 @@ func UnlessZero(x, value *ir.Expr) *ir.Expr {
 func Verdict(t ir.DType, passes *ir.Expr) *ir.Expr {
 	return ir.Apply(ir.OpSelect, passes, ir.Number(t, math.Copysign(0, -1)), ir.Number(t, math.NaN()))
 }
+
+// Unless returns a value where a test holds, and NaN elsewhere.
+func Unless(holds, value *ir.Expr) *ir.Expr {
+	return ir.Apply(ir.OpSelect, holds, value, ir.Number(value.Type, math.NaN()))
+}
+
+// Reciprocal returns 1 / x, or NaN where that underflows.
+func Reciprocal(x *ir.Expr) *ir.Expr {
+	r := ir.Apply(ir.OpDiv, ir.Number(x.Type, 1), x)
+	return Unless(ir.Apply(ir.OpLe, ir.Number(x.Type, SmallestNormal(x.Type)), ir.Apply(ir.OpAbs, r)), r)
+}

@@ -18,10 +18,10 @@ const worthwhile = 0.02
 // chooseRewrites costs each rewrite in its own surroundings, and takes those that save the most.
 func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 	type candidate struct {
-		dataflow.Offer
+		steps  []directive.Step
 		saving float64
 	}
-	rewrites, sharing := contest(space.Program.Offers())
+	rewrites, sharing := contest(latest(space.Program.Offers()))
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
 	cost := func(around *realize.Space, key string, steps ...directive.Step) float64 {
@@ -40,24 +40,77 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		stages, online := rivalsOf(r, rewrites, sharing)
 		around := space.Around(stages, online)
 		start := around.Start()
-		key, step := p.graphSignature(start), stepSignature(start, r.Step, online)
-		with, without := cost(around, key+step, r.Step), cost(around, key)
+		key, step := p.graphSignature(start), stepSignature(start, r.Step, online || len(stages) > 1)
+		steps := together(around, r, rewrites, sharing)
+		with, without := cost(around, key+step, steps...), cost(around, key)
 		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
 			p.gains[r.Step.String()] = gain
 		}
 		if with < without*(1-worthwhile) {
-			candidates = append(candidates, candidate{r, without - with})
+			candidates = append(candidates, candidate{steps, without - with})
 		}
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.saving, a.saving) })
 	var steps []directive.Step
 	trial := space.Start()
 	for _, c := range candidates {
-		if trial.Do(c.Step) == nil {
-			steps = append(steps, c.Step)
+		for _, step := range c.steps {
+			if trial.Do(step) != nil {
+				break
+			}
+			steps = append(steps, step)
 		}
 	}
 	return steps
+}
+
+// bypassed returns the folds that a form sees through.
+func bypassed(r dataflow.Offer) []*ir.Stage {
+	if r.Step.Verb != "replace" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Stages[1:]), (*ir.Stage).IsMap)
+}
+
+// together returns a rewrite's step, and those of the like forms that see through one
+// of the same folds and can be taken with it. That fold is saved only if they all are.
+func together(around *realize.Space, r dataflow.Offer, all []dataflow.Offer, sharing map[*ir.Stage][]int) []directive.Step {
+	steps := []directive.Step{r.Step}
+	var trial *realize.Schedule
+	for _, fold := range bypassed(r) {
+		for _, i := range sharing[fold] {
+			other := all[i]
+			if !slices.Contains(bypassed(other), fold) || other.Step.Names[1] != r.Step.Names[1] || slices.Contains(r.Stages, other.Stages[0]) {
+				continue
+			}
+			if trial == nil {
+				trial = around.Start()
+				_ = trial.Do(r.Step) // if it is refused, so is its costing
+			}
+			if trial.Do(other.Step) == nil {
+				steps = append(steps, other.Step)
+			}
+		}
+	}
+	return steps
+}
+
+// mostBypasses is how many of the forms that see through one fold are costed.
+const mostBypasses = 4
+
+// latest leaves out the earliest forms where too many see through one fold, as along a chain of products.
+func latest(all []dataflow.Offer) (kept []dataflow.Offer) {
+	forms := map[*ir.Stage]int{}
+	for _, r := range slices.Backward(all) {
+		if folds := bypassed(r); !slices.ContainsFunc(folds, func(s *ir.Stage) bool { return forms[s] == mostBypasses }) {
+			for _, s := range folds {
+				forms[s]++
+			}
+			kept = append(kept, r)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // mostSummaries is how many of the summaries that hold one fold are costed. At most one of them can be taken.

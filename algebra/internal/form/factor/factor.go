@@ -1,15 +1,16 @@
-// Package factor splits a fold over a product of several operands into a
-// sequence of smaller folds.
+// Package factor computes a sum of products in its cheapest order.
 //
 // Where ⊗ distributes over ⊕, a loop can be folded away as soon as every
 // operand that uses it has been multiplied in: Σij a[i]·b[i,j]·c[j] is
-// Σj (Σi a[i]·b[i,j])·c[j]. The cheapest order is found over all subsets of the operands.
+// Σj (Σi a[i]·b[i,j])·c[j]. The search for that order is in order.go.
+//
+// [Factor] orders the term of one fold. [Regroup] first writes the term out through the
+// folds and maps that feed it (network.go), so that (A·B)·v becomes A·(B·v), and
+// x·(W + A·B) becomes x·W + (x·A)·B. A result's own terms are then the products of leaves.
 package factor
 
 import (
 	"fmt"
-	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
@@ -20,36 +21,18 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-const (
-	// mostOperands bounds the search, which takes 3ⁿ steps for n operands.
-	mostOperands = 8
-	// nominalExtent stands in for a size that is known only at run time. It only has
-	// to be large beside a window, and is fixed because it decides which stages a plan names.
-	nominalExtent = 256
-	// leastGain is by how much the operations must shrink to pay for the
-	// intermediates, each of which is stored and loaded where a term was only added.
-	leastGain = 2
-)
+// leastGain is by how much the operations must shrink to pay for the
+// intermediates, each of which is stored and loaded where a term was only added.
+const leastGain = 2
 
-// A subset is some of the operands: bit i stands for operand i.
-type subset uint
-
-// A choice is the cheapest way to multiply a subset and fold away its private loops.
-type choice struct {
-	cost float64
-	left subset // multiplied by the rest; 0 for a single operand
-}
-
-type product struct {
-	stage    *ir.Stage
-	combiner *fold.Combiner
-	times    ir.Op
-	inverses bool // whether a negation and a division count as products
+// A factoring is the stages of one fold's term.
+type factoring struct {
+	semiring
 	operands []*ir.Expr
-	best     []choice
 	stages   []*ir.Stage
 	guards   []*ir.Stage
 	depth    float64 // the roundings that a term can meet in the new stages
+	divides  bool    // whether an operand is the reciprocal of a divisor
 }
 
 // Factor returns a cheaper form of a fold, with the declarations that allow it, or nil.
@@ -64,18 +47,16 @@ func Factor(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 	if t.IsFloat() && (combiner.Exact || times != ir.OpMul) || !book.Is(times, t, properties.Associative, properties.Commutative) {
 		return nil, nil
 	}
-	p := &product{stage: s, combiner: combiner, times: times, inverses: isRing && times == ir.OpMul}
+	p := &factoring{semiring: semiring{Fold: f, times: times, inverses: isRing && times == ir.OpMul}}
 	p.gather(combiner.Term)
 	if len(p.operands) > mostOperands || s.Reductions()&^combiner.Term.Loops() != 0 {
 		return nil, nil
 	}
-	all := subset(1)<<len(p.operands) - 1
-	p.search(all)
-	if p.best[all].cost*leastGain > p.points(s.AllLoops())*float64(len(p.operands)) {
+	all := p.order()
+	if all.cost*leastGain > p.points(s.AllLoops())*float64(len(p.operands)) {
 		return nil, nil
 	}
-	law := book.Distributes(times, combiner.Op, t)
-	if law == nil {
+	if p.law = book.Distributes(times, combiner.Op, t); p.law == nil {
 		return nil, nil
 	}
 	if p.finish(all); len(p.stages) == 1 {
@@ -93,10 +74,7 @@ func Factor(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 	if term, _ := f.Inline(combiner.Term, func(*ir.Stage) bool { return true }); rules.Contains(term, isFractional) {
 		equivalent.Fidelity = properties.KeepsSigns
 	}
-	citations := slices.Clone(combiner.Citations)
-	citations.Facts(book, times, t, properties.Associative, properties.Commutative)
-	citations.Law(law)
-	return equivalent, citations
+	return equivalent, p.citations()
 }
 
 // isFractional reports whether e may make a long significand out of short ones.
@@ -105,34 +83,25 @@ func isFractional(e *ir.Expr) bool {
 }
 
 // finish writes the stages, and last the one that defines the source's output.
-func (p *product) finish(all subset) {
-	out, t := p.stage.Outputs[0], p.combiner.Term.Type
+func (p *factoring) finish(all *node) {
+	out, t := p.Stage.Outputs[0], p.Term.Type
 	term, start := ir.Cast(ir.OpConvert, t, p.term(all)), out.Init.Subst(out.Index)
-	left := p.reach(all) & p.stage.Reductions()
+	left := all.over
 	if left != 0 {
 		p.depth += p.points(left)
 	}
 	if t.IsFloat() {
 		start = p.guard(start)
 	}
-	if out.Value, out.Init = ir.Apply(p.combiner.Op, start, term), nil; left != 0 {
-		dims := fold.LoopsAt(p.stage, out, ir.Vars(len(out.Index)))
-		out.Value, out.Init = ir.Apply(p.combiner.Op, ir.Acc(t, 0), term), start.Subst(dims)
+	if out.Value, out.Init = ir.Apply(p.Op, start, term), nil; left != 0 {
+		dims := fold.LoopsAt(p.Stage, out, ir.Vars(len(out.Index)))
+		out.Value, out.Init = ir.Apply(p.Op, ir.Acc(t, 0), term), start.Subst(dims)
 	}
-	p.stages = append(p.stages, p.stageOf(p.reach(all)|ir.LoopsOf(out.Index...), out))
-}
-
-// widened returns an operand in the type of the partial products. Those
-// of 16-bit floats are kept in F32, as they would underflow at everyday scales.
-func widened(e *ir.Expr) *ir.Expr {
-	if e.Type == ir.F16 || e.Type == ir.BF16 {
-		return ir.Cast(ir.OpConvert, ir.F32, e)
-	}
-	return e
+	p.stages = append(p.stages, p.stageOf(all.over|ir.LoopsOf(out.Index...), out))
 }
 
 // gather lists the operands of a product, and keeps together those with the same loops.
-func (p *product) gather(e *ir.Expr) {
+func (p *factoring) gather(e *ir.Expr) {
 	first := len(p.operands)
 	switch {
 	case first > mostOperands || isUniform(e):
@@ -160,98 +129,56 @@ func isUniform(e *ir.Expr) bool {
 	return all
 }
 
-func (p *product) points(loops ir.LoopSet) float64 {
-	n := 1.0
-	for id := range loops.All {
-		if size := p.stage.Loops[id].Hi; size.IsFixed() {
-			n *= float64(size.Const)
-		} else {
-			n *= nominalExtent
-		}
+func (p *factoring) points(loops ir.LoopSet) float64 { return points(p.Stage, loops) }
+
+// order returns the order with the fewest operations.
+func (p *factoring) order() *node {
+	whole := product{over: p.Stage.Reductions()}
+	for _, e := range p.operands {
+		whole.operands = append(whole.operands, &node{expr: e, loops: e.Loops()})
 	}
-	return n
+	price := func(n *node, _ bool) float64 { return float64(len(n.factors)) * p.points(n.loops|n.over) }
+	return (&search{price: price, points: p.points}).order(whole, true)
 }
 
-func (p *product) loops(set subset) (loops ir.LoopSet) {
-	for i, e := range p.operands {
-		if set>>i&1 != 0 {
-			loops |= e.Loops()
-		}
+// term returns the product of a node's factors, before its loops are folded.
+func (p *factoring) term(n *node) *ir.Expr {
+	switch len(n.factors) {
+	case 0:
+		return n.expr
+	case 1:
+		return p.value(n.factors[0])
 	}
-	return loops
+	return ir.Apply(p.times, p.value(n.factors[0]), p.value(n.factors[1]))
 }
 
-// kept returns the loops of a subset that the output or another operand needs.
-func (p *product) kept(set subset) ir.LoopSet {
-	return p.loops(set) & (p.loops(^set) | ^p.stage.Reductions())
-}
-
-// reach returns the loops over which the best choice for a subset runs.
-func (p *product) reach(set subset) ir.LoopSet {
-	if left := p.best[set].left; left != 0 {
-		return p.kept(left) | p.kept(set&^left)
-	}
-	return p.loops(set)
-}
-
-func (p *product) search(all subset) {
-	p.best = make([]choice, all+1)
-	for set := subset(1); set <= all; set++ {
-		if bits.OnesCount(uint(set)) == 1 {
-			if p.kept(set) != p.loops(set) {
-				p.best[set].cost = p.points(p.loops(set))
-			}
-			continue
-		}
-		p.best[set].cost = math.Inf(1)
-		for left := (set - 1) & set; left > 0; left = (left - 1) & set {
-			right := set &^ left
-			if cost := p.best[left].cost + p.best[right].cost + 2*p.points(p.kept(left)|p.kept(right)); cost <= p.best[set].cost {
-				p.best[set] = choice{cost, left}
-			}
-		}
-	}
-}
-
-// term returns the product of a subset, before its own private loops are folded.
-func (p *product) term(set subset) *ir.Expr {
-	if left := p.best[set].left; left != 0 {
-		return ir.Apply(p.times, p.value(left), p.value(set&^left))
-	}
-	return p.operands[bits.TrailingZeros(uint(set))]
-}
-
-// value returns the product of a subset, folded over its private loops by a new stage.
-func (p *product) value(set subset) *ir.Expr {
-	term, kept := p.term(set), p.kept(set)
-	if kept == p.reach(set) {
+// value returns a node, folded over its loops by a new stage.
+func (p *factoring) value(n *node) *ir.Expr {
+	term := p.term(n)
+	if n.over == 0 {
 		return term
 	}
-	start := p.combiner.Identity
-	if start.Type != term.Type {
-		start = ir.Number(term.Type, start.Type.Float(start.Bits))
-	}
-	out := p.output(fmt.Sprint("factor", len(p.stages)), kept, ir.Apply(p.combiner.Op, ir.Acc(term.Type, 0), term), start)
-	p.depth += p.points(p.reach(set) &^ kept)
-	p.stages = append(p.stages, p.stageOf(p.reach(set), out))
+	out := p.output(fmt.Sprint("factor", len(p.stages)), n.loops, ir.Apply(p.Op, ir.Acc(term.Type, 0), term), p.identity())
+	p.depth += p.points(n.over)
+	p.stages = append(p.stages, p.stageOf(n.loops|n.over, out))
 	return ir.Read(out.Tensor, out.Index...)
 }
 
 // output returns a fold into a new tensor, which has a dimension for each of some of the source's loops.
-func (p *product) output(name string, dims ir.LoopSet, step, start *ir.Expr) ir.Output {
-	out := ir.Output{Tensor: &ir.Tensor{Name: p.stage.Name() + ":" + name, Type: step.Type}, Value: step, Init: start}
+func (p *factoring) output(name string, dims ir.LoopSet, step, start *ir.Expr) ir.Output {
+	out := ir.Output{Tensor: &ir.Tensor{Name: p.Stage.Name() + ":" + name, Type: step.Type}, Value: step, Init: start}
 	for id := range dims.All {
-		out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, p.stage.Loops[id].Hi)
+		out.Index, out.Tensor.Shape = append(out.Index, ir.Var(id)), append(out.Tensor.Shape, p.Stage.Loops[id].Hi)
 	}
 	return out
 }
 
 // stageOf returns the stage that computes outputs over some of the source's loops.
-func (p *product) stageOf(loops ir.LoopSet, outs ...ir.Output) *ir.Stage {
-	next := &ir.Stage{Sources: p.stage.Sources}
-	vars := make([]ir.Affine, len(p.stage.Loops))
+func (p *factoring) stageOf(loops ir.LoopSet, outs ...ir.Output) *ir.Stage {
+	next := &ir.Stage{Sources: p.Stage.Sources}
+	vars := make([]ir.Affine, len(p.Stage.Loops))
 	for id := range loops.All {
-		vars[id], next.Loops = ir.Var(len(next.Loops)), append(next.Loops, p.stage.Loops[id])
+		vars[id], next.Loops = ir.Var(len(next.Loops)), append(next.Loops, p.Stage.Loops[id])
 	}
 	for _, out := range outs {
 		out.Index, out.Value = ir.SubstAll(out.Index, vars), out.Value.Subst(vars)

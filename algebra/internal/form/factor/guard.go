@@ -18,7 +18,7 @@ import (
 
 // guard adds the stages that test the operands, and returns the
 // fold's initial value where they pass, and NaN where they do not.
-func (p *product) guard(start *ir.Expr) *ir.Expr {
+func (p *factoring) guard(start *ir.Expr) *ir.Expr {
 	t := p.operands[0].Type
 	one := ir.Number(t, 1)
 	least, greatest := one, one
@@ -36,24 +36,24 @@ func (p *product) guard(start *ir.Expr) *ir.Expr {
 }
 
 // stored adds the last stage of the guard, and returns its read.
-func (p *product) stored(value *ir.Expr) *ir.Expr {
+func (p *factoring) stored(value *ir.Expr) *ir.Expr {
 	out := p.output("guard", value.Loops(), value, nil)
 	p.guards = append(p.guards, p.stageOf(value.Loops(), out))
 	return ir.Read(out.Tensor, out.Index...)
 }
 
 // saved returns how many fewer roundings a term meets than in the source, at least.
-func (p *product) saved() float64 {
-	for id := range p.stage.Reductions().All {
-		if !p.stage.Loops[id].Hi.IsFixed() {
+func (p *factoring) saved() float64 {
+	for id := range p.Stage.Reductions().All {
+		if !p.Stage.Loops[id].Hi.IsFixed() {
 			return 0
 		}
 	}
-	return p.points(p.stage.Reductions()) - p.depth
+	return p.points(p.Stage.Reductions()) - p.depth
 }
 
 // extremes returns the least and the greatest of 1 and an operand's magnitudes other than zero.
-func (p *product) extremes(number int, magnitude *ir.Expr) (least, greatest *ir.Expr) {
+func (p *factoring) extremes(number int, magnitude *ir.Expr) (least, greatest *ir.Expr) {
 	t, bits := magnitude.Type, form.Bits(magnitude)
 	unit, one := ir.Const(bits.Type, 1), ir.Const(bits.Type, t.FromFloat(1))
 	// Less one, the bits of zero are the greatest.
@@ -61,8 +61,8 @@ func (p *product) extremes(number int, magnitude *ir.Expr) (least, greatest *ir.
 	var outs []ir.Output
 	found := make([]*ir.Expr, len(by))
 	for i, name := range []string{"least", "greatest"} {
-		if found[i] = ir.Apply(by[i], starts[i], terms[i]); magnitude.Loops()&p.stage.Reductions() != 0 {
-			out := p.output(fmt.Sprint(name, number), magnitude.Loops()&^p.stage.Reductions(), ir.Apply(by[i], ir.Acc(bits.Type, i), terms[i]), starts[i])
+		if found[i] = ir.Apply(by[i], starts[i], terms[i]); magnitude.Loops()&p.Stage.Reductions() != 0 {
+			out := p.output(fmt.Sprint(name, number), magnitude.Loops()&^p.Stage.Reductions(), ir.Apply(by[i], ir.Acc(bits.Type, i), terms[i]), starts[i])
 			outs, found[i] = append(outs, out), ir.Read(out.Tensor, out.Index...)
 		}
 	}
