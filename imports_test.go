@@ -15,7 +15,7 @@ const module = "github.com/lawloom/lawloom"
 var layout = []string{
 	"internal/diag", "internal/progress", "internal/ram", "internal/atomicfile",
 	"ir", "corpus", "grammar", "properties", "algebra", "classify", "realize", "costpolicy", "lower",
-	"internal/driver", "internal/measure", ".", "internal/tools", "cmd", "internal/testkit",
+	"internal/driver", "internal/measure", ".", "internal/tools", "cmd", "python", "internal/testkit",
 }
 
 // rank returns a package's place in the layout, or -1.

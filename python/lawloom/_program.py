@@ -1,0 +1,92 @@
+"""Programs that are called on NumPy arrays."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _arrays, _native
+from ._options import Options, Path, encode
+
+Weights = Mapping[str, ArrayLike] | Mapping[int, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output. A dynamic size is its name, or None."""
+
+    name: str
+    element: str  # as in MLIR, such as "f32" or "i64"
+    shape: tuple[int | str | None, ...]
+
+
+class Program:
+    """A compiled function, from `load` or `loads`. Any number of threads may call it."""
+
+    def __init__(self, request: dict[str, Any], weights: Weights | None) -> None:
+        request["weights"] = [name if isinstance(name, str) else f"arg{name}" for name in weights or {}]
+        self._code = _native.Code(request, _arrays.share([_arrays.dense(value) for value in (weights or {}).values()]))
+        self.inputs = tuple(Port(port["name"], port["element"], tuple(port["shape"])) for port in self._code.inputs)
+        self.outputs = tuple(Port(port["name"], port["element"], tuple(port["shape"])) for port in self._code.outputs)
+
+    def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Any:
+        """Returns the one result, or a tuple of them. Inputs go by position or by name, and are only read."""
+        results = self._results(self._bind(inputs, named))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
+        """Returns the results under their names."""
+        return {port.name: result for port, result in zip(self.outputs, self._results(self._bind((), inputs)))}
+
+    def call_into(self, results: Sequence[NDArray[Any]], /, *inputs: ArrayLike, **named: ArrayLike) -> None:
+        """Writes the results to the caller's arrays, which must overlap nothing else of the call."""
+        if isinstance(results, np.ndarray) or len(results) != len(self.outputs):
+            raise TypeError(f"the results must be a list of {len(self.outputs)} arrays")
+        for port, a in zip(self.outputs, results):
+            if not (isinstance(a, np.ndarray) and _arrays.is_dense(a) and a.flags.writeable):
+                raise TypeError(f"{port.name} needs a writeable, C-contiguous array")
+        self._code.call(_arrays.share([*self._bind(inputs, named), *results]), len(self.inputs))
+
+    def close(self) -> None:
+        """Waits for the calls in progress, and frees the code and its threads. Results stay valid."""
+        self._code.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _bind(self, inputs: Sequence[ArrayLike], named: Mapping[str, ArrayLike]) -> list[NDArray[Any]]:
+        names = [port.name for port in self.inputs]
+        if len(inputs) > len(names) or named.keys() != set(names[len(inputs) :]):
+            given = [f"{len(inputs)} by position", *named]
+            raise TypeError(f"the program takes ({', '.join(names)}), and was given ({', '.join(given)})")
+        values = [*inputs, *(named[name] for name in names[len(inputs) :])]
+        return [_arrays.dense(value, port.element) for value, port in zip(values, self.inputs)]
+
+    def _results(self, inputs: list[NDArray[Any]]) -> list[NDArray[Any]]:
+        loans = [_arrays.Loan(**loan) for loan in self._code.call(_arrays.share(inputs), len(inputs))]
+        return [loan.array() for loan in loans]
+
+
+def load(
+    path: Path, *, weights: Weights | None = None, entry: str | None = None, plan: Path | None = None, **options: Unpack[Options]
+) -> Program:
+    """Compiles an MLIR file or an ONNX model. With dynamic sizes, code is made on the first call with each shape.
+
+    `weights` makes constants of arguments, by name or by position. They are not copied, so they must not change while the
+    program is open. `entry` names the function, and `plan` a file to follow. The rest are `Options`.
+    """
+    os.stat(path)  # for Python's own FileNotFoundError
+    return Program(encode(options) | {"path": os.fspath(path), "entry": entry, "plan": plan and os.fspath(plan)}, weights)
+
+
+def loads(
+    text: str, *, weights: Weights | None = None, entry: str | None = None, plan: Path | None = None, **options: Unpack[Options]
+) -> Program:
+    """Is `load` for MLIR text."""
+    return Program(encode(options) | {"source": text, "entry": entry, "plan": plan and os.fspath(plan)}, weights)
