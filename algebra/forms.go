@@ -10,6 +10,7 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/form/outer"
 	"github.com/lawloom/lawloom/algebra/internal/form/window"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/algebra/internal/scan"
 	"github.com/lawloom/lawloom/algebra/internal/support"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
@@ -46,6 +47,8 @@ var derivations = append([]derivation{
 	{name: "winograd2", derive: window.Winograd(2)},
 	{name: "winograd4", derive: window.Winograd(4)},
 	{name: "separable", derive: window.Separate},
+	{name: string(scan.Rows), derive: scan.Rows.OfFold},
+	{name: string(scan.Chunks), derive: scan.Chunks.OfFold},
 	{name: "phases", derive: support.Phases},
 	{name: "band", derive: support.Band},
 	{name: "gather", derive: support.Gather},
@@ -78,6 +81,9 @@ func (a *Algebra) FormsIn(g *ir.Graph) func(properties.Contract, *ir.Stage) []Fo
 }
 
 func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage) (forms []Form) {
+	if s.IsNest() {
+		return a.nestForms(g, s)
+	}
 	if len(s.Outputs) != 1 || len(s.Checks) > 0 || !s.IsRegular() {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // BoxOf returns the loops of a statement from one on as a nest, in the shape that their marks say. That
-// is a map, or a fold onto the element's old value. Each loop outside has one iteration.
+// is a map, a fold onto the element's old value, or a running fold. Each loop outside has one iteration.
 func (s *bodies) BoxOf(st *polyhedral.Statement, step *ir.Expr, first int) *Nest {
 	element, _ := st.Store()
 	extents := slices.Repeat([]int{1}, st.Depth())
@@ -37,7 +37,9 @@ func (s *bodies) boxBody(st *polyhedral.Statement, element, step *ir.Expr, first
 		b.free |= b.Reductions
 	}
 	write := emit.Write{Tensor: element.Tensor, Index: element.Index, Value: ir.Acc(element.Type, 0)}
-	if b.Reductions != 0 {
+	if st.Running(first) >= 0 {
+		b.run(write, step)
+	} else if b.Reductions != 0 {
 		b.Code.Folds, b.Code.States = []emit.Fold{{Init: element, Step: step, Identity: st.Identity, Merge: st.Merge}}, []emit.Write{write}
 	} else {
 		write.Value = step.Rewrite(func(e *ir.Expr) *ir.Expr {
@@ -48,7 +50,30 @@ func (s *bodies) boxBody(st *polyhedral.Statement, element, step *ir.Expr, first
 		})
 		b.Code.Points = []emit.Write{write}
 	}
-	b.takeStock(s.isa)
+	if b.takeStock(s.isa); b.IsRunning() { // the read of its initial value is once for each row, and the store at each point
+		b.Touches[0] = Access{Tensor: write.Tensor, Index: write.Index, Loops: element.Loops(), Write: true}
+	}
 	b.Divided, b.Selectors = b.Divided|dividedIn(element.Index), 0
 	return b
 }
+
+// run makes the body a fold, in its order, that starts from the element before the first and stores every state.
+func (b *Body) run(write emit.Write, step *ir.Expr) {
+	element := ir.Read(write.Tensor, write.Index...)
+	loop, previous := polyhedral.RunsAlong(element, step)
+	step = step.Rewrite(func(e *ir.Expr) *ir.Expr {
+		switch {
+		case e.Op == ir.OpAcc:
+			return element
+		case e.Key() == previous.Key():
+			return write.Value
+		}
+		return e
+	})
+	b.Reductions, b.merges = 1<<loop, false
+	b.free, b.tileable = b.Parallel(), b.tileable&^b.Reductions
+	b.Code.Reductions, b.Code.Folds, b.Code.Trail = b.Reductions, []emit.Fold{{Init: previous, Step: step}}, []emit.Write{write}
+}
+
+// IsRunning reports whether the body is a fold that stores every state.
+func (b *Body) IsRunning() bool { return len(b.Code.Trail) > 0 }

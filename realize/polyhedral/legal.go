@@ -137,7 +137,7 @@ func (s *Statement) Band() int {
 }
 
 // CheckBox says why a box of a statement's points, in its loops from one on, is
-// not a map or a fold, or returns nil. The box lies within the domain, so it
+// not a map, a fold or a running one, or returns nil. The box lies within the domain, so it
 // holds any mixture of the coordinates of two of its points.
 func (n *Schedule) CheckBox(s *Statement, first int) error {
 	if _, loops := s.Computed(); loops>>first != 0 {
@@ -156,9 +156,10 @@ func (n *Schedule) CheckBox(s *Statement, first int) error {
 			}
 		}
 	}
+	running := s.Running(first)
 	for d, pairs := range n.within(s, first, first) {
 		for loop := first; loop < s.Depth(); loop++ {
-			folds := d.Updates && s.Reductions().Has(loop)
+			folds := d.Updates && s.Reductions().Has(loop) || loop == running && !s.Marks[loop].Lanes
 			if !folds && pairs.and(mixtures...).moves(loop) {
 				return violation{d, fmt.Sprintf("is carried by d%d, within the register tile", loop)}
 			}

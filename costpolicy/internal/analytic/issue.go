@@ -230,7 +230,7 @@ func (e *estimator) transposedAlong(a kernel.Access) int {
 		return -1
 	}
 	for _, t := range a.Index[o.Inner].Terms {
-		if t.Kind == ir.TermVar && t.Coef == 1 && t.ID != e.lane && (!a.Write || !e.nest.Reductions.Has(t.ID)) {
+		if t.Kind == ir.TermVar && t.ID != e.lane && (t.Coef == 1 && (!a.Write || !e.nest.Reductions.Has(t.ID)) || t.Coef*t.Coef == 1 && e.nest.IsRunning() && e.nest.Reductions.Has(t.ID)) {
 			return t.ID
 		}
 	}

@@ -121,6 +121,9 @@ func (n nestPlanner) children(k *kernel.Kernel, names []string, in context) nest
 // loop plans what is in a loop, or a statement that is in no further one.
 func (n nestPlanner) loop(at loopAt, in context) nestPlan {
 	s := at.statement()
+	if at.RepairFlag(s) != nil && len(at.members()) == 1 {
+		return nestPlan{outer: at.Kernel}
+	}
 	if at.depth == s.Depth() {
 		return n.hull(at, at.HullOf(s, at.depth, false), in)
 	}
@@ -133,7 +136,14 @@ func (n nestPlanner) loop(at loopAt, in context) nestPlan {
 	}
 	if len(members) == 1 && at.depth >= in.tiles {
 		if hull := at.HullOf(s, at.depth, !in.shared && n.Threads > 1); hull != nil {
-			return n.hull(at, hull, in)
+			plan := n.hull(at, hull, in)
+			// A running fold walks across rows that could be taken whole.
+			if running := s.Running(at.depth); 0 <= running && running < s.Depth()-1 {
+				if other := n.transformed(at, in); other.cycles < plan.cycles {
+					return other
+				}
+			}
+			return plan
 		}
 	}
 	return n.transformed(at, in)

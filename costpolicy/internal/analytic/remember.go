@@ -82,6 +82,9 @@ func (p *planner) graphSignature(s *realize.Schedule) string {
 		if k, err := s.Kernels.Group(n); err == nil {
 			text = append(text, p.signature(k)...)
 		}
+		if n.Stage.IsNest() {
+			text = append(text, n.Stage.String()...)
+		}
 	}
 	return string(text)
 }

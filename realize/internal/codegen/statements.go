@@ -39,7 +39,13 @@ func (w *writer) writeNest(k *kernel.Kernel) loop.Block {
 				}
 			}
 			for _, child := range polyhedral.Children(k.Statements.Inside(nil, -1), 0) {
-				once(func() { (&statementWriter{w, k.Statements}).body(child, position{}) })
+				write := func() { (&statementWriter{w, k.Statements}).body(child, position{}) }
+				flag := k.RepairFlag(child[0])
+				if flag != nil && len(child) == 1 && !slices.ContainsFunc(child[0].Marks, func(m polyhedral.Mark) bool { return m.Parallel }) {
+					once(func() { w.IfFlag(emit.Flag{Buffer: w.view(flag).Buffer}, write) })
+				} else {
+					once(write)
+				}
 			}
 		}).Label = k.Label()
 	})
@@ -137,15 +143,19 @@ func (w *statementWriter) aligned(s *polyhedral.Statement, at position, ranges [
 		at.copies = append(slices.Clip(at.copies), w.row(s, at))
 	}
 	e := w.nestOf(s, at, ranges)
-	head := unalignedHead(e)
+	along, writes := e.Lane, e.Points
+	if running := s.Running(len(at.vars)); running >= 0 && e.Lane >= 0 && e.Unroll[running] >= e.Lanes { // its stores are transposed into rows
+		along, writes = running, e.Trail
+	}
+	head := unalignedHead(e, along, writes)
 	if head == 0 {
 		w.Box(e)
 		return
 	}
-	whole := ranges[e.Lane]
+	whole := ranges[along]
 	for _, part := range [][2]int{{0, head}, {head, whole.Size.Const - head}} {
 		cut := slices.Clone(ranges)
-		cut[e.Lane] = emit.Range{Lo: whole.Lo.Plus(part[0]), Size: ir.Fixed(part[1]), Sizes: []int{part[1]}}
+		cut[along] = emit.Range{Lo: whole.Lo.Plus(part[0]), Size: ir.Fixed(part[1]), Sizes: []int{part[1]}}
 		w.Box(w.nestOf(s, at, cut))
 	}
 }
@@ -163,13 +173,16 @@ func (w *statementWriter) row(s *polyhedral.Statement, at position) copied {
 
 // unalignedHead returns how many elements each row stores before a multiple of
 // the lanes, or 0 if the rows are short or differ in that.
-func unalignedHead(e *emit.Box) int {
-	if e.Lane < 0 || len(e.Points) == 0 || len(e.Points[0].Index) == 0 {
+func unalignedHead(e *emit.Box, along int, writes []emit.Write) int {
+	if along < 0 || len(writes) == 0 || len(writes[0].Index) == 0 {
 		return 0
 	}
-	row, index, shape := e.Ranges[e.Lane], e.Points[0].Index, e.Points[0].Tensor.Shape
+	row, index, shape := e.Ranges[along], writes[0].Index, writes[0].Tensor.Shape
 	last := len(index) - 1
-	offset := index[last].Sub(ir.Var(e.Lane))
+	offset := index[last].Sub(ir.Var(along))
+	if len(e.Trail) > 0 {
+		offset = offset.Mod(e.Lanes)
+	}
 	even := last == 0 || shape[last].IsFixed() && shape[last].Const%e.Lanes == 0
 	if !even || !offset.IsFixed() || !row.Lo.IsFixed() || !row.Size.IsFixed() || row.Size.Const < shortestAligned*e.Lanes {
 		return 0

@@ -87,8 +87,8 @@ func (e *emitter) load(x *ir.Expr, in context, at *scope, active func() *loop.Va
 	view := e.View(x.Tensor, x.Op == ir.OpPrevious)
 	a := e.access(view, x.Index)
 	if (!IsNear(a.Stride) || !a.IsEven()) && in.loops == 0 && in.mask == nil && e.activeLanes() > 0 {
-		if l := e.contiguousLoop(view, x.Index, x.Loops()&^in.decided); l >= 0 {
-			return e.loadTransposed(x, a, l, at)
+		if along := e.neighboursOf(view, x.Index, x.Loops()&^in.decided); along.count > 0 {
+			return e.loadTransposed(x, a, along, at)
 		}
 	}
 	if a.Stride != 0 || !a.IsEven() || in.mask != nil {
@@ -105,11 +105,25 @@ func (e *emitter) activeLanes() int {
 	return e.cursors[e.Lane].active
 }
 
-// contiguousLoop returns an unrolled loop, among those given, whose copies are
-// neighbours in memory, or -1.
-func (e *emitter) contiguousLoop(v *View, index []ir.Affine, among ir.LoopSet) int {
+// neighbours are copies of a loop, at most a vector of them, whose elements are side by side in memory.
+type neighbours struct {
+	loop, first, count int
+	descends           bool
+}
+
+// column returns how far the element of a copy is from the lowest.
+func (n neighbours) column(of int) int {
+	if n.descends {
+		return n.first + n.count - 1 - of
+	}
+	return of - n.first
+}
+
+// neighboursOf returns those of the current point along an unrolled loop, among those given, or none.
+// Only a running fold cannot choose its direction, so only its neighbours may descend.
+func (e *emitter) neighboursOf(v *View, index []ir.Affine, among ir.LoopSet) neighbours {
 	if v.Buffer.Type == ir.I1 {
-		return -1
+		return neighbours{}
 	}
 	offset := (&View{Strides: v.Strides, Pitches: v.Pitches}).Offset(index)
 	for d, a := range index {
@@ -118,32 +132,30 @@ func (e *emitter) contiguousLoop(v *View, index []ir.Affine, among ir.LoopSet) i
 		}
 	}
 	for l := range among.All {
-		if stride, linear := offset.Stride(l); linear && stride == 1 && l != e.Lane && e.cursors[l].copies >= FewestTransposed && v.PanelWidth == 0 {
-			return l
+		stride, _ := offset.Stride(l)
+		if (stride == 1 || stride == -1 && len(e.Trail) > 0) && l != e.Lane && e.cursors[l].copies >= FewestTransposed && v.PanelWidth == 0 {
+			first := e.copy[l] - e.copy[l]%e.Lanes
+			return neighbours{l, first, min(e.Lanes, e.cursors[l].copies-first), stride < 0}
 		}
 	}
-	return -1
+	return neighbours{}
 }
 
-// loadTransposed loads x for a run of copies of loop l, along which memory is
-// contiguous: it reads one row for each lane, and transposes them.
-func (e *emitter) loadTransposed(x *ir.Expr, a loop.Access, l int, at *scope) *loop.Value {
-	current := e.copy[l]
-	first := current - current%e.Lanes
-	count := min(e.Lanes, e.cursors[l].copies-first)
-	a.Offset = a.Offset.Plus(first - current)
-	mask := e.firstLanes(at, count)
+// loadTransposed loads x for some neighbours: it reads one row for each lane, and transposes them.
+func (e *emitter) loadTransposed(x *ir.Expr, a loop.Access, along neighbours, at *scope) *loop.Value {
+	l, current := along.loop, e.copy[along.loop]
+	a.Offset = a.Offset.Plus(-along.column(current))
+	mask := e.firstLanes(at, along.count)
 	rows := make([]*loop.Value, e.activeLanes())
 	for lane := range rows {
 		rows[lane] = at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: rowOf(a, lane, mask)})
 	}
-	columns := at.transpose(rows, count)
-	for i, column := range columns {
-		e.copy[l] = first + i
-		at.remember(e.key(x, x.Loops(), context{}), column)
+	columns := at.transpose(rows, along.count)
+	for e.copy[l] = along.first; e.copy[l] < along.first+along.count; e.copy[l]++ {
+		at.remember(e.key(x, x.Loops(), context{}), columns[along.column(e.copy[l])])
 	}
 	e.copy[l] = current
-	return columns[current-first]
+	return columns[along.column(current)]
 }
 
 // firstLanes returns the mask of n lanes, which is nil if that is all of them.
@@ -199,6 +211,18 @@ func isLinear(a ir.Affine) bool {
 // store makes the writes at every point of the register tile. If totals is not
 // nil, it holds the folds' values at each point.
 func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
+	store, point := e.storer(writes, tile), 0
+	e.eachCopy(tile, func() {
+		var in context
+		if totals != nil {
+			in.state, point = &state{acc: totals[point]}, point+1
+		}
+		store(in)
+	})
+}
+
+// storer returns a function that makes the writes at the current point. It is to be called at each copy of some loops.
+func (e *emitter) storer(writes []Write, tile []int) func(context) {
 	var tileLoops ir.LoopSet
 	for _, l := range tile {
 		tileLoops |= 1 << l
@@ -207,35 +231,34 @@ func (e *emitter) store(writes []Write, tile []int, totals [][]*loop.Value) {
 		write, offset int
 		scaled        string
 	}
-	waiting, point := map[run][]*loop.Value{}, 0
-	e.eachCopy(tile, func() {
-		var in context
-		if totals != nil {
-			in.state, point = &state{acc: totals[point]}, point+1
-		}
+	waiting := map[run][]*loop.Value{}
+	return func(in context) {
 		for i, w := range writes {
 			view, value := e.View(w.Tensor, false), e.eval(w.Value, in)
-			a, l := e.access(view, w.Index), -1
-			if (a.Stride > 1 || !a.IsEven()) && e.activeLanes() > 0 {
-				l = e.contiguousLoop(view, w.Index, tileLoops)
+			a, along := e.access(view, w.Index), neighbours{}
+			if (a.Stride > 1 || a.Stride < -1 && len(e.Trail) > 0 || !a.IsEven()) && e.activeLanes() > 0 {
+				along = e.neighboursOf(view, w.Index, tileLoops)
 			}
-			if l < 0 {
+			if along.count == 0 {
 				a.Mask = e.tailMask()
 				e.Add(&loop.Store{Access: a, Value: value, Streaming: e.Nontemporal && view.Buffer.Kind != loop.Private})
 				continue
 			}
 			// Neighbours in memory wait for each other, and leave together.
-			a.Offset = a.Offset.Plus(-(e.copy[l] % e.Lanes))
+			a.Offset = a.Offset.Plus(-along.column(e.copy[along.loop]))
 			key := run{write: i, offset: a.Offset.Const}
 			for _, s := range a.Scaled {
 				key.scaled += s.Offset.String() + ","
 			}
-			if waiting[key] = append(waiting[key], value); len(waiting[key]) == e.Lanes || e.copy[l] == e.cursors[l].copies-1 {
+			if waiting[key] = append(waiting[key], value); len(waiting[key]) == along.count {
+				if along.descends {
+					slices.Reverse(waiting[key])
+				}
 				e.storeTransposed(a, waiting[key])
 				delete(waiting, key)
 			}
 		}
-	})
+	}
 }
 
 // storeTransposed writes vectors whose lanes are far apart, and which are

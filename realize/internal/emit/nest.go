@@ -15,6 +15,7 @@ type Body struct {
 	Checks     []ir.Check // made at every point
 	Points     []Write    // stored at every point
 	Folds      []Fold     // ir.Acc(i) is the state of fold i
+	Trail      []Write    // stored after each step of the only reduction, at whose first point Init is taken
 	States     []Write    // stored after the reductions
 	After      []Write    // likewise, but only where Box.Last holds
 	Span       diag.Span
@@ -42,7 +43,7 @@ func (b *Body) Exprs() []*ir.Expr {
 	for _, f := range b.Folds {
 		all = append(all, f.Step)
 	}
-	for _, w := range slices.Concat(b.Points, b.States, b.After) {
+	for _, w := range slices.Concat(b.Points, b.Trail, b.States, b.After) {
 		all = append(all, w.Value)
 	}
 	return all

@@ -20,6 +20,11 @@ func (e *emitter) registerTile(reductions []int) {
 		return
 	}
 
+	if len(e.Trail) > 0 {
+		e.runningFold(tile, reductions[0])
+		return
+	}
+
 	partials := 1
 	if e.lanesReduce() {
 		partials = e.Unroll[e.Lane]
@@ -49,6 +54,25 @@ func (e *emitter) registerTile(reductions []int) {
 	if len(e.After) > 0 {
 		e.If([]ir.Affine{e.Last}, func() { e.store(e.After, tile, totals) })
 	}
+}
+
+// runningFold writes the folds of a register tile along a loop, and stores each of their states.
+func (e *emitter) runningFold(tile []int, l int) {
+	e.open(l, e.Ranges[l].Lo, 1, func() {
+		e.eachCopy(tile, func() { e.states = append(e.states, e.evalFolds(func(f Fold) *ir.Expr { return f.Init }, nil, nil)) })
+	})
+	e.walk(l, func() {
+		store := e.storer(e.Trail, append(slices.Clip(tile), l))
+		e.eachCopy([]int{l}, func() {
+			e.step(tile, 1)
+			point := 0
+			e.eachCopy(tile, func() {
+				store(context{state: &state{acc: e.states[point]}})
+				point++
+			})
+		})
+	})
+	e.states = nil
 }
 
 func (e *emitter) lanesReduce() bool { return e.Lane >= 0 && e.Reductions.Has(e.Lane) }

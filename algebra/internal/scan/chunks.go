@@ -1,0 +1,72 @@
+package scan
+
+// A recurrence in chunks takes three stages. A fold sums up what each chunk does to any
+// state. A short recurrence applies those summaries in turn, which gives each chunk its
+// start. Then all the chunks take the source's steps, side by side.
+
+import (
+	"github.com/lawloom/lawloom/algebra/internal/form"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+const (
+	// mostChunks is enough to fill the widest vectors of 16 threads.
+	mostChunks = 256
+	// A chunk is an odd multiple of granule elements. So it is whole vectors, and
+	// chunks that run side by side fall in different sets of the cache.
+	granule = 16
+	// shortestChunk keeps the work between chunks to a few hundredths.
+	shortestChunk = 7 * granule
+	// shortestChunked is the least length that has a few of those.
+	shortestChunked = 4 * shortestChunk
+)
+
+// A summary is what some steps do to any state.
+type summary struct {
+	starts, steps []*ir.Expr // of the fold that finds it
+	apply         []*ir.Expr // the state after them, from ir.Acc before them and the summary as ir.Param
+	// fails, unless it is nil, says whether applying a summary has lost what the steps keep.
+	fails func(summary, before, after []*ir.Expr) *ir.Expr
+}
+
+// merged returns the summary of a recurrence whose states merge: its own state, from the identity.
+func merged(r *recurrence, merge *properties.Mergeable) summary {
+	return summary{starts: merge.Identity, steps: r.steps, apply: merge.Merge}
+}
+
+// inChunks writes the recurrence by way of a summary, and returns the stages that guard that.
+func (r *recurrence) inChunks(s summary) (guard []*ir.Stage) {
+	length := max((r.Extent(r.axis)/mostChunks/granule-1)|1, shortestChunk/granule) * granule
+	count := r.Extent(r.axis) / length
+	chunk, earlier, offset := r.Loop(count), r.Loop(count-1), r.Loop(length)
+	position := ir.Var(earlier).Times(length).Add(ir.Var(offset))
+	rows := replaced(r.dims, r.axis, earlier)
+	totals := r.Folds(r.name+".totals", rows, []int{offset}, each(s.steps, r.at(position).In), s.starts)
+
+	before := each(totals, form.Values{earlier: ir.Var(chunk).Plus(-1)}.In)
+	steps := each(s.apply, func(e *ir.Expr) *ir.Expr { return bind(e, ir.OpParam, before) })
+	carries := newRecurrence(r.Builder, r.name+".starts", replaced(r.dims, r.axis, chunk), chunk, r.starts, steps)
+	carries.exclusive = true
+	carries.inRows()
+
+	starts := carries.places
+	if s.fails != nil {
+		this, next := carries.at(ir.Var(earlier)), carries.at(ir.Var(earlier).Plus(1))
+		failed := ir.Cast(ir.OpConvertU, ir.I32, s.fails(totals, each(starts, this.In), each(starts, next.In)))
+		flag := r.Fold(r.name+".guard", nil, rows, accumulate(ir.OpMaxU, failed), ir.Const(ir.I32, 0))
+		guard = r.Stages()[len(r.Stages())-1:]
+
+		// The repair folds each chunk as written, from the one before. Code is run for it only if the flag is set.
+		sure := r.Element(r.name+".sure", starts[0].Type, carries.dims)
+		state := ir.Guard([]ir.Affine{ir.Var(offset).Plus(-1)}, next.In(sure), this.In(sure))
+		value := ir.Apply(ir.OpSelect, ir.Apply(ir.OpEq, flag, ir.Const(ir.I32, 1)), r.stepFrom([]*ir.Expr{state}, position)[0], next.In(sure))
+		repair := r.Nest(ir.Output{Tensor: sure.Tensor, Init: r.Initial(carries.dims, starts[0])})
+		repair.Sweep(r.Spans(replaced(r.dims, r.axis, earlier, offset)), form.Store{Element: next.In(sure), Value: value})
+		starts = []*ir.Expr{sure}
+	}
+	n := r.Nest(r.initial...)
+	r.inBlocks(n, chunk, offset, starts)
+	r.goOn(n, count*length)
+	return guard
+}

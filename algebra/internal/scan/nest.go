@@ -1,0 +1,163 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/form"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// A Nest is a loop nest of a graph.
+type Nest struct {
+	Stage *ir.Stage
+	Book  *rules.Book
+	Graph *form.Graph
+	// Merge returns a fold, perhaps with further outputs, and a merge of its states that has no drift. Or it returns nil.
+	Merge func(*ir.Stage) (*ir.Stage, *properties.Mergeable, rules.Citations)
+}
+
+// A Form is that of a nest.
+type Form struct {
+	*properties.BoundedEquiv
+	Exact     bool // whether every bit of the results is as written
+	Citations rules.Citations
+}
+
+// OfNest returns the form of a nest, or nil.
+func (w Way) OfNest(n Nest) *Form {
+	if f := maskedFold(n.Book, n.Graph, n.Stage); f != nil {
+		other, citations := w.OfFold(f)
+		if other == nil || other.Finite != nil { // a nest cannot run again tile by tile
+			return nil
+		}
+		return &Form{other, f.Exact, citations}
+	}
+	b := bodyOf(n.Stage)
+	if b == nil || w == Rows && len(b.stores) == 1 {
+		return nil
+	}
+	for axis, l := range slices.Backward(b.loops) {
+		if l.Hi.Const < shortest || w == Chunks && l.Hi.Const < shortestChunked {
+			continue
+		}
+		if it := b.iterate(n.Stage, axis); it != nil {
+			return n.apart(b, it, w)
+		}
+	}
+	return nil
+}
+
+// apart returns the form that has the recurrence alone in its loops, and what is made of its states in maps.
+func (n Nest) apart(b *body, it *iteration, w Way) *Form {
+	builder := form.NewNestBuilder(n.Stage, b.loops, string(w))
+	all := form.List(1<<len(b.loops) - 1)
+	r := newRecurrence(builder, "", all, it.axis, it.starts, it.steps)
+	found := &Form{BoundedEquiv: &properties.BoundedEquiv{Fidelity: properties.KeepsExactness}, Exact: true}
+	var summarize func() summary
+	if w == Chunks {
+		if r, summarize = n.summarize(r, found); summarize == nil {
+			return nil
+		}
+	}
+	rest := n.aim(r, b, it)
+	if r.hoist(); summarize == nil {
+		r.inRows()
+	} else {
+		found.Guard = r.inChunks(summarize())
+	}
+
+	states := map[ir.Key]*ir.Expr{}
+	for i, step := range it.steps {
+		before := r.at(ir.Var(r.axis).Plus(-1)).In(r.places[i])
+		states[step.Key()] = r.places[i]
+		states[ir.Acc(step.Type, i).Key()] = ir.Guard([]ir.Affine{ir.Var(r.axis).Plus(-1)}, before, it.starts[i])
+	}
+	for _, out := range rest {
+		s, loops := form.Store{Element: b.elementOf(out.Tensor), Value: rules.Replace(it.values[out.Tensor], states, nil)}, all
+		if !s.Element.Loops().Has(r.axis) {
+			s.Value, loops = r.at(ir.Fixed(r.Extent(r.axis)-1)).In(s.Value), replaced(all, r.axis)
+		}
+		if isWhole(builder, s.Element) {
+			builder.Define(s)
+		} else {
+			builder.Nest(out).Sweep(builder.Spans(loops), s)
+		}
+	}
+	found.Stages = builder.Stages()
+	return found
+}
+
+// aim has each state stored in a tensor of the nest that holds just that, and returns the other outputs that are needed.
+func (n Nest) aim(r *recurrence, b *body, it *iteration) (rest []ir.Output) {
+	taken := make([]bool, len(it.steps))
+	for _, out := range n.Stage.Outputs {
+		element := b.elementOf(out.Tensor)
+		i := slices.IndexFunc(it.steps, func(step *ir.Expr) bool { return step.Key() == it.values[out.Tensor].Key() })
+		switch {
+		case !n.Graph.IsResult(out.Tensor) && slices.Equal(n.Graph.Readers(out.Tensor), []*ir.Stage{n.Stage}):
+		case i < 0 || taken[i] || !element.Loops().Has(r.axis):
+			rest = append(rest, out)
+		default:
+			if taken[i], r.places[i] = true, element; !covers(r.Builder, element) {
+				r.initial = append(r.initial, out)
+			}
+		}
+	}
+	return rest
+}
+
+// covers reports whether an element that follows its loops reaches all of its tensor.
+func covers(b *form.Builder, element *ir.Expr) bool {
+	sizes, _ := element.Tensor.Sizes()
+	stored, all := 1, 1
+	for id := range element.Loops().All {
+		stored *= b.Extent(id)
+	}
+	for _, size := range sizes {
+		all *= size
+	}
+	return stored == all
+}
+
+// isWhole reports whether it does so by plain loops, as a map does.
+func isWhole(b *form.Builder, element *ir.Expr) bool {
+	return covers(b, element) && !slices.ContainsFunc(element.Index, func(a ir.Affine) bool { _, plain := a.AsVar(); return !plain })
+}
+
+// summarize looks for what the steps of a recurrence compose into. It returns the recurrence, with any
+// further state that this needs, and a function that gives the summary once its steps are final, or nil.
+func (n Nest) summarize(r *recurrence, found *Form) (*recurrence, func() summary) {
+	rows, whole := replaced(r.dims, r.axis), &ir.Stage{}
+	for _, id := range r.dims {
+		whole.Loops = append(whole.Loops, ir.Loop{Hi: ir.Fixed(r.Extent(id))})
+	}
+	for i, step := range r.steps {
+		element := r.Element(r.places[i].Tensor.Name, step.Type, rows)
+		whole.Outputs = append(whole.Outputs, ir.Output{Tensor: element.Tensor, Index: element.Index, Value: step, Init: r.Initial(rows, r.starts[i])})
+	}
+	t, slope := r.steps[0].Type, slopeOf(r.steps[0])
+	ring, isRing := n.Book.Ring(t)
+	composes := isRing && len(r.steps) == 1 && slope != nil && t != ir.F16 && t != ir.BF16
+	// A product of floats merges, but only the guard of a composition keeps its chunks from overflowing.
+	if wide, merge, citations := n.Merge(whole); merge != nil && !(composes && t.IsFloat() && merge.Merge[0].Op == ir.OpMul) {
+		var starts, steps []*ir.Expr
+		for _, out := range wide.Outputs {
+			starts, steps = append(starts, out.Init.Subst(out.Index)), append(steps, out.Value)
+		}
+		r, found.Exact, found.Citations = newRecurrence(r.Builder, r.name, r.dims, r.axis, starts, steps), merge.Exact, citations
+		return r, func() summary { return merged(r, merge) }
+	}
+	if !composes {
+		return r, nil
+	}
+	if found.Exact, found.Citations = !t.IsFloat(), ring; t.IsFloat() {
+		// A slope and its product take no more roundings than the step. Each chunk, of at most twice mostChunks, adds two.
+		found.Drift = 2 * 2 * mostChunks * t.Roundoff()
+	}
+	if rules.Contains(r.steps[0], func(e *ir.Expr) bool { return e.Op == ir.OpDiv && e.UsesAcc() }) {
+		found.Fidelity = properties.KeepsSigns // a whole quotient is exact, and a reciprocal is not
+	}
+	return r, func() summary { return composed(r.steps[0], slopeOf(r.steps[0])) }
+}

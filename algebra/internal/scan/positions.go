@@ -1,0 +1,170 @@
+package scan
+
+// What a term says of positions, however it is spelled.
+
+import (
+	"math"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/form"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
+	"github.com/lawloom/lawloom/ir"
+)
+
+// mostSeen bounds the reads that are looked through, since every fold of a program is asked.
+const mostSeen = 32
+
+// mayMove reports, at little cost, whether a term or the maps behind it could tie a loop to the result's position.
+func mayMove(f *form.Fold, term *ir.Expr, j int) bool {
+	slides := func(a ir.Affine) bool { return ir.LoopsOf(a).Has(j) && ir.LoopsOf(a)&f.Parallel() != 0 }
+	if rules.Contains(term, func(e *ir.Expr) bool { return slices.ContainsFunc(e.Index, slides) }) {
+		return true
+	}
+	found, queue := false, []*ir.Expr{term}
+	for i := 0; i < min(len(queue), mostSeen) && !found; i++ {
+		ir.Walk(func(e *ir.Expr) {
+			found = found || e.Op == ir.OpIndex || e.Op == ir.OpGuard && ir.LoopsOf(e.Index...).Len() > 1
+			if s := mapBehind(f.Graph, e); s != nil && (i > 0 || e.Loops().Has(j)) {
+				queue = append(queue, s.Outputs[0].Value)
+			}
+		}, queue[i])
+	}
+	return found
+}
+
+// mapBehind returns the map whose output an expression reads, or nil.
+func mapBehind(g *form.Graph, e *ir.Expr) *ir.Stage {
+	if s := g.Producer(e.Tensor); e.Op == ir.OpRead && s != nil && s.IsMap() {
+		return s
+	}
+	return nil
+}
+
+// isPositional reports whether a map follows from positions alone, through at most so many others.
+func isPositional(g *form.Graph, s *ir.Stage, depth int) bool {
+	return !slices.ContainsFunc(s.Inputs(), func(t *ir.Tensor) bool {
+		p := g.Producer(t)
+		return depth == 0 || p == nil || !p.IsMap() || !g.IsConstant(t) || !isPositional(g, p, depth-1)
+	})
+}
+
+// positionalDepth is enough for an iota that is cast, shifted, compared and cast again.
+const positionalDepth = 5
+
+// reveal returns e with the values of maps in place of the reads that are wanted or
+// positional, and with guards in place of its comparisons of positions.
+func (s *split) reveal(e *ir.Expr, wanted func(read *ir.Expr) bool) *ir.Expr {
+	room := mostSeen
+	var open func(*ir.Expr) *ir.Expr
+	open = func(e *ir.Expr) *ir.Expr {
+		p := mapBehind(s.fold.Graph, e)
+		if p == nil || room == 0 || !wanted(e) && !isPositional(s.fold.Graph, p, positionalDepth) {
+			return s.asGuard(e)
+		}
+		s.through[p], room = true, room-1
+		return p.At(e.Tensor, e.Index).Rewrite(open)
+	}
+	return e.Rewrite(open)
+}
+
+// asGuard returns a comparison of positions as a guard, and anything else as it is.
+func (s *split) asGuard(e *ir.Expr) *ir.Expr {
+	if !e.Op.IsComparison() {
+		return e
+	}
+	if conditions := s.conditions(e.Op, e.Args[0], e.Args[1]); conditions != nil {
+		return ir.Guard(conditions, ir.Const(ir.I1, 1), ir.Const(ir.I1, 0))
+	}
+	return e
+}
+
+// conditions returns what is >= 0 just where a comparison holds, or nil.
+func (s *split) conditions(op ir.Op, left, right *ir.Expr) []ir.Affine {
+	switch signed := op == ir.OpLt || op == ir.OpLe; {
+	case signed && left.Op == ir.OpAbs:
+		above, below := s.conditions(op, left.Args[0], right), s.conditions(op, ir.Apply(ir.OpNeg, left.Args[0]), right)
+		if above == nil || below == nil {
+			return nil
+		}
+		return slices.Concat(above, below)
+	case !signed && op != ir.OpEq && (s.mayBeNegative(left) || s.mayBeNegative(right)):
+		return nil
+	}
+	x, xKnown := s.asIndex(left)
+	y, yKnown := s.asIndex(right)
+	switch {
+	case !xKnown || !yKnown:
+		return nil
+	case op == ir.OpEq:
+		return []ir.Affine{y.Sub(x), x.Sub(y)}
+	case op == ir.OpLt || op == ir.OpLtU:
+		return []ir.Affine{y.Sub(x).Plus(-1)}
+	}
+	return []ir.Affine{y.Sub(x)}
+}
+
+func (s *split) mayBeNegative(e *ir.Expr) bool {
+	a, _ := s.asIndex(e)
+	least, _, _ := a.Range(s.Bounds)
+	return least < 0
+}
+
+// asIndex returns the index that an expression equals, if nothing in it wraps or rounds.
+func (s *split) asIndex(e *ir.Expr) (a ir.Affine, ok bool) {
+	known, seen := map[ir.Key]ir.Affine{}, 0
+	if rules.Contains(e, func(*ir.Expr) bool { seen++; return seen > mostSeen }) {
+		return a, false
+	}
+	ir.Walk(func(e *ir.Expr) {
+		args := make([]ir.Affine, len(e.Args))
+		for i, arg := range e.Args {
+			if args[i], ok = known[arg.Key()]; !ok {
+				return
+			}
+		}
+		a, ok = indexOf(e, args)
+		least, most, bounded := a.Range(s.Bounds)
+		if ok && bounded && float64(max(most, -least)) < wholeBelow(e.Type) && (least >= 0 || e.Op != ir.OpConvertU) {
+			known[e.Key()] = a
+		}
+	}, e)
+	a, ok = known[e.Key()]
+	return a, ok
+}
+
+// wholeBelow returns a magnitude below which a type holds every whole number, and a product of two cannot overflow an int.
+func wholeBelow(t ir.DType) float64 {
+	if t.IsFloat() {
+		return min(1/t.Roundoff(), math.MaxInt32)
+	}
+	return min(math.Ldexp(1, t.Bits()-1), math.MaxInt32)
+}
+
+// indexOf returns the value of an operation on some indices, if that is an index.
+func indexOf(e *ir.Expr, args []ir.Affine) (a ir.Affine, ok bool) {
+	switch e.Op {
+	case ir.OpIndex:
+		return e.Index[0], true
+	case ir.OpConst:
+		v := e.Type.Float(e.Bits)
+		if ok = v == math.Trunc(v) && math.Abs(v) < math.MaxInt32; ok {
+			a = ir.Fixed(int(v))
+		}
+		return a, ok
+	case ir.OpAdd:
+		return args[0].Add(args[1]), true
+	case ir.OpSub:
+		return args[0].Sub(args[1]), true
+	case ir.OpNeg:
+		return args[0].Times(-1), true
+	case ir.OpConvert, ir.OpConvertU:
+		return args[0], true
+	case ir.OpMul:
+		if args[0].IsFixed() {
+			return args[1].Times(args[0].Const), true
+		}
+		return args[0].Times(args[1].Const), args[1].IsFixed()
+	default:
+		return a, false
+	}
+}
