@@ -41,7 +41,7 @@ func (d *demoCommand) Run(ctx context.Context, c *console) error {
 
 	fmt.Fprintf(c.out, "Attention with %d heads of size %d, %d queries and %d keys, as separate Linalg ops.\n", heads, depth, queries, keys)
 	fmt.Fprintf(c.out, "\n== classify: what follows from the laws\n\n%s", classify.Graphs(options.Theory, file.Graphs()...))
-	j := &job{inputs: example.Args, random: "random inputs"}
+	j := &job{inputs: example.Args, results: []string{"result0"}, random: "random inputs"}
 	return j.compileAnd(c, g, options, func(j *job) error {
 		if !j.code.IsNative() {
 			fmt.Fprintln(c.err, "note: nothing is verified or timed, because generated code needs x86-64 with AVX2")
