@@ -62,7 +62,7 @@ func (g group) property(name properties.Property) Verdict {
 
 func (g group) atom(f *properties.Formula) Verdict {
 	how := fromEvery
-	if f.Kind == properties.Folds || f.Kind == properties.BoundedState {
+	if f.Kind == properties.Folds || f.Kind == properties.BoundedState || f.Kind == properties.Sparse {
 		how = fromCore
 	}
 	parts := g.ask(how, func(p *Profile) Verdict { return p.atom(f) })
@@ -100,6 +100,8 @@ func (an *Analysis) Chain(c *Chain) *Profile {
 			return because(Yes, counted(len(c.Summary.Steps), "running value")+", however long the axis")
 		case f.Kind == properties.BoundedState:
 			return c.givenSummary("")
+		case f.Kind == properties.Sparse:
+			return an.sparseChain(c)
 		case f.Kind == properties.Folds:
 			return an.Stage(c.Folds[len(c.Folds)-1]).atom(f)
 		}

@@ -1,6 +1,9 @@
 package algebra
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/lawloom/lawloom/algebra/internal/support"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -19,4 +22,83 @@ type (
 // Masks returns when a block of some steps may be left out. Producer gives the stage of a tensor, or nil.
 func (a *Algebra) Masks(steps []BlockStep, producer func(*ir.Tensor) *ir.Stage) []Mask {
 	return support.Masks(a.book, steps, producer)
+}
+
+// sparseForms are the forms that leave out terms.
+var sparseForms = []string{"phases", "band", "gather", "scatter"}
+
+// sparse says whether a fold has terms that are known to be its identity.
+func (an *Analysis) sparse(s *ir.Stage) Verdict {
+	if !an.isFold(s) {
+		return because(No, "it folds nothing")
+	}
+	if v := an.masked([]BlockStep{{Stage: s, Along: s.Reductions(), Carries: true}}); v.Status == Yes {
+		return v
+	}
+	for _, form := range an.algebra.Forms(s) {
+		if slices.Contains(sparseForms, form.Name) {
+			return because(Yes, "its form "+form.Name+" visits only the terms that count")
+		}
+	}
+	return because(No, "no condition is known to make a term the identity")
+}
+
+// sparseChain is [Analysis.sparse] for the folds of a summary together.
+func (an *Analysis) sparseChain(c *Chain) Verdict {
+	if c.Summary == nil {
+		return c.givenSummary("")
+	}
+	var steps []BlockStep
+	for _, step := range c.Summary.Steps {
+		own := BlockStep{Stage: step.Stage}
+		if step.Axis >= 0 {
+			own.Along, own.Carries = 1<<step.Axis, step.Stage.Reductions().Has(step.Axis)
+		}
+		steps = append(steps, own)
+	}
+	return an.masked(steps)
+}
+
+func (an *Analysis) masked(steps []BlockStep) Verdict {
+	masks := an.algebra.Masks(an.withFeeders(steps), func(t *ir.Tensor) *ir.Stage { return an.producers[t] })
+	for _, m := range masks {
+		if b := m.Where[0]; b.Value.Type == ir.I1 {
+			return because(Yes, fmt.Sprintf("a term changes nothing where %s is %t", b.Value, b.Lo != 0))
+		}
+	}
+	if masks != nil {
+		return because(Unknown, "a block is skipped if "+masks[0].Where[0].Value.Tensor.Name+" turns out to mask it")
+	}
+	return because(No, "no condition is known to make a term the identity")
+}
+
+// mostFeeders is how many stages before a fold are looked into for its mask.
+const mostFeeders = 12
+
+// withFeeders returns some steps after the maps that feed them along their axis, and the folds that feed those.
+func (an *Analysis) withFeeders(steps []BlockStep) (all []BlockStep) {
+	seen := map[*ir.Stage]bool{}
+	var feed func(BlockStep)
+	feed = func(step BlockStep) {
+		ir.Walk(func(e *ir.Expr) {
+			s := an.producers[e.Tensor]
+			if s == nil || seen[s] || len(seen) == mostFeeders || ir.LoopsOf(e.Index...)&step.Along == 0 || !s.IsRegular() {
+				return
+			}
+			feeder := BlockStep{Stage: s}
+			for d, index := range s.Outputs[slices.IndexFunc(s.Outputs, func(out ir.Output) bool { return out.Tensor == e.Tensor })].Index {
+				if ir.LoopsOf(e.Index[d])&step.Along != 0 {
+					feeder.Along |= ir.LoopsOf(index)
+				}
+			}
+			if seen[s] = true; s.IsMap() {
+				feed(feeder)
+			}
+			all = append(all, feeder)
+		}, step.Stage.Exprs()...)
+	}
+	for _, step := range steps {
+		feed(step)
+	}
+	return append(all, steps...)
 }

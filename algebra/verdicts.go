@@ -42,7 +42,12 @@ func (an *Analysis) profile(s *ir.Stage) *Profile {
 		properties.PropertyTileLocalizable: f.tileLocalizable,
 		properties.PropertyReorderable:     f.reorderable,
 	}
-	p := an.algebra.newProfile(func(name properties.Property) Verdict { return verdicts[name]() }, f.atom)
+	p := an.algebra.newProfile(func(name properties.Property) Verdict { return verdicts[name]() }, func(formula *properties.Formula) Verdict {
+		if formula.Kind == properties.Sparse {
+			return an.sparse(s)
+		}
+		return f.atom(formula)
+	})
 	if merge := f.merge(); merge != nil {
 		p.formulas = func() Formulas {
 			if f.Widened != nil {

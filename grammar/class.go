@@ -11,7 +11,7 @@ import (
 // The words of a formula, and the values of settings.
 var (
 	properties  = []string{"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable"}
-	atoms       = slices.Concat(properties, []string{"elementwise", "reduction", "contraction"})
+	atoms       = slices.Concat(properties, []string{"elementwise", "reduction", "contraction", "sparse"})
 	bounds      = []string{"state", "working_set"}
 	preferences = []string{"recompute", "store", "latency", "memory"} // in opposed pairs
 	drifts      = []string{"exact", "reorder"}

@@ -40,6 +40,7 @@ const (
 	BoundedWorkingSet                    // bounded(working_set): one element is computed from boundedly many
 	Folds                                // it is a fold: by Ops[0] if given, of terms made by Ops[1] if given
 	Elementwise                          // it has no fold
+	Sparse                               // some terms of its fold are known to be the identity
 	InClass                              // it is in Class
 
 	AllOf // a & b

@@ -44,7 +44,7 @@ func (s *scope) names() grammar.Scope {
 // formulaKinds gives the kind of formula that a word or an operator makes.
 var formulaKinds = map[string]FormulaKind{
 	"state": BoundedState, "working_set": BoundedWorkingSet,
-	"folds": Folds, "reduction": Folds, "contraction": Folds, "elementwise": Elementwise,
+	"folds": Folds, "reduction": Folds, "contraction": Folds, "elementwise": Elementwise, "sparse": Sparse,
 	"&": AllOf, "|": AnyOf, "then": Then, "beside": Beside, "within": Within,
 }
 

@@ -7,9 +7,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/directive"
 )
@@ -110,10 +113,40 @@ func TestAFoldUnderAnEqualityOrARangeVisitsOnlyThat(t *testing.T) {
 				if got, most := lanesRun(t, space, plan, args, want, isLoad), 12*(args[0].Len()+args[1].Len()); got > most {
 					t.Errorf("%d lanes are loaded, want at most %d", got, most)
 				}
+				if !hasRestrictedSupport(g) {
+					t.Error("no fold is in the class restricted_support")
+				}
 				checkSpoiled(t, random, g, space, plan, args)
 				check(t, space, must(costpolicy.Choose(space)), args, want, toleranceOf(""))
 			})
 		}
+	}
+}
+
+func hasRestrictedSupport(g *ir.Graph) bool {
+	g, laws := normal.Form(g), algebra.New(properties.Prelude())
+	analysis := laws.Analyze(g)
+	profiles := []*algebra.Profile{analysis.Stage(g.Stages[len(g.Stages)-1])}
+	for _, c := range laws.Chains(g) {
+		profiles = append(profiles, analysis.Chain(c))
+	}
+	return slices.ContainsFunc(profiles, func(p *algebra.Profile) bool {
+		return slices.ContainsFunc(p.Classes, func(v algebra.Verdict) bool { return v.Name == "restricted_support" && v.Status == algebra.Yes })
+	})
+}
+
+func TestOnlyAMaskRestrictsTheSupport(t *testing.T) {
+	for how, mask := range maskings {
+		m := &masking{pattern: patterns[0], width: 4, tokens: 32, source: "indices", f: builder.New("main")}
+		q, k, v := m.f.Arg(ir.F32, 32, 4), m.f.Arg(ir.F32, 4, 32), m.f.Arg(ir.F32, 32, 4)
+		if !hasRestrictedSupport(graphOf(m.f.Return(mask(m, q.Matmul(k), -1e9).Matmul(v)), "")) {
+			t.Errorf("%s: the mask is not seen", how)
+		}
+	}
+	m := &masking{pattern: patterns[0], width: 4, tokens: 32, source: "indices", f: builder.New("main")}
+	q, k, v := m.f.Arg(ir.F32, 32, 4), m.f.Arg(ir.F32, 4, 32), m.f.Arg(ir.F32, 32, 4)
+	if hasRestrictedSupport(graphOf(m.f.Return(m.choose(q.Matmul(k), -20).Softmax(-1).Matmul(v)), "")) {
+		t.Error("a score of -20 counts as masked")
 	}
 }
 

@@ -186,11 +186,15 @@ func skippingPlan(t *testing.T, space *realize.Space) realize.Plan {
 	must(0, s.Do(fuse))
 	k := s.Kernels.Holding(fuse.Names[0])
 	root, streamed, loop := k.Root(), k.Root(), 2
+	tiles := []directive.Cut{{Size: 8}}
+	if root.Parallel().Len() == 3 { // it has heads
+		tiles = []directive.Cut{{Size: 1}, {Loop: 1, Size: 8}}
+	}
 	if k.Streamed() != nil {
 		streamed, loop = k.Streamed(), k.Streamed().StreamLoop
 	}
 	for _, step := range []directive.Step{
-		directive.On("stream", streamed.Name, directive.Cut{Loop: loop, Size: 8}), directive.On("tile", root.Name, directive.Cut{Size: 8}), directive.On("skip", streamed.Name),
+		directive.On("stream", streamed.Name, directive.Cut{Loop: loop, Size: 8}), directive.On("tile", root.Name, tiles...), directive.On("skip", streamed.Name),
 	} {
 		if err := s.Do(step); err != nil {
 			t.Fatalf("%v\n%s", err, s)
@@ -216,7 +220,9 @@ func TestMaskedBlocksAreSkippedHoweverSpelled(t *testing.T) {
 				if got, all := lanesRun(t, space, plan, m.args, want, isFMA), lanesRun(t, space, unskipped, m.args, want, isFMA); 2*got > all {
 					t.Errorf("%d of %d multiply-adds", got, all)
 				}
-				checkSpoiled(t, random, g, space, plan, m.args)
+				if !testing.Short() || source == "indices" {
+					checkSpoiled(t, random, g, space, plan, m.args)
+				}
 			})
 		}
 	}
@@ -254,7 +260,31 @@ func TestAFiniteMaskHidesOnlyWhatIsFarBelowTheMaximum(t *testing.T) {
 	}
 }
 
+// The tiles share the test of what they skip, and each still sees a value that is not finite.
+func TestAWindowCostsNoMoreThanItsLength(t *testing.T) {
+	const heads, depth = 2, 4
+	random := rand.New(rand.NewPCG(15, 10))
+	var loads []int
+	for _, tokens := range []int{120, 480} {
+		m := &masking{pattern: patterns[0], width: 6, tokens: tokens, source: "indices", f: builder.New("main")}
+		q, k, v := m.arg(normalArray(random, heads, tokens, depth)), m.arg(normalArray(random, heads, depth, tokens)), m.arg(normalArray(random, heads, tokens, depth))
+		y := maskings["add"](m, q.Matmul(k), -1e9).Matmul(v)
+		g := graphOf(m.f.Return(y), "")
+		space := spaceOf(g, runnable(t), "")
+		plan := skippingPlan(t, space)
+		if loads = append(loads, lanesRun(t, space, plan, m.args, m.args[:1], func(v *loop.Value) bool { return isLoad(v) && v.Type.Elem == ir.F32 })); len(loads) == 1 {
+			checkSpoiled(t, random, g, space, plan, m.args)
+		}
+	}
+	if loads[1] > 5*loads[0] {
+		t.Errorf("four times the length takes %d loads for %d", loads[1], loads[0])
+	}
+}
+
 func TestPaddingIsSkippedByTheChosenPlan(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the interpreter takes a second")
+	}
 	const queries, keys, depth, length = 64, 4096, 16, 300
 	random, f := rand.New(rand.NewPCG(15, 6)), builder.New("main")
 	q, k, v, valid := f.Arg(ir.F32, queries, depth), f.Arg(ir.F32, depth, keys), f.Arg(ir.F32, keys, depth), f.Arg(ir.I64, 1, keys)

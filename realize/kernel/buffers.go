@@ -102,7 +102,7 @@ func (s *Set) SharedBuffers(kernels []*Kernel) []arena.Buffer {
 	var buffers []arena.Buffer
 	position := map[*ir.Tensor]int{}
 	for moment, k := range kernels {
-		buffers = append(buffers, PartStates(k, moment)...)
+		buffers = append(append(buffers, PartStates(k, moment)...), surveyBuffers(k, moment)...)
 		for _, o := range k.Operands {
 			if i, made := position[o.Tensor]; made {
 				buffers[i].Last = moment
@@ -171,6 +171,7 @@ const (
 	Fresh          // none has run yet
 	Skipped        // one has been left out
 	Again          // the blocks have to run once more
+	Doubted        // the survey has found a fault
 	flagCount
 )
 

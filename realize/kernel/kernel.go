@@ -37,8 +37,9 @@ type Kernel struct {
 	// Log has the steps that the rest does not tell: joins, and those on statements.
 	Log []directive.Step
 
-	set   *Set
-	nodes []*dataflow.Node
+	faults *ir.Tensor // for its survey
+	set    *Set
+	nodes  []*dataflow.Node
 }
 
 // A Nest is a body with its place and its shape in a kernel.

@@ -18,7 +18,7 @@ func (k *Kernel) Skip() error {
 	if !k.maySkip() {
 		return errors.New("no condition makes a block change nothing, or the blocks are spread")
 	}
-	k.Skips = true
+	k.Skips, k.faults = true, &ir.Tensor{Name: "faults", Type: ir.I32}
 	return nil
 }
 

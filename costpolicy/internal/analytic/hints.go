@@ -29,6 +29,9 @@ func (p *planner) addHints(k *kernel.Kernel) {
 			continue
 		}
 		sharing := sharers(k, n, a)
+		if main.Code.Pieces != nil {
+			continue // each piece would ask for the operands of all
+		}
 		if sharing == 0 || k.Tasks() == 1 && k.Block == 0 {
 			continue // there is no next tile to fetch
 		}

@@ -52,6 +52,7 @@ var glossary = map[string]string{
 	"elementwise":      "It has no fold.",
 	"reduction":        "It has a fold.",
 	"contraction":      "`folds(add, mul)`",
+	"sparse":           "Some terms of its fold are known to be the identity.",
 	"folds":            "`folds(F)`: it folds by the function F. `folds(F, G)`: and its terms are made by G.",
 	"bounded":          "`bounded(state)` or `bounded(working_set)`: that does not grow with the sizes.",
 	"working_set":      "The elements that one element is computed from.",

@@ -10,7 +10,7 @@ import (
 )
 
 func (t *tileWriter) flag(word int) emit.Flag {
-	return emit.Flag{Buffer: t.private[privateKey{kernel.Flags, false}], Word: word}
+	return emit.Flag{Buffer: t.private[privateKey{kernel.Flags, false}], Word: ir.Fixed(word)}
 }
 
 // guard tests that a rewrite's values are finite, and if not runs its fallback.

@@ -21,6 +21,9 @@ import (
 // unmaskedBlocks runs the blocks that change something.
 func (t *tileWriter) unmaskedBlocks(masks []algebra.Mask) {
 	again, skipped, needed, fresh := t.flag(kernel.Again), t.flag(kernel.Skipped), t.flag(kernel.Needed), t.flag(kernel.Fresh)
+	if t.survey != nil {
+		t.readSurvey()
+	}
 	t.SetFlag(again, 1)
 	t.For(ir.Affine{}, ir.Fixed(2), func(attempt ir.Affine) {
 		t.IfFlag(again, func() {
@@ -65,7 +68,10 @@ func (t *tileWriter) testBlock(masks []algebra.Mask) {
 			t.IfFlag(needed, func() {
 				t.SetFlag(needed, 0)
 				t.testAll(scanned, needed, true) // one element tells of most blocks that they are needed
-				t.testAll(slices.Concat(scanned, m.Operands), needed, false)
+				t.testAll(slices.Concat(scanned, slices.DeleteFunc(slices.Clone(m.Operands), t.survey.Covers)), needed, false)
+				if t.survey != nil {
+					t.IfFlag(t.flag(kernel.Doubted), func() { t.testAll(m.Operands, needed, false) })
+				}
 			})
 		})
 	}
@@ -137,7 +143,7 @@ func (t *tileWriter) tester(owner *kernel.Nest, b algebra.Bound, flag emit.Flag,
 	n := kernel.NewNest(t.kernels.MapBody(domain, ir.Apply(ir.OpSelect, holds(b).Subst(vars), acc, ir.Const(ir.I32, 1))))
 	n.Region, n.Touches = region, slices.DeleteFunc(n.Touches, func(a kernel.Access) bool { return a.Write })
 	for _, p := range owner.Packs { // what was packed before the blocks may be gone
-		if !p.Prepacked && t.kernel.NestOf(p.To.Name).Phase == kernel.BeforeBlocks {
+		if !p.Prepacked && t.kernel.NestOf(p.To.Name).Phase == kernel.BeforeBlocks && !t.survey.Covers(b) {
 			n.Packs = append(n.Packs, p)
 		}
 	}

@@ -26,7 +26,8 @@ type tileWriter struct {
 	task       ir.Affine
 	piece      map[int]ir.Affine // which piece of each axis this is
 	firstBlock ir.Affine
-	fresh      emit.Flag // in its place, where blocks are skipped
+	fresh      emit.Flag      // in its place, where blocks are skipped
+	survey     *kernel.Survey // or nil
 	private    map[privateKey]*loop.Buffer
 }
 
@@ -39,7 +40,7 @@ func (w *writer) write(k *kernel.Kernel) loop.Block {
 	if k.Statements != nil {
 		return w.writeNest(k)
 	}
-	t := &tileWriter{writer: w, kernel: k, private: map[privateKey]*loop.Buffer{}}
+	t := &tileWriter{writer: w, kernel: k, survey: k.Survey(), private: map[privateKey]*loop.Buffer{}}
 	buffers := slices.DeleteFunc(kernel.PrivateBuffers(k), func(b arena.Buffer) bool {
 		i := k.OperandOf(b.Tensor)
 		if i < 0 || !slices.ContainsFunc(k.Operands[i].Region, kernel.Interval.IsEndless) {
@@ -60,6 +61,10 @@ func (w *writer) write(k *kernel.Kernel) loop.Block {
 	code := w.Block(func() {
 		for i := range k.Grid {
 			t.counts = append(t.counts, t.count(i))
+		}
+		if t.survey != nil {
+			survey := t.surveyBlocks()
+			survey.Parallel, survey.Label = true, k.Label()+" surveyed"
 		}
 		if k.Parts() > 1 {
 			parts := t.parts()

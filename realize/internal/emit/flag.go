@@ -8,10 +8,10 @@ import (
 // A Flag is a word of an I32 buffer, which holds 0 or 1.
 type Flag struct {
 	Buffer *loop.Buffer
-	Word   int
+	Word   ir.Affine
 }
 
-func (f Flag) access() loop.Access { return loop.Access{Buffer: f.Buffer, Offset: ir.Fixed(f.Word)} }
+func (f Flag) access() loop.Access { return loop.Access{Buffer: f.Buffer, Offset: f.Word} }
 
 // SetFlag stores a bit in a flag.
 func (b *Builder) SetFlag(flag Flag, bit uint64) {
