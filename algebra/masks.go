@@ -24,23 +24,12 @@ func (a *Algebra) Masks(steps []BlockStep, producer func(*ir.Tensor) *ir.Stage) 
 	return support.Masks(a.book, steps, producer)
 }
 
-// sparseForms are the forms that leave out terms.
-var sparseForms = []string{"phases", "band", "gather", "scatter"}
-
 // sparse says whether a fold has terms that are known to be its identity.
 func (an *Analysis) sparse(s *ir.Stage) Verdict {
 	if !an.isFold(s) {
 		return because(No, "it folds nothing")
 	}
-	if v := an.masked([]BlockStep{{Stage: s, Along: s.Reductions(), Carries: true}}); v.Status == Yes {
-		return v
-	}
-	for _, form := range an.algebra.Forms(s) {
-		if slices.Contains(sparseForms, form.Name) {
-			return because(Yes, "its form "+form.Name+" visits only the terms that count")
-		}
-	}
-	return because(No, "no condition is known to make a term the identity")
+	return an.masked([]BlockStep{{Stage: s, Along: s.Reductions(), Carries: true}})
 }
 
 // sparseChain is [Analysis.sparse] for the folds of a summary together.
@@ -61,15 +50,22 @@ func (an *Analysis) sparseChain(c *Chain) Verdict {
 
 func (an *Analysis) masked(steps []BlockStep) Verdict {
 	masks := an.algebra.Masks(an.withFeeders(steps), func(t *ir.Tensor) *ir.Stage { return an.producers[t] })
+	masks = slices.DeleteFunc(masks, isPadding)
 	for _, m := range masks {
 		if b := m.Where[0]; b.Value.Type == ir.I1 {
 			return because(Yes, fmt.Sprintf("a term changes nothing where %s is %t", b.Value, b.Lo != 0))
 		}
 	}
-	if masks != nil {
+	if len(masks) > 0 {
 		return because(Unknown, "a block is skipped if "+masks[0].Where[0].Value.Tensor.Name+" turns out to mask it")
 	}
 	return because(No, "no condition is known to make a term the identity")
+}
+
+// isPadding reports whether a mask is only the rim of a padded read, which is too thin to leave out.
+func isPadding(m Mask) bool {
+	e := m.Where[0].Value
+	return e.Op == ir.OpGuard && !slices.ContainsFunc(e.Index, func(a ir.Affine) bool { return len(a.Terms) == 1 && a.Terms[0].Kind == ir.TermMod })
 }
 
 // mostFeeders is how many stages before a fold are looked into for its mask.
