@@ -176,3 +176,35 @@ func.func @main(%x: tensor<16x?xf32>, %v: tensor<?x16xf32>, %y: tensor<16x16xf32
 		t.Errorf("a short axis differs by %+v, and a long one by %+v", short, long)
 	}
 }
+
+func TestAFoldUnderAnEqualityIsWrittenAsAScatter(t *testing.T) {
+	upstream.SkipIfShort(t)
+	const source = `
+func.func @main(%table: tensor<200x4xf32>, %rows: tensor<90xi64>, %updates: tensor<90x4xf32>) -> tensor<200x4xf32> {
+  %sums = linalg.generic {
+    indexing_maps = [affine_map<(i, c, j) -> (j)>, affine_map<(i, c, j) -> (j, c)>, affine_map<(i, c, j) -> (i, c)>],
+    iterator_types = ["parallel", "parallel", "reduction"]
+  } ins(%rows, %updates : tensor<90xi64>, tensor<90x4xf32>) outs(%table : tensor<200x4xf32>) {
+  ^bb0(%row: i64, %update: f32, %sum: f32):
+    %i = linalg.index 0 : index
+    %named = arith.index_cast %row : i64 to index
+    %hit = arith.cmpi eq, %i, %named : index
+    %more = arith.addf %sum, %update : f32
+    %next = arith.select %hit, %more, %sum : f32
+    linalg.yield %next : f32
+  } -> tensor<200x4xf32>
+  return %sums : tensor<200x4xf32>
+}`
+	rng, rows := rand.New(rand.NewPCG(1, 2)), ir.NewArray(ir.I64, 90)
+	for i := range rows.Len() {
+		rows.SetFloat(i, float64(rng.IntN(240)-20))
+	}
+	args := []*ir.Array{arrays.Random(rng, ir.F32, 200, 4), rows, arrays.Random(rng, ir.F32, 90, 4)}
+	want := upstream.Run(t, source, "main", args...)
+	for _, form := range []string{driver.ToLoops, driver.ToLinalg} {
+		after, _ := rewriteTwice(t, source, form, properties.Prelude())
+		if err := arrays.Compare(upstream.Run(t, after, "main", args...), want, 1e-5); err != nil || !strings.Contains(after, "arith.minui") {
+			t.Errorf("%s: %v\n%s", form, err, after)
+		}
+	}
+}

@@ -170,7 +170,10 @@ func (t *tensors) window(a array, index, extents []ir.Affine, axis int) array {
 // inOrder writes a stage that is no map or fold as loops.
 func (t *tensors) inOrder(s *ir.Stage, outs []operand, at *point) {
 	outputs := each(s.Outputs, func(out ir.Output) *ir.Tensor { return out.Tensor })
-	t.rename(outputs, each(outs, operand.String))
+	if t.rename(outputs, each(outs, operand.String)); s.IsNest() {
+		t.siblings(s.Statements, 0, outputs)
+		return
+	}
 	var visit func(l int) []string
 	visit = func(l int) []string {
 		if l < len(s.Loops) {
