@@ -375,3 +375,25 @@ func TestAConcatenationReadsEachPieceOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestTilesAndBlocksMayCutThroughPieces(t *testing.T) {
+	random, f := rand.New(rand.NewPCG(15, 11)), builder.New("main")
+	var parts []builder.Value
+	var args []*ir.Array
+	for _, width := range []int{37, 1, 70, 16, 3, 45} {
+		parts, args = append(parts, f.Arg(ir.F32, 5, width)), append(args, normalArray(random, 5, width))
+	}
+	whole := f.Concat(1, parts...)
+	squares, sums := whole.Mul(whole), whole.Sum(1)
+	g := graphOf(f.Return(squares, sums), "")
+	want := interpret(t, g, args)
+	eachISA(t, func(t *testing.T, target ir.Target) {
+		for _, size := range []int{7, 50, 64} {
+			for lane := range 2 {
+				text := fmt.Sprintf("lawloom plan 2\ntile %s d1=%[3]d\nvectorize %[1]s d%[4]d\nunroll %[1]s d1=3\n"+
+					"stream %s d1=%d\nvectorize %[2]s d%[4]d\nunroll %[2]s d1=2\n", squares.Name, sums.Name, size, lane)
+				check(t, spaceOf(g, target, ""), must(realize.ParsePlan("test.plan", []byte(text))), args, want, toleranceOf(""))
+			}
+		}
+	})
+}

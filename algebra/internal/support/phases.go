@@ -100,15 +100,16 @@ func factors(c *fold.Combiner) (data, weight *ir.Expr) {
 
 // outermost moves the guard of a padded read out of its casts, and joins it with those within that pad alike.
 func outermost(e *ir.Expr) *ir.Expr {
-	switch {
-	case e.Op == ir.OpConvert || e.Op == ir.OpConvertU:
+	switch e.Op {
+	case ir.OpConvert, ir.OpConvertU:
 		if g := outermost(e.Args[0]); g.Op == ir.OpGuard && rules.IsConstant(g.Args[1], 0) {
 			return ir.Guard(g.Index, e.WithArgs(g.Args[0]), ir.Const(e.Type, 0))
 		}
-	case e.Op == ir.OpGuard:
+	case ir.OpGuard:
 		if g := outermost(e.Args[0]); g.Op == ir.OpGuard && g.Args[1].Key() == e.Args[1].Key() {
 			return within(e.Index, g)
 		}
+	default:
 	}
 	return e
 }

@@ -104,11 +104,12 @@ func (t *tileWriter) tile() {
 	if t.kernel.Summary() != nil {
 		t.SetFlag(t.flag(kernel.Failed), 0)
 	}
-	if t.kernel.Parts() > 1 {
+	switch {
+	case t.kernel.Parts() > 1:
 		t.joinParts()
-	} else if t.kernel.Skips && t.kernel.Masks() != nil { // later steps may have moved them out of the blocks
+	case t.kernel.Skips && len(t.kernel.Masks()) > 0: // later steps may have moved them out of the blocks
 		t.unmaskedBlocks(t.kernel.Masks())
-	} else if t.kernel.Streamed() != nil {
+	case t.kernel.Streamed() != nil:
 		t.blocks(t.block)
 	}
 	t.phase(kernel.AfterBlocks)
