@@ -17,7 +17,7 @@ import (
 // The tests of ir/mlir hold the interpreter to upstream on these files, and this one holds machine code to the interpreter.
 func TestLoopsOfFrontEndsCompile(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	for _, name := range []string{"scatters", "carried", "tiled"} {
+	for _, name := range []string{"scatters", "carried", "tiled", "frontends"} {
 		text, err := os.ReadFile("ir/mlir/testdata/" + name + ".mlir")
 		check(t, err)
 		for _, function := range regexp.MustCompile(`(?ms)^func\.func @(\w+).*?^}$`).FindAllStringSubmatch(string(text), -1) {

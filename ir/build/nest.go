@@ -207,6 +207,23 @@ func (n *Nest) Load(name string, m *Variable, e *ir.Expr) *ir.Expr {
 	return n.remember(name, e)
 }
 
+// Regather returns what [Nest.Load] gave for a gather, loaded anew from a changed one, if nothing has been stored since.
+// Any other expression stays as it is.
+func (n *Nest) Regather(loaded *ir.Expr, change func(gather *ir.Expr) *ir.Expr) *ir.Expr {
+	for i, st := range slices.Backward(n.stage.Statements) {
+		switch {
+		case st.Tensor == loaded.Tensor && st.Value.Op == ir.OpGather && len(st.Loops) == len(n.open):
+			if m := n.loads[i]; m != nil {
+				n.loads[len(n.stage.Statements)] = m
+			}
+			return n.remember(st.Tensor.Name, change(st.Value))
+		case st.Tensor == loaded.Tensor || len(st.Tensor.Shape) > 0:
+			return loaded
+		}
+	}
+	return loaded
+}
+
 // remember adds a statement that keeps the present value of an expression, and returns that.
 func (n *Nest) remember(name string, e *ir.Expr) *ir.Expr {
 	t := n.b.NewTensor(name, e.Type, nil)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/ir/mlir/planar"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 	"github.com/lawloom/lawloom/ir/mlir/translate"
 )
@@ -15,6 +16,7 @@ import (
 type function struct {
 	op   *syntax.Op
 	part *syntax.Part
+	ops  []*syntax.Op // of that, without complex numbers
 }
 
 // find returns the entry function. The shapes are those of its arguments, or nil.
@@ -24,8 +26,9 @@ func (f *File) find(entry string, shapes [][]int) (function, error) {
 	}
 	var all []function
 	for _, part := range f.parts() {
-		for _, op := range translate.Functions(part.Ops) {
-			all = append(all, function{op, part})
+		ops := planar.Ops(part.Ops)
+		for _, op := range translate.Functions(ops) {
+			all = append(all, function{op, part, ops})
 		}
 	}
 	name := strings.TrimPrefix(entry, "@")
@@ -76,7 +79,7 @@ func (f *File) choose(named []function, shapes [][]int) (function, error) {
 		return function{}, f.ambiguous(named[0], named[1])
 	}
 	for _, fn := range logged {
-		if _, err := translate.Strict(fn.part.Ops, fn.op, shapes); err == nil {
+		if _, err := translate.Strict(fn.ops, fn.op, shapes); err == nil {
 			return fn, nil
 		}
 	}

@@ -39,7 +39,7 @@ var invalid = []struct{ ops, want string }{
 	{"%0 = arith.cmpf slt, %f, %f : f32", "unknown predicate slt"},
 	{"%0 = arith.constant [1]", "2:21: error: expected a number or a dense constant"},
 	{"%0 = arith.constant 256 : i8", "256 is not a value of type i8"},
-	{"%0 = arith.constant 1.0 : f8E5M2", "the type f8E5M2 is not supported"},
+	{"%0 = arith.constant 1.0 : f80", "the type f80 is not supported"},
 	{"%0 = arith.constant dense<[1, 2]> : tensor<3xi8>", "2:27: error: this list has 2 elements"},
 	{"%0 = arith.constant dense<[[1], [2]]> : tensor<2xi8>", "expected a number"},
 	{`%0 = arith.constant dense<"0x010203"> : tensor<2xi16>`, "has 3 bytes, but tensor<2xi16> needs 4"},
@@ -126,7 +126,12 @@ func TestInvalidProgramsAreRefusedInPlace(t *testing.T) {
 
 func TestOtherInputGetsAdvice(t *testing.T) {
 	for text, want := range map[string]string{
-		"\x1f\x8b\x08":       "is compressed",
+		"\x1f\x8b\x08":                      "is compressed",
+		"\x1c\x00\x00\x00TFL3":              "is a TensorFlow Lite model\nhint: convert it first: python -m tf2onnx.convert --tflite test.mlir",
+		"PK\x03\x04model/data.pkl":          "torch.onnx.export",
+		"PK\x03\x04arg0.npy":                "not a program",
+		"\x40\x00\x00\x00\x00\x00\x00\x00{": "is a safetensors file",
+		"func.func @f() { %0 = \"vhlo.iota_v1\"() : () -> tensor<2xi32> return }": "--vhlo-legalize-to-stablehlo",
 		"\xff\xfef\x00":      "is UTF-16",
 		"ML\xefR\x0dMLIR22":  "hint: convert it first: mlir-opt",
 		"":                   "has no func.func",

@@ -22,7 +22,7 @@ func (f *File) Function(entry string) (ir.Function, error) {
 		return nil, err
 	}
 	s := ir.Signature{Name: translate.Name(found.op)}
-	bounding := translate.Bounding(found.part.Ops, found.op)
+	bounding := translate.Bounding(found.ops, found.op)
 	for i, v := range found.op.Regions[0][0].Args {
 		arg, ok := parameter(v.Type)
 		if !ok {
@@ -45,7 +45,7 @@ func parameter(t *syntax.Type) (p ir.Parameter, ok bool) {
 	for d, size := range t.Shape {
 		p.Shape[d] = max(size, -1)
 	}
-	p.Type, ok = t.Element().DType()
+	p.Type, ok = translate.DType(t.Element())
 	return p, ok && !t.Unranked && t.Name != "vector"
 }
 
@@ -75,7 +75,7 @@ func (f *Function) LeastShapes(args []ir.Binding) ([]ir.Binding, error) {
 	if err != nil {
 		return nil, err
 	}
-	shapes, err := translate.LeastShapes(found.part.Ops, found.op, f.shapes(args))
+	shapes, err := translate.LeastShapes(found.ops, found.op, f.shapes(args))
 	if err != nil {
 		return nil, err
 	}
@@ -97,5 +97,5 @@ func (f *Function) Procedure(args []ir.Binding) (g *ir.Graph, written []int, err
 	if err != nil {
 		return nil, nil, err
 	}
-	return translate.Procedure(found.part.Ops, found.op, shapes)
+	return translate.Procedure(found.ops, found.op, shapes)
 }

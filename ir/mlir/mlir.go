@@ -7,14 +7,12 @@
 package mlir
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-multierror"
 
-	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 	"github.com/lawloom/lawloom/ir/mlir/translate"
@@ -38,14 +36,8 @@ func Parse(name string, text []byte) (*File, error) {
 	if len(text) > MaxFileBytes {
 		return nil, fmt.Errorf("%s is larger than the limit of 2 GiB", name)
 	}
-	if bytes.HasPrefix(text, []byte("ML\xefR")) {
-		return nil, diag.Errorf(diag.Span{}, "%s is MLIR bytecode, not text", name).WithHint("convert it first: mlir-opt %s -o text.mlir", name)
-	}
-	if bytes.HasPrefix(text, []byte("\x1f\x8b")) {
-		return nil, diag.Errorf(diag.Span{}, "%s is compressed", name).WithHint("pass it through gzip -dc, and give - for the file")
-	}
-	if bytes.HasPrefix(text, []byte("\xff\xfe")) || bytes.HasPrefix(text, []byte("\xfe\xff")) {
-		return nil, diag.Errorf(diag.Span{}, "%s is UTF-16, and MLIR is UTF-8", name).WithHint("pass it through iconv -f UTF-16 -t UTF-8, and give - for the file")
+	if err := otherFormat(name, text); err != nil {
+		return nil, err
 	}
 	f := (*File)(syntax.NewFile(name, string(text)))
 	if len(f.parts()) > 0 && !slices.ContainsFunc(f.parts(), func(p *syntax.Part) bool { return p.Err == nil }) {
@@ -81,7 +73,7 @@ func (f *File) Err() error {
 }
 
 // unconverted returns an error that says how to convert the file to Linalg, if
-// it has none, but has TOSA, StableHLO, MHLO or Torch ops.
+// it has none, but has the ops of a front end's dialect.
 func (f *File) unconverted() error {
 	var ops []*syntax.Op
 	for _, part := range f.parts() {
@@ -151,5 +143,5 @@ func (f *File) Graph(entry string, shapes [][]int) (*ir.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return translate.Strict(found.part.Ops, found.op, shapes)
+	return translate.Strict(found.ops, found.op, shapes)
 }

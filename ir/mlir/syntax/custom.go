@@ -122,6 +122,8 @@ func (f *customParser) directive(name string) {
 		op.addResults(f.last)
 	case "ELEMENT":
 		op.addResults(f.last.Element())
+	case "PART":
+		op.addResults(f.last.Part())
 	case "INDEX":
 		op.addResults(f.namedType("index"))
 	case "BOOLEAN":

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"bytes"
 	"encoding/hex"
 	"errors"
 	"slices"
@@ -20,6 +21,7 @@ type Elements struct {
 	kind      string // the keyword
 	inside    diag.Span
 	resources *resources
+	inPairs   bool // whether the last dimension is the parts of a complex number
 
 	once    sync.Once
 	array   *ir.Array
@@ -42,6 +44,17 @@ func (p *parser) untypedElements(t *Type) *Elements {
 	return e
 }
 
+// As returns complex elements as their parts, in a type that has a last dimension of 2.
+func (e *Elements) As(t *Type) *Elements {
+	return &Elements{Type: t, kind: e.kind, inside: e.inside, resources: e.resources, inPairs: true}
+}
+
+// IsListed reports whether the text has numbers, and not bytes.
+func (e *Elements) IsListed() bool {
+	s := newScanner(e.inside)
+	return e.kind == "dense" && !s.at(`"`)
+}
+
 // Array returns all the elements, or one that stands for all, or nil if they
 // were elided. The type must be static, of a size that fits in memory, and its
 // elements of type t.
@@ -49,7 +62,9 @@ func (e *Elements) Array(t ir.DType) (*ir.Array, *diag.Diagnostic) {
 	e.once.Do(func() {
 		e.failure = build.Catch(func() {
 			d := decoder{scanner: newScanner(e.inside), Elements: e, want: ir.Array{Type: t, Shape: e.Type.Shape}}
-			e.array = d.decode()
+			if e.array = d.decode(); e.inPairs && e.array != nil && e.array.Len() < d.want.Len() {
+				e.array = d.repeated(e.array)
+			}
 		})
 	})
 	return e.array, e.failure
@@ -83,7 +98,7 @@ func (d *decoder) decode() *ir.Array {
 	case d.at(`"`):
 		return d.hex(0)
 	}
-	var shape []int
+	shape := d.splatShape()
 	if d.at("[") {
 		shape = d.want.Shape
 	}
@@ -97,12 +112,37 @@ func (d *decoder) decode() *ir.Array {
 	return array
 }
 
+// mostRepeated bounds what a few bytes of text can make us allocate.
+const mostRepeated = 1 << 26
+
+// repeated returns the elements of a complex splat. One number can stand for all only if both parts are that.
+func (d *decoder) repeated(pair *ir.Array) *ir.Array {
+	if pair.Bits(0) == pair.Bits(1) {
+		return &ir.Array{Type: pair.Type, Data: pair.Data[:pair.Type.Size()]}
+	}
+	if d.want.Len() > mostRepeated {
+		d.failAt(d.inside, "a complex splat has more than the limit of %d parts", mostRepeated)
+	}
+	return &ir.Array{Type: pair.Type, Shape: d.want.Shape, Data: bytes.Repeat(pair.Data, d.want.Len()/2)}
+}
+
+// splatShape returns the shape of one element.
+func (d *decoder) splatShape() []int {
+	if d.inPairs {
+		return []int{2}
+	}
+	return nil
+}
+
 // nested reads lists of lists of numbers, of exactly this shape.
 func (d *decoder) nested(shape []int) {
 	start := d.pos
 	if len(shape) > 0 {
-		n := 0
-		d.list("[", "]", func() {
+		n, opening, closing := 0, "[", "]"
+		if d.inPairs && len(shape) == 1 {
+			opening, closing = "(", ")"
+		}
+		d.list(opening, closing, func() {
 			d.nested(shape[1:])
 			n++
 		})
@@ -134,8 +174,8 @@ func (d *decoder) hex(header int) *ir.Array {
 	shape := d.want.Shape
 	switch {
 	case size == n*t.Size() || packed:
-	case size == t.Size() && header == 0: // a blob is never a splat
-		shape = nil
+	case size == (1+len(d.splatShape()))*t.Size() && header == 0: // a blob is never a splat
+		shape = d.splatShape()
 	default:
 		d.failAt(d.since(start), "this string has %d bytes, but %s needs %d", size, d.Type, n*t.Size())
 	}

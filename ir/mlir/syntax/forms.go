@@ -26,6 +26,7 @@ const (
 	dimForm      = "{} % , % {} : FIRST INDEX"
 	loadForm     = "% [ %* ] {} : FIRST ELEMENT"
 	affineForm   = "$map ( %* ) « [ %* ] » {} INDEX"
+	partForm     = "% FLAGS {} : FIRST PART"
 	bufferForm   = "% ?read_only {} : CONVERTED"
 )
 
@@ -60,6 +61,24 @@ var forms = map[string]string{
 
 	"vector.multi_reduction": "KIND , %* {} $reduction_dims {} : FIRST to RESULT",
 	"vector.reduction":       "KIND , %* FLAGS {} : FIRST into RESULT",
+
+	"vector.broadcast": castForm,
+	"vector.fma":       sameForm,
+	"vector.load":      "% [ %* ] {} : FIRST , RESULT",
+	"vector.splat":     "% {} : RESULT",
+	"vector.store":     "% , % [ %* ] {} : SECOND , FIRST",
+
+	"complex.abs":      partForm,
+	"complex.angle":    partForm,
+	"complex.bitcast":  castForm,
+	"complex.constant": "$value {} : RESULT",
+	"complex.create":   "% , % {} : RESULT",
+	"complex.eq":       "% , % {} : COMPARED",
+	"complex.im":       partForm,
+	"complex.neq":      "% , % {} : COMPARED",
+	"complex.powi":     opaque,
+	"complex.re":       partForm,
+	"tm_tensor.yield":  yieldForm,
 
 	"affine.apply": affineForm,
 	"affine.min":   affineForm,
@@ -174,4 +193,4 @@ var forms = map[string]string{
 const opaque = "OPAQUE"
 
 // dialectForms are for the ops that have no row of their own.
-var dialectForms = map[string]string{"arith": sameForm, "math": sameForm, "index": "% , % {} INDEX", "linalg": "STRUCTURED"}
+var dialectForms = map[string]string{"arith": sameForm, "math": sameForm, "index": "% , % {} INDEX", "linalg": "STRUCTURED", "complex": sameForm, "tm_tensor": "STRUCTURED"}

@@ -39,6 +39,8 @@ type Op struct {
 	// An opaque op has no attributes, and its operands are the known values
 	// that its text mentions.
 	Opaque bool
+	// Repeats marks an op that does the work of another again, as for an imaginary part.
+	Repeats bool
 }
 
 // A Region is a list of blocks.

@@ -39,6 +39,11 @@ func (t *Type) Element() *Type {
 	return t
 }
 
+// Part returns the type of the real part of a complex number.
+func (t *Type) Part() *Type {
+	return &Type{Name: strings.TrimSuffix(strings.TrimPrefix(t.Name, "complex<"), ">")}
+}
+
 var dtypes = map[string]ir.DType{
 	"i1": ir.I1, "i8": ir.I8, "i16": ir.I16, "i32": ir.I32, "i64": ir.I64, "index": ir.I64,
 	"si8": ir.I8, "si16": ir.I16, "si32": ir.I32, "si64": ir.I64,
@@ -121,7 +126,10 @@ func (p *parser) newType() *Type {
 	if name == "tensor" || name == "memref" || name == "vector" {
 		return p.shapedType(name)
 	}
-	if p.at("<") {
+	if name == "complex" && p.accept("<") {
+		name += "<" + p.typ().String() + ">"
+		p.expect(">")
+	} else if p.at("<") {
 		p.skipGroup()
 	}
 	return p.namedType(name)

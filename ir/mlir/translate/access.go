@@ -60,6 +60,7 @@ func loadElement(tr *translator) []value {
 		}
 		return []value{fetch(tr, v.buffer.Variable, v.place(affine))}
 	}
+	tr.gathers += selectWork
 	return []value{tr.nest.Load(tr.resultName(0), v.buffer.Variable, ir.Gather(v.buffer.Contents, computedPlace(tr, v, index)...))}
 }
 
@@ -82,20 +83,25 @@ func storeTo(tr *translator, v *view) []value {
 		needIndex(tr, v, index)
 		return insertAt(tr, v, e, index)
 	}
-	affine, culprit := tr.nest.AffineIndex(index)
-	if culprit != nil || !proveInRange(tr, v, affine, 1, true) {
-		scatter(tr, v, computedPlace(tr, v, index), e)
-		return nil
-	}
-	at := v.place(affine)
-	if tr.arith.Body.Taken != nil {
-		assign(tr, v, at, ir.Apply(ir.OpSelect, tr.arith.Body.Taken, e, fetch(tr, v.buffer.Variable, at)))
-		return nil
-	}
-	if assign(tr, v, at, e); isComputedFloat(e) { // later uses load it, and do not compute it again
+	if at, certain := storeAt(tr, v, index, e); certain && isComputedFloat(e) { // later uses load it, and do not compute it again
 		tr.env.rebind(tr.op.Operands[0], fetch(tr, v.buffer.Variable, at))
 	}
 	return nil
+}
+
+// storeAt adds a store to a nest. It returns the place, if that is affine and certain to hold the value.
+func storeAt(tr *translator, v *view, index []*ir.Expr, e *ir.Expr) (at []ir.Affine, certain bool) {
+	affine, culprit := tr.nest.AffineIndex(index)
+	if culprit != nil || !proveInRange(tr, v, affine, 1, true) {
+		scatter(tr, v, computedPlace(tr, v, index), e)
+		return nil, false
+	}
+	at, taken := v.place(affine), tr.arith.Body.Taken
+	if taken != nil {
+		e = ir.Apply(ir.OpSelect, taken, e, fetch(tr, v.buffer.Variable, at))
+	}
+	assign(tr, v, at, e)
+	return at, taken == nil
 }
 
 // movingSlice translates a memref.subview whose offsets and sizes may follow the loops.
@@ -122,14 +128,14 @@ func isLinear(a ir.Affine) bool {
 
 // proveInRange reports whether an index of a view, which is an operand of the op,
 // is in range wherever the op runs. If it must be, the translator fails instead, or
-// leaves what depends on symbols to a check. Under a condition on data the program may well be right, so it does not fail.
+// leaves what depends on symbols to a check. Under a condition on data, or before a select, the program may well be right, so it does not fail.
 func proveInRange(tr *translator, v *view, index []ir.Affine, operand int, must bool) bool {
 	shape, name := v.shape, tr.op.Operands[operand].Name
 	if v.moving != nil {
 		index, shape, name = v.place(index), v.buffer.Contents.Shape, v.buffer.Name
 	}
 	reached, ok := tr.nest.InRange(index, shape, name, must)
-	if reached != "" && tr.arith.Body.Taken == nil {
+	if reached != "" && tr.arith.Body.Taken == nil && !mayBeDropped(tr) {
 		tr.fail("an index reaches %s", reached)
 	}
 	return ok

@@ -80,8 +80,14 @@ func literalOf(tr *translator, name string, of *syntax.Type, a syntax.Attr) valu
 	if n, ok := a.(syntax.Number); ok {
 		t := tr.op.dtype(of)
 		bits, ok := n.Bits(t)
+		if narrow := narrowOf(of); narrow.float != nil {
+			bits, ok = n.Bits(ir.F64)
+			bits = narrow.literal(bits)
+		} else if spare := 8 - narrow.bits; narrow.bits > 0 {
+			bits = t.FromInt(t.Int(bits<<spare) >> spare)
+		}
 		if !ok {
-			tr.fail("%s is not a value of type %s", n.Text, t)
+			tr.fail("%s is not a value of type %s", n.Text, of.Element())
 		}
 		return ir.Const(t, bits)
 	}
@@ -99,9 +105,16 @@ func (o decoder) decode(e *syntax.Elements) (ir.DType, *ir.Array) {
 		o.fail("a constant cannot have type %s", e.Type)
 	}
 	build.CheckShape(o, t, ir.Shape(e.Type.Shape...))
-	data, failure := e.Array(t)
+	read, narrow := t, narrowOf(e.Type)
+	if narrow.float != nil && e.IsListed() {
+		read = ir.F64
+	}
+	data, failure := e.Array(read)
 	if failure != nil {
 		panic(failure)
+	}
+	if read != t {
+		data = narrow.literals(data)
 	}
 	return t, data
 }

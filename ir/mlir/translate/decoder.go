@@ -120,17 +120,17 @@ func (o decoder) block(op *syntax.Op, i int) *syntax.Block {
 	case i >= len(op.Regions) || len(op.Regions[i]) == 0 || len(op.Regions[i][0].Ops) == 0:
 		o.fail("a body is missing")
 	case len(op.Regions[i]) > 1:
-		o.fail("branches between blocks are not supported")
+		panic(o.Errorf("branches between blocks are not supported").WithHint("make loops of them first: mlir-opt --lift-cf-to-scf"))
 	}
 	return op.Regions[i][0]
 }
 
 // dtype returns the type of a scalar, or of the elements of a tensor or memref.
 func (o decoder) dtype(t *syntax.Type) ir.DType {
-	if t.IsTensor() || t.IsMemRef() {
+	if isTensor(t) || t.IsMemRef() {
 		t = t.Elem
 	}
-	dtype, ok := t.DType()
+	dtype, ok := DType(t)
 	if !ok {
 		o.fail("the type %s is not supported", t)
 	}

@@ -104,6 +104,9 @@ func (e *excerpter) checkType(v *syntax.Value) {
 	if _, mapped := t.Layout.(*syntax.Map); t.Special || mapped && !isRowMajor(t.Layout, ir.Shape(t.Shape...)) {
 		e.fail("%s has an encoding, a memory space or a layout that is not strided", v.Name)
 	}
+	if isNarrow(v) || t.Name == "vector" {
+		e.fail("the type %s is not supported", t)
+	}
 	if t.Unranked {
 		e.fail("the type %s has no rank, which is not supported", t)
 	}

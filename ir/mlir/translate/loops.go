@@ -105,6 +105,23 @@ func nestLoops(tr *translator, headers []build.Range, vars []value, inside func(
 	})
 }
 
+func rangesOf(tr *translator, shape []ir.Affine) []build.Range {
+	return each(shape, func(size ir.Affine) build.Range {
+		return build.Range{Lo: build.Int(0), Hi: tr.nest.Scalar(tr.sizes.Resolve(size)), Step: build.Int(1)}
+	})
+}
+
+// overRanges is nestLoops for ranges of indices.
+func overRanges(tr *translator, ranges []build.Range, inside func(vars []ir.Affine)) {
+	nestLoops(tr, ranges, nil, func(vars []value) {
+		inside(each(vars, func(v value) ir.Affine { a, _ := build.AffineOf(tr.op.yielded(v)); return a }))
+	})
+}
+
+func overShape(tr *translator, shape []ir.Affine, inside func(vars []ir.Affine)) {
+	overRanges(tr, rangesOf(tr, shape), inside)
+}
+
 // runLoopBody runs the op's region as the body of a loop.
 func runLoopBody(tr *translator, args []value, terminator string) []value {
 	return tr.run(tr.op.block(tr.op.Op, 0), args, terminator)

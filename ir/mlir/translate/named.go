@@ -166,10 +166,14 @@ func (o decoder) mapsAttribute() string {
 	return "linalg.memoized_indexing_maps"
 }
 
+func (o decoder) castsUnsigned() bool {
+	return slices.Contains(withCast, o.Name) && o.Attrs.Word("cast") == "cast_unsigned" || strings.HasSuffix(o.Name, "_unsigned")
+}
+
 // promote returns the inputs among elements in the type of the last, the output.
 func (o decoder) promote(elements []*ir.Expr) []*ir.Expr {
 	op, last := ir.OpConvert, len(elements)-1
-	if slices.Contains(withCast, o.Name) && o.Attrs.Word("cast") == "cast_unsigned" || strings.HasSuffix(o.Name, "_unsigned") {
+	if o.castsUnsigned() {
 		op = ir.OpConvertU
 	}
 	return each(elements[:last], func(e *ir.Expr) *ir.Expr { return build.Convert(op, elements[last].Type, e) })

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir/build"
+	"github.com/lawloom/lawloom/ir/mlir/planar"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -100,6 +101,21 @@ func newRules() map[string]rule {
 		"tensor.splat":          tensorSplat,
 		"tensor.unpack":         unpack,
 
+		"tm_tensor.attention": torchAttention,
+		"tm_tensor.scan":      torchScan,
+		"tm_tensor.scatter":   torchScatter,
+		"tm_tensor.sort":      torchSort,
+
+		"vector.broadcast": vectorBroadcast,
+		"vector.fma":       vectorFMA,
+		"vector.load":      vectorLoad,
+		"vector.reduction": vectorReduction,
+		"vector.splat":     vectorBroadcast,
+		"vector.store":     vectorStore,
+
+		planar.Join:  joinParts,
+		planar.Split: splitParts,
+
 		"arith.constant":                     constantOp,
 		"builtin.unrealized_conversion_cast": passThrough,
 		"cf.assert":                          cfAssert,
@@ -143,7 +159,7 @@ func (tr *translator) rule() rule {
 	return nil
 }
 
-func isArray(v *syntax.Value) bool { return v.Type.IsTensor() || v.Type.IsMemRef() }
+func isArray(v *syntax.Value) bool { return isTensor(v.Type) || v.Type.IsMemRef() }
 
 // run translates a block on these arguments, and returns what its last op, the terminator, yields.
 func (tr *translator) run(block *syntax.Block, args []value, terminator string) []value {

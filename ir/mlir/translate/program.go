@@ -181,14 +181,27 @@ func funcCall(tr *translator) []value {
 var conversions = map[string]string{
 	"tosa":      "mlir-opt --pass-pipeline='builtin.module(func.func(tosa-to-linalg-named,tosa-to-linalg,tosa-to-arith,tosa-to-tensor))'",
 	"stablehlo": "stablehlo-opt --stablehlo-legalize-to-linalg",
+	"chlo":      "stablehlo-opt --chlo-legalize-to-stablehlo --stablehlo-legalize-to-linalg",
+	"vhlo":      "stablehlo-opt --vhlo-to-version=target=current --vhlo-legalize-to-stablehlo --stablehlo-legalize-to-linalg",
+	"tt":        "triton-shared-opt --triton-to-linalg",
+	"tf":        "tf-opt --tf-to-hlo-pipeline | mlir-hlo-opt --hlo-legalize-to-linalg",
+	"tfl":       "give the model as ONNX: python -m tf2onnx.convert --tflite model.tflite --output model.onnx",
+	"onnx":      "give the .onnx file that it was imported from",
 	"mhlo":      "mlir-hlo-opt --hlo-legalize-to-linalg",
 	"torch":     "torch-mlir-opt --torch-backend-to-linalg-on-tensors-backend-pipeline",
+}
+
+func advice(command string) string {
+	if strings.HasPrefix(command, "give ") {
+		return command
+	}
+	return "convert it to Linalg first: " + command
 }
 
 func (o decoder) unsupported() *diag.Diagnostic {
 	d := o.Errorf("this op is not supported")
 	if command := conversions[o.Dialect()]; command != "" {
-		return d.WithHint("convert it to Linalg first: %s", command)
+		return d.WithHint("%s", advice(command))
 	}
 	return d
 }
@@ -203,7 +216,7 @@ func Unconverted(ops []*syntax.Op) error {
 		for op := range top.Tree {
 			if command := conversions[op.Dialect()]; command != "" && !isScalarOp(op.Name) {
 				return diag.Errorf(op.NameSpan, "this program is in the %s dialect and has no Linalg op", op.Dialect()).
-					WithHint("convert it to Linalg first: %s", command)
+					WithHint("%s", advice(command))
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/lawloom/lawloom/ir"
@@ -68,7 +69,7 @@ var formulas = map[string]formula{
 	"index.cmp": {"ii", func(tr *translator, x []*ir.Expr) *ir.Expr {
 		return applyPredicate(tr, "pred", integerPredicates, x[0], x[1])
 	}},
-	"arith.select": {"btt", func(tr *translator, x []*ir.Expr) *ir.Expr { return tr.arith.Apply(ir.OpSelect, x...) }},
+	"arith.select": {"btt", selectOp},
 	"math.fpowi": {"fi", func(_ *translator, x []*ir.Expr) *ir.Expr {
 		return ir.Apply(ir.OpPowI, x[0], build.Convert(ir.OpConvert, ir.I64, x[1]))
 	}},
@@ -130,7 +131,12 @@ func pointwise(tr *translator) (results []value) {
 		return readAll(v)
 	})
 	for i, name := range names {
-		e := scalarOp(tr, name, args, tr.op.dtype(tr.op.Results[i].Type))
+		var e *ir.Expr
+		if slices.ContainsFunc(tr.op.Operands, isNarrow) || isNarrow(tr.op.Results[i]) {
+			e = narrowOp(tr, args)
+		} else {
+			e = scalarOp(tr, name, args, tr.op.dtype(tr.op.Results[i].Type))
+		}
 		if results = append(results, e); isTensor {
 			results[i] = tr.graph.Define(tr.resultName(i), like.Shape, e)
 		}

@@ -99,7 +99,8 @@ func nestRule(tr *translator) rule {
 		return insertInNest
 	case "tensor.insert_slice":
 		return insertSliceInNest
-	case "affine.for", "scf.for", "scf.forall", "scf.while", "scf.if", "func.call", "tensor.cast", "memref.cast", "memref.assume_alignment", "memref.memory_space_cast":
+	case "tm_tensor.scan", "tm_tensor.scatter", "tm_tensor.sort", "vector.reduction", "vector.store",
+		"affine.for", "scf.for", "scf.forall", "scf.while", "scf.if", "func.call", "tensor.cast", "memref.cast", "memref.assume_alignment", "memref.memory_space_cast":
 		return r
 	case "memref.alloc", "memref.alloca", "memref.collapse_shape", "memref.expand_shape", "memref.transpose", "memref.reinterpret_cast":
 		return func(tr *translator) []value { return beforeNest(tr, r) }
@@ -118,7 +119,7 @@ func isOnWholeArrays(op *syntax.Op) bool {
 	case "bufferization":
 		return true
 	}
-	return op.IsLinalg() || op.Name == "memref.copy" || slices.ContainsFunc(op.Results, func(v *syntax.Value) bool { return v.Type.IsTensor() })
+	return op.IsLinalg() || op.Name == "memref.copy" || slices.ContainsFunc(op.Results, func(v *syntax.Value) bool { return isTensor(v.Type) })
 }
 
 // beforeNest translates an op as if it stood before the nest. All the iterations

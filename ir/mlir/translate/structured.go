@@ -169,6 +169,9 @@ func structuredOutput(tr *translator, n *structured, d build.Domain, i, result i
 
 func runPayload(tr *translator, n *structured, d build.Domain, elements []*ir.Expr) ([]*ir.Expr, []ir.Check) {
 	if n.payload != nil && !hasBody(tr.op.Op) {
+		if slices.ContainsFunc(tr.op.Operands, isNarrow) {
+			return []*ir.Expr{narrowPayload(tr, n, elements)}, nil
+		}
 		return []*ir.Expr{n.payload(elements)}, nil
 	}
 	block := tr.op.block(tr.op.Op, 0)

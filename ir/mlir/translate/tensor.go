@@ -92,6 +92,7 @@ func loadAt(tr *translator, source value, index []*ir.Expr) *ir.Expr {
 	if affine, ok := tr.graph.Certain(d, index, shape); ok {
 		return tr.graph.Known(element(source, affine))
 	}
+	tr.gathers += selectWork
 	index = each(index, func(e *ir.Expr) *ir.Expr { return tr.arith.Speculate(e, 0) })
 	v, ok := source.(*view)
 	if !ok {

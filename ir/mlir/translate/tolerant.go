@@ -8,6 +8,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/build"
+	"github.com/lawloom/lawloom/ir/mlir/planar"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -16,7 +17,7 @@ import (
 // last, and have a graph only if no call to them could be followed.
 // If the calls pass their limit, the part is refused, and all of its ops are skipped.
 func Tolerant(part *syntax.Part) []*ir.Graph {
-	return withinLimit(part, "", func() []*ir.Graph { return allGraphs(part.Ops) })
+	return withinLimit(part, "", func() []*ir.Graph { return allGraphs(planar.Ops(part.Ops)) })
 }
 
 func allGraphs(ops []*syntax.Op) (graphs []*ir.Graph) {
@@ -41,7 +42,7 @@ func allGraphs(ops []*syntax.Op) (graphs []*ir.Graph) {
 
 // TolerantOf is [Tolerant] for the functions of one name, whether or not others call them.
 func TolerantOf(part *syntax.Part, name string) []*ir.Graph {
-	return withinLimit(part, name, func() []*ir.Graph { return graphsNamed(part.Ops, name) })
+	return withinLimit(part, name, func() []*ir.Graph { return graphsNamed(planar.Ops(part.Ops), name) })
 }
 
 func graphsNamed(ops []*syntax.Op, name string) (graphs []*ir.Graph) {
@@ -142,7 +143,7 @@ func (tr *translator) step(op *syntax.Op) {
 
 // skip records an op that has no stage, and looks for Linalg inside it.
 func (tr *translator) skip(op *syntax.Op, reason string) {
-	if !tr.seen[op] {
+	if !tr.seen[op] && !op.Repeats {
 		tr.graph.Skipped = append(tr.graph.Skipped, skipped(op, reason))
 	}
 	tr.seen[op] = true

@@ -42,6 +42,8 @@ type translator struct {
 
 	idle idleness // in the open side of a condition
 
+	gathers int // the work that selects may still spend on looking for those
+
 	globals     globals
 	isProcedure bool         // whether its arguments may have any layout that their types allow
 	main        *ir.Stage    // the stage that stands for op, if it is not the last one
@@ -60,7 +62,7 @@ func (tr *translator) fail(format string, args ...any) { tr.op.fail(format, args
 
 func (tr *translator) translate(op *syntax.Op) {
 	tr.main = nil
-	first, repeated := len(tr.graph.Stages), tr.seen[op]
+	first, repeated := len(tr.graph.Stages), tr.seen[op] || op.Repeats
 	tr.evaluate(op)
 	tr.seen[op] = true
 	if repeated || len(tr.graph.Stages) == first {
@@ -110,7 +112,7 @@ func (tr *translator) unknown(name string, t *syntax.Type, shape []ir.Affine) va
 	}
 	tensor := tr.graph.Argument(tr.graph.NewTensor(name, dtype, shape))
 	switch {
-	case t.IsTensor():
+	case isTensor(t):
 		return tensor
 	case t.IsMemRef():
 		v := tr.memory.declared(tensor, t)
@@ -122,10 +124,10 @@ func (tr *translator) unknown(name string, t *syntax.Type, shape []ir.Affine) va
 
 // conform fails unless v can have the type that the text gives it.
 func (tr *translator) conform(v value, t *syntax.Type) {
-	_, isTensor := v.(*ir.Tensor)
+	_, isValue := v.(*ir.Tensor)
 	_, isMemRef := v.(*view)
 	dtype, shape := describe(v)
-	ok := isTensor == t.IsTensor() && isMemRef == t.IsMemRef() && dtype == tr.op.dtype(t) && (t.Unranked || len(shape) == len(t.Shape))
+	ok := isValue == isTensor(t) && isMemRef == t.IsMemRef() && dtype == tr.op.dtype(t) && (t.Unranked || len(shape) == len(t.Shape))
 	for d, size := range t.Shape {
 		ok = ok && (size == syntax.Dynamic || tr.graph.Unify(shape[d], ir.Fixed(size)))
 	}
