@@ -51,6 +51,14 @@ func.func @main(%z: tensor<?xcomplex<f32>>, %w: complex<f32>) -> tensor<?xcomple
 }`, []*ir.Array{array(ir.F32, []float64{1, 2, 3, 4}, 2, 2), array(ir.F32, []float64{0, 1}, 2)}, array(ir.F32, []float64{1, 2, 3, 4, 2, -1}, 3, 2))
 }
 
+func TestComplexProducts(t *testing.T) {
+	wantResults(t, `func.func @main(%a: tensor<1x2xcomplex<f32>>, %x: tensor<2xcomplex<f32>>) -> tensor<1xcomplex<f32>> {
+  %zero = arith.constant dense<(0.0, 0.0)> : tensor<1xcomplex<f32>>
+  %y = linalg.matvec ins(%a, %x : tensor<1x2xcomplex<f32>>, tensor<2xcomplex<f32>>) outs(%zero : tensor<1xcomplex<f32>>) -> tensor<1xcomplex<f32>>
+  return %y : tensor<1xcomplex<f32>>
+}`, []*ir.Array{array(ir.F32, []float64{1, 2, 3, 4}, 1, 2, 2), array(ir.F32, []float64{0, 1, 2, 0}, 2, 2)}, array(ir.F32, []float64{4, 9}, 1, 2))
+}
+
 // Upstream rounds a literal with APFloat, and prints it as its bytes or as the number that they stand for.
 func TestSmallFloatsRoundAsUpstreamDoes(t *testing.T) {
 	var numbers []float64

@@ -19,6 +19,9 @@ const (
 	Join  = "planar.join"
 )
 
+// Refused is the attribute of an op that has no real form, and is left opaque.
+const Refused = "planar.refused"
+
 // Ops returns ops without complex tensors and scalars. It does not change those that it is given.
 func Ops(ops []*syntax.Op) (real []*syntax.Op) {
 	for _, op := range ops {
@@ -162,8 +165,13 @@ func (r *rewriter) rewrite(op *syntax.Op) {
 		r.cross(op)
 	case op.Dialect() == "complex" && r.compute(op):
 	case slices.Contains(moving, op.Name) && r.move(op):
+	case slices.Contains(passing, op.Name):
+		r.pass(op)
+	case r.generalized(op) != nil:
+		r.pass(r.generalized(op))
 	default:
-		r.pass(op).Opaque = !slices.Contains(passing, op.Name)
+		refused := r.pass(op)
+		refused.Opaque, refused.Attrs = true, with(nil, Refused, syntax.Other{})
 	}
 }
 

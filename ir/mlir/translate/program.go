@@ -6,6 +6,7 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/mlir/planar"
 	"github.com/lawloom/lawloom/ir/mlir/syntax"
 )
 
@@ -199,6 +200,9 @@ func advice(command string) string {
 }
 
 func (o decoder) unsupported() *diag.Diagnostic {
+	if o.Attrs.Get(planar.Refused) != nil {
+		return o.Errorf("this op is not supported on complex numbers")
+	}
 	d := o.Errorf("this op is not supported")
 	if command := conversions[o.Dialect()]; command != "" {
 		return d.WithHint("%s", advice(command))
