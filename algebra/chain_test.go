@@ -125,6 +125,10 @@ const (
 	below   = "(x - top(x))"
 	softmax = "(exp" + below + " / sum(exp" + below + "))"
 	logProb = "(" + below + " - log(sum(exp" + below + ")))"
+
+	divergence = "sum(" + softmax + " * (" + logProb + " - (3 * y - top(3 * y) - log(sum(exp(3 * y - top(3 * y)))))))"
+	gradient   = "sum((" + softmax + " - choose(y < 0.26, 1, 0)) * y)"
+	biased     = "sum((" + dev + " * rsqrt(mean(" + dev + " * " + dev + ") + 1e-5) + 0.125) * y)"
 )
 
 var formulas = []struct {
@@ -173,6 +177,7 @@ var formulas = []struct {
 	{"top(tanh" + dev + ")", bounded, ""},
 	{"bottom(rsqrt(x / top(x)))", bounded, ""},
 	{"top(1 / (1 + exp(-" + dev + ")))", bounded, ""},
+	{"sum(expm1" + below + ")", bounded, ""},
 	{"sum(abs" + below + ")", bounded, ""},
 	{"sum(exp(min(0, " + below + ")))", bounded, ""},
 	{"top(log" + softmax + ")", bounded, ""},
@@ -183,13 +188,15 @@ var formulas = []struct {
 	{"sum(powf(x - sum(x * abs(y)) / sum(abs(y)), 2) * abs(y))", measured, ""},
 	{"sum(" + dev + " * rsqrt(mean(" + dev + " * " + dev + ") + 1e-5) * y)", measured, ""},
 	{"sum(powf(y - mean(x), 2))", measured, ""},
+	{"sum(powf(y - x * mean(x * y) / 4, 2))", measured, ""},
+	{"sum(log(x / sum(abs(x))))", measured, ""},
+	{divergence, measured, ""},
+	{gradient, measured, ""},
+	{biased, measured, ""},
 
-	{"sum(powf(y - x * mean(x * y), 2))", unbounded, ""},
 	{"top(" + dev + " + y)", unbounded, ""},
 	{"top(exp" + below + " * y)", unbounded, ""},
 	{"prod(x / mean(x))", unbounded, ""},
-	{"sum(log(x / sum(abs(x))))", unbounded, ""},
-	{"sum(expm1" + below + ")", unbounded, ""},
 	{"sum(exp" + below + " * y / y)", unbounded, ""},
 	{"sum(exp" + below + " * y * 0 + x)", unbounded, ""},
 

@@ -70,6 +70,16 @@ var hostileSums = []hostileSum{
 	{"sum(powf(y - sum(" + softmax + " * y), 2) * " + softmax + ")", func(x, y float64, r []float64) float64 {
 		return (y - r[2]) * (y - r[2]) * math.Exp(x-r[0]) / r[1]
 	}, belowTop},
+	{gradient, func(x, y float64, r []float64) float64 {
+		return (math.Exp(x-r[0])/r[1] - map[bool]float64{true: 1}[float32(y) < 0.26]) * y
+	}, belowTop},
+	{biased, func(x, y float64, r []float64) float64 {
+		return ((x-meanOf(r))/math.Sqrt(meanOf(r[1:])+1e-5) + 0.125) * y
+	}, nil},
+	{"sum(expm1" + below + ")", func(x, _ float64, r []float64) float64 { return math.Expm1(x - r[0]) }, nil},
+	{"sum(" + softmax + " * (" + logProb + " - y))", func(x, y float64, r []float64) float64 {
+		return math.Exp(x-r[0]) / r[1] * (x - r[0] - math.Log(r[1]) - y)
+	}, belowTop},
 }
 
 // Wherever its guard holds, a summary is within the source's own bound plus its drift.
@@ -141,6 +151,9 @@ func TestWhenTheGuardHolds(t *testing.T) {
 		{"a negative factor", "top(x * -top(y))", 1, 2, true},
 		{"a least element outside the domain", "top(sqrt(x - top(y)))", 0, 2, false},
 		{"a scale of zero", "top(y * sum(abs(x)))", 0, 0, false},
+		{"parts that cancel", "sum(expm1" + below + ")", 1, 1.001, false},
+		{"parts that do not", "sum(expm1" + below + ")", 1, 2, true},
+		{"equal distributions", divergence, 3, 3, false},
 		{"an offset that cancels", "sum(powf(" + below + " + mean(y), 2))", 1, 2, false},
 	} {
 		g := spell(t, test.formula, ir.F32, ir.Fixed(n), nil)

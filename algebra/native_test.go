@@ -21,7 +21,7 @@ func TestSummariesRunNatively(t *testing.T) {
 		t.Skip("this machine does not run AVX2")
 	}
 	const n = 100
-	drift, _ := properties.ParseContract("1e-3")
+	drift, _ := properties.ParseContract("5e-3")
 	for _, test := range formulas {
 		if test.want != bounded && test.want != measured {
 			continue

@@ -128,19 +128,19 @@ func TestRepeatedLayersAreGrouped(t *testing.T) {
 	}
 }
 
-// A norm shares a pass with the product after it, unless a bias may cancel its terms.
+// A norm shares a pass with the product after it, unless that drops an operand which could give NaN.
 func TestABoundedPartIsListedBesideTheWhole(t *testing.T) {
-	for _, biased := range []bool{false, true} {
+	for _, drops := range []bool{false, true} {
 		f := builder.New("main")
 		x := f.Arg(ir.F32, 24, 16)
 		centred := x.Sub(x.Mean(-1))
 		y := centred.Mul(centred.Mul(centred).Mean(-1).Apply("math.rsqrt"))
-		if biased {
-			y = y.Add(f.Arg(ir.F32, 24, 16))
+		if z := f.Arg(ir.F32, 24, 16); drops {
+			y = y.Mul(z).Div(z)
 		}
 		text := report(t, properties.Prelude(), f.Return(y.Matmul(f.Arg(ir.F32, 16, 8)))).String()
-		if !strings.Contains(text, "sum of (x - p) * (x - p)") || strings.Contains(text, "no bound") != biased {
-			t.Errorf("with a bias = %v:\n%s", biased, text)
+		if !strings.Contains(text, "sum of (x - p) * (x - p)") || strings.Contains(text, "no bound") != drops {
+			t.Errorf("with an operand that drops out = %v:\n%s", drops, text)
 		}
 	}
 }

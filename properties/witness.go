@@ -56,6 +56,8 @@ type Summary struct {
 	// AsWritten says that the derivation loses accuracy where no guard can see it.
 	// Its Drift is infinite, no planner takes it, and a stored plan that names it runs the folds as written.
 	AsWritten bool
+	// Fragile says that the guard fails on some ordinary data, as a divergence's does on two distributions that are alike.
+	Fragile bool
 }
 
 // A Join merges the states of two pieces of a [Summary]'s axis. Each piece runs

@@ -268,6 +268,49 @@ func TestRecurrencesMergeHoweverSpelled(t *testing.T) {
 	}
 }
 
+// A step that is wrong in one operation is either refused, or merged as what it is.
+func TestNearMissesMergeRightly(t *testing.T) {
+	const length = 90
+	alike := map[ir.Op]ir.Op{ir.OpAdd: ir.OpSub, ir.OpSub: ir.OpAdd, ir.OpMul: ir.OpMax, ir.OpMax: ir.OpMaxNum, ir.OpMin: ir.OpMinNum, ir.OpMaxNum: ir.OpMax, ir.OpMinNum: ir.OpMin, ir.OpLt: ir.OpLe, ir.OpLe: ir.OpLt}
+	random, merged, programs := rand.New(rand.NewPCG(15, 8)), 0, 40
+	if testing.Short() {
+		programs = len(recurrences)
+	}
+	for seed := range programs {
+		kind := recurrences[seed%len(recurrences)]
+		g := kind.write(newRecurrence(random, ir.F64, len(harms), length), random.IntN(spellings), 2+random.IntN(5))
+		var operations []*ir.Expr
+		ir.Walk(func(e *ir.Expr) {
+			if alike[e.Op] != 0 && e.UsesAcc() {
+				operations = append(operations, e)
+			}
+		}, g.Stages[0].Exprs()...)
+		wrong := operations[random.IntN(len(operations))]
+		g.Stages[0] = g.Stages[0].Map(func(e *ir.Expr, _ ir.Bounds) *ir.Expr {
+			return e.Rewrite(func(e *ir.Expr) *ir.Expr {
+				if e.Key() == wrong.Key() {
+					return ir.Apply(alike[e.Op], e.Args...)
+				}
+				return e
+			})
+		})
+		space := spaceOf(g, machine(ir.AVX2), "1e-3")
+		plan := planOf(fmt.Sprintf("rfactor %[1]s d1=11; tile %[1]s d0=1", space.Start().Graph.Nodes()[0].Name))
+		if _, err := space.Apply(plan); err != nil {
+			continue
+		}
+		merged++
+		args := rowsFor(random, ir.F64, length)
+		want := interpret(t, g, args)
+		if err := near(must(execute(t, space, plan, args, want, true)), want, map[bool]float64{false: 1e-9}[kind.exact]); err != nil {
+			t.Errorf("%v\n%s", err, g)
+		}
+	}
+	if merged < programs/8 {
+		t.Errorf("only %d of %d were merged", merged, programs)
+	}
+}
+
 func TestALongRecurrenceIsCut(t *testing.T) {
 	random := rand.New(rand.NewPCG(15, 4))
 	for _, kind := range recurrences {

@@ -82,11 +82,17 @@ func (p *Program) licenseForm(form algebra.Form, fold *ir.Stage) error {
 	return p.license(claims...)
 }
 
-// licenseSummary is [Program.license] for a chain's summary, in one block.
+// licenseSummary is [Program.license] for a chain's summary, in the blocks that a kernel starts with.
 func (p *Program) licenseSummary(c *algebra.Chain) error {
+	blocks := 1
+	if c.Summary.Fragile { // its bound is a multiple of the length of a block, even of a lone one
+		extent := max(c.Folds[0].Loops[c.Axes[0]].Hi.Nominal(), 1)
+		block := (&Rewrite{Folds: c.Folds, Drift: c.Summary.Drift, contracts: p.Contracts}).LongestBlock(extent)
+		blocks = (extent + block - 1) / block
+	}
 	var claims []claim
 	for _, fold := range c.Folds {
-		claims = append(claims, claim{stage: fold, changes: outputsOf(fold), drift: c.Summary.Drift(fold, 1, 1), fidelity: c.Fidelity(fold)})
+		claims = append(claims, claim{stage: fold, changes: outputsOf(fold), drift: c.Summary.Drift(fold, blocks, 1), fidelity: c.Fidelity(fold)})
 	}
 	for _, s := range c.Between {
 		claims = append(claims, claim{stage: s})

@@ -40,8 +40,9 @@ func NewProgram(g *ir.Graph, theory *properties.Theory, contracts Contracts) *Pr
 
 // An Offer is a step that applies laws, with what it replaces.
 type Offer struct {
-	Step   directive.Step
-	Stages []*ir.Stage
+	Step    directive.Step
+	Stages  []*ir.Stage
+	Fragile bool // whether its guard fails on some ordinary data
 }
 
 // Offers lists the steps that apply laws to the graph safely, and within the drift
@@ -59,7 +60,7 @@ func (p *Program) Offers() []Offer {
 // AllOffers yields each rewrite that the laws allow, and why no planner may take it.
 func (p *Program) AllOffers(yield func(Offer, error) bool) {
 	for _, c := range p.chains() {
-		if !yield(Offer{onlineStep(c), c.Folds}, p.licenseSummary(c)) {
+		if !yield(Offer{onlineStep(c), c.Folds, c.Summary.Fragile}, p.licenseSummary(c)) {
 			return
 		}
 	}
@@ -69,7 +70,7 @@ func (p *Program) AllOffers(yield func(Offer, error) bool) {
 			if refusal == nil && form.Futile {
 				refusal = errors.New("its guard would fail on these constants")
 			}
-			if !yield(Offer{directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, append([]*ir.Stage{s}, form.Through...)}, refusal) {
+			if !yield(Offer{Step: directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, Stages: append([]*ir.Stage{s}, form.Through...)}, refusal) {
 				return
 			}
 		}

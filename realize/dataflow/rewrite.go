@@ -44,6 +44,16 @@ func (r *Rewrite) CheckDrift(blocks, parts int) error {
 	return nil
 }
 
+// LongestBlock halves a summary's axis until its drift is within the budget. If it never is, it returns the whole.
+func (r *Rewrite) LongestBlock(extent int) int {
+	for block := extent; block > 1; block = (block + 1) / 2 {
+		if r.CheckDrift((extent+block-1)/block, 1) == nil {
+			return block
+		}
+	}
+	return extent
+}
+
 // Replace puts one of a fold's other forms in its place. A form that needs no
 // guard is just other stages; otherwise its last stage is a rewrite. The
 // producers that it sees through go too, unless something else reads them.
@@ -98,7 +108,7 @@ func (r *Rewrite) Uncovered(size ir.Affine, block int) (cases [][]ir.Affine) {
 		return nil
 	}
 	fits := func(blocks int) bool { return r.CheckDrift(blocks, 1) == nil }
-	// One block fits. A few may have no bound; beyond those, each adds to it.
+	// A few blocks may have no bound; beyond those, each adds to it.
 	fewest, most := 2, 1
 	for fewest < fewBlocks && !fits(fewest) {
 		fewest++
@@ -112,6 +122,9 @@ func (r *Rewrite) Uncovered(size ir.Affine, block int) (cases [][]ir.Affine) {
 		}
 	}
 	cases = append(cases, []ir.Affine{size.Times(-1)}, []ir.Affine{size.Plus(-most*block - 1)})
+	if !fits(1) {
+		cases = append(cases, []ir.Affine{ir.Fixed(block).Sub(size)})
+	}
 	if fewest > 2 {
 		cases = append(cases, []ir.Affine{size.Plus(-block - 1), ir.Fixed((fewest - 1) * block).Sub(size)})
 	}

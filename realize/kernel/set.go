@@ -51,7 +51,7 @@ func (s *Set) Group(nodes ...*dataflow.Node) (*Kernel, error) {
 		case n.Rewrite != nil && r != nil && n.Rewrite != r:
 			return nil, errors.New("a summary shares its kernel with no other rewrite that has a guard")
 		case n.Axis >= 0:
-			k.Block = max(b.Extents[n.Axis], 1)
+			k.Block = n.Rewrite.LongestBlock(max(b.Extents[n.Axis], 1))
 		}
 		if k.Nests = append(k.Nests, NewNest(b)); n.Stage.IsNest() {
 			k.Statements = s.statementsOf(n)

@@ -73,23 +73,24 @@ func leadOverCount(s *ir.Stage, e *ir.Expr, constant func(*ir.Expr) *ir.Expr) (l
 	if size := s.Loops[loop].Hi; e.Type.IsFloat() || e.Type != ir.I64 && (!size.IsFixed() || float64(size.Const) >= math.Ldexp(1, e.Type.Bits()-1)) {
 		return 0, false // it might wrap
 	}
-	switch {
-	case e.Op == ir.OpIndex:
+	switch e.Op {
+	case ir.OpIndex:
 		rest := e.Index[0].Sub(ir.Var(loop))
 		return int64(rest.Const), rest.IsFixed()
-	case e.Op == ir.OpConvert:
+	case ir.OpConvert:
 		return leadOverCount(s, e.Args[0], constant)
-	case e.Op == ir.OpAdd:
+	case ir.OpAdd:
 		if side := slices.IndexFunc(e.Args, func(arg *ir.Expr) bool { return rules.IsConstant(arg, 1) }); side >= 0 {
 			lead, ok = leadOverCount(s, e.Args[1-side], constant)
 			return lead + 1, ok && lead >= 0
 		}
-	case e.Op == ir.OpAcc:
+	case ir.OpAcc:
 		out, one := s.Outputs[e.Bits], ir.Number(e.Type, 1)
 		start := constant(out.Init)
 		if key := out.Value.Key(); start != nil && (key == ir.Apply(ir.OpAdd, e, one).Key() || key == ir.Apply(ir.OpAdd, one, e).Key()) {
 			return e.Type.Int(start.Bits), true
 		}
+	default:
 	}
 	return 0, false
 }

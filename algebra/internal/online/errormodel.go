@@ -27,13 +27,17 @@ const (
 	// guardedGrowth is for moves that may cancel, as a covariance's do. The pass
 	// measures the growth, and its guard fails beyond a limit.
 	guardedGrowth
+	// cancellingGrowth is for a finish whose parts may cancel, as a divergence's do. It is
+	// measured and limited likewise, but is there even if no pivot ever moves.
+	cancellingGrowth
 )
 
 var growthReasons = [...]string{
-	noGrowth:      "no move cancels",
-	momentGrowth:  "deviations from a running mean are bounded by those from the true one",
-	boundedGrowth: "moves mix the terms by bounded coefficients",
-	guardedGrowth: "the pass measures how much its moves may cancel, and its guard limits that",
+	noGrowth:         "no move cancels",
+	momentGrowth:     "deviations from a running mean are bounded by those from the true one",
+	boundedGrowth:    "moves mix the terms by bounded coefficients",
+	guardedGrowth:    "the pass measures how much its moves may cancel, and its guard limits that",
+	cancellingGrowth: "the pass measures how much its finish cancels, and its guard limits that",
 }
 
 // An errorModel describes a sum that is kept relative to a
@@ -43,7 +47,7 @@ type errorModel struct {
 	sum       ir.DType // the type in which the terms are added, which may be wider
 	terms     int      // how many are added, or 0 if that is known only at run time
 	growth    growth
-	order     float64 // the power of momentGrowth, the norm of a move of boundedGrowth, or the limit of guardedGrowth
+	order     float64 // the power of momentGrowth, the norm of a move of boundedGrowth, or the limit of one that is measured
 
 	term, move, finish float64 // the [accuracy.Roundings] of one term, one move and the finish
 }
@@ -63,6 +67,9 @@ func (m errorModel) drift(blocks, pieces int) float64 {
 		terms = cuts // the difference is largest for the shortest axis
 	}
 	longestBlock, addition := math.Ceil(terms/cuts), m.sum.Roundoff()/m.narrowest.Roundoff()
+	if m.growth == cancellingGrowth {
+		m.finish *= factor
+	}
 	plan := factor*(longestBlock*addition+m.term) + moves + m.finish
 	return max(plan-(terms*addition+m.term), 0) * m.narrowest.Roundoff()
 }
@@ -72,6 +79,8 @@ func (m errorModel) drift(blocks, pieces int) float64 {
 func (m errorModel) amplification(blocks int) (factor, moves float64) {
 	cuts := float64(blocks - 1)
 	switch {
+	case m.growth == cancellingGrowth:
+		return m.order, m.order * cuts * (m.move + 1)
 	case blocks <= 1: // the only pivot is the final value
 		return 1, 0
 	case m.growth == momentGrowth:

@@ -35,9 +35,24 @@ func (s *sum) judge() {
 	move, finish := s.magnified(model.narrowest)
 	model.move, model.finish = model.move+move, model.finish+finish
 	s.account.Inexact = s.account.Inexact || !s.keepsExactness()
-	if !s.addsWithoutCancelling() {
-		s.sep.ForfeitBound("the parts of its finish may cancel")
+	if s.addsWithoutCancelling() {
+		s.chargeParts(model)
+	} else {
+		s.guardFinish()
+		model.growth, model.order, s.account.growth = cancellingGrowth, mostCancellation, cancellingGrowth
+		s.charge(model.drift)
+		s.summary.Fragile = true
 	}
+	for _, u := range s.terms {
+		s.guardRatios(u, nil)
+		if k := s.moment(u); k > 0 && k%2 == 0 {
+			s.guardCancellation(u, k)
+		}
+	}
+}
+
+// chargeParts charges for each part of a finish in which none cancels another.
+func (s *sum) chargeParts(model errorModel) {
 	for _, part := range s.final.Collect(s.sep.HasData) {
 		one := model
 		if u := s.terms.find(part.Product); u != nil {
@@ -45,12 +60,6 @@ func (s *sum) judge() {
 		}
 		s.account.growth = max(s.account.growth, one.growth)
 		s.charge(one.drift)
-	}
-	for _, u := range s.terms {
-		s.guardRatios(u, nil)
-		if k := s.moment(u); k > 0 && k%2 == 0 {
-			s.guardCancellation(u, k)
-		}
 	}
 }
 

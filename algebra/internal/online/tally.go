@@ -1,6 +1,7 @@
 package online
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
@@ -42,9 +43,20 @@ func (t tally) size(at func(place) *ir.Expr, of ir.DType) *ir.Expr {
 	return plus(magnitude(ir.Cast(ir.OpConvert, of, at(t.sum))), plus(slack, slack))
 }
 
-// guardGrowth requires that the first of some terms, whose moves stay among
-// them, has grown by no more than [mostGrowth].
-func (s *sum) guardGrowth(terms closure) {
+// least returns a bound from below on the magnitudes of the terms about the final pivots.
+func (t tally) least(of ir.DType) *ir.Expr {
+	sum := magnitude(ir.Cast(ir.OpConvert, of, t.sum.read()))
+	switch {
+	case t.bulk.slot == nil:
+		return sum
+	case t.slack.slot == nil:
+		return t.bulk.read()
+	}
+	return ir.Apply(ir.OpMax, sum, ir.Apply(ir.OpSub, t.bulk.read(), t.slack.read()))
+}
+
+// measure keeps the tallies of some terms, whose moves stay among them.
+func (s *sum) measure(terms closure) map[*term]tally {
 	t, tallies := s.term.Type, map[*term]tally{}
 	for _, u := range terms {
 		tallies[u] = s.newTally(u)
@@ -68,21 +80,61 @@ func (s *sum) guardGrowth(terms closure) {
 			p.define(p.acc(), s.combiner.Identity, plus(scaled(p), added))
 		}
 	}
+	return tallies
+}
+
+// guardGrowth requires that the first of some terms has grown by no more than [mostGrowth].
+func (s *sum) guardGrowth(terms closure) {
+	t, tallies := s.term.Type, s.measure(terms)
 	first := tallies[terms[0]]
-	most, least := first.size(place.read, t), magnitude(first.sum.read())
-	if first.bulk.slot != nil && first.slack.slot != nil {
-		least = ir.Apply(ir.OpMax, least, ir.Apply(ir.OpSub, first.bulk.read(), first.slack.read()))
-	} else if first.bulk.slot != nil {
-		least = most
-	}
-	s.sep.Require(isFinite(most), atMost(ir.Apply(ir.OpMul, most, ir.Number(t, 1.0/mostGrowth)), least))
-	// A product of shifts that underflows leaves the other corrections unbalanced, and a sum of squares negative.
-	for _, part := range terms[0].move.Collect(s.sep.HasData) {
-		if source := terms.find(part.Product); source != terms[0] && slices.ContainsFunc(part.Coef, func(m ring.Monomial) bool { return degree(m.Product) > 1 }) {
+	s.requireWithin(mostGrowth, first.size(place.read, t), first.least(t))
+	s.guardShifts(terms[0], tallies)
+}
+
+// requireWithin requires that one size is finite, and at most so many times another.
+func (s *sum) requireWithin(times float64, most, least *ir.Expr) {
+	s.sep.Require(isFinite(most), atMost(ir.Apply(ir.OpMul, most, ir.Number(most.Type, 1/times)), least))
+}
+
+// guardShifts requires that no product of shifts has underflowed where it matters to a term's sum.
+// That would leave the other corrections unbalanced, and a sum of squares negative.
+func (s *sum) guardShifts(u *term, tallies map[*term]tally) {
+	t := s.term.Type
+	most := tallies[u].size(place.read, t)
+	for _, part := range u.move.Collect(s.sep.HasData) {
+		if source := s.terms.find(part.Product); source != u && slices.ContainsFunc(part.Coef, func(m ring.Monomial) bool { return degree(m.Product) > 1 }) {
 			lost := ir.Apply(ir.OpMul, tallies[source].size(place.read, t), ir.Number(t, limitsOf(t).tiny))
 			s.sep.Require(ir.Apply(ir.OpOr, atMost(lost, most), atMost(most, ir.Number(t, 0))))
 		}
 	}
+}
+
+// mostCancellation is how many times the parts of a finish may exceed the source's terms. The four of
+// a divergence are each about the logarithm of the axis's length, and together some 20 times their sum.
+const mostCancellation = 32
+
+// guardFinish requires that the sizes of the finish's parts are within [mostCancellation] of the source's
+// terms. Those have magnitudes of at least their sum, and of at least what one part has over all the others.
+func (s *sum) guardFinish() {
+	t, tallies := s.term.Type, s.measure(s.terms)
+	var value, all, lead *ir.Expr
+	for _, part := range s.final.Collect(s.sep.HasData) {
+		count := s.slots.extent(s.Stage.Reductions(), t)
+		total, most, least := count, count, count
+		if len(part.Product) > 0 {
+			u := s.terms.find(part.Product)
+			total, most, least = u.place.read(), tallies[u].size(place.read, t), tallies[u].least(t)
+			s.guardShifts(u, tallies)
+		}
+		var size *ir.Expr // a coefficient may cancel too
+		for i := range part.Coef {
+			size = plus(size, magnitude(scale(part.Coef[i:i+1], most)))
+		}
+		// Less all the sizes, this leaves the part's least less the sizes of the others.
+		over := plus(size, magnitude(scale(part.Coef, least)))
+		value, all, lead = plus(value, scale(part.Coef, total)), plus(all, size), ir.Apply(ir.OpMax, cmp.Or(lead, over), over)
+	}
+	s.requireWithin(mostCancellation, all, ir.Apply(ir.OpMax, magnitude(value), ir.Apply(ir.OpSub, lead, all)))
 }
 
 // newTally returns the slots of a term's tally, which are left to be defined.

@@ -15,6 +15,10 @@ import (
 // model cannot tell, and the program stays as written.
 const worthwhile = 0.02
 
+// fallingBack is the share of the source's time that a fragile rewrite is charged for the tiles that
+// fail its guard. Such a tile takes about twice the source's, and one in four is taken to fail.
+const fallingBack = 0.5
+
 // chooseRewrites costs each rewrite in its own surroundings, and takes those that save the most.
 func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 	type candidate struct {
@@ -43,6 +47,9 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		key, step := p.graphSignature(start), stepSignature(start, r.Step, online || len(stages) > 1)
 		steps := together(around, r, rewrites, sharing)
 		with, without := cost(around, key+step, steps...), cost(around, key)
+		if r.Fragile {
+			with += fallingBack * without
+		}
 		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
 			p.gains[r.Step.String()] = gain
 		}
