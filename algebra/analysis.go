@@ -18,6 +18,7 @@ type Analysis struct {
 	facts      map[*ir.Stage]*Facts
 	profiles   map[*ir.Stage]*Profile
 	statements map[*ir.Stage][]StatementFacts
+	cheaper    map[*ir.Stage][]Form // nil until [Analysis.Savings]
 }
 
 // Analyze returns the analysis of a graph.

@@ -61,6 +61,14 @@ func (g group) property(name properties.Property) Verdict {
 }
 
 func (g group) atom(f *properties.Formula) Verdict {
+	if f.Kind == properties.Cheaper {
+		for _, s := range g.stages {
+			if verdict := g.analysis.saves(s, f.Way); verdict.Status == Yes {
+				return verdict
+			}
+		}
+		return because(No, "no part has such a form")
+	}
 	how := fromEvery
 	if f.Kind == properties.Folds || f.Kind == properties.BoundedState || f.Kind == properties.Sparse {
 		how = fromCore

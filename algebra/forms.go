@@ -71,16 +71,18 @@ func (a *Algebra) Forms(s *ir.Stage) []Form { return a.FormsUnder(properties.Con
 
 // FormsUnder is [Algebra.Forms] with guards that are as lenient as a contract's budget allows.
 func (a *Algebra) FormsUnder(contract properties.Contract, s *ir.Stage) []Form {
-	return a.forms(&form.Graph{}, contract, s)
+	return a.forms(&form.Graph{}, contract, s, anyForm)
 }
 
 // FormsIn is [Algebra.FormsUnder] for the stages of a graph, whose forms may see through their producers.
 func (a *Algebra) FormsIn(g *ir.Graph) func(properties.Contract, *ir.Stage) []Form {
 	graph := sync.OnceValue(func() *form.Graph { return form.NewGraph(g) })
-	return func(contract properties.Contract, s *ir.Stage) []Form { return a.forms(graph(), contract, s) }
+	return func(contract properties.Contract, s *ir.Stage) []Form { return a.forms(graph(), contract, s, anyForm) }
 }
 
-func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage) (forms []Form) {
+func anyForm(string) bool { return true }
+
+func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage, wanted func(name string) bool) (forms []Form) {
 	if s.IsNest() {
 		return a.nestForms(g, s)
 	}
@@ -97,7 +99,7 @@ func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage
 	}
 	f.Budget, _ = contract.Budget(s.Outputs[0].Tensor.Type)
 	for _, row := range derivations {
-		if row.ofMaps != (f.Combiner == nil) || !row.anySize && !f.IsStatic() {
+		if !wanted(row.name) || row.ofMaps != (f.Combiner == nil) || !row.anySize && !f.IsStatic() {
 			continue
 		}
 		if other, citations := row.derive(f); other != nil {

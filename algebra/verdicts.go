@@ -43,10 +43,14 @@ func (an *Analysis) profile(s *ir.Stage) *Profile {
 		properties.PropertyReorderable:     f.reorderable,
 	}
 	p := an.algebra.newProfile(func(name properties.Property) Verdict { return verdicts[name]() }, func(formula *properties.Formula) Verdict {
-		if formula.Kind == properties.Sparse {
+		switch formula.Kind {
+		case properties.Sparse:
 			return an.sparse(s)
+		case properties.Cheaper:
+			return an.saves(s, formula.Way)
+		default:
+			return f.atom(formula)
 		}
-		return f.atom(formula)
 	})
 	if merge := f.merge(); merge != nil {
 		p.formulas = func() Formulas {

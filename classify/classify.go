@@ -60,6 +60,11 @@ type Region struct {
 	Verdicts
 	// Summary is the derived one-pass form of dependent reductions.
 	Summary *algebra.Formulas `json:"summary,omitempty"`
+	// Form names the form that the region stands for, as a plan does.
+	Form string `json:"form,omitempty"`
+	// Written is its cost as written, and Derived that of its form or of its one pass.
+	Written algebra.Cost  `json:"written"`
+	Derived *algebra.Cost `json:"derived,omitempty"`
 
 	shown    []int // the lines that the text gives
 	compound []int // those of the ops that are several of its reductions

@@ -10,7 +10,7 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-// A finder finds the regions of one graph in normal form. They are the maximal
+// A finder finds the regions of one graph in normal form. They are the forms that save work; the maximal
 // chains of dependent reductions; reductions side by side; each stage with the
 // maps that belong to it alone; and the matches of patterns.
 type finder struct {
@@ -47,6 +47,10 @@ func newFinder(theory *properties.Theory, analysis *algebra.Analysis, g *ir.Grap
 }
 
 func (f *finder) find() (regions []*Region, refused []*Refusal) {
+	for _, saving := range f.analysis.Savings() {
+		region, cost := f.add(saving.Written, verdictsOf(f.analysis.Saving(saving))), algebra.CostOf(saving.Stages)
+		region.Form, region.Derived = saving.Name, &cost
+	}
 	derived := f.maximalChains(func(c *algebra.Chain) bool { return c.Summary != nil })
 	// A part of a chain may have an error bound where the whole has none.
 	bounded := f.maximalChains(func(c *algebra.Chain) bool { return hasBound(f.analysis.Chain(c)) })
@@ -115,7 +119,7 @@ func (f *finder) sorted(stages []*ir.Stage) []*ir.Stage {
 
 // add records a region, unless it has no line, and returns it.
 func (f *finder) add(stages []*ir.Stage, verdicts Verdicts) *Region {
-	region := &Region{Lines: linesOf(stages), Verdicts: verdicts, shown: shownLines(stages)}
+	region := &Region{Lines: linesOf(stages), Verdicts: verdicts, Written: algebra.CostOf(stages), shown: shownLines(stages)}
 	for _, s := range stages {
 		region.ops = append(region.ops, s.Span())
 	}
@@ -141,7 +145,8 @@ func (f *finder) foldsKey(stages []*ir.Stage) string {
 func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 	stages, profile := f.surround(c), f.analysis.Chain(c)
 	region, formulas := f.add(stages, verdictsOf(profile)), profile.Formulas()
-	region.Axis, region.Summary = axisOf(c.Folds[0], c.Axes[0]), &formulas
+	cost := c.CostInOnePass(stages)
+	region.Axis, region.Summary, region.Derived = axisOf(c.Folds[0], c.Axes[0]), &formulas, &cost
 	for i, s := range c.Folds[1:] {
 		if s.Span() == c.Folds[i].Span() {
 			region.compound = append(region.compound, s.Span().Line())

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -25,7 +27,8 @@ func (r *Report) String() string {
 	r.writeOps(&out)
 	r.writeStatements(&out)
 	chains := slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Summary == nil })
-	writeRegions(&out, slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Summary != nil }))
+	writeRegions(&out, slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Summary != nil || region.Form != "" }))
+	r.writeForms(&out)
 	for _, same := range groupBy(chains, (*Region).signature) {
 		region := same[0]
 		fmt.Fprintf(&out, "\nOne pass over %s, %s%s\n", region.Axis, lineList(region.shown), repeats(same, (*Region).firstLine))
@@ -110,6 +113,18 @@ func writeRegions(out *strings.Builder, regions []*Region) {
 		fmt.Fprintf(table, "%s%s\t%s\t%s\n", numbers(region.shown, 3), repeats(same, nil), region.Axis, region.classList())
 	}
 	table.Flush()
+}
+
+func (r *Report) writeForms(out *strings.Builder) {
+	forms := slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Form == "" })
+	for _, same := range groupBy(forms, func(r *Region) string { return fmt.Sprint(r.Form, r.Classes, r.Written, *r.Derived) }) {
+		region := same[0]
+		written, derived := region.Written, region.Derived
+		fmt.Fprintf(out, "\nThe form %s, %s%s\n", region.Form, lineList(region.shown), repeats(same, (*Region).firstLine))
+		writeRows(out, row{"nodes", r.nodesAt(region.shown)}, row{"classes", []string{region.classList()}},
+			row{"work", []string{fmt.Sprintf("%.3g operations as written, %.3g as derived", written.Work, derived.Work)}},
+			row{"memory", []string{fmt.Sprintf("%s between ops as written, %s as derived", humanize.IBytes(uint64(written.Memory)), humanize.IBytes(uint64(derived.Memory)))}})
+	}
 }
 
 func (v *Verdicts) classList() string {

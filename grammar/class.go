@@ -13,6 +13,7 @@ var (
 	properties  = []string{"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable"}
 	atoms       = slices.Concat(properties, []string{"elementwise", "reduction", "contraction", "sparse"})
 	bounds      = []string{"state", "working_set"}
+	savings     = []string{"order", "separation", "scan", "support"}
 	preferences = []string{"recompute", "store", "latency", "memory"} // in opposed pairs
 	drifts      = []string{"exact", "reorder"}
 )
@@ -74,14 +75,14 @@ func (r *resolver) undeclared(w Word, what string, builtIn []string, declared ma
 	}
 }
 
-// predicate resolves bounded(...) and folds(...).
+// predicate resolves bounded(...), cheaper(...) and folds(...).
 func (r *resolver) predicate(e *Expr) {
-	most, ok := map[string]int{"bounded": 1, "folds": 2}[e.Word.Text]
+	most, ok := map[string]int{"bounded": 1, "cheaper": 1, "folds": 2}[e.Word.Text]
 	switch {
 	case e.Word.Text == "not":
 		r.errorf(r.Span(e.Word), "a class cannot be negated").hint("a property that was not derived is unknown, not false")
 	case !ok:
-		r.unknownName(e.Word, "predicate", []string{"bounded", "folds"})
+		r.unknownName(e.Word, "predicate", []string{"bounded", "cheaper", "folds"})
 	case len(e.Args) > most || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Form != Name }):
 		r.errorf(r.ExprSpan(e), "wrong operands for %s", e.Word.Text).hint("write bounded(state), bounded(working_set), folds(max) or folds(min, add)")
 	case e.Word.Text == "folds":
@@ -90,6 +91,10 @@ func (r *resolver) predicate(e *Expr) {
 			if arg.Function = f.name; slices.Contains([]string{"ne", "gt", "ge"}, f.name) {
 				r.errorf(r.Span(arg.Word), "programs have no operation %s", f.name).hint("they compare with eq, lt and le")
 			}
+		}
+	case e.Word.Text == "cheaper":
+		if !slices.Contains(savings, e.Args[0].Word.Text) {
+			r.unknownName(e.Args[0].Word, "saving", savings)
 		}
 	case !slices.Contains(bounds, e.Args[0].Word.Text):
 		r.unknownName(e.Args[0].Word, "bound", bounds)

@@ -41,6 +41,7 @@ const (
 	Folds                                // it is a fold: by Ops[0] if given, of terms made by Ops[1] if given
 	Elementwise                          // it has no fold
 	Sparse                               // some terms of its fold are known to be the identity
+	Cheaper                              // cheaper(Way): it has a form that saves work in that way
 	InClass                              // it is in Class
 
 	AllOf // a & b
@@ -56,6 +57,7 @@ type Formula struct {
 	Kind     FormulaKind
 	Property Property
 	Ops      []ir.Op
+	Way      string
 	Class    *Class
 	Args     []*Formula // two, from AllOf on
 	Span     ir.Span

@@ -58,6 +58,8 @@ func (s *scope) formula(f *grammar.File, e *grammar.Expr) *Formula {
 		out.Args = []*Formula{s.formula(f, e.Args[0]), s.formula(f, e.Args[1])}
 	case e.Form == grammar.Call && word == "bounded":
 		out.Kind = formulaKinds[e.Args[0].Word.Text]
+	case e.Form == grammar.Call && word == "cheaper":
+		out.Kind, out.Way = Cheaper, e.Args[0].Word.Text
 	case e.Form == grammar.Call:
 		for _, arg := range e.Args {
 			out.Ops = append(out.Ops, ir.OpNamed(arg.Function))

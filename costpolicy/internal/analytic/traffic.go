@@ -212,6 +212,11 @@ func (m *model) issueCycles(k *kernel.Kernel) float64 {
 // workspace: a megabyte weighs as much as a microsecond, so that tiles keep it small where that is free.
 const spareByte = 3e-3
 
+// mostSpare is the most such bytes that a thread may have. A fallback is not streamed, so it can need far more than the source does.
+const mostSpare = 256 << 20
+
+func toSpare(bytes float64) float64 { return spareByte*bytes + prohibitive*max(bytes-mostSpare, 0) }
+
 // cycles returns the time of a kernel, with the charge for its memory.
 func (m *model) cycles(k *kernel.Kernel) float64 { return m.account(k, 0, nil) }
 
@@ -258,7 +263,7 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 		task = stalled + entry
 	}
 	task *= 1 + 0.05*max(math.Log2(task/longestTask), 0)
-	return task*m.rounds(k) + launches*parallelLaunch + m.charge(k, kernel.Output) + m.toKeep(reserved*float64(m.Threads)) + spareByte*(reserved-private)
+	return task*m.rounds(k) + launches*parallelLaunch + m.charge(k, kernel.Output) + m.toKeep(reserved*float64(m.Threads)) + toSpare(reserved-private)
 }
 
 // overlap returns the time of two things that mostly happen at once.

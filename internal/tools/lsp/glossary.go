@@ -55,6 +55,7 @@ var glossary = map[string]string{
 	"sparse":           "Some terms of its fold are known to be the identity.",
 	"folds":            "`folds(F)`: it folds by the function F. `folds(F, G)`: and its terms are made by G.",
 	"bounded":          "`bounded(state)` or `bounded(working_set)`: that does not grow with the sizes.",
+	"cheaper":          "`cheaper(order)`, `cheaper(separation)`, `cheaper(scan)` or `cheaper(support)`: it has a form that saves work in that way.",
 	"working_set":      "The elements that one element is computed from.",
 	"then":             "`A then B`: B reads what A computes, directly or through elementwise ops.",
 	"beside":           "`A beside B`: they read a common input, and neither depends on the other.",

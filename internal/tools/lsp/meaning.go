@@ -56,7 +56,7 @@ func (d *declaration) sortsAt(i int) []string {
 	switch {
 	case d.at(i-1) == "drift":
 		return []string{"contract"}
-	case d.keyword == "policy" && d.at(i-1) == "for", (d.keyword == "class" || d.keyword == "pattern") && d.at(i+1) != "(" && d.at(i-2) != "bounded":
+	case d.keyword == "policy" && d.at(i-1) == "for", (d.keyword == "class" || d.keyword == "pattern") && d.at(i+1) != "(" && d.at(i-2) != "bounded" && d.at(i-2) != "cheaper":
 		return []string{"class", "pattern"}
 	}
 	return nil

@@ -2,6 +2,7 @@ package factor
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
 	"github.com/lawloom/lawloom/algebra/internal/form"
@@ -25,7 +26,9 @@ type network struct {
 	groups   []ir.LoopSet // the reductions of each fold
 	leaves   []*node
 	openings []opening
-	room     int // for further reads to look into
+	room     int  // for further reads to look into
+	depth    int  // how many more folds may be opened inside one another
+	cut      bool // whether a part was left for want of room
 }
 
 // An opening is a read whose producer was written out.
@@ -36,9 +39,21 @@ type opening struct {
 }
 
 // newNetwork returns the network of a fold, and the product that is added to its initial value.
+// One that is too large goes equally deep into each operand, and as deep as it can.
 func newNetwork(r semiring, closed map[*ir.Tensor]bool, shares bool) (*network, product) {
+	if n, p := networkTo(mostParts, r, closed, shares); !n.cut {
+		return n, p
+	}
+	depth := sort.Search(mostParts, func(depth int) bool {
+		n, _ := networkTo(depth+1, r, closed, shares)
+		return n.cut
+	})
+	return networkTo(max(depth, 1), r, closed, shares)
+}
+
+func networkTo(depth int, r semiring, closed map[*ir.Tensor]bool, shares bool) (*network, product) {
 	s := r.Stage
-	n := &network{semiring: r, closed: closed, shares: shares, room: mostOpened}
+	n := &network{semiring: r, closed: closed, shares: shares, room: mostOpened, depth: depth}
 	n.domain, n.groups = &ir.Stage{Loops: slices.Clone(s.Loops), Outputs: s.Outputs}, []ir.LoopSet{s.Reductions()}
 	p := n.gather(r.Term, 0)
 	p.over |= s.Reductions()
@@ -49,10 +64,10 @@ func newNetwork(r semiring, closed map[*ir.Tensor]bool, shares bool) (*network, 
 // another order. Pending is how many leaves are still to come from the callers.
 func (n *network) gather(e *ir.Expr, pending int) product {
 	loops, groups, leaves, openings := len(n.domain.Loops), len(n.groups), len(n.leaves), len(n.openings)
-	if n.room > 0 && leaves+pending+2 <= mostParts {
-		if p := n.open(e, pending); isCompound(p) {
-			return p
-		}
+	if n.room <= 0 || leaves+pending+2 > mostParts {
+		n.cut = true
+	} else if p := n.open(e, pending); isCompound(p) {
+		return p
 	}
 	n.domain.Loops, n.groups, n.leaves, n.openings = n.domain.Loops[:loops], n.groups[:groups], n.leaves[:leaves], n.openings[:openings]
 	return n.leaf(widened(e))
@@ -141,9 +156,14 @@ func (n *network) openRead(read *ir.Expr, pending int) (p product) {
 // openFold returns an element of a fold as a product, which is folded over new loops.
 func (n *network) openFold(s *ir.Stage, read *ir.Expr, pending int) product {
 	term, out := n.termOf(s), s.Outputs[0]
-	if term == nil || len(n.domain.Loops)+s.Reductions().Len() > mostParts {
+	if term == nil || n.depth == 0 {
+		return product{}
+	} else if len(n.domain.Loops)+s.Reductions().Len() > mostParts {
+		n.cut = true
 		return product{}
 	}
+	n.depth--
+	defer func() { n.depth++ }()
 	vars, over := fold.LoopsAt(s, out, read.Index), ir.LoopSet(0)
 	for id := range s.Reductions().All {
 		vars[id], over = ir.Var(len(n.domain.Loops)), over|1<<len(n.domain.Loops)

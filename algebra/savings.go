@@ -1,0 +1,89 @@
+package algebra
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lawloom/lawloom/algebra/internal/form"
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
+)
+
+// savingOf names how a form saves work, in the words of cheaper(…) in a law file.
+// The forms that are not here save only a constant share.
+var savingOf = map[string]string{
+	"factored": "order", "regrouped": "order", "bypassed": "order",
+	"separated": "separation", "unshifted": "separation",
+	"scan": "scan", "chunked": "scan",
+	"phases": "support", "band": "support", "gather": "support", "scatter": "support",
+}
+
+// A Saving is a form that needs less work than the stages that it stands for.
+type Saving struct {
+	Form
+	Written []*ir.Stage // in the graph's order
+}
+
+// Savings returns the cheapest such form of each stage of a graph in normal form, unless a later
+// one stands for that stage too. The profiles that are made after this call know of them.
+func (an *Analysis) Savings() (savings []Saving) {
+	g, covered := form.NewGraph(an.graph), map[*ir.Stage]bool{}
+	an.cheaper = map[*ir.Stage][]Form{}
+	for _, s := range slices.Backward(an.graph.Stages) {
+		forms := an.algebra.forms(g, properties.Contract{}, s, func(name string) bool { return savingOf[name] != "" })
+		if an.cheaper[s] = forms; len(forms) == 0 || covered[s] {
+			continue
+		}
+		var best Saving
+		most := 0.0
+		for i, f := range forms {
+			written := append(slices.Clip(f.Through), s)
+			if saved := CostOf(written).Work - CostOf(f.Stages).Work; i == 0 || saved > most {
+				best, most = Saving{f, written}, saved
+			}
+		}
+		for _, s := range best.Written {
+			covered[s] = true
+		}
+		savings = append(savings, best)
+	}
+	slices.Reverse(savings)
+	return savings
+}
+
+// withSavings returns the answers to a stage's formulas, given those to all but cheaper(…).
+func (an *Analysis) withSavings(s *ir.Stage, others func(*properties.Formula) Verdict) func(*properties.Formula) Verdict {
+	return func(f *properties.Formula) Verdict {
+		if f.Kind == properties.Cheaper {
+			return an.saves(s, f.Way)
+		}
+		return others(f)
+	}
+}
+
+// saves answers cheaper(…) of a stage.
+func (an *Analysis) saves(s *ir.Stage, way string) Verdict {
+	if an.cheaper == nil {
+		return because(No, "only a region has it")
+	}
+	i := slices.IndexFunc(an.cheaper[s], func(f Form) bool { return savingOf[f.Name] == way })
+	if i < 0 {
+		return because(No, "no such form was derived")
+	}
+	f := an.cheaper[s][i]
+	return Verdict{Status: Yes, why: func() *properties.Derivation {
+		return &properties.Derivation{Claim: fmt.Sprintf("by the form %s, with a drift of %.2g", f.Name, f.Drift), Because: f.citations.Derivations()}
+	}}
+}
+
+// Saving returns the profile of the stages that a saving stands for.
+func (an *Analysis) Saving(saving Saving) *Profile {
+	g := group{an, saving.Written}
+	several := len(slices.DeleteFunc(slices.Clone(g.stages), an.isMap)) > 1
+	return an.algebra.newProfile(func(name properties.Property) Verdict {
+		if several && name == properties.PropertyMergeable {
+			return because(No, "it folds along several axes in turn")
+		}
+		return g.property(name)
+	}, g.atom)
+}
