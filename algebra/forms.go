@@ -41,6 +41,7 @@ type derivation struct {
 var derivations = append([]derivation{
 	{name: "factored", derive: factor.Factor, anySize: true},
 	{name: "regrouped", derive: factor.Regroup, anySize: true},
+	{name: "regrouped", derive: factor.RegroupMap, anySize: true, ofMaps: true},
 	{name: "bypassed", derive: factor.Bypass, anySize: true},
 	{name: "separated", derive: outer.Separate},
 	{name: "unshifted", derive: outer.Unshift, ofMaps: true},
@@ -103,7 +104,7 @@ func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage
 			continue
 		}
 		if other, citations := row.derive(f); other != nil {
-			exact := !row.ofMaps && f.Exact && other.Drift == 0
+			exact := (row.ofMaps && len(other.Finite) == 0 || !row.ofMaps && f.Exact) && other.Drift == 0
 			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, citations: citations})
 		}
 	}

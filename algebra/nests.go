@@ -135,7 +135,12 @@ func (a *Algebra) nestProfile(reorderable, tileLocalizable Verdict) *Profile {
 		default:
 			return unknown
 		}
-	}, func(*properties.Formula) Verdict { return unknown })
+	}, func(f *properties.Formula) Verdict {
+		if f.Kind == properties.Cheaper {
+			return because(No, onlyRegions)
+		}
+		return unknown
+	})
 }
 
 // Nest returns the profile of a loop nest, given the stages that it has become.

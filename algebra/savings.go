@@ -51,20 +51,12 @@ func (an *Analysis) Savings() (savings []Saving) {
 	return savings
 }
 
-// withSavings returns the answers to a stage's formulas, given those to all but cheaper(…).
-func (an *Analysis) withSavings(s *ir.Stage, others func(*properties.Formula) Verdict) func(*properties.Formula) Verdict {
-	return func(f *properties.Formula) Verdict {
-		if f.Kind == properties.Cheaper {
-			return an.saves(s, f.Way)
-		}
-		return others(f)
-	}
-}
+const onlyRegions = "it is asked only of regions"
 
 // saves answers cheaper(…) of a stage.
 func (an *Analysis) saves(s *ir.Stage, way string) Verdict {
 	if an.cheaper == nil {
-		return because(No, "only a region has it")
+		return because(No, onlyRegions)
 	}
 	i := slices.IndexFunc(an.cheaper[s], func(f Form) bool { return savingOf[f.Name] == way })
 	if i < 0 {

@@ -9,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
@@ -149,6 +151,15 @@ var fixedFormulas = []productFormula{
 	ofFloats("a shared product", "bypassed", func(w *productWriter) []builder.Value {
 		m := w.product(w.leaf(productSize, productSize), w.leaf(productSize, productSize))
 		return []builder.Value{w.product(m, w.leaf(productSize, 2)), w.product(w.leaf(2, productSize), m)}
+	}),
+	ofFloats("a common factor", "regrouped", func(w *productWriter) []builder.Value {
+		x := w.leaf(96, 64)
+		sum := w.product(x, w.leaf(64, 64)).With(w.times, 0.5).Add(w.product(x, w.leaf(64, 64)))
+		return []builder.Value{sum.Add(w.product(x, w.leaf(64, 64)))}
+	}),
+	ofFloats("a diagonal", "regrouped", func(w *productWriter) []builder.Value {
+		m, i := w.square(productSize, 1), ir.Var(0)
+		return w.Generic(1, []builder.Operand{m.At(i, i)}, []builder.Operand{w.Empty(w.elem, productSize).At(i)}, func(x []builder.Scalar) []builder.Scalar { return x[:1] })
 	}),
 	ofFloats("a separable filter", "regrouped", func(w *productWriter) []builder.Value {
 		image, filter, d := w.leaf(40, 40), w.leaf(17, 1).Mul(w.leaf(17)), ir.Vars(4)
@@ -302,6 +313,9 @@ func TestSumsOfProductsInThreeSpellings(t *testing.T) {
 	for number, f := range formulas {
 		t.Run(f.name, func(t *testing.T) {
 			seed, works := uint64(number), []int(nil)
+			if testing.Short() && number%3 != 0 {
+				t.Skip("a short run takes every third formula")
+			}
 			for spelling := range 3 {
 				g := f.graph(seed, spelling, f.elem, false)
 				space := must(realize.NewSpace(g, theory, target, realize.Budget{}))
@@ -309,7 +323,10 @@ func TestSumsOfProductsInThreeSpellings(t *testing.T) {
 				if works = append(works, pointsOf(space, plan)); len(plan) == 0 || 5*works[spelling] > 4*pointsOf(space, nil) {
 					t.Fatalf("spelling %d folds %d points of %d, by\n%s", spelling, works[spelling], pointsOf(space, nil), plan)
 				}
-				if chosen := spelling == number%3; chosen && !testing.Short() {
+				if !slices.ContainsFunc(classify.Graphs(theory, g).Regions, func(r *classify.Region) bool { return slices.Contains(r.Classes, "factorable") }) {
+					t.Errorf("spelling %d is not factorable", spelling)
+				}
+				if spelling == number%3 && !testing.Short() {
 					plan = must(costpolicy.Choose(space))
 				}
 				for i, kind := range kinds {
@@ -368,6 +385,35 @@ func TestWhatIsNotRegrouped(t *testing.T) {
 		text := f.Return(c.write(f.Arg(ir.F32, 64, 64), f.Arg(ir.F32, 64, 64), f.Arg(ir.F32, 64, 2))...)
 		if got := formsOffered(graphOf(text, "main"), c.drift); !slices.Equal(got, strings.Fields(c.want)) {
 			t.Errorf("%s: got %v, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestThePlannerRegroupsEveryLayerAndEveryReader(t *testing.T) {
+	type value = builder.Value
+	for name, c := range map[string]struct {
+		steps int
+		write func(f *builder.Func, x value) []value
+	}{
+		"readers of one product": {2, func(f *builder.Func, x value) []value {
+			m := f.Arg(ir.F32, 128, 128).Matmul(f.Arg(ir.F32, 128, 128))
+			return []value{x.Matmul(m), m.Matmul(f.Arg(ir.F32, 128, 2))}
+		}},
+		"more layers than one search takes": {20, func(f *builder.Func, x value) []value {
+			for range 20 {
+				x = x.Matmul(f.Arg(ir.F32, 128, 128).Add(f.Arg(ir.F32, 128, 16).Matmul(f.Arg(ir.F32, 16, 128))))
+			}
+			return []value{x}
+		}},
+		"constants, which are free": {1, func(f *builder.Func, _ value) []value {
+			weight := func(seed uint64) value { return f.Dense(arrays.Random(rand.New(rand.NewPCG(seed, 1)), ir.F32, 64, 64)) }
+			return []value{f.Arg(ir.F32, 256, 64).Matmul(weight(1)).Matmul(weight(2)).Matmul(weight(3))}
+		}},
+	} {
+		f := builder.New("main")
+		space := spaceOf(graphOf(f.Return(c.write(f, f.Arg(ir.F32, 2, 128))...), "main"), machine(ir.AVX2), "")
+		if plan := must(costpolicy.Choose(space)); strings.Count(plan.String(), "\nreplace ") != c.steps {
+			t.Errorf("%s: want %d forms in\n%s", name, c.steps, plan)
 		}
 	}
 }

@@ -96,12 +96,12 @@ func (n *network) open(e *ir.Expr, pending int) product {
 	case e.Op == n.times:
 		return multiply(n.gather(e.Args[0], pending+1), n.gather(e.Args[1], pending))
 	case e.Op == n.Op:
-		return add(n.gather(e.Args[0], pending+1), n.gather(e.Args[1], pending))
+		return n.add(n.gather(e.Args[0], pending+1), n.gather(e.Args[1], pending))
 	case !n.inverses:
 	case e.Op == ir.OpNeg:
 		return multiply(n.gather(e.Args[0], pending+1), n.leaf(widened(minusOne(e.Type))))
 	case e.Op == ir.OpSub:
-		return add(n.gather(e.Args[0], pending+1), n.gather(ir.Apply(ir.OpNeg, e.Args[1]), pending))
+		return n.add(n.gather(e.Args[0], pending+1), n.gather(ir.Apply(ir.OpNeg, e.Args[1]), pending))
 	case e.Op == ir.OpFMA:
 		return n.open(ir.Apply(ir.OpAdd, ir.Apply(ir.OpMul, e.Args[0], e.Args[1]), e.Args[2]), pending)
 	case e.Op == ir.OpDiv && e.Type.IsFloat():
@@ -123,20 +123,46 @@ func multiply(a, b product) product {
 
 // add returns a sum, if a side is compound. Its rounding is then already on the scale of both
 // sides. Any other sum, such as a - b, may be exact where it cancels, and is never distributed.
-func add(a, b product) product {
+func (n *network) add(a, b product) product {
 	if !isCompound(a) && !isCompound(b) {
 		return product{}
 	}
-	sum := joining(slices.Concat(a.operands, b.operands))
-	sum.loops &^= a.over | b.over
-	for _, side := range []product{a, b} {
-		if only := side.operands[0]; len(side.operands) == 1 && side.over == 0 && only.addends != nil {
-			sum.addends = append(sum.addends, only.addends...)
-		} else {
-			sum.addends = append(sum.addends, side)
+	addends := a.addends()
+	for _, addend := range b.addends() {
+		merged := false
+		for i := 0; i < len(addends) && !merged; i++ {
+			var both product
+			if both, merged = n.takeOutCommon(addends[i], addend); merged {
+				addends[i] = both
+			}
+		}
+		if !merged {
+			addends = append(addends, addend)
 		}
 	}
-	return product{operands: []*node{sum}}
+	if len(addends) == 1 {
+		return addends[0]
+	}
+	return product{operands: []*node{sumOf(addends...)}}
+}
+
+// addends returns those of a product that is just a sum, and otherwise the product.
+func (p product) addends() []product {
+	if only := p.operands[0]; len(p.operands) == 1 && p.over == 0 && only.addends != nil {
+		return slices.Clone(only.addends)
+	}
+	return []product{p}
+}
+
+// sumOf returns the open sum of some products.
+func sumOf(parts ...product) *node {
+	sum := &node{constant: true}
+	for _, p := range parts {
+		all := joining(p.operands)
+		sum.addends = append(sum.addends, p.addends()...)
+		sum.loops, sum.leaves, sum.constant = sum.loops|all.loops&^p.over, sum.leaves|all.leaves, sum.constant && all.constant
+	}
+	return sum
 }
 
 func (n *network) openRead(read *ir.Expr, pending int) (p product) {
@@ -174,7 +200,7 @@ func (n *network) openFold(s *ir.Stage, read *ir.Expr, pending int) product {
 	if p.over |= over; n.isIdentity(out.Init) {
 		return p
 	}
-	return add(p, n.gather(out.Init.Subst(read.Index).Simplify(n.domain.Bounds), pending))
+	return n.add(p, n.gather(out.Init.Subst(read.Index).Simplify(n.domain.Bounds), pending))
 }
 
 // reused returns the opened tensors that are needed a second time, and so are better stored.

@@ -56,7 +56,7 @@ func cheapest(f *form.Fold, shares bool) (*network, *node) {
 			n.findSlides()
 			s := &search{price: n.price, points: n.points, distributed: map[distribution]*node{}}
 			order := s.order(p, true)
-			if order.cost >= n.costAsWritten() || len(n.openings) == 0 && order.isOneStep() {
+			if order.cost >= n.costAsWritten() || len(n.openings) == 0 && (order.isOneStep() || f.Stage.IsMap()) {
 				return nil, nil
 			}
 			if keep, round = n.unchanged(order), round+1; keep == nil || round == mostRounds {
@@ -151,7 +151,10 @@ func (n *network) write(order *node, name string) *properties.BoundedEquiv {
 		w.LoopTo(l.Hi)
 	}
 	t := n.Type()
-	value := ir.Apply(n.Op, widened(ir.Acc(t, 0)), w.value(order, true))
+	value := w.value(order, true)
+	if n.Stage.Reductions() != 0 {
+		value = ir.Apply(n.Op, widened(ir.Acc(t, 0)), value)
+	}
 	equivalent := &properties.BoundedEquiv{Through: n.through(), Fidelity: properties.KeepsExactness}
 	if !n.isExact() {
 		roundings := float64(roundingsEachLeaf*len(n.leaves) + len(n.domain.Loops))

@@ -57,9 +57,12 @@ func (s *sum) sides() (all []sides) {
 	return all
 }
 
-func (p sides) variation(e *ir.Expr) (v separate.Variation) {
+func (p sides) variation(e *ir.Expr) separate.Variation { return p.of(ir.LoopsOf(e.Index...)) }
+
+// of returns the sides that some loops are on.
+func (p sides) of(loops ir.LoopSet) (v separate.Variation) {
 	for i, kind := range []separate.Variation{separate.Data, separate.Late} {
-		if ir.LoopsOf(e.Index...)&p[i] != 0 {
+		if loops&p[i] != 0 {
 			v |= kind
 		}
 	}
@@ -127,8 +130,8 @@ func (r *ranked) centred(across sides) *ir.Expr {
 			return e
 		}
 		side, args := slices.IndexFunc(e.Args, r.varies), slices.Clone(e.Args)
-		x, sided := args[side], across[0]|across[1]
-		if couples(x) || x.Loops()&sided&^over != 0 || x.Loops()&sided == 0 || args[1-side].Loops()&sided == 0 {
+		x, own, other := args[side], across.of(args[side].Loops()), across.of(args[1-side].Loops())
+		if own&other != 0 || own == 0 || other == 0 || across.of(x.Loops()&^over) != 0 {
 			return e
 		}
 		share := form.Times(x, 1/r.Points(x.Loops()&over))
