@@ -25,7 +25,7 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		steps  []directive.Step
 		saving float64
 	}
-	rewrites, sharing := contest(latest(space.Program.Offers()))
+	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), p.cannotPay)))
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
 	cost := func(around *realize.Space, key string, steps ...directive.Step) float64 {
@@ -69,6 +69,12 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		}
 	}
 	return steps
+}
+
+// cannotPay reports whether a rewrite is fragile and ends in a product, which its tallies would
+// compute twice more. Unless memory has a price, that is not worth costing.
+func (p *planner) cannotPay(r dataflow.Offer) bool {
+	return r.Fragile && p.price == 0 && points(r.Stages[len(r.Stages)-1]) > points(r.Stages[0])
 }
 
 // bypassed returns the folds that a form sees through.
