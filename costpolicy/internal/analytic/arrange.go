@@ -30,6 +30,17 @@ func (p *planner) arrange(k *kernel.Kernel) choice {
 			return choice{Kernel: like, cost: example.cost}
 		}
 	}
+	best := p.search(k)
+	if tight := p.price >= prohibitive || k.Hull != nil && p.allowance > 0; tight && slices.ContainsFunc(best.Nests, (*kernel.Nest).IsCopy) {
+		q := *p
+		q.noCopies = true
+		best = cheaper(best, q.search(k))
+	}
+	p.arranged[key] = timedArrangement{arrangementOf(k, best.Kernel), best.cost}
+	return best
+}
+
+func (p *planner) search(k *kernel.Kernel) choice {
 	var drafts []choice
 	lanes := laneLoops(Busiest(k))
 	if k.Hull != nil && !slices.Contains(lanes, -1) { // no layout can be chosen to suit its lanes
@@ -46,7 +57,6 @@ func (p *planner) arrange(k *kernel.Kernel) choice {
 			best = cheaper(best, p.finish(draft.Kernel))
 		}
 	}
-	p.arranged[key] = timedArrangement{arrangementOf(k, best.Kernel), best.cost}
 	return best
 }
 

@@ -147,7 +147,7 @@ func (e *estimator) copiesToTry(l, extent int) []int {
 	var options []int
 	for i, a := range e.nest.Accesses {
 		if e.patterns[i] == Far && e.transposedAlong(a) == l {
-			options = []int{min(extent, e.lanes)}
+			options = []int{max(min(extent, e.lanes), 1)}
 		}
 	}
 	if e.nest.Reductions.Has(l) {
@@ -262,7 +262,7 @@ func (e *estimator) shouldPack(access int) bool {
 	case e.kernel.IsKnown(a.Operand):
 		return e.patterns[access] == Far || a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane)
 	}
-	return e.patterns[access] == Far && e.reuses(a) >= fewestReuses && a.Loops&e.nest.Reductions != 0
+	return !e.noCopies && e.patterns[access] == Far && e.reuses(a) >= fewestReuses && a.Loops&e.nest.Reductions != 0
 }
 
 // assumePacked costs the nest from now on as if it had packed what it wants to,

@@ -45,6 +45,7 @@ type model struct {
 	ir.Target
 	programBytes float64 // of the arguments, constants and results, which compete for the last cache
 	tariff
+	noCopies bool // whether operands are packed only where that takes no workspace, or pays for it
 
 	shapes map[string]timedShape // the best, for each signature of a nest
 	sites  map[*kernel.Hull]*site

@@ -38,8 +38,11 @@ func (v *Variant) edit(nest int, m Move) *Variant {
 		operand := slices.IndexFunc(v.family.bare.Operands, func(o kernel.Operand) bool { return o.Tensor == source })
 		if operand < 0 { // the state of a stream
 			return nil
-		} else if i := slices.IndexFunc(own.Packs, func(p analytic.Pack) bool { return p.Operand == operand }); i >= 0 {
-			own.Packs = slices.Delete(own.Packs, i, i+1)
+		}
+		// Several operands of a hull may be one tensor.
+		alike := func(p analytic.Pack) bool { return v.family.bare.Operands[p.Operand].Tensor.Name == source.Name }
+		if slices.ContainsFunc(own.Packs, alike) {
+			own.Packs = slices.DeleteFunc(own.Packs, alike)
 		} else {
 			own.Packs = append(own.Packs, analytic.Pack{Operand: operand})
 		}

@@ -31,11 +31,16 @@ func (v *Variant) offer(nest int) (moves []Move) {
 		}
 		moves = appendSized(moves, Unroll, l, copies, min(n.Unroll[l], extent))
 	}
+	var named []string
 	for i, m := range v.Nests[nest].Moves {
-		isFirst := slices.IndexFunc(v.Nests[nest].Moves, func(other analytic.AccessAudit) bool { return other.Tensor == m.Tensor }) == i
-		if isFirst && !m.Write && len(m.Index) > 0 && !n.IsCopy() {
+		written := slices.ContainsFunc(n.Accesses, func(w kernel.Access) bool { return w.Write && w.Tensor == m.Tensor })
+		if k.Hull != nil && (written || n.Lane < 0 || !m.Loops.Has(n.Lane)) { // a statement packs only the reads along its lanes
+			continue
+		}
+		if !slices.Contains(named, m.Tensor.Name) && !m.Write && len(m.Index) > 0 && !n.IsCopy() {
 			moves = append(moves, Move{Kind: Pack, Target: i})
 		}
+		named = append(named, m.Tensor.Name)
 	}
 	if len(k.Grid) > 1 {
 		moves = append(moves, Move{Kind: Reverse})
