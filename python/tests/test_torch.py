@@ -56,6 +56,19 @@ def test_attention_with_a_row_that_is_all_masked() -> None:
         agree(compiled(block)(x, mask), block(x, mask))
 
 
+def test_the_fused_encoder_layer() -> None:
+    after = nn.TransformerEncoderLayer(8, 2, 12, batch_first=True).eval()
+    before = nn.TransformerEncoderLayer(8, 2, 12, batch_first=True, norm_first=True, activation="gelu").eval()
+    for parameter in (*after.parameters(), *before.parameters()):
+        parameter.normal_(0, 0.4)
+
+    def f(x: Any, padding: Any, causal: Any) -> Any:
+        return after(x, src_key_padding_mask=padding), before(x, causal)
+
+    inputs = torch.randn(3, 3, 8), torch.arange(3) > torch.tensor([[2], [0], [1]]), torch.ones(3, 3, dtype=torch.bool).triu(1)
+    agree(compiled(f)(*inputs), f(*inputs))
+
+
 def test_what_torch_mlir_would_get_wrong() -> None:
     def taken(x: Any, long: Any) -> Any:
         y = x.flip(0)
@@ -63,7 +76,7 @@ def test_what_torch_mlir_would_get_wrong() -> None:
         return *extremes, x.isfinite(), 1 / x, x**0.5, F.gelu(x, approximate="tanh"), long.sum()
 
     def left(x: Any, pixels: Any) -> Any:
-        return x // 0.1, x.fmod(x * 1e-6), pixels / 255, pixels.sum()
+        return x // 0.1, x.fmod(x * 1e-6), x.sort(), x.flip(0).topk(2), (x > 0).sort().values, pixels / 255, pixels.sum()
 
     x, long = torch.tensor([torch.nan, -torch.inf, 0, 1, 1.5, -2.5, 7]), torch.ones(1024, dtype=torch.bfloat16)
     torch.testing.assert_close(compiled(taken, drift="exact")(x, long), taken(x, long), equal_nan=True)

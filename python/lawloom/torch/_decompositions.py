@@ -12,6 +12,7 @@ from torch._decomp import get_decompositions
 from torch.utils._pytree import tree_map_only
 from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 
+from . import _transformer
 from ._nodes import aten
 
 _STOCK = get_decomposition_table()
@@ -73,6 +74,7 @@ DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {
     **get_decompositions([aten.gelu.default, aten.hardtanh.default]),  # torch-mlir's have a rough constant, and drop a NaN
     **{op: _in_f32(op) for op in _ACCUMULATING},
     _ATTENTION: _attention,
+    aten._transformer_encoder_layer_fwd.default: _transformer.encoder_layer,
     aten.var_mean.correction: _var_mean,
     aten.maximum.default: _extreme(torch.gt),
     aten.minimum.default: _extreme(torch.lt),
