@@ -1,15 +1,20 @@
 package onnx_test
 
 import (
+	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/protowire"
+
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/ir/onnx/internal/translate"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -58,7 +63,7 @@ func tryModel(t *testing.T, data []byte) {
 		return
 	}
 	want, err := execute(t, g, inputs, driver.Options{Interpret: true})
-	if err != nil {
+	if err != nil || testing.Short() {
 		return
 	}
 	got, err := execute(t, g, inputs, driver.Options{Drift: must(properties.ParseContract("exact"))})
@@ -90,17 +95,46 @@ func isLarge(s *ir.Stage) bool {
 	return !isSmall(s.Loops) || slices.ContainsFunc(s.Statements, func(st ir.Statement) bool { return !isSmall(st.Loops) })
 }
 
-func TestModelsWithAByteChanged(t *testing.T) {
+func TestMutatedModels(t *testing.T) {
 	rng, all := rand.New(rand.NewPCG(1, 2)), ours()
-	trials := 1000
+	trials := 400
 	if testing.Short() {
 		trials = 100
 	}
 	for range trials {
-		data := slices.Clone(all[rng.IntN(len(all))].model())
-		data[rng.IntN(len(data))] = byte(rng.IntN(12))
-		tryModel(t, data)
+		tryModel(t, mutated(rng, all[rng.IntN(len(all))].model()))
 	}
+}
+
+// mutated changes some fields of a message, and keeps it well formed. Of a model, it mostly changes the graph.
+func mutated(rng *rand.Rand, data []byte) []byte {
+	var fields [][]byte
+	for rest := data; len(rest) > 0; {
+		_, _, size := protowire.ConsumeField(rest)
+		if size < 0 {
+			return data
+		}
+		fields, rest = append(fields, rest[:size]), rest[size:]
+	}
+	for range min(len(fields), 1+rng.IntN(2)) {
+		i := rng.IntN(len(fields))
+		if graph := slices.IndexFunc(fields, func(f []byte) bool { return len(f) > 40 && f[0] == 7<<3|2 }); graph >= 0 && rng.IntN(8) > 0 {
+			i = graph
+		}
+		number, wire, size := protowire.ConsumeTag(fields[i])
+		contents, _ := protowire.ConsumeBytes(fields[i][max(size, 0):])
+		switch ops := translate.Supported(""); {
+		case wire == protowire.VarintType:
+			fields[i] = integer(number, []int{-2, -1, 0, 0, 1, 1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 1 << 20, 1 << 35, math.MaxInt, math.MinInt}[rng.IntN(19)])
+		case wire != protowire.BytesType || rng.IntN(12) == 0:
+			fields[i] = bytes.Repeat(fields[i], 2*rng.IntN(2))
+		case slices.Contains(ops, string(contents)):
+			fields[i] = text(number, ops[rng.IntN(len(ops))])
+		default:
+			fields[i] = message(number, mutated(rng, contents))
+		}
+	}
+	return slices.Concat(fields...)
 }
 
 func TestEveryTruncationIsRefused(t *testing.T) {

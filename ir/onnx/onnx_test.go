@@ -127,6 +127,15 @@ func TestShapesAreFoldedInSymbols(t *testing.T) {
 	}
 }
 
+func TestEverySampleIsClassifiedWhole(t *testing.T) {
+	for _, s := range ours() {
+		survey := must(must(read(s.model())).Survey(""))
+		if skipped := survey.Graphs[0].Skipped; len(skipped) > 0 && s.name != "Loop" && s.name != "If on an input" { // whose shapes are data
+			t.Errorf("%s: %s", s.name, skipped[0].Reason)
+		}
+	}
+}
+
 func TestAttentionIsOneOnlineRegion(t *testing.T) {
 	for name, want := range map[string][]string{
 		"Encoder": {"raw", "scores", "p", "bad", "weights", "o"}, "Attention grouped": {"y0"}, "Attention masked": {"y0"},

@@ -61,7 +61,8 @@ def op(title: str, *operands: Any, outputs: Any = 1, opset: int = 23, **attribut
     """One node. Its title is its op, and then perhaps a word on the case."""
     domain, _, kind = title.split()[0].rpartition(".")
     names = ["" if x is None else f"x{i}" for i, x in enumerate(operands)]
-    results = ["" if i not in outputs else f"y{i}" for i in range(max(outputs) + 1)] if isinstance(outputs, list) else [f"y{i}" for i in range(outputs)]
+    used = outputs if isinstance(outputs, list) else range(outputs)
+    results = [f"y{i}" if i in used else "" for i in range(max(used) + 1)]
     feed = {name: np.asarray(x) for name, x in zip(names, operands) if name and not isinstance(x, Const)}
     graph = helper.make_graph(
         [helper.make_node(kind, names, results, domain="com.microsoft" if domain else "", **attributes)], "case",
@@ -153,6 +154,8 @@ def reductions() -> Iterator[Case]:
     yield op("ArgMax last", np.round(x), axis=2, select_last_index=1)
     yield op("ArgMin", ints(0, 3, 3, 9, dtype=np.int32), axis=1, keepdims=0)
     yield op("TopK ties", np.round(f(3, 9, 2)), Const([4]), axis=1, outputs=2)
+    yield op("TopK in blocks", np.round(9 * f(2, 70)), Const([70]), outputs=2)
+    yield op("TopK of the least", np.array([-2**63, 5] * 20), Const([30]), outputs=2)
     yield op("TopK smallest", ints(-5, 5, 9), Const([9]), largest=0, outputs=2)
     yield op("CumSum", x, Const(1), exclusive=1, reverse=1)
     yield op("CumSum of one", ints(0, 9, 3, 1), Const(1))
@@ -184,18 +187,21 @@ def products() -> Iterator[Case]:
     yield op("Einsum", f(2, 3, 3), f(1, 3, 4), equation="...ii,...ik")
     yield op("Conv", f(2, 4, 7, 6), f(6, 2, 3, 2), f(6), group=2, strides=[2, 1], dilations=[1, 2], pads=[1, 0, 2, 1])
     yield op("Conv same", f(1, 2, 8), f(3, 2, 3), strides=[2], auto_pad="SAME_LOWER")
-    yield op("ConvTranspose", f(1, 4, 3, 4), f(4, 3, 3, 2), f(6), group=2, strides=[2, 3], dilations=[1, 2], pads=[1, 0, 0, 1], output_padding=[1, 0])
+    yield op("ConvTranspose", f(1, 4, 3, 4), f(4, 3, 3, 2), f(6), group=2, strides=[2, 3], dilations=[1, 2], pads=[1, 0, 0, 1],
+             output_padding=[1, 0])
     yield op("ConvTranspose same", f(1, 2, 4), f(2, 2, 5), strides=[2], auto_pad="SAME_UPPER")
     yield op("Col2Im", f(1, 8, 6), Const([4, 4]), Const([2, 2]), strides=[2, 1])
     image = f(1, 2, 5, 6)
     yield op("MaxPool", image, kernel_shape=[2, 3], strides=[2, 2], pads=[1, 0, 1, 0], ceil_mode=1, storage_order=1, outputs=2)
     for counted in 0, 1:
-        yield op(f"AveragePool {counted}", image, kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1], ceil_mode=1, count_include_pad=counted)
+        yield op(f"AveragePool {counted}", image, kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1], ceil_mode=1,
+                 count_include_pad=counted)
     yield op("LpPool", image, kernel_shape=[2, 2], p=3, opset=20)
     yield op("GlobalAveragePool", image)
     for transform in "half_pixel", "asymmetric", "align_corners", "pytorch_half_pixel":
         for mode in "nearest", "linear", "cubic":
-            yield op(f"Resize {mode} {transform}", image, None, None, Const([1, 2, 10, 5]), mode=mode, coordinate_transformation_mode=transform)
+            yield op(f"Resize {mode} {transform}", image, None, None, Const([1, 2, 10, 5]), mode=mode,
+                     coordinate_transformation_mode=transform)
     yield op("Resize antialias", image, None, Const([1, 1, 0.6, 0.5], np.float32), mode="linear", antialias=1)
     yield op("Resize at a tie", image, None, Const([1, 1, 1, 0.6], np.float32), nearest_mode="floor")
     yield op("Resize 11", image, Const([], np.float32), Const([1, 1, 2, 3], np.float32), opset=11)
@@ -217,12 +223,14 @@ def attention() -> Iterator[Case]:
         yield op(f"ms.Attention {name}", x, weights, bias, mask, num_heads=2)
     yield op("ms.Attention past", x, weights, bias, None, f(2, 2, 2, 2, 4), num_heads=2, unidirectional=1, outputs=2)
     yield op("ms.MultiHeadAttention", x, f(2, 4, 8), f(2, 4, 8), bias, i32([1, 0, 1, 1], [1, 1, 0, 0]), f(2, 2, 3, 4), num_heads=2)
-    yield op("ms.MultiHeadAttention past", x, f(2, 3, 8), f(2, 3, 8), None, None, None, f(2, 2, 2, 4), f(2, 2, 2, 4), num_heads=2, unidirectional=1, outputs=3)
+    yield op("ms.MultiHeadAttention past", x, f(2, 3, 8), f(2, 3, 8), None, None, None, f(2, 2, 2, 4), f(2, 2, 2, 4), num_heads=2,
+             unidirectional=1, outputs=3)
     yield op("ms.MultiHeadAttention cross", x, f(2, 2, 5, 4), f(2, 2, 5, 4), bias, num_heads=2)
     grouped = dict(num_heads=2, kv_num_heads=1, outputs=3)
     yield op("ms.GroupQueryAttention prompt", f(1, 4, 32), f(1, 4, 16), f(1, 4, 16), f(1, 1, 0, 16), f(1, 1, 0, 16), i32(3), np.int32(4),
              local_window_size=2, softcap=2.0, **grouped)
-    yield op("ms.GroupQueryAttention decode", f(2, 1, 64), None, None, f(2, 1, 4, 16), f(2, 1, 4, 16), i32(4, 2), np.int32(5), f(6, 8), f(6, 8),
+    yield op("ms.GroupQueryAttention decode", f(2, 1, 64), None, None, f(2, 1, 4, 16), f(2, 1, 4, 16), i32(4, 2), np.int32(5), f(6, 8),
+             f(6, 8),
              do_rotary=1, **grouped)
     yield op("ms.GroupQueryAttention room", f(1, 2, 32), f(1, 2, 16), f(1, 2, 16), f(1, 1, 6, 16), f(1, 1, 6, 16), i32(3), np.int32(4),
              None, None, None, None, f(2), **grouped)
@@ -230,7 +238,8 @@ def attention() -> Iterator[Case]:
 
 def recurrent() -> Iterator[Case]:
     x, lengths = f(4, 2, 3), i32(4, 2)
-    yield op("RNN", x, f(1, 5, 3), f(1, 5, 5) / 2, hidden_size=5, direction="reverse", activations=["LeakyRelu"], activation_alpha=[0.1], outputs=2, opset=20)
+    yield op("RNN", x, f(1, 5, 3), f(1, 5, 5) / 2, hidden_size=5, direction="reverse", activations=["LeakyRelu"],
+             activation_alpha=[0.1], outputs=2, opset=20)
     for linear in 0, 1:
         yield op(f"GRU {linear}", x, f(2, 15, 3), f(2, 15, 5), f(2, 30), lengths, f(2, 2, 5),
                  hidden_size=5, direction="bidirectional", linear_before_reset=linear, outputs=2, opset=20)
@@ -244,13 +253,15 @@ def quantized() -> Iterator[Case]:
     yield op("QuantizeLinear", 9 * f(2, 3, 4), scales(3), Const(i8(3)))
     yield op("QuantizeLinear blocks", f(2, 5), scales(2, 3), Const(u8(2, 3)), block_size=2)
     yield op("DequantizeLinear", u8(2, 3), scales(), zero)
-    yield op("DequantizeLinear int4", nibbles(onnx.TensorProto.INT4, 3, 5), abs(f(3, 2)), nibbles(onnx.TensorProto.INT4, 3, 2), block_size=4)
+    yield op("DequantizeLinear int4", nibbles(onnx.TensorProto.INT4, 3, 5), abs(f(3, 2)), nibbles(onnx.TensorProto.INT4, 3, 2),
+             block_size=4)
     yield op("DynamicQuantizeLinear", f(3, 7), outputs=3)
     yield op("DynamicQuantizeLinear zeros", 0 * f(3), outputs=3)
     yield op("MatMulInteger", u8(2, 3, 9), Const(u8(9, 4)), np.uint8(7), Const(u8(4)))
     yield op("ConvInteger", u8(1, 2, 4, 4), Const(u8(3, 2, 3, 3)), np.uint8(7), zero, pads=[1, 1, 1, 1])
     yield op("QLinearMatMul", u8(3, 9), scales(), zero, Const(i8(9, 4)), scales(), signed, Const(0.9, np.float32), zero)
-    yield op("QLinearConv", u8(1, 2, 4, 4), scales(), zero, Const(i8(3, 2, 3, 3)), scales(3), Const([0] * 3, np.int8), Const(0.9, np.float32), zero,
+    yield op("QLinearConv", u8(1, 2, 4, 4), scales(), zero, Const(i8(3, 2, 3, 3)), scales(3), Const([0] * 3, np.int8),
+             Const(0.9, np.float32), zero,
              Const(i32(5, -900, 70)), pads=[1, 1, 1, 1])
     yield op("ms.QLinearAdd", u8(9), scales(), zero, u8(9), scales(), zero, scales(), zero)
     yield op("ms.QLinearGlobalAveragePool", u8(1, 3, 2, 3), scales(), zero, scales(), zero, channels_last=0)
@@ -273,13 +284,19 @@ def graphs() -> Iterator[Case]:
     yield text("If on data, then", branches, abs(f(3)))
     yield text("If on data, else", branches, -abs(f(3)))
     yield text("If on an input", """g (bool c, float[3] x) => (float[N] y) {
-        y = If (c) <then_branch = a () => (float[6] p) { p = Concat <axis = 0> (x, x) }, else_branch = b () => (float[3] q) { q = Neg(x) }> }""",
+        y = If (c) <then_branch = a () => (float[6] p) { p = Concat <axis = 0> (x, x) },
+                    else_branch = b () => (float[3] q) { q = Neg(x) }> }""",
         True, f(3))
+    yield text("If on a size", """g (float[N, 3] x) => (float[M] y) <int64[1] one = {1}, int64[1] zero = {0}> {
+        n = Shape <end = 1> (x)  c = Equal(n, one)
+        y = If (c) <then_branch = a () => (float[3] p) { p = Squeeze(x, zero) },
+                    else_branch = b () => (float[N] q) { q = ReduceMax <keepdims = 0> (x, one) }> }""", f(1, 3))
     yield text("Loop", """g (int64 n, float[2] x) => (float[2] y, float[N, 2] all) {
         y, all = Loop (n, "", x) <body = b (int64 i, bool c, float[2] a) => (bool d, float[2] e, float[2] s) {
             d = Identity(c)  k = Cast <to = 1> (i)  e = Add(a, k)  s = Mul(e, x) }> }""", 3, f(2))
     yield text("Loop until", """g (float x) => (float y) <int64 n = {9}, bool go = {1}, float limit = {10}> {
-        y = Loop (n, go, x) <body = b (int64 i, bool c, float a) => (bool d, float e) { e = Add(a, a)  d = Less(e, limit) }> }""", np.float32(1.5))
+        y = Loop (n, go, x) <body = b (int64 i, bool c, float a) => (bool d, float e) { e = Add(a, a)  d = Less(e, limit) }> }""",
+        np.float32(1.5))
     yield text("Scan", """g (float[2] s, float[2, 3] x) => (float[2] t, float[2, 3] y) {
         t, y = Scan (s, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [-1],
             body = b (float[2] a, float[2] e) => (float[2] c, float[2] o) { c = Add(a, e)  o = Mul(c, e) }> }""", f(2), f(2, 3))
@@ -292,7 +309,8 @@ def graphs() -> Iterator[Case]:
             t = local.Leak <alpha: float = @slope> (x)  y = local.Leak(t) }""", -abs(f(4)))
     yield text("Ports", "g (uint8[2] x) => (uint8[2] x, uint8[2] y, float[1] c) <float[1] c = {2}> { y = Identity(x) }", u8(2))
     yield text("Encoder", """g (float[batch, length, 8] x, int64[batch, length] mask) => (float[batch, length, 8] y)
-        <int64[2] split = {2, 4}, int64[1] rest = {-1}, int64[2] middle = {1, 2}, int64[1] zero = {0}, float lowest = {-3.4e38}, float none = {0},
+        <int64[2] split = {2, 4}, int64[1] rest = {-1}, int64[2] middle = {1, 2}, int64[1] zero = {0}, float lowest = {-3.4e38},
+         float none = {0},
          int64[3] flat = {0, 0, -1}, int64[1] one = {1}, int64[1] width = {4}> {
         outer = Shape <end = 2> (x)  length = Gather(outer, one)  shape = Concat <axis = 0> (outer, split)
         h = Reshape(x, shape)  q = Transpose <perm = [0, 2, 1, 3]> (h)
@@ -313,13 +331,15 @@ def standard() -> Iterator[Case]:
             feed = {v.name: np.asarray(x) for v, x in zip(case.model.graph.input, inputs)}
             shaping = any(node.op_type in ("Resize", "Upsample", "Range", "OneHot") for node in case.model.graph.node)
             weights = {name: x for name, x in feed.items() if x.ndim <= 1 and (shaping or x.dtype in ("int32", "int64"))}
-            yield case.name, case.model, {name: x for name, x in feed.items() if name not in weights}, weights, [np.asarray(x) for x in outputs]
+            rest = {name: x for name, x in feed.items() if name not in weights}
+            yield case.name, case.model, rest, weights, [np.asarray(x) for x in outputs]
 
 
 def main() -> None:
     warnings.simplefilter("ignore")
     onnxruntime.set_default_logger_severity(3)
-    groups = [standard] if "--standard" in sys.argv else [elementwise, layout, reductions, products, attention, recurrent, quantized, graphs]
+    ours = [elementwise, layout, reductions, products, attention, recurrent, quantized, graphs]
+    groups = [standard] if "--standard" in sys.argv else ours
     with zipfile.ZipFile(sys.argv[-1], "w") as archive:
         for title, model, inputs, weights, wanted in (case for group in groups for case in group()):
             if wanted is None:

@@ -48,7 +48,7 @@ func (d *decoder) tensor(message field) *Tensor {
 		return t
 	}
 	count, ok := elementCount(t.Type, shape)
-	size := (count*max(t.Type.Bits(), 4) + 7) / 8
+	size := (count*t.Type.Bits() + 7) / 8
 	if t.Type == Bool {
 		size = count
 	}

@@ -100,7 +100,7 @@ func (v *Value) ArgExtreme(op ir.Op, axis int, last bool) *Value {
 
 // Contract returns the sums of the products of two elements, both converted to a type.
 func (g *Graph) Contract(t format.Type, shape, over []Size, x *Value, atX []Size, y *Value, atY []Size) *Value {
-	left, right := convert(x.At(atX...), x.Type, t, t.DType()), convert(y.At(atY...), y.Type, t, t.DType())
+	left, right := g.convert(x.At(atX...), x.Type, t), g.convert(y.At(atY...), y.Type, t)
 	return g.Total(t, ir.OpAdd, shape, over, g.Combine(t, ir.OpMul, left, right))
 }
 

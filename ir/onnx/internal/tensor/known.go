@@ -181,6 +181,21 @@ func (v *Value) Number() (float64, bool) {
 	return 0, false
 }
 
+// Typical is Number, but with a large size for each symbol if the graph is only to be classified.
+func (v *Value) Typical() (float64, bool) {
+	list, ok := v.Cast(format.Double).elements()
+	if !ok || len(list) != 1 || !v.g.Tolerant {
+		return v.Number()
+	}
+	e := list[0].Rewrite(func(e *ir.Expr) *ir.Expr {
+		if e.Op == ir.OpIndex {
+			return build.Int(e.Index[0].Nominal())
+		}
+		return folded(e)
+	})
+	return ir.F64.Float(e.Bits), e.Op == ir.OpConst
+}
+
 // Unbounded stands for any integer beyond it, such as the end of a slice that has none.
 const Unbounded = 2 * build.MaxTensorBytes
 

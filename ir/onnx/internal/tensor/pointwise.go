@@ -170,16 +170,17 @@ func (v *Value) Select(yes, no Operand) *Value {
 
 // Cast returns v converted to a type.
 func (v *Value) Cast(t format.Type) *Value {
-	switch {
-	case t == v.Type:
+	if t == v.Type {
 		return v
-	case t == format.Bool:
+	}
+	if t == format.Bool {
 		return v.Equal(0).Not()
 	}
-	return v.g.Map(t, v.shape, convert(v.Element(), v.Type, t, v.g.held(t)))
+	return v.g.Map(t, v.shape, v.g.convert(v.Element(), v.Type, t))
 }
 
-func convert(e *ir.Expr, from, to format.Type, held ir.DType) *ir.Expr {
+func (g *Graph) convert(e *ir.Expr, from, to format.Type) *ir.Expr {
+	held := g.held(to)
 	if from.IsUnsigned() || from.IsFloat() && to.IsUnsigned() {
 		return folded(build.Convert(ir.OpConvertU, held, e))
 	}
@@ -193,4 +194,4 @@ func (v *Value) Bitcast(t format.Type) *Value {
 }
 
 // IsNaN returns where v is not a number.
-func (v *Value) IsNaN() *Value { return v.Equal(v).Not() }
+func (v *Value) IsNaN() *Value { return v.Apply(ir.OpEq, v).Not() }

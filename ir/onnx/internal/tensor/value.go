@@ -86,6 +86,7 @@ func (g *Graph) Axis(axis, rank int) int {
 
 // Axes is Axis for each of a list, in which none may be repeated.
 func (g *Graph) Axes(axes []int, rank int) []int {
+	g.Require(rank <= build.MaxRank, "rank %d is above the limit of %d", rank, build.MaxRank)
 	list := Each(axes, func(axis int) int { return g.Axis(axis, rank) })
 	g.Require(len(slices.Compact(slices.Sorted(slices.Values(list)))) == len(list), "the axes %v name one twice", axes)
 	return list

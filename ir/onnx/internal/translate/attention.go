@@ -108,9 +108,9 @@ func standardAttention(n *node) *value {
 func rotated(x, cos, sin *value, interleaved bool) *value {
 	half, two := cos.OfRank(3).Size(2), ir.Fixed(2)
 	pieces := parts(x, 3, []size{half.Times(2), x.OfRank(4).Size(3).Sub(half.Times(2))})
-	shape, side := append(x.Shape()[:3], two, half), 3
+	shape, side := tensor.With(x.Shape(), 3, two, half), 3
 	if interleaved {
-		shape, side = append(x.Shape()[:3], half, two), 4
+		shape, side = tensor.With(x.Shape(), 3, half, two), 4
 	}
 	pairs := pieces[0].Reshape(shape...)
 	spread := func(angles *value) *value { return angles.Unsqueeze(1).Unsqueeze(side) }

@@ -60,7 +60,7 @@ func (n *node) chosen(condition *value, yes, no []datum) []datum {
 
 func ifOp(n *node) *value {
 	condition, then, otherwise := n.input(0).Reshape(), n.graph("then_branch"), n.graph("else_branch")
-	switch holds, known := condition.Number(); {
+	switch holds, known := condition.Typical(); {
 	case !known:
 		return n.yield(n.chosen(condition, n.inner(then), n.inner(otherwise)))
 	case holds != 0:

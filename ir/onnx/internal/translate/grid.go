@@ -15,7 +15,7 @@ func gridSample(n *node) *value {
 	sizes, rank := spatial(x), x.Rank()
 	grid := n.input(1).OfRank(rank)
 	grid.OfShape(tensor.With(tensor.With(grid.Shape(), 0, x.Size(0)), rank-1, ir.Fixed(len(sizes)))...)
-	shape := append(x.Shape()[:2], grid.Shape()[1:rank-1]...)
+	shape := slices.Concat(x.Shape()[:2], grid.Shape()[1:rank-1])
 	index, inside, weight := computed(ir.Vars(2)), build.Bool(true), asFloat(x).Like(1)
 	var over []size
 	for d, whole := range sizes {

@@ -1,8 +1,6 @@
 package translate
 
 import (
-	"slices"
-
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/onnx/internal/format"
 	"github.com/lawloom/lawloom/ir/onnx/internal/tensor"
@@ -91,56 +89,4 @@ func cumulative(f ir.Op, identity int) op {
 		}
 		return y.Value()
 	}
-}
-
-// topK takes k passes over each row, for the best element that comes after the last one found.
-func topK(n *node) *value {
-	x, k := n.input(0), ir.Fixed(n.int("k", 0))
-	if n.has(1) {
-		k = n.size(1)
-	}
-	axis := x.Axis(n.int("axis", -1))
-	spare := x.Size(axis).Sub(k)
-	n.Require(!spare.IsFixed() || spare.Const >= 0, "it takes %s of %s elements", k, x.Size(axis))
-	n.ignore("sorted")
-	keys := ordinals(x).Move(axis, -1)
-	if n.int("largest", 1) == 0 {
-		keys = keys.Not()
-	}
-	rows := keys.Shape()[:x.Rank()-1]
-	_, greatest := keys.Type.Limits()
-	shape := append(slices.Clone(rows), k.Plus(1)) // the first of each row comes before all elements
-	best, where := keys.Like(greatest).Expand(shape).Variable(), n.Number(format.Int64, -1).Expand(shape).Variable()
-	keys.Tensor()
-	n.Nest(func(nest tensor.Nest) {
-		nest.For(append(rows, k, x.Size(axis)), func(at []size) {
-			row, pass, i := at[:len(rows):len(rows)], at[len(rows)], at[len(rows)+1]
-			last, next, key := append(row, pass), append(row, pass.Plus(1)), keys.Like(keys.At(append(row, i)...))
-			limit, leader, place := nest.Load(best, last...), nest.Load(best, next...), nest.Load(where, next...)
-			remains := key.Less(limit).Or(key.Equal(limit).And(nest.Load(where, last...).Less(i)))
-			leads := remains.And(place.Less(0).Or(key.Greater(leader)))
-			nest.Store(best, next, leads.Select(key, leader))
-			nest.Store(where, next, leads.Select(i, place))
-		})
-	})
-	indices := where.Value().Slice(-1, one, k, 1).Move(-1, axis)
-	n.set(1, indices)
-	return gatherElements(x, indices, axis)
-}
-
-// ordinals returns signed integers in the order of the elements of x, with NaN above all numbers.
-func ordinals(x *value) *value {
-	if !x.Type.IsFloat() {
-		if least, _ := format.Int64.Limits(); x.Type == format.Uint64 {
-			return x.Cast(format.Int64).Apply(ir.OpXor, least)
-		}
-		return x.Cast(format.Int64)
-	}
-	t := format.Int64
-	if x = widened(x); x.Type == format.Float {
-		t = format.Int32
-	}
-	_, greatest := t.Limits()
-	magnitude := x.Bitcast(t).And(greatest)
-	return x.IsNaN().Select(greatest, x.Less(0).Select(magnitude.Neg(), magnitude))
 }

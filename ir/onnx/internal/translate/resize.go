@@ -102,14 +102,16 @@ func rounded(at *value, mode string) *value {
 func (n *node) resizings(x *value, crops bool) []resizing {
 	axes, policy := n.axesOrAll(n.ints("axes"), x.Rank()), n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
 	scales, sizes := n.attribute("scales").Floats, []size(nil)
-	if at := map[bool]int{true: 1, false: 2}[n.opset < 11]; n.has(at) {
-		scales = n.numbers(at)
+	if n.has(1) && n.opset < 11 { // from then on it is the region of interest
+		scales = n.numbers(1)
+	} else if n.has(2) {
+		scales = n.numbers(2)
 	}
 	if n.has(3) {
 		sizes = n.sizes(3)
 	}
 	n.Require(len(scales)+len(sizes) == len(axes) && len(scales)*len(sizes) == 0, "it needs either a scale or a size for each of %d axes", len(axes))
-	if n.has(1); len(sizes) > 0 && policy != "stretch" {
+	if len(sizes) > 0 && policy != "stretch" {
 		for i, axis := range axes {
 			scales = append(scales, float64(n.fixed(sizes[i]))/float64(n.fixed(x.Size(axis))))
 		}
@@ -131,6 +133,10 @@ func (n *node) resizings(x *value, crops bool) []resizing {
 			r.first, r.last = region.Pick(0, ir.Fixed(i)), region.Pick(0, ir.Fixed(len(axes)+i))
 		}
 		list = append(list, r)
+	}
+	// The last axis is gathered element by element, so it is resized while the others are shortest.
+	if r := len(list) - 1; r > 0 && list[r].to.Nominal() > list[r].from.Nominal() {
+		slices.Reverse(list)
 	}
 	return list
 }
@@ -182,9 +188,11 @@ func (n *node) interpolated(x *value, r resizing, at *value, k kernel) *value {
 	if n.flag("exclude_outside") {
 		weights = places.AtLeast(0).And(places.Less(r.from)).Select(weights, 0)
 	}
-	weights = weights.Div(weights.Sum(1)).Cast(x.Type)
+	if n.flag("exclude_outside") || stretch < 1 {
+		weights = weights.Div(weights.Sum(1))
+	}
 	shape, rank := tensor.With(x.Shape(), r.axis, r.to), x.Rank()
-	domain, tap := append(shape[:rank:rank], places.Size(1)), []size{ir.Var(r.axis), ir.Var(rank)}
+	domain, tap := slices.Concat(shape, places.Shape()[1:]), []size{ir.Var(r.axis), ir.Var(rank)}
 	sample := x.Gather(domain, tensor.With(computed(ir.Vars(rank)), r.axis, nearestIndex(places, r.from).At(tap...))...)
-	return n.Total(x.Type, ir.OpAdd, shape, domain[rank:], ir.Apply(ir.OpMul, sample, weights.At(tap...)))
+	return n.Total(x.Type, ir.OpAdd, shape, domain[rank:], ir.Apply(ir.OpMul, sample, weights.Cast(x.Type).At(tap...)))
 }
