@@ -1,7 +1,6 @@
 package realize_test
 
 import (
-	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -19,7 +18,8 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-var productFormulas = flag.Int("products", 6, "how many random sums of products to spell in three ways")
+// productFormulas is how many random sums of products are spelled in three ways.
+const productFormulas = 6
 
 // A productWriter spells one formula. Its choices depend on the seed alone.
 type productWriter struct {
@@ -306,7 +306,7 @@ func TestSumsOfProductsInThreeSpellings(t *testing.T) {
 	}
 	theory := must(properties.LoadText(properties.Prelude(), "angles.laws", []byte(angleLaws)))
 	formulas := slices.Clone(fixedFormulas)
-	for i := range *productFormulas {
+	for i := range productFormulas {
 		formulas = append(formulas, ofFloats(fmt.Sprint("random ", i), "regrouped", appliedToVectors))
 	}
 	kinds := []string{"ordinary", "scales", "offset", "holes", "outliers", "not finite"}
@@ -321,7 +321,7 @@ func TestSumsOfProductsInThreeSpellings(t *testing.T) {
 				space := must(realize.NewSpace(g, theory, target, realize.Budget{}))
 				plan := lastForms(space, f.form)
 				if works = append(works, pointsOf(space, plan)); len(plan) == 0 || 5*works[spelling] > 4*pointsOf(space, nil) {
-					t.Fatalf("spelling %d folds %d points of %d, by\n%s", spelling, works[spelling], pointsOf(space, nil), plan)
+					t.Fatalf("spelling %d folds %d points of %d, by\n%s%s", spelling, works[spelling], pointsOf(space, nil), plan, g)
 				}
 				if !slices.ContainsFunc(classify.Graphs(theory, g).Regions, func(r *classify.Region) bool { return slices.Contains(r.Classes, "factorable") }) {
 					t.Errorf("spelling %d is not factorable", spelling)

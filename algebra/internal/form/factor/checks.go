@@ -43,7 +43,7 @@ func (w *writer) extreme(by ir.Op, x, start *ir.Expr, over ir.LoopSet) *ir.Expr 
 	if over &= x.Loops(); over == 0 {
 		return ir.Apply(by, start, x)
 	}
-	read := w.Builder.Fold(w.fresh(), form.List(x.Loops()&^over), form.List(over), ir.Apply(by, ir.Acc(x.Type, 0), x), start)
+	read := w.Fold(w.fresh(), form.List(x.Loops()&^over), form.List(over), ir.Apply(by, ir.Acc(x.Type, 0), x), start)
 	w.guard = append(w.guard, w.Stages()[len(w.Stages())-1])
 	return read
 }

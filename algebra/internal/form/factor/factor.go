@@ -32,7 +32,6 @@ type factoring struct {
 	stages   []*ir.Stage
 	guards   []*ir.Stage
 	depth    float64 // the roundings that a term can meet in the new stages
-	divides  bool    // whether an operand is the reciprocal of a divisor
 }
 
 // Factor returns a cheaper form of a fold, with the declarations that allow it, or nil.

@@ -219,7 +219,7 @@ func (w *writer) product(n *node, last bool) *ir.Expr {
 	for _, group := range slices.Backward(w.groups) {
 		if over := group & left; over != 0 {
 			left &^= over
-			value = w.Builder.Fold(w.fresh(), form.List(value.Loops()&^over), form.List(over), ir.Apply(w.Op, ir.Acc(term.Type, 0), value), w.identity())
+			value = w.Fold(w.fresh(), form.List(value.Loops()&^over), form.List(over), ir.Apply(w.Op, ir.Acc(term.Type, 0), value), w.identity())
 		}
 	}
 	if !last && len(factors) > 1 && w.underflows() {
