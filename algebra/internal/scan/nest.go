@@ -42,7 +42,8 @@ func (w Way) OfNest(n Nest) *Form {
 		if l.Hi.Const < shortest || w == Chunks && l.Hi.Const < shortestChunked {
 			continue
 		}
-		if it := b.iterate(n.Stage, axis); it != nil {
+		// Several states have no lanes across their rows, so only chunks can pay for storing them all.
+		if it := b.iterate(n.Stage, axis); it != nil && (w == Chunks || len(it.steps) == 1) {
 			return n.apart(b, it, w)
 		}
 	}
