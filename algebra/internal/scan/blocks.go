@@ -48,7 +48,7 @@ func (s *split) blocked() *properties.BoundedEquiv {
 		return nil
 	}
 	s.citations.Add(ring...)
-	b := &blocking{factorizer: &factorizer{s, row, s.Loop(s.Extent(row)), map[ir.Key]*ir.Expr{}, map[ir.Key]ir.LoopSet{}}}
+	b := &blocking{factorizer: &factorizer{s, row, s.Loop(s.Extent(row))}}
 	g := &growth{blocking: b}
 	for _, piece := range s.pieces {
 		p := b.productOf(piece.term)

@@ -9,8 +9,8 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// These bound a product, and the reductions of the sums among its factors.
-const mostFactors, mostInner = 12, 4
+// mostFactors bounds a product, and so the stages of its guard.
+const mostFactors = 12
 
 // A product is a term whose factors depend on j or on the row i, and on both only as decays.
 // The sums that it is made of have been multiplied out, so it is summed over some further loops.
@@ -29,9 +29,7 @@ type decay struct{ value, move *ir.Expr }
 // A factorizer reads the terms of a split as products.
 type factorizer struct {
 	*split
-	row, pivot int                   // the loop over i, and one that stands for another row
-	sums       map[ir.Key]*ir.Expr   // the terms of those that have been opened, by their reads
-	loops      map[ir.Key]ir.LoopSet // and their reductions
+	row, pivot int // the loop over i, and one that stands for another row
 }
 
 // productOf returns a term as a product, or nil.
@@ -45,55 +43,47 @@ func (f *factorizer) productOf(term *ir.Expr) *product {
 
 func (f *factorizer) gather(p *product, e *ir.Expr) bool {
 	switch t := e.Type; {
-	case len(p.factors)+len(p.decays) == mostFactors:
+	case len(p.factors)+len(p.decays) >= mostFactors:
 		return false
 	case e.Op == ir.OpMul:
 		return f.gather(p, e.Args[0]) && f.gather(p, e.Args[1])
-	case !f.isMixed(e):
-		p.factors = append(p.factors, e)
-		return true
-	case e.Op == ir.OpNeg:
-		return f.gather(p, e.Args[0]) && f.gather(p, ir.Number(t, -1))
-	case e.Op == ir.OpDiv && t.IsFloat() && !f.isMixed(e.Args[1]):
+	case e.Op == ir.OpParam:
+		again := p.inner&ir.LoopSet(e.Bits) != 0 // the square of a sum is no sum of squares
+		p.inner |= ir.LoopSet(e.Bits)
+		return !again
+	case e.Op == ir.OpDiv && t.IsFloat() && !f.isMixed(e.Args[1]) && (f.isMixed(e) || hasSum(e) || rules.IsConstant(e.Args[0], 0)):
 		p.divides = true
 		return f.gather(p, e.Args[0]) && f.gather(p, ir.Apply(ir.OpDiv, ir.Number(t, 1), e.Args[1]))
-	case e.Op == ir.OpRead:
-		term, loops := f.open(e)
-		if term == nil || p.inner&loops != 0 { // the square of a sum is no sum of squares
-			return false
-		}
-		p.inner |= loops
-		return f.gather(p, term)
+	case f.gatherMasked(p, e):
+		return true
+	case e.Op == ir.OpNeg && (f.isMixed(e) || hasSum(e)):
+		return f.gather(p, e.Args[0]) && f.gather(p, ir.Number(t, -1))
+	case !f.isMixed(e):
+		p.factors = append(p.factors, e)
+		return !hasSum(e)
 	default:
-		return t.IsFloat() && f.gatherDecay(p, e)
+		return t.IsFloat() && !hasSum(e) && f.gatherDecay(p, e)
 	}
 }
 
-// open returns the term of the sum that a read stands for, in new loops for its reductions, or nil.
-func (f *factorizer) open(read *ir.Expr) (*ir.Expr, ir.LoopSet) {
-	s := f.fold.Graph.Producer(read.Tensor)
-	if f.sums[read.Key()] != nil || s == nil || len(s.Outputs) > 1 {
-		return f.sums[read.Key()], f.loops[read.Key()]
+// gatherMasked adds the constant that a function is because its operand is an infinity, plus or minus something finite.
+func (f *factorizer) gatherMasked(p *product, e *ir.Expr) bool {
+	if len(e.Args) != 1 || !e.Type.IsFloat() || hasSum(e) {
+		return false
 	}
-	sum, room := foldOf(f.fold.Book, f.fold.Graph, s), mostInner
-	for _, loops := range f.loops {
-		room -= loops.Len()
+	sum := e.Args[0]
+	side := slices.IndexFunc(sum.Args, isInfinite)
+	if side < 0 || sum.Op != ir.OpAdd && sum.Op != ir.OpSub {
+		return false
 	}
-	if sum == nil || sum.Op != ir.OpAdd || !sum.IsStatic() || !f.isIdentity(s.Outputs[0].Init) || s.Reductions().Len() > room {
-		return nil, 0
+	rest := sum.Args[1-side]
+	if !f.isMixed(rest) {
+		p.checked = append(p.checked, rest)
+	} else if f.change(p, rest) == nil {
+		return false
 	}
-	at := form.Values{}
-	for d, a := range s.Outputs[0].Index {
-		if id, plain := a.AsVar(); plain {
-			at[id] = read.Index[d]
-		}
-	}
-	for id := range s.Reductions().All {
-		at[id] = ir.Var(f.Loop(sum.Extent(id)))
-		f.loops[read.Key()] |= ir.LoopsOf(at[id])
-	}
-	f.through[s], f.sums[read.Key()] = true, f.reveal(at.In(sum.Term), f.isMixed)
-	return f.sums[read.Key()], f.loops[read.Key()]
+	p.factors = append(p.factors, f.settle(e.WithArgs(f.settle(with(sum, 1-side, ir.Const(sum.Type, 0))))))
+	return true
 }
 
 // gatherDecay adds a function of one mixed operand, if a law turns its sums into products.
@@ -116,28 +106,10 @@ func (f *factorizer) gatherDecay(p *product, e *ir.Expr) bool {
 		}
 		p.checked = slices.Concat(p.checked, e.Args[:side], e.Args[side+1:])
 		f.citations.Law(law.Law)
-		if masked := f.masked(e, side); masked != nil {
-			p.factors = append(p.factors, masked)
-		} else {
-			p.decays = append(p.decays, decay{e, e.WithArgs(args...)})
-		}
+		p.decays = append(p.decays, decay{e, e.WithArgs(args...)})
 		return true
 	}
 	return false
-}
-
-// masked returns the constant that a function is because an infinity is added to its operand, or nil.
-func (f *factorizer) masked(e *ir.Expr, side int) *ir.Expr {
-	args := slices.Clone(e.Args)
-	i := slices.IndexFunc(args[side].Args, isInfinite)
-	if args[side].Op != ir.OpAdd || i < 0 {
-		return nil
-	}
-	args[side] = args[side].Args[i]
-	if value := f.settle(e.WithArgs(args...)); value.Op == ir.OpConst {
-		return value
-	}
-	return nil
 }
 
 func isInfinite(e *ir.Expr) bool { return e.Op == ir.OpConst && math.IsInf(e.Type.Float(e.Bits), 0) }
@@ -169,9 +141,7 @@ func (f *factorizer) change(p *product, e *ir.Expr) *ir.Expr {
 	if e.Op == ir.OpDiv {
 		p.checked = append(p.checked, ir.Apply(ir.OpDiv, ir.Number(e.Type, 1), other))
 	}
-	if !isInfinite(other) {
-		p.checked = append(p.checked, other)
-	}
+	p.checked = append(p.checked, other)
 	switch {
 	case inner == nil || e.Op == ir.OpAdd || e.Op == ir.OpSub && side == 0:
 		return inner

@@ -29,6 +29,9 @@ type split struct {
 	pieces    []piece    // but for those whose term is the identity
 	through   map[*ir.Stage]bool
 	citations rules.Citations
+
+	sums   map[ir.Key]*ir.Expr // by their reads; nil if none is to be revealed
+	opened int                 // the count of their reductions
 }
 
 // A piece is the term where lo <= j - p < hi and from <= j < to. It exists throughout [from, to).
@@ -38,7 +41,8 @@ type piece struct {
 	from, to int
 }
 
-// splits yields the readings of a fold along a reduction: as that loop itself, and as a window that slides.
+// splits yields the readings of a fold along a reduction: as that loop itself,
+// the same with the sums in its term revealed, and as a window that slides.
 func splits(f *form.Fold, j int, w Way) iter.Seq[*split] {
 	start := func() *split {
 		b := form.NewBuilder(f, string(w))
@@ -46,9 +50,16 @@ func splits(f *form.Fold, j int, w Way) iter.Seq[*split] {
 	}
 	return func(yield func(*split) bool) {
 		s := start()
-		wide := s.reveal(f.Term, func(read *ir.Expr) bool { return read.Loops().Has(j) })
+		hasJ := func(read *ir.Expr) bool { return read.Loops().Has(j) }
+		wide := s.reveal(f.Term, hasJ)
 		if s.cut(f.Term, wide) && !yield(s) {
 			return
+		}
+		if s = start(); w == Chunks && f.Op == ir.OpAdd {
+			s.sums = map[ir.Key]*ir.Expr{}
+			if s.cut(f.Term, s.reveal(f.Term, hasJ)) && s.opened > 0 && !yield(s) {
+				return
+			}
 		}
 		for _, index := range form.Indices(wide) {
 			if sign, rest, ok := s.moving(index); ok {

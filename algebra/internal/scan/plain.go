@@ -17,7 +17,7 @@ import (
 const leastOverlap = 8
 
 func (s *split) isPlain() bool {
-	return !slices.ContainsFunc(s.pieces, func(p piece) bool { return p.term.Loops()&ir.LoopsOf(s.position) != 0 })
+	return !slices.ContainsFunc(s.pieces, func(p piece) bool { return p.term.Loops()&ir.LoopsOf(s.position) != 0 || hasSum(p.term) })
 }
 
 // scanned returns the form that scans each piece, or nil.

@@ -14,18 +14,22 @@ import (
 // mostSeen bounds the reads that are looked through, since every fold of a program is asked.
 const mostSeen = 32
 
-// mayMove reports, at little cost, whether a term or the maps behind it could tie a loop to the result's position.
+// mayMove reports, at little cost, whether a term, the maps behind it or their nearest fold could tie a loop to the result's position.
 func mayMove(f *form.Fold, term *ir.Expr, j int) bool {
 	slides := func(a ir.Affine) bool { return ir.LoopsOf(a).Has(j) && ir.LoopsOf(a)&f.Parallel() != 0 }
 	if rules.Contains(term, func(e *ir.Expr) bool { return slices.ContainsFunc(e.Index, slides) }) {
 		return true
 	}
-	found, queue := false, []*ir.Expr{term}
+	found, queue, sums := false, []*ir.Expr{term}, 0
 	for i := 0; i < min(len(queue), mostSeen) && !found; i++ {
 		ir.Walk(func(e *ir.Expr) {
-			found = found || e.Op == ir.OpIndex || e.Op == ir.OpGuard && ir.LoopsOf(e.Index...).Len() > 1
-			if s := mapBehind(f.Graph, e); s != nil && (i > 0 || e.Loops().Has(j)) {
-				queue = append(queue, s.Outputs[0].Value)
+			found = found || e.Op == ir.OpIndex || e.Op == ir.OpGuard && ir.LoopsOf(e.Index...).Len() > 1 && sums == 0
+			s := f.Graph.Producer(e.Tensor)
+			if s == nil || i == 0 && !e.Loops().Has(j) || !s.IsMap() && sums > 0 {
+				return
+			}
+			if queue = append(queue, s.Outputs[0].Value); !s.IsMap() {
+				sums++
 			}
 		}, queue[i])
 	}
@@ -51,12 +55,16 @@ func isPositional(g *form.Graph, s *ir.Stage, depth int) bool {
 // positionalDepth is enough for an iota that is cast, shifted, compared and cast again.
 const positionalDepth = 5
 
-// reveal returns e with the values of maps in place of the reads that are wanted or
+// reveal returns e with the values of maps, and perhaps of sums, in place of the reads that are wanted or
 // positional, and with guards in place of its comparisons of positions.
 func (s *split) reveal(e *ir.Expr, wanted func(read *ir.Expr) bool) *ir.Expr {
 	room := mostSeen
 	var open func(*ir.Expr) *ir.Expr
 	open = func(e *ir.Expr) *ir.Expr {
+		if s.sums != nil && room > 0 && e.Op == ir.OpRead && wanted(e) && s.sumBehind(e) != nil {
+			s.through[s.fold.Graph.Producer(e.Tensor)], room = true, room-1
+			return s.sumBehind(e).Rewrite(open)
+		}
 		p := mapBehind(s.fold.Graph, e)
 		if p == nil || room == 0 || !wanted(e) && !isPositional(s.fold.Graph, p, positionalDepth) {
 			return s.asGuard(e)
@@ -65,6 +73,39 @@ func (s *split) reveal(e *ir.Expr, wanted func(read *ir.Expr) bool) *ir.Expr {
 		return p.At(e.Tensor, e.Index).Rewrite(open)
 	}
 	return e.Rewrite(open)
+}
+
+// mostInner bounds the reductions of the sums that are revealed, and so the loops of a form.
+const mostInner = 8
+
+// sumBehind returns the sum that a read stands for, or nil. It is written as its term, in new
+// loops for its reductions, times a placeholder whose number is the set of those loops.
+// That has a meaning only as a factor of the fold's own term.
+func (s *split) sumBehind(read *ir.Expr) *ir.Expr {
+	p := s.fold.Graph.Producer(read.Tensor)
+	if s.sums[read.Key()] != nil || p == nil || len(p.Outputs) > 1 || p.Reductions() == 0 {
+		return s.sums[read.Key()]
+	}
+	sum := foldOf(s.fold.Book, s.fold.Graph, p)
+	if sum == nil || sum.Op != ir.OpAdd || !sum.IsStatic() || !s.isIdentity(p.Outputs[0].Init) || s.opened+p.Reductions().Len() > mostInner {
+		return nil
+	}
+	at, loops := form.Values{}, ir.LoopSet(0)
+	for d, a := range p.Outputs[0].Index {
+		if id, plain := a.AsVar(); plain {
+			at[id] = read.Index[d]
+		}
+	}
+	for id := range p.Reductions().All {
+		at[id] = ir.Var(s.Loop(sum.Extent(id)))
+		loops, s.opened = loops|ir.LoopsOf(at[id]), s.opened+1
+	}
+	s.sums[read.Key()] = ir.Apply(ir.OpMul, ir.Param(read.Type, int(loops)), at.In(sum.Term))
+	return s.sums[read.Key()]
+}
+
+func hasSum(e *ir.Expr) bool {
+	return rules.Contains(e, func(e *ir.Expr) bool { return e.Op == ir.OpParam })
 }
 
 // asGuard returns a comparison of positions as a guard, and anything else as it is.
