@@ -193,6 +193,10 @@ func causalProducts(r *rand.Rand, scale int) (spellings []string) {
 		return p.generic("bdi", "j", zero, dot, v, weights)
 	})
 	spell(func(p *text, q, k, v, from, to operand) operand {
+		decays := p.generic("bij", "", zero, mask+exponent+function+"%out = arith.select %live, %decay, %zero : T", from, to)
+		return p.generic("bid", "j", zero, dot, v, p.generic("bij", "e", zero, "%qk = arith.mul# %a1, %a2 : T;"+strings.ReplaceAll(dot, "%a1", "%qk"), decays, q, k))
+	})
+	spell(func(p *text, q, k, v, from, to operand) operand {
 		return p.generic("bid", "je", literal(elem, 1), mask+exponent+function+`%qk = arith.mul# %a2, %a3 : T;%w = arith.mul# %qk, %decay : T
 %term = arith.mul# %w, %a4 : T;%new = arith.add# %acc, %term : T;%out = arith.select %live, %new, %acc : T`, from, to, q, k, v)
 	})

@@ -66,7 +66,7 @@ func (r *recurrence) inChunks(s summary) (guard []*ir.Stage) {
 		starts = []*ir.Expr{sure}
 	}
 	n := r.Nest(r.initial...)
-	r.inBlocks(n, chunk, offset, starts)
+	r.inBlocks(n, form.Span{Loop: chunk, Hi: count}, offset, starts)
 	r.goOn(n, count*length)
 	return guard
 }

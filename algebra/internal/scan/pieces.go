@@ -50,14 +50,16 @@ func splits(f *form.Fold, j int, w Way) iter.Seq[*split] {
 	}
 	return func(yield func(*split) bool) {
 		s := start()
-		hasJ := func(read *ir.Expr) bool { return read.Loops().Has(j) }
-		wide := s.reveal(f.Term, hasJ)
+		mayMix := func(read *ir.Expr) bool {
+			return read.Loops().Has(j) && f.Points(read.Loops()&f.Parallel()) >= leastOverlap
+		}
+		wide := s.reveal(f.Term, mayMix)
 		if s.cut(f.Term, wide) && !yield(s) {
 			return
 		}
 		if s = start(); w == Chunks && f.Op == ir.OpAdd {
 			s.sums = map[ir.Key]*ir.Expr{}
-			if s.cut(f.Term, s.reveal(f.Term, hasJ)) && s.opened > 0 && !yield(s) {
+			if s.cut(f.Term, s.reveal(f.Term, mayMix)) && s.opened > 0 && !yield(s) {
 				return
 			}
 		}

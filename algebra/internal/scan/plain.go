@@ -68,10 +68,14 @@ func (s *split) dimsOf(term *ir.Expr, axis int) (dims []int) {
 	return dims
 }
 
-// foldOthers returns a term folded over the other reductions, which may be a scan in turn.
-func (s *split) foldOthers(name string, dims []int, term *ir.Expr) *ir.Expr {
-	if s.others == 0 {
+// termOf returns the term of a piece at a j that moves with a loop. It is stored if it is
+// costly, or has to be folded over the other reductions, which may be a scan in turn.
+func (s *split) termOf(name string, p piece, loop int, j ir.Affine) *ir.Expr {
+	term, dims := form.Values{s.along: j}.In(p.term).Simplify(s.Bounds), s.dimsOf(p.term, loop)
+	if s.others == 0 && !isCostly(term) {
 		return term
+	} else if s.others == 0 {
+		return s.Map(name+".terms", dims, term)
 	}
 	total := s.Fold(name+".terms", dims, form.List(s.others), accumulate(s.fold.Op, term), s.fold.Identity)
 	stages := s.Stages()
@@ -86,11 +90,8 @@ func (s *split) foldOthers(name string, dims []int, term *ir.Expr) *ir.Expr {
 // recurrenceOf returns the recurrence that folds the terms of a prefix.
 func (s *split) recurrenceOf(name string, p piece, part prefix) *recurrence {
 	axis := s.Loop(part.length)
-	dims := s.dimsOf(p.term, axis)
-	term := s.foldOthers(name, dims, form.Values{s.along: part.at(ir.Var(axis))}.In(p.term))
-	r := newRecurrence(s.Builder, name, dims, axis, []*ir.Expr{s.fold.Identity}, []*ir.Expr{accumulate(s.fold.Op, term)})
-	r.hoist()
-	return r
+	step := accumulate(s.fold.Op, s.termOf(name, p, axis, part.at(ir.Var(axis))))
+	return newRecurrence(s.Builder, name, s.dimsOf(p.term, axis), axis, []*ir.Expr{s.fold.Identity}, []*ir.Expr{step})
 }
 
 // aimAtResult has a recurrence store its states in the fold's result, if they are just that.
@@ -114,26 +115,27 @@ func (s *split) window(name string, p piece) *ir.Expr {
 	least, most, _ := s.position.Range(s.Bounds)
 	width := p.hi - p.lo
 	blocks := (most-least)/width + 1
-	padded := s.Loop((blocks + 1) * width)
-	j := ir.Var(padded).Plus(least + p.lo)
-	term := ir.Guard([]ir.Affine{j.Plus(-p.from), ir.Fixed(p.to - 1).Sub(j)}, form.Values{s.along: j}.In(p.term), s.fold.Identity)
-	if dims := s.dimsOf(p.term, padded); s.others == 0 {
-		term = s.Map(name+".terms", dims, term)
-	} else {
-		term = s.foldOthers(name, dims, term)
-	}
+	number := s.Loop(p.to - p.from)
+	term := s.termOf(name, p, number, ir.Var(number).Plus(p.from))
 
+	// Only the first and the last blocks reach beyond the terms. Apart from those, none has to test that.
+	first := least + p.lo - p.from // the number of the first block's first term
+	begin, end := min((width-1-first)/width, blocks), (s.Extent(number)-first)/width-1
+	parts := []int{0, begin, min(max(begin, end), blocks), blocks}
 	axis, block, offset := s.Loop(blocks*width), s.Loop(blocks), s.Loop(width)
-	scanOf := func(suffix string, at ir.Affine) *recurrence {
-		step := accumulate(s.fold.Op, form.Values{padded: at}.In(term))
-		return newRecurrence(s.Builder, name+suffix, s.dimsOf(p.term, axis), axis, []*ir.Expr{s.fold.Identity}, []*ir.Expr{step})
+	scanOf := func(suffix string, place ir.Affine) *recurrence {
+		at := place.Plus(first)
+		padded := ir.Guard([]ir.Affine{at, ir.Fixed(s.Extent(number) - 1).Sub(at)}, form.Values{number: at}.In(term), s.fold.Identity)
+		return newRecurrence(s.Builder, name+suffix, s.dimsOf(p.term, axis), axis, []*ir.Expr{s.fold.Identity}, []*ir.Expr{accumulate(s.fold.Op, padded)})
 	}
 	backwards := ir.Fixed(blocks*width - 1).Sub(ir.Var(axis))
 	suffixes, prefixes := scanOf(".suffixes", backwards), scanOf(".prefixes", ir.Var(axis).Plus(width-1))
 	both := ir.Apply(s.fold.Op, suffixes.places[0], prefixes.places[0])
 	suffixes.places[0], prefixes.exclusive = suffixes.at(backwards).In(suffixes.places[0]), true
-	for _, r := range []*recurrence{suffixes, prefixes} {
-		r.inBlocks(s.Nest(), block, offset, r.starts)
+	down, up := s.Nest(), s.Nest()
+	for i, lo := range parts[:len(parts)-1] {
+		suffixes.inBlocks(down, form.Span{Loop: block, Lo: blocks - parts[i+1], Hi: blocks - lo}, offset, suffixes.starts)
+		prefixes.inBlocks(up, form.Span{Loop: block, Lo: lo, Hi: parts[i+1]}, offset, prefixes.starts)
 	}
 	return form.Values{axis: s.position.Plus(-least)}.In(both)
 }

@@ -36,14 +36,6 @@ func mayMove(f *form.Fold, term *ir.Expr, j int) bool {
 	return found
 }
 
-// mapBehind returns the map whose output an expression reads, or nil.
-func mapBehind(g *form.Graph, e *ir.Expr) *ir.Stage {
-	if s := g.Producer(e.Tensor); e.Op == ir.OpRead && s != nil && s.IsMap() {
-		return s
-	}
-	return nil
-}
-
 // isPositional reports whether a map follows from positions alone, through at most so many others.
 func isPositional(g *form.Graph, s *ir.Stage, depth int) bool {
 	return !slices.ContainsFunc(s.Inputs(), func(t *ir.Tensor) bool {
@@ -58,21 +50,27 @@ const positionalDepth = 5
 // reveal returns e with the values of maps, and perhaps of sums, in place of the reads that are wanted or
 // positional, and with guards in place of its comparisons of positions.
 func (s *split) reveal(e *ir.Expr, wanted func(read *ir.Expr) bool) *ir.Expr {
-	room := mostSeen
-	var open func(*ir.Expr) *ir.Expr
-	open = func(e *ir.Expr) *ir.Expr {
-		if s.sums != nil && room > 0 && e.Op == ir.OpRead && wanted(e) && s.sumBehind(e) != nil {
-			s.through[s.fold.Graph.Producer(e.Tensor)], room = true, room-1
-			return s.sumBehind(e).Rewrite(open)
+	g, room := s.fold.Graph, mostSeen
+	open := func(e *ir.Expr) *ir.Expr {
+		p := g.Producer(e.Tensor)
+		switch {
+		case p == nil || e.Op != ir.OpRead || room == 0:
+		case p.IsMap() && (wanted(e) || isPositional(g, p, positionalDepth)):
+			s.through[p], room = true, room-1
+			return p.At(e.Tensor, e.Index)
+		case s.sums != nil && wanted(e) && s.sumBehind(e) != nil:
+			s.through[p], room = true, room-1
+			return s.sumBehind(e)
 		}
-		p := mapBehind(s.fold.Graph, e)
-		if p == nil || room == 0 || !wanted(e) && !isPositional(s.fold.Graph, p, positionalDepth) {
-			return s.asGuard(e)
-		}
-		s.through[p], room = true, room-1
-		return p.At(e.Tensor, e.Index).Rewrite(open)
+		return s.asGuard(e)
 	}
-	return e.Rewrite(open)
+	for { // the nearest first, so that a long way to one operand does not hide another
+		next := e.Rewrite(open)
+		if next.Key() == e.Key() {
+			return e
+		}
+		e = next
+	}
 }
 
 // mostInner bounds the reductions of the sums that are revealed, and so the loops of a form.

@@ -39,15 +39,19 @@ func newRecurrence(b *form.Builder, name string, dims []int, axis int, starts, s
 
 func (r *recurrence) at(position ir.Affine) form.Values { return form.Values{r.axis: position} }
 
+// isCostly reports whether a value is better made by a map, once and along its rows, than within a recurrence.
+func isCostly(e *ir.Expr) bool {
+	return rules.Contains(e, func(e *ir.Expr) bool { return e.Op.IsComposite() || e.Op == ir.OpGuard || e.Op == ir.OpGather })
+}
+
 // hoist gives a map of its own to each costly part of the steps that does not wait for the state.
 func (r *recurrence) hoist() {
-	costly := func(e *ir.Expr) bool { return e.Op.IsComposite() || e.Op == ir.OpGuard || e.Op == ir.OpGather }
 	done, count := map[ir.Key]*ir.Expr{}, 0
 	var visit func(*ir.Expr) *ir.Expr
 	visit = func(e *ir.Expr) *ir.Expr {
 		switch {
 		case done[e.Key()] != nil:
-		case !e.UsesAcc() && e.Loops().Has(r.axis) && rules.Contains(e, costly):
+		case !e.UsesAcc() && e.Loops().Has(r.axis) && isCostly(e):
 			dims := slices.DeleteFunc(slices.Clone(r.dims), func(id int) bool { return !e.Loops().Has(id) })
 			done[e.Key()], count = r.Map(fmt.Sprint(r.name, ".part", count), dims, e), count+1
 		case e.UsesAcc() && e.Op != ir.OpGuard: // under a guard, a part may not exist on its own
@@ -67,11 +71,11 @@ func (r *recurrence) inRows() {
 	r.goOn(n, 1)
 }
 
-// inBlocks writes it for the whole blocks of the axis, each from a start of its own.
-func (r *recurrence) inBlocks(n form.Nest, block, offset int, starts []*ir.Expr) {
-	first := ir.Var(block).Times(r.Extent(offset))
-	r.begin(n, r.Spans(replaced(r.dims, r.axis, block)), first, starts)
-	rest := r.Spans(replaced(r.dims, r.axis, block, offset), form.Span{Loop: offset, Lo: 1, Hi: r.Extent(offset)})
+// inBlocks writes it for some whole blocks of the axis, each from a start of its own.
+func (r *recurrence) inBlocks(n form.Nest, blocks form.Span, offset int, starts []*ir.Expr) {
+	first := ir.Var(blocks.Loop).Times(r.Extent(offset))
+	r.begin(n, r.Spans(replaced(r.dims, r.axis, blocks.Loop), blocks), first, starts)
+	rest := r.Spans(replaced(r.dims, r.axis, blocks.Loop, offset), blocks, form.Span{Loop: offset, Lo: 1, Hi: r.Extent(offset)})
 	r.advance(n, rest, first.Add(ir.Var(offset)))
 }
 
