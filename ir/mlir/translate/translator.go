@@ -75,6 +75,9 @@ func (tr *translator) translate(op *syntax.Op) {
 
 // evaluate gives values to the results of op.
 func (tr *translator) evaluate(op *syntax.Op) {
+	if op.Name == "tosa.const_shape" { // which only TOSA uses, and its conversion leaves behind
+		return
+	}
 	outer := tr.op
 	tr.op.Op = op
 	results := tr.apply()
