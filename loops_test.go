@@ -8,11 +8,29 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom"
+	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/mlir"
 )
+
+var functions = regexp.MustCompile(`(?ms)^func\.func @(\w+).*?^}$`)
+
+// interpreted returns random arguments for a function, and its results.
+func interpreted(t *testing.T, rng *rand.Rand, file *mlir.File, entry string) (args, results []*ir.Array) {
+	t.Helper()
+	g, err := file.Graph(entry, nil)
+	check(t, err)
+	check(t, g.Verify())
+	for _, port := range g.Args {
+		shape, _ := port.Tensor.Sizes()
+		args = append(args, arrays.Generate(port.Tensor.Type, shape, func() float64 { return 8 * rng.NormFloat64() }))
+	}
+	results, err = interp.Run(t.Context(), g, args)
+	check(t, err)
+	return args, results
+}
 
 // The tests of ir/mlir hold the interpreter to upstream on these files, and this one holds machine code to the interpreter.
 func TestLoopsOfFrontEndsCompile(t *testing.T) {
@@ -20,24 +38,41 @@ func TestLoopsOfFrontEndsCompile(t *testing.T) {
 	for _, name := range []string{"scatters", "carried", "tiled", "frontends"} {
 		text, err := os.ReadFile("ir/mlir/testdata/" + name + ".mlir")
 		check(t, err)
-		for _, function := range regexp.MustCompile(`(?ms)^func\.func @(\w+).*?^}$`).FindAllStringSubmatch(string(text), -1) {
+		for _, function := range functions.FindAllStringSubmatch(string(text), -1) {
 			t.Run(function[1], func(t *testing.T) {
 				file, err := mlir.Parse(name, []byte(function[0]))
 				check(t, err)
-				g, err := file.Graph("", nil)
-				check(t, err)
-				check(t, g.Verify())
-				var args []*ir.Array
-				for _, port := range g.Args {
-					shape, _ := port.Tensor.Sizes()
-					args = append(args, arrays.Generate(port.Tensor.Type, shape, func() float64 { return 8 * rng.NormFloat64() }))
-				}
-				want, err := interp.Run(t.Context(), g, args)
-				check(t, err)
+				args, want := interpreted(t, rng, file, function[1])
 				got, err := compile(t, function[0], lawloom.Options{}).Call(t.Context(), args...)
 				check(t, err)
 				check(t, arrays.Compare(got, want, 1e-4))
 			})
+		}
+	}
+}
+
+func TestRewrittenLoopsMeanWhatTheyDid(t *testing.T) {
+	upstream.SkipIfShort(t)
+	rng := rand.New(rand.NewPCG(7, 8))
+	for _, name := range []string{"scatters", "carried", "tiled"} {
+		text, err := os.ReadFile("ir/mlir/testdata/" + name + ".mlir")
+		check(t, err)
+		file, err := mlir.Parse(name, text)
+		check(t, err)
+		var calls []upstream.Call
+		var want [][]*ir.Array
+		for _, function := range functions.FindAllStringSubmatch(string(text), -1) {
+			args, results := interpreted(t, rng, file, function[1])
+			calls, want = append(calls, upstream.Call{Entry: function[1], Args: args}), append(want, results)
+		}
+		module, err := lawloom.Parse(name, text)
+		check(t, err)
+		rewritten, _, err := module.Rewrite(lawloom.ToLoops, lawloom.Options{})
+		check(t, err)
+		for i, got := range upstream.RunAll(t, string(rewritten), calls) {
+			if err := arrays.Compare(got, want[i], 1e-4); err != nil {
+				t.Errorf("@%s: %v", calls[i].Entry, err)
+			}
 		}
 	}
 }

@@ -26,8 +26,19 @@ type Statement struct {
 	// Scatter, unless it is nil, stands in place of Index. It is the [Gather] of the
 	// element of Tensor that is stored, and like any gather fails if that is out of range.
 	Scatter *Expr
+	// While marks the first statement of a loop that ends as soon as this one's value, an I1, is false.
+	// No statement uses that loop's variable, which runs from 0 to [MostWhile].
+	While bool
 
 	Source Source
+}
+
+// MostWhile is the most iterations of a while loop.
+const MostWhile = 1 << 30
+
+// HasWhile reports whether the data decide how long a loop of the stage runs.
+func (s *Stage) HasWhile() bool {
+	return slices.ContainsFunc(s.Statements, func(st Statement) bool { return st.While })
 }
 
 // Element returns the element that the statement stores, as a read or a gather.
@@ -117,6 +128,9 @@ func writeSiblings(out *strings.Builder, statements []Statement, depth int) {
 			fmt.Fprintf(out, "for d%d=%s..%s", depth, s.Loops[depth].Lo, s.Loops[depth].Hi)
 			writeSiblings(out, group, depth+1)
 			continue
+		}
+		if s.While {
+			out.WriteString("while ")
 		}
 		if fmt.Fprintf(out, "%s = %s", s.Element(), s.Value); len(s.Where) > 0 {
 			fmt.Fprintf(out, " where [%s] >= 0", join(s.Where, Affine.String))

@@ -2,6 +2,7 @@ package build
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -14,6 +15,22 @@ type Range struct{ Lo, Hi, Step *ir.Expr }
 func (n *Nest) For(h Range, inside func(v *ir.Expr)) {
 	l, where, v := n.normalized(h)
 	n.within(&l, where, func() { inside(Convert(ir.OpConvert, h.Lo.Type, Index(v))) })
+}
+
+// While opens a loop that runs as long as a [Nest.Cell] of an I1 is true, which inside sets anew.
+func (n *Nest) While(goesOn *Variable, inside func()) {
+	n.checkDepth()
+	n.within(&ir.Loop{Hi: ir.Fixed(ir.MostWhile)}, nil, func() {
+		test := n.Store(n.Cell(goesOn.Name, ir.I1), nil, ir.Read(goesOn.Contents))
+		test.While, test.Source.Part = true, true
+		inside()
+	})
+	n.b.Check(ir.Apply(ir.OpNot, n.Load(goesOn.Name, goesOn, ir.Read(goesOn.Contents))), fmt.Sprintf("a loop has not ended after the limit of %d iterations", ir.MostWhile))
+}
+
+// IsCounted reports whether [Nest.For] can tell the bounds of a loop.
+func (n *Nest) IsCounted(h Range) bool {
+	return n.extremes(h.Lo, ir.OpMax, deepestBound) != nil && n.extremes(h.Hi, ir.OpMin, deepestBound) != nil
 }
 
 func (n *Nest) checkDepth() {

@@ -15,6 +15,7 @@ type walker struct {
 	listener
 	layouts *compiler // which also holds the first failure
 	point   [ir.MaxLoops]int
+	ended   bool // whether the test of a while loop has just failed
 }
 
 // A block is actions to take in order.
@@ -61,7 +62,11 @@ func (w *walker) loop(l ir.Loop, depth int, body block) func() {
 				w.fail(err)
 			}
 			w.point[depth] = v
-			body.run()
+			if body[0](); w.ended {
+				w.ended = false
+				return
+			}
+			body[1:].run()
 		}
 	}
 }
@@ -92,9 +97,11 @@ func (w *walker) statement(s *ir.Statement) func() {
 	work := 1 + len(e.steps)
 	return func() {
 		if w.work += work; !w.holds(s.Where) {
+			w.ended = s.While
 			return
 		}
 		e.steps.run()
+		w.ended = s.While && *value == 0
 		if i, ok := position(); ok {
 			array.SetBits(i, *value)
 		}

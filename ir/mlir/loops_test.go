@@ -37,7 +37,7 @@ func TestWhatIsNotAffineGetsAReason(t *testing.T) {
 	for ops, want := range map[string]string{
 		"affine.store %f, %a[%i + 1] : memref<8xf32>":                               "an index reaches 8, which is out of range for dimension 0 of %a, of size 8",
 		"%x = affine.load %a[%i - 2] : memref<8xf32>":                               "an index reaches -2",
-		"scf.for %j = %c0 to %k step %c1 { }":                                       "a bound that depends on data",
+		"affine.for %j = 0 to %k { }":                                               "a bound that depends on data",
 		"scf.for %j = %c0 to %c1 step %i { }":                                       "its step must be a constant other than 0",
 		"affine.for %j = 0 to 8 step 0 { }":                                         "its step must be a constant other than 0",
 		"affine.for %j = max affine_map<(d0) -> (d0, 3)>(%i) to 8 step 2 { }":       "differ by multiples of its step",
@@ -51,7 +51,7 @@ func TestWhatIsNotAffineGetsAReason(t *testing.T) {
 		"%u = affine.for %j = 0 to 8 iter_args(%v = %f) -> f32 { }": "yields 0 values for 1 results",
 		"%m = memref.alloc(%i) : memref<?xf32>":                     "a size that varies inside a loop",
 		"%w = arith.index_cast %i : index to i8 %c = arith.constant 64 : i8 %p = arith.muli %w, %c : i8 " +
-			"%q = arith.index_cast %p : i8 to index scf.for %j = %c0 to %q step %c1 { }": "a bound that is not affine",
+			"%q = arith.index_cast %p : i8 to index affine.for %j = 0 to %q { }": "a bound that is not affine",
 	} {
 		f := parse(t, inLoop(ops))
 		if _, err := f.Graph("main", nil); err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "test.mlir:4:") {

@@ -42,7 +42,7 @@ type rewriter struct {
 // Simplify returns stages that define the live outputs of a nest: regular ones
 // for its maps and folds, and smaller nests for the rest.
 func Simplify(s *ir.Stage, live map[*ir.Tensor]bool, names Names) []*ir.Stage {
-	if !poly.IsAffordable(s.Statements) {
+	if s.HasWhile() || !poly.IsAffordable(s.Statements) {
 		return []*ir.Stage{s}
 	}
 	n := (&rewriter{s, live, names}).clone()

@@ -72,6 +72,11 @@ func liveNest(s *ir.Stage, live map[*ir.Tensor]bool) *ir.Stage {
 			need(out.Tensor)
 		}
 	}
+	for _, st := range s.Statements {
+		if st.While && len(needed) > 0 {
+			need(st.Tensor)
+		}
+	}
 	if len(needed) == len(s.Outputs) {
 		return s
 	}

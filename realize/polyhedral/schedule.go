@@ -178,6 +178,9 @@ func (n *Schedule) changeAmong(scope, statements []*Statement, edit func(*Statem
 	for _, old := range statements {
 		s := old.clone()
 		edit(s)
+		if err := n.keepsWhileLoops(old, s); err != nil {
+			return nil, err
+		}
 		s.seal()
 		next.Statements[s.number] = s
 	}

@@ -37,7 +37,7 @@ func bodyOf(nest *ir.Stage) *body {
 		return nil
 	}
 	for _, st := range nest.Statements {
-		if len(st.Loops) != len(vars) || poly.Shared(st.Place, first.Place) != len(vars) || len(st.Where) > 0 || st.Scatter != nil {
+		if len(st.Loops) != len(vars) || poly.Shared(st.Place, first.Place) != len(vars) || len(st.Where) > 0 || st.Scatter != nil || st.While {
 			return nil
 		}
 		s := form.Store{Element: st.Element().Subst(vars), Value: st.Value.Subst(vars)}

@@ -257,3 +257,66 @@ func.func @counts_in_a_tensor(%x: tensor<5x3xf32>, %h0: tensor<3xf32>) -> (tenso
   }
   return %r#0, %r#2 : tensor<i32>, tensor<3xf32>
 }
+
+func.func @halves_until_small(%x: tensor<20xf32>) -> (tensor<20xf32>, i32) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %half = arith.constant dense<0.5> : tensor<20xf32>
+  %none = arith.constant dense<0.0> : tensor<f32>
+  %small = arith.constant 1.0e-6 : f32
+  %r:2 = scf.while (%y = %x, %n = %zero) : (tensor<20xf32>, i32) -> (tensor<20xf32>, i32) {
+    %most = linalg.reduce { arith.maximumf } ins(%y : tensor<20xf32>) outs(%none : tensor<f32>) dimensions = [0]
+    %m = tensor.extract %most[] : tensor<f32>
+    %go = arith.cmpf ogt, %m, %small : f32
+    scf.condition(%go) %y, %n : tensor<20xf32>, i32
+  } do {
+  ^bb0(%z: tensor<20xf32>, %k: i32):
+    %less = arith.mulf %z, %half : tensor<20xf32>
+    %next = arith.addi %k, %one : i32
+    scf.yield %less, %next : tensor<20xf32>, i32
+  }
+  return %r#0, %r#1 : tensor<20xf32>, i32
+}
+
+func.func @greatest_common_divisors(%x: memref<12xi32>, %y: memref<12xi32>) {
+  %zero = arith.constant 0 : i32
+  affine.for %i = 0 to 12 {
+    %a = affine.load %x[%i] : memref<12xi32>
+    %b = affine.load %y[%i] : memref<12xi32>
+    %positive = arith.cmpi sgt, %a, %zero : i32
+    scf.if %positive {
+      %r:2 = scf.while (%p = %a, %q = %b) : (i32, i32) -> (i32, i32) {
+        %go = arith.cmpi ne, %q, %zero : i32
+        scf.condition(%go) %p, %q : i32, i32
+      } do {
+      ^bb0(%u: i32, %v: i32):
+        %rest = arith.remsi %u, %v : i32
+        scf.yield %v, %rest : i32, i32
+      }
+      affine.store %r#0, %x[%i] : memref<12xi32>
+    }
+  }
+  return
+}
+
+func.func @rows_between_data(%ends: memref<7xi32>, %rows: memref<16x24xi32>, %sums: memref<6x24xi32>) {
+  %c1 = arith.constant 1 : index
+  %n = arith.constant 17 : i32
+  affine.for %i = 0 to 6 {
+    %a = affine.load %ends[%i] : memref<7xi32>
+    %b = affine.load %ends[%i + 1] : memref<7xi32>
+    %p = arith.remui %a, %n : i32
+    %q = arith.remui %b, %n : i32
+    %lo = arith.index_cast %p : i32 to index
+    %hi = arith.index_cast %q : i32 to index
+    scf.for %k = %lo to %hi step %c1 {
+      affine.for %d = 0 to 24 {
+        %v = memref.load %rows[%k, %d] : memref<16x24xi32>
+        %old = affine.load %sums[%i, %d] : memref<6x24xi32>
+        %new = arith.addi %old, %v : i32
+        affine.store %new, %sums[%i, %d] : memref<6x24xi32>
+      }
+    }
+  }
+  return
+}

@@ -144,7 +144,7 @@ func affineFor(tr *translator) []value {
 }
 
 func scfFor(tr *translator) []value {
-	return translateLoop(tr, func() counted {
+	return inNest(tr, func() []value {
 		t := tr.op.yielded(tr.operand(0)).Type
 		h := build.Range{Lo: tr.scalar(0, t), Hi: tr.scalar(1, t), Step: tr.scalar(2, t)}
 		if t.IsFloat() {
@@ -153,9 +153,14 @@ func scfFor(tr *translator) []value {
 		if tr.op.Attrs.Get("unsignedCmp") != nil && !tr.nest.IsNatural(h) {
 			tr.fail("an unsigned bound that may have its top bit set is not supported")
 		}
-		return counted{[]build.Range{h}, tr.operands(3), func(vars, carried []value) []value {
-			return runLoopBody(tr, slices.Concat(vars, carried), "scf.yield")
-		}}
+		if tr.takesWhile() && build.IsPositive(h.Step) && !tr.nest.IsCounted(h) {
+			return repeatBetween(tr, h)
+		}
+		return translateLoop(tr, func() counted {
+			return counted{[]build.Range{h}, tr.operands(3), func(vars, carried []value) []value {
+				return runLoopBody(tr, slices.Concat(vars, carried), "scf.yield")
+			}}
+		})
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // Most while loops count: one carried integer, or tensor of one, moves by a constant
-// until it passes a limit that the loop does not change. Those are for loops.
+// until it passes a limit that the loop does not change. Those are for loops. Any other runs as written.
 
 // A whileLoop is the parts of an scf.while.
 type whileLoop struct {
@@ -28,8 +28,12 @@ func scfWhile(tr *translator) []value {
 			tr.fail("its regions must pass each other as many values as they take")
 		}
 		var c counter
-		if build.Catch(func() { c = findCounter(tr, w) }) != nil {
-			tr.fail("it must count an integer up or down, by a constant, to a limit that it does not change")
+		if build.Catch(func() { c = findCounter(tr, w) }) != nil || !tr.nest.IsCounted(c.distance) {
+			if !tr.takesWhile() {
+				tr.fail("it does not count by a constant to a limit that is known before it")
+			}
+			test := func(args []value) []value { return tr.run(w.before, args, "scf.condition") }
+			return repeatWhile(tr, test(w.initial), func(passed []value) []value { return test(tr.run(w.after, passed, "scf.yield")) })
 		}
 		final := translateLoop(tr, func() counted {
 			return counted{[]build.Range{c.distance}, w.initial, func(vars, carried []value) []value {
@@ -39,6 +43,39 @@ func scfWhile(tr *translator) []value {
 		})
 		return tr.run(w.before, final, "scf.condition")[1:]
 	})
+}
+
+// takesWhile reports whether the data may decide how long a loop runs. Nothing could be derived for one, so it is only run.
+func (tr *translator) takesWhile() bool { return !tr.graph.Tolerant && !tr.isExcerpt }
+
+// repeatWhile carries values through a loop as long as the first of them is true, and returns the others.
+func repeatWhile(tr *translator, initial []value, iterate func(carried []value) []value) []value {
+	reached := func(values []value) []value {
+		if len(values) == 0 || tr.op.yielded(values[0]).Type != ir.I1 {
+			tr.fail("its condition must be an i1")
+		}
+		return append([]value{tr.arith.Speculate(tr.op.yielded(values[0]), 0)}, values[1:]...)
+	}
+	var cells []cell
+	for i, v := range reached(initial) {
+		cells = append(cells, newCell(tr, tr.resultName(max(i-1, 0)), v))
+	}
+	current := func() []value { return each(cells[1:], func(c cell) value { return c.current(tr) }) }
+	tr.nest.While(cells[0].Variable, func() {
+		defer tr.env.unwind(tr.env)
+		carryOn(tr, cells, reached(iterate(current())))
+	})
+	return current()
+}
+
+// repeatBetween translates an scf.for whose bounds are data.
+func repeatBetween(tr *translator, h build.Range) []value {
+	from := func(v *ir.Expr, carried []value) []value {
+		return append([]value{ir.Apply(ir.OpLt, v, h.Hi), v}, carried...)
+	}
+	return repeatWhile(tr, from(h.Lo, tr.operands(3)), func(carried []value) []value {
+		return from(ir.Apply(ir.OpAdd, tr.op.yielded(carried[0]), h.Step), runLoopBody(tr, carried, "scf.yield"))
+	})[1:]
 }
 
 // A counter is the carried value that decides how long a while loop runs.

@@ -81,12 +81,27 @@ func (w *statementWriter) body(statements []*polyhedral.Statement, at position) 
 
 func (w *statementWriter) loop(statements []*polyhedral.Statement, at position) {
 	depth := len(at.vars)
+	if s := statements[0]; s.Test() != nil && s.Depth() == depth+1 {
+		w.while(statements, at)
+		return
+	}
 	e := polyhedral.ExtentOf(statements, depth, depth, at.known)
 	lo, hi := w.ends(e, at)
 	f := w.For(lo, hi.Plus(1), func(i ir.Affine) {
 		w.body(statements, position{append(slices.Clip(at.vars), i), at.known.And(e.Conditions...), at.copies})
 	})
 	f.Parallel = statements[0].Marks[depth].Parallel
+}
+
+// while adds a loop whose first statement says whether it goes on.
+func (w *statementWriter) while(statements []*polyhedral.Statement, at position) {
+	test, v := statements[0], ir.Var(len(at.vars))
+	conditions := test.Untested(len(at.vars), at.known)
+	w.If(ir.SubstAll(conditions, at.vars), func() {
+		w.While(w.kernels.Graph.Primitives(test.Test()), func(t *ir.Tensor, _ bool) *emit.View { return w.view(t) }, func() {
+			w.body(statements[1:], position{append(slices.Clip(at.vars), ir.Affine{}), at.known.And(conditions...).And(v, ir.Fixed(ir.MostWhile-1).Sub(v)), at.copies})
+		})
+	})
 }
 
 // ends returns the first and last values of a loop.

@@ -67,3 +67,23 @@ func (b *Builder) Locate(index []*ir.Expr, shape, point []ir.Affine, at ir.Span,
 	})...)
 	return vars
 }
+
+// whileRadix is the trips of each of the counted loops that make up a while loop.
+const whileRadix = 8
+
+// While adds a loop that runs as long as a condition, which follows no loop, holds: [ir.MostWhile] times
+// at most. It is short counted loops within each other that all test it, so that few trips are left once it fails.
+func (b *Builder) While(cond *ir.Expr, view func(*ir.Tensor, bool) *View, body func()) {
+	var level func(trips int)
+	level = func(trips int) {
+		if trips == 1 {
+			body()
+			return
+		}
+		b.For(ir.Affine{}, ir.Fixed(whileRadix), func(ir.Affine) {
+			holds := b.newEmitter(&Box{Lane: -1, Lanes: 1, View: view}).eval(cond, context{})
+			b.Add(&loop.If{Any: holds, Then: b.Block(func() { level(trips / whileRadix) })})
+		})
+	}
+	level(ir.MostWhile)
+}
