@@ -16,6 +16,7 @@
 //	running   the error of a merge that rounds
 //	form      the other forms of one fold
 //	support   where the terms of a fold are its identity
+//	scan      folds whose range moves with their result, and recurrences
 //	separate  a term as a sum of products, some of whose factors can leave a fold
 //	online    one pass for several folds
 //

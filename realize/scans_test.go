@@ -8,9 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/directive"
 )
@@ -181,12 +183,17 @@ func eachScan(t *testing.T, scale int, test func(t *testing.T, r *rand.Rand, sou
 
 func TestScansAgreeInEverySpelling(t *testing.T) { eachScan(t, 1, checkScans) }
 
-func TestLongScansArePlannedInLinearWork(t *testing.T) {
+func TestLongScansAreClassifiedAndPlannedInLinearWork(t *testing.T) {
 	eachScan(t, 200, func(t *testing.T, _ *rand.Rand, source string, work int) {
 		space, size := spaceOf(graphOf(source, ""), machine(ir.AVX2), ""), 0
 		for _, port := range slices.Concat(space.Program.Source.Args, space.Program.Source.Results) {
 			sizes, _ := port.Tensor.Sizes()
 			size = max(size, ir.NewArray(ir.I8, sizes...).Len())
+		}
+		analysis := algebra.New(properties.Prelude()).Analyze(space.Program.Source)
+		scannable := func(v algebra.Verdict) bool { return v.Name == "scannable" && v.Status == algebra.Yes }
+		if !slices.ContainsFunc(analysis.Savings(), func(s algebra.Saving) bool { return slices.ContainsFunc(analysis.Saving(s).Classes, scannable) }) {
+			t.Errorf("no region is scannable\n%s", source)
 		}
 		plan := must(costpolicy.Choose(space))
 		if points := mostPoints(must(space.Apply(plan))); points > work*size {
