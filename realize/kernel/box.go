@@ -37,11 +37,12 @@ func (s *bodies) boxBody(st *polyhedral.Statement, element, step *ir.Expr, first
 		b.free |= b.Reductions
 	}
 	write := emit.Write{Tensor: element.Tensor, Index: element.Index, Value: ir.Acc(element.Type, 0)}
-	if st.Running(first) >= 0 {
+	switch {
+	case st.Running(first) >= 0:
 		b.run(write, step)
-	} else if b.Reductions != 0 {
+	case b.Reductions != 0:
 		b.Code.Folds, b.Code.States = []emit.Fold{{Init: element, Step: step, Identity: st.Identity, Merge: st.Merge}}, []emit.Write{write}
-	} else {
+	default:
 		write.Value = step.Rewrite(func(e *ir.Expr) *ir.Expr {
 			if e.Op == ir.OpAcc {
 				return element

@@ -142,7 +142,7 @@ func (n Nest) summarize(r *recurrence, found *Form) (*recurrence, func() summary
 	ring, isRing := n.Book.Ring(t)
 	composes := isRing && len(r.steps) == 1 && slope != nil && t != ir.F16 && t != ir.BF16
 	// A product of floats merges, but only the guard of a composition keeps its chunks from overflowing.
-	if wide, merge, citations := n.Merge(whole); merge != nil && !(composes && t.IsFloat() && merge.Merge[0].Op == ir.OpMul) {
+	if wide, merge, citations := n.Merge(whole); merge != nil && (!composes || !t.IsFloat() || merge.Merge[0].Op != ir.OpMul) {
 		var starts, steps []*ir.Expr
 		for _, out := range wide.Outputs {
 			starts, steps = append(starts, out.Init.Subst(out.Index)), append(steps, out.Value)
