@@ -79,6 +79,10 @@ func isCompound(p product) bool {
 	return p.over != 0 || slices.ContainsFunc(p.operands, func(n *node) bool { return n.addends != nil || n.loops != 0 && n.loops != all })
 }
 
+func hasFold(p product) bool {
+	return p.over != 0 || slices.ContainsFunc(p.operands, func(n *node) bool { return slices.ContainsFunc(n.addends, hasFold) })
+}
+
 func (n *network) leaf(e *ir.Expr) product {
 	late := func(e *ir.Expr) bool { return e.Tensor != nil && !n.Graph.IsConstant(e.Tensor) }
 	leaf := &node{expr: e, loops: e.Loops(), constant: !rules.Contains(e, late), leaves: 1 << len(n.leaves)}
@@ -123,8 +127,9 @@ func multiply(a, b product) product {
 
 // add returns a sum, if a side is compound. Its rounding is then already on the scale of both
 // sides. Any other sum, such as a - b, may be exact where it cancels, and is never distributed.
+// In floats so may 1 - m[i]·m[j], a mask that hides what is large. So there a side must have a fold.
 func (n *network) add(a, b product) product {
-	if !isCompound(a) && !isCompound(b) {
+	if !isCompound(a) && !isCompound(b) || n.underflows() && !hasFold(a) && !hasFold(b) {
 		return product{}
 	}
 	addends := a.addends()
