@@ -61,6 +61,9 @@ type outcome struct {
 
 // matchBody is [Matcher.Match] for outputs that belong together.
 func (m *Matcher) matchBody(s *ir.Stage, constant func(*ir.Expr) *ir.Expr) (_ *Match, exhausted bool) {
+	if slices.ContainsFunc(s.Outputs, func(out ir.Output) bool { return rules.Contains(out.Value, rules.UndoesOffset) }) {
+		return nil, false
+	}
 	b, leaves := abstract(s, constant)
 	known, ok := m.seen[b.key()]
 	if !ok {

@@ -157,8 +157,8 @@ func (n Nest) summarize(r *recurrence, found *Form) (*recurrence, func() summary
 		// A slope and its product take no more roundings than the step. Each chunk, of at most twice mostChunks, adds two.
 		found.Drift = 2 * 2 * mostChunks * t.Roundoff()
 	}
-	if rules.Contains(r.steps[0], func(e *ir.Expr) bool { return e.Op == ir.OpDiv && e.UsesAcc() }) {
-		found.Fidelity = properties.KeepsSigns // a whole quotient is exact, and a reciprocal is not
+	if t.IsFloat() && !isSign(slope) {
+		found.Fidelity = properties.KeepsSigns // an average that rests on a whole number stays there only as written
 	}
 	return r, func() summary { return composed(r.steps[0], slopeOf(r.steps[0])) }
 }
