@@ -104,6 +104,9 @@ func (n *Nest) Close(results []*ir.Expr) *ir.Stage {
 	if !s.IsNest() {
 		return nil
 	}
+	if len(n.temporaries) > 0 { // loops of scalar code keep their numbers, by which plans name them
+		nests.Untile(s.Statements)
+	}
 	n.b.Emit(s)
 	n.b.Stages = append(n.b.Stages, n.checks...)
 	return s
@@ -127,7 +130,7 @@ func (n *Nest) within(l *ir.Loop, where []ir.Affine, inside func()) {
 	n.grow()
 	body := n.b.Arith.Body
 	open, known, place, domain, scopes := n.open, n.where, n.place, body.Domain, n.scopes
-	if n.scopes = append(scopes, n.size); l != nil {
+	if n.scopes = append(n.scopes, n.size); l != nil {
 		n.open, n.place = append(slices.Clip(open), *l), append(slices.Clone(place), 0)
 		place[len(place)-1]++
 		limit := l.Hi

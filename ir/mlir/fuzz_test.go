@@ -15,7 +15,7 @@ import (
 // seeds returns small programs that between them use every op.
 func seeds(t testing.TB) []string {
 	all := []string{testdata(t, "dump.mlir"), dynamic}
-	for _, name := range []string{"tensors.mlir", "memrefs.mlir", "packs.mlir", "sizes.mlir"} {
+	for _, name := range []string{"tensors.mlir", "memrefs.mlir", "packs.mlir", "sizes.mlir", "carried.mlir", "frontends.mlir"} {
 		functions := strings.SplitAfter(strings.ReplaceAll(testdata(t, name), "\nfunc.func @", "\n\x00func.func @"), "\x00")
 		for _, function := range functions[1:] {
 			all = append(all, strings.ReplaceAll(functions[0]+function, "\x00", ""))

@@ -11,6 +11,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/ir/normal"
 )
 
 func TestLoopsAgreeWithUpstream(t *testing.T) {
@@ -199,6 +200,19 @@ func TestTensorsAreUpdatedInPlace(t *testing.T) {
 			if nest := g.Stages[slices.IndexFunc(g.Stages, (*ir.Stage).IsNest)]; len(nest.Statements) != statements {
 				t.Errorf("@%s should have %d statements:\n%s", entry, statements, nest)
 			}
+		}
+	}
+}
+
+func TestATiledProductIsAProductAgain(t *testing.T) {
+	f := parse(t, testdata(t, "tiled.mlir"))
+	for _, entry := range []string{"whole_tiles", "partial_tiles", "partial_tiles_of_memrefs", "strided_windows"} {
+		g, err := f.Graph(entry, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if g = normal.Form(g); slices.ContainsFunc(g.Stages, (*ir.Stage).IsNest) {
+			t.Errorf("@%s keeps a nest:\n%s", entry, g)
 		}
 	}
 }

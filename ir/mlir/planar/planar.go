@@ -23,7 +23,7 @@ const (
 const Refused = "planar.refused"
 
 // Ops returns ops without complex tensors and scalars. It does not change those that it is given.
-func Ops(ops []*syntax.Op) (real []*syntax.Op) {
+func Ops(ops []*syntax.Op) (plain []*syntax.Op) {
 	for _, op := range ops {
 		switch {
 		case !mentionsComplex(op):
@@ -33,9 +33,9 @@ func Ops(ops []*syntax.Op) (real []*syntax.Op) {
 			op = new(*op)
 			op.Regions = []syntax.Region{{{Ops: Ops(op.Regions[0][0].Ops)}}}
 		}
-		real = append(real, op)
+		plain = append(plain, op)
 	}
-	return real
+	return plain
 }
 
 // partOf returns the type of the parts of a complex scalar or tensor, or nil.
@@ -84,7 +84,7 @@ func function(op *syntax.Op) *syntax.Op {
 	if !ok || len(op.Regions) != 1 || len(op.Regions[0]) != 1 {
 		return op
 	}
-	r, body, real := &rewriter{parts: map[*syntax.Value][]*syntax.Value{}, from: op}, op.Regions[0][0], new(*op)
+	r, body, plain := &rewriter{parts: map[*syntax.Value][]*syntax.Value{}, from: op}, op.Regions[0][0], new(*op)
 	signature := &syntax.Type{Inputs: slices.Clone(t.Inputs), Results: slices.Clone(t.Results)}
 	for _, types := range [][]*syntax.Type{signature.Inputs, signature.Results} {
 		for i := range types {
@@ -92,9 +92,9 @@ func function(op *syntax.Op) *syntax.Op {
 		}
 	}
 	args, splits := r.received(body.Args)
-	real.Attrs = with(op.Attrs, "function_type", signature)
-	real.Regions = []syntax.Region{{{Args: args, Ops: append(splits, r.block(body.Ops)...)}}}
-	return real
+	plain.Attrs = with(op.Attrs, "function_type", signature)
+	plain.Regions = []syntax.Region{{{Args: args, Ops: append(splits, r.block(body.Ops)...)}}}
+	return plain
 }
 
 // with returns attributes in which one has another value.
@@ -177,45 +177,45 @@ func (r *rewriter) rewrite(op *syntax.Op) {
 
 // pass adds an op with both parts in place of each complex value.
 func (r *rewriter) pass(op *syntax.Op) *syntax.Op {
-	real := new(*op)
-	real.Operands, real.Results, real.Regions = r.flat(op.Operands), r.flat(op.Results), nil
+	plain := new(*op)
+	plain.Operands, plain.Results, plain.Regions = r.flat(op.Operands), r.flat(op.Results), nil
 	for _, region := range op.Regions {
 		var blocks syntax.Region
 		for _, b := range region {
 			blocks = append(blocks, &syntax.Block{Args: r.flat(b.Args), Ops: r.block(b.Ops)})
 		}
-		real.Regions = append(real.Regions, blocks)
+		plain.Regions = append(plain.Regions, blocks)
 	}
 	if maps, ok := op.Attrs.Get("indexing_maps").(syntax.List); ok && len(maps) == len(op.Operands) {
 		var doubled syntax.List
 		for i, v := range op.Operands {
 			doubled = append(doubled, slices.Repeat(maps[i:i+1], len(r.of(v)))...)
 		}
-		real.Attrs = with(real.Attrs, "indexing_maps", doubled)
+		plain.Attrs = with(plain.Attrs, "indexing_maps", doubled)
 	}
 	if outs := len(op.Results); op.IsLinalg() && outs > 0 && outs <= len(op.Operands) {
 		count := func(n int) syntax.Attr { return syntax.Number{Text: strconv.Itoa(n)} }
-		real.Attrs = with(real.Attrs, syntax.Segments, syntax.List{count(len(real.Operands) - len(real.Results)), count(len(real.Results))})
+		plain.Attrs = with(plain.Attrs, syntax.Segments, syntax.List{count(len(plain.Operands) - len(plain.Results)), count(len(plain.Results))})
 	}
-	r.ops = append(r.ops, real)
-	return real
+	r.ops = append(r.ops, plain)
+	return plain
 }
 
 // cross adds an op whose operands and results are joined.
 func (r *rewriter) cross(op *syntax.Op) {
-	real := new(*op)
-	real.Operands = slices.Clone(op.Operands)
+	plain := new(*op)
+	plain.Operands = slices.Clone(op.Operands)
 	for i, v := range op.Operands {
-		if real.Operands[i] = r.of(v)[0]; isComplex(v) {
-			real.Operands[i] = &syntax.Value{Name: v.Name, Type: joined(v.Type), Span: v.Span}
-			r.ops = append(r.ops, r.newOp(Join, r.of(v), real.Operands[i:i+1]))
+		if plain.Operands[i] = r.of(v)[0]; isComplex(v) {
+			plain.Operands[i] = &syntax.Value{Name: v.Name, Type: joined(v.Type), Span: v.Span}
+			r.ops = append(r.ops, r.newOp(Join, r.of(v), plain.Operands[i:i+1]))
 		}
 	}
 	if e, ok := op.Attrs.Get("value").(*syntax.Elements); ok {
-		real.Attrs = with(op.Attrs, "value", e.As(joined(e.Type)))
+		plain.Attrs = with(op.Attrs, "value", e.As(joined(e.Type)))
 	}
 	results, splits := r.received(op.Results)
-	real.Results, r.ops = results, append(append(r.ops, real), splits...)
+	plain.Results, r.ops = results, append(append(r.ops, plain), splits...)
 }
 
 // move adds an op once for each part. Its body, if it has one, may only yield.

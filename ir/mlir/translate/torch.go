@@ -64,7 +64,7 @@ func torchAttention(tr *translator) []value {
 		tr.graph.Emit(&ir.Stage{Loops: ir.Box(loops...), Outputs: []ir.Output{output}})
 		return readAll(out)
 	}
-	shape := append(batch, queries, keys)
+	shape := slices.Concat(batch, []ir.Affine{queries, keys})
 	scores := fold(".scores", ir.OpAdd, 0, ir.Apply(ir.OpMul, at(q, row, inner), at(k, column, inner)), queries, keys, depth)
 	scores = ir.Apply(ir.OpMul, scores, attentionScale(tr, t, depth))
 	lowest, hidden := math.Inf(-1), ir.Number(t, math.Inf(-1))
