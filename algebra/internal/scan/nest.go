@@ -130,6 +130,10 @@ func isWhole(b *form.Builder, element *ir.Expr) bool {
 // summarize looks for what the steps of a recurrence compose into. It returns the recurrence, with any
 // further state that this needs, and a function that gives the summary once its steps are final, or nil.
 func (n Nest) summarize(r *recurrence, found *Form) (*recurrence, func() summary) {
+	scales := func(e *ir.Expr) bool { return e.Op == ir.OpMul && e.Type.IsFloat() && e.UsesAcc() }
+	if len(r.steps) > 1 && slices.ContainsFunc(r.steps, func(step *ir.Expr) bool { return rules.Contains(step, scales) }) {
+		return r, nil // any merge would round, and the search for one is long
+	}
 	rows, whole := replaced(r.dims, r.axis), &ir.Stage{}
 	for _, id := range r.dims {
 		whole.Loops = append(whole.Loops, ir.Loop{Hi: ir.Fixed(r.Extent(id))})
