@@ -31,7 +31,7 @@ func newExample() *example {
 	e.x = &Value{Kind: Load, Type: floats, Access: Access{Buffer: e.in, Offset: ir.Var(0).Times(10).Add(ir.Var(1).Times(4)), Stride: 1, Mask: e.mask}}
 	e.next = &Value{Kind: Apply, Type: floats, Op: ir.OpAdd, Args: []*Value{state, e.x}}
 	e.columns = &For{Var: 1, Hi: ir.Fixed(3), Carries: []Carry{{state, e.zero, e.next}}, Body: Block{
-		&Let{2, ir.OpMin, []ir.Affine{ir.Fixed(4), ir.Var(1).Times(-4).Plus(10)}}, e.mask, e.x, e.next,
+		&Let{Var: 2, Op: ir.OpMin, Of: []ir.Affine{ir.Fixed(4), ir.Var(1).Times(-4).Plus(10)}}, e.mask, e.x, e.next,
 	}}
 	e.swapped = &Value{Kind: Shuffle, Type: floats, Args: []*Value{state}, Pick: []int{1, 0, 3, 2}}
 	e.store = &Store{Access: Access{Buffer: e.out, Offset: ir.Var(0)}, Value: e.swapped}
