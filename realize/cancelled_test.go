@@ -53,6 +53,16 @@ func TestAMaskOfProductsHidesAnOutlier(t *testing.T) {
 	checkEveryForm(t, f.Return(mask.Matmul(f.Arg(ir.F32, 64, 4))), 1e-4, byIndex(odd, 64, 1), byIndex(odd, 64), values)
 }
 
+func TestACovarianceCentresItsOperandsFirst(t *testing.T) {
+	f := builder.New("main")
+	x, y := f.Arg(ir.F32, 64, 32), f.Arg(ir.F32, 64, 201)
+	covariance := x.Sub(x.Mean(0)).Transpose(1, 0).Matmul(y.Sub(y.Mean(0)))
+	data := func(width int) *ir.Array {
+		return byIndex(func(i int) float64 { return 250001 + float64(i/width%3) }, 64, width)
+	}
+	checkEveryForm(t, f.Return(covariance.Sum(1)), 1e-5, data(32), data(201))
+}
+
 // carried returns a loop that makes %next of %last, %x0 and a constant %c, and then a map of what it stores.
 func carried(n int, c, step, then string) string {
 	p := &text{elem: "f32", sizes: map[rune]int{'i': n}}

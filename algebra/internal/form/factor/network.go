@@ -79,6 +79,9 @@ func isCompound(p product) bool {
 	return p.over != 0 || slices.ContainsFunc(p.operands, func(n *node) bool { return n.addends != nil || n.loops != 0 && n.loops != all })
 }
 
+// loops returns those that a product's value varies with.
+func (p product) loops() ir.LoopSet { return joining(p.operands).loops &^ p.over }
+
 func hasFold(p product) bool {
 	return p.over != 0 || slices.ContainsFunc(p.operands, func(n *node) bool { return slices.ContainsFunc(n.addends, hasFold) })
 }
@@ -127,9 +130,12 @@ func multiply(a, b product) product {
 
 // add returns a sum, if a side is compound. Its rounding is then already on the scale of both
 // sides. Any other sum, such as a - b, may be exact where it cancels, and is never distributed.
-// In floats so may 1 - m[i]·m[j], a mask that hides what is large. So there a side must have a fold.
+// In floats so may 1 - m[i]·m[j], a mask that hides what is large, and x - mean, whose error is
+// the same throughout and so cancels in a covariance. There a side must have a fold, and round anew at each element.
 func (n *network) add(a, b product) product {
-	if !isCompound(a) && !isCompound(b) || n.underflows() && !hasFold(a) && !hasFold(b) {
+	loops := a.loops() | b.loops()
+	rounds := func(p product) bool { return hasFold(p) && p.loops() == loops }
+	if !isCompound(a) && !isCompound(b) || n.underflows() && !rounds(a) && !rounds(b) {
 		return product{}
 	}
 	addends := a.addends()
