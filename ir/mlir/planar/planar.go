@@ -44,8 +44,8 @@ func partOf(t *syntax.Type) *syntax.Type {
 	case t == nil || t.Unranked:
 	case t.IsTensor() && partOf(t.Elem) != nil:
 		return &syntax.Type{Name: t.Name, Shape: t.Shape, Elem: partOf(t.Elem)}
-	case strings.HasPrefix(t.Name, "complex<"):
-		return t.Part()
+	default:
+		return t.Part
 	}
 	return nil
 }

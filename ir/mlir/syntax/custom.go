@@ -123,7 +123,7 @@ func (f *customParser) directive(name string) {
 	case "ELEMENT":
 		op.addResults(f.last.Element())
 	case "PART":
-		op.addResults(f.last.Part())
+		op.addResults(cmp.Or(f.last.Part, f.last))
 	case "INDEX":
 		op.addResults(f.namedType("index"))
 	case "BOOLEAN":

@@ -22,6 +22,7 @@ type Type struct {
 	Layout   Attr // of a memref: nil, *Strided or *Map
 	Special  bool // whether it has an encoding, a memory space or a dialect's layout
 
+	Part            *Type   // of a complex number
 	Inputs, Results []*Type // of a function
 }
 
@@ -37,11 +38,6 @@ func (t *Type) Element() *Type {
 		return t.Elem
 	}
 	return t
-}
-
-// Part returns the type of the real part of a complex number.
-func (t *Type) Part() *Type {
-	return &Type{Name: strings.TrimSuffix(strings.TrimPrefix(t.Name, "complex<"), ">")}
 }
 
 var dtypes = map[string]ir.DType{
@@ -60,7 +56,7 @@ func (t *Type) DType() (ir.DType, bool) {
 // matches reports whether two types agree, layouts and dialects' parameters aside.
 func (t *Type) matches(u *Type) bool {
 	return t == u || t != nil && u != nil && t.Name == u.Name && t.Unranked == u.Unranked &&
-		slices.Equal(t.Shape, u.Shape) && t.Elem.matches(u.Elem)
+		slices.Equal(t.Shape, u.Shape) && t.Elem.matches(u.Elem) && t.Part.matches(u.Part)
 }
 
 // String writes the type without its layout.
@@ -127,9 +123,11 @@ func (p *parser) newType() *Type {
 		return p.shapedType(name)
 	}
 	if name == "complex" && p.accept("<") {
-		name += "<" + p.typ().String() + ">"
+		t := &Type{Name: name, Part: p.typ()}
 		p.expect(">")
-	} else if p.at("<") {
+		return t
+	}
+	if p.at("<") {
 		p.skipGroup()
 	}
 	return p.namedType(name)
