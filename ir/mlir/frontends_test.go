@@ -163,6 +163,23 @@ func TestTorchSortsStably(t *testing.T) {
 	}
 }
 
+func TestTorchTopK(t *testing.T) {
+	inf := math.Inf(1)
+	args := []*ir.Array{array(ir.F32, []float64{4, inf, 2, inf, 4, 7, 2, inf, 9, inf}, 5, 2), array(ir.I32, []float64{9, 8, 7, 6, 5, 4, 3, 2, 1, 0}, 5, 2)}
+	for ins, indices := range map[string][]float64{"%x : tensor<5x2xf32>": {1, 2, 3, 0, 0, 1}, "%x, %i : tensor<5x2xf32>, tensor<5x2xi32>": {3, 4, 7, 0, 5, 2}} {
+		wantResults(t, strings.ReplaceAll(`func.func @main(%x: tensor<5x2xf32>, %i: tensor<5x2xi32>) -> (tensor<3x2xf32>, tensor<3x2xi32>) {
+  %last = arith.constant dense<0x7F800000> : tensor<3x2xf32>
+  %e = tensor.empty() : tensor<3x2xi32>
+  %r:2 = tm_tensor.topk dimension(0) ins(INS) outs(%last, %e : tensor<3x2xf32>, tensor<3x2xi32>) {
+  ^bb0(%a: f32, %b: f32):
+    %c = arith.cmpf olt, %a, %b : f32
+    tm_tensor.yield %c : i1
+  } -> tensor<3x2xf32>, tensor<3x2xi32>
+  return %r#0, %r#1 : tensor<3x2xf32>, tensor<3x2xi32>
+}`, "INS", ins), args, array(ir.F32, []float64{2, 7, 2, inf, 4, inf}, 3, 2), array(ir.I32, indices, 3, 2))
+	}
+}
+
 func TestTorchAttends(t *testing.T) {
 	const text = `func.func @main(%q: tensor<1x3x4xf32>, %k: tensor<1x2x4xf32>, %v: tensor<1x2x1xf32>, %mask: tensor<1x3x2xMASK>) -> tensor<1x3x1xf32> {
   %e = tensor.empty() : tensor<1x3x1xf32>

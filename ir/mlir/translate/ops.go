@@ -105,6 +105,7 @@ func newRules() map[string]rule {
 		"tm_tensor.scan":      torchScan,
 		"tm_tensor.scatter":   torchScatter,
 		"tm_tensor.sort":      torchSort,
+		"tm_tensor.topk":      torchTopK,
 
 		"vector.broadcast": vectorBroadcast,
 		"vector.fma":       vectorFMA,

@@ -99,7 +99,7 @@ func nestRule(tr *translator) rule {
 		return insertInNest
 	case "tensor.insert_slice":
 		return insertSliceInNest
-	case "tm_tensor.scan", "tm_tensor.scatter", "tm_tensor.sort", "vector.reduction", "vector.store",
+	case "tm_tensor.scan", "tm_tensor.scatter", "tm_tensor.sort", "tm_tensor.topk", "vector.reduction", "vector.store",
 		"affine.for", "scf.for", "scf.forall", "scf.while", "scf.if", "func.call", "tensor.cast", "memref.cast", "memref.assume_alignment", "memref.memory_space_cast":
 		return r
 	case "memref.alloc", "memref.alloca", "memref.collapse_shape", "memref.expand_shape", "memref.transpose", "memref.reinterpret_cast":

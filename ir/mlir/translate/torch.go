@@ -170,6 +170,53 @@ func torchScatter(tr *translator) []value {
 	})
 }
 
+// torchTopK inserts each element, with its given index or else its position, into the ranking that its outs hold.
+// The lower index wins a tie, and any element wins one against a place that has not been filled.
+func torchTopK(tr *translator) []value {
+	return inNest(tr, func() []value {
+		ins, outs := readTorch(tr, 1, 2, 2)
+		x, indexType := ins[0], outs[1].Type
+		dim := tr.op.dimension("dimension", len(x.Shape))
+		if len(outs[0].Shape) != len(x.Shape) || outs[0].Type != x.Type || indexType.IsFloat() || len(ins) == 2 && ins[1].Type != indexType {
+			tr.fail("its outs must have the rank and the types of its ins, and its indices must be integers")
+		}
+		along := func(index []ir.Affine, i ir.Affine) []ir.Affine {
+			return slices.Replace(slices.Clone(index), dim, dim+1, i)
+		}
+		tr.graph.SameShape(ins[len(ins)-1].Shape, x.Shape)
+		tr.graph.SameShape(outs[0].Shape, along(x.Shape, outs[0].Shape[dim]))
+		tr.graph.SameShape(outs[1].Shape, outs[0].Shape)
+		indices := ins[len(ins)-1]
+		if len(ins) == 1 {
+			indices = asWhole(tr, func(tr *translator) []value {
+				return tr.result(x.Shape, ir.Cast(ir.OpConvert, indexType, ir.IndexValue(ir.Var(dim))))
+			})[0].(*ir.Tensor)
+		}
+		ranked, rankedIndices := tr.nest.Copy(tr.resultName(0), outs[0]), tr.nest.Copy(tr.resultName(1), outs[1])
+		spare, spareIndices := tr.nest.Copy(tr.resultName(0)+".spare", x), tr.nest.Copy(tr.resultName(1)+".spare", indices)
+		precedes := func(a, b *ir.Expr) *ir.Expr {
+			e := combine(tr, a, b)
+			if e.Type != ir.I1 {
+				tr.fail("its body must yield an i1")
+			}
+			return e
+		}
+		overShape(tr, append(slices.Clone(x.Shape), outs[0].Shape[dim]), func(vars []ir.Affine) {
+			from, place := vars[:len(x.Shape)], vars[len(x.Shape)]
+			to, apply := along(from, place), tr.arith.Apply
+			a, b, i, j := fetch(tr, spare, from), fetch(tr, ranked, to), fetch(tr, spareIndices, from), fetch(tr, rankedIndices, to)
+			wins := precedes(a, b)
+			winsTie := apply(ir.OpOr, apply(ir.OpLt, i, j), apply(ir.OpEq, build.Index(place), build.Index(from[dim])))
+			swaps := apply(ir.OpSelect, apply(ir.OpXor, wins, precedes(b, a)), wins, winsTie)
+			tr.nest.Store(ranked, to, apply(ir.OpSelect, swaps, a, b))
+			tr.nest.Store(rankedIndices, to, apply(ir.OpSelect, swaps, i, j))
+			tr.nest.Store(spare, from, apply(ir.OpSelect, swaps, b, a))
+			tr.nest.Store(spareIndices, from, apply(ir.OpSelect, swaps, j, i))
+		})
+		return []value{ranked.Contents, rankedIndices.Contents}
+	})
+}
+
 // torchSort is a bitonic network. Each round pairs the positions that differ by a mask, and puts the earlier
 // element of each pair first. Elements carry their first positions, which break ties, so the sort is stable.
 func torchSort(tr *translator) []value {
