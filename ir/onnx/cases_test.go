@@ -2,10 +2,10 @@ package onnx_test
 
 import (
 	"archive/zip"
+	"flag"
 	"fmt"
 	"io/fs"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +18,8 @@ import (
 	"github.com/lawloom/lawloom/ir/onnx"
 	"github.com/lawloom/lawloom/properties"
 )
+
+var standard = flag.String("standard", "", "the file of ONNX's own cases that testdata/generate.py --standard wrote")
 
 // A sample is a case that testdata/generate.py wrote.
 type sample struct {
@@ -137,11 +139,10 @@ func TestResultsAreThoseOfONNXRuntime(t *testing.T) {
 var disputed = regexp.MustCompile(`qlinearmatmul_.D_int8|downsample_scales_.*_align_corners`)
 
 func TestStandardCasesAreRightOrRefused(t *testing.T) {
-	path := os.Getenv("LAWLOOM_ONNX_CASES")
-	if path == "" {
-		t.Skip("LAWLOOM_ONNX_CASES names no file that testdata/generate.py --standard wrote")
+	if *standard == "" {
+		t.Skip("a long run, which -standard asks for")
 	}
-	for _, s := range samples(path) {
+	for _, s := range samples(*standard) {
 		t.Run(s.name, func(t *testing.T) {
 			g, inputs, err := s.graph()
 			if err != nil {

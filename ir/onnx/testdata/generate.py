@@ -1,7 +1,7 @@
 """Writes test cases for the reader, each a model with its inputs and the results that are wanted.
 
     python generate.py cases.zip               small models of our own, with ONNX Runtime's results
-    python generate.py --standard onnx.zip     ONNX's own node tests, for LAWLOOM_ONNX_CASES=onnx.zip go test
+    python generate.py --standard onnx.zip     ONNX's own node tests, for go test -standard onnx.zip
 """
 
 import io
