@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"math/bits"
@@ -218,18 +219,22 @@ func (e *Expr) Rewrite(change func(*Expr) *Expr) *Expr {
 	if e == nil {
 		return nil
 	}
-	done := map[*Expr]*Expr{}
+	// Equal subexpressions are rewritten once, or else each inlining of a value that is read twice would double the work.
+	done := map[Key]*Expr{} // nil for one that stays
 	var rewrite func(*Expr) *Expr
 	rewrite = func(e *Expr) *Expr {
-		if out, ok := done[e]; ok {
-			return out
+		if out, ok := done[e.key]; ok {
+			return cmp.Or(out, e)
 		}
 		args := make([]*Expr, len(e.Args))
 		for i, arg := range e.Args {
 			args[i] = rewrite(arg)
 		}
-		done[e] = change(e.WithArgs(args...))
-		return done[e]
+		out := change(e.WithArgs(args...))
+		if done[e.key] = out; out == e {
+			done[e.key] = nil
+		}
+		return out
 	}
 	return rewrite(e)
 }
