@@ -13,8 +13,8 @@ import (
 	"github.com/lawloom/lawloom/internal/diag"
 )
 
-// external returns the bytes of a tensor that lies in another file, given how many it needs.
-func (d *decoder) external(tensor string, place map[string]string, size int) []byte {
+// external returns the bytes of a tensor that lies in another file, given how many it needs, and whether they will be copied.
+func (d *decoder) external(tensor string, place map[string]string, size int, copied bool) []byte {
 	offset, offsetErr := strconv.Atoi(cmp.Or(place["offset"], "0"))
 	length, lengthErr := strconv.Atoi(cmp.Or(place["length"], strconv.Itoa(size)))
 	if offsetErr != nil || lengthErr != nil || offset < 0 || length < 0 {
@@ -31,13 +31,30 @@ func (d *decoder) external(tensor string, place map[string]string, size int) []b
 		d.fail("%q is truncated: it has %d bytes, and the tensor %q needs %d from byte %d on", place["location"], len(data), tensor, length, offset)
 		return nil
 	}
+	if copied && length > 0 && !d.files.mayCopy(data, length) {
+		d.fail("tensors of booleans or of 4 bits, such as %q, overlap in %q: together they are more than %d times its size", tensor, place["location"], mostCopies)
+		return nil
+	}
 	return data[offset : offset+length : offset+length]
+}
+
+// mostCopies lets weights be tied, while a small model cannot claim memory by naming the same bytes again and again.
+const mostCopies = 4
+
+// mayCopy counts some bytes of a file as copied, and reports whether that is within the limit.
+func (f *files) mayCopy(file []byte, length int) bool {
+	if f.copied == nil {
+		f.copied = map[*byte]int{}
+	}
+	f.copied[&file[0]] += length
+	return f.copied[&file[0]] <= mostCopies*len(file)
 }
 
 // files is those that a model has named so far.
 type files struct {
 	dir    string
 	byName map[string][]byte
+	copied map[*byte]int // by the start of the mapping, since a file has many names
 }
 
 func (f *files) contents(name string) ([]byte, error) {

@@ -56,7 +56,7 @@ func (d *decoder) tensor(message field) *Tensor {
 	case !ok:
 		d.fail("the shape %v of the tensor %q is negative or too large", shape, t.Name)
 	case external:
-		data = d.external(t.Name, place, size)
+		data = d.external(t.Name, place, size, t.Type.Bits() < 8)
 	case len(data) == 0:
 		data = d.listed(lists, t.Type.DType().Size())
 	}
