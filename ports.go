@@ -21,15 +21,21 @@ type Port struct {
 	Shape []int // -1 for a dynamic size
 	// SizeNames has for each dimension what the model calls its dynamic size, or "".
 	SizeNames []string
+	// Unsigned says that the integers have no sign: a uint8 is an unsigned [ir.I8].
+	Unsigned bool
 }
 
 // String returns text such as "input_ids: i64[batch, length]".
 func (p Port) String() string {
-	return fmt.Sprintf("%s: %s[%s]", p.Name, p.Type, strings.Join(driver.SpellSizes(p.Shape, p.SizeNames), ", "))
+	element := p.Type.String()
+	if p.Unsigned {
+		element = "u" + element
+	}
+	return fmt.Sprintf("%s: %s[%s]", p.Name, element, strings.Join(driver.SpellSizes(p.Shape, p.SizeNames), ", "))
 }
 
 func newPort(name string, p ir.Parameter) Port {
-	port := Port{name, p.Type, slices.Clone(p.Shape), make([]string, len(p.Shape))}
+	port := Port{name, p.Type, slices.Clone(p.Shape), make([]string, len(p.Shape)), p.Unsigned}
 	copy(port.SizeNames, p.SizeNames)
 	return port
 }

@@ -31,6 +31,8 @@ func TestPorts(t *testing.T) {
 
 		"[m: f32[?, 3] x: f32[3]] [result0: f32[?]]": compile(t, matvec, lawloom.Options{}),
 		"[m: f32[?, 3]] [result0: f32[?]]":           compile(t, matvec, weight),
+		"[x: ui8[2]] [result0: ui8[2]]": compile(t,
+			"func.func @main(%x: tensor<2xui8>) -> tensor<2xui8> { return %x : tensor<2xui8> }", lawloom.Options{}),
 		"[%arg1: i8[2] 0: f32[]] [result0: i8[2] result1: f32[]]": compile(t,
 			"func.func @main(%arg1: memref<2xi8>, %0: f32) { return }", lawloom.Options{}),
 	} {

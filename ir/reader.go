@@ -55,6 +55,8 @@ type Parameter struct {
 	Shape []int // -1 for a dynamic size
 	// SizeNames is nil, or has for each dynamic size its name or "". Sizes of one name are equal.
 	SizeNames []string
+	// Unsigned is as in an [Array].
+	Unsigned bool
 	// Scalar tells a number from an array of rank 0.
 	Scalar bool
 	// Bounds marks an argument whose value decides sizes or bounds loops. Like a

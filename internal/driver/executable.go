@@ -90,7 +90,7 @@ func (e *Executable) CheckResults(results []*ir.Array) error {
 		return fmt.Errorf("@%s has %d results, and was given arrays for %d", e.Graph.Name, len(e.results), len(results))
 	}
 	for i, a := range results {
-		if err := fits(a, e.results[i].Type, e.results[i].Shape); err != nil {
+		if err := fits(a, ir.Parameter{Type: e.results[i].Type, Shape: e.results[i].Shape, Unsigned: e.results[i].Unsigned}); err != nil {
 			return fmt.Errorf("result%d of @%s %w", i, e.Graph.Name, err)
 		}
 	}

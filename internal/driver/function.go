@@ -60,7 +60,7 @@ func (f *Function) Outputs() []ir.Parameter {
 	outputs := slices.Clone(f.Results)
 	if _, inPlace := f.source.(*mlir.Function); inPlace && len(outputs) == 0 {
 		for _, arg := range f.Args {
-			outputs = append(outputs, ir.Parameter{Type: arg.Type, Shape: arg.Shape})
+			outputs = append(outputs, ir.Parameter{Type: arg.Type, Shape: arg.Shape, Unsigned: arg.Unsigned})
 		}
 	}
 	for i := range outputs {
@@ -91,7 +91,7 @@ func (f *Function) checkArg(position int, a *ir.Array) error {
 		return f.noSuchArg(position)
 	}
 	want := f.Args[position]
-	if err := fits(a, want.Type, want.Shape); err != nil {
+	if err := fits(a, want); err != nil {
 		return f.argErrorf(position, "%v", err)
 	}
 	return nil
@@ -115,21 +115,21 @@ func shapeFits(have, want []int) bool {
 	return slices.EqualFunc(have, want, func(n, want int) bool { return n >= 0 && (want < 0 || n == want) })
 }
 
-func describe(t ir.DType, shape []int) string {
-	return arrays.Describe(&ir.Array{Type: t, Shape: shape})
+func describe(p ir.Parameter) string {
+	return arrays.Describe(&ir.Array{Type: p.Type, Shape: p.Shape, Unsigned: p.Unsigned})
 }
 
 // fits compares an array with a type.
-func fits(a *ir.Array, t ir.DType, shape []int) error {
+func fits(a *ir.Array, want ir.Parameter) error {
 	switch {
 	case a == nil:
-		return fmt.Errorf("is %s, but no array was given", describe(t, shape))
+		return fmt.Errorf("is %s, but no array was given", describe(want))
 	case a.Type < ir.I1 || a.Type > ir.F64:
-		return fmt.Errorf("is %s, but the array given has no element type", describe(t, shape))
-	case a.Type != t || !shapeFits(a.Shape, shape):
-		return fmt.Errorf("is %s, but the array given is %s", describe(t, shape), arrays.Describe(a))
+		return fmt.Errorf("is %s, but the array given has no element type", describe(want))
+	case a.Type != want.Type || !shapeFits(a.Shape, want.Shape):
+		return fmt.Errorf("is %s, but the array given is %s", describe(want), arrays.Describe(a))
 	}
-	if size, err := arrays.ByteSize(t, a.Shape); err != nil || size != len(a.Data) {
+	if size, err := arrays.ByteSize(a.Type, a.Shape); err != nil || size != len(a.Data) {
 		return fmt.Errorf("is %s, but the array given has %d bytes of data", arrays.Describe(a), len(a.Data))
 	}
 	return nil

@@ -62,7 +62,7 @@ func (f *Function) FixShape(position int, shape []int) error {
 	}
 	arg := &f.Args[position]
 	if !slices.EqualFunc(shape, arg.Shape, func(n, want int) bool { return want < 0 || n == want }) {
-		return f.argErrorf(position, "is %s, which cannot have the shape %v", describe(arg.Type, arg.Shape), shape)
+		return f.argErrorf(position, "is %s, which cannot have the shape %v", describe(*arg), shape)
 	}
 	arg.Shape = shape
 	if weight := f.weights[position]; weight != nil {

@@ -2,6 +2,7 @@ package mlir
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
@@ -41,7 +42,7 @@ func (f *File) Function(entry string) (ir.Function, error) {
 }
 
 func parameter(t *syntax.Type) (p ir.Parameter, ok bool) {
-	p = ir.Parameter{Shape: make([]int, len(t.Shape)), Scalar: t.Elem == nil}
+	p = ir.Parameter{Shape: make([]int, len(t.Shape)), Scalar: t.Elem == nil, Unsigned: strings.HasPrefix(t.Element().Name, "ui")}
 	for d, size := range t.Shape {
 		p.Shape[d] = max(size, -1)
 	}

@@ -114,7 +114,8 @@ func checkPorts(inputs, outputs []*format.Value) error {
 }
 
 func parameter(v *format.Value) ir.Parameter {
-	return ir.Parameter{Name: v.Name, Type: v.Type.DType(), Shape: v.Shape, SizeNames: v.SizeNames, Span: v.Span}
+	return ir.Parameter{Name: v.Name, Type: v.Type.DType(), Shape: v.Shape, SizeNames: v.SizeNames,
+		Unsigned: v.Type.IsUnsigned() && v.Type != format.Bool, Span: v.Span}
 }
 
 // holdsSizes reports whether an input is a few integers. Code for each value of anything else would never be used twice.

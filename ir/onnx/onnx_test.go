@@ -1,6 +1,7 @@
 package onnx_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -87,6 +88,49 @@ func TestExternalDataStaysInTheFolder(t *testing.T) {
 			}
 			must(0, p.Close())
 		}
+	}
+}
+
+func TestOverlappingTensorsCannotClaimMemory(t *testing.T) {
+	const int4 = 22
+	dir := t.TempDir()
+	must(0, os.WriteFile(filepath.Join(dir, "w.bin"), make([]byte, 8), 0o600))
+	for count, refused := range map[int]bool{2: false, 50: true} {
+		var weights [][]byte
+		for i := range count {
+			weights = append(weights, vector(fmt.Sprint("w", i), int4, 16, external(strings.Repeat("./", i)+"w.bin", "0")))
+		}
+		must(0, os.WriteFile(filepath.Join(dir, "model.onnx"), model(weights...), 0o600))
+		if _, err := lawloom.Open(filepath.Join(dir, "model.onnx")); (err != nil) != refused || refused && !strings.Contains(err.Error(), "overlap") {
+			t.Errorf("%d tensors: the error is %v", count, err)
+		}
+	}
+}
+
+func TestAChainThatReadsEachValueTwiceCompiles(t *testing.T) {
+	const steps = 60
+	for step, want := range map[string][]float32{"t%[2]d Mul t%[1]d t%[1]d": {1, 0}, "a%[1]d Neg t%[1]d, b%[1]d Relu t%[1]d, t%[2]d Max a%[1]d b%[1]d": {1, 0.5}} {
+		graph := [][]byte{input("t0", float, 2), output(fmt.Sprint("t", steps), float, 2)}
+		for i := range steps {
+			for words := range strings.SplitSeq(fmt.Sprintf(step, i, i+1), ",") {
+				graph = append(graph, node(words))
+			}
+		}
+		p := must(must(lawloom.Parse("model.onnx", model(graph...))).Compile(lawloom.Options{}))
+		if got := lawloom.Elements[float32](must(p.Call(t.Context(), lawloom.Wrap([]float32{-1, 0.5}, 2)))[0]); !slices.Equal(got, want) {
+			t.Errorf("%s gives %v, want %v", step, got, want)
+		}
+		must(0, p.Close())
+	}
+}
+
+func TestUnsignedPorts(t *testing.T) {
+	const uint8s, bools = 2, 9
+	data := model(input("x", uint8s, 2), node("y Equal x x"), output("y", bools, 2), output("x", uint8s, 2))
+	p := must(must(lawloom.Parse("model.onnx", data)).Compile(lawloom.Options{}))
+	defer p.Close()
+	if got := fmt.Sprint(p.Inputs(), p.Outputs()); got != "[x: ui8[2]] [y: i1[2] x: ui8[2]]" {
+		t.Error(got)
 	}
 }
 

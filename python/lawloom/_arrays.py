@@ -29,7 +29,7 @@ def dense(value: ArrayLike, element: str | None = None) -> NDArray[Any]:
     Python's own numbers and lists have no width, so they take the element type, if they are of its kind. An array is never converted.
     """
     a = np.asarray(value)
-    if element and type(value) in (int, float, list, tuple) and np.can_cast(a.dtype, _dtype(element), "same_kind"):
+    if element and type(value) in (int, float, list, tuple) and np.can_cast(a.dtype, _dtype(element.removeprefix("u")), "same_kind"):
         a = np.asarray(value, _dtype(element))
     return a if is_dense(a) else np.array(a, a.dtype.newbyteorder("="), order="C")
 

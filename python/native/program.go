@@ -96,6 +96,9 @@ func ports(list []lawloom.Port) []port {
 	spelled := make([]port, len(list))
 	for i, p := range list {
 		spelled[i] = port{p.Name, p.Type.String(), make([]any, len(p.Shape))}
+		if p.Unsigned {
+			spelled[i].Element = "u" + spelled[i].Element
+		}
 		for d, size := range p.Shape {
 			if size >= 0 {
 				spelled[i].Shape[d] = size

@@ -67,6 +67,12 @@ def test_element_types(element: str, dtype: Any) -> None:
     x = np.array([0, 1, 100]).astype(dtype)
     same, scalar = program(x, 2.5)
     assert (same.dtype, same.tobytes(), scalar.shape, scalar) == (x.dtype, x.tobytes(), (), 2.5)
+    assert program.inputs[0].element == program.outputs[0].element == element
+
+
+def test_a_list_takes_an_unsigned_type() -> None:
+    program = lawloom.loads("func.func @main(%x: tensor<2xui8>) -> tensor<2xui8> { return %x : tensor<2xui8> }")
+    assert program([1, 200]).tolist() == [1, 200]
 
 
 def test_nothing_is_copied() -> None:
