@@ -53,6 +53,16 @@ func TestAMaskOfProductsHidesAnOutlier(t *testing.T) {
 	checkEveryForm(t, f.Return(mask.Matmul(f.Arg(ir.F32, 64, 4))), 1e-4, byIndex(odd, 64, 1), byIndex(odd, 64), values)
 }
 
+func TestAMaskOfSumsHidesAnOutlier(t *testing.T) {
+	f := builder.New("main")
+	groups := f.Arg(ir.F32, 256, 4)
+	mask := groups.Matmul(groups.Transpose(1, 0)).Apply("arith.negf").With("arith.addf", 1)
+	values := byIndex(func(int) float64 { return 1 }, 256, 4)
+	values.SetFloat(4, 1e10)
+	oneHot := byIndex(func(i int) float64 { return float64(int(1) >> ((i/4 + i) % 4)) }, 256, 4)
+	checkEveryForm(t, f.Return(mask.Matmul(f.Arg(ir.F32, 256, 4))), 1e-4, oneHot, values)
+}
+
 func TestACovarianceCentresItsOperandsFirst(t *testing.T) {
 	f := builder.New("main")
 	x, y := f.Arg(ir.F32, 64, 32), f.Arg(ir.F32, 64, 201)

@@ -104,11 +104,16 @@ func (e *excerpter) checkType(v *syntax.Value) {
 	if _, mapped := t.Layout.(*syntax.Map); t.Special || mapped && !isRowMajor(t.Layout, ir.Shape(t.Shape...)) {
 		e.fail("%s has an encoding, a memory space or a layout that is not strided", v.Name)
 	}
-	if isNarrow(v) || t.Name == "vector" {
+	if t.Name == "vector" {
 		e.fail("the type %s is not supported", t)
+	} else if isTensor(t) || t.IsMemRef() {
+		t = t.Elem
 	}
-	if t.Unranked {
-		e.fail("the type %s has no rank, which is not supported", t)
+	if isNarrow(v) {
+		e.fail("the type %s is not supported", t.Name)
+	}
+	if v.Type.Unranked {
+		e.fail("the type %s has no rank, which is not supported", v.Type)
 	}
 }
 

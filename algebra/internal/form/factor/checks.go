@@ -48,6 +48,19 @@ func (w *writer) extreme(by ir.Op, x, start *ir.Expr, over ir.LoopSet) *ir.Expr 
 	return read
 }
 
+// mostHidden is how far a distributed sum may lie below its parts: in f32, one rounding of those is then a thousandth of it.
+const mostHidden = 1 << 14
+
+// added returns the sum of two parts of a distributed sum. The source adds them first, and where they cancel exactly
+// there, as in a mask, a large factor of both is hidden. Here that factor would be left as the parts' rounding.
+func (w *writer) added(a, b *ir.Expr) *ir.Expr {
+	sum := ir.Apply(w.Op, a, b)
+	if !w.underflows() {
+		return sum
+	}
+	return form.Unless(ir.Apply(ir.OpLe, ir.Apply(ir.OpAbs, a), form.Times(ir.Apply(ir.OpAbs, sum), mostHidden)), sum)
+}
+
 // mostCancellation is how far an extreme of sums may lie below what cancels in it. It keeps ten leaves within the default budget.
 const mostCancellation = 256
 

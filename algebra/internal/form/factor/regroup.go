@@ -197,7 +197,7 @@ func (w *writer) value(n *node, last bool) *ir.Expr {
 	}
 	sum := w.value(n.terms[0], last)
 	for _, term := range n.terms[1:] {
-		sum = ir.Apply(w.Op, sum, w.value(term, last))
+		sum = w.added(sum, w.value(term, last))
 	}
 	if last {
 		return sum
