@@ -76,7 +76,7 @@ def test_what_torch_mlir_would_get_wrong() -> None:
         return *extremes, x.isfinite(), 1 / x, x**0.5, F.gelu(x, approximate="tanh"), long.sum()
 
     def left(x: Any, pixels: Any) -> Any:
-        return x // 0.1, x.fmod(x * 1e-6), x.sort(), x.flip(0).topk(2), (x > 0).sort().values, pixels / 255, pixels.sum()
+        return x // 0.1, x.fmod(x * 1e-6), x.sort(), x.flip(0).topk(2), x.kthvalue(7), (x > 0).sort().values, pixels / 255, pixels.sum()
 
     x, long = torch.tensor([torch.nan, -torch.inf, 0, 1, 1.5, -2.5, 7]), torch.ones(1024, dtype=torch.bfloat16)
     torch.testing.assert_close(compiled(taken, drift="exact")(x, long), taken(x, long), equal_nan=True)

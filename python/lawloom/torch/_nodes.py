@@ -56,7 +56,7 @@ def refusal(node: fx.Node) -> str | None:
     divides = op.overloadpacket in (aten.floor_divide, aten.fmod) or node.kwargs.get("rounding_mode") == "floor"
     if divides and values[0].is_floating_point():
         return "torch-mlir rounds the quotient before it takes the whole part"
-    if op.overloadpacket in (aten.sort, aten.topk) and (values[0].is_floating_point() or values[0].dtype == torch.bool):
+    if op.overloadpacket in (aten.sort, aten.topk, aten.kthvalue) and (values[0].is_floating_point() or values[0].dtype == torch.bool):
         return "torch-mlir puts NaN and True in the wrong place"
     return None
 
