@@ -42,16 +42,7 @@ func Clone(g *Graph, step directive.Step) error {
 	n.keepOrder()
 	g.add(&Node{Stage: &stage, Axis: -1, KeepsProducts: n.KeepsProducts, inOrder: true})
 	for _, r := range readers {
-		g.restage(r, rewritten(r.Stage, func(e *ir.Expr) *ir.Expr {
-			switch t := copies[e.Tensor]; {
-			case t == nil:
-				return e
-			case e.Op == ir.OpGather:
-				return ir.Gather(t, e.Args...)
-			default:
-				return ir.Read(t, e.Index...)
-			}
-		}))
+		g.restage(r, readingOwn(r.Stage, copies))
 	}
 	return nil
 }
@@ -123,10 +114,6 @@ func recomputable(g *Graph, name string) (*Node, error) {
 }
 
 func (n *Node) keepOrder() { n.inOrder, n.Version = true, n.Version+1 }
-
-func rewritten(s *ir.Stage, change func(*ir.Expr) *ir.Expr) *ir.Stage {
-	return s.Map(func(e *ir.Expr, _ ir.Bounds) *ir.Expr { return e.Rewrite(change) })
-}
 
 func valuesOf(s *ir.Stage) (values []*ir.Expr) {
 	for _, out := range s.Outputs {

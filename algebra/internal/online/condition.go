@@ -88,7 +88,7 @@ func (s *sum) sensitivity(part ring.Multiple) (total *ir.Expr) {
 		ulp, coefficient := 2*d.shift.Type.Roundoff(), part.Coef.Expr(t)
 		nudged := rules.Replace(coefficient, map[ir.Key]*ir.Expr{d.shift.Key(): ir.Number(d.shift.Type, 1+ulp)}, nil)
 		change := ir.Apply(ir.OpSub, s.pivots.atRest(nudged), s.pivots.atRest(coefficient))
-		total = plus(total, ir.Apply(ir.OpDiv, magnitude(change), ir.Number(t, ulp)))
+		total = rules.Plus(total, ir.Apply(ir.OpDiv, magnitude(change), ir.Number(t, ulp)))
 	}
 	return total
 }

@@ -98,7 +98,7 @@ func (s *sum) total() (value *ir.Expr) {
 		scaled := scale(part.Coef, total)
 		s.guardCoefficient(part.Coef, scaled)
 		s.sep.Require(s.inPhase(scaled)...)
-		value = plus(value, scaled)
+		value = rules.Plus(value, scaled)
 	}
 	return cmp.Or(value, ir.Const(s.term.Type, 0))
 }
@@ -197,10 +197,10 @@ func (s *sum) moved(u *term, coefficient func(*ir.Expr) *ir.Expr) *ir.Expr {
 		if moved := scale(s.moveBy(part, coefficient), ir.Cast(ir.OpConvert, t, source.place.previous())); source == u {
 			own = moved
 		} else {
-			corrections = plus(corrections, moved)
+			corrections = rules.Plus(corrections, moved)
 		}
 	}
-	return plus(own, corrections)
+	return rules.Plus(own, corrections)
 }
 
 // moveBy returns the multiplier of one part of a move, with its atoms written by a function.
@@ -218,17 +218,6 @@ func (s *sum) coefficient(atom *ir.Expr) *ir.Expr {
 	p := s.slots.rows(roleMove, value)
 	p.define(p.acc(), ir.Number(atom.Type, 0), value)
 	return p.read()
-}
-
-// plus adds two expressions, of which nil stands for 0.
-func plus(a, b *ir.Expr) *ir.Expr {
-	switch {
-	case a == nil || b == nil:
-		return cmp.Or(a, b)
-	case b.Op == ir.OpNeg:
-		return ir.Apply(ir.OpSub, a, b.Args[0])
-	}
-	return ir.Apply(ir.OpAdd, a, b)
 }
 
 // scale returns coefficient * e. A lone divisor divides, as it does in the source.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties/accuracy"
 	"github.com/lawloom/lawloom/properties/ring"
@@ -37,10 +38,10 @@ func (t tally) size(at func(place) *ir.Expr, of ir.DType) *ir.Expr {
 		slack = at(t.slack)
 	}
 	if t.bulk.slot != nil {
-		return plus(at(t.bulk), slack)
+		return rules.Plus(at(t.bulk), slack)
 	}
 	// Terms of one sign add up to their bulk, but for the slack.
-	return plus(magnitude(ir.Cast(ir.OpConvert, of, at(t.sum))), plus(slack, slack))
+	return rules.Plus(magnitude(ir.Cast(ir.OpConvert, of, at(t.sum))), rules.Plus(slack, slack))
 }
 
 // least returns a bound from below on the magnitudes of the terms about the final pivots.
@@ -68,7 +69,7 @@ func (s *sum) measure(terms closure) map[*term]tally {
 			if source := terms.find(part.Product); source == u {
 				own = times
 			} else {
-				added = plus(added, ir.Apply(ir.OpMul, times, tallies[source].size(place.previous, t)))
+				added = rules.Plus(added, ir.Apply(ir.OpMul, times, tallies[source].size(place.previous, t)))
 			}
 		}
 		s.guardRatios(u, tallies)
@@ -77,7 +78,7 @@ func (s *sum) measure(terms closure) map[*term]tally {
 			p.define(ir.Apply(ir.OpAdd, p.acc(), magnitude(s.arrange(u.Product).Poly().Expr(t))), s.combiner.Identity, scaled(p))
 		}
 		if p := tallies[u].slack; p.slot != nil {
-			p.define(p.acc(), s.combiner.Identity, plus(scaled(p), added))
+			p.define(p.acc(), s.combiner.Identity, rules.Plus(scaled(p), added))
 		}
 	}
 	return tallies
@@ -128,11 +129,11 @@ func (s *sum) guardFinish() {
 		}
 		var size *ir.Expr // a coefficient may cancel too
 		for i := range part.Coef {
-			size = plus(size, magnitude(scale(part.Coef[i:i+1], most)))
+			size = rules.Plus(size, magnitude(scale(part.Coef[i:i+1], most)))
 		}
 		// Less all the sizes, this leaves the part's least less the sizes of the others.
-		over := plus(size, magnitude(scale(part.Coef, least)))
-		value, all, lead = plus(value, scale(part.Coef, total)), plus(all, size), ir.Apply(ir.OpMax, cmp.Or(lead, over), over)
+		over := rules.Plus(size, magnitude(scale(part.Coef, least)))
+		value, all, lead = rules.Plus(value, scale(part.Coef, total)), rules.Plus(all, size), ir.Apply(ir.OpMax, cmp.Or(lead, over), over)
 	}
 	s.requireWithin(mostCancellation, all, ir.Apply(ir.OpMax, magnitude(value), ir.Apply(ir.OpSub, lead, all)))
 }

@@ -313,3 +313,14 @@ func describeFact(fact *properties.Fact) string {
 	}
 	return fmt.Sprintf("%s is %s", fact.Op, fact.Kind)
 }
+
+// Plus adds two expressions, of which nil stands for 0.
+func Plus(a, b *ir.Expr) *ir.Expr {
+	switch {
+	case a == nil || b == nil:
+		return cmp.Or(a, b)
+	case b.Op == ir.OpNeg:
+		return ir.Apply(ir.OpSub, a, b.Args[0])
+	}
+	return ir.Apply(ir.OpAdd, a, b)
+}

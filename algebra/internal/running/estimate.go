@@ -36,7 +36,7 @@ func (e estimate) own() *ir.Expr {
 	if e.relative == 0 {
 		return e.absolute
 	}
-	return plus(e.absolute, times(ir.Number(e.value.Type, e.relative), abs(e.value)))
+	return rules.Plus(e.absolute, times(ir.Number(e.value.Type, e.relative), abs(e.value)))
 }
 
 // floor returns, in units of the roundoff, the smallest normal number: more than an underflow can lose.
@@ -110,7 +110,7 @@ func ofOperation(e *ir.Expr, args []estimate) (estimate, error) {
 		if partials == nil {
 			return estimate{}, fmt.Errorf("it takes %s of a value that it has rounded", e.Op)
 		}
-		result.slopes = zip(result.slopes, arg.slopes, func(sum, slope *ir.Expr) *ir.Expr { return plus(sum, times(partials[i], slope)) })
+		result.slopes = zip(result.slopes, arg.slopes, func(sum, slope *ir.Expr) *ir.Expr { return rules.Plus(sum, times(partials[i], slope)) })
 		own := arg.own()
 		switch {
 		case e.Op == ir.OpMul || e.Op == ir.OpDiv || e.Op == ir.OpNeg || e.Op == ir.OpAbs:
@@ -122,10 +122,10 @@ func ofOperation(e *ir.Expr, args []estimate) (estimate, error) {
 		if e.Op != ir.OpAbs {
 			own = times(abs(partials[i]), own)
 		}
-		result.absolute = plus(result.absolute, own)
+		result.absolute = rules.Plus(result.absolute, own)
 	}
 	if e.Op.Info().Underflows {
-		result.absolute = plus(result.absolute, ir.Number(e.Type, floor(e.Type)))
+		result.absolute = rules.Plus(result.absolute, ir.Number(e.Type, floor(e.Type)))
 	}
 	return result, nil
 }
@@ -188,13 +188,13 @@ func derivatives(e *ir.Expr) []*ir.Expr {
 	case ir.OpExp2:
 		return []*ir.Expr{times(number(math.Ln2), e)}
 	case ir.OpExpm1:
-		return []*ir.Expr{plus(e, number(1))}
+		return []*ir.Expr{rules.Plus(e, number(1))}
 	case ir.OpLog:
 		return []*ir.Expr{over(1, x)}
 	case ir.OpLog2:
 		return []*ir.Expr{over(math.Log2E, x)}
 	case ir.OpLog1p:
-		return []*ir.Expr{over(1, plus(x, number(1)))}
+		return []*ir.Expr{over(1, rules.Plus(x, number(1)))}
 	default:
 		return nil
 	}
@@ -212,21 +212,11 @@ func zip(a, b []*ir.Expr, join func(a, b *ir.Expr) *ir.Expr) []*ir.Expr {
 	return joined
 }
 
-func plus(a, b *ir.Expr) *ir.Expr {
-	switch {
-	case a == nil || b == nil:
-		return cmp.Or(a, b)
-	case b.Op == ir.OpNeg:
-		return ir.Apply(ir.OpSub, a, b.Args[0])
-	}
-	return ir.Apply(ir.OpAdd, a, b)
-}
-
 func minus(a, b *ir.Expr) *ir.Expr {
 	if b == nil {
 		return a
 	}
-	return plus(a, times(ir.Number(b.Type, -1), b))
+	return rules.Plus(a, times(ir.Number(b.Type, -1), b))
 }
 
 func times(a, b *ir.Expr) *ir.Expr {

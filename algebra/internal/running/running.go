@@ -19,6 +19,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -135,7 +136,7 @@ func (a *analysis) tallyError(state int, step, merge estimate) {
 	if state >= a.Results { // a product of many factors would otherwise linger among the subnormal numbers, which are slow
 		least := ir.Number(t, floor(t))
 		out.Value = ir.Apply(ir.OpSelect, ir.Apply(ir.OpLt, abs(out.Value), least), ir.Const(t, 0), out.Value)
-		bound = plus(bound, ir.Number(t, floor(t)/t.Roundoff()))
+		bound = rules.Plus(bound, ir.Number(t, floor(t)/t.Roundoff()))
 	}
 	a.Stage.Outputs[tally].Value = a.unlessEmpty(state, step.value, bound)
 }
@@ -146,7 +147,7 @@ func (a *analysis) handedOn(e estimate) *ir.Expr {
 	bound := e.own()
 	for operand, slope := range e.slopes {
 		if slope != nil {
-			bound = plus(bound, times(abs(slope), side(operand/n)(t, a.error[operand%n])))
+			bound = rules.Plus(bound, times(abs(slope), side(operand/n)(t, a.error[operand%n])))
 		}
 	}
 	return orZero(bound, t)
@@ -161,13 +162,13 @@ func (a *analysis) tallySize(state int, step, merge estimate) {
 		for s := range 2 {
 			if slope := e.slope(s*n + state); slope != nil {
 				old := side(s)(t, state)
-				kept, added = plus(kept, times(abs(slope), side(s)(t, tally))), minus(added, times(slope, a.unlessEmpty(state, old, old)))
+				kept, added = rules.Plus(kept, times(abs(slope), side(s)(t, tally))), minus(added, times(slope, a.unlessEmpty(state, old, old)))
 			}
 		}
 		return kept, abs(added)
 	}
 	a.Stage.Outputs[tally].Init = a.unlessEmpty(state, out.Init, abs(out.Init))
-	a.Stage.Outputs[tally].Value = a.unlessEmpty(state, step.value, plus(parts(step)))
+	a.Stage.Outputs[tally].Value = a.unlessEmpty(state, step.value, rules.Plus(parts(step)))
 	a.Merge.Merge[tally] = a.unlessEmpty(state, merge.value, ir.Apply(ir.OpMax, abs(merge.value), minus(parts(merge))))
 }
 
