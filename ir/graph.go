@@ -7,6 +7,11 @@ type Graph struct {
 	Results []Port // each the output of a stage, and no tensor twice
 	Stages  []*Stage
 
+	// Assumes holds conditions on symbols, each >= 0. The graph is the function's meaning
+	// for the calls that meet them and whose shapes are those of Args: see [Graph.ReadSizes].
+	// In such a call no symbol and no size is negative, but any may be 0 or 1.
+	Assumes []Affine
+
 	// Skipped holds the ops that have no stage, each with the reason. Their
 	// results appear as further arguments, so such a graph is fit to classify
 	// and not to run.

@@ -20,6 +20,9 @@ func (g *Graph) String() string {
 	ports := func(ports []Port) string { return join(ports, func(p Port) string { return p.Tensor.String() }) }
 	var out strings.Builder
 	fmt.Fprintf(&out, "graph %s(%s) -> (%s)\n", g.Name, ports(g.Args), ports(g.Results))
+	if len(g.Assumes) > 0 {
+		fmt.Fprintf(&out, "assumes [%s] >= 0\n", join(g.Assumes, Affine.String))
+	}
 	for _, s := range g.Stages {
 		out.WriteString(s.String())
 	}

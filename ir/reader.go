@@ -38,6 +38,9 @@ type Function interface {
 	// Graph returns a new graph, with a port for each argument and result of the
 	// signature, or refuses what it cannot give the meaning of. There is a binding
 	// for each argument, or else none, and then dynamic sizes are symbols.
+	// If a binding leaves sizes open, each symbol of the graph stands alone as a size
+	// of an argument, they are numbered from 0, and what else the graph needs of them is in
+	// [Graph.Assumes]. An error then says nothing about the graphs of fixed sizes.
 	// The weights that are part of the module are constants of the graph.
 	Graph(args []Binding) (*Graph, error)
 }
@@ -67,7 +70,7 @@ type Parameter struct {
 
 // A Binding is what is fixed of an argument for one graph.
 type Binding struct {
-	Shape []int
+	Shape []int // -1 leaves a dynamic size open, as a symbol
 	// Value is set for a weight, and for an argument that [Parameter.Bounds]. The graph
 	// may rely on it, but has a port for the argument even so.
 	Value *Array

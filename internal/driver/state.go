@@ -15,7 +15,7 @@ func stateAsPorts(g *ir.Graph) *ir.Graph {
 	if len(g.State) == 0 {
 		return g
 	}
-	open := &ir.Graph{Name: g.Name, Args: slices.Clone(g.Args), Results: slices.Clone(g.Results), Stages: g.Stages[len(g.State):], Skipped: g.Skipped}
+	open := &ir.Graph{Name: g.Name, Args: slices.Clone(g.Args), Results: slices.Clone(g.Results), Stages: g.Stages[len(g.State):], Assumes: g.Assumes, Skipped: g.Skipped}
 	for _, global := range g.State {
 		open.Args = append(open.Args, ir.Port{Tensor: global.Before, Shape: global.Before.Shape})
 		open.Results = append(open.Results, ir.Port{Tensor: global.After, Shape: global.After.Shape})

@@ -11,7 +11,7 @@ import (
 // Its arguments and constants are those of g.
 func widen(g *ir.Graph) *ir.Graph {
 	wide := widener{}
-	next := &ir.Graph{Name: g.Name, Args: g.Args, Results: slices.Clone(g.Results)}
+	next := &ir.Graph{Name: g.Name, Args: g.Args, Results: slices.Clone(g.Results), Assumes: g.Assumes}
 	for _, s := range g.Stages {
 		for _, out := range s.Outputs {
 			wide[out.Tensor] = &ir.Tensor{Name: out.Tensor.Name, Type: wideType(out.Tensor.Type), Shape: out.Tensor.Shape}

@@ -1,6 +1,6 @@
 // Package interp gives the meaning of a stage graph by running it.
 //
-// [Run] evaluates a graph with static shapes. [Apply] and [Eval] evaluate one
+// [Run] evaluates a graph. [Apply] and [Eval] evaluate one
 // operation or one formula. A primitive is correctly rounded in its own type,
 // and a composite means its one fixed expansion into primitives, so results are
 // the same on every platform, NaN payloads aside. The interpreter shares no
@@ -9,14 +9,20 @@ package interp
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/progress"
 	"github.com/lawloom/lawloom/ir"
 )
 
+// ErrSizes is the error of a call that a graph with symbols does not hold for.
+var ErrSizes = errors.New("the shapes of the arguments are not those that the graph assumes")
+
 // Run returns the results of g for these arguments, which it does not change.
+// Their shapes give the graph's symbols, and must meet what it assumes.
 //
 // A failed check, an index out of range and an integer division by zero are
 // errors at the position of their stage. If a stage fails at several points,
@@ -25,6 +31,12 @@ func Run(ctx context.Context, g *ir.Graph, args []*ir.Array) ([]*ir.Array, error
 	if len(g.Skipped) > 0 {
 		op := g.Skipped[0]
 		return nil, diag.Errorf(op.Source.Span, "cannot run %s: %s", op.Source.Op, op.Reason)
+	}
+	if sizes := make([]int, g.Symbols()); len(sizes)+len(g.Assumes) > 0 && len(args) == len(g.Args) && !slices.Contains(args, nil) {
+		if !g.ReadSizes(sizes, func(i int) []int { return args[i].Shape }) {
+			return nil, ErrSizes
+		}
+		g = g.At(sizes)
 	}
 	values, err := bind(g.Args, args)
 	if err != nil {

@@ -121,7 +121,7 @@ func (w *work) graph() *ir.Graph {
 		s.Sources = n.sources()
 		stages[i] = &s
 	}
-	return &ir.Graph{Name: w.source.Name, Args: w.args, Results: w.results, Stages: stages, Skipped: w.source.Skipped}
+	return &ir.Graph{Name: w.source.Name, Args: w.args, Results: w.results, Stages: stages, Assumes: w.source.Assumes, Skipped: w.source.Skipped}
 }
 
 // sources returns the node's own ops and then all that it absorbed, each once.

@@ -88,7 +88,7 @@ func (e *edges) nearest(from []*ir.Stage, next func(*ir.Stage) []*ir.Stage) []*i
 // subgraph returns some stages as a graph, whose results are whatever the rest needs.
 func (p *Program) subgraph(inside map[*ir.Stage]bool) *ir.Graph {
 	e := p.edges
-	part := &ir.Graph{Name: p.Source.Name, Stages: slices.SortedFunc(maps.Keys(inside), e.inOrder)}
+	part := &ir.Graph{Name: p.Source.Name, Assumes: p.Source.Assumes, Stages: slices.SortedFunc(maps.Keys(inside), e.inOrder)}
 	for _, s := range part.Stages {
 		for _, t := range s.Inputs() {
 			if t.Data == nil && !inside[e.producers[t]] {

@@ -57,7 +57,7 @@ func Graph(graph *ir.Graph) *ir.Graph {
 		g.survey(s)
 	}
 	r := &rebuilder{g, map[*ir.Tensor]*ir.Tensor{}}
-	next := &ir.Graph{Name: graph.Name, Args: r.ports(graph.Args), Results: r.ports(graph.Results)}
+	next := &ir.Graph{Name: graph.Name, Args: r.ports(graph.Args), Results: r.ports(graph.Results), Assumes: graph.Assumes}
 	for _, s := range graph.Stages {
 		next.Stages = append(next.Stages, r.stage(s))
 	}
