@@ -39,11 +39,11 @@ func Build(p *loop.Program, target ir.Target, signature Signature) (elf, header 
 	}
 	program := &object.Program{
 		Signature: signature, Target: target, Table: g.slots(p, packed),
-		Vars: g.vars, SharedBytes: p.SharedBytes, PrivateBytes: p.PrivateBytes,
+		Vars: g.vars, Width: g.width, SharedBytes: p.SharedBytes, PrivateBytes: p.PrivateBytes,
 	}
 	functions := map[*function]*object.Function{}
 	for _, u := range g.units {
-		f := &object.Function{Label: u.name, Code: u.code, Stack: u.stack}
+		f := &object.Function{Label: u.name, Code: u.code, Stack: u.stack, Operands: u.operands, Same: functions[u.original.function]}
 		for _, fail := range u.fails {
 			f.Errors = append(f.Errors, diag.Errorf(fail.Span, "%s", fail.Message).Error())
 		}
@@ -93,7 +93,7 @@ func pack(p *loop.Program, g *generated, target ir.Target) ([]byte, error) {
 		return nil, err
 	}
 	defer m.close()
-	err = m.prepare(g)
+	err = m.prepare(p, g)
 	return slices.Clone(unsafe.Slice((*byte)(m.table[packedSlot]), g.packedBytes)), err
 }
 

@@ -18,10 +18,11 @@ const piecesPerThread = 4
 
 // A call is the state of one run of a program. It is reused by later ones.
 type call struct {
-	machine *machine
-	table   []unsafe.Pointer
-	vars    []int
-	threads []thread
+	machine  *machine
+	table    []unsafe.Pointer
+	operands []unsafe.Pointer // of the function that is running
+	vars     []int
+	threads  []thread
 
 	ctx     context.Context
 	stopped atomic.Bool
@@ -71,7 +72,7 @@ func (c *call) stop(err error) {
 // enter runs generated code until it ends or the call is stopped, and reports whether to go on.
 func (c *call) enter(f *function, on thread, first, count int) bool {
 	for c.goesOn() {
-		switch code := native.Call(c.machine.code.At(f.offset), on.stack, &c.table[0], on.private, unsafe.SliceData(c.vars), first, count); {
+		switch code := native.Call(c.machine.code.At(f.offset), on.stack, unsafe.SliceData(c.operands), on.private, unsafe.SliceData(c.vars), first, count); {
 		case code == 0:
 			return true
 		case code < 0: // it has paused, and this resumes it
@@ -89,9 +90,20 @@ func (c *call) Do(thread, piece int) bool {
 	return c.enter(c.function, c.threads[thread], first, min(c.length, c.hi-first))
 }
 
-func (s *invoke) run(c *call) { c.enter(s.function, c.threads[0], 0, 0) }
+// pointAt finds the operands of the function that runs next.
+func (c *call) pointAt(f *function) {
+	for i, place := range f.operands {
+		c.operands[i] = unsafe.Add(c.table[place.Slot], place.Offset)
+	}
+}
+
+func (s *invoke) run(c *call) {
+	c.pointAt(s.function)
+	c.enter(s.function, c.threads[0], 0, 0)
+}
 
 func (s *sweep) run(c *call) {
+	c.pointAt(s.function)
 	c.function, c.lo, c.hi, c.length = s.function, s.lo.Eval(c.vars), s.hi.Eval(c.vars), s.batch
 	n := max(c.hi-c.lo, 0)
 	if !s.parallel || len(c.threads) == 1 {

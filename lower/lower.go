@@ -6,8 +6,8 @@
 // file, [Listing] shows it, and [Peak] measures what the machine can do at best.
 //
 // The loops around parallel ones run in Go. What lies within them is cut into
-// tasks, and each task becomes one position-independent function. It pauses often,
-// so that neither a context nor the garbage collector waits for it.
+// tasks, and each task becomes one position-independent function, which equal tasks
+// share. It pauses often, so that neither a context nor the garbage collector waits for it.
 package lower
 
 import (
@@ -43,7 +43,7 @@ func compile(p *loop.Program, target ir.Target, s settings) (*Executable, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := m.prepare(g); err != nil {
+	if err := m.prepare(p, g); err != nil {
 		m.close()
 		return nil, err
 	}
@@ -63,6 +63,10 @@ func Listing(p *loop.Program, target ir.Target) (string, error) {
 	}
 	var out strings.Builder
 	for _, u := range g.units {
+		if u.original != u {
+			fmt.Fprintf(&out, "# %s: the function of %s\n\n", u.name, u.original.name)
+			continue
+		}
 		fmt.Fprintf(&out, "# %s: %d bytes of code and constants, %d of stack\n", u.name, len(u.code), u.stack)
 		for _, in := range u.insts {
 			if in.Op == x86.Mark {

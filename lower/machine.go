@@ -14,7 +14,7 @@ import (
 	"github.com/lawloom/lawloom/lower/internal/x86"
 )
 
-// The table of addresses that functions are given begins with the arenas.
+// The table of addresses from which functions get their operands begins with the arenas.
 // The arguments, the results and the constants follow.
 const (
 	sharedSlot = iota
@@ -84,7 +84,7 @@ type machine struct {
 	workers       []thread         // by their number in the pool; the first is not used
 	table         []unsafe.Pointer // what each call's table starts as
 	args, results int
-	vars          int
+	vars, width   int
 
 	sharedBytes, privateBytes, stackBytes int
 
@@ -102,7 +102,7 @@ func load(p *loop.Program, g *generated, threads int) (_ *machine, err error) {
 	}
 	m := &machine{
 		pool: pool.New(threads), workers: make([]thread, threads),
-		table: make([]unsafe.Pointer, firstArgumentSlot+g.args+g.results), args: g.args, results: g.results, vars: g.vars,
+		table: make([]unsafe.Pointer, firstArgumentSlot+g.args+g.results), args: g.args, results: g.results, vars: g.vars, width: g.width,
 		sharedBytes: p.SharedBytes, privateBytes: p.PrivateBytes,
 	}
 	defer func() {
@@ -113,6 +113,7 @@ func load(p *loop.Program, g *generated, threads int) (_ *machine, err error) {
 	var code []byte
 	for _, u := range g.units {
 		u.offset, code = len(code), append(code, u.code...)
+		u.offset = u.original.offset
 		m.stackBytes = max(m.stackBytes, u.stack+native.StackOverhead)
 	}
 	if m.code, err = native.Load(code); err != nil {
@@ -151,27 +152,6 @@ func (m *machine) newThread() (thread, error) {
 	return thread{stack: top, private: top}, nil
 }
 
-// prepare runs the prologue, and then lets go of what nothing else reads.
-func (m *machine) prepare(g *generated) error {
-	staging, err := native.Allocate(g.stagingBytes)
-	if err != nil {
-		return err
-	}
-	defer staging.Free()
-	m.table[stagingSlot] = staging.At(0)
-	err = m.run(context.Background(), g.prologue, nil, nil, nil)
-	m.table[stagingSlot] = nil
-	for _, b := range g.constants {
-		if !g.readByBody[b] {
-			m.table[g.places[b].Slot] = nil
-		}
-	}
-	for _, c := range m.idle {
-		copy(c.table[stagingSlot:], m.table[stagingSlot:])
-	}
-	return err
-}
-
 func (m *machine) close() {
 	m.pool.Close()
 	for _, memory := range m.owned {
@@ -189,7 +169,7 @@ func (m *machine) acquire() (c *call, err error) {
 	if c != nil {
 		return c, nil
 	}
-	c = &call{machine: m, table: slices.Clone(m.table), vars: make([]int, m.vars), threads: slices.Clone(m.workers)}
+	c = &call{machine: m, table: slices.Clone(m.table), operands: make([]unsafe.Pointer, m.width), vars: make([]int, m.vars), threads: slices.Clone(m.workers)}
 	if c.table[sharedSlot], err = m.allocate(m.sharedBytes); err != nil {
 		return nil, err
 	}
@@ -199,6 +179,7 @@ func (m *machine) acquire() (c *call, err error) {
 
 func (m *machine) release(c *call) {
 	clear(c.table[firstArgumentSlot:][:m.args+m.results])
+	clear(c.operands)
 	c.ctx, c.err = nil, nil
 	c.stopped.Store(false)
 	m.mu.Lock()

@@ -20,9 +20,13 @@ import (
 type unit struct {
 	name    string
 	task    isel.Task
-	places  map[*loop.Buffer]isel.Place
+	places  map[*loop.Buffer]isel.Place // by its operands
 	target  ir.Target
 	quantum int // 0 if it never pauses
+
+	fingerprint fingerprint
+	original    *unit        // the first with that fingerprint, which alone has code
+	allFails    []*loop.Fail // with those that cannot be reached
 
 	machine *mir.Func
 	insts   []x86.Inst
@@ -34,8 +38,9 @@ type unit struct {
 
 // A function is what remains of a unit at run time.
 type function struct {
-	offset int // in the program's code
-	fails  []*loop.Fail
+	offset   int          // in the program's code
+	operands []isel.Place // the addresses that it is given
+	fails    []*loop.Fail
 }
 
 // passes take a task from loop IR to machine IR, to instructions, and to bytes.
@@ -96,6 +101,7 @@ type generated struct {
 	prologueUnits  int // those come first
 	prologue, body []kernel
 	vars           int // the most index variables that the steps define at once
+	width          int // the most operands of a function
 }
 
 // quantum is about how many instructions run between two pauses. That is tens of
@@ -120,25 +126,44 @@ func generate(p *loop.Program, target ir.Target, s settings) (*generated, error)
 		return nil, err
 	}
 	g := split(p)
+	for i, u := range g.units {
+		if u.target = target; !s.linked || i < g.prologueUnits {
+			u.quantum = s.quantum
+		}
+	}
+	inParallel(g.units, func(u *unit) { u.identify(g.places) })
+	originals := map[fingerprint]*unit{}
+	for _, u := range g.units {
+		u.original = cmp.Or(originals[u.fingerprint], u)
+		originals[u.fingerprint], g.width = u.original, max(g.width, len(u.operands))
+	}
+	inParallel(g.units, func(u *unit) {
+		if u.original == u {
+			u.compile()
+		}
+		if !s.listed {
+			u.insts = nil
+		}
+	})
+	for _, u := range g.units {
+		if u.err != nil {
+			return nil, u.err
+		} else if u.original != u {
+			u.adopt(u.original)
+		}
+	}
+	return g, nil
+}
+
+func inParallel(units []*unit, do func(*unit)) {
 	var next atomic.Int64
 	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(g.units)) {
+	for range min(runtime.GOMAXPROCS(0), len(units)) {
 		workers.Go(func() {
-			for i := next.Add(1); i <= int64(len(g.units)); i = next.Add(1) {
-				u := g.units[i-1]
-				if u.places, u.target = g.places, target; !s.linked || i <= int64(g.prologueUnits) {
-					u.quantum = s.quantum
-				}
-				if u.compile(); !s.listed {
-					u.insts = nil
-				}
+			for i := next.Add(1); i <= int64(len(units)); i = next.Add(1) {
+				do(units[i-1])
 			}
 		})
 	}
 	workers.Wait()
-	var first error
-	for _, u := range g.units {
-		first = cmp.Or(first, u.err)
-	}
-	return g, first
 }

@@ -32,7 +32,8 @@ type Task struct {
 	Outer []Var // the index variables that are defined around it
 }
 
-func (t Task) statements() loop.Block {
+// Statements returns all that the task runs.
+func (t Task) Statements() loop.Block {
 	if t.Loop != nil {
 		return loop.Block{t.Loop}
 	}
@@ -71,7 +72,7 @@ type selector struct {
 // Select returns the function for a verified task. That returns n on reaching fails[n-1].
 func Select(task Task, places map[*loop.Buffer]Place, target ir.Target) (_ *mir.Func, fails []*loop.Fail, _ error) {
 	statements := 0
-	for range task.statements().All {
+	for range task.Statements().All {
 		statements++
 	}
 	s := &selector{

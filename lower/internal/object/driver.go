@@ -128,6 +128,11 @@ func (d *Driver) Invoke(f *Function) { d.Sweep(f, ir.Fixed(0), ir.Fixed(1), 0) }
 func (d *Driver) Sweep(f *Function, lo, hi ir.Affine, batch int) {
 	first, end := d.index(lo), d.index(hi)
 	defer d.r.release(first)
+	for i, place := range f.Operands {
+		d.r.move(rax, at(rbx, d.w.jobTable()+word*place.Slot))
+		d.r.apply(x86.Add, rax, place.Offset)
+		d.r.move(at(rbx, d.w.jobOperands()+word*i), rax)
+	}
 	function, firstError := d.w.add(f)
 	d.r.call(address(named(d.w.local("sweep"))), rbx, function, firstError, first, end, batch)
 	d.r.branch(rax, x86.Jne, 0, d.r.exit)

@@ -11,12 +11,14 @@
 package object
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/lower/internal/isel"
 )
 
 // A Signature is a function as its callers see it.
@@ -51,6 +53,7 @@ type Program struct {
 	// Steps tells the driver what a call does, with that many index variables.
 	Steps func(*Driver)
 	Vars  int
+	Width int // the most operands of a function
 
 	SharedBytes, PrivateBytes int
 }
@@ -61,9 +64,15 @@ type Function struct {
 	Code   []byte
 	Stack  int
 	Errors []string // what it means by returning 1, 2, ...
+	// Operands are the addresses that it is given, by the table.
+	Operands []isel.Place
+	// Same is nil, or the function whose code it shares.
+	Same *Function
+
+	symbol string
 }
 
-// A Slot is an entry in the table of addresses that functions are given.
+// A Slot is an entry in the table of addresses from which functions get their operands.
 type Slot struct {
 	Kind  loop.BufferKind
 	Place int    // of an Argument or Result
@@ -122,11 +131,14 @@ func (w *writer) local(name string) string { return w.prefix + "." + name }
 // add adds a function. It returns its address, and what to add to its error codes.
 func (w *writer) add(f *Function) (_ address, firstError int) {
 	const longestLabel = 48
-	name := w.local(fmt.Sprintf("kernel%d.%.*s", len(w.symbols), longestLabel, notInIdentifier.ReplaceAllString(f.Label, "_")))
-	w.define(symbol{name: name}, f.Code, nil)
+	code := cmp.Or(f.Same, f)
+	if code.symbol == "" {
+		code.symbol = w.local(fmt.Sprintf("kernel%d.%.*s", len(w.symbols), longestLabel, notInIdentifier.ReplaceAllString(code.Label, "_")))
+		w.define(symbol{name: code.symbol}, code.Code, nil)
+	}
 	firstError = len(w.errors)
-	w.errors, w.functionStack = append(w.errors, f.Errors...), max(w.functionStack, f.Stack)
-	return address(named(name)), firstError
+	w.errors, w.functionStack = append(w.errors, f.Errors...), max(w.functionStack, code.Stack)
+	return address(named(code.symbol)), firstError
 }
 
 const cacheLine = 64

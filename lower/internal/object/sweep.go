@@ -18,7 +18,8 @@ const (
 	jobVars // and after those, the table
 )
 
-func (w *writer) jobTable() int { return jobVars + word*w.Vars }
+func (w *writer) jobOperands() int { return jobVars + word*w.Vars }
+func (w *writer) jobTable() int    { return w.jobOperands() + word*w.Width }
 
 // A lane is a thread's part of the workspace: its share of a loop's iterations, and its private arena.
 const (
@@ -126,7 +127,7 @@ func (w *writer) work() {
 		r.do(x86.Sub, count, first)
 		r.do(x86.Jle, empty)
 		r.least(count, at(rbx, jobPiece))
-		r.call(at(rbx, jobFunction), address(at(rbx, w.jobTable())), private, address(at(rbx, jobVars)), first, count)
+		r.call(at(rbx, jobFunction), address(at(rbx, w.jobOperands())), private, address(at(rbx, jobVars)), first, count)
 		r.move(rbx, job)
 		r.branch(rax, x86.Je, 0, take)
 		r.do(x86.Add, rax, at(rbx, jobFirstError))

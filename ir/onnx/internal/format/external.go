@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"sync"
-
-	"github.com/edsrzf/mmap-go"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/ram"
 )
 
 // external returns the bytes of a tensor that lies in another file, given how many it needs, and whether they will be copied.
@@ -82,37 +80,6 @@ func (f *files) contents(name string) ([]byte, error) {
 	if f.byName == nil {
 		f.byName = map[string][]byte{}
 	}
-	f.byName[name], err = mapped(file)
+	f.byName[name], err = ram.Map(file)
 	return f.byName[name], err
-}
-
-// mappings are never undone, because the collector cannot tell when generated code
-// has stopped reading one. A file that is opened again gets the one that it had.
-var mappings struct {
-	sync.Mutex
-	all []mapping
-}
-
-type mapping struct {
-	file os.FileInfo
-	data []byte
-}
-
-func mapped(file *os.File) ([]byte, error) {
-	info, err := file.Stat()
-	if err != nil || info.Size() == 0 {
-		return nil, err
-	}
-	mappings.Lock()
-	defer mappings.Unlock()
-	for _, m := range mappings.all {
-		if os.SameFile(m.file, info) && m.file.Size() == info.Size() {
-			return m.data, nil
-		}
-	}
-	data, err := mmap.Map(file, mmap.RDONLY, 0)
-	if err == nil {
-		mappings.all = append(mappings.all, mapping{info, data})
-	}
-	return data, err
 }

@@ -1,0 +1,54 @@
+package lower
+
+import (
+	"context"
+	"slices"
+	"unsafe"
+
+	"github.com/lawloom/lawloom/internal/ram"
+	"github.com/lawloom/lawloom/ir/loop"
+	"github.com/lawloom/lawloom/lower/internal/native"
+)
+
+// prepare runs the prologue. It lets go of each buffer as soon as that has been
+// packed, so that a model's weights are never in memory twice.
+func (m *machine) prepare(p *loop.Program, g *generated) error {
+	staging, err := native.Allocate(g.stagingBytes)
+	if err != nil {
+		return err
+	}
+	defer staging.Free()
+	m.table[stagingSlot] = staging.At(0)
+	for i, spent := range lastUses(p.Prologue) {
+		if err := m.run(context.Background(), g.prologue[i:i+1], nil, nil, nil); err != nil {
+			return err
+		}
+		for _, b := range spent {
+			ram.Release(b.Data)
+		}
+	}
+	m.table[stagingSlot] = nil
+	for _, b := range g.constants {
+		slot := &m.table[g.places[b].Slot]
+		if *slot = nil; g.readByBody[b] {
+			*slot = unsafe.Pointer(unsafe.SliceData(ram.Keep(b.Data)))
+		}
+	}
+	for _, c := range m.idle {
+		copy(c.table[stagingSlot:], m.table[stagingSlot:])
+	}
+	return nil
+}
+
+// lastUses returns for each kernel the buffers that it reads, and no later one does.
+func lastUses(kernels loop.Block) [][]*loop.Buffer {
+	uses, later := make([][]*loop.Buffer, len(kernels)), map[*loop.Buffer]bool{}
+	for i := range slices.Backward(kernels) {
+		for stmt := range kernels[i : i+1].All {
+			if v, ok := stmt.(*loop.Value); ok && v.Buffer != nil && !later[v.Buffer] {
+				uses[i], later[v.Buffer] = append(uses[i], v.Buffer), true
+			}
+		}
+	}
+	return uses
+}
