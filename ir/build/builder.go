@@ -4,6 +4,10 @@
 // which symbols are equal, and its [Arith] folds the integer arithmetic from which
 // sizes and indices come. A [Nest] turns loops and stores into the statements of one stage.
 //
+// A graph is open if its symbols are sizes of the arguments: see [ReadOpen]. What the reader
+// asks about them is then decided, and recorded as an assumption, and products of them
+// become separate loops.
+//
 // What cannot be built is refused by a panic with a diagnostic at the reader's
 // [Cursor], which unwinds to [Catch].
 package build
@@ -44,20 +48,31 @@ type Builder struct {
 	names     map[string]int
 	producers map[*ir.Tensor]*ir.Stage
 	listed    map[*ir.Tensor][]*ir.Expr // the tensors whose elements were given one by one
+	reshapes  map[*ir.Tensor]*ir.Tensor // the source of each [Builder.Reshape]
 }
 
 // New starts a graph.
 func New(name string, at Cursor, tolerant bool) *Builder {
-	sizes := &Sizes{least: map[int]int{}, bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}, meanings: map[int]*ir.Expr{}}
+	sizes := &Sizes{
+		least: map[int]int{}, bound: map[int]ir.Affine{}, computed: map[ir.Key]ir.Affine{}, meanings: map[int]*ir.Expr{},
+		products: map[int][]ir.Affine{}, answers: map[string]bool{},
+	}
 	return &Builder{
 		Graph: &ir.Graph{Name: name}, Sizes: sizes, Arith: &Arith{sizes: sizes}, Tolerant: tolerant,
 		at: at, names: map[string]int{}, producers: map[*ir.Tensor]*ir.Stage{}, listed: map[*ir.Tensor][]*ir.Expr{},
+		reshapes: map[*ir.Tensor]*ir.Tensor{},
 	}
 }
 
 // Finish returns the graph, with all that has been learnt of its symbols.
 func (b *Builder) Finish() *ir.Graph {
+	if b.Sizes.open && !b.Tolerant && len(b.Sizes.bound) > 0 { // there will be another reading
+		return b.Graph
+	}
 	b.Sizes.resolveGraph(b.Graph)
+	if b.factor(); !b.Tolerant {
+		b.Assumes = b.Sizes.assumptions()
+	}
 	return b.Graph
 }
 
@@ -143,6 +158,7 @@ func (b *Builder) Check(cond *ir.Expr, message string) {
 	check := ir.Check{Cond: b.Arith.Speculate(cond, 1), Message: message}
 	switch {
 	case cond.Op == ir.OpConst && cond.Bits == 1:
+	case b.Sizes.open && b.Arith.Body == nil && b.assumeTrue(cond):
 	case b.Arith.Body != nil && b.Arith.Body.inNest:
 		b.nest.check(check)
 	case b.Arith.Body != nil:

@@ -19,6 +19,11 @@ func (d Domain) Bounds(id int) (lo, hi int, ok bool) {
 // IsEmpty reports whether some extent is 0.
 func (d Domain) IsEmpty() bool { return slices.ContainsFunc(d, ir.Affine{}.Equal) }
 
+// filled returns the conditions on symbols under which the domain has points.
+func (d Domain) filled() []ir.Affine {
+	return each(slices.DeleteFunc(slices.Clone(d), ir.Affine.IsFixed), func(extent ir.Affine) ir.Affine { return extent.Plus(-1) })
+}
+
 // Simplify drops the quotients and remainders of an index that make no difference in the domain.
 func (d Domain) Simplify(index []ir.Affine) []ir.Affine {
 	return each(index, func(a ir.Affine) ir.Affine { return a.Simplify(d.Bounds) })

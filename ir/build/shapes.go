@@ -25,7 +25,7 @@ func (b *Builder) Size(e *ir.Expr) ir.Affine {
 	if n := b.nest; n != nil && n.whole && n.varies(e) {
 		return n.varyingSize(e)
 	}
-	e = b.ConstantFold(e)
+	e = b.Settle(e)
 	if a, ok := AffineOf(e); ok {
 		return b.Sizes.Resolve(a)
 	}
@@ -41,15 +41,6 @@ func (b *Builder) Size(e *ir.Expr) ir.Affine {
 
 // SizeList is Size for each of a list.
 func (b *Builder) SizeList(list []*ir.Expr) []ir.Affine { return each(list, b.Size) }
-
-// Product returns the number of elements in a shape.
-func (b *Builder) Product(shape ...ir.Affine) ir.Affine {
-	total := ir.Fixed(1)
-	for _, size := range shape {
-		total = b.Size(b.Arith.Apply(ir.OpMul, Index(total), Index(size)))
-	}
-	return total
-}
 
 // CheckShape fails if a tensor would have a negative size, or pass a limit.
 func CheckShape(at Cursor, t ir.DType, shape []ir.Affine) {
@@ -69,7 +60,14 @@ func CheckShape(at Cursor, t ir.DType, shape []ir.Affine) {
 }
 
 // CheckShape is [CheckShape] at the current op.
-func (b *Builder) CheckShape(t ir.DType, shape []ir.Affine) { CheckShape(b.at, t, shape) }
+func (b *Builder) CheckShape(t ir.DType, shape []ir.Affine) {
+	CheckShape(b.at, t, shape)
+	for _, size := range shape {
+		if b.Sizes.open && !isLocal(size) && !b.Assume(size) {
+			b.fail("a size is negative in %s", b.Format(t, shape))
+		}
+	}
+}
 
 // Format writes a shape and a type as in 4x8xf32.
 func (b *Builder) Format(t ir.DType, shape []ir.Affine) string {
@@ -82,6 +80,9 @@ func format(t ir.DType, shape []ir.Affine) string {
 
 // Unify reports whether two sizes can be equal, and requires that they are.
 func (b *Builder) Unify(x, y ir.Affine) bool {
+	if b.Sizes.hasProduct(x.Sub(y)) && !isLocal(x, y) {
+		return b.match(b.monomial(x), b.monomial(y), func(x, y ir.Affine) bool { return !b.Sizes.hasProduct(x.Sub(y)) && b.Unify(x, y) }) || b.Tolerant
+	}
 	difference, possible := x.Sub(y), true
 	if !isLocal(difference) {
 		difference, possible = b.Sizes.equate(x, y)
@@ -100,11 +101,15 @@ func (b *Builder) SameShape(x, y []ir.Affine) {
 	}
 }
 
-// require leaves a condition on symbols, a >= 0, to be checked when the program runs. In a nest it need not hold where a domain is empty.
+// require leaves a condition on symbols, a >= 0, to be checked when the program runs. It need not hold where a domain is empty.
 func (b *Builder) require(a ir.Affine, message string, d ...ir.Affine) {
 	switch {
 	case b.nest != nil && (b.nest.whole || isLocal(a) || b.Arith.Body != nil):
 		b.nest.require(a, message, d)
+	case b.Sizes.open:
+		if !b.Holds(a, Domain(d).filled()...) && !b.Assume(a) && !b.Tolerant {
+			b.fail("%s", message)
+		}
 	case !b.Tolerant:
 		b.Check(b.Arith.Apply(ir.OpLe, Int(0), Index(a)), message)
 	}
@@ -133,15 +138,27 @@ func (b *Builder) InRange(d Domain, index, shape []ir.Affine, what string) {
 }
 
 // Certain returns an index as affine expressions, if it is that and stays within a shape.
+// An open graph assumes that it does, where the program would fail otherwise.
 func (b *Builder) Certain(d Domain, index []*ir.Expr, shape []ir.Affine) ([]ir.Affine, bool) {
 	affine := make([]ir.Affine, len(index))
 	for dim, e := range index {
 		a, ok := AffineOf(e)
-		if affine[dim] = b.Sizes.Resolve(a); !ok || !d.Within(affine[dim], shape[dim]) {
+		if affine[dim] = b.Sizes.Resolve(a); !ok || !d.Within(affine[dim], shape[dim]) && !b.staysWithin(d, affine[dim], shape[dim]) {
 			return nil, false
 		}
 	}
 	return affine, true
+}
+
+func (b *Builder) staysWithin(d Domain, a, size ir.Affine) bool {
+	if !b.Sizes.open || b.nest != nil || d.magnitude(a) > largestIndex {
+		return false
+	}
+	lo, hi := d.Extremes(a)
+	mustHold := b.Arith.Body == nil || b.Arith.Body.Taken == nil
+	return all([]ir.Affine{lo, size.Sub(hi).Plus(-1)}, func(c ir.Affine) bool {
+		return b.Holds(c, d.filled()...) || mustHold && !b.Sizes.hasProduct(c) && b.Assume(c)
+	})
 }
 
 // OutOfRange is the message of a check on an index.

@@ -17,10 +17,17 @@ type Sizes struct {
 	least    map[int]int          // what the loops need of each symbol
 	computed map[ir.Key]ir.Affine // the symbols that stand for scalars
 	meanings map[int]*ir.Expr     // those scalars, by symbol
+
+	// These serve an open graph.
+	open     bool
+	origins  []origin // of the arguments' symbols
+	assumed  []ir.Affine
+	answers  map[string]bool     // of [Builder.Holds], since the last assumption
+	products map[int][]ir.Affine // the factors of each symbol that stands for a product
 }
 
-// KeepStatic forbids symbols from here on, unless there are some already.
-func (s *Sizes) KeepStatic() { s.frozen = s.count == 0 }
+// KeepStatic forbids symbols from here on, unless there are some already and the graph is not open.
+func (s *Sizes) KeepStatic() { s.frozen = s.count == 0 || s.open }
 
 // Resolve returns a without the symbols that are bound.
 func (s *Sizes) Resolve(a ir.Affine) ir.Affine {
@@ -50,7 +57,12 @@ func (s *Sizes) equate(x, y ir.Affine) (open ir.Affine, possible bool) {
 	if difference.IsFixed() {
 		return open, difference.Const == 0
 	}
-	for _, t := range slices.Backward(difference.Terms) {
+	terms := slices.Clone(difference.Terms)
+	if s.open { // of t = p + n it is t that goes, so that any p and n make a call
+		isSum := func(t ir.Term) bool { return isNatural(difference.Sub(ir.Affine{Terms: []ir.Term{t}}).Times(-t.Coef)) }
+		terms = slices.Concat(terms, slices.DeleteFunc(slices.Clone(terms), func(t ir.Term) bool { return !isSum(t) }))
+	}
+	for _, t := range slices.Backward(terms) {
 		rest := difference.Sub(ir.Affine{Terms: []ir.Term{t}})
 		if t.Kind != ir.TermSymbol || mentions(rest, t.ID) {
 			continue

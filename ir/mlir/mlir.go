@@ -132,7 +132,7 @@ func (f *File) Survey(entry string) (*ir.Survey, error) {
 
 // Graph returns the graph of the function named entry: by default main, or else
 // the only public one. The shapes, one for each argument, fix its dynamic sizes;
-// if they are nil, those are symbols. In place of the empty shape of an integer
+// if they are nil, those are symbols, and a size of -1 is open as in an [ir.Binding]. In place of the empty shape of an integer
 // may stand its value, as a list of one: see [ir.Parameter.Bounds].
 //
 // No stage of the graph indexes out of range, other than by a gather. A function

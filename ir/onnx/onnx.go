@@ -91,7 +91,7 @@ func (m module) Survey(name string) (*ir.Survey, error) {
 	if err := checkPorts(translate.Arguments(m.model), nil); err != nil {
 		return &ir.Survey{Unread: err}, nil
 	}
-	g, err := translate.Graph(m.model, nil, true)
+	g, err := translate.Survey(m.model)
 	if err != nil {
 		return &ir.Survey{Unread: err}, nil
 	}
@@ -131,8 +131,13 @@ type function struct {
 func (f *function) Signature() ir.Signature { return f.signature }
 
 func (f *function) Graph(args []ir.Binding) (*ir.Graph, error) {
-	if args != nil && len(args) != len(f.signature.Args) {
+	if args == nil {
+		for _, arg := range f.signature.Args {
+			args = append(args, ir.Binding{Shape: arg.Shape})
+		}
+	}
+	if len(args) != len(f.signature.Args) {
 		return nil, fmt.Errorf("the model takes %d inputs, and was given %d", len(f.signature.Args), len(args))
 	}
-	return translate.Graph(f.model, args, false)
+	return translate.Graph(f.model, f.signature.Args, args)
 }

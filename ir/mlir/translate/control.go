@@ -19,11 +19,15 @@ func scfIf(tr *translator) []value {
 		}
 		return tr.run(tr.op.block(op, i), nil, "scf.yield")
 	}
+	isOpen := tr.graph.IsOpen() && tr.arith.Body == nil && holdsWholeArrays(op)
+	if cond.Op != ir.OpConst && tr.arith.Body == nil && yieldsOneTensor(op) && (tr.graph.Tolerant || isOpen && asksForOne(cond) && onlyGathers(op)) {
+		return idleBroadcast(tr, cond, side(0), side(1))
+	}
+	if isOpen {
+		cond = tr.graph.Settle(cond)
+	}
 	if cond.Op == ir.OpConst {
 		return side(int(1 - cond.Bits))
-	}
-	if tr.graph.Tolerant && tr.arith.Body == nil && yieldsOneTensor(op) {
-		return idleBroadcast(tr, cond, side(0), side(1))
 	}
 	if tr.arith.Body == nil && (storesElements(op) || !tr.graph.Tolerant && !tr.isExcerpt && holdsWholeArrays(op)) {
 		return inNest(tr, func() []value { return scfIf(tr) })
@@ -81,6 +85,22 @@ func yieldsOneTensor(op *syntax.Op) bool {
 		}
 	}
 	return len(op.Results) == 1 && op.Results[0].Type.IsTensor()
+}
+
+// asksForOne reports whether a condition is that a size is 1.
+func asksForOne(cond *ir.Expr) bool {
+	_, y, ok := build.Equation(cond)
+	return ok && y.Equal(ir.Fixed(1))
+}
+
+// onlyGathers reports whether an op with regions has no arithmetic on data.
+func onlyGathers(op *syntax.Op) bool {
+	for inner := range op.Tree {
+		if isScalarOp(inner.Name) && inner.Name != "arith.constant" {
+			return false
+		}
+	}
+	return true
 }
 
 // idleBroadcast translates an scf.if that broadcasts a tensor where one of its

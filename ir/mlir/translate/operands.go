@@ -84,7 +84,7 @@ func (tr *translator) mixed(name string, n int, next *int) []*ir.Expr {
 	var list []*ir.Expr
 	for _, entry := range tr.op.ints(name) {
 		if entry == syntax.Dynamic {
-			list = append(list, tr.graph.ConstantFold(tr.scalar(*next, ir.I64)))
+			list = append(list, tr.graph.Settle(tr.scalar(*next, ir.I64)))
 			*next++
 		} else {
 			list = append(list, build.Int(entry))

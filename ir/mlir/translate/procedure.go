@@ -9,7 +9,7 @@ import (
 // Procedure is like [Strict], but the graph yields the function's own results and
 // then the contents of the arguments that it writes, whose positions are returned.
 func Procedure(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, written []int, err error) {
-	g, err = withState(ops, function, func(tr *translator) *ir.Graph {
+	g, err = strictly(ops, function, shapes, func(tr *translator) *ir.Graph {
 		written, tr.isProcedure = nil, true
 		return tr.entry(function, shapes, func(args, results []value) []value {
 			for i, t := range function.Attrs.Get("function_type").(*syntax.Type).Results {

@@ -66,7 +66,7 @@ func Functions(ops []*syntax.Op) []*syntax.Op { return newProgram(ops).functions
 // Strict returns the graph of a function that is among or inside ops. The
 // shapes, unless nil, are those of its arguments.
 func Strict(ops []*syntax.Op, function *syntax.Op, shapes [][]int) (g *ir.Graph, err error) {
-	g, err = withState(ops, function, func(tr *translator) *ir.Graph { return tr.entry(function, shapes, resultsOrArgs) })
+	g, err = strictly(ops, function, shapes, func(tr *translator) *ir.Graph { return tr.entry(function, shapes, resultsOrArgs) })
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func (tr *translator) entry(function *syntax.Op, shapes [][]int, yield func(args
 	return tr.finishWithState(results)
 }
 
-// arguments returns the values of a function's arguments. To a tolerant translator a size of -1 is a symbol.
+// arguments returns the values of a function's arguments. A size of -1 is a symbol.
 func (tr *translator) arguments(function *syntax.Op, shapes [][]int) []value {
 	block := tr.op.block(function, 0)
 	if shapes != nil && len(shapes) != len(block.Args) {
@@ -112,9 +112,11 @@ func (tr *translator) arguments(function *syntax.Op, shapes [][]int) []value {
 			args[i] = ir.Const(t, t.FromInt(int64(shapes[i][0])))
 		case !fits(shapes[i], arg.Type):
 			panic(diag.Errorf(arg.Span, "arg%d has shape %v, but @%s takes %s", i, shapes[i], Name(function), arg.Type))
+		case tr.opened != nil:
+			args[i] = tr.unknown(arg.Name, arg.Type, tr.opened[i])
 		default:
 			args[i] = tr.unknown(arg.Name, arg.Type, each(shapes[i], func(size int) ir.Affine {
-				if size < 0 && tr.graph.Tolerant {
+				if size < 0 {
 					return tr.graph.Symbol()
 				}
 				return ir.Fixed(size)

@@ -17,17 +17,19 @@ func regroup(tr *translator, source value, shape []ir.Affine, groups []group) []
 	from, shape = tr.sizes.ResolveAll(from), tr.sizes.ResolveAll(shape)
 	tr.graph.CheckShape(t, shape)
 	var index []ir.Affine
-	affine, to, vars := true, shape, build.Domain(shape).Pin(ir.Vars(len(shape)))
+	affine, rest, to, vars := true, from, shape, build.Domain(shape).Pin(ir.Vars(len(shape)))
 	for _, g := range groups {
-		if !tr.graph.Unify(tr.graph.Product(from[:g.from]...), tr.graph.Product(to[:g.to]...)) {
-			tr.fail("the sizes %v and %v do not hold the same number of elements", from[:g.from], to[:g.to])
+		if !tr.graph.Unify(tr.graph.Product(rest[:g.from]...), tr.graph.Product(to[:g.to]...)) {
+			tr.fail("the sizes %v and %v do not hold the same number of elements", rest[:g.from], to[:g.to])
 		}
 		position, linear := build.Linearize(vars[:g.to], to[:g.to])
-		part, divisible := build.Delinearize(position, from[:g.from])
+		part, divisible := build.Delinearize(position, rest[:g.from])
 		index, affine = append(index, part...), affine && linear && divisible
-		from, to, vars = from[g.from:], to[g.to:], vars[g.to:]
+		rest, to, vars = rest[g.from:], to[g.to:], vars[g.to:]
 	}
-	if affine {
+	if t, ok := source.(*ir.Tensor); ok && tr.graph.IsOpen() && tr.graph.NeedsFactors(from, shape, affine) {
+		return []value{tr.graph.Reshape(tr.resultName(0), t, shape)}
+	} else if affine {
 		return window(tr, source, shape, index)
 	}
 	return tr.result(shape, gatherReshaped(tr, source, shape, groups))
@@ -39,20 +41,11 @@ func gatherReshaped(tr *translator, source value, shape []ir.Affine, groups []gr
 	if !ok {
 		tr.fail("a memref whose inner sizes are dynamic cannot be reshaped")
 	}
-	index := make([]*ir.Expr, len(t.Shape))
-	from, to := 0, 0
+	var index []*ir.Expr
+	from, vars := t.Shape, ir.Vars(len(shape))
 	for _, g := range groups {
-		position := build.Int(0)
-		for dim := to; dim < to+g.to; dim++ {
-			position = tr.arith.Apply(ir.OpAdd, tr.arith.Apply(ir.OpMul, position, build.Index(shape[dim])), build.Index(ir.Var(dim)))
-		}
-		for dim := from + g.from - 1; dim >= from; dim-- {
-			if index[dim] = position; dim > from {
-				size := build.Index(t.Shape[dim])
-				index[dim], position = tr.arith.Apply(ir.OpRem, position, size), tr.arith.Apply(ir.OpDiv, position, size)
-			}
-		}
-		from, to = from+g.from, to+g.to
+		index = append(index, tr.arith.Digits(tr.arith.Position(vars[:g.to], shape[:g.to]), from[:g.from])...)
+		from, shape, vars = from[g.from:], shape[g.to:], vars[g.to:]
 	}
 	return ir.Gather(t, index...)
 }

@@ -29,7 +29,22 @@ type kept struct {
 
 func (k kept) before() *ir.Tensor { return k.start.Outputs[0].Tensor }
 
-// withState returns the graph that a strict translator makes of an entry function.
+// strictly returns the graph that a strict translator makes of an entry function. A size of -1 in the shapes is open.
+func strictly(ops []*syntax.Op, function *syntax.Op, shapes [][]int, read func(*translator) *ir.Graph) (*ir.Graph, error) {
+	open := slices.Clone(shapes)
+	for i, arg := range function.Regions[0][0].Args {
+		if _, scalar := arg.Type.DType(); scalar && i < len(open) {
+			open[i] = nil // in place of which may stand its value
+		}
+	}
+	return build.ReadOpen(open, nil, func(o *build.Opening) (*ir.Graph, error) {
+		return withState(ops, function, func(tr *translator) *ir.Graph {
+			tr.opened = tr.graph.Open(o)
+			return read(tr)
+		})
+	})
+}
+
 func withState(ops []*syntax.Op, function *syntax.Op, read func(*translator) *ir.Graph) (g *ir.Graph, _ error) {
 	attempt := func(p *program, changed map[*syntax.Op]bool) *diag.Diagnostic {
 		tr := newTranslator(p, Name(function), false)

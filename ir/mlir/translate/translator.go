@@ -45,9 +45,10 @@ type translator struct {
 	gathers int // the work that selects may still spend on looking for those
 
 	globals     globals
-	isProcedure bool         // whether its arguments may have any layout that their types allow
-	main        *ir.Stage    // the stage that stands for op, if it is not the last one
-	escaped     []*ir.Tensor // read by ops that were skipped
+	opened      [][]ir.Affine // the shapes of the entry's arguments, if they are given
+	isProcedure bool          // whether its arguments may have any layout that their types allow
+	main        *ir.Stage     // the stage that stands for op, if it is not the last one
+	escaped     []*ir.Tensor  // read by ops that were skipped
 }
 
 func newTranslator(p *program, name string, tolerant bool) *translator {

@@ -25,15 +25,14 @@ type Size = ir.Affine
 type Graph struct {
 	*build.Builder
 
-	at       build.Cursor
-	name     string // of the next tensors
-	known    evaluator
-	products map[int][]Size // the factors of each symbol that stands for a product
+	at    build.Cursor
+	name  string // of the next tensors
+	known evaluator
 }
 
 // NewGraph starts a graph. See [build.New].
 func NewGraph(name string, at build.Cursor, tolerant bool) *Graph {
-	g := &Graph{Builder: build.New(name, at, tolerant), at: at, products: map[int][]Size{}}
+	g := &Graph{Builder: build.New(name, at, tolerant), at: at}
 	g.known = evaluator{g: g, given: map[*ir.Tensor]*ir.Array{}, elements: map[place]*ir.Expr{}}
 	return g
 }

@@ -1,6 +1,8 @@
 package tensor
 
 import (
+	"slices"
+
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/onnx/internal/format"
@@ -134,12 +136,8 @@ func (p point) apply(e *ir.Expr, args []*ir.Expr) *ir.Expr {
 		return p.element(e.Tensor, sizes)
 	case e.Op == ir.OpGather:
 		return nil
-	case e.Op == ir.OpConvert && e.Type == ir.I64 && x.Op == ir.OpConvert && x.Type == ir.I32 && x.Args[0].Op == ir.OpIndex: // a size fits 32 bits
-		return x.Args[0]
 	case e.Op.IsCast():
 		return folded(e.WithArgs(x))
-	case e.Op == ir.OpMul && affine && !sizes[0].IsFixed() && !sizes[1].IsFixed():
-		return build.Index(p.g.Product(sizes...))
 	}
 	return p.g.apply(e.Op, args...)
 }
@@ -147,8 +145,11 @@ func (p point) apply(e *ir.Expr, args []*ir.Expr) *ir.Expr {
 // elements returns those of v, or false if one depends on data.
 func (v *Value) elements() ([]*ir.Expr, bool) {
 	k, shape := &v.g.known, v.Shape()
+	if slices.ContainsFunc(shape, func(size Size) bool { return !size.IsFixed() }) {
+		return nil, false
+	}
 	count := v.g.Product(shape...)
-	if !count.IsFixed() || count.Const > mostElements {
+	if count.Const > mostElements {
 		return nil, false
 	}
 	list := make([]*ir.Expr, count.Const)
@@ -181,18 +182,13 @@ func (v *Value) Number() (float64, bool) {
 	return 0, false
 }
 
-// Typical is Number, but with a large size for each symbol if the graph is only to be classified.
-func (v *Value) Typical() (float64, bool) {
+// Decided is Number, for one that may follow from symbols. The graph then assumes what makes it so.
+func (v *Value) Decided() (float64, bool) {
 	list, ok := v.Cast(format.Double).elements()
-	if !ok || len(list) != 1 || !v.g.Tolerant {
-		return v.Number()
+	if !ok || len(list) != 1 {
+		return 0, false
 	}
-	e := list[0].Rewrite(func(e *ir.Expr) *ir.Expr {
-		if e.Op == ir.OpIndex {
-			return build.Int(e.Index[0].Nominal())
-		}
-		return folded(e)
-	})
+	e := v.g.Settle(list[0])
 	return ir.F64.Float(e.Bits), e.Op == ir.OpConst
 }
 
@@ -209,7 +205,7 @@ func (v *Value) Sizes() ([]Size, bool) {
 		list, ok = Each(Span(0, count.Const), func(i int) *ir.Expr { return flat.At(ir.Fixed(i)) }), true
 	}
 	return Each(list, func(e *ir.Expr) Size {
-		if e.Op == ir.OpConst {
+		if e = v.g.Settle(e); e.Op == ir.OpConst {
 			return ir.Fixed(max(-Unbounded, min(int(e.Bits), Unbounded)))
 		}
 		return v.g.Size(e)

@@ -44,6 +44,9 @@ func (n Nest) loops(extents, at []Size, body func([]Size)) {
 		body(at[:len(at):len(at)])
 		return
 	}
+	if !extents[0].IsFixed() {
+		n.g.Assume(extents[0])
+	}
 	n.nest.For(build.Range{Lo: build.Int(0), Hi: build.Index(extents[0]), Step: build.Int(1)}, func(e *ir.Expr) {
 		variable, _ := build.AffineOf(e)
 		n.loops(extents[1:], append(at, variable), body)

@@ -27,7 +27,7 @@ func (v *Value) Like(x Operand) *Value {
 	return x.(*Value).OfType(v.Type)
 }
 
-// BroadcastShape returns the shape to which all these are broadcast. A symbol is taken not to be 1.
+// BroadcastShape returns the shape to which all these are broadcast. A size with a symbol is taken to equal any other but 1.
 func (g *Graph) BroadcastShape(shapes ...[]Size) []Size {
 	var joint []Size
 	for _, shape := range shapes {

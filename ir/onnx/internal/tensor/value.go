@@ -168,10 +168,10 @@ func (v *Value) Padded(domain, index []Size, fill *ir.Expr) *ir.Expr {
 	var inside []Size
 	for d, a := range index {
 		lo, hi := build.Domain(domain).Extremes(a)
-		if !lo.IsFixed() || lo.Const < 0 {
+		if !v.g.Holds(lo) {
 			inside = append(inside, a)
 		}
-		if spare := v.Size(d).Sub(hi); !spare.IsFixed() || spare.Const < 1 {
+		if !v.g.Holds(v.Size(d).Sub(hi).Plus(-1)) {
 			inside = append(inside, v.Size(d).Sub(a).Plus(-1))
 		}
 	}

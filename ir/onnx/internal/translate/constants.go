@@ -58,19 +58,15 @@ func rangeOp(n *node) *value {
 	}
 	first, last, step := n.size(0), n.size(1), n.fixed(n.size(2))
 	n.Require(step != 0 && max(first.Const, -first.Const, last.Const, -last.Const, step, -step) < tensor.Unbounded, "its step is 0, or its numbers are too large")
-	return n.Map(format.Int64, []size{steps(first, last, step)}, build.Index(first.Add(ir.Var(0).Times(step)))).Cast(start.Type)
+	return n.Map(format.Int64, []size{n.steps(first, last, step)}, build.Index(first.Add(ir.Var(0).Times(step)))).Cast(start.Type)
 }
 
 // steps returns how many there are from a start to before an end.
-func steps(start, end size, step int) size {
+func (n *node) steps(start, end size, step int) size {
 	if step < 0 {
 		start, end, step = end, start, -step
 	}
-	count := end.Sub(start).Plus(step - 1).FloorDiv(step)
-	if count.IsFixed() {
-		count.Const = max(count.Const, 0)
-	}
-	return count
+	return n.Max(end.Sub(start).Plus(step-1).FloorDiv(step), size{})
 }
 
 func eyeLike(n *node) *value {

@@ -60,7 +60,7 @@ func (n *node) chosen(condition *value, yes, no []datum) []datum {
 
 func ifOp(n *node) *value {
 	condition, then, otherwise := n.input(0).Reshape(), n.graph("then_branch"), n.graph("else_branch")
-	switch holds, known := condition.Typical(); {
+	switch holds, known := condition.Decided(); {
 	case !known:
 		return n.yield(n.chosen(condition, n.inner(then), n.inner(otherwise)))
 	case holds != 0:
@@ -82,7 +82,7 @@ func loop(n *node) *value {
 	n.Require(len(body.Outputs) > len(carried), "its body gives too few outputs")
 	scanned := make([][]*value, len(body.Outputs)-1-len(carried))
 	for trip := range trips {
-		goes, known := going.Number()
+		goes, known := going.Decided()
 		if known && goes == 0 {
 			break
 		}

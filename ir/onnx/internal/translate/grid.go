@@ -50,7 +50,7 @@ func confined(at *value, whole size, padding string, corners bool) *value {
 	if padding == "zeros" {
 		return at
 	}
-	if edge, span := -0.5, whole; padding == "reflection" && !whole.Equal(one) {
+	if edge, span := -0.5, whole; padding == "reflection" && !at.Graph().Same(whole, one) {
 		if corners {
 			edge, span = 0, whole.Plus(-1)
 		}
@@ -71,7 +71,7 @@ func affineGrid(n *node) *value {
 	grid := column(rank)
 	for d, whole := range sizes[2:] {
 		at := n.Iota(whole, rank+1-d).Cast(theta.Type).Mul(2)
-		if corners && !whole.Equal(one) {
+		if corners && !n.Same(whole, one) {
 			at = at.Div(whole.Plus(-1))
 		} else if !corners {
 			at = at.Add(1).Div(whole)

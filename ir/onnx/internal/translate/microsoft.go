@@ -34,7 +34,8 @@ func (n *node) padMasked(scores *value, input int) *value {
 // paddedAttention is what Attention and MultiHeadAttention share, given which inputs are the mask and the bias.
 func (n *node) paddedAttention(q, k, v *value, past size, mask, bias int) *value {
 	scores := n.padMasked(n.plus(n.scores(q, k), bias), mask)
-	if n.flag("unidirectional") && !q.Size(2).Equal(one) {
+	// One query sees all the keys. So it does under the mask, if the fresh keys are its own.
+	if own := k.Size(2).Sub(past).Equal(q.Size(2)); n.flag("unidirectional") && !q.Size(2).Equal(one) && (own || !n.Same(q.Size(2), one)) {
 		scores = causal(scores, past)
 	}
 	return unheaded(n.attended(softmax(scores, 3), v))
@@ -91,8 +92,10 @@ func groupQueryAttention(n *node) *value {
 	fresh, total := q.Size(2), n.size(6)
 	ends := n.input(5).Reshape(q.Size(0)).Cast(format.Int64).Add(1).Along(0, 4)
 	past := ends.Sub(fresh).Max(0)
-	if total.Equal(fresh) { // a first prompt, which may be padded
+	if gap := total.Sub(fresh); gap.Equal(size{}) { // a first prompt, which may be padded
 		past = past.Like(0)
+	} else if !gap.IsFixed() {
+		past = n.Scalar(gap).Equal(0).Select(0, past)
 	}
 	query := n.Iota(fresh, 2).Add(past)
 	if interleaved := n.flag("rotary_interleaved"); n.flag("do_rotary") {
@@ -136,9 +139,7 @@ func (n *node) appended(x *value, input int, used *value, total size) *value {
 		cache = n.input(input).OfRank(4)
 	}
 	none := make([]size, 4)
-	if growth := total.Sub(cache.Size(2)); !growth.IsFixed() || growth.Const > 0 {
-		cache = cache.Pad(none, tensor.With(none, 2, growth), 0)
-	}
+	cache = cache.Pad(none, tensor.With(none, 2, n.Max(total.Sub(cache.Size(2)), size{})), 0)
 	from := n.Iota(cache.Size(2), 2).Sub(used)
 	return overwritten(from.Less(0).Select(cache, 0), x, from, 2)
 }

@@ -70,11 +70,12 @@ func resize(n *node) *value {
 		} else if n.opset < 11 {
 			rounding = "floor"
 		}
-		switch at := r.coordinates(transform, precision); {
+		switch {
 		case r.from.Equal(r.to) && (scale == 1 || !known) && !crops && transform != "tf_half_pixel_for_nn":
 		case mode == "nearest" && repeats && scale >= 1 && scale == math.Trunc(scale):
 			y = y.Repeat(r.axis, int(scale), r.to)
 		default:
+			at := r.coordinates(transform, precision)
 			if mode == "nearest" {
 				y = gather(y, nearestIndex(rounded(at, rounding), r.from), r.axis)
 			} else {
@@ -125,6 +126,9 @@ func (n *node) resizings(x *value, crops bool) []resizing {
 		r, unit := resizing{axis: axis, from: x.Size(axis)}, n.Number(format.Double, 1)
 		if len(scales) == 0 {
 			r.to, r.scale = sizes[i], unit.Like(sizes[i]).Div(r.from)
+			if times := r.to.Nominal() / max(r.from.Nominal(), 1); !r.from.IsFixed() && r.from.Times(times).Equal(r.to) {
+				r.scale = unit.Like(times)
+			}
 		} else if r.to, r.scale = n.rescaled(r.from, scales[i]), unit.Like(scales[i]); len(sizes) > 0 {
 			r.to = sizes[i]
 		}
@@ -157,9 +161,10 @@ func (r resizing) coordinates(transform string, t format.Type) *value {
 	if r.scale = r.scale.Cast(t); r.first != nil {
 		r.first, r.last = r.first.Cast(t), r.last.Cast(t)
 	}
-	centered, end, single := at.Add(0.5).Div(r.scale).Sub(0.5), at.Like(r.from.Plus(-1)), r.to.Equal(one)
+	centered, end := at.Add(0.5).Div(r.scale).Sub(0.5), at.Like(r.from.Plus(-1))
+	single := func() bool { return at.Graph().Same(r.to, one) }
 	switch {
-	case transform == "asymmetric" || single && (transform == "align_corners" || transform == "pytorch_half_pixel"):
+	case transform == "asymmetric" || (transform == "align_corners" || transform == "pytorch_half_pixel") && single():
 		return at.Div(r.scale)
 	case transform == "align_corners":
 		return at.Mul(end).Div(r.to.Plus(-1))
@@ -169,7 +174,7 @@ func (r resizing) coordinates(transform string, t format.Type) *value {
 		return centered.Add(at.Like(r.from).Sub(at.Like(r.to).Div(r.scale)).Div(2))
 	case transform != "tf_crop_and_resize":
 		return centered
-	case single:
+	case single():
 		return at.Add(r.first.Add(r.last).Mul(end).Div(2))
 	}
 	return at.Mul(r.last.Sub(r.first)).Mul(end).Div(r.to.Plus(-1)).Add(r.first.Mul(end))

@@ -69,7 +69,7 @@ func tensorScatter(n *node) *value {
 // overwritten returns x with elements of an update. From says which along an axis, and is out of range for none.
 func overwritten(x, update, from *value, axis int) *value {
 	count := update.OfShape(tensor.With(x.Shape(), axis, update.Size(axis))...).Size(axis)
-	if count.Equal(size{}) {
+	if !x.Graph().Assume(count.Plus(-1)) {
 		return x
 	}
 	vars, inside := ir.Vars(x.Rank()), from.AtLeast(0).And(from.Less(count))

@@ -31,7 +31,7 @@ func sizeOp(n *node) *value { return n.Scalar(n.Product(n.input(0).Shape()...)) 
 func reshape(n *node) *value {
 	x, shape, copies := n.input(0), n.sizes(1), !n.flag("allowzero")
 	for d, s := range shape {
-		if copies && s.Equal(size{}) {
+		if kept := d < x.Rank() && s.Equal(x.Size(d)); copies && !kept && !n.Assume(s.Plus(-1)) && n.Same(s, size{}) {
 			shape[d] = x.Size(d)
 		}
 	}
@@ -53,7 +53,7 @@ func squeeze(n *node) *value {
 	x := n.input(0)
 	axes := n.Axes(n.fixedList("axes", 1), x.Rank())
 	if len(axes) == 0 {
-		return x.Reshape(slices.DeleteFunc(x.Shape(), one.Equal)...)
+		return x.Reshape(slices.DeleteFunc(x.Shape(), func(s size) bool { return n.Same(s, one) })...)
 	}
 	return squeezed(x, axes...)
 }
@@ -141,38 +141,35 @@ func slice(n *node) *value {
 	for i, axis := range n.Axes(axes, x.Rank()) {
 		step, whole := strides[i], shape[axis]
 		n.Require(step != 0, "a step is 0")
-		start, end := position(starts[i], whole, size{}, whole), position(ends[i], whole, size{}, whole)
+		first, last := size{}, whole
 		if step < 0 {
-			start, end = position(starts[i], whole, size{}, whole.Plus(-1)), position(ends[i], whole, ir.Fixed(-1), whole.Plus(-1))
+			first, last = ir.Fixed(-1), whole.Plus(-1)
 		}
-		if shape[axis], index[axis] = steps(start, end, step), start; !shape[axis].Equal(one) {
+		start, end := n.position(starts[i], whole, size{}, last), n.position(ends[i], whole, first, last)
+		if shape[axis], index[axis] = n.steps(start, end, step), start; !shape[axis].Equal(one) {
 			index[axis] = start.Add(ir.Var(axis).Times(step))
 		}
 	}
 	return x.View(shape, index...)
 }
 
-// noEnd is the least number that exporters write for the end of an axis, whatever its size.
-const noEnd = 1_000_000_000
-
 // position returns a place on an axis, counted from its end if it is negative, and clamped.
-// Where symbols leave it open, the place is taken to be in range.
-func position(at, whole, lo, hi size) size {
+// A place with symbols is meant to be in range on an axis without, such as that of a table.
+func (n *node) position(at, whole, lo, hi size) size {
+	inTable := whole.IsFixed() && !at.IsFixed()
 	switch {
-	case !whole.IsFixed() && at.Const >= noEnd:
+	case at.IsFixed() && at.Const >= tensor.Unbounded:
 		return hi
-	case !whole.IsFixed() && at.Const <= -noEnd:
-		return lo
-	case at.IsFixed() && at.Const < 0 || !at.IsFixed() && at.Nominally().Const < 0:
+	case at.IsFixed() && at.Const <= -tensor.Unbounded:
+		return n.Min(lo, hi)
+	case inTable && at.Const > 0 && n.Assume(at):
+	case !n.Decide(at):
 		at = at.Add(whole)
 	}
-	if gap := at.Sub(lo); gap.IsFixed() && gap.Const < 0 {
-		at = lo
+	if inTable && n.Assume(at.Sub(lo)) && n.Assume(hi.Sub(at)) {
+		return at
 	}
-	if gap := hi.Sub(at); gap.IsFixed() && gap.Const < 0 {
-		at = hi
-	}
-	return at
+	return n.Min(n.Max(at, lo), hi)
 }
 
 func trilu(n *node) *value {

@@ -9,10 +9,17 @@ import (
 	"github.com/lawloom/lawloom/ir/onnx/internal/format"
 )
 
-// survey translates the nodes that it can. The outputs of the others become
-// further arguments, if the model declares their types and shapes.
-func (tr *translator) survey(s *scope, named map[string]size) *ir.Graph {
-	g, declared := tr.model.Graph, map[string]*format.Value{}
+// Survey returns the graph of an [ir.Survey]. The outputs of the nodes that it
+// skips become further arguments, if the model declares their types and shapes.
+func Survey(m *format.Model) (*ir.Graph, error) { return read(m, true, (*translator).survey) }
+
+func (tr *translator) survey(s *scope) *ir.Graph {
+	g, declared, named := tr.model.Graph, map[string]*format.Value{}, map[string]size{}
+	tr.Open(&build.Opening{})
+	for _, v := range Arguments(tr.model) {
+		s.values[v.Name] = tr.argument(v, tr.symbolic(v, named), nil)
+	}
+	tr.constants(g, s)
 	for _, v := range slices.Concat(g.Values, g.Outputs) {
 		if v.Shape != nil {
 			declared[v.Name] = v
@@ -41,6 +48,20 @@ func (tr *translator) survey(s *scope, named map[string]size) *ir.Graph {
 		_ = build.Catch(func() { tr.result(v, s) }) // as its node was skipped
 	}
 	return tr.Finish(unread...)
+}
+
+// symbolic returns a declared shape, with one symbol for each name of a size.
+func (tr *translator) symbolic(v *format.Value, named map[string]size) []size {
+	shape := ir.Shape(v.Shape...)
+	for d, name := range v.SizeNames {
+		if symbol, ok := named[name]; ok && name != "" {
+			shape[d] = symbol
+		} else if v.Shape[d] < 0 {
+			shape[d] = tr.Symbol()
+			named[name] = shape[d]
+		}
+	}
+	return shape
 }
 
 func sourceOf(n *format.Node) ir.Source {

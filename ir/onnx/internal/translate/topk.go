@@ -15,8 +15,7 @@ func topK(n *node) *value {
 		k = n.size(1)
 	}
 	axis := x.Axis(n.int("axis", -1))
-	spare := x.Size(axis).Sub(k)
-	n.Require(!spare.IsFixed() || spare.Const >= 0, "it takes %s of %s elements", k, x.Size(axis))
+	n.Require(n.Assume(x.Size(axis).Sub(k)), "it takes %s of %s elements", k, x.Size(axis))
 	n.ignore("sorted")
 	keys := ordinals(x).Move(axis, -1)
 	if n.int("largest", 1) == 0 {

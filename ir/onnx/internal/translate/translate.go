@@ -79,30 +79,29 @@ func Arguments(m *format.Model) []*format.Value {
 	return slices.DeleteFunc(slices.Clone(m.Graph.Inputs), func(v *format.Value) bool { return constant[v.Name] })
 }
 
-// Graph is [ir.Function.Graph]. If it is tolerant, the graph is that of a [ir.Survey].
-func Graph(m *format.Model, args []ir.Binding, tolerant bool) (g *ir.Graph, err error) {
+// Graph is [ir.Function.Graph], with a binding for each argument.
+func Graph(m *format.Model, parameters []ir.Parameter, args []ir.Binding) (*ir.Graph, error) {
+	return build.ReadOpen(tensor.Each(args, func(arg ir.Binding) []int { return arg.Shape }), parameters, func(o *build.Opening) (*ir.Graph, error) {
+		return read(m, false, func(tr *translator, s *scope) *ir.Graph { return tr.main(s, tr.Open(o), args) })
+	})
+}
+
+func read(m *format.Model, tolerant bool, main func(*translator, *scope) *ir.Graph) (g *ir.Graph, err error) {
 	tr := &translator{model: m, seen: map[*format.Node]bool{}}
 	tr.Graph = tensor.NewGraph(Name, tr, tolerant)
-	if failure := build.Catch(func() { g = tr.main(args) }); failure != nil {
+	if failure := build.Catch(func() { g = main(tr, &scope{values: map[string]datum{}, opsets: m.Opsets}) }); failure != nil {
 		return nil, failure
 	}
 	return g, nil
 }
 
-func (tr *translator) main(args []ir.Binding) *ir.Graph {
-	s, g := &scope{values: map[string]datum{}, opsets: tr.model.Opsets}, tr.model.Graph
-	named := map[string]size{}
-	for i, v := range Arguments(tr.model) {
-		if args == nil {
-			s.values[v.Name] = tr.argument(v, tr.symbolic(v, named), nil)
-		} else {
-			s.values[v.Name] = tr.argument(v, ir.Shape(args[i].Shape...), args[i].Value)
-		}
-	}
-	if tr.constants(g, s); tr.Tolerant {
-		return tr.survey(s, named)
-	}
+func (tr *translator) main(s *scope, shapes [][]size, args []ir.Binding) *ir.Graph {
+	g := tr.model.Graph
 	tr.Sizes.KeepStatic()
+	for i, v := range Arguments(tr.model) {
+		s.values[v.Name] = tr.argument(v, shapes[i], args[i].Value)
+	}
+	tr.constants(g, s)
 	for _, n := range g.Nodes {
 		tr.node(n, s)
 	}
@@ -110,20 +109,6 @@ func (tr *translator) main(args []ir.Binding) *ir.Graph {
 		tr.result(v, s)
 	}
 	return tr.Finish()
-}
-
-// symbolic returns a declared shape, with one symbol for each name of a size.
-func (tr *translator) symbolic(v *format.Value, named map[string]size) []size {
-	shape := ir.Shape(v.Shape...)
-	for d, name := range v.SizeNames {
-		if symbol, ok := named[name]; ok && name != "" {
-			shape[d] = symbol
-		} else if v.Shape[d] < 0 {
-			shape[d] = tr.Symbol()
-			named[name] = shape[d]
-		}
-	}
-	return shape
 }
 
 func (tr *translator) argument(v *format.Value, shape []size, contents *ir.Array) datum {

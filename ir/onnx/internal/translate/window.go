@@ -67,17 +67,15 @@ func (n *node) window(sizes, taps []size, ceil bool) window {
 		if mode == "VALID" {
 			s.share(size{}, mode)
 		} else if mode != "" {
-			total := whole.Plus(-1).FloorDiv(s.stride).Times(s.stride).Plus(s.reach()).Sub(whole)
-			if total.IsFixed() {
-				total.Const = max(total.Const, 0)
-			}
-			s.share(total, mode)
+			s.share(n.Max(whole.Plus(-1).FloorDiv(s.stride).Times(s.stride).Plus(s.reach()).Sub(whole), size{}), mode)
+			s.count = whole.Plus(s.stride - 1).FloorDiv(s.stride)
+			continue
 		}
 		room := whole.Add(s.before).Add(s.after).Plus(-s.reach())
 		s.count = room.FloorDiv(s.stride).Plus(1)
 		if ceil && mode == "" { // the last window may overhang, but must not start beyond the input
 			s.count = room.Plus(s.stride - 1).FloorDiv(s.stride).Plus(1)
-			if beyond := s.count.Plus(-1).Times(s.stride).Sub(whole).Sub(s.before); beyond.IsFixed() && beyond.Const >= 0 {
+			if n.Decide(s.count.Plus(-1).Times(s.stride).Sub(whole).Sub(s.before)) {
 				s.count = s.count.Plus(-1)
 			}
 		}
@@ -103,7 +101,7 @@ func (w window) padded(x *value, fill tensor.Operand) *value {
 	for i, s := range w {
 		d := x.Rank() - len(w) + i
 		before[d], after[d] = s.before, s.count.Plus(-1).Times(s.stride).Plus(s.reach()).Sub(x.Size(d)).Sub(s.before)
-		if gap := s.after.Sub(after[d]); !gap.IsFixed() && s.stride == 1 || gap.IsFixed() && gap.Const > 0 {
+		if x.Graph().Holds(s.after.Sub(after[d])) {
 			after[d] = s.after
 		}
 	}
