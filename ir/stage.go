@@ -63,6 +63,10 @@ type Stage struct {
 	// its outputs have only a Tensor and perhaps an Init.
 	Statements []Statement
 
+	// Uncut asks the normal form to split no loop for the sake of this stage's indices. They divide
+	// loops into blocks, as those of a quantized tensor do, which is no concern of the stages around it.
+	Uncut bool
+
 	// Sources holds the op that the stage came from, and then those absorbed into it.
 	Sources []Source
 }
@@ -226,7 +230,7 @@ func (s *Stage) Inputs() []*Tensor {
 // Map returns a copy of the stage with each of its [Stage.Exprs] replaced by
 // what change returns, given the bounds of that expression's variables.
 func (s *Stage) Map(change func(e *Expr, bounds Bounds) *Expr) *Stage {
-	next := &Stage{Loops: s.Loops, Outputs: slices.Clone(s.Outputs), Checks: slices.Clone(s.Checks), Sources: s.Sources}
+	next := &Stage{Loops: s.Loops, Outputs: slices.Clone(s.Outputs), Checks: slices.Clone(s.Checks), Uncut: s.Uncut, Sources: s.Sources}
 	for i, out := range s.Outputs {
 		if out.Init != nil {
 			next.Outputs[i].Init = change(out.Init, (&Stage{Loops: Box(out.Tensor.Shape...)}).Bounds)

@@ -105,9 +105,10 @@ type node struct {
 	survey    *survey // nil until it is needed
 	absorbed  []*node // their sources are collected at the end, since chains can be long
 	windowed  bool    // whether it slid a window as written, before any reshape was inlined
+	uncut     bool    // as its stage was at first
 }
 
-func newNode(s *ir.Stage) *node { return &node{Stage: s, inputs: s.Inputs()} }
+func newNode(s *ir.Stage) *node { return &node{Stage: s, inputs: s.Inputs(), uncut: s.Uncut} }
 
 // replace changes the node's stage. Stages themselves are never edited.
 func (n *node) replace(s *ir.Stage) {

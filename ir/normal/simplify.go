@@ -41,7 +41,7 @@ func (w *work) simplify() {
 			whole := p.rewrite(s, &absorbed)
 			// Folding can cut the ties between outputs, or leave a mere copy.
 			for _, s := range separate(whole) {
-				part := &node{absorbed: slices.Clip(absorbed), windowed: n.windowed}
+				part := &node{absorbed: slices.Clip(absorbed), windowed: n.windowed, uncut: n.uncut}
 				if !sameExprs(s, whole) {
 					s = p.rewrite(s, &part.absorbed)
 				}

@@ -70,7 +70,9 @@ func surveyOf(n *node) *survey {
 			v.addUse(use{points, axis{out.Tensor, d}, a, true})
 		}
 	}
-	v.addExprs(points, values...)
+	if v.addExprs(points, values...); n.uncut {
+		v.wanted = nil
+	}
 	return v
 }
 

@@ -29,21 +29,43 @@ func canGather(g *Graph, n *Node) bool {
 // valueOf returns the value of a map's output, in that tensor's own coordinates.
 func valueOf(s *ir.Stage, t *ir.Tensor) *ir.Expr { return s.At(t, ir.Vars(len(t.Shape))) }
 
-// checksItself reports whether a value, gathered, would fail exactly outside a shape:
-// its indices are linear, and each coordinate indexes some dimension of its own size.
+// computedIn returns the dimensions of a tensor at which a stage's gathers are not affine and in range.
+func computedIn(s *ir.Stage, t *ir.Tensor) (dims ir.LoopSet) {
+	ir.Walk(func(e *ir.Expr) {
+		for d, arg := range e.Args {
+			if e.Tensor == t && (arg.Op != ir.OpIndex || !isWithin(arg.Index[0], t.Shape[d], s.Bounds)) {
+				dims |= 1 << d
+			}
+		}
+	}, s.Exprs()...)
+	return dims
+}
+
+func isWithin(a, size ir.Affine, bounds ir.Bounds) bool {
+	lo, hi, known := a.Range(bounds)
+	return known && lo >= 0 && size.IsFixed() && hi < size.Const
+}
+
+// checksItself reports whether a value, gathered, would fail exactly outside a shape.
 func checksItself(value *ir.Expr, shape []ir.Affine) bool {
+	return checksAlong(value, shape, 1<<len(shape)-1)
+}
+
+// checksAlong is checksItself where only some coordinates are computed: the indices are
+// linear in those, and each of them indexes some dimension of its own size.
+func checksAlong(value *ir.Expr, shape []ir.Affine, computed ir.LoopSet) bool {
 	var checked ir.LoopSet
 	plain := true
 	ir.Walk(func(e *ir.Expr) {
 		plain = plain && e.Op != ir.OpGuard && e.Op != ir.OpGather && !Divides(e)
 		for d, a := range e.Index {
-			plain = plain && !slices.ContainsFunc(a.Terms, func(t ir.Term) bool { return t.Kind != ir.TermVar })
+			plain = plain && !slices.ContainsFunc(a.Terms, func(t ir.Term) bool { return t.Kind == ir.TermSymbol || t.Of != nil && ir.LoopsOf(*t.Of)&computed != 0 })
 			if l, ok := a.AsVar(); ok && e.Op == ir.OpRead && e.Tensor.Shape[d].Equal(shape[l]) {
 				checked |= 1 << l
 			}
 		}
 	}, value)
-	return plain && checked.Len() == len(shape)
+	return plain && computed&^checked == 0
 }
 
 // gathered returns a value with computed integers in place of its variables.
@@ -55,7 +77,15 @@ func gathered(value *ir.Expr, at []*ir.Expr, bounds ir.Bounds) *ir.Expr {
 		}
 		sum := ir.Const(ir.I64, uint64(a.Const))
 		for _, t := range a.Terms {
-			sum = ir.Apply(ir.OpAdd, sum, ir.Apply(ir.OpMul, at[t.ID], ir.Const(ir.I64, uint64(t.Coef))))
+			if t.Of == nil {
+				sum = ir.Apply(ir.OpAdd, sum, ir.Apply(ir.OpMul, at[t.ID], ir.Const(ir.I64, uint64(t.Coef))))
+				continue
+			}
+			part := ir.Affine{Terms: []ir.Term{t}}.Replace(func(_ ir.TermKind, l int) ir.Affine { return at[l].Index[0] })
+			if len(a.Terms) == 1 {
+				return ir.IndexValue(part.Plus(a.Const))
+			}
+			sum = ir.Apply(ir.OpAdd, sum, ir.IndexValue(part))
 		}
 		return sum
 	}
@@ -88,7 +118,7 @@ func affineIn(e *ir.Expr, at []*ir.Expr, bounds ir.Bounds) []ir.Affine {
 	}
 	index := ir.SubstAll(e.Index, vars)
 	for d, a := range index {
-		if lo, hi, known := a.Range(bounds); !known || lo < 0 || !e.Tensor.Shape[d].IsFixed() || hi >= e.Tensor.Shape[d].Const {
+		if !isWithin(a, e.Tensor.Shape[d], bounds) {
 			return nil
 		}
 	}

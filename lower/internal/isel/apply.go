@@ -24,6 +24,9 @@ func (s *selector) primitive(v *loop.Value) vec {
 	}
 	switch elem := v.Type.Elem; {
 	case v.Op == ir.OpConvert || v.Op == ir.OpConvertU:
+		if x, ok := s.convertByTable(v); ok {
+			return x
+		}
 		return s.convert(args[0], elem, v.Op == ir.OpConvertU)
 	case v.Op == ir.OpBitcast:
 		return s.bitcast(args[0], elem)

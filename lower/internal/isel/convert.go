@@ -58,6 +58,22 @@ func (s *selector) convert(x vec, to ir.DType, unsigned bool) vec {
 	return s.convertByFormula(x, to, unsigned)
 }
 
+// convertByTable matches the conversion of the low bits of an i32, perhaps with a constant added.
+// If there is a lane for each of their values, a permutation looks the result up, and ignores the other bits.
+func (s *selector) convertByTable(v *loop.Value) (_ vec, ok bool) {
+	x, offset := v.Args[0], 0.0
+	if is(x, ir.OpAdd) && x.Args[1].Kind == loop.Splat {
+		x, offset = x.Args[0], s.values[x.Args[1]].number()
+	}
+	entries := v.Type.Lanes
+	if v.Op != ir.OpConvert || v.Type.Elem != ir.F32 || x.Type.Elem != ir.I32 || 4*entries <= xmmBytes || !is(x, ir.OpAnd) ||
+		x.Args[1].Kind != loop.Splat || x.Args[1].Bits != uint64(entries-1) {
+		return vec{}, false
+	}
+	table := s.tabulate(v.Type, func(lane int) uint64 { return ir.F32.FromFloat(float64(int32(lane + int(offset)))) })
+	return s.typed(x86.Vpermps, ir.F32, 0, s.values[x.Args[0]], table), true
+}
+
 // convertByFormula does the conversions that AVX2 lacks.
 func (s *selector) convertByFormula(x vec, to ir.DType, unsigned bool) vec {
 	switch {

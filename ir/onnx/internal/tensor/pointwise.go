@@ -180,7 +180,14 @@ func (v *Value) Cast(t format.Type) *Value {
 }
 
 func (g *Graph) convert(e *ir.Expr, from, to format.Type) *ir.Expr {
-	held := g.held(to)
+	held, spare := g.held(to), ir.Const(ir.I8, 4)
+	switch from { // this changes no element, but shows how narrow they are
+	case format.Uint4:
+		e = folded(ir.Apply(ir.OpAnd, e, ir.Const(ir.I8, 15)))
+	case format.Int4:
+		e = folded(ir.Apply(ir.OpShr, folded(ir.Apply(ir.OpShl, e, spare)), spare))
+	default:
+	}
 	if from.IsUnsigned() || from.IsFloat() && to.IsUnsigned() {
 		return folded(build.Convert(ir.OpConvertU, held, e))
 	}

@@ -125,6 +125,14 @@ func (v *Value) Tensor() *ir.Tensor {
 	return v.tensor
 }
 
+// Uncut returns v, stored by a stage that is [ir.Stage.Uncut].
+func (v *Value) Uncut() *Value {
+	if s := v.g.Producer(v.Tensor()); s != nil {
+		s.Uncut = true
+	}
+	return v
+}
+
 // At returns the element at an index.
 func (v *Value) At(index ...Size) *ir.Expr {
 	v.OfRank(len(index))

@@ -43,7 +43,10 @@ func quantized(x, zero *value) *value {
 }
 
 func dequantized(x, scale, zero *value) *value {
-	return less(x.Cast(format.Int32), zero).Cast(format.Float).Mul(scale.Cast(format.Float))
+	if x.Type.Bits() > 16 { // a float holds the difference of narrower ones exactly
+		x, zero = less(x.Cast(format.Int32), zero), x.Like(0)
+	}
+	return less(x.Cast(format.Float), zero).Mul(scale.Cast(format.Float))
 }
 
 func quantizeLinear(n *node) *value {
@@ -57,7 +60,11 @@ func quantizeLinear(n *node) *value {
 func dequantizeLinear(n *node) *value {
 	x, scale, axis, block := n.input(0), n.input(1), n.int("axis", 1), n.int("block_size", 0)
 	n.Require(!x.Type.IsFloat(), "it does not take the type %s", x.Type)
-	return dequantized(x, spread(scale, x, axis, block), spread(n.zeroPoint(2, x.Type), x, axis, block)).Cast(n.typed("output_dtype", scale.Type))
+	y := dequantized(x, spread(scale, x, axis, block), spread(n.zeroPoint(2, x.Type), x, axis, block)).Cast(n.typed("output_dtype", scale.Type))
+	if block > 0 {
+		return y.Uncut()
+	}
+	return y
 }
 
 // dynamicallyQuantized spreads the range of x, with 0 in it, over the values of a byte.
@@ -192,8 +199,12 @@ func matMulIntegerToFloat(n *node) *value {
 // unpacked returns the first fields of so many bits in the bytes of each row, from the lowest up.
 func (n *node) unpacked(bytes *value, bits int, count size) *value {
 	n.Require(bits == 2 || bits == 4 || bits == 8, "elements of %d bits are not supported", bits)
-	shifts := n.Iota(ir.Fixed(8/bits), 1).Mul(bits).Cast(format.Uint8)
-	return bytes.Unsqueeze(-1).Apply(ir.OpShr, shifts).And(1<<bits-1).Merge(-2).Slice(-1, size{}, count, 1)
+	fields := bytes.OfType(format.Uint8).Repeat(-1, 8/bits, count)
+	if bits == 8 {
+		return fields
+	}
+	shifts := n.Map(format.Int64, []size{count}, ir.IndexValue(ir.Var(0).Mod(8/bits).Times(bits))).Cast(format.Uint8)
+	return fields.Apply(ir.OpShr, shifts).And(1<<bits - 1).Uncut()
 }
 
 // matMulNBits multiplies by weights of a few bits, with a scale and a zero point for each block of a column.
@@ -209,7 +220,7 @@ func matMulNBits(n *node) *value {
 	} else if given != nil {
 		zeros = n.unpacked(rows(given), bits, scales.Size(1)).Cast(scales.Type)
 	}
-	weights = weights.Cast(scales.Type).Sub(zeros.Repeat(1, block, depth)).Mul(scales.Repeat(1, block, depth))
+	weights = weights.Cast(scales.Type).Sub(zeros.Repeat(1, block, depth)).Mul(scales.Repeat(1, block, depth)).Uncut()
 	return n.plus(product(x, weights.Move(0, 1)), 5)
 }
 
@@ -230,5 +241,5 @@ func gatherBlockQuantized(n *node) *value {
 			zeros = x.Like(1 << (bits - 1))
 		}
 	}
-	return dequantized(x, spread(scales, x, along, block), spread(zeros, x, along, block)).Cast(scales.Type)
+	return dequantized(x, spread(scales, x, along, block), spread(zeros, x, along, block)).Cast(scales.Type).Uncut()
 }
