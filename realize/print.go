@@ -23,6 +23,9 @@ func (s *Schedule) String() string {
 		if k.Parts() > 1 {
 			fmt.Fprintf(&out, ", in %d parts", k.Parts())
 		}
+		if k.IsTrimmed() {
+			out.WriteString(", trimmed")
+		}
 		if k.Nodes()[0].IsConstant() {
 			out.WriteString(", at compile time")
 		}

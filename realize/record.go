@@ -1,6 +1,7 @@
 package realize
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lawloom/lawloom/realize/dataflow"
@@ -36,7 +37,7 @@ func stepsOf(k *kernel.Kernel) []directive.Step {
 		steps = append(steps, directive.On("splitk", n.Name, directive.Cut{Loop: n.StreamLoop, Size: k.PartSize()}))
 	}
 	if k.Skips {
-		steps = append(steps, directive.On("skip", k.Streamed().Name))
+		steps = append(steps, directive.On("skip", cmp.Or(k.Streamed(), k.Root()).Name))
 	}
 	var copies []directive.Step
 	for _, n := range k.Nests {

@@ -87,7 +87,7 @@ var verbs = []verb{
 	{name: "splitk", form: "FOLD dN=SIZE", phase: formingKernels, onNest: splitK,
 		effect: "deal the blocks of an online reduction out to threads"},
 	{name: "skip", form: "FOLD", phase: formingKernels, onNest: func(k *kernel.Kernel, _ *kernel.Nest, _ directive.Step) error { return k.Skip() },
-		effect: "leave out the blocks of a streamed reduction that a mask hides"},
+		effect: "leave out the blocks of the kernel's reductions that a mask hides"},
 	{name: "interchange", form: "NAME dN...", phase: formingKernels, onNest: reshaping(interchange), onStatement: interchangeStatement,
 		effect: "put the loops in this order; of a stage name them all, reductions last"},
 	{name: "vectorize", form: "NAME dN", phase: formingKernels, onNest: reshaping(vectorize), onStatement: onLoop((*polyhedral.Schedule).Vectorize),

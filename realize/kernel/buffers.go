@@ -36,6 +36,13 @@ func PrivateBuffers(k *Kernel) []arena.Buffer {
 			b.First, b.Last = cmp.Or(b.First, moment), moment
 		}
 	}
+	if k.IsTrimmed() {
+		for _, t := range k.trim.tested() {
+			if i := k.OperandOf(t); i >= 0 {
+				buffers[i].Last = moment
+			}
+		}
+	}
 	var private []arena.Buffer
 	for i, o := range k.Operands {
 		if b := buffers[i]; o.Scope == Private {

@@ -16,7 +16,7 @@ type Set struct {
 	bodies
 	of         map[*dataflow.Node]*Kernel // the committed ones
 	statements map[version]*polyhedral.Schedule
-	masked     map[*Body][]maskedBodies // by the body that is streamed
+	masked     map[*Body][]maskedBodies // by the last of them
 }
 
 // NewSet returns the empty set of a graph's kernels.

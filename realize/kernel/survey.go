@@ -16,24 +16,26 @@ import (
 type Survey struct {
 	Bounds []algebra.Bound
 	Axes   []int // of the grid, along which what they read changes
-	// Faults has a flag for each stripe of the blocks, for each piece of those axes.
+	// Faults has a flag for each stripe of the blocks in each slot. The rows, which are the pieces of those axes, take the slots in turn.
 	Faults *ir.Tensor
-	Tasks  int
+	Slots  int
 }
 
 const (
 	// Stripes is into how many parts a survey divides the blocks, so that threads can share one row of tiles.
 	Stripes = 4
+	// mostSlots is enough tasks for any machine. A fault costs the other rows of its slot only their own tests.
+	mostSlots = 256
 	// fewestTests is how many tiles have to test an element, before another pass over memory is cheaper.
 	fewestTests = 8
 )
 
 // Survey returns the kernel's survey, or nil if it has none.
 func (k *Kernel) Survey() *Survey {
-	if !k.Skips || hasSymbols(k) {
+	if !k.Skips {
 		return nil
 	}
-	s, nests, moves := &Survey{Faults: k.faults, Tasks: Stripes}, k.BlockNests(), map[int]bool{}
+	s, nests, moves := &Survey{Faults: k.faults, Slots: 1}, k.BlockNests(), map[int]bool{}
 	isMade := func(e *ir.Expr) bool { i := k.OperandOf(e.Tensor); return i >= 0 && k.Operands[i].writer >= 0 }
 	for _, m := range k.Masks() {
 		for _, b := range m.Operands {
@@ -47,12 +49,13 @@ func (k *Kernel) Survey() *Survey {
 	}
 	for i := range k.Grid {
 		if moves[i] {
-			s.Axes, s.Tasks = append(s.Axes, i), s.Tasks*k.Pieces(i)
+			s.Axes, s.Slots = append(s.Axes, i), s.Slots*k.Pieces(i)
 		}
 	}
-	if s.Bounds == nil || k.SkippedShare()*float64(k.Tasks()*Stripes/s.Tasks) < fewestTests {
+	if s.Bounds == nil || k.SkippedShare()*float64(k.Tasks()/s.Slots) < fewestTests {
 		return nil
 	}
+	s.Slots = min(s.Slots, mostSlots)
 	return s
 }
 
@@ -65,5 +68,5 @@ func surveyBuffers(k *Kernel, moment int) []arena.Buffer {
 	if s == nil {
 		return nil
 	}
-	return []arena.Buffer{{Tensor: s.Faults, Bytes: s.Tasks * s.Faults.Type.Size(), First: moment, Last: moment}}
+	return []arena.Buffer{{Tensor: s.Faults, Bytes: s.Slots * Stripes * s.Faults.Type.Size(), First: moment, Last: moment}}
 }

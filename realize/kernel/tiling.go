@@ -14,12 +14,15 @@ type Tiling struct {
 
 	part           int   // the blocks of one parallel part, or 0 if they all run in sequence
 	root, streamed *Body // whose loops the axes are
+	trim           *trim // or nil until it is asked for
 }
 
 // loopOf returns the body and the loop that an axis cuts, and the size of its pieces.
 func (t *Tiling) loopOf(i int) (b *Body, loop, size int) {
 	if i == StreamAxis {
 		return t.streamed, t.streamed.StreamLoop, max(t.Block, 1)
+	} else if i == TrimAxis {
+		return t.trim.body, t.trim.loop, TrimBlock
 	}
 	return t.root, t.Grid[i].Loop, t.Grid[i].Size
 }

@@ -20,6 +20,9 @@ func (s span) isFinite() bool { return !math.IsInf(s.lo, 0) && !math.IsInf(s.hi,
 // largest returns the greatest finite number of a float type.
 func largest(t ir.DType) float64 { return t.Float(t.FromFloat(math.Inf(1)) - 1) }
 
+// leastNormal returns the least positive number of a float type that has all its digits.
+func leastNormal(t ir.DType) float64 { return t.Float(1) / (2 * t.Roundoff()) }
+
 // isExact reports whether v is a number that both the type and a float64 hold.
 func isExact(t ir.DType, v float64) bool {
 	if t.IsFloat() {

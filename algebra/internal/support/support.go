@@ -83,13 +83,14 @@ type block struct {
 	steps     []Step
 	values    [][]*ir.Expr       // of a map, or the terms of a fold; nil for a step that is neither
 	combiners [][]*fold.Combiner // of a fold
-	written   map[*ir.Tensor]bool
+	written   map[*ir.Tensor]*Step
+	formulas  formulas
 }
 
 // newBlock returns nil if the blocks cannot be taken in any order.
 func newBlock(book *rules.Book, steps []Step, producer func(*ir.Tensor) *ir.Stage) *block {
-	b := &block{steps, make([][]*ir.Expr, len(steps)), make([][]*fold.Combiner, len(steps)), map[*ir.Tensor]bool{}}
 	formulas := formulas{producer, map[*ir.Tensor]*ir.Expr{}}
+	b := &block{steps, make([][]*ir.Expr, len(steps)), make([][]*fold.Combiner, len(steps)), map[*ir.Tensor]*Step{}, formulas}
 	for i, s := range steps {
 		isMap := s.Stage.IsMap()
 		if !isMap {
@@ -99,7 +100,7 @@ func newBlock(book *rules.Book, steps []Step, producer func(*ir.Tensor) *ir.Stag
 			return nil
 		}
 		for j, out := range s.Stage.Outputs {
-			if b.written[out.Tensor] = true; isMap {
+			if b.written[out.Tensor] = &steps[i]; isMap {
 				b.values[i] = append(b.values[i], formulas.in(out.Value))
 			} else if b.combiners[i] != nil {
 				b.values[i] = append(b.values[i], formulas.in(b.combiners[i][j].Term))
@@ -111,7 +112,15 @@ func newBlock(book *rules.Book, steps []Step, producer func(*ir.Tensor) *ir.Stag
 
 // isReady reports whether a value can be computed without running the block.
 func (b *block) isReady(e *ir.Expr) bool {
-	return !rules.Contains(e, func(e *ir.Expr) bool { return b.written[e.Tensor] })
+	return !rules.Contains(e, func(e *ir.Expr) bool { return b.written[e.Tensor] != nil })
+}
+
+// isTestable reports whether a value in a step can be computed before the block, or else from the last states.
+func (b *block) isTestable(step int, e *ir.Expr) bool {
+	return b.isReady(e) || e.Loops()&b.steps[step].Along == 0 && !rules.Contains(e, func(e *ir.Expr) bool {
+		s := b.written[e.Tensor]
+		return s != nil && (!s.Carries || e.Op != ir.OpRead)
+	})
 }
 
 // widest returns the mask of a supposition that asks the least of the operands.

@@ -101,7 +101,7 @@ func (t *trial) state(step int, read *ir.Expr, c *fold.Combiner, term outcome) (
 	}
 	// An extreme has to end halfway from the terms to zero: room for exp to vanish, and for ordinary data.
 	nearest := max(sign*term.lo, sign*term.hi)
-	floor := read.Type.Float(read.Type.FromFloat(nearest / 2))
+	floor := max(read.Type.Float(read.Type.FromFloat(nearest/2)), -largest(read.Type))
 	if floor == 0 {
 		floor = read.Type.Float(1) // the least above zero
 	}
@@ -182,7 +182,15 @@ func (t *trial) derive(step int, e *ir.Expr) outcome {
 	for i, arg := range e.Args {
 		args[i] = t.of(step, arg)
 	}
-	return apply(e, args)
+	o := apply(e, args)
+	switch {
+	case o.known || !e.Type.IsFloat() || len(args) == 0:
+	case e.Op == ir.OpDiv && args[0].is(0) && t.isTestable(step, e.Args[1]):
+		return args[0].also(assume(step, ir.Apply(ir.OpAbs, e.Args[1]), span{leastNormal(e.Type), math.Inf(1)}).given)
+	case (e.Op == ir.OpDiv || e.Op.Info().Domain != nil) && e.Loops() != t.steps[step].Stage.AllLoops() && t.isTestable(step, e):
+		return t.bounded(step, e) // no bound on the magnitudes would keep its operands within its domain
+	}
+	return o
 }
 
 func (t *trial) choose(step int, condition outcome, then, otherwise *ir.Expr) outcome {

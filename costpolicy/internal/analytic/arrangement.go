@@ -128,7 +128,7 @@ func (p *Planner) Build(bare *kernel.Kernel, a Arrangement, asWritten bool) (*ke
 		}
 	}
 	if !asWritten {
-		_ = k.Skip() // refused where no block is masked
+		skip(k)
 	}
 	if a.Hints {
 		p.addHints(k)

@@ -63,7 +63,7 @@ func (p *planner) commit(s *realize.Schedule, c choice) float64 {
 		p.record(s, c)
 	}
 	if !p.asWritten {
-		_ = c.Skip() // refused where no block is masked
+		skip(c.Kernel)
 		p.addHints(c.Kernel)
 	}
 	if s.Kernels.Commit(c.Kernel); c.nest != nil {

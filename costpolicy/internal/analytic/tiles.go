@@ -120,6 +120,13 @@ func (p *planner) skipped(k *kernel.Kernel) float64 {
 	return k.MaskedShare()
 }
 
+// skip has a kernel leave out its masked blocks, if some are expected.
+func skip(k *kernel.Kernel) {
+	if k.MaskedShare() > 0 {
+		_ = k.Skip() // which is legal where there is a share
+	}
+}
+
 // tasksEach is how many tasks keep a thread busy to the end.
 const tasksEach = 4
 

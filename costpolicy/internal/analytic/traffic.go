@@ -241,6 +241,8 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 			continue
 		} else if n.PerBlock() {
 			runs = blocks
+		} else if skipped > 0 && k.TrimmedLoop(n) >= 0 {
+			runs = 1 - skipped
 		}
 		e := m.estimator(k, n, n.Lane)
 		busy := e.cycles(n.Shape)

@@ -144,6 +144,9 @@ func panelWidth(k *kernel.Kernel, n *kernel.Nest, operand int) int {
 		}
 	}
 	sp := n.Region[n.Lane]
+	if k.IsTrimmed() && k.TrimmedLoop(n) == n.Lane {
+		sp.Step = kernel.TrimBlock
+	}
 	if sp.Lo%width != 0 || sp.Step%width != 0 || width >= n.Extents[n.Lane] || k.IsOpen(sp, n.Sizes[n.Lane]) {
 		return 0
 	}

@@ -1,6 +1,6 @@
 package codegen
 
-// A stream that skips blocks tests each before it runs:
+// A stream that skips blocks tests each before it runs, and a kernel that is trimmed those at its ends:
 //
 //	for each block: if no mask's bounds all hold, run it
 //	if some block was skipped, and a bound on the last state does not hold: run all the blocks afresh
@@ -18,9 +18,9 @@ import (
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
-// unmaskedBlocks runs the blocks that change something.
-func (t *tileWriter) unmaskedBlocks(masks []algebra.Mask) {
-	again, skipped, needed, fresh := t.flag(kernel.Again), t.flag(kernel.Skipped), t.flag(kernel.Needed), t.flag(kernel.Fresh)
+// attempts runs the blocks, and runs them again with no test if those that were left out turn out to count.
+func (t *tileWriter) attempts(masks []algebra.Mask, blocks func(attempt ir.Affine)) {
+	again, skipped := t.flag(kernel.Again), t.flag(kernel.Skipped)
 	if t.survey != nil {
 		t.readSurvey()
 	}
@@ -29,18 +29,8 @@ func (t *tileWriter) unmaskedBlocks(masks []algebra.Mask) {
 		t.IfFlag(again, func() {
 			t.SetFlag(again, 0)
 			t.SetFlag(skipped, 0)
-			t.SetFlag(fresh, 1)
-			t.blocks(func() {
-				t.SetFlag(needed, 1)
-				t.If([]ir.Affine{attempt.Times(-1)}, func() { t.testBlock(masks) })
-				t.UnlessFlag(needed, func() { t.SetFlag(skipped, 1) })
-				t.IfFlag(needed, func() {
-					t.fresh = fresh
-					t.block()
-					t.fresh = emit.Flag{}
-					t.SetFlag(fresh, 0)
-				})
-			})
+			t.SetFlag(t.flag(kernel.Fresh), 1)
+			blocks(attempt)
 			t.IfFlag(skipped, func() {
 				var last []algebra.Bound
 				for _, m := range masks {
@@ -52,8 +42,37 @@ func (t *tileWriter) unmaskedBlocks(masks []algebra.Mask) {
 	})
 }
 
-// testBlock clears the flag that a block is needed, if a mask hides it. The last
-// block is needed if none has set the state up, or if an epilogue waits for it.
+// unmaskedBlocks runs the blocks of a stream that change something. The last
+// is needed if none has set the state up, or if an epilogue waits for it.
+func (t *tileWriter) unmaskedBlocks(masks []algebra.Mask) {
+	needed, fresh := t.flag(kernel.Needed), t.flag(kernel.Fresh)
+	t.attempts(masks, func(attempt ir.Affine) {
+		t.blocks(func() {
+			t.SetFlag(needed, 1)
+			t.If([]ir.Affine{attempt.Times(-1)}, func() { t.testBlock(masks) })
+			t.If([]ir.Affine{t.piece[kernel.StreamAxis].Plus(1).Sub(t.count(kernel.StreamAxis))}, func() {
+				if n := t.kernel.Streamed(); n.LastOnly && len(n.Code.After) > 0 {
+					t.SetFlag(needed, 1)
+				}
+				t.IfFlag(fresh, func() { t.SetFlag(needed, 1) })
+			})
+			t.ifNeeded(func() {
+				t.fresh = fresh
+				t.block()
+				t.fresh = emit.Flag{}
+				t.SetFlag(fresh, 0)
+			})
+		})
+	})
+}
+
+// ifNeeded runs a block, or notes that one has been left out.
+func (t *tileWriter) ifNeeded(block func()) {
+	t.UnlessFlag(t.flag(kernel.Needed), func() { t.SetFlag(t.flag(kernel.Skipped), 1) })
+	t.IfFlag(t.flag(kernel.Needed), block)
+}
+
+// testBlock clears the flag that a block is needed, if a mask hides it.
 func (t *tileWriter) testBlock(masks []algebra.Mask) {
 	needed, nests := t.flag(kernel.Needed), t.kernel.BlockNests()
 	for _, m := range masks {
@@ -75,12 +94,6 @@ func (t *tileWriter) testBlock(masks []algebra.Mask) {
 			})
 		})
 	}
-	t.If([]ir.Affine{t.piece[kernel.StreamAxis].Plus(1).Sub(t.count(kernel.StreamAxis))}, func() {
-		if n := t.kernel.Streamed(); n.LastOnly && len(n.Code.After) > 0 {
-			t.SetFlag(needed, 1)
-		}
-		t.IfFlag(t.flag(kernel.Fresh), func() { t.SetFlag(needed, 1) })
-	})
 }
 
 // margin returns an index that is >= 0 only if the nest's part of this block is within a region.
@@ -167,6 +180,8 @@ func holds(b algebra.Bound) *ir.Expr {
 		return ir.Apply(ir.OpEq, x, lo)
 	case b.Lo == -b.Hi:
 		return ir.Apply(ir.OpLe, ir.Apply(ir.OpAbs, x), hi)
+	case math.IsInf(b.Hi, 1):
+		return ir.Apply(ir.OpLe, lo, x)
 	case math.IsInf(b.Lo, -1):
 		return ir.Apply(ir.OpLe, x, hi)
 	}

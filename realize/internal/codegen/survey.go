@@ -9,21 +9,29 @@ import (
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
-// surveyBlocks writes the loop in which each task of the survey tests a stripe of the blocks.
+// surveyBlocks writes the loop in which each task of the survey tests a stripe of the blocks, in the rows of one slot.
 func (t *tileWriter) surveyBlocks() *loop.For {
-	s, blocks := t.survey, t.kernel.Pieces(kernel.StreamAxis)
-	each := (blocks + kernel.Stripes - 1) / kernel.Stripes
-	return t.For(ir.Affine{}, ir.Fixed(s.Tasks), func(task ir.Affine) {
+	s, axis := t.survey, t.kernel.SkipAxis()
+	return t.For(ir.Affine{}, ir.Fixed(s.Slots*kernel.Stripes), func(task ir.Affine) {
 		fault := emit.Flag{Buffer: t.views[s.Faults].Buffer, Word: task}
-		rest, stripe := t.DivMod(task, ir.Fixed(kernel.Stripes))
-		t.piece = map[int]ir.Affine{}
-		for _, i := range slices.Backward(s.Axes) {
-			rest, t.piece[i] = t.DivMod(rest, t.counts[i])
+		slot, stripe := t.DivMod(task, ir.Fixed(kernel.Stripes))
+		rows, blocks := ir.Fixed(1), t.count(axis)
+		for _, i := range s.Axes {
+			rows = t.Times(rows, t.counts[i])
 		}
+		each := t.Name(blocks.Plus(kernel.Stripes - 1).FloorDiv(kernel.Stripes))
+		first := t.Times(stripe, each)
 		t.SetFlag(fault, 0)
-		t.For(stripe.Times(each), t.Min(stripe.Plus(1).Times(each), ir.Fixed(blocks)), func(block ir.Affine) {
-			t.piece[kernel.StreamAxis] = block
-			t.testAll(s.Bounds, fault, false)
+		t.For(ir.Affine{}, rows.Sub(slot).Plus(s.Slots-1).FloorDiv(s.Slots), func(round ir.Affine) {
+			row := t.Name(round.Times(s.Slots).Add(slot))
+			t.piece = map[int]ir.Affine{}
+			for _, i := range slices.Backward(s.Axes) {
+				row, t.piece[i] = t.DivMod(row, t.counts[i])
+			}
+			t.For(first, t.Min(first.Add(each), blocks), func(block ir.Affine) {
+				t.piece[axis] = block
+				t.testAll(s.Bounds, fault, false)
+			})
 		})
 	})
 }
@@ -32,11 +40,12 @@ func (t *tileWriter) surveyBlocks() *loop.For {
 func (t *tileWriter) readSurvey() {
 	var row ir.Affine
 	for _, i := range t.survey.Axes {
-		row = row.Times(t.kernel.Pieces(i)).Add(t.piece[i])
+		row = t.Times(row, t.counts[i]).Add(t.piece[i])
 	}
+	slot := t.Name(row.Mod(t.survey.Slots))
 	t.SetFlag(t.flag(kernel.Doubted), 0)
 	for stripe := range kernel.Stripes {
-		fault := emit.Flag{Buffer: t.views[t.survey.Faults].Buffer, Word: row.Times(kernel.Stripes).Plus(stripe)}
+		fault := emit.Flag{Buffer: t.views[t.survey.Faults].Buffer, Word: slot.Times(kernel.Stripes).Plus(stripe)}
 		t.IfFlag(fault, func() { t.SetFlag(t.flag(kernel.Doubted), 1) })
 	}
 }

@@ -28,6 +28,7 @@ type tileWriter struct {
 	firstBlock ir.Affine
 	fresh      emit.Flag      // in its place, where blocks are skipped
 	survey     *kernel.Survey // or nil
+	trimmed    *emit.Range    // what is left of a trimmed axis, or nil
 	private    map[privateKey]*loop.Buffer
 }
 
@@ -98,6 +99,10 @@ func (t *tileWriter) pieces(task ir.Affine) map[int]ir.Affine {
 func (t *tileWriter) tile() {
 	if root := t.kernel.Root(); root.Irregular {
 		t.inOrder(root.Members[0].Stage)
+		return
+	}
+	if t.kernel.IsTrimmed() {
+		t.trimmedNests(t.kernel.Masks())
 		return
 	}
 	t.phase(kernel.BeforeBlocks)
@@ -213,6 +218,9 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 		e.View = func(x *ir.Tensor, previous bool) *emit.View { return views[privateKey{x, previous}] }
 		for _, tensor := range n.Prefetches {
 			e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
+		}
+		if t.trimmed != nil {
+			t.trim(n, e)
 		}
 		t.Box(e)
 	})...)
