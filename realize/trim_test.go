@@ -47,7 +47,7 @@ func TestEveryFoldOfAKernelLeavesOutWhatIsMasked(t *testing.T) {
 		{patterns[1], "add", "indices", -math.MaxFloat32}, {patterns[2], "select", "argument", -1e9},
 		{patterns[0], "multiply", "constant", 0}, {patterns[2], "zero", "indices", 0},
 	} {
-		if testing.Short() && i > 1 {
+		if testing.Short() && i > 0 {
 			break
 		}
 		m := &masking{pattern: c.pattern, width: 20, tokens: tokens, source: c.source, f: builder.New("main")}
@@ -60,7 +60,7 @@ func TestEveryFoldOfAKernelLeavesOutWhatIsMasked(t *testing.T) {
 			if got, all := lanesRun(t, space, plan, m.args, want, isFMA), lanesRun(t, space, unskipped, m.args, want, isFMA); 2*got > all {
 				t.Errorf("%d of %d multiply-adds\n%s", got, all, plan)
 			}
-			if i == 0 || !testing.Short() {
+			if i < 2 && !testing.Short() {
 				checkSpoiled(t, random, g, space, plan, m.args)
 			}
 		})

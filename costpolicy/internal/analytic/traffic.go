@@ -31,6 +31,9 @@ const (
 	// exposed is how much of the shorter of computing and waiting is not hidden behind the other.
 	exposed = 0.3
 
+	// trimSaves is the share of its time that a trimmed block saves. What is left has ragged ends, and is not prefetched.
+	trimSaves = 0.9
+
 	parallelLaunch = 4000 // cycles to wake the threads and wait for them
 	taskEntry      = 300
 	// longestTask is where a tile begins to be charged for its cycles: cancellation and the collector wait for it.
@@ -242,7 +245,7 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 		} else if n.PerBlock() {
 			runs = blocks
 		} else if skipped > 0 && k.TrimmedLoop(n) >= 0 {
-			runs = 1 - skipped
+			runs = 1 - trimSaves*skipped
 		}
 		e := m.estimator(k, n, n.Lane)
 		busy := e.cycles(n.Shape)
