@@ -15,6 +15,8 @@ type span struct{ lo, hi float64 }
 
 func (s span) hasZero() bool { return s.lo <= 0 && 0 <= s.hi }
 
+func (s span) covers(other span) bool { return s.lo <= other.lo && other.hi <= s.hi }
+
 func (s span) isFinite() bool { return !math.IsInf(s.lo, 0) && !math.IsInf(s.hi, 0) }
 
 // largest returns the greatest finite number of a float type.

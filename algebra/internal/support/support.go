@@ -68,9 +68,14 @@ func Masks(book *rules.Book, steps []Step, producer func(*ir.Tensor) *ir.Stage) 
 		if slices.ContainsFunc(taken, s.addsNothingTo) {
 			continue
 		}
+		var failed []span
 		for _, values := range s.values {
-			if m, ok := b.widest(s, values); ok {
+			if slices.ContainsFunc(failed, values.covers) {
+				continue
+			} else if m, ok := b.widest(s, values); ok {
 				masks, taken = append(masks, m), append(taken, s)
+			} else {
+				failed = append(failed, values)
 			}
 		}
 	}
@@ -84,13 +89,20 @@ type block struct {
 	values    [][]*ir.Expr       // of a map, or the terms of a fold; nil for a step that is neither
 	combiners [][]*fold.Combiner // of a fold
 	written   map[*ir.Tensor]*Step
-	formulas  formulas
+	producer  func(*ir.Tensor) *ir.Stage
+
+	hasFold, hasExtreme bool // one within the block, and a maximum or a minimum across blocks
+
+	// What the current trial has found.
+	stored map[*ir.Tensor]outcome
+	seen   map[place]outcome
 }
 
 // newBlock returns nil if the blocks cannot be taken in any order.
 func newBlock(book *rules.Book, steps []Step, producer func(*ir.Tensor) *ir.Stage) *block {
 	formulas := formulas{producer, map[*ir.Tensor]*ir.Expr{}}
-	b := &block{steps, make([][]*ir.Expr, len(steps)), make([][]*fold.Combiner, len(steps)), map[*ir.Tensor]*Step{}, formulas}
+	b := &block{steps: steps, values: make([][]*ir.Expr, len(steps)), combiners: make([][]*fold.Combiner, len(steps)), written: map[*ir.Tensor]*Step{}, producer: producer}
+	b.stored, b.seen = map[*ir.Tensor]outcome{}, map[place]outcome{}
 	for i, s := range steps {
 		isMap := s.Stage.IsMap()
 		if !isMap {

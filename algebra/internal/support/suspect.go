@@ -32,12 +32,14 @@ var truth, falsity = span{-1, -1}, span{0, 0}
 // suspects returns the conditions and the reads that could be masks, each before its parts.
 func (b *block) suspects() (all []*suspect) {
 	byShape := map[ir.Key]*suspect{}
+	b.hasFold = slices.ContainsFunc(b.steps, func(s Step) bool { return !s.Carries && s.Stage.Reductions() != 0 })
+	b.hasExtreme = b.hasFold && b.meetsExtreme()
 	for i, step := range b.steps {
 		for _, e := range slices.Backward(unguarded(b.values[i])) {
 			if e.Op == ir.OpGuard {
 				e = conditionOf(e)
 			}
-			if e.Type != ir.I1 && e.Op != ir.OpRead || !b.isReady(e) {
+			if e.Type != ir.I1 && e.Op != ir.OpRead || e.Loops()&step.Along == 0 && !b.mayHideAll(i, e) || !b.isReady(e) {
 				continue
 			}
 			shape := shapeOf(e)
@@ -53,32 +55,33 @@ func (b *block) suspects() (all []*suspect) {
 	return all
 }
 
-// valuesOf returns what is worth supposing of a value. To look through numbers, or at data that
-// all blocks share, pays only where the block has a fold of its own to save, and a map applies them.
+// mayHideAll reports whether a value that all blocks share is worth suspecting: data that a map applies to a fold's results.
+func (b *block) mayHideAll(step int, e *ir.Expr) bool {
+	return b.hasFold && b.steps[step].Along != 0 && (e.Type == ir.I1 || b.combiners[step] == nil) && e.Loops() != 0 && readsData(e)
+}
+
+// valuesOf returns what is worth supposing of a value. To look through numbers
+// pays only where a map applies them, and the block has a fold of its own to save.
 func (b *block) valuesOf(step int, e *ir.Expr) (values []span) {
-	hasFold := slices.ContainsFunc(b.steps, func(s Step) bool { return !s.Carries && s.Stage.Reductions() != 0 })
-	varies := e.Loops()&b.steps[step].Along != 0
 	switch {
-	case !varies && (!hasFold || !readsData(e) || b.steps[step].Along == 0):
-		return nil
-	case e.Type == ir.I1 && (hasFold || !rules.Contains(e, func(e *ir.Expr) bool { return e.Tensor != nil && e.Type.IsFloat() })):
+	case e.Type == ir.I1 && (b.hasFold || !rules.Contains(e, func(e *ir.Expr) bool { return e.Tensor != nil && e.Type.IsFloat() })):
 		return []span{falsity, truth}
-	case e.Type == ir.I1 || !hasFold || b.combiners[step] != nil || b.isExtreme(e):
+	case e.Type == ir.I1 || !b.hasFold || b.combiners[step] != nil || b.isExtreme(e):
 		return nil
-	case varies || !e.Type.IsFloat():
+	case e.Loops()&b.steps[step].Along != 0 || !e.Type.IsFloat():
 		values = []span{{0, 0}, {1, 1}}
 	}
 	for _, far := range farAway {
 		far = e.Type.Float(e.Type.FromFloat(far))
-		if e.Type.IsFloat() && b.hasExtreme() {
+		if e.Type.IsFloat() && b.hasExtreme {
 			values = append(values, span{math.Inf(-1), -far}, span{far, math.Inf(1)})
 		}
 	}
 	return values
 }
 
-// hasExtreme reports whether the block carries a maximum or a minimum, or reads one.
-func (b *block) hasExtreme() bool {
+// meetsExtreme reports whether the block carries a maximum or a minimum, or reads one.
+func (b *block) meetsExtreme() bool {
 	for i, s := range b.steps {
 		if s.Carries && slices.ContainsFunc(b.combiners[i], func(c *fold.Combiner) bool { return direction(c.Op) != 0 }) ||
 			slices.ContainsFunc(b.values[i], func(e *ir.Expr) bool { return rules.Contains(e, b.isExtreme) }) {
@@ -92,7 +95,7 @@ func (b *block) isExtreme(e *ir.Expr) bool {
 	if e.Op != ir.OpRead {
 		return false
 	}
-	s := b.formulas.producer(e.Tensor)
+	s := b.producer(e.Tensor)
 	return s != nil && s.Reductions() != 0 && slices.ContainsFunc(s.Outputs, func(out ir.Output) bool {
 		return out.Tensor == e.Tensor && out.Value != nil && direction(out.Value.Op) != 0
 	})

@@ -15,9 +15,6 @@ type trial struct {
 	supposed span
 	limit    float64             // on the magnitudes of operands,
 	finite   map[*ir.Tensor]bool // but for these, which need only be finite
-
-	stored map[*ir.Tensor]outcome
-	seen   map[place]outcome
 }
 
 // An outcome is what is known of a value throughout the block. One that is known is not NaN.
@@ -31,10 +28,12 @@ func (o outcome) is(v float64) bool { return o.known && o.lo == v && o.hi == v }
 
 // also returns the outcome on further grounds.
 func (o outcome) also(given []Bound) outcome {
-	o.given = slices.Clip(o.given)
-	for _, b := range given {
+	if o.given = slices.Clip(o.given); len(o.given) == 0 {
+		o.given, given = given, nil
+	}
+	for i, b := range given {
 		if !slices.ContainsFunc(o.given, func(a Bound) bool { return a.Step == b.Step && a.Value.Key() == b.Value.Key() }) {
-			o.given = append(o.given, b)
+			o.given = append(slices.Grow(o.given, len(given)-i), b)
 		}
 	}
 	return o
@@ -47,7 +46,8 @@ func either(a, b outcome) outcome {
 
 // run returns the bounds under which the block changes no state, if there are any.
 func (t *trial) run() (m Mask, ok bool) {
-	t.stored, t.seen = map[*ir.Tensor]outcome{}, map[place]outcome{}
+	clear(t.stored)
+	clear(t.seen)
 	var all outcome
 	for i, step := range t.steps {
 		for j, value := range t.values[i] {
