@@ -10,9 +10,11 @@ import (
 	"sync"
 
 	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/ir"
 )
 
-// A cache holds a function's code for the shapes that it was last called with.
+// A cache holds a function's code for all sizes, if it has any, and that for the shapes
+// which it was last called with and which that code does not take.
 //
 // Each compilation has a goroutine of its own. So a call can be cancelled while
 // it waits for one, and the work is not lost to other calls and later ones.
@@ -26,6 +28,7 @@ type cache struct {
 
 	mu      sync.Mutex
 	closed  bool
+	general *compilation // or nil
 	byShape map[string]*compilation
 	ready   []*compilation // those with code, from the one that was used longest ago
 }
@@ -50,6 +53,12 @@ func newCache(function *driver.Function, options driver.Options, limit int) *cac
 // acquire returns code for checked inputs, which lasts until it is released.
 // An input whose shape is static may be nil.
 func (c *cache) acquire(ctx context.Context, inputs []*Array) (*compilation, error) {
+	if general := c.holdGeneral(); general != nil {
+		if general.code.Takes(inputs) {
+			return general, nil
+		}
+		c.release(general)
+	}
 	key := make([]byte, 0, 256)
 	for i, a := range inputs {
 		if c.function.Args[c.function.Inputs[i]].Bounds {
@@ -79,6 +88,23 @@ func (c *cache) acquire(ctx context.Context, inputs []*Array) (*compilation, err
 		return nil, err
 	}
 	return found, nil
+}
+
+// generalize compiles the function for all sizes, before any call. If that is refused, each shape is compiled by itself, and tells what is wrong.
+func (c *cache) generalize() {
+	if code, err := c.compile(c.function.GeneralGraph); err == nil {
+		c.general = &compilation{code: code}
+		c.hold(c.general)
+	}
+}
+
+func (c *cache) holdGeneral() *compilation {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.general != nil {
+		c.hold(c.general)
+	}
+	return c.general
 }
 
 // find adds a user to the compilation for a key. If there is none, that is fresh, which may be nil.
@@ -130,7 +156,7 @@ func (c *cache) start(ctx context.Context, key []byte, inputs []*Array) (*compil
 		}
 	}
 	go func() {
-		fresh.code, fresh.err = c.compile(shapes)
+		fresh.code, fresh.err = c.compile(func() (*ir.Graph, error) { return c.function.Graph(shapes) })
 		<-c.compilers
 		if dropped := c.admit(fresh); dropped != nil {
 			c.release(dropped)
@@ -139,13 +165,13 @@ func (c *cache) start(ctx context.Context, key []byte, inputs []*Array) (*compil
 	return fresh, nil
 }
 
-func (c *cache) compile(shapes []*Array) (code *driver.Executable, err error) {
+func (c *cache) compile(graph func() (*ir.Graph, error)) (code *driver.Executable, err error) {
 	defer func() {
 		if fault := recover(); fault != nil { // no caller could recover from it on this goroutine
 			err = fmt.Errorf("lawloom: internal error in compiling @%s: %v\n%s", c.function.Name, fault, debug.Stack())
 		}
 	}()
-	g, err := c.function.Graph(shapes)
+	g, err := graph()
 	if err != nil {
 		return nil, err
 	}
@@ -189,7 +215,10 @@ func (c *cache) release(used *compilation) {
 func (c *cache) close() {
 	c.mu.Lock()
 	ready := c.ready
-	c.closed, c.ready, c.byShape = true, nil, nil
+	if c.general != nil {
+		ready = append(ready, c.general)
+	}
+	c.closed, c.general, c.ready, c.byShape = true, nil, nil, nil
 	c.mu.Unlock()
 	for _, kept := range ready {
 		c.release(kept)

@@ -20,7 +20,7 @@ func compileSum(t *testing.T, maxShapes int) *Program {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := module.Compile(Options{MaxShapes: maxShapes, Threads: 1})
+	p, err := module.Compile(Options{Specialize: true, MaxShapes: maxShapes, Threads: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

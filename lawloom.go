@@ -97,7 +97,10 @@ type Options struct {
 	// Plan replaces the plan that the policy would choose.
 	Plan realize.Plan
 
-	// MaxShapes is for how many shapes of its inputs a program keeps code. The
+	// Specialize compiles for each shape of the inputs, on its first call, and not once
+	// for all. So does a Plan. It can be faster where a few shapes are all there are.
+	Specialize bool
+	// MaxShapes is for how many shapes a program keeps code of their own. The
 	// code that was used longest ago makes room. The default is 32.
 	MaxShapes int
 }
@@ -135,8 +138,8 @@ func (m *Module) open(options Options) (*driver.Function, error) {
 	return driver.Open(m.module, options.Entry, weights)
 }
 
-// Compile compiles a function. One whose inputs have dynamic sizes is compiled
-// on each first call with new shapes instead.
+// Compile compiles a function, once for all its dynamic sizes. Where those decide what is
+// computed, as when a loop is unrolled, it is compiled on each first call with new shapes instead.
 func (m *Module) Compile(options Options) (*Program, error) {
 	resolved, err := options.resolve()
 	if err != nil {
@@ -153,6 +156,8 @@ func (m *Module) Compile(options Options) (*Program, error) {
 			return nil, err
 		}
 		p.cache.release(c)
+	} else if !options.Specialize && options.Plan == nil {
+		p.cache.generalize()
 	}
 	return p, nil
 }

@@ -35,7 +35,7 @@ func (p *Program) Call(ctx context.Context, inputs ...*Array) ([]*Array, error) 
 		return nil, err
 	}
 	defer p.cache.release(c)
-	results := c.code.NewResults()
+	results := c.code.NewResults(inputs...)
 	if err := c.code.Advance(ctx, p.state, inputs, results); err != nil {
 		return nil, err
 	}
@@ -46,14 +46,14 @@ func (p *Program) Call(ctx context.Context, inputs ...*Array) ([]*Array, error) 
 // those of an earlier call. They must share no memory with each other, the inputs
 // or the weights. After an error their contents are undefined.
 //
-// It allocates nothing, once as many calls with these shapes have overlapped before.
+// It allocates nothing, once as many calls have overlapped before.
 func (p *Program) CallInto(ctx context.Context, results []*Array, inputs ...*Array) error {
 	c, err := p.acquire(ctx, inputs)
 	if err != nil {
 		return err
 	}
 	defer p.cache.release(c)
-	if err := c.code.CheckResults(results); err != nil {
+	if err := c.code.CheckResults(results, inputs...); err != nil {
 		return err
 	}
 	return c.code.Advance(ctx, p.state, inputs, results)

@@ -13,6 +13,7 @@ import (
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/properties"
 )
 
 var (
@@ -70,8 +71,131 @@ func resized(rng *rand.Rand, args []*ir.Array, sizes map[int]int) (others []*ir.
 	return others
 }
 
-// TestDynamicSamplesAgreeWithTheInterpreter rewrites each sample once, with some of its
-// sizes left open, and runs that at sizes from 0 to beyond the nominal one.
+// looseSample returns a sample with some of its sizes left open, and arguments at sizes from 0 to beyond the nominal one.
+func looseSample(rng *rand.Rand, sample corpus.Sample) (p corpus.Program, calls [][]*ir.Array) {
+	written, open := []int{5, 7, 11, 13, 3, 1, 19}[:len(sample.Sizes)], map[int]int{}
+	for d, size := range sample.Sizes {
+		if d < 2 && size.Name != "heads" || len(written) < 5 && size.Name != "heads" && rng.IntN(4) > 0 {
+			open[written[d]] = 0
+		}
+	}
+	p = sample.At(written...)
+	p.Text = loosen(p, open)
+	for trial := range 6 {
+		for d, size := range sample.RandomSizes(rng) {
+			if _, isOpen := open[written[d]]; isOpen {
+				if open[written[d]] = size; trial == 0 && sample.Sizes[d].Limit > 200 {
+					open[written[d]] = 1031
+				} else if trial == d+1 {
+					open[written[d]] = 0
+				}
+			}
+		}
+		calls = append(calls, resized(rng, p.Args, open))
+	}
+	return p, calls
+}
+
+// looseRandom returns a random program, its text with every size left open that can be, and those sizes.
+func looseRandom(seed uint64) (p corpus.Program, loose string, open map[int]int) {
+	p, open = corpus.Random(seed), map[int]int{}
+	// Each size gets an argument of its own, so that the reader has to learn how they are related.
+	for _, word := range digits.FindAllString(strings.Join(tensorType.FindAllString(p.Text, -1), " "), -1) {
+		size, _ := strconv.Atoi(word)
+		if size > 1 && open[size] == 0 && !regexp.MustCompile(staticOnly+word+"x").MatchString(p.Text) {
+			p.Text = strings.Replace(p.Text, ") -> (", fmt.Sprintf(", %%arg%d: tensor<%dxi8>) -> (", len(p.Args), size), 1)
+			p.Args, open[size] = append(p.Args, ir.NewArray(ir.I8, size)), size
+		}
+	}
+	return p, loosen(p, open), open
+}
+
+// checkAnySize compiles a function once for each configuration, and compares its calls with the interpreter's of the graph for their shapes.
+func checkAnySize(t *testing.T, g *ir.Graph, p corpus.Program, calls [][]*ir.Array, all []driver.Options) {
+	for _, options := range all {
+		options.Theory = properties.Prelude()
+		code, err := driver.Compile(g, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer code.Close()
+		for _, p.Args = range calls {
+			fixed, want, err := interpret(t.Context(), p)
+			if err != nil || !code.Takes(p.Args) {
+				t.Fatalf("the code does not take %s: %v", shapesOf(p.Args), err)
+			}
+			got, err := callGuarded(t, code, p.Args)
+			if err == nil {
+				err = agrees(t, options, fixed, p.Args, got, want)
+			}
+			if err != nil {
+				t.Fatalf("%v --drift=%s at %s: %v\n%s", options.Target, options.Drift, shapesOf(p.Args), err, p.Text)
+			}
+		}
+	}
+}
+
+func shapesOf(args []*ir.Array) (text string) {
+	for _, a := range args {
+		text += fmt.Sprint(a.Shape)
+	}
+	return text
+}
+
+func generalGraph(p corpus.Program) (*ir.Graph, error) {
+	module, err := driver.Request{Name: "loose.mlir", Text: []byte(p.Text)}.Parse()
+	if err != nil {
+		return nil, err
+	}
+	function, err := driver.Open(module, p.Entry, nil)
+	if err != nil {
+		return nil, err
+	}
+	return function.GeneralGraph()
+}
+
+func TestNativeSamplesTakeAnySize(t *testing.T) {
+	if !ir.AVX2.Runs() {
+		t.Skip("this machine runs no native code")
+	}
+	for i, sample := range corpus.Samples() {
+		t.Run(sample.Name, func(t *testing.T) {
+			t.Parallel()
+			all := configurations()
+			if !*everySample {
+				all = all[(i+int(*first))%len(all):][:1]
+			}
+			p, calls := looseSample(rand.New(rand.NewPCG(*first, uint64(i))), sample)
+			g, err := generalGraph(p)
+			if err != nil {
+				t.Fatal(err)
+			}
+			checkAnySize(t, g, p, calls, all)
+		})
+	}
+}
+
+func TestNativeRandomProgramsTakeAnySize(t *testing.T) {
+	if !ir.AVX2.Runs() {
+		t.Skip("this machine runs no native code")
+	}
+	tested := 0
+	for seed := *first; seed < *first+*programs; seed++ {
+		p, loose, _ := looseRandom(seed)
+		if p.Text = loose; strings.Contains(loose, "?") {
+			if g, err := generalGraph(p); err == nil {
+				all := configurations()
+				t.Run(fmt.Sprint(seed), func(t *testing.T) { checkAnySize(t, g, p, [][]*ir.Array{p.Args}, all[int(seed)%len(all):][:1]) })
+				tested++
+			}
+		}
+	}
+	if tested < int(*programs)/3 {
+		t.Errorf("only %d of %d programs have code for all sizes", tested, *programs)
+	}
+}
+
+// TestDynamicSamplesAgreeWithTheInterpreter rewrites each loose sample once.
 func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
 	upstream.SkipIfShort(t)
 	upstream.Tool(t, "mlir-opt")
@@ -83,33 +207,16 @@ func TestDynamicSamplesAgreeWithTheInterpreter(t *testing.T) {
 			if form == driver.ToLinalg && i > 2 || !*everySample && i%3 != 1 {
 				continue
 			}
-			written, open := []int{5, 7, 11, 13, 3, 1, 19}[:len(sample.Sizes)], map[int]int{}
-			var limits []int
-			for d, size := range sample.Sizes {
-				if d < 2 && size.Name != "heads" || len(written) < 5 && size.Name != "heads" && rng.IntN(4) > 0 {
-					open[written[d]] = 0
-				}
-				limits = append(limits, size.Limit)
-			}
-			p := sample.At(written...)
+			p, calls := looseSample(rng, sample)
 			p.Entry = fmt.Sprint("sample", i)
-			p.Text = strings.Replace(loosen(p, open), "@main", "@"+p.Entry, 1)
+			p.Text = strings.Replace(p.Text, "@main", "@"+p.Entry, 1)
 			text, remarks := rewritten(t, p.Text, rewriteOptions(1+*first), form)
 			if form == driver.ToLoops && (len(remarks) > 0 || !strings.Contains(text, "vector<")) {
 				t.Errorf("%s is not all vectorized loops: %v", sample.Name, remarks)
 			}
 			texts = append(texts, text)
-			for trial := range 6 {
-				for d, size := range sample.RandomSizes(rng) {
-					if _, isOpen := open[written[d]]; isOpen {
-						if open[written[d]] = size; trial == 0 && limits[d] > 200 {
-							open[written[d]] = 1031
-						} else if trial == d+1 {
-							open[written[d]] = 0
-						}
-					}
-				}
-				programs = append(programs, corpus.Program{Entry: p.Entry, Text: p.Text, Args: resized(rng, p.Args, open)})
+			for _, args := range calls {
+				programs = append(programs, corpus.Program{Entry: p.Entry, Text: p.Text, Args: args})
 			}
 		}
 		checkRewritten(t, programs, texts, func(int) bool { return false })
@@ -126,16 +233,7 @@ func TestDynamicRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 			var programs []corpus.Program
 			var texts []string
 			for seed := start; seed < min(start+batch, end); seed++ {
-				p, open := corpus.Random(seed), map[int]int{}
-				// Each size gets an argument of its own, so that the reader has to learn how they are related.
-				for _, word := range digits.FindAllString(strings.Join(tensorType.FindAllString(p.Text, -1), " "), -1) {
-					size, _ := strconv.Atoi(word)
-					if size > 1 && open[size] == 0 && !regexp.MustCompile(staticOnly+word+"x").MatchString(p.Text) {
-						p.Text = strings.Replace(p.Text, ") -> (", fmt.Sprintf(", %%arg%d: tensor<%dxi8>) -> (", len(p.Args), size), 1)
-						p.Args, open[size] = append(p.Args, ir.NewArray(ir.I8, size)), size
-					}
-				}
-				loose := loosen(p, open)
+				p, loose, open := looseRandom(seed)
 				if _, err := upstream.Opt(t, loose); err != nil || len(open) == 0 {
 					continue
 				}

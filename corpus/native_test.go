@@ -100,12 +100,8 @@ func checkNative(t *testing.T, p corpus.Program) error {
 	for _, options := range configurations() {
 		options.Theory = properties.Prelude()
 		got, err := runGuarded(t, g, options, p.Args)
-		switch {
-		case err != nil:
-		case options.Drift.Reorders():
-			err = explained(t, g, p.Args, got, want, isRounded)
-		default:
-			err = arrays.Compare(got, want, 0)
+		if err == nil {
+			err = agrees(t, options, g, p.Args, got, want)
 		}
 		if err != nil {
 			return fmt.Errorf("%v --drift=%s: %w", options.Target, options.Drift, err)
@@ -114,15 +110,26 @@ func checkNative(t *testing.T, p corpus.Program) error {
 	return nil
 }
 
-// runGuarded calls native code twice, on arrays that begin and then end where
-// memory does. Both calls must give the same bits.
+func agrees(t *testing.T, options driver.Options, g *ir.Graph, args, got, want []*ir.Array) error {
+	if options.Drift.Reorders() {
+		return explained(t, g, args, got, want, isRounded)
+	}
+	return arrays.Compare(got, want, 0)
+}
+
 func runGuarded(t *testing.T, g *ir.Graph, options driver.Options, args []*ir.Array) ([]*ir.Array, error) {
 	code, err := driver.Compile(g, options)
 	if err != nil {
 		return nil, err
 	}
 	defer code.Close()
-	blank := code.NewResults()
+	return callGuarded(t, code, args)
+}
+
+// callGuarded calls native code twice, on arrays that begin and then end where
+// memory does. Both calls must give the same bits.
+func callGuarded(t *testing.T, code *driver.Executable, args []*ir.Array) ([]*ir.Array, error) {
+	blank := code.NewResults(args...)
 	for _, a := range blank {
 		for i := range a.Data {
 			a.Data[i] = 0xA5 // so that an element that is never stored shows

@@ -23,7 +23,7 @@ type Term struct {
 	Kind TermKind
 	ID   int     // of a variable or symbol
 	Of   *Affine // the dividend of a quotient or remainder
-	By   int     // its divisor
+	By   int     // its divisor; or, unless it is 0, what costs take a symbol to be
 }
 
 // A TermKind says what a term multiplies.
@@ -170,17 +170,28 @@ func floorDiv(a, n int) int {
 }
 
 // Replace returns a with each variable and symbol replaced by what leaf gives for it.
+// A symbol that stays itself keeps its typical value.
 func (a Affine) Replace(leaf func(kind TermKind, id int) Affine) Affine {
+	return a.replace(func(t Term) Affine {
+		atom := leaf(t.Kind, t.ID)
+		if id, ok := atom.AsSymbol(); ok && t.Kind == TermSymbol && id == t.ID && atom.Terms[0].By < min(t.By, 1) {
+			return Typical(id, t.By)
+		}
+		return atom
+	})
+}
+
+func (a Affine) replace(leaf func(Term) Affine) Affine {
 	sum := Fixed(a.Const)
 	for _, t := range a.Terms {
 		var atom Affine
 		switch t.Kind {
 		case TermVar, TermSymbol:
-			atom = leaf(t.Kind, t.ID)
+			atom = leaf(t)
 		case TermFloorDiv:
-			atom = t.Of.Replace(leaf).FloorDiv(t.By)
+			atom = t.Of.replace(leaf).FloorDiv(t.By)
 		case TermMod:
-			atom = t.Of.Replace(leaf).Mod(t.By)
+			atom = t.Of.replace(leaf).Mod(t.By)
 		}
 		sum = sum.Add(atom.Times(t.Coef))
 	}
@@ -247,29 +258,6 @@ func (a Affine) EachSymbol(visit func(id int)) {
 	}
 }
 
-// nominalSize is what costs assume of a dynamic size. Most such sizes are large, and a square of this
-// one is beyond any first cache, so that tiles pay. It is a multiple of two of the widest vectors and of
-// 3 and 5 rows, so that no usual register tile loses for a tail that the true size may not have.
-const nominalSize = 32 * 3 * 5
-
-// Nominally returns a with the value that costs assume in place of each symbol.
-func (a Affine) Nominally() Affine {
-	return a.Replace(func(kind TermKind, id int) Affine {
-		if kind == TermSymbol {
-			return Fixed(nominalSize)
-		}
-		return Var(id)
-	})
-}
-
-// Nominal returns a size as costs see it. One with symbols is at least 2, since it need not be 1.
-func (a Affine) Nominal() int {
-	if a.IsFixed() {
-		return a.Const
-	}
-	return max(a.Nominally().Const, 2)
-}
-
 // Stride returns how much a grows with variable id. It is not linear, and has
 // no stride, if the variable stands inside a quotient or remainder.
 func (a Affine) Stride(id int) (stride int, linear bool) {
@@ -298,10 +286,10 @@ func compareAffine(a, b Affine) int {
 }
 
 func compareAtoms(a, b Term) int {
-	if order := cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID), cmp.Compare(a.By, b.By)); order != 0 || a.Of == nil {
+	if order := cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID)); order != 0 || a.Of == nil {
 		return order
 	}
-	return compareAffine(*a.Of, *b.Of)
+	return cmp.Or(cmp.Compare(a.By, b.By), compareAffine(*a.Of, *b.Of))
 }
 
 // String writes a as MLIR does, with variables d0, d1, … and symbols s0, s1, ….

@@ -1,6 +1,9 @@
 package ir
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Bounds gives the least and greatest value of a variable, if they are known.
 type Bounds func(id int) (lo, hi int, ok bool)
@@ -106,4 +109,38 @@ func gcd(a, b int) int {
 		a, b = b, a%b
 	}
 	return max(a, -a)
+}
+
+// MostSize is the greatest value of a symbol in code that runs: a terabyte.
+const MostSize = 1 << 40
+
+// Limits is [Affine.Range] for code that runs, where every variable has bounds and no symbol
+// exceeds [MostSize]. Bounds far beyond any address are cut off, so that they cannot overflow.
+func (a Affine) Limits(bounds Bounds) (lo, hi int) {
+	lo, hi = a.Const, a.Const
+	roughLo, roughHi := float64(lo), float64(hi) // which do not wrap around
+	for _, t := range a.Terms {
+		least, most := 0, MostSize
+		if t.Kind == TermFloorDiv {
+			least, most = t.Of.Limits(bounds)
+			least, most = floorDiv(least, t.By), floorDiv(most, t.By)
+		} else if t.Kind != TermSymbol {
+			least, most, _ = t.atomRange(bounds)
+		}
+		if t.Coef < 0 {
+			least, most = most, least
+		}
+		lo, hi = lo+t.Coef*least, hi+t.Coef*most
+		roughLo, roughHi = roughLo+float64(t.Coef)*float64(least), roughHi+float64(t.Coef)*float64(most)
+	}
+	const far = 1 << 61
+	if roughHi-roughLo > far {
+		if math.Abs(roughLo) > far {
+			lo = -far
+		}
+		if math.Abs(roughHi) > far {
+			hi = far
+		}
+	}
+	return lo, hi
 }

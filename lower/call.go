@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/lawloom/lawloom/internal/diag"
@@ -23,6 +24,7 @@ type call struct {
 	operands []unsafe.Pointer // of the function that is running
 	vars     []int
 	threads  []thread
+	arenas   native.Memory // the shared one, and then each thread's
 
 	ctx     context.Context
 	stopped atomic.Bool
@@ -37,6 +39,21 @@ func (c *call) bind(slot int, buffers [][]byte) {
 	for i, data := range buffers {
 		c.table[slot+i] = unsafe.Pointer(unsafe.SliceData(data))
 	}
+}
+
+// run runs kernels. If times is not nil, it gets the time of each.
+func (c *call) run(ctx context.Context, kernels []kernel, times []KernelTime) error {
+	c.ctx = ctx
+	for i, k := range kernels {
+		if times == nil {
+			c.steps(k.steps)
+			continue
+		}
+		start := time.Now()
+		c.steps(k.steps)
+		times[i] = KernelTime{k.label, time.Since(start)}
+	}
+	return c.err
 }
 
 func (c *call) steps(steps []step) {
@@ -124,10 +141,17 @@ func (s *repeat) run(c *call) {
 func (s *define) run(c *call) {
 	value := s.of[0].Eval(c.vars)
 	for _, a := range s.of[1:] {
-		if s.op == ir.OpMin {
-			value = min(value, a.Eval(c.vars))
-		} else {
-			value = max(value, a.Eval(c.vars))
+		switch n := a.Eval(c.vars); s.op {
+		case ir.OpMin:
+			value = min(value, n)
+		case ir.OpMul:
+			value *= n
+		case ir.OpDivU:
+			value /= n
+		case ir.OpRemU:
+			value %= n
+		default:
+			value = max(value, n)
 		}
 	}
 	c.vars[s.depth] = value

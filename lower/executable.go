@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -28,7 +29,27 @@ type Executable struct {
 // After an error, such as the context's, the contents of the results are unspecified.
 // A call that finds an idle workspace allocates nothing.
 func (e *Executable) Call(ctx context.Context, args, results [][]byte) error {
-	return e.call(ctx, args, results, nil)
+	return e.call(ctx, nil, args, results, nil)
+}
+
+// CallAt is [Executable.Call] for a program with symbols, given their values.
+func (e *Executable) CallAt(ctx context.Context, sizes []int, args, results [][]byte) error {
+	return e.call(ctx, sizes, args, results, nil)
+}
+
+// Takes reports whether the program is for a call with these values of its symbols.
+func (e *Executable) Takes(sizes []int) bool {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	if e.machine == nil {
+		return false
+	}
+	c, err := e.machine.acquire()
+	if err != nil {
+		return false
+	}
+	defer e.machine.release(c)
+	return c.enterSizes(sizes) && !slices.ContainsFunc(e.ports, func(p port) bool { return p.result && p.shape != nil && p.bytes(sizes) > mostBytes })
 }
 
 // CodeBytes returns the size of the machine code, with the constants in it.
@@ -42,8 +63,13 @@ type KernelTime struct {
 
 // Profile is like [Executable.Call], and returns the time of each kernel, in order.
 func (e *Executable) Profile(ctx context.Context, args, results [][]byte) ([]KernelTime, error) {
+	return e.ProfileAt(ctx, nil, args, results)
+}
+
+// ProfileAt is [Executable.Profile] for a program with symbols. It lists the kernels of all variants.
+func (e *Executable) ProfileAt(ctx context.Context, sizes []int, args, results [][]byte) ([]KernelTime, error) {
 	times := make([]KernelTime, len(e.body))
-	if err := e.call(ctx, args, results, times); err != nil {
+	if err := e.call(ctx, sizes, args, results, times); err != nil {
 		return nil, err
 	}
 	return times, nil
@@ -61,19 +87,30 @@ func (e *Executable) Close() {
 	}
 }
 
-func (e *Executable) call(ctx context.Context, args, results [][]byte, times []KernelTime) error {
+func (e *Executable) call(ctx context.Context, sizes []int, args, results [][]byte, times []KernelTime) error {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	if e.machine == nil {
 		return errClosed
 	}
-	if err := e.check(args, results); err != nil {
+	c, err := e.machine.acquire()
+	if err != nil {
 		return err
 	}
-	return e.machine.run(ctx, e.body, args, results, times)
+	defer e.machine.release(c)
+	if !c.enterSizes(sizes) {
+		return fmt.Errorf("the program is not for the sizes %v", slices.Clone(sizes))
+	}
+	if err := e.check(sizes, args, results); err != nil {
+		return err
+	}
+	if err := c.point(args, results); err != nil {
+		return err
+	}
+	return c.run(ctx, e.body, times)
 }
 
-func (e *Executable) check(args, results [][]byte) error {
+func (e *Executable) check(sizes []int, args, results [][]byte) error {
 	if m := e.machine; len(args) < m.args || len(results) < m.results {
 		return fmt.Errorf("got %d arguments and %d results, and needs %d and %d", len(args), len(results), m.args, m.results)
 	}
@@ -82,8 +119,8 @@ func (e *Executable) check(args, results [][]byte) error {
 		if p.result {
 			kind, buffers = "result", results
 		}
-		if got := len(buffers[p.place]); got != p.size {
-			return fmt.Errorf("%s %d (%s) has %d bytes, and needs %d", kind, p.place, p.name, got, p.size)
+		if got := len(buffers[p.place]); got != p.bytes(sizes) {
+			return fmt.Errorf("%s %d (%s) has %d bytes, and needs %d", kind, p.place, p.name, got, p.bytes(sizes))
 		}
 	}
 	for i, result := range results {

@@ -87,14 +87,27 @@ func Listing(p *loop.Program, target ir.Target) (string, error) {
 type port struct {
 	name        string
 	place, size int
+	shape       []ir.Affine // unless it is nil, size is that of one element
 	result      bool
+}
+
+func (p port) bytes(sizes []int) int {
+	n := p.size
+	for _, size := range p.shape {
+		n = loop.Product(n, size.At(sizes))
+	}
+	return n
 }
 
 func portsOf(p *loop.Program) []port {
 	var ports []port
 	for _, b := range p.Buffers {
 		if slices.Contains([]loop.BufferKind{loop.Argument, loop.Result}, b.Kind) {
-			ports = append(ports, port{b.Name, b.Place, b.Len * b.Type.Size(), b.Kind == loop.Result})
+			size := b.Type.Size()
+			if b.Shape == nil {
+				size *= b.Len
+			}
+			ports = append(ports, port{b.Name, b.Place, size, b.Shape, b.Kind == loop.Result})
 		}
 	}
 	return ports

@@ -1,81 +1,15 @@
 package lower
 
 import (
-	"context"
 	"slices"
 	"sync"
-	"time"
 	"unsafe"
 
+	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
-	"github.com/lawloom/lawloom/lower/internal/isel"
 	"github.com/lawloom/lawloom/lower/internal/native"
 	"github.com/lawloom/lawloom/lower/internal/pool"
-	"github.com/lawloom/lawloom/lower/internal/x86"
 )
-
-// The table of addresses from which functions get their operands begins with the arenas.
-// The arguments, the results and the constants follow.
-const (
-	sharedSlot = iota
-	packedSlot
-	stagingSlot // the packed buffers that only the prologue reads
-	firstArgumentSlot
-)
-
-// A layout says where the buffers are.
-type layout struct {
-	places        map[*loop.Buffer]isel.Place
-	args, results int
-	constants     []*loop.Buffer
-	readByBody    map[*loop.Buffer]bool
-
-	packedBytes, stagingBytes int
-}
-
-func layOut(p *loop.Program) layout {
-	l := layout{places: map[*loop.Buffer]isel.Place{}, readByBody: map[*loop.Buffer]bool{}}
-	for stmt := range p.Body.All {
-		switch stmt := stmt.(type) {
-		case *loop.Value:
-			l.readByBody[stmt.Buffer] = true
-		case *loop.Prefetch:
-			l.readByBody[stmt.Buffer] = true
-		}
-	}
-	for _, port := range portsOf(p) {
-		if port.result {
-			l.results = max(l.results, port.place+1)
-		} else {
-			l.args = max(l.args, port.place+1)
-		}
-	}
-	for _, b := range p.Buffers {
-		switch b.Kind {
-		case loop.Argument:
-			l.places[b] = isel.Place{Slot: firstArgumentSlot + b.Place}
-		case loop.Result:
-			l.places[b] = isel.Place{Slot: firstArgumentSlot + l.args + b.Place}
-		case loop.Constant:
-			l.places[b] = isel.Place{Slot: firstArgumentSlot + l.args + l.results + len(l.constants)}
-			l.constants = append(l.constants, b)
-		case loop.Packed:
-			slot, bytes := packedSlot, &l.packedBytes
-			if !l.readByBody[b] {
-				slot, bytes = stagingSlot, &l.stagingBytes
-			}
-			l.places[b] = isel.Place{Slot: slot, Offset: *bytes, Aligned: true}
-			*bytes += aligned(b.Len * b.Type.Size())
-		case loop.Shared:
-			l.places[b] = isel.Place{Slot: sharedSlot, Offset: b.Place, Aligned: true}
-		case loop.Private:
-			l.places[b] = isel.Place{Slot: isel.PrivateSlot, Offset: b.Place, Aligned: true}
-		}
-	}
-	return l
-}
-
-func aligned(bytes int) int { return (bytes + x86.Alignment - 1) &^ (x86.Alignment - 1) }
 
 // A machine is a loaded program: its code, its memory and its threads.
 type machine struct {
@@ -86,11 +20,14 @@ type machine struct {
 	args, results int
 	vars, width   int
 
-	sharedBytes, privateBytes, stackBytes int
+	stackBytes int
+
+	sizes  loop.Program // without buffers and code
+	starts []ir.Affine  // of the table's last entries
 
 	mu    sync.Mutex
 	owned []native.Memory
-	idle  []*call
+	idle  []*call // all of them, once no call is under way
 }
 
 // A thread is the memory that one thread needs to itself.
@@ -103,8 +40,9 @@ func load(p *loop.Program, g *generated, threads int) (_ *machine, err error) {
 	m := &machine{
 		pool: pool.New(threads), workers: make([]thread, threads),
 		table: make([]unsafe.Pointer, firstArgumentSlot+g.args+g.results), args: g.args, results: g.results, vars: g.vars, width: g.width,
-		sharedBytes: p.SharedBytes, privateBytes: p.PrivateBytes,
+		sizes: *p, starts: g.starts,
 	}
+	m.sizes.Buffers, m.sizes.Prologue, m.sizes.Body = nil, nil, nil
 	defer func() {
 		if err != nil {
 			m.close()
@@ -123,6 +61,7 @@ func load(p *loop.Program, g *generated, threads int) (_ *machine, err error) {
 	for _, b := range g.constants {
 		m.table = append(m.table, unsafe.Pointer(unsafe.SliceData(b.Data)))
 	}
+	m.table = append(m.table, make([]unsafe.Pointer, len(g.starts))...)
 	if m.table[packedSlot], err = m.allocate(g.packedBytes); err != nil {
 		return nil, err
 	}
@@ -144,18 +83,20 @@ func (m *machine) allocate(bytes int) (unsafe.Pointer, error) {
 }
 
 func (m *machine) newThread() (thread, error) {
-	start, err := m.allocate(m.stackBytes + max(m.privateBytes, 1))
+	start, err := m.allocate(m.stackBytes + 1) // so that its top is within it
 	if err != nil {
 		return thread{}, err
 	}
-	top := unsafe.Add(start, m.stackBytes)
-	return thread{stack: top, private: top}, nil
+	return thread{stack: unsafe.Add(start, m.stackBytes)}, nil
 }
 
 func (m *machine) close() {
 	m.pool.Close()
 	for _, memory := range m.owned {
 		memory.Free()
+	}
+	for _, c := range m.idle {
+		c.arenas.Free()
 	}
 }
 
@@ -170,9 +111,6 @@ func (m *machine) acquire() (c *call, err error) {
 		return c, nil
 	}
 	c = &call{machine: m, table: slices.Clone(m.table), operands: make([]unsafe.Pointer, m.width), vars: make([]int, m.vars), threads: slices.Clone(m.workers)}
-	if c.table[sharedSlot], err = m.allocate(m.sharedBytes); err != nil {
-		return nil, err
-	}
 	c.threads[0], err = m.newThread()
 	return c, err
 }
@@ -185,26 +123,4 @@ func (m *machine) release(c *call) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.idle = append(m.idle, c)
-}
-
-// run runs kernels on checked buffers. If times is not nil, it gets the time of each.
-func (m *machine) run(ctx context.Context, kernels []kernel, args, results [][]byte, times []KernelTime) error {
-	c, err := m.acquire()
-	if err != nil {
-		return err
-	}
-	defer m.release(c)
-	c.ctx = ctx
-	c.bind(firstArgumentSlot, args[:min(len(args), m.args)])
-	c.bind(firstArgumentSlot+m.args, results[:min(len(results), m.results)])
-	for i, k := range kernels {
-		if times == nil {
-			c.steps(k.steps)
-			continue
-		}
-		start := time.Now()
-		c.steps(k.steps)
-		times[i] = KernelTime{k.label, time.Since(start)}
-	}
-	return c.err
 }

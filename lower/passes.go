@@ -100,7 +100,7 @@ type generated struct {
 	units          []*unit
 	prologueUnits  int // those come first
 	prologue, body []kernel
-	vars           int // the most index variables that the steps define at once
+	vars           int // the symbols, and the most index variables that the steps define at once
 	width          int // the most operands of a function
 }
 
@@ -119,8 +119,8 @@ func generate(p *loop.Program, target ir.Target, s settings) (*generated, error)
 	if isa := target.ISA; isa != ir.AVX2 && isa != ir.AVX512 {
 		return nil, fmt.Errorf("unknown instruction set %q", isa)
 	}
-	if p.Symbols > 0 {
-		return nil, fmt.Errorf("%s has sizes that are not known, and machine code needs them", p.Name)
+	if p.Symbols > 0 && s.linked {
+		return nil, fmt.Errorf("%s has sizes that are not known, and an object needs them", p.Name)
 	}
 	if err := p.Verify(); err != nil {
 		return nil, err

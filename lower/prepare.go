@@ -18,25 +18,30 @@ func (m *machine) prepare(p *loop.Program, g *generated) error {
 		return err
 	}
 	defer staging.Free()
-	m.table[stagingSlot] = staging.At(0)
+	c, err := m.acquire()
+	if err != nil {
+		return err
+	}
+	defer m.release(c)
+	if err := c.reserve(0, p.PrivateBytes); err != nil {
+		return err
+	}
+	c.table[stagingSlot] = staging.At(0)
 	for i, spent := range lastUses(p.Prologue) {
-		if err := m.run(context.Background(), g.prologue[i:i+1], nil, nil, nil); err != nil {
+		if err := c.run(context.Background(), g.prologue[i:i+1], nil); err != nil {
 			return err
 		}
 		for _, b := range spent {
 			ram.Release(b.Data)
 		}
 	}
-	m.table[stagingSlot] = nil
 	for _, b := range g.constants {
 		slot := &m.table[g.places[b].Slot]
 		if *slot = nil; g.readByBody[b] {
 			*slot = unsafe.Pointer(unsafe.SliceData(ram.Keep(b.Data)))
 		}
 	}
-	for _, c := range m.idle {
-		copy(c.table[stagingSlot:], m.table[stagingSlot:])
-	}
+	copy(c.table[stagingSlot:], m.table[stagingSlot:])
 	return nil
 }
 

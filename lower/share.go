@@ -39,7 +39,10 @@ func (u *unit) identify(places map[*loop.Buffer]isel.Place) {
 	for _, b := range d.buffers {
 		place := u.places[b]
 		d.put(int(b.Type), b.Len, place.Slot, place.Offset, truth(place.Aligned))
-		d.indices(b.Shape...)
+		if d.indices(b.Shape...); b.Shape != nil && b.Kind == loop.Private {
+			d.put(b.Place)
+			d.indices(b.Start)
+		}
 	}
 	u.fingerprint, u.allFails = sha256.Sum256(d.text), d.fails
 }

@@ -17,7 +17,7 @@ type kernel struct {
 }
 
 // A step is what Go does of a kernel: an *invoke, *sweep, *repeat, *define or
-// *choose. Its indices number the variables by depth, as the functions do.
+// *choose. In its indices the first variables are the symbols, and the rest go by depth.
 type step interface{ run(*call) }
 
 // An invoke calls a function once.
@@ -57,14 +57,15 @@ const batchCost = 20_000
 
 type splitter struct {
 	*generated
-	label  string
-	outer  []isel.Var
-	ranges map[int]isel.Var // of the variables in scope, by ID
+	symbols int
+	label   string
+	outer   []isel.Var
+	ranges  map[int]isel.Var // of the variables in scope, by ID
 }
 
 // split cuts a program into tasks, and the steps around them.
 func split(p *loop.Program) *generated {
-	s := &splitter{generated: &generated{layout: layOut(p)}, ranges: map[int]isel.Var{}}
+	s := &splitter{generated: &generated{layout: layOut(p), vars: p.AllSymbols()}, symbols: p.AllSymbols(), ranges: map[int]isel.Var{}}
 	s.prologue = s.kernels("prologue", p.Prologue)
 	s.prologueUnits = len(s.units)
 	s.body = s.kernels("kernel", p.Body)
@@ -158,7 +159,7 @@ func (s *splitter) control(stmt loop.Stmt) step {
 	ends := s.byDepth(f.Lo, f.Hi)
 	depth := s.enter(isel.LoopVar(f, s.bounds))
 	body := s.block(f.Body)
-	s.outer = s.outer[:depth]
+	s.outer = s.outer[:depth-s.symbols]
 	return &repeat{depth, ends[0], ends[1], body}
 }
 
@@ -170,17 +171,17 @@ func (s *splitter) sweep(f *loop.For) step {
 }
 
 func (s *splitter) compiled(task isel.Task) *function {
-	task.Outer = slices.Clone(s.outer)
+	task.Outer, task.Symbols = slices.Clone(s.outer), s.symbols
 	u := &unit{name: s.label, task: task, function: &function{}}
 	s.units = append(s.units, u)
 	return u.function
 }
 
-// enter brings a variable of the steps into scope, and returns its depth.
+// enter brings a variable of the steps into scope, and returns its place among a call's.
 func (s *splitter) enter(v isel.Var) int {
 	s.outer, s.ranges[v.ID] = append(s.outer, v), v
-	s.vars = max(s.vars, len(s.outer))
-	return len(s.outer) - 1
+	s.vars = max(s.vars, s.symbols+len(s.outer))
+	return s.symbols + len(s.outer) - 1
 }
 
 func (s *splitter) bounds(id int) (lo, hi int, ok bool) {
@@ -190,8 +191,11 @@ func (s *splitter) bounds(id int) (lo, hi int, ok bool) {
 func (s *splitter) byDepth(indices ...ir.Affine) []ir.Affine {
 	renamed := make([]ir.Affine, len(indices))
 	for i, a := range indices {
-		renamed[i] = a.Replace(func(_ ir.TermKind, id int) ir.Affine {
-			return ir.Var(slices.IndexFunc(s.outer, func(v isel.Var) bool { return v.ID == id }))
+		renamed[i] = a.Replace(func(kind ir.TermKind, id int) ir.Affine {
+			if kind == ir.TermSymbol {
+				return ir.Var(id)
+			}
+			return ir.Var(s.symbols + slices.IndexFunc(s.outer, func(v isel.Var) bool { return v.ID == id }))
 		})
 	}
 	return renamed
@@ -205,7 +209,7 @@ func (s *splitter) cost(b loop.Block) float64 {
 		case *loop.Let:
 			s.ranges[stmt.Var] = isel.LetVar(stmt, s.bounds)
 		case *loop.For:
-			_, trips, _ := stmt.Hi.Sub(stmt.Lo).Range(s.bounds)
+			_, trips := stmt.Hi.Sub(stmt.Lo).Limits(s.bounds)
 			s.ranges[stmt.Var] = isel.LoopVar(stmt, s.bounds)
 			total += float64(max(trips, 0)) * s.cost(stmt.Body)
 		case *loop.If:

@@ -84,3 +84,23 @@ func (s *Schedule) Loops() *loop.Program { return codegen.Program(s.Kernels, s.s
 
 // Workspace returns the peak memory of a call, besides its arguments, results and constants.
 func (s *Schedule) Workspace() int { return s.Kernels.Workspace(s.space.Target.Threads) }
+
+// A Variant is a complete schedule of a graph with symbols. It is right for all sizes, and meant for those within its limits.
+type Variant struct {
+	*Schedule
+	Limits []Limit
+}
+
+// A Limit is the most that the product of some sizes may be.
+type Limit = codegen.Limit
+
+// Loops returns the program of some variants, whose graphs differ only in the typical values of their symbols.
+// A call runs the first that is meant for it and keeps the memory budget, or else the first that keeps the budget;
+// the program assumes that there is one. Constants are laid out for the last, and shared where the others can read them.
+func Loops(variants []Variant) *loop.Program {
+	all := make([]codegen.Variant, len(variants))
+	for i, v := range variants {
+		all[i] = codegen.Variant{Kernels: v.Kernels, Limits: v.Limits}
+	}
+	return codegen.Variants(all, variants[0].space.Target, variants[0].space.Budget.Memory)
+}

@@ -25,15 +25,15 @@ type Executable struct {
 	Schedule *realize.Schedule
 	code     *lower.Executable
 
-	results []ir.Array // without data
-	first   *State     // for calls that keep no state, so it never changes
+	symbols int    // how many the graph has
+	first   *State // for calls that keep no state, so it never changes
 
 	mu    sync.Mutex
 	lists [][][]byte // those that earlier calls passed their data in; a sync.Pool would lose them to the collector
 }
 
-// Compile generates code for a graph with static shapes. On a machine that runs
-// no code of ours, the executable interprets the graph.
+// Compile generates code for a graph, for all the sizes that its symbols may have. On a
+// machine that runs no code of ours, the executable interprets the graph.
 func Compile(g *ir.Graph, options Options) (*Executable, error) {
 	return (&build{Options: options, graph: g}).compile()
 }
@@ -42,14 +42,11 @@ func (b *build) compile() (*Executable, error) {
 	if err := checkInitial(b.graph); err != nil {
 		return nil, err
 	}
-	e := &Executable{Graph: b.graph, first: NewState()}
-	for _, port := range b.graph.Results {
-		e.results = append(e.results, ir.Array{Type: port.Tensor.Type, Shape: sizes(port), Unsigned: port.Unsigned})
-	}
+	e := &Executable{Graph: b.graph, symbols: b.graph.Symbols(), first: NewState()}
 	if b.Interpret {
 		return e, nil
 	}
-	if err := b.through("loops"); err != nil {
+	if err := b.toLoops(); err != nil {
 		return nil, err
 	}
 	code, err := lower.Compile(b.loops, b.Target)
@@ -74,25 +71,57 @@ func (e *Executable) IsNative() bool { return e.code != nil }
 // CodeBytes returns the size of native code.
 func (e *Executable) CodeBytes() int { return e.code.CodeBytes() }
 
-// NewResults returns arrays for the results of a call.
-func (e *Executable) NewResults() []*ir.Array {
-	results := make([]*ir.Array, len(e.results))
-	for i, r := range e.results {
-		results[i] = ir.NewArray(r.Type, slices.Clone(r.Shape)...)
-		results[i].Unsigned = r.Unsigned
+// fewSymbols is how many a call can work out without allocating.
+const fewSymbols = 64
+
+// sizesOf returns the symbols of a call, in some room if they fit, and whether the graph holds for it.
+func (e *Executable) sizesOf(room *[fewSymbols]int, inputs []*ir.Array) ([]int, bool) {
+	if e.symbols == 0 {
+		return nil, true
+	}
+	values := slices.Grow(room[:0], e.symbols)[:e.symbols]
+	return values, e.Graph.ReadSizes(values, func(i int) []int { return inputs[i].Shape })
+}
+
+// Takes reports whether the code is for a call with these inputs, which have the function's types.
+// It is not if their sizes are outside what the graph assumes, or no variant keeps the memory budget.
+func (e *Executable) Takes(inputs []*ir.Array) bool {
+	values, ok := e.sizesOf(new([fewSymbols]int), inputs)
+	return ok && (!e.IsNative() || e.code.Takes(values))
+}
+
+// NewResults returns arrays for the results of a call that the code takes. Without symbols, it needs no inputs.
+func (e *Executable) NewResults(inputs ...*ir.Array) []*ir.Array {
+	values, _ := e.sizesOf(new([fewSymbols]int), inputs)
+	results := make([]*ir.Array, len(e.Graph.Results))
+	for i, port := range e.Graph.Results {
+		results[i] = ir.NewArray(port.Tensor.Type, shapeAt(port, values)...)
+		results[i].Unsigned = port.Unsigned
 	}
 	return results
 }
 
-// CheckResults returns an error unless the arrays can take the results of a call.
-func (e *Executable) CheckResults(results []*ir.Array) error {
-	if len(results) != len(e.results) {
-		return fmt.Errorf("@%s has %d results, and was given arrays for %d", e.Graph.Name, len(e.results), len(results))
+func shapeAt(port ir.Port, symbols []int) []int {
+	shape := make([]int, len(port.Shape))
+	for d, size := range port.Shape {
+		shape[d] = size.At(symbols)
 	}
+	return shape
+}
+
+// CheckResults returns an error unless the arrays can take the results of such a call.
+func (e *Executable) CheckResults(results []*ir.Array, inputs ...*ir.Array) error {
+	if len(results) != len(e.Graph.Results) {
+		return fmt.Errorf("@%s has %d results, and was given arrays for %d", e.Graph.Name, len(e.Graph.Results), len(results))
+	}
+	values, _ := e.sizesOf(new([fewSymbols]int), inputs)
 	for i, a := range results {
-		if err := fits(a, ir.Parameter{Type: e.results[i].Type, Shape: e.results[i].Shape, Unsigned: e.results[i].Unsigned}); err != nil {
-			return fmt.Errorf("result%d of @%s %w", i, e.Graph.Name, err)
+		port := e.Graph.Results[i]
+		if a != nil && a.Type == port.Tensor.Type && isWhole(a) && slices.EqualFunc(a.Shape, port.Shape, func(n int, size ir.Affine) bool { return n == size.At(values) }) {
+			continue
 		}
+		err := fits(a, ir.Parameter{Type: port.Tensor.Type, Shape: shapeAt(port, values), Unsigned: port.Unsigned})
+		return fmt.Errorf("result%d of @%s %w", i, e.Graph.Name, err)
 	}
 	return nil
 }
@@ -125,9 +154,13 @@ func (e *Executable) callWith(ctx context.Context, s *State, keep bool, inputs, 
 // call takes the globals among its inputs and results.
 func (e *Executable) call(ctx context.Context, inputs, results []*ir.Array) error {
 	if e.IsNative() {
+		values, ok := e.sizesOf(new([fewSymbols]int), inputs)
+		if !ok {
+			return interp.ErrSizes
+		}
 		list := appendData(appendData(e.takeList(), inputs), results)
 		defer e.keepList(list)
-		return e.code.Call(ctx, list[:len(inputs)], list[len(inputs):])
+		return e.code.CallAt(ctx, values, list[:len(inputs)], list[len(inputs):])
 	}
 	computed, err := interp.Run(ctx, stateAsPorts(e.Graph), slices.Clone(inputs)) // or every caller's list would be on the heap
 	for i, a := range computed {
@@ -158,7 +191,8 @@ func (e *Executable) Profile(ctx context.Context, inputs, results []*ir.Array) (
 		return nil, err
 	}
 	defer e.first.end()
-	return e.code.Profile(ctx, appendData(nil, e.first.inputs), appendData(nil, e.first.results))
+	values, _ := e.sizesOf(new([fewSymbols]int), inputs)
+	return e.code.ProfileAt(ctx, values, appendData(nil, e.first.inputs), appendData(nil, e.first.results))
 }
 
 func appendData(all [][]byte, list []*ir.Array) [][]byte {

@@ -129,10 +129,16 @@ func fits(a *ir.Array, want ir.Parameter) error {
 	case a.Type != want.Type || !shapeFits(a.Shape, want.Shape):
 		return fmt.Errorf("is %s, but the array given is %s", describe(want), arrays.Describe(a))
 	}
-	if size, err := arrays.ByteSize(a.Type, a.Shape); err != nil || size != len(a.Data) {
+	if !isWhole(a) {
 		return fmt.Errorf("is %s, but the array given has %d bytes of data", arrays.Describe(a), len(a.Data))
 	}
 	return nil
+}
+
+// isWhole reports whether an array has the data that its type and shape call for.
+func isWhole(a *ir.Array) bool {
+	size, err := arrays.ByteSize(a.Type, a.Shape)
+	return err == nil && size == len(a.Data)
 }
 
 // Graph returns a new graph whose arguments are the inputs, specialized to their
@@ -146,6 +152,21 @@ func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
 	g, err := f.source.Graph(args)
 	if err != nil {
 		return nil, cmp.Or(f.unequalSizes(args), err)
+	}
+	f.fixWeights(g)
+	return g, nil
+}
+
+// GeneralGraph returns a new graph whose arguments are the inputs, with symbols for their dynamic sizes.
+func (f *Function) GeneralGraph() (*ir.Graph, error) {
+	for _, position := range f.Inputs {
+		if f.Args[position].Bounds {
+			return nil, f.argErrorf(position, "decides sizes or bounds loops, so there is no code for all its values")
+		}
+	}
+	g, err := f.source.Graph(f.bindings())
+	if err != nil {
+		return nil, err
 	}
 	f.fixWeights(g)
 	return g, nil

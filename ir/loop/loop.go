@@ -20,9 +20,12 @@ import (
 type Program struct {
 	Name    string
 	Buffers []*Buffer
-	// Symbols is how many sizes are known only at run time: ir.Symbol(n) may stand
-	// wherever a variable may. Only a program without any becomes machine code.
+	// Symbols is how many sizes a call gives, and Derived defines the symbols after those, each
+	// from the ones before it. In the body, ir.Symbol(n) may stand wherever a variable may.
 	Symbols int
+	Derived []Size
+	// Assumes has conditions on symbols, each >= 0. The program is not for other calls.
+	Assumes []ir.Affine
 
 	// Prologue runs once, at compile time, and fills the Packed buffers from
 	// the Constant ones. Body runs on each call. The statements of each are
@@ -31,6 +34,8 @@ type Program struct {
 
 	SharedBytes  int // the size of the arena that holds the Shared buffers
 	PrivateBytes int // and of each thread's arena for the Private ones
+	// In a program with symbols, those sizes leave out the buffers that have a Shape. These are what a call needs.
+	SharedEnd, PrivateEnd ir.Affine
 }
 
 // A Buffer is a flat array of elements.
@@ -39,8 +44,10 @@ type Buffer struct {
 	Type ir.DType
 	Len  int
 	// Shape is not nil if the length is known only at run time: it is then the
-	// product of these sizes, and the buffer lies in no arena.
+	// product of these sizes. In an arena, the buffer then lies Start bytes in, a
+	// multiple of 64, and overlaps just those with a Shape that have the same Place.
 	Shape []ir.Affine
+	Start ir.Affine
 	Kind  BufferKind
 	// Place is the position of an Argument or Result, or the offset of a Shared
 	// or Private buffer in its arena: a multiple of 64 bytes. Buffers of one

@@ -22,13 +22,22 @@ func (t Type) String() string { return fmt.Sprintf("%sx%d", t.Elem, t.Lanes) }
 func (p *Program) String() string {
 	var out printer
 	out.line("program %s  # %d shared bytes, %d private", p.Name, p.SharedBytes, p.PrivateBytes)
+	for i, size := range p.Derived {
+		out.line("s%d = %s(%s)", p.Symbols+i, size.Op, list(size.Of, ir.Affine.String))
+	}
+	if p.Symbols > 0 {
+		out.line("needs %s shared bytes and %s private, and assumes [%s] >= 0", p.SharedEnd, p.PrivateEnd, list(p.Assumes, ir.Affine.String))
+	}
 	for _, b := range p.Buffers {
 		place := ""
 		if b.Kind != Constant && b.Kind != Packed {
 			place = fmt.Sprintf(" at %d", b.Place)
 		}
 		if b.Shape != nil {
-			out.line("%s %s: (%s)x%s", b.Kind, b.Name, list(b.Shape, ir.Affine.String), b.Type)
+			if b.Kind == Shared || b.Kind == Private {
+				place = " at " + b.Start.String()
+			}
+			out.line("%s %s: (%s)x%s%s", b.Kind, b.Name, list(b.Shape, ir.Affine.String), b.Type, place)
 		} else {
 			out.line("%s %s: %dx%s%s", b.Kind, b.Name, b.Len, b.Type, place)
 		}

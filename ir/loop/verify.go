@@ -17,7 +17,7 @@ const arenaAlignment = 64
 // outside its scope, a wrong type, a misplaced buffer or parallel loop. It does
 // not check that accesses are in range.
 func (p *Program) Verify() error {
-	v := verifier{symbols: p.Symbols, buffers: map[*Buffer]bool{}, visible: map[*Value]int{}, vars: map[int]bool{}}
+	v := verifier{symbols: p.AllSymbols(), buffers: map[*Buffer]bool{}, visible: map[*Value]int{}, vars: map[int]bool{}}
 	for _, b := range p.Buffers {
 		if err := p.verifyBuffer(b); err != nil {
 			return fmt.Errorf("loop IR of %s: buffer %s %w", p.Name, b.Name, err)

@@ -85,3 +85,14 @@ func (b *Body) Parallel() ir.LoopSet { return (1<<len(b.Extents) - 1) &^ b.Reduc
 
 // Tileable returns the loops that can be cut into independent tiles.
 func (b *Body) Tileable() ir.LoopSet { return b.tileable & b.Parallel() &^ b.Selectors }
+
+// longestDynamic bounds a piece of a loop whose size is not known, and so the buffers that hold one.
+const longestDynamic = 1 << 16
+
+// Longest returns the largest piece that is worth cutting from a loop.
+func (b *Body) Longest(loop int) int {
+	if b.Sizes[loop].IsFixed() {
+		return b.Extents[loop]
+	}
+	return max(b.Extents[loop], longestDynamic)
+}

@@ -12,7 +12,7 @@ import (
 // otherwise that of the next block or tile.
 func (k *Kernel) Prefetch(n *Nest, operand int) error {
 	o := k.Operands[operand]
-	if hasSymbols(k) {
+	if sizes.AnyDynamic(o.Tensor.Shape...) {
 		return sizes.ErrDynamic
 	}
 	if o.Scope == Private || n.Irregular || len(o.Tensor.Shape) == 0 || slices.Contains(n.Prefetches, o.Tensor) {

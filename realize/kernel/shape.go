@@ -33,7 +33,7 @@ func (b *Body) Lanes(loop int) int {
 	if loop < 0 {
 		return 1
 	}
-	return min(b.MaxLanes, 1<<bits.Len(uint(max(b.Extents[loop]-1, 0))))
+	return min(b.MaxLanes, 1<<bits.Len(uint(max(b.Longest(loop)-1, 0))))
 }
 
 // Allows says why the properties of the body do not license a shape, or returns nil.

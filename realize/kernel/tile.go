@@ -18,7 +18,7 @@ func (k *Kernel) Tile(grid []directive.Cut) error {
 		if c.Loop < 0 || c.Size < 1 || seen.Has(c.Loop) || !root.Tileable().Has(c.Loop) {
 			return fmt.Errorf("%s is not tile_localizable along d%d, or that loop is named twice", root.Name, c.Loop)
 		}
-		if seen |= 1 << c.Loop; c.Size < root.Extents[c.Loop] {
+		if seen |= 1 << c.Loop; c.Size < root.Longest(c.Loop) {
 			k.Grid = append(k.Grid, c)
 		}
 	}
@@ -33,7 +33,7 @@ func (k *Kernel) Stream(n *Nest, loop, size int) error {
 			return err
 		}
 	}
-	blocks := axis{n.Extents[loop], max(min(size, n.Extents[loop]), 1)}
+	blocks := axis{n.Extents[loop], max(min(size, n.Longest(loop)), 1)}
 	if r := k.Summary(); r != nil {
 		if err := r.CheckDrift(blocks.pieces(), 1); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
@@ -95,10 +96,33 @@ func laneLoops(n *kernel.Nest) []int {
 			}
 		}
 	}
+	if static := staticLoops(n); slices.ContainsFunc(loops, static.Has) {
+		return slices.DeleteFunc(loops, func(l int) bool { return !static.Has(l) })
+	}
 	if longest < n.MaxLanes {
 		return append(loops, -1)
 	}
 	return slices.DeleteFunc(loops, func(l int) bool { return 4*n.Extents[l] < n.MaxLanes })
+}
+
+// staticLoops returns, of a fold with dynamic rows, the parallel loops that fill a vector and run along an operand which
+// all the rows share. Lanes there are full at any size, and that operand is packed alike however many rows are typical.
+func staticLoops(n *kernel.Nest) (loops ir.LoopSet) {
+	var dynamic ir.LoopSet
+	for l, size := range n.Sizes {
+		if !size.IsFixed() {
+			dynamic |= 1 << l
+		} else if n.Extents[l] >= n.MaxLanes {
+			loops |= 1 << l
+		}
+	}
+	var shared ir.LoopSet
+	for _, a := range n.Accesses {
+		if dynamic&^n.Reductions != 0 && a.Loops&dynamic == 0 && a.Loops&n.Reductions != 0 {
+			shared |= a.Loops
+		}
+	}
+	return loops & shared &^ n.Reductions
 }
 
 // draft gives each nest of an untiled kernel its lanes, packing and register tile.

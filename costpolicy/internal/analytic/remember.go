@@ -32,6 +32,7 @@ func (e *estimator) signature() string {
 	var text key
 	n := e.nest
 	text.add(e.lane, e.lanes, int(n.Reductions), int(n.Selectors), int(e.aliased), n.Folds, n.Chain, bit(n.IsFallback()), bit(e.slidesOverMemory()), len(n.Tile), len(e.work))
+	text.add(int(staticLoops(n)))
 	text.add(n.Tile...)
 	for _, set := range e.work {
 		text.add(int(set.loops), int(set.slots))
@@ -62,6 +63,9 @@ func (p *planner) signature(k *kernel.Kernel) string {
 	for _, n := range k.Nests {
 		text.add(-1, len(n.Extents), int(n.Reductions), int(n.Tileable()), int(n.Selectors), n.MaxLanes, n.Folds, n.Chain, n.StreamLoop, bit(n.IsFallback()), len(n.Work))
 		text.add(slices.Concat(n.Extents, laneLoops(n))...)
+		for _, size := range n.Sizes {
+			text.add(len(size.Terms))
+		}
 		for _, w := range n.Work {
 			text.add(int(w.Loops), int(w.Op), int(w.Type), w.Count)
 		}

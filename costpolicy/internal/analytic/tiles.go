@@ -22,11 +22,19 @@ func (p *planner) tile(k *kernel.Kernel) choice {
 	t := &tileSearch{planner: p, kernel: k, tried: map[string]float64{}}
 	var options [][]int
 	add := func(n *kernel.Nest, loop int) {
-		t.cuts = append(t.cuts, directive.Cut{Loop: loop, Size: max(n.Extents[loop], 1)})
-		options = append(options, tileSizes(n.Extents[loop], Granule(k, n.Classes[loop])))
+		extent, granule := n.Extents[loop], Granule(k, n.Classes[loop])
+		if !n.Sizes[loop].IsFixed() { // so that only the last piece has a tail
+			extent = ceilDiv(extent, granule) * granule
+		}
+		t.cuts = append(t.cuts, directive.Cut{Loop: loop, Size: max(extent, 1)})
+		options = append(options, tileSizes(extent, granule))
 	}
 	for l := range k.Root().Tileable().All {
-		add(k.Root(), l)
+		if add(k.Root(), l); !k.Root().Sizes[l].IsFixed() { // even a tile of its typical size cuts it
+			last := len(t.cuts) - 1
+			t.cuts[last].Size = k.Root().Longest(l)
+			options[last] = slices.Insert(options[last], 0, t.cuts[last].Size)
+		}
 	}
 	grid := len(t.cuts)
 	if n := k.Streamed(); n != nil {

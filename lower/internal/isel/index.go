@@ -33,8 +33,8 @@ type sum struct {
 
 // LoopVar returns the variable of a loop.
 func LoopVar(f *loop.For, bounds ir.Bounds) Var {
-	lo, _, _ := f.Lo.Range(bounds)
-	_, hi, _ := f.Hi.Range(bounds)
+	lo, _ := f.Lo.Limits(bounds)
+	_, hi := f.Hi.Limits(bounds)
 	return Var{f.Var, lo, max(lo, hi-1)}
 }
 
@@ -42,12 +42,16 @@ func LoopVar(f *loop.For, bounds ir.Bounds) Var {
 func LetVar(let *loop.Let, bounds ir.Bounds) Var {
 	los, his := make([]int, len(let.Of)), make([]int, len(let.Of))
 	for i, a := range let.Of {
-		los[i], his[i], _ = a.Range(bounds)
+		los[i], his[i] = a.Limits(bounds)
 	}
-	if let.From != nil {
+	switch {
+	case let.From != nil, let.Op == ir.OpDivU:
 		return Var{let.Var, 0, max(his[0], 0)}
-	}
-	if let.Op == ir.OpMin {
+	case let.Op == ir.OpRemU:
+		return Var{let.Var, 0, max(min(his[0], his[1]-1), 0)}
+	case let.Op == ir.OpMul:
+		return Var{let.Var, 0, int(min(float64(max(his[0], 0))*float64(max(his[1], 0)), 1<<52))}
+	case let.Op == ir.OpMin:
 		return Var{let.Var, slices.Min(los), slices.Min(his)}
 	}
 	return Var{let.Var, slices.Max(los), slices.Max(his)}
@@ -65,10 +69,7 @@ func (s *selector) bind(v Var, value *mir.Inst) *variable {
 func (s *selector) bounds(id int) (lo, hi int, ok bool) { return s.vars[id].Lo, s.vars[id].Hi, true }
 
 // extremes returns bounds on an index, both inclusive.
-func (s *selector) extremes(a ir.Affine) (lo, hi int) {
-	lo, hi, _ = a.Range(s.bounds)
-	return lo, hi
-}
+func (s *selector) extremes(a ir.Affine) (lo, hi int) { return a.Limits(s.bounds) }
 
 func (s *selector) let(let *loop.Let) {
 	if let.From != nil {
@@ -77,7 +78,16 @@ func (s *selector) let(let *loop.Let) {
 	}
 	value := s.index(let.Of[0])
 	for _, a := range let.Of[1:] {
-		value = s.extremum(let.Op, value, s.index(a))
+		switch operand := s.index(a); let.Op {
+		case ir.OpMul:
+			value = s.scalar(x86.Imul, 0, value, operand)
+		case ir.OpDivU:
+			value = s.divide(value, operand)
+		case ir.OpRemU:
+			value = s.scalar(x86.Sub, 0, value, s.scalar(x86.Imul, 0, s.divide(value, operand), operand))
+		default:
+			value = s.extremum(let.Op, value, operand)
+		}
 	}
 	s.bind(LetVar(let, s.bounds), value)
 }
@@ -177,8 +187,31 @@ func divisions(a ir.Affine) (n int) {
 
 func (s *selector) index(a ir.Affine) *mir.Inst { return s.total(s.sum(a)) }
 
-// addTerms returns base + scale*terms.
-func (s *selector) addTerms(base *mir.Inst, terms []ir.Term, scale int) *mir.Inst {
+// pitch returns the product of some sizes.
+func (s *selector) pitch(sizes []ir.Affine) *mir.Inst {
+	product := s.index(sizes[0])
+	for _, size := range sizes[1:] {
+		product = s.scalar(x86.Imul, 0, product, s.index(size))
+	}
+	return product
+}
+
+// scaledParts returns values that add up to scale times the first lane of some scaled terms, one for each loop.
+func (s *selector) scaledParts(scaled []loop.Scaled, scale int) (parts []*mir.Inst) {
+	for _, term := range scaled {
+		pitch, offset := s.pitch(term.By), byQuotients(term.Offset)
+		if offset.Const != 0 {
+			parts = append(parts, s.addScaled(nil, pitch, offset.Const*scale))
+		}
+		for _, t := range offset.Terms {
+			parts = append(parts, s.scalar(x86.Imul, 0, s.atom(t), s.addScaled(nil, pitch, t.Coef*scale)))
+		}
+	}
+	return parts
+}
+
+// addTerms returns base + scale*terms, plus some other values.
+func (s *selector) addTerms(base *mir.Inst, terms []ir.Term, scale int, others ...*mir.Inst) *mir.Inst {
 	type addend struct {
 		rank, times int
 		value       *mir.Inst
@@ -193,6 +226,9 @@ func (s *selector) addTerms(base *mir.Inst, terms []ir.Term, scale int) *mir.Ins
 			value := s.atom(t)
 			addends[i] = addend{rank: 2*s.homes[value.ID].depth + 1, times: n, value: value}
 		}
+	}
+	for _, value := range others {
+		addends = append(addends, addend{rank: 2*s.homes[value.ID].depth + 1, times: 1, value: value})
 	}
 	slices.SortStableFunc(addends, func(a, b addend) int { return a.rank - b.rank })
 	for _, a := range addends {
@@ -221,6 +257,8 @@ func (s *selector) atom(t ir.Term) *mir.Inst {
 		return s.stepping(s.vars[t.ID].loop, nil, 1)
 	case t.Kind == ir.TermVar:
 		return s.vars[t.ID].value
+	case t.Kind == ir.TermSymbol:
+		return s.word(s.symbols, t.ID)
 	case t.Kind == ir.TermFloorDiv:
 		return s.quotient(*t.Of, t.By)
 	}
@@ -249,18 +287,26 @@ func (s *selector) divide(a, b *mir.Inst) *mir.Inst {
 	return s.pure(mir.Inst{Kind: mir.Divide, Class: mir.Integer, Args: [3]*mir.Inst{a, b}})
 }
 
-// address returns that of b[offset].
-func (s *selector) address(b *loop.Buffer, offset ir.Affine) mir.Address {
+// address returns that of b[offset], plus the first lane of some scaled terms.
+func (s *selector) address(b *loop.Buffer, offset ir.Affine, scaled ...loop.Scaled) mir.Address {
 	place, size := s.places[b], b.Type.Size()
 	offset = byQuotients(offset)
-	s.key = s.appendTerms(binary.AppendVarint(append(s.key[:0], byte(size)), int64(place.Slot)), offset.Terms)
+	others := s.scaledParts(scaled, size)
+	if place.Slot == PrivateSlot && b.Shape != nil {
+		others = append(others, s.index(b.Start))
+	}
+	s.key = binary.AppendVarint(append(s.key[:0], byte(size), byte(len(others))), int64(place.Slot))
+	for _, value := range others {
+		s.key = binary.AppendVarint(s.key, int64(value.ID))
+	}
+	s.key = s.appendTerms(s.key, offset.Terms)
 	pointer := s.pointers[string(s.key)]
 	if !s.visible(pointer) {
 		base := s.private
 		if place.Slot != PrivateSlot {
 			base = s.word(s.table, place.Slot)
 		}
-		pointer = s.addTerms(base, offset.Terms, size)
+		pointer = s.addTerms(base, offset.Terms, size, others...)
 		s.pointers[string(s.key)] = pointer
 	}
 	return s.displaced(mir.Address{Base: pointer}, place.Offset+offset.Const*size)
@@ -273,9 +319,12 @@ func (s *selector) appendTerms(key []byte, terms []ir.Term) []byte {
 		}
 	}
 	for _, t := range terms {
-		if t.Of == nil {
+		switch t.Kind {
+		case ir.TermVar:
 			put(int(t.Kind), t.Coef, t.ID, s.vars[t.ID].serial)
-		} else {
+		case ir.TermSymbol:
+			put(int(t.Kind), t.Coef, t.ID)
+		default:
 			put(int(t.Kind), t.Coef, t.By, t.Of.Const, len(t.Of.Terms))
 			key = s.appendTerms(key, t.Of.Terms)
 		}

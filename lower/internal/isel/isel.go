@@ -12,8 +12,8 @@
 //
 // The function that is built takes, in the registers of the System V convention:
 //
-//	a table of addresses, the thread's private arena, the values of Task.Outer,
-//	and the first iteration of Task.Loop and how many to run, which is at least one.
+//	a table of addresses, the thread's private arena, the values of the symbols
+//	and then of Task.Outer, and the first iteration of Task.Loop and how many to run, which is at least one.
 package isel
 
 import (
@@ -30,6 +30,8 @@ type Task struct {
 	Body  loop.Block
 	Loop  *loop.For
 	Outer []Var // the index variables that are defined around it
+
+	Symbols int // how many the program has
 }
 
 // Statements returns all that the task runs.
@@ -59,6 +61,7 @@ type selector struct {
 	places map[*loop.Buffer]Place
 
 	table, private *mir.Inst
+	symbols        *mir.Inst
 	vars           map[int]*variable
 	pointers       map[string]*mir.Inst // by buffer and index, less its constant
 	key            []byte
@@ -83,8 +86,9 @@ func Select(task Task, places map[*loop.Buffer]Place, target ir.Target) (_ *mir.
 	param := func(r x86.Reg) *mir.Inst { return s.emit(mir.Inst{Kind: mir.Param, Class: mir.Integer, Imm: int32(r)}) }
 	s.table, s.private = param(x86.RDI), param(x86.RSI)
 	outer, first, count := param(x86.RDX), param(x86.RCX), param(x86.R8)
+	s.symbols = outer
 	for i, v := range task.Outer {
-		s.bind(v, s.word(outer, i))
+		s.bind(v, s.word(outer, task.Symbols+i))
 	}
 	if task.Loop != nil {
 		s.loop(task.Loop, sum{first, 0}, count, false)

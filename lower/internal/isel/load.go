@@ -14,7 +14,8 @@ type access struct {
 	loop.Type
 	at      mir.Address
 	stride  int
-	indices vec // of a gather, in place of the stride
+	pitch   *mir.Inst // unless it is nil, further bytes from one lane to the next
+	indices vec       // of a gather, in place of the stride
 	mask    vec
 }
 
@@ -26,12 +27,29 @@ func (s *selector) access(a loop.Access, t loop.Type) access {
 	if a.Mask != nil {
 		mask = s.values[a.Mask]
 	}
-	at, place := s.address(a.Buffer, a.Offset), s.places[a.Buffer]
-	if s.regions[a.Buffer] == nil {
-		s.regions[a.Buffer] = &mir.Region{Memory: place.Slot, Start: place.Offset, End: place.Offset + a.Buffer.Len*t.Elem.Size()}
+	found := access{Type: t, at: s.address(a.Buffer, a.Offset, a.Scaled...), stride: a.Stride, mask: mask}
+	found.at.Region = s.regionOf(a.Buffer)
+	for _, term := range a.Scaled {
+		if term.Stride != 0 && t.Lanes > 1 {
+			found.pitch = s.addScaled(found.pitch, s.pitch(term.By), term.Stride*found.size())
+		}
 	}
-	at.Region = s.regions[a.Buffer]
-	return access{Type: t, at: at, stride: a.Stride, mask: mask}
+	return found
+}
+
+// regionOf returns the memory that a buffer may share with others. A private one
+// whose place is known only at run time is told from the rest by that of its slot.
+func (s *selector) regionOf(b *loop.Buffer) *mir.Region {
+	if s.regions[b] == nil {
+		place, bytes := s.places[b], b.Len*b.Type.Size()
+		if b.Shape != nil {
+			if bytes = ir.MostSize; place.Slot == PrivateSlot {
+				place.Offset = (1 + b.Place) * bytes
+			}
+		}
+		s.regions[b] = &mir.Region{Memory: place.Slot, Start: place.Offset, End: place.Offset + bytes}
+	}
+	return s.regions[b]
 }
 
 func (a access) size() int { return a.Elem.Size() }
@@ -41,6 +59,9 @@ func (s *selector) canMask(a access) bool { return s.isa == ir.AVX512 || a.size(
 
 // element returns the address of one lane.
 func (s *selector) element(a access, lane int) mir.Address {
+	if a.pitch != nil && lane > 0 {
+		a.at.Index, a.at.Scale = s.addScaled(nil, a.pitch, lane), 1
+	}
 	if a.indices.reg == nil {
 		return s.displaced(a.at, lane*a.stride*a.size())
 	}
@@ -72,7 +93,7 @@ func (s *selector) load(a access) vec {
 		return s.splat(a.Type, 0)
 	case gathers && a.size() >= 4 && (a.Lanes > 2 || !a.mask.known()):
 		return s.gather(a, x86.VgatherQ, x86.KgatherQ)
-	case gathers:
+	case gathers, a.pitch != nil:
 	case a.stride == 1 && (a.Lanes > 1 || !a.mask.known()), a.Lanes == 1 && !a.mask.known():
 		return s.unpack(s.readContiguous(a), a.Type)
 	case a.stride == 0 || a.Lanes == 1:

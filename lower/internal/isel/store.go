@@ -20,7 +20,7 @@ func writing(op *x86.Op, bytes int, to mir.Address, args ...*mir.Inst) mir.Inst 
 // storeOrStream bypasses the caches if it is asked to, and the store is of a whole, aligned register.
 func (s *selector) storeOrStream(stmt *loop.Store) {
 	a, x, bytes := s.access(stmt.Access, stmt.Value.Type), s.values[stmt.Value], s.isa.VectorBytes()
-	if !stmt.Streaming || a.stride != 1 || !a.mask.all() || a.Lanes*a.size() != bytes {
+	if !stmt.Streaming || a.stride != 1 || a.pitch != nil || !a.mask.all() || a.Lanes*a.size() != bytes {
 		s.store(a, x)
 		return
 	}
@@ -33,8 +33,8 @@ func (s *selector) storeOrStream(stmt *loop.Store) {
 	offset := stmt.Offset
 	offset.Terms = slices.DeleteFunc(slices.Clone(offset.Terms), func(t ir.Term) bool { return t.Coef%a.Lanes == 0 })
 	switch offset.Const &= a.Lanes - 1; {
-	case !s.places[stmt.Buffer].Aligned || !offset.IsFixed():
-		at := s.address(stmt.Buffer, offset)
+	case !s.places[stmt.Buffer].Aligned || !offset.IsFixed() || stmt.Scaled != nil:
+		at := s.address(stmt.Buffer, offset, stmt.Scaled...)
 		s.branch(sum{s.scalar(x86.AndImm, bytes-1, s.total(sum{at.Base, int(at.Disp)})), -1}, false, plain, stream)
 	case offset.Const == 0:
 		stream()
@@ -45,6 +45,7 @@ func (s *selector) storeOrStream(stmt *loop.Store) {
 
 func (s *selector) store(a access, x vec) {
 	switch {
+	case a.pitch != nil:
 	case a.stride == 0 || a.Lanes == 1:
 		a.Lanes, a.stride, a.mask, x = 1, 1, a.mask.first(1), x.first(1)
 	case a.stride == -1:
@@ -55,16 +56,16 @@ func (s *selector) store(a access, x vec) {
 		a.at = s.element(a, a.Lanes-1)
 		a.stride, a.mask, x = 1, s.shuffle(a.mask, a.mask, reverse), s.shuffle(x, x, reverse)
 	}
-	packed, bytes, size := s.pack(x), packedBytes(a.Type), a.size()
+	packed, bytes, size, adjacent := s.pack(x), packedBytes(a.Type), a.size(), a.stride == 1 && a.pitch == nil
 	switch leading := a.mask.leading() * size; {
-	case a.stride == 1 && leading > 0 && (isPowerOfTwo(leading) || s.isa != ir.AVX512):
+	case adjacent && leading > 0 && (isPowerOfTwo(leading) || s.isa != ir.AVX512):
 		// The masked store of AVX2 is slower than these few pieces on many CPUs.
 		for done := 0; done < leading; {
 			piece := 1 << (bits.Len(uint(leading-done)) - 1)
 			s.writePiece(s.displaced(a.at, done), packed, bytes, done, piece)
 			done += piece
 		}
-	case a.stride != 1 || a.mask.none() || !s.canMask(a):
+	case !adjacent || a.mask.none() || !s.canMask(a):
 		s.eachLane(a.mask, func(lane int) { s.writePiece(s.element(a, lane), packed, bytes, lane*size, size) })
 	case s.isa == ir.AVX512:
 		in := writing(x86.MaskedStore[log2(size)], bytes, a.at, packed)

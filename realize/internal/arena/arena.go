@@ -76,3 +76,30 @@ func placeInOrder(buffers []Buffer) int {
 	}
 	return size
 }
+
+// Slots divides buffers whose sizes are only typical into groups whose members are never needed
+// together, and returns their positions. In the order of time, each takes the free slot nearest to its size.
+func Slots(buffers []Buffer) (slots [][]int) {
+	order := make([]int, len(buffers))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Or(buffers[a].First-buffers[b].First, buffers[b].Bytes-buffers[a].Bytes)
+	})
+	var extents []Buffer // of each slot: its bytes, and until when it is taken
+	for _, i := range order {
+		b, best := buffers[i], -1
+		misfit := func(slot int) int { return max(extents[slot].Bytes-b.Bytes, b.Bytes-extents[slot].Bytes) }
+		for slot, e := range extents {
+			if e.Last < b.First && (best < 0 || misfit(slot) < misfit(best)) {
+				best = slot
+			}
+		}
+		if best < 0 {
+			best, slots, extents = len(slots), append(slots, nil), append(extents, Buffer{})
+		}
+		slots[best], extents[best] = append(slots[best], i), Buffer{Bytes: max(extents[best].Bytes, b.Bytes), Last: b.Last}
+	}
+	return slots
+}

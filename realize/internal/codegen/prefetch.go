@@ -44,10 +44,15 @@ func (t *tileWriter) lookahead(n *kernel.Nest, tensor *ir.Tensor) emit.Lookahead
 	} else {
 		if moves(kernel.StreamAxis) || slices.Index(order, first) <= slices.Index(order, n) {
 			// The tiles that share this part of the operand share the fetching of the next.
+			sharers := ir.Fixed(1)
 			for i := len(k.Grid) - 1; i >= 0 && !moves(i); i-- {
-				box.Runs *= k.Pieces(i)
+				box.Runs, sharers = box.Runs*k.Pieces(i), t.Times(sharers, t.counts[i])
 			}
-			box.Run, pieces = t.task.Mod(box.Runs), t.pieces(t.task.Plus(box.Runs))
+			_, box.Run = t.DivMod(t.task, sharers)
+			pieces = t.pieces(t.task.Add(sharers))
+			if !sharers.IsFixed() { // any beyond those that were expected fetch the last share again
+				box.Run = t.Min(box.Run, ir.Fixed(box.Runs-1))
+			}
 		}
 		if blocks := k.Pieces(kernel.StreamAxis); n.PerBlock() {
 			box.Run, box.Runs = box.Run.Times(blocks).Add(t.piece[kernel.StreamAxis]), box.Runs*blocks

@@ -15,44 +15,51 @@ import (
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
-// A writer turns a schedule into a program.
+// A writer adds the code of one schedule to a program.
 type writer struct {
-	emit.Builder
+	*assembly
 	kernels *kernel.Set
 	graph   *dataflow.Graph
-	target  ir.Target
-	program *loop.Program
 	views   map[*ir.Tensor]*emit.View // of whole tensors
+	recipes map[*ir.Tensor]recipe
+
+	shared   ir.Affine   // the bytes that a call needs of the shared arena
+	privates []ir.Affine // and that each kernel needs of a thread's
 }
 
-// Program returns the code of a complete set of kernels.
-func Program(s *kernel.Set, target ir.Target) *loop.Program {
-	g, kernels := s.Graph.Source, s.InOrder()
-	w := &writer{kernels: s, graph: s.Graph, target: target, program: &loop.Program{Name: g.Name}, views: map[*ir.Tensor]*emit.View{}}
-	for i, port := range g.Args {
-		w.declare(port.Tensor, loop.Argument, i)
+// declareAll gives buffers to the ports, and to what the kernels hand to each other.
+func (w *writer) declareAll(kernels []*kernel.Kernel) {
+	for i, port := range w.graph.Source.Args {
+		w.declarePort(port.Tensor, loop.Argument, i)
 	}
-	for i, port := range g.Results {
-		w.declare(port.Tensor, loop.Result, i)
+	for i, port := range w.graph.Source.Results {
+		w.declarePort(port.Tensor, loop.Result, i)
 	}
-	for _, stage := range g.Stages {
-		w.program.Symbols = max(w.program.Symbols, sizes.Symbols(stage))
-	}
-	shared := slices.DeleteFunc(s.SharedBuffers(kernels), func(b arena.Buffer) bool {
+	var open []openBuffer
+	shared := slices.DeleteFunc(w.kernels.SharedBuffers(kernels), func(b arena.Buffer) bool {
 		if sizes.AnyDynamic(b.Tensor.Shape...) {
-			w.declare(b.Tensor, loop.Shared, 0)
+			open = append(open, openBuffer{b, w.declare(b.Tensor, loop.Shared, 0).Buffer})
 		}
 		return sizes.AnyDynamic(b.Tensor.Shape...)
 	})
-	w.program.SharedBytes = arena.PlaceTightly(shared)
+	fixed := arena.PlaceTightly(shared)
+	w.program.SharedBytes, w.shared = max(w.program.SharedBytes, fixed), w.placeOpen(fixed, open)
 	for _, b := range shared {
 		w.declare(b.Tensor, loop.Shared, b.Offset).Buffer.Len = b.Bytes / b.Tensor.Type.Size()
 	}
+}
+
+// writeAll adds what the schedule does at compile time to the prologue, and returns the kernels of a call.
+func (w *writer) writeAll() (body loop.Block) {
+	kernels := w.kernels.InOrder()
+	w.declareAll(kernels)
+	w.adoptConstants(kernels)
+	kernels = w.withoutSpareConstants(kernels)
 	var copies loop.Block
 	for _, k := range kernels {
 		for _, n := range k.Nests {
 			for _, p := range n.Packs {
-				if p.Prepacked {
+				if p.Prepacked && w.views[p.To] == nil {
 					copies = append(copies, w.prepare(k, n, p)...)
 				}
 			}
@@ -62,11 +69,28 @@ func Program(s *kernel.Set, target ir.Target) *loop.Program {
 		if k.Nodes()[0].IsConstant() {
 			w.program.Prologue = append(w.program.Prologue, w.write(k)...)
 		} else {
-			w.program.Body = append(w.program.Body, w.write(k)...)
+			body = append(body, w.write(k)...)
 		}
 	}
 	w.program.Prologue = append(w.program.Prologue, copies...)
-	return w.program
+	return body
+}
+
+// needPrivate notes that a kernel needs some bytes of a thread's arena, and places buffers after those.
+func (w *writer) needPrivate(fixed int, open []openBuffer) {
+	w.program.PrivateBytes = max(w.program.PrivateBytes, fixed)
+	w.privates = append(w.privates, w.placeOpen(fixed, open))
+}
+
+// declarePort is [writer.declare] for an argument or a result, whose buffer all variants share.
+func (w *writer) declarePort(t *ir.Tensor, kind loop.BufferKind, place int) {
+	key := portKey{kind, place}
+	if w.ports[key] == nil {
+		w.ports[key] = w.declare(t, kind, place).Buffer
+		return
+	}
+	w.views[t] = denseView(t.Shape, w.graph.InnerOf(t))
+	w.views[t].Buffer = w.ports[key]
 }
 
 func (w *writer) newBuffer(t *ir.Tensor, length int, kind loop.BufferKind, place int) *loop.Buffer {
@@ -80,9 +104,6 @@ func (w *writer) declare(t *ir.Tensor, kind loop.BufferKind, place int) *emit.Vi
 	v := denseView(t.Shape, w.graph.InnerOf(t))
 	if v.Buffer, w.views[t] = w.newBuffer(t, sizes.Elements(t), kind, place), v; sizes.AnyDynamic(t.Shape...) {
 		v.Buffer.Len, v.Buffer.Shape = 0, t.Shape
-		for _, size := range t.Shape {
-			size.EachSymbol(func(id int) { w.program.Symbols = max(w.program.Symbols, id+1) })
-		}
 	}
 	return v
 }

@@ -29,7 +29,7 @@ type statementWriter struct {
 // initial values. It is one loop of one iteration, and so one kernel. So is each of
 // its outermost loops, which shows that it shares no value with the others.
 func (w *writer) writeNest(k *kernel.Kernel) loop.Block {
-	w.program.PrivateBytes = max(w.program.PrivateBytes, k.PrivateBytes())
+	w.needPrivate(k.PrivateBytes(), nil)
 	once := func(body func()) *loop.For { return w.For(ir.Affine{}, ir.Fixed(1), func(ir.Affine) { body() }) }
 	return w.Block(func() {
 		once(func() {

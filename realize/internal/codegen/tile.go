@@ -42,6 +42,7 @@ func (w *writer) write(k *kernel.Kernel) loop.Block {
 		return w.writeNest(k)
 	}
 	t := &tileWriter{writer: w, kernel: k, survey: k.Survey(), private: map[privateKey]*loop.Buffer{}}
+	var open []openBuffer
 	buffers := slices.DeleteFunc(kernel.PrivateBuffers(k), func(b arena.Buffer) bool {
 		i := k.OperandOf(b.Tensor)
 		if i < 0 || !slices.ContainsFunc(k.Operands[i].Region, kernel.Interval.IsEndless) {
@@ -49,13 +50,14 @@ func (w *writer) write(k *kernel.Kernel) loop.Block {
 		}
 		buffer := w.newBuffer(b.Tensor, 0, loop.Private, 0)
 		buffer.Shape, t.private[privateKey{b.Tensor, b.Previous}] = kernel.TileShape(k.Operands[i]), buffer
+		open = append(open, openBuffer{b, buffer})
 		return true
 	})
 	lengths := map[*ir.Tensor]int{}
 	for _, b := range buffers {
 		lengths[b.Tensor] = b.Bytes / b.Tensor.Type.Size()
 	}
-	w.program.PrivateBytes = max(w.program.PrivateBytes, arena.Place(buffers))
+	w.needPrivate(arena.Place(buffers), open)
 	for _, b := range buffers {
 		t.private[privateKey{b.Tensor, b.Previous}] = w.newBuffer(b.Tensor, lengths[b.Tensor], loop.Private, b.Offset)
 	}
@@ -249,7 +251,11 @@ func (t *tileWriter) start(s kernel.Interval) ir.Affine {
 	if s.Axis == kernel.NoAxis {
 		return ir.Fixed(max(s.Lo, 0))
 	}
-	return t.Max(t.piece[s.Axis].Times(s.Step).Plus(s.Lo), ir.Affine{})
+	first := t.piece[s.Axis].Times(s.Step).Plus(s.Lo)
+	if s.Lo >= 0 {
+		return first
+	}
+	return t.Max(first, ir.Affine{})
 }
 
 // rangeOf returns the indices of an interval in the current piece, and every length that they have in some piece.
@@ -291,13 +297,20 @@ func (t *tileWriter) count(axis int) ir.Affine {
 
 // openRange returns the indices of such an interval in the current piece.
 func (t *tileWriter) openRange(s kernel.Interval, size ir.Affine) emit.Range {
-	lo, end := t.start(s), size
-	if s.Axis != kernel.NoAxis {
-		end = t.Min(t.piece[s.Axis].Times(s.Step).Plus(s.Hi+1), size)
-	} else if !s.IsEndless() {
-		end = t.Min(ir.Fixed(s.Hi+1), size)
+	r := emit.Range{Lo: t.start(s), Typical: s.Length(size.Nominal())}
+	length := size.Sub(r.Lo)
+	if s.Axis != kernel.NoAxis && s.Lo < 0 {
+		length = t.Min(length, t.piece[s.Axis].Times(s.Step).Plus(s.Hi+1).Sub(r.Lo))
 	}
-	return emit.Range{Lo: lo, Size: t.Max(end.Sub(lo), ir.Affine{})}
+	if s.Axis == kernel.NoAxis {
+		s.Lo = r.Lo.Const
+	}
+	if !s.IsEndless() {
+		r.Most = s.Length(sizes.Reach(size))
+		length = t.Min(length, ir.Fixed(r.Most))
+	}
+	r.Size = t.Max(length, ir.Affine{})
+	return r
 }
 
 // inOrder writes an irregular stage as it stands.

@@ -86,7 +86,7 @@ func IsNear(stride int) bool { return -1 <= stride && stride <= 2 }
 func (e *emitter) load(x *ir.Expr, in context, at *scope, active func() *loop.Value) *loop.Value {
 	view := e.View(x.Tensor, x.Op == ir.OpPrevious)
 	a := e.access(view, x.Index)
-	if (!IsNear(a.Stride) || !a.IsEven()) && in.loops == 0 && in.mask == nil && e.activeLanes() > 0 {
+	if (!IsNear(a.Stride) || !a.IsEven()) && in.loops == 0 && in.mask == nil {
 		if along := e.neighboursOf(view, x.Index, x.Loops()&^in.decided); along.count > 0 {
 			return e.loadTransposed(x, a, along, at)
 		}
@@ -97,12 +97,20 @@ func (e *emitter) load(x *ir.Expr, in context, at *scope, active func() *loop.Va
 	return at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: a})
 }
 
-// activeLanes returns how many lanes are within the range, or 0 if that is not known.
+// activeLanes returns how many lanes may be within the range.
 func (e *emitter) activeLanes() int {
 	if e.tailMask() == nil {
 		return e.Lanes
 	}
-	return e.cursors[e.Lane].active
+	return cmp.Or(e.cursors[e.Lane].active, e.Lanes)
+}
+
+// rowMask returns the mask of a lane's row in a transposition, which is empty if the lane turns out to be past the range.
+func (e *emitter) rowMask(at *scope, lane int, columns *loop.Value) *loop.Value {
+	if e.tailMask() == nil || e.cursors[e.Lane].active > 0 || lane == 0 {
+		return columns
+	}
+	return at.and(columns, e.prefix(at, e.cursors[e.Lane].left.Plus(-lane).Times(e.Lanes)))
 }
 
 // neighbours are copies of a loop, at most a vector of them, whose elements are side by side in memory.
@@ -148,7 +156,7 @@ func (e *emitter) loadTransposed(x *ir.Expr, a loop.Access, along neighbours, at
 	mask := e.firstLanes(at, along.count)
 	rows := make([]*loop.Value, e.activeLanes())
 	for lane := range rows {
-		rows[lane] = at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: rowOf(a, lane, mask)})
+		rows[lane] = at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: rowOf(a, lane, e.rowMask(at, lane, mask))})
 	}
 	columns := at.transpose(rows, along.count)
 	for e.copy[l] = along.first; e.copy[l] < along.first+along.count; e.copy[l]++ {
@@ -181,7 +189,7 @@ func (e *emitter) gather(x *ir.Expr, in context, at *scope, active *loop.Value) 
 	for d, arg := range x.Args {
 		size := x.Tensor.Shape[d]
 		inRange := size.IsFixed() && e.within(arg, 0, float64(size.Const-1))
-		if inRange && arg.Op == ir.OpIndex && view.Pitches == nil && isLinear(arg.Index[0]) {
+		if inRange && arg.Op == ir.OpIndex && view.pitch(d) == nil && isLinear(arg.Index[0]) {
 			affine[d] = arg.Index[0]
 			continue
 		}
@@ -236,7 +244,7 @@ func (e *emitter) storer(writes []Write, tile []int) func(context) {
 		for i, w := range writes {
 			view, value := e.View(w.Tensor, false), e.eval(w.Value, in)
 			a, along := e.access(view, w.Index), neighbours{}
-			if (a.Stride > 1 || a.Stride < -1 && len(e.Trail) > 0 || !a.IsEven()) && e.activeLanes() > 0 {
+			if a.Stride > 1 || a.Stride < -1 && len(e.Trail) > 0 || !a.IsEven() {
 				along = e.neighboursOf(view, w.Index, tileLoops)
 			}
 			if along.count == 0 {
@@ -266,7 +274,7 @@ func (e *emitter) storer(writes []Write, tile []int) func(context) {
 func (e *emitter) storeTransposed(a loop.Access, columns []*loop.Value) {
 	mask := e.firstLanes(e.scope, len(columns))
 	for lane, value := range e.scope.transpose(columns, e.activeLanes()) {
-		e.Add(&loop.Store{Access: rowOf(a, lane, mask), Value: value})
+		e.Add(&loop.Store{Access: rowOf(a, lane, e.rowMask(e.scope, lane, mask)), Value: value})
 	}
 }
 

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/lawloom/lawloom/internal/diag"
@@ -64,6 +65,8 @@ type Fold struct{ Init, Step, Identity, Merge *ir.Expr }
 type Range struct {
 	Lo, Size ir.Affine
 	Sizes    []int // the values that Size can take, or nil if there are too many or it is dynamic
+	// Without Sizes, Most is what Size never exceeds, and Typical what it is taken to be. Either may be 0 for unknown.
+	Most, Typical int
 }
 
 // A Box is a body with its schedule and its place in a kernel.
@@ -93,6 +96,7 @@ type cursor struct {
 	copies int
 	mask   *loop.Value // the lanes of the last copy, or nil for all
 	active int         // how many those are, or 0 if that is known only at run time
+	left   ir.Affine   // which is then at least this many, or all
 }
 
 type emitter struct {
@@ -162,7 +166,7 @@ func (e *emitter) cover(l int, r Range, body func()) {
 		size = ir.Fixed(r.Sizes[0])
 	}
 	whole := e.Name(size.FloorDiv(step))
-	if r.Sizes == nil || slices.Max(r.Sizes) >= step {
+	if r.Sizes == nil && (r.Most == 0 || r.Most >= step) || r.Sizes != nil && slices.Max(r.Sizes) >= step {
 		e.repeat(whole, func(i ir.Affine) { e.open(l, r.Lo.Add(i.Times(step)), step, body) })
 	}
 	var remainders []int
@@ -173,7 +177,7 @@ func (e *emitter) cover(l int, r Range, body func()) {
 	}
 	base, left := r.Lo.Add(whole.Times(step)), size.Sub(whole.Times(step))
 	if r.Sizes == nil && step > 1 || len(remainders) > 0 && !left.IsFixed() && e.Reductions.Has(l) {
-		e.unknownTail(l, base, left, body)
+		e.unknownTail(l, r.Lo, size, body)
 		return
 	}
 	for _, n := range remainders {
@@ -181,18 +185,37 @@ func (e *emitter) cover(l int, r Range, body func()) {
 	}
 }
 
-// unknownTail covers a remainder of unknown length one copy at a time. It is a
-// loop and not a choice of forms, which would be many, and could carry no state.
-func (e *emitter) unknownTail(l int, base, left ir.Affine, body func()) {
+// unknownTail covers what whole steps leave of a range of unknown length. Where copies share the operands
+// of a fold, it takes them by falling powers of two. The rest is a loop over single copies, which can carry state.
+func (e *emitter) unknownTail(l int, lo, size ir.Affine, body func()) {
 	width := e.width(l)
-	e.repeat(left.Plus(width-1).FloorDiv(width), func(i ir.Affine) {
-		e.cursors[l] = cursor{scope: e.scope, base: base.Add(i.Times(width)), copies: 1}
-		if width > 1 {
-			e.cursors[l].mask = e.prefix(e.scope, left.Sub(i.Times(width)))
+	left := e.Name(size.Mod(e.Unroll[l] * width))
+	if len(e.Folds) > 0 && !e.Reductions.Has(l) {
+		most := e.Unroll[l] - 1
+		if bound := e.Ranges[l].Most; bound > 0 {
+			most = min(most, bound/width)
 		}
+		for copies := 1 << bits.Len(uint(most)) / 2; copies > 1; copies /= 2 {
+			step := copies * width
+			e.If([]ir.Affine{left.Plus(-step)}, func() { e.open(l, lo.Add(e.taken(size, left, width)), step, body) })
+			left = e.Name(left.Mod(step))
+		}
+	}
+	base := lo.Add(e.taken(size, left, width))
+	e.repeat(left.Plus(width-1).FloorDiv(width), func(i ir.Affine) {
+		c := cursor{scope: e.scope, base: base.Add(i.Times(width)), copies: 1, left: left.Sub(i.Times(width))}
+		if width > 1 {
+			c.mask = e.prefix(e.scope, c.left)
+		}
+		e.cursors[l] = c
 		body()
 		e.cursors[l] = cursor{}
 	})
+}
+
+// taken returns size - left, in a form that shows it to be a multiple of a width.
+func (e *emitter) taken(size, left ir.Affine, width int) ir.Affine {
+	return e.Name(size.Sub(left).FloorDiv(width)).Times(width)
 }
 
 // open runs body with loop l standing on size elements from base.

@@ -35,8 +35,11 @@ func (box Lookahead) lines() int {
 func (e *emitter) iterations(loops ...int) int {
 	total := 1
 	for _, l := range loops {
-		step := e.Unroll[l] * e.width(l)
-		total *= max((slices.Max(e.Ranges[l].Sizes)+step-1)/step, 1)
+		step, size := e.Unroll[l]*e.width(l), e.Ranges[l].Typical
+		if e.Ranges[l].Sizes != nil {
+			size = slices.Max(e.Ranges[l].Sizes)
+		}
+		total *= max((size+step-1)/step, 1)
 	}
 	return total
 }
