@@ -23,7 +23,7 @@ var passings = map[properties.Property]struct {
 }{
 	properties.PropertyPreserve:        {fromLast, "ranges pass from each stage to the next"},
 	properties.PropertyMergeable:       {fromCore, "maps join a fold's lift and finish"},
-	properties.PropertyStreamable:      {fromEvery, "steps compose"},
+	properties.PropertyStreamable:      {fromCore, "maps join the step"},
 	properties.PropertyReconstructable: {fromEvery, "recomputations compose"},
 	properties.PropertyBoundedEquiv:    {fromCore, "maps keep their rounding"},
 	properties.PropertyTileLocalizable: {fromEvery, "footprints compose"},
@@ -89,9 +89,12 @@ func (an *Analysis) Sequence(stages []*ir.Stage) *Profile {
 }
 
 // Chain returns the profile of one of the graph's chains.
-func (an *Analysis) Chain(c *Chain) *Profile {
+func (an *Analysis) Chain(c *Chain) *Profile { return an.algebra.complete(an.askingChain(c)) }
+
+// askingChain is [Analysis.Chain], but derives only what it is asked.
+func (an *Analysis) askingChain(c *Chain) *Profile {
 	g := group{an, c.Folds}
-	p := an.algebra.newProfile(func(name properties.Property) Verdict {
+	p := &Profile{property: func(name properties.Property) Verdict {
 		switch name {
 		case properties.PropertyMergeable:
 			return c.mergeable()
@@ -102,8 +105,12 @@ func (an *Analysis) Chain(c *Chain) *Profile {
 		default:
 			return g.property(name)
 		}
-	}, func(f *properties.Formula) Verdict {
+	}, atom: func(f *properties.Formula) Verdict {
 		switch {
+		case f.Kind == properties.Cheaper && f.Way == "passes" && c.Summary != nil:
+			return either(c.dependent(), "its summary takes the place of a pass for each fold", "no fold waits for another")
+		case f.Kind == properties.Cheaper && f.Way == "storage" && c.Summary != nil:
+			return either(an.endsInProduct(c), "a product takes its operand block by block", "no product waits for another fold")
 		case f.Kind == properties.BoundedState && c.Summary != nil:
 			return because(Yes, counted(len(c.Summary.Steps), "running value")+", however long the axis")
 		case f.Kind == properties.BoundedState:
@@ -114,11 +121,21 @@ func (an *Analysis) Chain(c *Chain) *Profile {
 			return an.Stage(c.Folds[len(c.Folds)-1]).atom(f)
 		}
 		return g.atom(f)
-	})
+	}}
 	if c.Summary != nil {
 		p.formulas = func() Formulas { return Formulas(c.derived.Formulas()) }
 	}
 	return p
+}
+
+// endsInProduct reports whether a fold of a derived chain adds up products, and waits for another fold.
+func (an *Analysis) endsInProduct(c *Chain) bool {
+	for i, s := range c.Folds {
+		if c.derived.Folds[i].Dependent && an.Facts(s).foldsBy([]ir.Op{ir.OpAdd, ir.OpMul}) && len(s.Inputs()) > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 // String says where the chain is blocked, and by what.

@@ -75,6 +75,7 @@ type Profile struct {
 	Properties []Verdict // the seven
 	Classes    []Verdict // the theory's, but for patterns that relate several computations
 
+	property func(properties.Property) Verdict
 	// atom answers the formulas that are neither properties nor made of others.
 	atom     func(*properties.Formula) Verdict
 	formulas func() Formulas
@@ -98,6 +99,9 @@ func (p *Profile) Formulas() Formulas {
 
 // Property returns the verdict on one property.
 func (p *Profile) Property(name properties.Property) Verdict {
+	if p.Properties == nil {
+		return p.property(name).named(string(name))
+	}
 	return p.Properties[slices.IndexFunc(p.Properties, func(v Verdict) bool { return v.Name == string(name) })]
 }
 
@@ -105,7 +109,11 @@ func (p *Profile) Property(name properties.Property) Verdict {
 func (p *Profile) Satisfies(f *properties.Formula) Verdict {
 	switch f.Kind {
 	case properties.Has:
-		return p.Property(f.Property)
+		verdict := p.Property(f.Property)
+		if f.Property == properties.PropertyStreamable && verdict.Status == No && p.atom(&properties.Formula{Kind: properties.Elementwise}).Status == Yes {
+			return because(Yes, "a map needs no state").named(verdict.Name)
+		}
+		return verdict
 	case properties.InClass:
 		return p.class(f.Class)
 	case properties.AllOf, properties.AnyOf:
@@ -167,10 +175,16 @@ var allProperties = []properties.Property{
 
 // newProfile asks for each property, and evaluates the theory's classes.
 func (a *Algebra) newProfile(property func(properties.Property) Verdict, atom func(*properties.Formula) Verdict) *Profile {
-	p := &Profile{atom: atom}
+	return a.complete(&Profile{property: property, atom: atom})
+}
+
+// complete gives all its verdicts to a profile that has derived only what it was asked.
+func (a *Algebra) complete(p *Profile) *Profile {
+	var verdicts []Verdict
 	for _, name := range allProperties {
-		p.Properties = append(p.Properties, property(name).named(string(name)))
+		verdicts = append(verdicts, p.Property(name))
 	}
+	p.Properties = verdicts
 	for _, c := range a.book.Theory.Classes {
 		if !c.Formula.Relates() {
 			p.Classes = append(p.Classes, p.class(c))

@@ -37,7 +37,7 @@ func (an *Analysis) Savings() (savings []Saving) {
 		var best Saving
 		most := 0.0
 		for i, f := range forms {
-			written := append(slices.Clip(f.Through), s)
+			written := standsFor(f, s)
 			if saved := CostOf(written).Work - CostOf(f.Stages).Work; i == 0 || saved > most {
 				best, most = Saving{f, written}, saved
 			}
@@ -50,6 +50,8 @@ func (an *Analysis) Savings() (savings []Saving) {
 	slices.Reverse(savings)
 	return savings
 }
+
+func standsFor(f Form, s *ir.Stage) []*ir.Stage { return append(slices.Clip(f.Through), s) }
 
 const onlyRegions = "it is asked only of regions"
 
@@ -70,12 +72,45 @@ func (an *Analysis) saves(s *ir.Stage, way string) Verdict {
 
 // Saving returns the profile of the stages that a saving stands for.
 func (an *Analysis) Saving(saving Saving) *Profile {
-	g := group{an, saving.Written}
-	several := len(slices.DeleteFunc(slices.Clone(g.stages), an.isMap)) > 1
-	return an.algebra.newProfile(func(name properties.Property) Verdict {
-		if several && name == properties.PropertyMergeable {
+	return an.algebra.complete(an.askingSaving(savingOf[saving.Name], saving.Written))
+}
+
+// askingSaving is [Analysis.Saving], but derives only what it is asked.
+func (an *Analysis) askingSaving(way string, stages []*ir.Stage) *Profile {
+	if way == "scan" {
+		return scanProfile(group{an, stages})
+	}
+	g := group{an, stages}
+	return &Profile{atom: g.atom, property: func(name properties.Property) Verdict {
+		alongOne := name == properties.PropertyMergeable || name == properties.PropertyStreamable
+		if alongOne && len(slices.DeleteFunc(slices.Clone(stages), an.isMap)) > 1 {
 			return because(No, "it folds along several axes in turn")
 		}
 		return g.property(name)
-	}, g.atom)
+	}}
+}
+
+// scanProfile speaks of the recurrence that some stages are, so that a mask, a window and a loop get the same verdicts.
+func scanProfile(g group) *Profile {
+	const inTurn = "each result is made from the one before"
+	return &Profile{property: func(name properties.Property) Verdict {
+		switch name {
+		case properties.PropertyStreamable:
+			return because(Yes, inTurn)
+		case properties.PropertyBoundedEquiv:
+			return because(Yes, "its form has a bound")
+		case properties.PropertyPreserve, properties.PropertyMergeable:
+			return because(Unknown, "it is not asked of a scan")
+		default:
+			return because(No, inTurn)
+		}
+	}, atom: func(f *properties.Formula) Verdict {
+		switch {
+		case f.Kind == properties.BoundedState:
+			return because(Yes, "it carries as much however long the axis")
+		case f.Kind == properties.Folds || f.Kind == properties.Cheaper && f.Way == "scan":
+			return g.atom(f)
+		}
+		return because(No, inTurn)
+	}}
 }

@@ -107,7 +107,7 @@ func (f *Facts) streamable() Verdict {
 	case f.isFold():
 		return because(Yes, "each step needs only the state and the next element")
 	}
-	return because(Yes, "each element is finished at once")
+	return because(No, "it has no axis to stream along")
 }
 
 func (f *Facts) reconstructable() Verdict {

@@ -65,10 +65,14 @@ type Region struct {
 	// Written is its cost as written, and Derived that of its form or of its one pass.
 	Written algebra.Cost  `json:"written"`
 	Derived *algebra.Cost `json:"derived,omitempty"`
+	// Plan says whether a plan takes what was derived. It is nil until the driver has made one.
+	Plan *Choice `json:"plan,omitempty"`
 
-	shown    []int // the lines that the text gives
-	compound []int // those of the ops that are several of its reductions
-	patterns []func() *properties.Derivation
+	realizations []properties.Realization
+	folds        []diag.Span
+	shown        []int // the lines that the text gives
+	compound     []int // those of the ops that are several of its reductions
+	patterns     []func() *properties.Derivation
 }
 
 // An Axis is the loop along which a region's reductions run.
@@ -87,6 +91,7 @@ type Refusal struct {
 	Status  string `json:"status"` // "no", or "unknown" if the search was cut short
 
 	shown   []int
+	folds   []diag.Span
 	profile *algebra.Profile
 }
 
@@ -95,7 +100,7 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 	r, a := &Report{Ops: []*Op{}, Regions: []*Region{}, Refusals: []*Refusal{}}, algebra.New(theory)
 	for _, g := range graphs {
 		r.addOps(a.Analyze(g), g)
-		g = keepAlive(g)
+		g = KeepAlive(g)
 		r.addNests(a, g)
 		g = normal.Form(g)
 		regions, refused := newFinder(theory, a.Analyze(g), g).find()
@@ -119,9 +124,9 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 	return r
 }
 
-// keepAlive makes a result of what each stage computes in vain, so that the
+// KeepAlive makes a result of what each stage computes in vain, so that the
 // normal form keeps it: a dump often lacks the code that would read it.
-func keepAlive(g *ir.Graph) *ir.Graph {
+func KeepAlive(g *ir.Graph) *ir.Graph {
 	alive, consumers := *g, g.Consumers()
 	alive.Results = slices.Clone(g.Results)
 	for _, result := range g.Results {

@@ -60,6 +60,9 @@ func (r *Region) explain() string {
 		fmt.Fprintf(&out, ", along %s", r.Axis)
 	}
 	out.WriteString("\n")
+	if r.Derived != nil {
+		r.writeCosts(&out)
+	}
 	writeProfile(&out, r.profile)
 	for _, pattern := range r.patterns {
 		writeTree(&out, pattern())

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -50,6 +51,7 @@ func (f *finder) find() (regions []*Region, refused []*Refusal) {
 	for _, saving := range f.analysis.Savings() {
 		region, cost := f.add(saving.Written, verdictsOf(f.analysis.Saving(saving))), algebra.CostOf(saving.Stages)
 		region.Form, region.Derived = saving.Name, &cost
+		region.realizations, region.folds = []properties.Realization{saving.Class()}, spansOf(saving.Written[len(saving.Written)-1:])
 	}
 	derived := f.maximalChains(func(c *algebra.Chain) bool { return c.Summary != nil })
 	// A part of a chain may have an error bound where the whole has none.
@@ -120,9 +122,7 @@ func (f *finder) sorted(stages []*ir.Stage) []*ir.Stage {
 // add records a region, unless it has no line, and returns it.
 func (f *finder) add(stages []*ir.Stage, verdicts Verdicts) *Region {
 	region := &Region{Lines: linesOf(stages), Verdicts: verdicts, Written: algebra.CostOf(stages), shown: shownLines(stages)}
-	for _, s := range stages {
-		region.ops = append(region.ops, s.Span())
-	}
+	region.ops = spansOf(stages)
 	if len(region.Lines) > 0 {
 		f.regions = append(f.regions, region)
 	}
@@ -147,6 +147,10 @@ func (f *finder) addChain(c *algebra.Chain) []*ir.Stage {
 	region, formulas := f.add(stages, verdictsOf(profile)), profile.Formulas()
 	cost := c.CostInOnePass(stages)
 	region.Axis, region.Summary, region.Derived = axisOf(c.Folds[0], c.Axes[0]), &formulas, &cost
+	region.realizations, region.folds = []properties.Realization{properties.OnePass}, spansOf(c.Folds)
+	if slices.Contains(region.Classes, string(properties.RestrictedSupport)) {
+		region.realizations = append(region.realizations, properties.RestrictedSupport)
+	}
 	for i, s := range c.Folds[1:] {
 		if s.Span() == c.Folds[i].Span() {
 			region.compound = append(region.compound, s.Span().Line())
@@ -218,7 +222,7 @@ func (f *finder) refuse(c *algebra.Chain) *Refusal {
 	return &Refusal{
 		Lines: linesOf(slices.Concat(c.Folds, c.Between)), Axis: axisOf(c.Folds[0], c.Axes[0]),
 		Line: o.Fold.Span().Line(), Subterm: o.Subterm, Reason: o.Reason, Status: o.Status.String(),
-		profile: f.analysis.Chain(c), shown: shownLines(slices.Concat(c.Folds, c.Between)),
+		profile: f.analysis.Chain(c), folds: spansOf(c.Folds), shown: shownLines(slices.Concat(c.Folds, c.Between)),
 	}
 }
 
@@ -272,6 +276,13 @@ func (f *finder) addSequence(core *ir.Stage, stages []*ir.Stage) {
 		region.Axis, f.byFolds[f.foldsKey(stages)] = axisOf(core, axis), region
 		break
 	}
+}
+
+func spansOf(stages []*ir.Stage) (ops []diag.Span) {
+	for _, s := range stages {
+		ops = append(ops, s.Span())
+	}
+	return ops
 }
 
 // linesOf returns the lines of the ops that stages came from.

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -35,6 +33,7 @@ func (r *Report) String() string {
 		writeRows(&out, row{"nodes", r.nodesAt(region.shown)}, row{"classes", []string{region.classList()}})
 		if hasBound(region.profile) {
 			writeFormulas(&out, *region.Summary)
+			region.writeCosts(&out)
 		} else {
 			why := region.profile.Property(properties.PropertyBoundedEquiv).Reason()
 			writeRows(&out, row{"drift", []string{"no bound, so this pass is never taken", why}})
@@ -107,23 +106,30 @@ func writeRegions(out *strings.Builder, regions []*Region) {
 		return
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nREGION\tAXIS\tCLASSES")
+	fmt.Fprintln(table, "\nREGION\tAXIS\tCLASSES\tWORK\tMEMORY")
 	for _, same := range groupBy(regions, (*Region).signature) {
 		region := same[0]
-		fmt.Fprintf(table, "%s%s\t%s\t%s\n", numbers(region.shown, 3), repeats(same, nil), region.Axis, region.classList())
+		fmt.Fprintf(table, "%s%s\t%s\t%s\t%s\t%s\n", numbers(region.shown, 3), repeats(same, nil), region.Axis, region.classList(),
+			region.Written.WorkText(), region.Written.MemoryText())
 	}
 	table.Flush()
 }
 
 func (r *Report) writeForms(out *strings.Builder) {
 	forms := slices.DeleteFunc(slices.Clone(r.Regions), func(region *Region) bool { return region.Form == "" })
-	for _, same := range groupBy(forms, func(r *Region) string { return fmt.Sprint(r.Form, r.Classes, r.Written, *r.Derived) }) {
+	for _, same := range groupBy(forms, (*Region).signature) {
 		region := same[0]
-		written, derived := region.Written, region.Derived
 		fmt.Fprintf(out, "\nThe form %s, %s%s\n", region.Form, lineList(region.shown), repeats(same, (*Region).firstLine))
-		writeRows(out, row{"nodes", r.nodesAt(region.shown)}, row{"classes", []string{region.classList()}},
-			row{"work", []string{fmt.Sprintf("%.3g operations as written, %.3g as derived", written.Work, derived.Work)}},
-			row{"memory", []string{fmt.Sprintf("%s between ops as written, %s as derived", humanize.IBytes(uint64(written.Memory)), humanize.IBytes(uint64(derived.Memory)))}})
+		writeRows(out, row{"nodes", r.nodesAt(region.shown)}, row{"classes", []string{region.classList()}})
+		region.writeCosts(out)
+	}
+}
+
+func (r *Region) writeCosts(out *strings.Builder) {
+	writeRows(out, row{"work", []string{fmt.Sprintf("%s operations as written, %s as derived", r.Written.WorkText(), r.Derived.WorkText())}},
+		row{"memory", []string{fmt.Sprintf("%s between ops as written, %s as derived", r.Written.MemoryText(), r.Derived.MemoryText())}})
+	if r.Plan != nil {
+		writeRows(out, row{"plan", []string{r.Plan.String()}})
 	}
 }
 
@@ -139,7 +145,7 @@ func (r *Region) firstLine() int { return r.shown[0] }
 
 // signature is equal for the regions of repeated layers.
 func (r *Region) signature() string {
-	signature := fmt.Sprint(r.Classes)
+	signature := fmt.Sprint(r.Form, r.Classes, r.Written, r.Derived, r.Plan != nil && r.Plan.Taken)
 	if r.Axis != nil {
 		signature += r.Axis.Extent
 	}

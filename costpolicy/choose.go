@@ -110,6 +110,9 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 	return choice.Plan, err
 }
 
+// ChooseLaws returns the beginning of the analytic policy's schedule: the steps that apply laws.
+func ChooseLaws(space *realize.Space) (*realize.Schedule, error) { return analytic.New(space).Laws() }
+
 // Choose returns the plan that the policy expects to be fastest within the budgets.
 func (p *Policy) Choose(space *realize.Space) (Choice, error) {
 	const far = "the program or the machine is far from the learned policy's training data"

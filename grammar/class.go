@@ -13,9 +13,10 @@ var (
 	properties  = []string{"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable"}
 	atoms       = slices.Concat(properties, []string{"elementwise", "reduction", "contraction", "sparse"})
 	bounds      = []string{"state", "working_set"}
-	savings     = []string{"order", "separation", "scan", "support"}
+	savings     = []string{"order", "separation", "scan", "support", "passes", "storage"}
 	preferences = []string{"recompute", "store", "latency", "memory"} // in opposed pairs
 	drifts      = []string{"exact", "reorder"}
+	realizations = []string{"one_pass", "factorable", "scannable", "restricted_support", "linear_work", "nothing_stored"}
 )
 
 func (r *resolver) class(c *Class) {
@@ -151,8 +152,14 @@ func (r *resolver) policy(p *Policy) {
 				continue
 			}
 			topic = preferences[i&^1] + " against " + preferences[i|1]
+		case "require":
+			if topic = value.Text; !slices.Contains(realizations, value.Text) {
+				r.unknownName(value, "realization", realizations)
+			} else if p.For == nil {
+				r.errorf(r.Span(s.Name), "a policy can require only of a class or pattern").hint("write policy %s for NAME { ... }", p.Name.Text)
+			}
 		default:
-			r.unknownName(s.Name, "setting", []string{"memory", "drift", "prefer"})
+			r.unknownName(s.Name, "setting", []string{"memory", "drift", "prefer", "require"})
 			continue
 		}
 		if given[topic] {

@@ -146,7 +146,7 @@ type Policy struct {
 	Settings []*Setting `parser:"'{' (@@ (',' @@)*)? '}'"`
 }
 
-// A Setting is a budget or a preference.
+// A Setting is a budget, a preference or a requirement.
 type Setting struct {
 	Name  Word    `parser:"@@"`
 	Value Literal `parser:"@@"`

@@ -30,6 +30,14 @@ type Class struct {
 	Span    ir.Span
 }
 
+// Class returns the class or pattern of a name, or nil.
+func (th *Theory) Class(name string) *Class {
+	if i := slices.IndexFunc(th.Classes, func(c *Class) bool { return c.Name == name }); i >= 0 {
+		return th.Classes[i]
+	}
+	return nil
+}
+
 // A FormulaKind says what a [Formula] asks.
 type FormulaKind uint8
 

@@ -25,13 +25,27 @@ const (
 	PreferMemory  Preference = "memory"
 )
 
-// A Policy sets budgets and preferences.
+// A Realization is a way to run a region, which a policy can require.
+type Realization string
+
+// The realizations. Three have the name of the class that licenses them.
+const (
+	OnePass           Realization = "one_pass"
+	Factorable        Realization = "factorable"
+	Scannable         Realization = "scannable"
+	RestrictedSupport Realization = "restricted_support"
+	LinearWork        Realization = "linear_work"
+	NothingStored     Realization = "nothing_stored"
+)
+
+// A Policy sets budgets, preferences and requirements.
 type Policy struct {
 	Name string
 	// For is the class or pattern that it selects, or nil for every program.
 	For *Class
 	Settings
-	Span ir.Span
+	Require []Realization // of each op and region that it selects
+	Span    ir.Span
 }
 
 // Settings are what policies ask for. The zero value asks for nothing.

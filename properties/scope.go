@@ -95,6 +95,8 @@ func (s *scope) policy(f *grammar.File, p *grammar.Policy) *Policy {
 			policy.Drift = s.drift(setting.Value.Text)
 		case "prefer":
 			policy.Prefer = append(policy.Prefer, Preference(setting.Value.Text))
+		case "require":
+			policy.Require = append(policy.Require, Realization(setting.Value.Text))
 		}
 	}
 	return policy

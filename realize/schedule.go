@@ -24,6 +24,9 @@ func (sp *Space) Start() *Schedule {
 	return &Schedule{Graph: g, Kernels: kernel.NewSet(g, sp.Target.ISA), space: sp}
 }
 
+// Space returns the plans among which the schedule is one.
+func (s *Schedule) Space() *Space { return s.space }
+
 // Do takes one step, or says why it is not legal and changes nothing.
 func (s *Schedule) Do(step directive.Step) error {
 	v, err := verbOf(step)

@@ -26,7 +26,8 @@ type Budget struct {
 	DriftAt map[diag.Span]properties.Contract
 	Memory  int // bytes of workspace, or 0 for no limit
 	// Prefer leans the choice among legal plans, and makes none legal.
-	Prefer []properties.Preference
+	Prefer  []properties.Preference
+	Require []Requirement
 }
 
 // A Space is a graph with everything that decides which plans are legal for it.
@@ -35,6 +36,8 @@ type Space struct {
 	Target  ir.Target
 	Budget  Budget
 	Program *dataflow.Program
+
+	duties *duties
 }
 
 // NewSpace returns the plans of a graph in normal form. Its sizes may be symbols.
@@ -49,13 +52,18 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 			}
 		}
 	}
-	contracts := dataflow.Contracts{Default: budget.Drift, At: budget.DriftAt}
-	return &Space{target, budget, dataflow.NewProgram(coalesce.Graph(g), theory, contracts)}, nil
+	return NewSpaceOfAny(g, theory, target, budget), nil
+}
+
+// NewSpaceOfAny is [NewSpace] for plans that are not to be run, so the graph may skip ops and elide constants.
+func NewSpaceOfAny(g *ir.Graph, theory *properties.Theory, target ir.Target, budget Budget) *Space {
+	p := dataflow.NewProgram(coalesce.Graph(g), theory, dataflow.Contracts{Default: budget.Drift, At: budget.DriftAt})
+	return &Space{target, budget, p, dutiesOf(p, budget.Require)}
 }
 
 // Around returns the space of [dataflow.Program.Around].
 func (sp *Space) Around(stages []*ir.Stage, neighbours bool) *Space {
-	return &Space{sp.Target, sp.Budget, sp.Program.Around(stages, neighbours)}
+	return &Space{sp.Target, sp.Budget, sp.Program.Around(stages, neighbours), sp.duties}
 }
 
 // Apply returns the schedule that a plan describes, or the first step that is not legal.
@@ -72,6 +80,9 @@ func (sp *Space) Apply(plan Plan) (*Schedule, error) {
 	}
 	if need := s.Workspace(); sp.Budget.Memory > 0 && need > sp.Budget.Memory {
 		return nil, directive.OverBudget("the plan needs %d bytes of workspace, and the memory budget is %d", need, sp.Budget.Memory)
+	}
+	if err := s.checkRequirements(); err != nil {
+		return nil, err
 	}
 	return s, nil
 }

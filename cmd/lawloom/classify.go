@@ -7,11 +7,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/alecthomas/kong"
 	"github.com/hashicorp/go-multierror"
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/ir"
 )
 
 type classifyCommand struct {
@@ -22,18 +24,6 @@ type classifyCommand struct {
 
 func (*classifyCommand) Help() string {
 	return "Example:\n\n\tlawloom classify model.mlir --laws mine.laws --explain 42"
-}
-
-// hideIdleFlags keeps out of classify's help the shared flags that it accepts and has no use for.
-func hideIdleFlags(k *kong.Kong) error {
-	for _, command := range k.Model.Children {
-		for _, flag := range command.Flags {
-			if command.Name == "classify" && flag.Group != nil && flag.Group.Key == "Compiling" {
-				flag.Hidden = true
-			}
-		}
-	}
-	return nil
 }
 
 // Run reports on the parts of a file that can be read, and then fails if there are others.
@@ -55,13 +45,30 @@ func (k *classifyCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	report := classify.Graphs(options.Theory, survey.Graphs...)
+	report, planned := classify.Graphs(options.Theory, survey.Graphs...), survey.Graphs
+	if len(k.Weights) > 0 {
+		if planned, err = k.withWeights(module); err != nil {
+			return err
+		}
+	}
+	m.now("planning")
+	driver.Forecast(report, options, planned...)
 	m.stop()
 	if survey.Advice != nil {
 		fmt.Fprint(c.err, strings.Replace(diag.Render(survey.Advice), "error:", "note:", 1))
 	}
 	c.noteLaws(options.Theory)
 	return multierror.Append(survey.Unread, k.print(c, report)).ErrorOrNil()
+}
+
+// withWeights returns the graph that run would compile, since what is constant decides which forms pay.
+func (k *classifyCommand) withWeights(module ir.Module) ([]*ir.Graph, error) {
+	function, given, err := measure.Open(k.Request, module)
+	if err != nil {
+		return nil, err
+	}
+	g, err := function.Graph(given)
+	return []*ir.Graph{g}, err
 }
 
 func (k *classifyCommand) print(c *console, report *classify.Report) error {

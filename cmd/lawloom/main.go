@@ -116,7 +116,6 @@ func newParser(c *console) *kong.Kong {
 		kong.Vars{"stages": strings.Join(driver.Stages(), ","), "version": version()},
 		kong.PostBuild(dropUnwantedFlags),
 		kong.PostBuild(readStdinByDefault),
-		kong.PostBuild(hideIdleFlags),
 		kong.Writers(c.out, c.err),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
 }

@@ -19,6 +19,9 @@ func (b *build) budget() realize.Budget {
 	}
 	settings := b.Theory.Settings(report.Classes()...)
 	budget := realize.Budget{Drift: cmp.Or(b.Drift, settings.Drift), Memory: cmp.Or(b.Memory, settings.Memory), Prefer: settings.Prefer}
+	budget.Require = slices.DeleteFunc(requirements(b.Theory, report), func(r realize.Requirement) bool {
+		return b.rewritten && r.Realization != properties.NothingStored
+	})
 	if b.Drift == (properties.Contract{}) && settings.Drift != b.Drift {
 		budget.DriftAt = map[diag.Span]properties.Contract{}
 		for _, s := range b.normal.Stages {

@@ -66,7 +66,8 @@ var stages = []stage{
 // A build holds what the stages so far have made.
 type build struct {
 	Options
-	done int // how many stages
+	done      int  // how many stages
+	rewritten bool // whether the laws have been applied to the graph before
 
 	graph, normal *ir.Graph
 	space         *realize.Space

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -25,9 +26,15 @@ const (
 	ToAnnotated = "annotated"
 )
 
+// These leave a region as it is, and that is as its plan has it.
+var (
+	errApplied   = errors.New("the laws have been applied already")
+	errNoRewrite = errors.New("no rewrite by laws is both allowed and worth taking")
+)
+
 // Rewrite returns a file's text with its regions in a form, or only those of the
 // function named entry. Each remark says why some ops were left as they are. It
-// fails if a region does not fit the options' plan or memory budget.
+// fails if a region does not fit the options' plan, memory budget or requirements.
 func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byte, []mlir.Remark, error) {
 	switch form {
 	case ToAnnotated:
@@ -42,11 +49,11 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 		return nil, nil, err
 	}
 	var fatal error
-	text, remarks, err := writer.Replace(file, entry, func(r *writer.Region) (writer.Code, error) {
+	generate := func(r *writer.Region) (writer.Code, error) {
 		if r.Rewritten && form == ToLinalg {
-			return writer.Code{}, errors.New("the laws have been applied already")
+			return writer.Code{}, errApplied
 		}
-		b := &build{Options: options, graph: r.Graph}
+		b := &build{Options: options, graph: r.Graph, rewritten: r.Rewritten}
 		if r.Rewritten {
 			b.Drift = b.spentContract()
 		}
@@ -57,8 +64,23 @@ func Rewrite(file *mlir.File, entry string, options Options, form string) ([]byt
 			return b.loopsAsMLIR(r)
 		}
 		return b.linalg(r)
+	}
+	placed := map[diag.Span]placement{}
+	text, remarks, err := writer.Replace(file, entry, func(r *writer.Region) (writer.Code, error) {
+		code, err := generate(r)
+		at := placement{r.Graph, err}
+		if errors.Is(err, errApplied) || errors.Is(err, errNoRewrite) {
+			at.err = nil
+		}
+		for _, op := range opsOf(r.Graph) {
+			placed[op] = at
+		}
+		return code, err
 	})
 	if err = cmp.Or(err, fatal); err != nil {
+		return nil, nil, err
+	}
+	if err := checkPlacements(file, entry, options.Theory, form, placed); err != nil {
 		return nil, nil, err
 	}
 	remarks = append(kept, remarks...)
@@ -91,7 +113,7 @@ func (b *build) loopsAsMLIR(r *writer.Region) (writer.Code, error) {
 func (b *build) linalg(r *writer.Region) (writer.Code, error) {
 	g, units, err := b.schedule.AfterLaws()
 	if len(units) == 0 {
-		return writer.Code{}, cmp.Or(err, errors.New("no rewrite by laws is both allowed and worth taking"))
+		return writer.Code{}, cmp.Or(err, errNoRewrite)
 	}
 	return writer.Linalg(r, g, units)
 }

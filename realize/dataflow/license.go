@@ -7,7 +7,8 @@ package dataflow
 //   - the bound on that error fits the budget, and
 //   - its fidelity meets the demand of whatever its results go on to.
 //
-// The first is the algebra's to establish; the other two are decided here.
+// The first is the algebra's to establish; the other two are decided here. Before
+// that, the rewrite must be in the class that the laws declare for its kind.
 
 import (
 	"errors"
@@ -72,8 +73,8 @@ func describeDemand(d algebra.Demand) string {
 
 // licenseForm is [Program.license] for a form of a fold.
 func (p *Program) licenseForm(form algebra.Form, fold *ir.Stage) error {
-	if form.Exact {
-		return nil
+	if err := p.Analysis().LicenseForm(form, fold); err != nil || form.Exact {
+		return err
 	}
 	claims := []claim{{fold, outputsOf(fold), form.Drift, form.Fidelity, form.Narrows}}
 	for _, s := range form.Through {
@@ -84,6 +85,9 @@ func (p *Program) licenseForm(form algebra.Form, fold *ir.Stage) error {
 
 // licenseSummary is [Program.license] for a chain's summary, in the blocks that a kernel starts with.
 func (p *Program) licenseSummary(c *algebra.Chain) error {
+	if err := p.Analysis().LicenseSummary(c); err != nil {
+		return err
+	}
 	blocks := 1
 	if c.Summary.Fragile { // its bound is a multiple of the length of a block, even of a lone one
 		extent := max(c.Folds[0].Loops[c.Axes[0]].Hi.Nominal(), 1)

@@ -31,18 +31,25 @@ type Program struct {
 // NewProgram returns the program of a graph, under some laws.
 func NewProgram(g *ir.Graph, theory *properties.Theory, contracts Contracts) *Program {
 	laws, e := algebra.New(theory), edgesOf(g)
-	chains := sync.OnceValue(func() []*algebra.Chain {
-		return slices.DeleteFunc(laws.Chains(g), func(c *algebra.Chain) bool { return c.Summary == nil })
-	})
-	demands := sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) })
-	return &Program{g, contracts, &derived{e, laws, chains, demands, laws.FormsIn(g), map[*ir.Stage][]algebra.Form{}, map[*ir.Stage]*algebra.Facts{}, map[*ir.Expr]*ir.Expr{}}, e}
+	analysis := sync.OnceValue(func() *algebra.Analysis { return laws.Analyze(g) })
+	all := sync.OnceValue(func() []*algebra.Chain { return analysis().Chains() })
+	return &Program{g, contracts, &derived{
+		wholeEdges: e, Algebra: laws, Analysis: analysis, Chains: all,
+		chains: sync.OnceValue(func() []*algebra.Chain {
+			return slices.DeleteFunc(slices.Clone(all()), func(c *algebra.Chain) bool { return c.Summary == nil })
+		}),
+		demands:   sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) }),
+		findForms: laws.FormsIn(g),
+		formsOf:   map[*ir.Stage][]algebra.Form{}, facts: map[*ir.Stage]*algebra.Facts{}, expanded: map[*ir.Expr]*ir.Expr{},
+	}, e}
 }
 
 // An Offer is a step that applies laws, with what it replaces.
 type Offer struct {
 	Step    directive.Step
 	Stages  []*ir.Stage
-	Fragile bool // whether its guard fails on some ordinary data
+	Fragile bool                   // whether its guard fails on some ordinary data
+	Class   properties.Realization // that it realizes, or ""
 }
 
 // Offers lists the steps that apply laws to the graph safely, and within the drift
@@ -60,7 +67,7 @@ func (p *Program) Offers() []Offer {
 // AllOffers yields each rewrite that the laws allow, and why no planner may take it.
 func (p *Program) AllOffers(yield func(Offer, error) bool) {
 	for _, c := range p.chains() {
-		if !yield(Offer{onlineStep(c), c.Folds, c.Summary.Fragile}, p.licenseSummary(c)) {
+		if !yield(Offer{onlineStep(c), c.Folds, c.Summary.Fragile, properties.OnePass}, p.licenseSummary(c)) {
 			return
 		}
 	}
@@ -70,7 +77,7 @@ func (p *Program) AllOffers(yield func(Offer, error) bool) {
 			if refusal == nil && form.Futile {
 				refusal = errors.New("its guard would fail on these constants")
 			}
-			if !yield(Offer{Step: directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, Stages: append([]*ir.Stage{s}, form.Through...)}, refusal) {
+			if !yield(Offer{Step: directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, Stages: append([]*ir.Stage{s}, form.Through...), Class: form.Class()}, refusal) {
 				return
 			}
 		}
@@ -81,7 +88,9 @@ func (p *Program) AllOffers(yield func(Offer, error) bool) {
 type derived struct {
 	wholeEdges *edges
 	Algebra    *algebra.Algebra
-	chains     func() []*algebra.Chain
+	Analysis   func() *algebra.Analysis
+	Chains     func() []*algebra.Chain
+	chains     func() []*algebra.Chain // those that have a summary
 	demands    func() func(*ir.Tensor) algebra.Demand
 	findForms  func(properties.Contract, *ir.Stage) []algebra.Form
 	formsOf    map[*ir.Stage][]algebra.Form

@@ -15,14 +15,24 @@ import (
 
 // Skip has a kernel leave out the blocks of its stream that are masked throughout. With no stream, it trims an axis.
 func (k *Kernel) Skip() error {
-	if !k.maySkip() {
+	if len(k.Masks()) > 0 && k.licenseSkip() != nil {
+		return k.licenseSkip()
+	} else if !k.maySkip() {
 		return errors.New("no condition makes a block change nothing, or the blocks are spread")
 	}
 	k.Skips, k.faults = true, &ir.Tensor{Name: "faults", Type: ir.I32}
 	return nil
 }
 
-func (k *Kernel) maySkip() bool { return k.part == 0 && len(k.Masks()) > 0 }
+func (k *Kernel) maySkip() bool { return k.part == 0 && len(k.Masks()) > 0 && k.licenseSkip() == nil }
+
+func (k *Kernel) licenseSkip() error {
+	fold := k.Streamed().Members[0].Stage
+	if r := k.Summary(); r != nil {
+		fold = r.Folds[len(r.Folds)-1]
+	}
+	return k.set.Graph.Analysis().LicenseSkip(fold)
+}
 
 // IsTrimmed reports whether the kernel leaves out the ends of an axis.
 func (k *Kernel) IsTrimmed() bool { return k.Skips && len(k.trimming().masks) > 0 }

@@ -67,6 +67,17 @@ func (p *Planner) Schedule() (*realize.Schedule, error) {
 	return s, err
 }
 
+// Laws returns a schedule that has only the steps that apply laws.
+func (p *Planner) Laws() (*realize.Schedule, error) {
+	s := p.Space.Start()
+	for _, step := range p.rewrites() {
+		if err := s.Do(step); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
 func (p *Planner) exceedsMemory(s *realize.Schedule) bool {
 	return p.Space.Budget.Memory > 0 && s.Workspace() > p.Space.Budget.Memory
 }

@@ -178,7 +178,7 @@ func (g *grouping) join(root, n *dataflow.Node, own, grown choice) (fused choice
 	if !g.asWritten && g.couldGain(own, grown) && g.afford(own, grown) && fuse(1) {
 		pays, d.Gain = fused.cost < grown.cost+own.cost, (grown.cost+own.cost)/fused.cost
 	}
-	if d.Answer = bit(pays); !g.decide(d, fuse) {
+	if d.Answer = bit(pays || g.schedule.Space().Bars(n)); !g.decide(d, fuse) {
 		return choice{}, false
 	}
 	return fused, pays

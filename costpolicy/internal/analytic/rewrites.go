@@ -19,13 +19,14 @@ const worthwhile = 0.02
 // fail its guard. Such a tile takes about twice the source's, and one in four is taken to fail.
 const fallingBack = 0.5
 
-// chooseRewrites costs each rewrite in its own surroundings, and takes those that save the most.
+// chooseRewrites costs each rewrite in its own surroundings, and takes those that are required and then those that save the most.
 func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 	type candidate struct {
-		steps  []directive.Step
-		saving float64
+		steps    []directive.Step
+		saving   float64
+		required bool
 	}
-	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), p.cannotPay)))
+	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return p.cannotPay(r) && !space.Requires(r) })))
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
 	cost := func(around *realize.Space, key string, steps ...directive.Step) float64 {
@@ -53,11 +54,13 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
 			p.gains[r.Step.String()] = gain
 		}
-		if with < without*(1-worthwhile) {
-			candidates = append(candidates, candidate{steps, without - with})
+		if required := space.Requires(r); required || with < without*(1-worthwhile) {
+			candidates = append(candidates, candidate{steps, without - with, required})
 		}
 	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.saving, a.saving) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int {
+		return cmp.Or(bit(b.required)-bit(a.required), cmp.Compare(b.saving, a.saving))
+	})
 	var steps []directive.Step
 	trial := space.Start()
 	for _, c := range candidates {

@@ -64,6 +64,7 @@ var glossary = map[string]string{
 	"memory":    "As a setting, the most workspace, such as `4MiB`. As a preference, less workspace before less time.",
 	"drift":     "How far a result may move: `exact`, `reorder`, a number, or a contract.",
 	"reorder":   "The same terms, in any order.",
+	"require":   "What the plan must do with all that the policy selects: `one_pass`, `nothing_stored`, `linear_work`, `factorable`, `scannable` or `restricted_support`.",
 	"prefer":    "`recompute` or `store`; `latency` or `memory`.",
 	"recompute": "Compute a value again, sooner than store it.",
 	"store":     "Store a value, sooner than compute it again.",

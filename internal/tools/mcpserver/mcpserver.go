@@ -14,7 +14,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/tools/try"
@@ -160,7 +159,7 @@ func (*service) classify(_ context.Context, in classifyInput) (string, any, erro
 	} else if survey.Unread != nil {
 		return "", nil, survey.Unread
 	}
-	report := classify.Graphs(options.Theory, survey.Graphs...)
+	report := driver.Classify(options, survey.Graphs...)
 	if in.Explain == 0 {
 		return report.String(), report, nil
 	}
