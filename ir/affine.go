@@ -274,7 +274,9 @@ func (a Affine) Stride(id int) (stride int, linear bool) {
 }
 
 // Equal reports whether a and b are the same sum.
-func (a Affine) Equal(b Affine) bool { return compareAffine(a, b) == 0 }
+func (a Affine) Equal(b Affine) bool {
+	return a.Const == b.Const && len(a.Terms) == len(b.Terms) && compareAffine(a, b) == 0
+}
 
 // SameIndex reports whether two lists of indices are equal.
 func SameIndex(a, b []Affine) bool { return slices.EqualFunc(a, b, Affine.Equal) }

@@ -190,27 +190,41 @@ func Walk(visit func(*Expr), roots ...*Expr) {
 
 // A keySet holds its first keys in place. Most expressions are small, and planning walks them often.
 type keySet struct {
-	first [48]Key
+	first [24]Key
 	count int
-	rest  map[Key]bool
+	rest  map[Key]int
+}
+
+// place returns how many keys were added before one, and adds it if it is new.
+func (s *keySet) place(key Key) (place int, known bool) {
+	for i := range min(s.count, len(s.first)) {
+		if s.first[i] == key {
+			return i, true
+		}
+	}
+	if s.count < len(s.first) {
+		s.first[s.count] = key
+	} else if place, known = s.rest[key]; known {
+		return place, true
+	} else if s.rest == nil {
+		s.rest = map[Key]int{key: s.count}
+	} else {
+		s.rest[key] = s.count
+	}
+	s.count++
+	return s.count - 1, false
 }
 
 func (s *keySet) walk(e *Expr, visit func(*Expr)) {
-	switch {
-	case e == nil || slices.Contains(s.first[:s.count], e.key) || s.rest[e.key]:
+	if e == nil {
 		return
-	case s.count < len(s.first):
-		s.first[s.count] = e.key
-		s.count++
-	case s.rest == nil:
-		s.rest = map[Key]bool{e.key: true}
-	default:
-		s.rest[e.key] = true
 	}
-	for _, arg := range e.Args {
-		s.walk(arg, visit)
+	if _, known := s.place(e.key); !known {
+		for _, arg := range e.Args {
+			s.walk(arg, visit)
+		}
+		visit(e)
 	}
-	visit(e)
 }
 
 // Rewrite rebuilds e from the leaves up, replacing each subexpression, its
@@ -220,23 +234,40 @@ func (e *Expr) Rewrite(change func(*Expr) *Expr) *Expr {
 		return nil
 	}
 	// Equal subexpressions are rewritten once, or else each inlining of a value that is read twice would double the work.
-	done := map[Key]*Expr{} // nil for one that stays
+	var seen keySet
+	done := make([]*Expr, 0, 8) // nil for one that stays
 	var rewrite func(*Expr) *Expr
 	rewrite = func(e *Expr) *Expr {
-		if out, ok := done[e.key]; ok {
-			return cmp.Or(out, e)
+		place, known := seen.place(e.key)
+		if known {
+			return cmp.Or(done[place], e)
 		}
-		args := make([]*Expr, len(e.Args))
-		for i, arg := range e.Args {
-			args[i] = rewrite(arg)
-		}
-		out := change(e.WithArgs(args...))
-		if done[e.key] = out; out == e {
-			done[e.key] = nil
+		done = append(done, nil)
+		out := change(e.MapArgs(rewrite))
+		if out != e {
+			done[place] = out
 		}
 		return out
 	}
 	return rewrite(e)
+}
+
+// MapArgs returns e with each operand replaced by what change returns, which is of the same type.
+func (e *Expr) MapArgs(change func(*Expr) *Expr) *Expr {
+	var args []*Expr
+	for i, arg := range e.Args {
+		next := change(arg)
+		if next != arg && args == nil {
+			args = slices.Clone(e.Args)
+		}
+		if args != nil {
+			args[i] = next
+		}
+	}
+	if args == nil {
+		return e
+	}
+	return e.WithArgs(args...)
 }
 
 // Subst returns e with loop variable i replaced by vars[i].
@@ -245,7 +276,10 @@ func (e *Expr) Subst(vars []Affine) *Expr {
 		if len(e.Index) == 0 {
 			return e
 		}
-		return e.WithIndex(SubstAll(e.Index, vars))
+		if index := SubstAll(e.Index, vars); !SameIndex(index, e.Index) {
+			return e.WithIndex(index)
+		}
+		return e
 	})
 }
 

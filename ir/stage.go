@@ -181,7 +181,11 @@ func (s *Stage) IsRegular() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(s.Inputs(), s.Defines)
+	readsItself := false
+	Walk(func(e *Expr) {
+		readsItself = readsItself || (e.Op == OpRead || e.Op == OpGather) && s.Defines(e.Tensor)
+	}, s.Exprs()...)
+	return !readsItself
 }
 
 // IsMap reports whether the stage is regular and computes each element from
@@ -198,7 +202,10 @@ func (s *Stage) Defines(t *Tensor) bool {
 
 // Exprs returns the stage's initial values, values and conditions.
 func (s *Stage) Exprs() []*Expr {
-	var all []*Expr
+	return s.appendExprs(make([]*Expr, 0, 4)) // on the caller's stack
+}
+
+func (s *Stage) appendExprs(all []*Expr) []*Expr {
 	for _, out := range s.Outputs {
 		if out.Init != nil {
 			all = append(all, out.Init)

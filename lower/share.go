@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -27,9 +28,22 @@ type describer struct {
 	fails   []*loop.Fail
 }
 
+var describers = sync.Pool{New: func() any {
+	return &describer{vars: map[int]int{}, values: map[*loop.Value]int{}, numbers: map[*loop.Buffer]int{}}
+}}
+
+func (d *describer) recycle() {
+	clear(d.vars)
+	clear(d.values)
+	clear(d.numbers)
+	d.text, d.buffers, d.fails = d.text[:0], nil, nil
+	describers.Put(d)
+}
+
 // identify gives a unit its operands and its fingerprint.
 func (u *unit) identify(places map[*loop.Buffer]isel.Place) {
-	d := &describer{vars: map[int]int{}, values: map[*loop.Value]int{}, numbers: map[*loop.Buffer]int{}}
+	d := describers.Get().(*describer)
+	defer d.recycle()
 	d.put(u.quantum, len(u.task.Outer), truth(u.task.Loop != nil))
 	for _, v := range u.task.Outer {
 		d.put(d.variable(v.ID), v.Lo, v.Hi)
@@ -93,9 +107,11 @@ func truth(b bool) int {
 }
 
 func (d *describer) put(numbers ...int) {
+	text := d.text
 	for _, n := range numbers {
-		d.text = binary.AppendVarint(d.text, int64(n))
+		text = binary.AppendVarint(text, int64(n))
 	}
+	d.text = text
 }
 
 // numberOf returns the number of a key, which is the next if it is new.

@@ -24,6 +24,7 @@ type Graph struct {
 	readers  map[*ir.Tensor][]*Node
 	inner    map[*ir.Tensor]int // the contiguous dimension, where it is not the last
 	sorted   []*Node            // the cached answer of Nodes
+	sorts    int                // how often that was worked out
 	Groups   Groups
 }
 
@@ -55,6 +56,7 @@ type Node struct {
 
 	// These are set once kernels are being formed.
 	Position int
+	sort     int // the last of the graph's sorts that came by
 	constant bool
 	group    []*Node // that it shares a kernel with
 
@@ -146,15 +148,16 @@ func (g *Graph) Nodes() []*Node {
 	if g.sorted != nil {
 		return g.sorted
 	}
-	seen := map[*Node]bool{}
+	g.sorts++
+	g.sorted = make([]*Node, 0, len(g.nodes))
 	var visit func(*Node)
 	visit = func(n *Node) {
-		if n == nil || n.removed || seen[n] {
+		if n == nil || n.removed || n.sort == g.sorts {
 			return
 		}
 		unit := n.Unit()
 		for _, member := range unit {
-			seen[member] = true
+			member.sort = g.sorts
 		}
 		for _, member := range unit {
 			for _, t := range member.Inputs {

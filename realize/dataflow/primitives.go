@@ -19,11 +19,7 @@ func (d *derived) Primitives(e *ir.Expr) *ir.Expr {
 // expand remembers every subexpression, since a body shares most of its own with the one that it grew from.
 func (d *derived) expand(e *ir.Expr) *ir.Expr {
 	if e != nil && d.expanded[e] == nil {
-		args := make([]*ir.Expr, len(e.Args))
-		for i, arg := range e.Args {
-			args[i] = d.expand(arg)
-		}
-		d.expanded[e] = elementary.ExpandRoot(compareByGuards(e.WithArgs(args...)))
+		d.expanded[e] = elementary.ExpandRoot(compareByGuards(e.MapArgs(d.expand)))
 	}
 	return d.expanded[e]
 }

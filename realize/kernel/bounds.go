@@ -23,25 +23,34 @@ func (k *Kernel) resolve() error {
 	if n := k.Streamed(); n != nil {
 		k.streamed = n.Body
 	}
-	total := 0
+	total, loops := 0, 0
 	for _, o := range k.Operands {
 		total += len(o.Tensor.Shape)
 	}
-	region := slices.Repeat([]Interval{{Axis: Unneeded}}, total)
-	rest := region
+	for _, n := range k.Nests {
+		loops += len(n.Extents)
+	}
+	rest, numbers := slices.Repeat([]Interval{{Axis: Unneeded}}, total+loops), make([]int, 2*loops)
+	region := rest[:total]
 	for i, o := range k.Operands {
 		k.Operands[i].Region, rest = rest[:len(o.Tensor.Shape)], rest[len(o.Tensor.Shape):]
 	}
+	for _, n := range k.Nests {
+		l := len(n.Extents)
+		n.Region, n.Tile, n.Axes, rest, numbers = rest[:l:l], numbers[:l:l], numbers[l:2*l:2*l], rest[l:], numbers[2*l:]
+	}
 	// A state may be read, as it was, by a nest before the one that writes it.
-	for again := true; again; {
-		before := slices.Clone(region)
+	for again, summarizes := true, k.Summary() != nil; again; {
+		var before []Interval
+		if summarizes {
+			before = slices.Clone(region)
+		}
 		for _, n := range slices.Backward(k.Nests) {
 			infer(k, n)
 		}
-		again = k.Summary() != nil && !slices.Equal(before, region)
+		again = summarizes && !slices.Equal(before, region)
 	}
 	for i, n := range k.Nests {
-		n.Tile, n.Axes = make([]int, len(n.Region)), make([]int, len(n.Region))
 		for l, s := range n.Region {
 			n.Tile[l], n.Axes[l] = s.Length(n.Extents[l]), s.Axis
 		}
@@ -55,7 +64,9 @@ func (k *Kernel) resolve() error {
 
 // infer sets a nest's ranges from what is needed of its outputs, and passes its own needs on.
 func infer(k *Kernel, n *Nest) {
-	n.Region = slices.Repeat([]Interval{{Axis: Unneeded}}, len(n.Extents))
+	for l := range n.Region {
+		n.Region[l] = Interval{Axis: Unneeded}
+	}
 	owed := n == k.Root()
 	for _, a := range n.Accesses {
 		if !a.Write {

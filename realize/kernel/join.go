@@ -25,19 +25,35 @@ type joinResult struct {
 // each point, a map of the folds' results (an epilogue), or another fold over
 // the same loops. The nest's shape starts afresh.
 func (k *Kernel) Join(earlier, later *Nest) error {
+	body, err := k.Joined(earlier, later)
+	if err != nil {
+		return err
+	}
+	i, j := slices.Index(k.Nests, earlier), slices.Index(k.Nests, later)
+	if slices.ContainsFunc(k.Nests[i+1:j], func(n *Nest) bool { return n.Reads(earlier) }) {
+		i, j = j, i
+	}
+	k.Nests[j] = NewNest(body)
+	k.Nests = slices.Delete(k.Nests, i, i+1)
+	k.Log = append(slices.Clip(k.Log), directive.Step{Verb: "join", Names: []string{earlier.Name, later.Name}})
+	k.index()
+	return k.resolve()
+}
+
+// Joined returns the body that [Kernel.Join] would make, and changes nothing.
+func (k *Kernel) Joined(earlier, later *Nest) (*Body, error) {
 	i, j := slices.Index(k.Nests, earlier), slices.Index(k.Nests, later)
 	switch {
 	case i >= j:
-		return errors.New("the first stage must come before the second")
+		return nil, errors.New("the first stage must come before the second")
 	case len(later.Members) != 1 || earlier.IsCopy():
-		return errors.New("one stage is joined at a time, and a packed copy joins nothing")
+		return nil, errors.New("one stage is joined at a time, and a packed copy joins nothing")
 	case len(k.Grid) > 0 || earlier.LastOnly || later.LastOnly || len(earlier.Packs)+len(later.Packs)+len(earlier.Prefetches)+len(later.Prefetches) > 0:
-		return errors.New("stages are joined before they are streamed, tiled, packed or prefetched")
+		return nil, errors.New("stages are joined before they are streamed, tiled, packed or prefetched")
 	}
 	between := k.Nests[i+1 : j]
-	down := !slices.ContainsFunc(between, func(n *Nest) bool { return n.Reads(earlier) })
-	if !down && slices.ContainsFunc(between, later.Reads) {
-		return errors.New("another stage has to run between the two")
+	if slices.ContainsFunc(between, func(n *Nest) bool { return n.Reads(earlier) }) && slices.ContainsFunc(between, later.Reads) {
+		return nil, errors.New("another stage has to run between the two")
 	}
 	s, key := k.set, joinKey{earlier.Body, later.Members[0]}
 	joined, tried := s.joined[key]
@@ -45,17 +61,7 @@ func (k *Kernel) Join(earlier, later *Nest) error {
 		joined.body, joined.err = s.join(earlier.Body, later.Members[0])
 		s.joined[key] = joined
 	}
-	if joined.err != nil {
-		return joined.err
-	}
-	if !down {
-		i, j = j, i
-	}
-	k.Nests[j] = NewNest(joined.body)
-	k.Nests = slices.Delete(k.Nests, i, i+1)
-	k.Log = append(slices.Clip(k.Log), directive.Step{Verb: "join", Names: []string{earlier.Name, later.Name}})
-	k.index()
-	return k.resolve()
+	return joined.body, joined.err
 }
 
 // Reads reports whether the nest needs this block's value of something that another writes.

@@ -37,7 +37,7 @@ func (k *Kernel) OperandOf(t *ir.Tensor) int {
 
 // index lists the operands, and points the nests' accesses at them.
 func (k *Kernel) index() {
-	k.Operands, k.trim = nil, nil
+	k.Operands, k.trim = make([]Operand, 0, max(len(k.Operands), 3*len(k.Nests))), nil
 	for i, n := range k.Nests {
 		n.Accesses = slices.Clone(n.Touches)
 		for j := range n.Accesses {

@@ -33,6 +33,7 @@ type Planner struct {
 func New(space *realize.Space) *Planner {
 	_, bytes := space.Start().Work()
 	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}, sites: map[*kernel.Hull]*site{}}, cheap: cheapWork, lanes: map[string]int{}, gains: map[string]float64{}, nests: map[*dataflow.Node]float64{}}
+	base.kinds, base.settings = map[string]int{}, map[setting]int{}
 	for _, wish := range space.Budget.Prefer {
 		switch wish {
 		case properties.PreferMemory:
@@ -90,6 +91,8 @@ type planner struct {
 	// What has been found for each signature.
 	arranged map[string]timedArrangement
 	lanes    map[string]int
+	kinds    map[string]int
+	settings map[setting]int // the kind of each
 
 	nests map[*dataflow.Node]float64 // the cycles of each loop nest that has been committed
 	gains map[string]float64         // the speed-up of each rewrite that has been costed, by its step

@@ -243,6 +243,9 @@ func joinNests(k *kernel.Kernel) *kernel.Kernel {
 			if !shareOperand(a, b) {
 				continue
 			}
+			if _, err := k.Joined(a, b); err != nil {
+				continue
+			}
 			trial := k.Clone()
 			if trial.Join(trial.Nests[earlier], trial.Nests[later]) != nil {
 				continue

@@ -76,7 +76,8 @@ type workSet struct {
 
 func (m *model) estimator(k *kernel.Kernel, n *kernel.Nest, lane int) *estimator {
 	e := &estimator{model: m, kernel: k, nest: n, lane: lane, lanes: n.Lanes(lane), patterns: make([]Pattern, len(n.Accesses))}
-	e.vectors, e.steps = make([]float64, len(n.Extents)), make([]float64, len(n.Extents))
+	numbers := make([]float64, 2*len(n.Extents))
+	e.vectors, e.steps, e.work = numbers[:len(n.Extents)], numbers[len(n.Extents):], make([]workSet, 0, 4)
 	for i, a := range n.Accesses {
 		e.patterns[i] = e.patternOf(a)
 		if o := &k.Operands[a.Operand]; o.Scope <= kernel.Output && !a.Write && a.Loops&n.Reductions != 0 && len(a.Index) > 0 {

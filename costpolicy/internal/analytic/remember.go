@@ -7,6 +7,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/directive"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
@@ -17,6 +18,15 @@ type key []byte
 func (k *key) add(numbers ...int) {
 	for _, n := range numbers {
 		*k = binary.AppendVarint(*k, int64(n))
+	}
+}
+
+func (k *key) addIndex(a ir.Affine) {
+	k.add(a.Const, len(a.Terms))
+	for _, t := range a.Terms {
+		if k.add(int(t.Kind), t.Coef, t.ID, t.By); t.Of != nil {
+			k.addIndex(*t.Of)
+		}
 	}
 }
 
@@ -72,7 +82,7 @@ func (p *planner) signature(k *kernel.Kernel) string {
 		for _, a := range n.Accesses {
 			text.add(a.Operand, int(a.Loops), int(a.Row), bit(a.Write), bit(a.Guarded), len(a.Index))
 			for _, index := range a.Index {
-				text = append(append(text, index.String()...), 0)
+				text.addIndex(index)
 			}
 		}
 	}
@@ -83,14 +93,42 @@ func (p *planner) signature(k *kernel.Kernel) string {
 func (p *planner) graphSignature(s *realize.Schedule) string {
 	var text key
 	for _, n := range s.Graph.Nodes() {
-		if k, err := s.Kernels.Group(n); err == nil {
-			text = append(text, p.signature(k)...)
-		}
-		if n.Stage.IsNest() {
-			text = append(text, n.Stage.String()...)
-		}
+		text.add(p.kindOf(s, n))
 	}
 	return string(text)
+}
+
+// A setting is a stage, with what a kernel of it alone can tell of its surroundings.
+type setting struct {
+	stage *ir.Stage
+	marks string
+}
+
+// kindOf returns a number that is equal for the stages with one signature. A stage is in the surroundings of many rewrites.
+func (p *planner) kindOf(s *realize.Schedule, n *dataflow.Node) int {
+	var marks key
+	marks.add(bit(n.IsConstant()))
+	for _, t := range n.Inputs {
+		marks.add(bit(s.Graph.IsKnown(t)))
+	}
+	for _, out := range n.Stage.Outputs {
+		marks.add(bit(s.Graph.Escapes(out.Tensor, nil)))
+	}
+	at := setting{n.Stage, string(marks)}
+	if _, known := p.settings[at]; !known {
+		text := ""
+		if k, err := s.Kernels.Group(n); err == nil {
+			text = p.signature(k)
+		}
+		if n.Stage.IsNest() {
+			text += n.Stage.String()
+		}
+		if _, known := p.kinds[text]; !known {
+			p.kinds[text] = len(p.kinds)
+		}
+		p.settings[at] = p.kinds[text]
+	}
+	return p.settings[at]
 }
 
 // stepSignature describes a rewrite among the stages of a schedule, alike for every layer that looks alike.

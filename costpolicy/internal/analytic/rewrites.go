@@ -29,6 +29,7 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return p.cannotPay(r) && !space.Requires(r) })))
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
+	futile := map[string]bool{}
 	cost := func(around *realize.Space, key string, steps ...directive.Step) float64 {
 		if _, known := costs[key]; !known {
 			s, err := p.store(around, steps)
@@ -41,11 +42,21 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		}
 		return costs[key]
 	}
+	var last surroundings
 	for _, r := range rewrites {
 		stages, online := rivalsOf(r, rewrites, sharing)
-		around := space.Around(stages, online)
-		start := around.Start()
-		key, step := p.graphSignature(start), stepSignature(start, r.Step, online || len(stages) > 1)
+		if !slices.Equal(stages, last.stages) || online != last.online {
+			around := space.Around(stages, online)
+			start := around.Start()
+			last = surroundings{stages, online, around, start, p.graphSignature(start)}
+		}
+		around, key, step := last.space, last.key, stepSignature(last.start, r.Step, online || len(stages) > 1)
+		if _, known := futile[key+step]; !known {
+			futile[key+step] = p.addsTooMuch(last, r)
+		}
+		if futile[key+step] {
+			continue
+		}
 		steps := together(around, r, rewrites, sharing)
 		with, without := cost(around, key+step, steps...), cost(around, key)
 		if r.Fragile {
@@ -72,6 +83,41 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		}
 	}
 	return steps
+}
+
+// The surroundings of some stages, which rivals share.
+type surroundings struct {
+	stages []*ir.Stage
+	online bool
+	space  *realize.Space
+	start  *realize.Schedule
+	key    string
+}
+
+// addsTooMuch reports whether a summary computes a product over again, and that takes longer
+// at the peak rate than the launches and the traffic that it could save. It is not worth costing.
+func (p *planner) addsTooMuch(in surroundings, r dataflow.Offer) bool {
+	if r.Step.Verb != "online" || p.price != 0 || p.largest > 0 {
+		return false
+	}
+	after := in.space.Start()
+	if after.Do(r.Step) != nil {
+		return false
+	}
+	shortest := points(slices.MinFunc(r.Stages, func(a, b *ir.Stage) int { return cmp.Compare(points(a), points(b)) }))
+	products := func(s *realize.Schedule) (terms float64) {
+		for _, n := range s.Graph.Nodes() {
+			if !n.IsFallback() && !n.IsConstant() && points(n.Stage) > shortest && !n.Stage.IsMap() {
+				terms += points(n.Stage) * float64(len(n.Stage.Outputs))
+			}
+		}
+		return terms
+	}
+	saving := 0.0
+	for _, s := range r.Stages {
+		saving += parallelLaunch + 3*shortest*float64(s.Outputs[0].Tensor.Type.Size())*mainMemory/float64(p.Threads)
+	}
+	return (products(after)-products(in.start))/float64(vectorUnits*p.Threads*p.ISA.VectorBytes()/4) > saving
 }
 
 // cannotPay reports whether a rewrite is fragile and ends in a product, which its tallies would

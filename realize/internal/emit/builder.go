@@ -30,10 +30,20 @@ type interval struct {
 // scope is added only when that closes, so whatever is added to an outer scope
 // in the meantime comes before it.
 type scope struct {
-	stmts  loop.Block
-	depth  int
+	stmts loop.Block
+	depth int
+	// Its first values are in a list: there is a scope for each step of each accumulator.
+	first  []remembered
 	values map[valueKey]*loop.Value
 }
+
+type remembered struct {
+	valueKey
+	value *loop.Value
+}
+
+// listed is how many values are found faster in a list than in a map.
+const listed = 6
 
 // Block returns the statements that body adds.
 func (b *Builder) Block(body func()) loop.Block {
@@ -189,9 +199,26 @@ func (s *scope) and(a, b *loop.Value) *loop.Value {
 }
 
 func (s *scope) remember(key valueKey, v *loop.Value) *loop.Value {
-	if s.values == nil {
-		s.values = map[valueKey]*loop.Value{}
+	switch {
+	case len(s.first) < listed:
+		s.first = append(s.first, remembered{key, v})
+	case s.values == nil:
+		s.values = map[valueKey]*loop.Value{key: v}
+	default:
+		s.values[key] = v
 	}
-	s.values[key] = v
 	return v
+}
+
+// recall returns the value that was last remembered under a key, or nil.
+func (s *scope) recall(key valueKey) *loop.Value {
+	if v := s.values[key]; v != nil {
+		return v
+	}
+	for i := len(s.first) - 1; i >= 0; i-- {
+		if s.first[i].valueKey == key {
+			return s.first[i].value
+		}
+	}
+	return nil
 }

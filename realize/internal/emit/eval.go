@@ -49,7 +49,7 @@ func (e *emitter) eval(x *ir.Expr, in context) *loop.Value {
 	if in.state != nil && (x.UsesAcc() || in.state.param != nil || e.inOrder) {
 		at, memo, loops = e.scope, &in.state.scope, 1<<len(e.cursors)-1
 	}
-	if v, ok := memo.values[key]; ok {
+	if v := memo.recall(key); v != nil {
 		return v
 	}
 	return memo.remember(key, e.compute(x, in, at, loops))
