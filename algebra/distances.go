@@ -76,12 +76,16 @@ func (a *Algebra) dependences(statements []ir.Statement) (all []Dependence, foun
 		return nil, false
 	}
 	var meter poly.Meter
+	isFreeFold := map[*ir.Statement]bool{}
 	listed, distances := map[string]bool{}, map[int][]Distance{}
 	for _, d := range poly.Dependences(statements) {
 		from, to := &statements[d.From], &statements[d.To]
+		if _, asked := isFreeFold[to]; !asked && d.Updates && from == to {
+			isFreeFold[to] = a.isFreeFold(to)
+		}
 		next := Dependence{
 			FromLine: from.Source.Span.Line(), ToLine: to.Source.Span.Line(), Array: d.Tensor.Name, Kind: kindOf(&d), Distances: []Distance{},
-			from: from, to: to, carrier: d.Carrier, folds: d.Updates && from == to && a.isFreeFold(to),
+			from: from, to: to, carrier: d.Carrier, folds: d.Updates && from == to && isFreeFold[to],
 		}
 		if distances[d.Like] == nil {
 			for loop := range poly.Shared(from.Place, to.Place) {

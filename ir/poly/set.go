@@ -33,12 +33,18 @@ type Meter struct{ Steps int }
 
 // IsEmpty is [Set.IsEmpty].
 func (m *Meter) IsEmpty(s Set) bool {
-	var columns flattening
-	rows := columns.rows(s)
-	o := &omega{fuel: mostSteps}
-	empty := !o.feasible(nil, rows)
-	m.Steps += (mostSteps - o.fuel) * (len(columns.atoms) + 1)
-	return empty
+	key := KeyOf(s)
+	a, known := recall(key)
+	if !known {
+		var columns flattening
+		rows := columns.rows(s)
+		o := &omega{fuel: mostSteps}
+		a.empty = !o.feasible(nil, rows)
+		a.steps = (mostSteps - o.fuel) * (len(columns.atoms) + 1)
+		remember(key, a)
+	}
+	m.Steps += a.steps
+	return a.empty
 }
 
 // Implies reports whether a condition is >= 0 throughout the set.
