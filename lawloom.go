@@ -16,7 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -39,8 +38,9 @@ func Parse(name string, text []byte) (*Module, error) {
 
 // Open is [Parse] for a file. It also maps the external data of an ONNX model,
 // which must lie in the model's folder, and must not change while it is in use.
+// The model's own file must not be overwritten before its programs are compiled.
 func Open(path string) (*Module, error) {
-	text, err := os.ReadFile(path)
+	text, err := driver.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

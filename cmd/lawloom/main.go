@@ -84,7 +84,7 @@ func (c *console) read(path string) (name string, text []byte, err error) {
 	if info, err := os.Stat(path); err == nil && info.Size() > driver.MaxInputBytes {
 		return "", nil, fmt.Errorf("%s is larger than the limit of %s", path, humanize.IBytes(driver.MaxInputBytes))
 	}
-	text, err = os.ReadFile(path)
+	text, err = driver.ReadFile(path)
 	return path, text, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/lower"
@@ -34,9 +35,18 @@ type Executable struct {
 
 // Compile generates code for a graph, for all the sizes that its symbols may have. On a
 // machine that runs no code of ours, the executable interprets the graph.
-func Compile(g *ir.Graph, options Options) (*Executable, error) {
-	return (&build{Options: options, graph: g}).compile()
+func Compile(g *ir.Graph, options Options) (e *Executable, err error) {
+	compile := func() { e, err = (&build{Options: options, graph: g}).compile() }
+	if len(g.Stages) < manyStages {
+		compile()
+	} else {
+		ram.Churn(compile)
+	}
+	return e, err
 }
+
+// manyStages is the size from which compiling a graph leaves tens of megabytes of garbage.
+const manyStages = 100
 
 func (b *build) compile() (*Executable, error) {
 	if err := checkInitial(b.graph); err != nil {

@@ -2,7 +2,9 @@ package driver
 
 import (
 	"fmt"
+	"os"
 
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/ir/onnx"
@@ -18,6 +20,15 @@ var readers = []struct {
 }{
 	{onnx.Claims, onnx.Read},
 	{func(ir.Input) bool { return true }, mlir.Read},
+}
+
+// ReadFile returns the bytes of a program. Those of a model may be borrowed, as [ram.Borrow] says:
+// machine code keeps the few weights that it has not packed, but the interpreter would need them all.
+func ReadFile(path string) ([]byte, error) {
+	if onnx.Claims(ir.Input{Name: path}) && ir.Host().Runs() {
+		return ram.Borrow(path)
+	}
+	return os.ReadFile(path)
 }
 
 // Parse reads the program, or the chosen part of it.

@@ -2,4 +2,6 @@
 
 package ram
 
+const dropsPages = false
+
 func dropPages([]byte) {}

@@ -1,10 +1,13 @@
 package ram
 
 import (
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"unsafe"
+	"weak"
 
 	"github.com/edsrzf/mmap-go"
 )
@@ -13,22 +16,43 @@ import (
 // has stopped reading one. A file that is opened again gets the one that it had.
 var mappings struct {
 	sync.Mutex
-	all []mapping
+	all []*mapping
 }
 
 type mapping struct {
-	file     os.FileInfo
-	data     []byte
-	borrowed bool
+	file os.FileInfo
+	data []byte
+
+	// These are set if the file is only borrowed.
+	path   string
+	mu     sync.Mutex
+	copies map[[2]int]weak.Pointer[byte] // by offset and length
 }
 
 // Map returns the contents of a regular file, which must not change from then on.
-func Map(file *os.File) ([]byte, error) { return mapFile(file, false) }
+func Map(file *os.File) ([]byte, error) { return mapFile(file, "") }
 
-// Borrow is [Map] for a file that may change later: what outlasts the caller's watch over it goes through [Keep].
-func Borrow(file *os.File) ([]byte, error) { return mapFile(file, true) }
+// smallestBorrowed is the size below which a file is not worth a mapping that lasts.
+const smallestBorrowed = 4 << 20
 
-func mapFile(file *os.File, borrowed bool) ([]byte, error) {
+// Borrow is [os.ReadFile], but may map the file. Its owner may still change it, so ask
+// [Unchanged] before a later use of the bytes, and [Keep] those that are needed for good.
+func Borrow(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err != nil || !dropsPages || !info.Mode().IsRegular() || info.Size() < smallestBorrowed {
+		return os.ReadFile(path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	return mapFile(file, path)
+}
+
+func mapFile(file *os.File, borrowed string) ([]byte, error) {
 	info, err := file.Stat()
 	if err != nil || info.Size() == 0 {
 		return nil, err
@@ -36,43 +60,73 @@ func mapFile(file *os.File, borrowed bool) ([]byte, error) {
 	mappings.Lock()
 	defer mappings.Unlock()
 	for _, m := range mappings.all {
-		if os.SameFile(m.file, info) && m.file.Size() == info.Size() && m.borrowed == borrowed {
+		if os.SameFile(m.file, info) && m.path == borrowed && m.isCurrent(info) {
 			return m.data, nil
 		}
 	}
 	data, err := mmap.Map(file, mmap.RDONLY, 0)
 	if err == nil {
-		mappings.all = append(mappings.all, mapping{info, data, borrowed})
+		mappings.all = append(mappings.all, &mapping{file: info, data: data, path: borrowed, copies: map[[2]int]weak.Pointer[byte]{}})
 	}
 	return data, err
 }
 
-// find returns the mapping that holds some bytes, and where.
-func find(data []byte) (_ mapping, offset int, ok bool) {
+func (m *mapping) isCurrent(now os.FileInfo) bool {
+	return now.Size() == m.file.Size() && (m.path == "" || now.ModTime().Equal(m.file.ModTime()))
+}
+
+// find returns the mapping that holds some bytes, or nil, and where.
+func find(data []byte) (_ *mapping, offset int) {
 	start := func(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
 	mappings.Lock()
 	defer mappings.Unlock()
 	for _, m := range mappings.all {
-		if offset := start(data) - start(m.data); offset < uintptr(len(m.data)) {
-			return m, int(offset), true
+		if offset := start(data) - start(m.data); offset < uintptr(len(m.data)) && len(data) > 0 {
+			return m, int(offset)
 		}
 	}
-	return mapping{}, 0, false
+	return nil, 0
+}
+
+// Unchanged returns an error if the bytes are borrowed from a file that has been written since.
+// To remove the file or to rename another over it does no harm.
+func Unchanged(data []byte) error {
+	if m, _ := find(data); m != nil && m.path != "" {
+		if now, err := os.Stat(m.path); err == nil && os.SameFile(m.file, now) && !m.isCurrent(now) {
+			return fmt.Errorf("%s has changed since it was opened", m.path)
+		}
+	}
+	return nil
 }
 
 // Release takes bytes of a mapped file out of this process's memory until they
 // are read again. It does nothing to other bytes.
 func Release(data []byte) {
-	if m, offset, ok := find(data); ok {
+	if m, offset := find(data); m != nil {
 		dropPages(m.data[offset&^(os.Getpagesize()-1) : offset+len(data)])
 	}
 }
 
-// Keep returns the bytes, or a copy if they are borrowed.
+// copiedAtOnce is how many bytes are in memory twice while they are copied.
+const copiedAtOnce = 4 << 20
+
+// Keep returns the bytes or, if they are borrowed, a copy that all who keep them share.
 func Keep(data []byte) []byte {
-	if m, _, _ := find(data); !m.borrowed {
+	m, offset := find(data)
+	if m == nil || m.path == "" {
 		return data
 	}
-	defer Release(data)
-	return slices.Clone(data)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if first := m.copies[[2]int{offset, len(data)}].Value(); first != nil {
+		return unsafe.Slice(first, len(data))
+	}
+	kept := make([]byte, len(data))
+	m.copies[[2]int{offset, len(data)}] = weak.Make(&kept[0])
+	rest := kept
+	for part := range slices.Chunk(data, copiedAtOnce) {
+		rest = rest[copy(rest, part):]
+		Release(part)
+	}
+	return kept
 }

@@ -4,16 +4,15 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
 func TestMappedBytes(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("a mapped file cannot be removed")
+	if !dropsPages {
+		t.Skip("no file is borrowed here")
 	}
-	want := bytes.Repeat([]byte("weights"), 5000)
-	file, err := os.Create(filepath.Join(t.TempDir(), "data"))
+	want, path := bytes.Repeat([]byte("weights"), smallestBorrowed/5), filepath.Join(t.TempDir(), "data")
+	file, err := os.Create(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -22,20 +21,20 @@ func TestMappedBytes(t *testing.T) {
 		t.Fatal(err)
 	}
 	mapped, _ := Map(file)
-	borrowed, _ := Borrow(file)
+	borrowed, _ := Borrow(path)
 	for _, data := range [][]byte{mapped, borrowed, bytes.Clone(want)} {
-		if Release(data[5000:30000]); !bytes.Equal(data, want) {
+		if Release(data[5000:30000]); !bytes.Equal(data, want) || Unchanged(data) != nil {
 			t.Error("releasing changed the bytes")
 		}
 	}
-	if &Keep(mapped[100:])[0] != &mapped[100] {
-		t.Error("bytes that stay were copied")
-	}
 	kept := Keep(borrowed[100:])
-	if _, err := file.WriteAt(make([]byte, len(want)), 0); err != nil {
+	if &Keep(mapped[100:])[0] != &mapped[100] || &Keep(borrowed[100:])[0] != &kept[0] {
+		t.Error("bytes were copied for nothing")
+	}
+	if err := file.Truncate(10); err != nil {
 		t.Fatal(err)
 	}
-	if !bytes.Equal(kept, want[100:]) {
-		t.Error("bytes that were kept changed with their file")
+	if !bytes.Equal(kept, want[100:]) || Unchanged(borrowed) == nil {
+		t.Error("bytes that were kept changed with their file, or that went unnoticed")
 	}
 }

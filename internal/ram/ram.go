@@ -1,4 +1,4 @@
-// Package ram says how much memory this process may use, and maps files so that they take little of it.
+// Package ram says how much memory this process may use, and helps to use little: it maps files and returns garbage.
 //
 // Go ends a program whose allocation fails, and a container's limit ends it
 // without a word. So what plainly cannot fit is refused before it is allocated.

@@ -10,12 +10,14 @@ package onnx
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/onnx/internal/format"
@@ -37,7 +39,7 @@ func Read(in ir.Input) (ir.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	return module{m}, nil
+	return module{m, in.Data}, nil
 }
 
 // ExternalFiles returns the names of the files that hold a model's external data, or nil if the input is no sound model.
@@ -52,7 +54,10 @@ func ExternalFiles(in ir.Input) []string {
 	return m.Files
 }
 
-type module struct{ model *format.Model }
+type module struct {
+	model *format.Model
+	data  []byte
+}
 
 func (m module) find(name string) error {
 	if name = strings.TrimPrefix(name, "@"); name != "" && name != translate.Name && name != m.model.Graph.Name {
@@ -68,7 +73,7 @@ func (m module) Function(name string) (ir.Function, error) {
 	if err := translate.Unsupported(m.model); err != nil {
 		return nil, err
 	}
-	f := &function{m.model, ir.Signature{Name: translate.Name}}
+	f := &function{m, ir.Signature{Name: translate.Name}}
 	if err := checkPorts(translate.Arguments(m.model), m.model.Graph.Outputs); err != nil {
 		return nil, err
 	}
@@ -88,7 +93,7 @@ func (m module) Survey(name string) (*ir.Survey, error) {
 	if err := m.find(name); err != nil {
 		return nil, err
 	}
-	if err := checkPorts(translate.Arguments(m.model), nil); err != nil {
+	if err := cmp.Or(ram.Unchanged(m.data), checkPorts(translate.Arguments(m.model), nil)); err != nil {
 		return &ir.Survey{Unread: err}, nil
 	}
 	g, err := translate.Survey(m.model)
@@ -124,7 +129,7 @@ func holdsSizes(v *format.Value) bool {
 }
 
 type function struct {
-	model     *format.Model
+	module
 	signature ir.Signature
 }
 
@@ -138,6 +143,9 @@ func (f *function) Graph(args []ir.Binding) (*ir.Graph, error) {
 	}
 	if len(args) != len(f.signature.Args) {
 		return nil, fmt.Errorf("the model takes %d inputs, and was given %d", len(f.signature.Args), len(args))
+	}
+	if err := ram.Unchanged(f.data); err != nil {
+		return nil, err
 	}
 	return translate.Graph(f.model, f.signature.Args, args)
 }

@@ -1,0 +1,33 @@
+package ram
+
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// ballast counts as live heap and is never touched. Without it a small process collects
+// after every few megabytes, which takes a third of the time of compiling a model.
+const ballast = 24 << 20
+
+// Churn runs work that makes much garbage, and then returns that to the system. It changes no
+// setting of the collector, and leaves a heap alone that is large beside the garbage.
+func Churn(work func()) {
+	live, before := heap()
+	var weight []byte
+	if live < ballast {
+		weight = make([]byte, ballast)
+	}
+	work()
+	runtime.KeepAlive(weight)
+	if _, after := heap(); after-before > live {
+		debug.FreeOSMemory()
+	}
+}
+
+// heap returns the bytes that the last collection found live, and all that have been allocated.
+func heap() (live, allocated uint64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64(), samples[1].Value.Uint64()
+}
