@@ -1,6 +1,7 @@
 package realize
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,7 +44,7 @@ func (s *Schedule) Outcomes() Outcomes {
 	}
 	for _, k := range s.Kernels.InOrder() {
 		if k.Skips {
-			offer := dataflow.Offer{Step: directive.On("skip", k.Streamed().Name), Class: properties.RestrictedSupport}
+			offer := dataflow.Offer{Step: directive.On("skip", cmp.Or(k.Streamed(), k.Root()).Name), Class: properties.RestrictedSupport}
 			for _, n := range k.Nodes() {
 				offer.Stages = append(offer.Stages, n.Stage)
 			}

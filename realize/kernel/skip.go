@@ -27,9 +27,11 @@ func (k *Kernel) Skip() error {
 func (k *Kernel) maySkip() bool { return k.part == 0 && len(k.Masks()) > 0 && k.licenseSkip() == nil }
 
 func (k *Kernel) licenseSkip() error {
-	fold := k.Streamed().Members[0].Stage
-	if r := k.Summary(); r != nil {
-		fold = r.Folds[len(r.Folds)-1]
+	fold := k.nodes[0].Stage
+	for _, n := range k.nodes {
+		if n.Stage.Reductions() != 0 {
+			fold = n.Stage // the last, which with a summary is one as written
+		}
 	}
 	return k.set.Graph.Analysis().LicenseSkip(fold)
 }
