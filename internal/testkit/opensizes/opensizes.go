@@ -1,0 +1,84 @@
+// Package opensizes tests graphs with open sizes against those with fixed ones.
+package opensizes
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/ir/normal"
+)
+
+// A Trial is a function, and the graph in which some of its sizes are open.
+type Trial struct {
+	ir.Function
+	Open *ir.Graph // in normal form
+
+	bindings []ir.Binding
+}
+
+// New returns a trial, or the error with which the reader refuses the bindings.
+func New(t *testing.T, f ir.Function, bindings []ir.Binding) (*Trial, error) {
+	t.Helper()
+	g, err := f.Graph(bindings)
+	if err != nil {
+		return nil, err
+	}
+	if err := g.Verify(); err != nil {
+		t.Fatalf("%v\n%s", err, g)
+	}
+	for id := range g.Symbols() {
+		if !slices.ContainsFunc(g.Args, func(p ir.Port) bool { return slices.ContainsFunc(p.Shape, ir.Symbol(id).Equal) }) {
+			t.Fatalf("no argument gives s%d\n%s", id, g)
+		}
+	}
+	return &Trial{f, normal.Form(g), bindings}, nil
+}
+
+// Sizes returns small values for the symbols, with 0, 1 and 2 often among them.
+func (trial *Trial) Sizes(r *rand.Rand) []int {
+	sizes := make([]int, trial.Open.Symbols())
+	for i := range sizes {
+		sizes[i] = []int{0, 1, 1, 2, 2, 3, 4, 5, 6, 8}[r.IntN(10)]
+	}
+	return sizes
+}
+
+// Check compares the two graphs at some values of the symbols, and reports whether the open one gave results.
+// Fill sets the elements of an argument. Differ describes how two results differ, or returns "".
+func (trial *Trial) Check(t *testing.T, sizes []int, fill func(arg int, a *ir.Array), differ func(got, want *ir.Array) string) bool {
+	t.Helper()
+	fixed, args := slices.Clone(trial.bindings), make([]*ir.Array, len(trial.bindings))
+	for i, port := range trial.Open.Args {
+		fixed[i].Shape = make([]int, len(port.Shape))
+		for d, size := range port.Shape {
+			fixed[i].Shape[d] = size.At(sizes)
+		}
+	}
+	if !trial.Open.ReadSizes(sizes, func(i int) []int { return fixed[i].Shape }) {
+		return false
+	}
+	for i, b := range fixed {
+		if args[i] = b.Value; b.Value == nil {
+			args[i] = ir.NewArray(trial.Open.Args[i].Tensor.Type, b.Shape...)
+			fill(i, args[i])
+		}
+	}
+	got, failure := interp.Run(t.Context(), trial.Open, args)
+	g, err := trial.Graph(fixed)
+	var want []*ir.Array
+	if err == nil {
+		want, err = interp.Run(t.Context(), normal.Form(g), args)
+	}
+	if (err == nil) != (failure == nil) {
+		t.Fatalf("at %v the error is %v, want %v\n%s", sizes, failure, err, trial.Open)
+	}
+	for i := range want {
+		if fault := differ(got[i], want[i]); fault != "" {
+			t.Fatalf("at %v, result %d: %s\n%s", sizes, i, fault, trial.Open)
+		}
+	}
+	return err == nil
+}
