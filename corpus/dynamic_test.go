@@ -10,9 +10,12 @@ import (
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/testkit/opensizes"
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/ir/mlir"
+	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"
 )
 
@@ -245,6 +248,55 @@ func TestDynamicRandomProgramsAgreeWithTheInterpreter(t *testing.T) {
 			}
 			t.Log(len(programs), "programs have dynamic sizes")
 			checkRewritten(t, programs, texts, func(int) bool { return false })
+		})
+	}
+}
+
+func TestRandomProgramsWithOpenSizes(t *testing.T) {
+	const programs = 100
+	served := 0
+	for seed := *first; seed < *first+programs; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			p, loose, _ := looseRandom(seed)
+			if module, err := mlir.Parse("loose.mlir", []byte(loose)); err == nil {
+				f, _ := module.Function(p.Entry)
+				served += min(opensizes.Sweep(t, f, rand.New(rand.NewPCG(seed, 3))), 1)
+			}
+		})
+	}
+	if served < programs/2 {
+		t.Errorf("only %d programs ran with open sizes", served)
+	}
+}
+
+func TestSamplesKeepTheirStagesWithOpenSizes(t *testing.T) {
+	for _, sample := range corpus.Samples() {
+		t.Run(sample.Name, func(t *testing.T) {
+			written := []int{5, 7, 11, 13, 3, 1, 19}[:len(sample.Sizes)]
+			open := map[int]int{}
+			for d, size := range sample.Sizes[:min(len(written), 2)] {
+				if size.Name != "heads" {
+					open[written[d]] = 0
+				}
+			}
+			p := sample.At(written...)
+			module, _ := mlir.Parse("loose.mlir", []byte(loosen(p, open)))
+			f, _ := module.Function("")
+			var fixed []ir.Binding
+			for _, a := range p.Args {
+				fixed = append(fixed, ir.Binding{Shape: a.Shape})
+			}
+			g, _ := f.Graph(fixed)
+			trial, err := opensizes.New(t, f, opensizes.Declared(f))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if want := normal.Form(g); len(trial.Open.Stages) != len(want.Stages) {
+				t.Errorf("got\n%s\nwant the stages of\n%s", trial.Open, want)
+			}
+			if opensizes.Sweep(t, f, rand.New(rand.NewPCG(1, 3))) == 0 {
+				t.Errorf("no call is inside %v", trial.Open.Assumes)
+			}
 		})
 	}
 }

@@ -42,7 +42,7 @@ func (b *Builder) factor() {
 	f := &factoring{b: b, classes: map[axis]*class{}}
 	var reshapes [][2]*ir.Tensor
 	for _, s := range b.Stages {
-		if source := b.reshapeOf(s); source != nil {
+		if source := b.ReshapeOf(s); source != nil {
 			reshapes = append(reshapes, [2]*ir.Tensor{source, s.Outputs[0].Tensor})
 		} else {
 			f.survey(s)
@@ -63,7 +63,8 @@ func (b *Builder) factor() {
 	}
 }
 
-func (b *Builder) reshapeOf(s *ir.Stage) *ir.Tensor {
+// ReshapeOf returns the source of a stage that [Builder.Reshape] added to an open graph, or nil.
+func (b *Builder) ReshapeOf(s *ir.Stage) *ir.Tensor {
 	if len(s.Outputs) != 1 {
 		return nil
 	}

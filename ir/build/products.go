@@ -73,7 +73,12 @@ func (m monomial) over(by monomial) (monomial, bool) {
 
 // size returns a monomial as a size.
 func (b *Builder) size(m monomial) ir.Affine {
-	if len(m.factors) < 2 || !b.Sizes.open {
+	switch {
+	case len(m.factors) == 0:
+		return ir.Fixed(m.number)
+	case len(m.factors) == 1 && m.number == 1:
+		return m.factors[0]
+	case len(m.factors) == 1 || !b.Sizes.open:
 		return b.multiplied(append(slices.Clip(m.factors), ir.Fixed(m.number)))
 	}
 	key := ir.IndexValue(ir.Affine{}).WithIndex(m.factors).Key()
@@ -101,7 +106,7 @@ func (s *Sizes) hasProduct(list ...ir.Affine) bool {
 
 // Product returns the number of elements in a shape.
 func (b *Builder) Product(shape ...ir.Affine) ir.Affine {
-	if !b.Sizes.open || isLocal(shape...) {
+	if !b.Sizes.open && !all(shape, ir.Affine.IsFixed) || isLocal(shape...) {
 		return b.multiplied(shape)
 	}
 	return b.size(b.monomial(shape...))

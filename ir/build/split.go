@@ -51,10 +51,13 @@ func (p *splitter) pieces(a axis) []ir.Affine {
 func (p *splitter) tensor(old *ir.Tensor) *ir.Tensor {
 	if p.tensors[old] == nil {
 		t := *old
-		if t.Shape = p.scope(old, len(old.Shape)).extents; len(t.Shape) == len(old.Shape) {
-			return old
+		t.Shape = nil
+		for d := range old.Shape {
+			t.Shape = append(t.Shape, p.pieces(axis{old, d})...)
 		}
-		p.tensors[old] = &t
+		if p.tensors[old] = &t; len(t.Shape) == len(old.Shape) {
+			p.tensors[old] = old
+		}
 	}
 	return p.tensors[old]
 }
@@ -128,18 +131,69 @@ func (in *scope) expr(root *ir.Expr) *ir.Expr {
 		case ir.OpRead:
 			return element(in.tensor(e.Tensor), in.index(e.Tensor, index))
 		case ir.OpGather:
-			return ir.Gather(in.tensor(e.Tensor), in.index(e.Tensor, e.Args)...)
+			return in.gather(e)
 		default:
 			return e
 		}
 	})
 }
 
+func (in *scope) gather(e *ir.Expr) *ir.Expr {
+	t := in.tensor(e.Tensor)
+	var spelled []*ir.Expr
+	for d, arg := range e.Args {
+		spelled = append(spelled, spelledIndex(arg, in.pieces(axis{e.Tensor, d}))...)
+	}
+	if t != e.Tensor && in.extents != nil && len(spelled) == len(t.Shape) {
+		if index, ok := in.b.Certain(in.extents, spelled, t.Shape); ok {
+			return ir.Read(t, index...)
+		}
+	}
+	return ir.Gather(t, in.index(e.Tensor, e.Args)...)
+}
+
+// spelledIndex returns the index in a shape of a position that is written as b*S + s, or nil.
+// It is right if it is in range, and then the position is not one to be counted from the end.
+func spelledIndex(position *ir.Expr, shape []ir.Affine) []*ir.Expr {
+	if position.Op == ir.OpSelect && position.Args[0].Key() == ir.Apply(ir.OpLt, position.Args[2], Int(0)).Key() {
+		position = position.Args[2]
+	}
+	last := len(shape) - 1
+	if last == 0 {
+		return []*ir.Expr{position}
+	}
+	for i, term := range position.Args {
+		for j, factor := range term.Args {
+			if position.Op == ir.OpAdd && term.Op == ir.OpMul && factor.Key() == Index(shape[last]).Key() {
+				if outer := spelledIndex(term.Args[1-j], shape[:last]); outer != nil {
+					return append(outer, position.Args[1-i])
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// leaves reports whether a stage stays as it is.
+func (p *splitter) leaves(s *ir.Stage) bool {
+	for i := range s.Loops {
+		if len(p.pieces(axis{s, i})) > 1 {
+			return false
+		}
+	}
+	stays := func(t *ir.Tensor) bool { return p.tensor(t) == t }
+	return !s.IsNest() && all(s.Inputs(), stays) && !p.b.Sizes.hasProduct(indicesIn(s.Exprs()...)...) &&
+		all(s.Outputs, func(out ir.Output) bool { return stays(out.Tensor) && !p.b.Sizes.hasProduct(out.Index...) })
+}
+
 func (p *splitter) stage(old *ir.Stage) *ir.Stage {
 	p.at = old.Span()
-	if source := p.b.reshapeOf(old); source != nil {
+	if source := p.b.ReshapeOf(old); source != nil {
 		from, to := p.tensor(source), p.tensor(old.Outputs[0].Tensor)
 		return ir.NewMap(to, element(from, p.b.Reshaped(from.Shape, to.Shape)), old.Sources...)
+	}
+	if p.leaves(old) {
+		return old
 	}
 	in := p.scope(old, len(old.Loops))
 	s := &ir.Stage{Loops: ir.Box(in.extents...), Sources: old.Sources}

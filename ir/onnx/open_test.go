@@ -233,3 +233,15 @@ func TestFlattenedBatchesStaySeparateLoops(t *testing.T) {
 		t.Errorf("got\n%s\nwant\n%s", open, fixed)
 	}
 }
+
+func TestAFlattenedMaskIsReadInPlace(t *testing.T) {
+	d := &drafter{}
+	length := d.dims("x", 1, 2)
+	count := func(n string) string { return d.node(fmt.Sprint("Range ", d.ints(0), " ", n, " ", d.ints(1))) }
+	starts := d.node("Mul " + d.node("Unsqueeze "+count(d.dims("x", 0, 1))+" "+d.ints(1)) + " " + length)
+	y := d.node("Gather " + d.node("Reshape x "+d.ints(-1)) + " " + d.node("Add "+count(length)+" "+starts))
+	g := normal.Form(must(mainOf(model(input("x", float, "b", "s"), slices.Concat(d.fields...), output(y, float))).Graph(nil)))
+	if !strings.HasSuffix(g.String(), "[d0, d1] = %x[d0, d1]\n") {
+		t.Errorf("got\n%s", g)
+	}
+}

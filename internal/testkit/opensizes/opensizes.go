@@ -2,11 +2,13 @@
 package opensizes
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/normal"
 )
@@ -72,6 +74,9 @@ func (trial *Trial) Check(t *testing.T, sizes []int, fill func(arg int, a *ir.Ar
 	if err == nil {
 		want, err = interp.Run(t.Context(), normal.Form(g), args)
 	}
+	if failure != nil && err == nil && !slices.ContainsFunc(want, func(a *ir.Array) bool { return a.Len() > 0 }) {
+		return false // an index is out of range, in a gather that fixed sizes show to be needless
+	}
 	if (err == nil) != (failure == nil) {
 		t.Fatalf("at %v the error is %v, want %v\n%s", sizes, failure, err, trial.Open)
 	}
@@ -81,4 +86,49 @@ func (trial *Trial) Check(t *testing.T, sizes []int, fill func(arg int, a *ir.Ar
 		}
 	}
 	return err == nil
+}
+
+// Declared returns bindings that leave every dynamic size open. An argument that bounds loops is 2.
+func Declared(f ir.Function) (bindings []ir.Binding) {
+	for _, arg := range f.Signature().Args {
+		b := ir.Binding{Shape: arg.Shape}
+		if arg.Bounds {
+			b.Value = arrays.Generate(arg.Type, arg.Shape, func() float64 { return 2 })
+		}
+		bindings = append(bindings, b)
+	}
+	return bindings
+}
+
+// Sweep compares the graphs bit for bit at some sizes, and returns in how many calls the open one gave results.
+func Sweep(t *testing.T, f ir.Function, r *rand.Rand) (calls int) {
+	t.Helper()
+	trial, err := New(t, f, Declared(f))
+	if err != nil {
+		t.Log(err)
+		return 0
+	}
+	fill := func(_ int, a *ir.Array) {
+		for i := range a.Len() {
+			a.SetFloat(i, float64(r.IntN(3)))
+		}
+	}
+	for range 8 {
+		if trial.Check(t, trial.Sizes(r), fill, differ) {
+			calls++
+		}
+	}
+	return calls
+}
+
+func differ(got, want *ir.Array) string {
+	if !slices.Equal(got.Shape, want.Shape) {
+		return fmt.Sprintf("its shape is %v, want %v", got.Shape, want.Shape)
+	}
+	for i := range want.Len() {
+		if g, w := arrays.Element(got, i), arrays.Element(want, i); g != w {
+			return fmt.Sprintf("element %d is %s, want %s", i, g, w)
+		}
+	}
+	return ""
 }

@@ -184,7 +184,7 @@ func (tr *translator) elect(stages []*ir.Stage) {
 			return 0
 		case s.IsNest() || s.Reductions() != 0:
 			return 3
-		case computes(s):
+		case computes(s) && tr.ReshapeOf(s) == nil:
 			return 2
 		}
 		return 1
