@@ -45,13 +45,15 @@ func (c *call) bind(slot int, buffers [][]byte) {
 func (c *call) run(ctx context.Context, kernels []kernel, times []KernelTime) error {
 	c.ctx = ctx
 	for i, k := range kernels {
-		if times == nil {
+		switch {
+		case k.isPassedOver(c):
+		case times == nil:
 			c.steps(k.steps)
-			continue
+		default:
+			start := time.Now()
+			c.steps(k.steps)
+			times[i] = KernelTime{k.label, time.Since(start)}
 		}
-		start := time.Now()
-		c.steps(k.steps)
-		times[i] = KernelTime{k.label, time.Since(start)}
 	}
 	return c.err
 }
@@ -155,6 +157,11 @@ func (s *define) run(c *call) {
 		}
 	}
 	c.vars[s.depth] = value
+}
+
+// isPassedOver reports whether a kernel is for other sizes than those of a call.
+func (k kernel) isPassedOver(c *call) bool {
+	return slices.ContainsFunc(k.conds, func(a ir.Affine) bool { return a.At(c.vars) < 0 })
 }
 
 func (s *choose) run(c *call) {

@@ -66,13 +66,13 @@ func (e *Executable) Profile(ctx context.Context, args, results [][]byte) ([]Ker
 	return e.ProfileAt(ctx, nil, args, results)
 }
 
-// ProfileAt is [Executable.Profile] for a program with symbols. It lists the kernels of all variants.
+// ProfileAt is [Executable.Profile] for a program with symbols. It leaves out the kernels that are not for these sizes.
 func (e *Executable) ProfileAt(ctx context.Context, sizes []int, args, results [][]byte) ([]KernelTime, error) {
 	times := make([]KernelTime, len(e.body))
 	if err := e.call(ctx, sizes, args, results, times); err != nil {
 		return nil, err
 	}
-	return times, nil
+	return slices.DeleteFunc(times, func(k KernelTime) bool { return k.Label == "" }), nil
 }
 
 // Close waits for the calls that are under way, and frees the code, memory and

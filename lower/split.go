@@ -13,6 +13,7 @@ import (
 // A kernel is a top-level statement.
 type kernel struct {
 	label string
+	conds []ir.Affine // on symbols, under which it runs
 	steps []step
 }
 
@@ -76,7 +77,11 @@ func (s *splitter) kernels(kind string, b loop.Block) []kernel {
 	kernels := make([]kernel, len(b))
 	for i, stmt := range b {
 		s.label = cmp.Or(firstLabel(stmt), fmt.Sprintf("%s %d", kind, i))
-		kernels[i] = kernel{s.label, s.block(loop.Block{stmt})}
+		if branch, ok := stmt.(*loop.If); ok && branch.Any == nil && branch.Else == nil {
+			kernels[i] = kernel{s.label, branch.Conds, s.block(branch.Then)}
+		} else {
+			kernels[i] = kernel{s.label, nil, s.block(loop.Block{stmt})}
+		}
 	}
 	return kernels
 }

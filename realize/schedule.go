@@ -1,6 +1,7 @@
 package realize
 
 import (
+	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/directive"
@@ -100,7 +101,8 @@ type Limit = codegen.Limit
 // Loops returns the program of some variants, whose graphs differ only in the typical values of their symbols.
 // A call runs the first that is meant for it and keeps the memory budget, or else the first that keeps the budget;
 // the program assumes that there is one. Constants are laid out for the last, and shared where the others can read them.
-func Loops(variants []Variant) *loop.Program {
+// It also returns the number of the variant that a call runs, in the program's symbols.
+func Loops(variants []Variant) (_ *loop.Program, which ir.Affine) {
 	all := make([]codegen.Variant, len(variants))
 	for i, v := range variants {
 		all[i] = codegen.Variant{Kernels: v.Kernels, Limits: v.Limits}

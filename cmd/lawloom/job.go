@@ -16,7 +16,8 @@ import (
 // jobFlags are those of the commands that execute a program.
 type jobFlags struct {
 	programFlags
-	Print string `enum:",${stages}" default:"" placeholder:"STAGE" group:"Compiling" help:"Print a stage and stop: ${stages}."`
+	Print   string `enum:",${stages}" default:"" placeholder:"STAGE" group:"Compiling" help:"Print a stage and stop: ${stages}."`
+	Dynamic bool   `group:"Compiling" help:"Use the code for all sizes, as the library does, and not code for those of the inputs."`
 }
 
 // A job is a compiled program and its inputs.
@@ -45,6 +46,10 @@ func (f *jobFlags) execute(ctx context.Context, c *console, how runMode, use fun
 	options.Interpret = how.interpret
 	f.RealWeights = how.realWeights && f.Print == ""
 	loaded, err := measure.Load(m.stages(ctx, "scaling random weights"), f.Request, how.interpret)
+	if err == nil && f.Dynamic {
+		err = loaded.Generalize(f.Request)
+		options.Sizes = loaded.Sizes
+	}
 	if m.stop(); err != nil {
 		return err
 	}

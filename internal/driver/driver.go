@@ -110,6 +110,11 @@ func Print(g *ir.Graph, options Options, name string) (string, error) {
 		return "", fmt.Errorf("there is no stage %q", name)
 	}
 	b := &build{Options: options, graph: g}
+	if options.Sizes != nil && last >= slices.Index(Stages(), "plan") {
+		if err := b.toLoops(); err != nil {
+			return "", err
+		}
+	}
 	if err := b.through(name); err != nil {
 		return "", err
 	}

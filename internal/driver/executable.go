@@ -27,6 +27,7 @@ type Executable struct {
 	code     *lower.Executable
 
 	symbols int    // how many the graph has
+	usual   []int  // their values where no inputs are given
 	first   *State // for calls that keep no state, so it never changes
 
 	mu    sync.Mutex
@@ -52,7 +53,7 @@ func (b *build) compile() (*Executable, error) {
 	if err := checkInitial(b.graph); err != nil {
 		return nil, err
 	}
-	e := &Executable{Graph: b.graph, symbols: b.graph.Symbols(), first: NewState()}
+	e := &Executable{Graph: b.graph, symbols: b.graph.Symbols(), usual: b.Sizes, first: NewState()}
 	if b.Interpret {
 		return e, nil
 	}
@@ -86,8 +87,8 @@ const fewSymbols = 64
 
 // sizesOf returns the symbols of a call, in some room if they fit, and whether the graph holds for it.
 func (e *Executable) sizesOf(room *[fewSymbols]int, inputs []*ir.Array) ([]int, bool) {
-	if e.symbols == 0 {
-		return nil, true
+	if e.symbols == 0 || len(inputs) == 0 {
+		return e.usual, true
 	}
 	values := slices.Grow(room[:0], e.symbols)[:e.symbols]
 	return values, e.Graph.ReadSizes(values, func(i int) []int { return inputs[i].Shape })

@@ -60,6 +60,8 @@ type Options struct {
 	Policy    *costpolicy.Policy // nil for the default
 	Plan      *realize.Plan      // nil to let the policy choose
 	Interpret bool               // whether to generate no code
+	// Sizes, unless it is nil, has the symbols of the call that is to be described, and whose results are made by default.
+	Sizes []int
 }
 
 // Files returns the paths that a request makes the compiler read, but for that of the program. Some may be "".

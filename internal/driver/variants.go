@@ -2,20 +2,20 @@ package driver
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
-	"testing"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize"
 )
 
-// toLoops runs the stages up to the loop IR of machine code. A graph with symbols, unless its plan is
-// given, gets a variant for each of its regimes that can be planned. The build is then that of the last.
-func (b *build) toLoops() error {
-	if b.Plan != nil || b.graph.Symbols() == 0 {
-		return b.through("loops")
-	}
+// planVariants plans a graph with symbols for each of its regimes, and writes the loops of those that can be planned.
+// The build is then that of the variant which runs at the options' Sizes, or without those that of the last.
+func (b *build) planVariants() error {
 	if err := b.through("normal"); err != nil {
 		return err
 	}
@@ -24,8 +24,12 @@ func (b *build) toLoops() error {
 	var planners sync.WaitGroup
 	for i, r := range regimes {
 		planners.Go(func() {
-			defer func() { faults[i] = recover() }()
-			builds[i].normal = b.normal.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, r.typical[id]) })
+			defer func() {
+				if fault := recover(); fault != nil {
+					faults[i] = fmt.Sprintf("%v\n%s", fault, debug.Stack())
+				}
+			}()
+			builds[i].normal = b.normal.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, cmp.Or(r.typical[id], ir.NominalSize)) })
 			errs[i] = builds[i].through("schedule")
 		})
 	}
@@ -35,14 +39,41 @@ func (b *build) toLoops() error {
 	var variants []realize.Variant
 	for i, r := range regimes {
 		if errs[i] == nil {
-			*b, variants = builds[i], append(variants, realize.Variant{Schedule: builds[i].schedule, Limits: r.limits})
+			builds[len(variants)], variants = builds[i], append(variants, realize.Variant{Schedule: builds[i].schedule, Limits: r.limits})
 		}
 	}
 	if len(variants) == 0 {
 		return errs[0]
 	}
-	if b.loops, b.done = realize.Loops(variants), b.done+1; testing.Testing() {
-		return b.loops.Verify()
+	loops, which := realize.Loops(variants)
+	if b.Sizes == nil {
+		*b = builds[len(variants)-1]
+	} else if err := b.describeCall(builds, loops, which); err != nil {
+		return err
+	}
+	b.loops, b.done = loops, slices.Index(Stages(), "loops")+1
+	return nil
+}
+
+// describeCall takes the plan of the variant that runs at the options' Sizes, and a schedule whose counts are that call's.
+func (b *build) describeCall(variants []build, loops *loop.Program, which ir.Affine) (err error) {
+	values := append(slices.Clone(b.Sizes), make([]int, len(loops.Derived))...)
+	if !loops.Derive(values) {
+		return errors.New("the code for all sizes cannot keep the memory budget at these")
+	}
+	runs := variants[which.At(values)]
+	b.Plan, b.choice = runs.Plan, runs.choice
+	b.normal = b.normal.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, max(b.Sizes[id], 1)) })
+	if b.derive() != nil || b.apply() != nil { // a step may count on what is typical
+		b.space, b.schedule = runs.space, runs.schedule
 	}
 	return nil
+}
+
+// toLoops runs the stages up to the loop IR of machine code.
+func (b *build) toLoops() error {
+	if b.Plan != nil || b.graph.Symbols() == 0 {
+		return b.through("loops")
+	}
+	return b.planVariants()
 }

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,13 +14,14 @@ import (
 	"github.com/lawloom/lawloom/ir/arrays"
 )
 
-// A Program is a function with static shapes, and inputs for it.
+// A Program is a function, and inputs for it.
 type Program struct {
 	Graph   *ir.Graph
 	Inputs  []*ir.Array
 	Results []string // the name of each
 	Random  string   // what was made up, or ""
 	Note    string   // which dynamic sizes were made up, or ""
+	Sizes   []int    // of the graph's symbols, which it has only after Generalize
 }
 
 // Load reads the function and its arrays, and invents those that are not given.
@@ -107,4 +109,36 @@ func readArrays(r driver.Request, own []string) (weights, inputs map[int]*ir.Arr
 		maps.Copy(into[i], set)
 	}
 	return weights, inputs, err
+}
+
+// Generalize gives a loaded program the graph for all sizes, with the same weights.
+func (p *Program) Generalize(r driver.Request) error {
+	module, err := r.Parse()
+	if err != nil {
+		return err
+	}
+	r.Shape = nil
+	function, _, err := Open(r, module)
+	if err != nil {
+		return err
+	}
+	g, err := function.GeneralGraph()
+	if err != nil {
+		return err
+	}
+	p.Sizes = make([]int, g.Symbols())
+	if !g.ReadSizes(p.Sizes, func(i int) []int { return p.Inputs[i].Shape }) {
+		return fmt.Errorf("the code for all sizes does not hold for these: it assumes that each of %v is at least 0", g.Assumes)
+	}
+	invented := map[string]*ir.Array{}
+	for t := range p.Graph.Consumers() {
+		invented[t.Name] = t.Data
+	}
+	for t := range g.Consumers() {
+		if t.Elided && t.Data == nil || r.RandomWeights && t.Data != nil {
+			t.Data = cmp.Or(invented[t.Name], t.Data)
+		}
+	}
+	p.Graph = g.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, max(p.Sizes[id], 1)) })
+	return nil
 }

@@ -39,13 +39,14 @@ type portKey struct {
 
 // Program returns the code of a complete set of kernels.
 func Program(s *kernel.Set, target ir.Target) *loop.Program {
-	return Variants([]Variant{{Kernels: s}}, target, 0)
+	p, _ := Variants([]Variant{{Kernels: s}}, target, 0)
+	return p
 }
 
 // Variants returns a program whose calls each run the first variant whose limits they are within and whose
 // workspace fits some bytes, or else the first that fits. Zero bytes are no limit. The last variant lays
-// the constants out, and the others read its copies where they can.
-func Variants(variants []Variant, target ir.Target, memory int) *loop.Program {
+// the constants out, and the others read its copies where they can. It also returns the number of the variant that a call runs.
+func Variants(variants []Variant, target ir.Target, memory int) (_ *loop.Program, which ir.Affine) {
 	g := variants[0].Kernels.Graph.Source
 	p := &loop.Program{Name: g.Name, Symbols: symbolsOf(g), Assumes: slices.Clone(g.Assumes)}
 	a := &assembly{target: target, program: p, ports: map[portKey]*loop.Buffer{}, constants: map[layoutKey]*emit.View{}, derived: map[string]ir.Affine{}}
@@ -58,7 +59,7 @@ func Variants(variants []Variant, target ir.Target, memory int) *loop.Program {
 	}
 	if p.Symbols == 0 {
 		p.Body = bodies[0]
-		return p
+		return p, which
 	}
 	suits, fits, privates := make([]ir.Affine, len(variants)), make([]ir.Affine, len(variants)), make([]ir.Affine, len(variants))
 	for i, w := range writers {
@@ -83,6 +84,7 @@ func Variants(variants []Variant, target ir.Target, memory int) *loop.Program {
 		p.Assumes = append(p.Assumes, open.Times(-1))
 	}
 	for i, w := range writers {
+		which = which.Add(chosen[i].Times(i))
 		p.SharedEnd = p.SharedEnd.Add(a.derive(ir.OpMul, chosen[i], w.shared))
 		p.PrivateEnd = p.PrivateEnd.Add(a.derive(ir.OpMul, chosen[i], privates[i]))
 		for _, stmt := range bodies[i] {
@@ -92,7 +94,7 @@ func Variants(variants []Variant, target ir.Target, memory int) *loop.Program {
 			p.Body = append(p.Body, stmt)
 		}
 	}
-	return p
+	return p, which
 }
 
 // symbolsOf returns one more than the highest symbol of a graph.
