@@ -4,6 +4,7 @@ package driver
 // regimes of its rows: the dynamic loops over which its heaviest fold uses the same weights.
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -16,55 +17,54 @@ type regime struct {
 	limits  []realize.Limit
 }
 
-// rowClasses are the numbers of rows that get plans of their own. With one, a product waits for its weights.
-// With few, the threads must divide the columns. With many, tiles of rows keep fused stages in the caches.
-// Each is planned near its low end, since more rows only make more tiles.
-var rowClasses = []struct{ typical, most int }{{1, 2}, {20, 80}, {144, 0}}
+// These numbers of rows get plans of their own. With one, a product waits for its weights. With few, the
+// threads must divide the columns. With many, tiles of rows keep fused stages in the caches. The plan for
+// many is made for not very many, since more rows only make more tiles.
+const (
+	mostAsOne         = 2
+	fewRows, mostFew  = 30, 64
+	manyRows, batches = 144, 8
+)
 
 // longSize is typical of every size in the plan that is added under a memory budget. It is so
 // long that what grows with the square of a size does not fit, and is streamed or recomputed.
 const longSize = 4096
 
-// regimesOf returns those of a graph in normal form, from the fewest rows to the most.
+// regimesOf returns those of a graph in normal form, from the fewest rows to the most. The
+// innermost size of the rows tells them apart, and any outside it, as a batch is, are typically 1.
 func regimesOf(g *ir.Graph, budgeted bool) (all []regime) {
 	rows, fixed := rowsOf(g)
-	outer := map[int]int{}
-	for i, size := range rows {
-		if id, ok := size.AsSymbol(); ok && i < len(rows)-1 && !size.Equal(rows[len(rows)-1]) {
-			outer[id] = 1
+	inner, varies := innermost(rows)
+	var outer []int
+	for _, size := range rows {
+		if id, ok := size.AsSymbol(); ok && !size.Equal(rows[len(rows)-1]) {
+			outer = append(outer, id)
 		}
 	}
-	with := func(id, n int) map[int]int {
-		typical := map[int]int{id: n}
-		for other := range outer {
-			typical[other] = 1
+	add := func(n int, limits ...realize.Limit) map[int]int {
+		typical := map[int]int{}
+		if varies {
+			typical[inner] = max(n/fixed, 1)
 		}
+		for _, id := range outer {
+			typical[id] = 1
+		}
+		all = append(all, regime{typical, limits})
 		return typical
 	}
-	if inner, ok := innermost(rows); !ok {
-		all = append(all, regime{typical: outer})
-	} else {
-		for _, class := range rowClasses {
-			n := max(class.typical/fixed, 1)
-			switch {
-			case class.typical == 1 && isFolded(g, ir.Symbol(inner)): // a sequence that attends to itself alone is seldom so short
-				continue
-			case len(all) > 0 && n < 4*all[len(all)-1].typical[inner]: // it would get much the same plan
-			default:
-				all = append(all, regime{typical: with(inner, n)})
+	if last := []ir.Affine{ir.Symbol(inner)}; varies && fixed <= fewRows {
+		if fixed == 1 && !isFolded(g, last[0]) { // a sequence that attends to itself alone is seldom so short
+			if add(1, realize.Limit{Sizes: rows, Most: mostAsOne}); len(outer) > 0 {
+				add(1, realize.Limit{Sizes: last, Most: mostAsOne})[outer[len(outer)-1]] = batches
 			}
-			all[len(all)-1].limits = []realize.Limit{{Sizes: rows, Most: class.most / fixed}}
 		}
-		all[len(all)-1].limits = nil
+		add(fewRows, realize.Limit{Sizes: last, Most: mostFew / fixed})
 	}
-	if budgeted {
-		long := regime{typical: map[int]int{}}
+	if add(manyRows); budgeted {
+		typical := add(longSize * fixed)
 		for id := range g.Symbols() {
-			if long.typical[id] = outer[id]; outer[id] == 0 {
-				long.typical[id] = longSize
-			}
+			typical[id] = cmp.Or(typical[id], longSize)
 		}
-		all = append(all, long)
 	}
 	return all
 }

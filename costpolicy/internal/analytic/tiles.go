@@ -29,7 +29,12 @@ func (p *planner) tile(k *kernel.Kernel) choice {
 		t.cuts = append(t.cuts, directive.Cut{Loop: loop, Size: max(extent, 1)})
 		options = append(options, tileSizes(extent, granule))
 	}
-	for l := range k.Root().Tileable().All {
+	// However many rows there turn out to be, the tiles of them that share a part of an operand follow each other.
+	loops, rowsLast := slices.Collect(k.Root().Tileable().All), staticLoops(Busiest(k)) != 0
+	if rowsLast {
+		slices.SortStableFunc(loops, func(a, b int) int { return bit(k.Root().Sizes[b].IsFixed()) - bit(k.Root().Sizes[a].IsFixed()) })
+	}
+	for _, l := range loops {
 		if add(k.Root(), l); !k.Root().Sizes[l].IsFixed() { // even a tile of its typical size cuts it
 			last := len(t.cuts) - 1
 			t.cuts[last].Size = k.Root().Longest(l)
@@ -49,7 +54,7 @@ func (p *planner) tile(k *kernel.Kernel) choice {
 			improved = t.improve(i, options[i]) || improved
 		}
 	}
-	if reversed := slices.Clone(t.cuts); grid > 1 {
+	if reversed := slices.Clone(t.cuts); grid > 1 && !rowsLast {
 		slices.Reverse(reversed[:grid])
 		t.try(reversed)
 	}
