@@ -28,6 +28,7 @@ type Obstacle struct {
 	Reason  string // a predicate of the subterm
 	// Status is No if no law leads further, and Unknown if the search was cut short.
 	Status Status
+	Where  []string // what each name in the subterm stands for
 }
 
 // Chains is [Analysis.Chains] of a graph in normal form.

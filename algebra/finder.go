@@ -134,7 +134,8 @@ func (f *finder) derive(members []member) *Chain {
 		c.Summary, c.derived = derived.Summary, derived
 		return c
 	}
-	c.Obstacle = &Obstacle{obstacle.Fold, online.NewNamer(c.Folds...).Write(obstacle.Subterm), obstacle.Reason, No}
+	names := online.NewNamer(c.Folds...)
+	c.Obstacle = &Obstacle{obstacle.Fold, names.Write(obstacle.Subterm), obstacle.Reason, No, names.Meanings(obstacle.Subterm, c.Folds)}
 	if obstacle.Exhausted || f.analysis.Facts(obstacle.Fold).exhausted {
 		c.Obstacle.Status = Unknown
 	}

@@ -15,6 +15,8 @@ type Choice struct {
 	Taken  bool     `json:"taken"`
 	Steps  []string `json:"steps,omitempty"`  // that apply laws to the region
 	Reason string   `json:"reason,omitempty"` // why it is not taken
+	// Refused says that a budget or the rule of safety forbids it, and not that it costs more.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // String returns the choice in a phrase.

@@ -89,6 +89,8 @@ type Refusal struct {
 	Subterm string `json:"subterm"` // with r1, r2, … for the results of the reductions
 	Reason  string `json:"reason"`
 	Status  string `json:"status"` // "no", or "unknown" if the search was cut short
+	// Where says what each name in the subterm stands for.
+	Where []string `json:"where,omitempty"`
 
 	shown   []int
 	folds   []diag.Span

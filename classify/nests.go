@@ -103,10 +103,15 @@ func (s *Statement) loopList() string {
 	return cmp.Or(strings.Trim(fmt.Sprint(s.Loops), "[]"), "-")
 }
 
-func (s *Statement) explain(out *strings.Builder) {
-	var dependences []string
+// Describe returns the kinds of the statement's loops, and each dependence that it waits for.
+func (s *Statement) Describe() (loops string, dependences []string) {
 	for _, d := range s.Dependences {
 		dependences = append(dependences, fmt.Sprintf("%s through %s from line %d, at distance %s", d.Kind, d.Array, d.FromLine, d.Vector()))
 	}
-	writeRows(out, row{"loops", []string{s.loopList()}}, row{"waits", dependences})
+	return s.loopList(), dependences
+}
+
+func (s *Statement) explain(out *strings.Builder) {
+	loops, dependences := s.Describe()
+	writeRows(out, row{"loops", []string{loops}}, row{"waits", dependences})
 }

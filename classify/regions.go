@@ -221,7 +221,7 @@ func (f *finder) refuse(c *algebra.Chain) *Refusal {
 	o := c.Obstacle
 	return &Refusal{
 		Lines: linesOf(slices.Concat(c.Folds, c.Between)), Axis: axisOf(c.Folds[0], c.Axes[0]),
-		Line: o.Fold.Span().Line(), Subterm: o.Subterm, Reason: o.Reason, Status: o.Status.String(),
+		Line: o.Fold.Span().Line(), Subterm: o.Subterm, Reason: o.Reason, Status: o.Status.String(), Where: o.Where,
 		profile: f.analysis.Chain(c), folds: spansOf(c.Folds), shown: shownLines(slices.Concat(c.Folds, c.Between)),
 	}
 }

@@ -44,6 +44,7 @@ func (r *Report) String() string {
 		fmt.Fprintf(&out, "\n%s over %s, %s%s\n", f.heading(), f.Axis, lineList(f.shown), repeats(same, func(f *Refusal) int { return f.shown[0] }))
 		writeRows(&out, row{"nodes", r.nodesAt(f.shown)})
 		fmt.Fprintf(&out, "  at line %d, %s %s\n", f.Line, f.Subterm, f.Reason)
+		writeRows(&out, row{"where", f.Where})
 	}
 	return out.String()
 }

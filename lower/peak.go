@@ -17,12 +17,16 @@ type Roofline struct {
 
 const (
 	probeTime  = 60 * time.Millisecond // of each of the two
+	cacheTime  = 10 * time.Millisecond // of a probe of a cache, whose calls are short
 	probeSteps = 1 << 16               // the FMAs on each accumulator in one iteration
 
 	// The memory that is read is several times the last cache, within these limits.
 	fewestProbeBytes, mostProbeBytes = 64 << 20, 256 << 20
 	probePieceBytes                  = 1 << 20
 	probeStreams                     = 4 // a core fetches more when it reads in several places
+
+	// A thread reads at least a page, and where it has only one piece it reads on until a call's own cost is lost in that.
+	fewestPieceBytes, repeatedBytes = 4 << 10, 8 << 20
 )
 
 // Peak measures this machine with the target's instruction set and threads. It
@@ -30,12 +34,12 @@ const (
 func Peak(target ir.Target) (Roofline, error) {
 	t := loop.Type{Elem: ir.F32, Lanes: target.ISA.VectorBytes() / 4}
 	pieces, accumulators := 8*max(target.Threads, 1), target.ISA.Registers()*3/4
-	computing, err := fastest(arithmeticProbe(t, pieces, accumulators), target)
+	computing, err := fastest(arithmeticProbe(t, pieces, accumulators), target, probeTime)
 	if err != nil {
 		return Roofline{}, err
 	}
-	bytes := min(max(4*target.L3, fewestProbeBytes), mostProbeBytes) / probePieceBytes * probePieceBytes
-	reading, err := fastest(memoryProbe(t, bytes), target)
+	bytes := beyondCaches(target)
+	reading, err := fastest(memoryProbe(t, bytes, probePieceBytes), target, probeTime)
 	if err != nil {
 		return Roofline{}, err
 	}
@@ -43,15 +47,40 @@ func Peak(target ir.Target) (Roofline, error) {
 	return Roofline{GFLOPS: flops / float64(computing), GBPerSecond: float64(bytes) / float64(reading)}, nil
 }
 
-// fastest returns the shortest time of a few calls.
-func fastest(p *loop.Program, target ir.Target) (time.Duration, error) {
+func beyondCaches(target ir.Target) int {
+	return min(max(4*target.L3, fewestProbeBytes), mostProbeBytes) / probePieceBytes * probePieceBytes
+}
+
+// CacheBandwidth measures the GB/s at which the threads read about so many bytes, over and over.
+// It returns 0 if they are more than the caches hold.
+func CacheBandwidth(target ir.Target, bytes int) (float64, error) {
+	if bytes > beyondCaches(target)/2 {
+		return 0, nil
+	}
+	t, threads := loop.Type{Elem: ir.F32, Lanes: target.ISA.VectorBytes() / 4}, max(target.Threads, 1)
+	piece := min(max(bytes/threads/fewestPieceBytes, 1)*fewestPieceBytes, probePieceBytes)
+	pieces, passes := max(bytes/piece/threads, 1)*threads, 1
+	p := memoryProbe(t, pieces*piece, piece)
+	if each := p.Body[0].(*loop.For); pieces == threads {
+		passes = repeatedBytes / piece
+		each.Body = loop.Block{&loop.For{Var: 2, Hi: ir.Fixed(passes), Body: each.Body}}
+	}
+	reading, err := fastest(p, target, cacheTime)
+	if err != nil {
+		return 0, err
+	}
+	return float64(pieces*piece*passes) / float64(reading), nil
+}
+
+// fastest returns the shortest time of the calls within a duration, and of three at least.
+func fastest(p *loop.Program, target ir.Target, duration time.Duration) (time.Duration, error) {
 	e, err := Compile(p, target)
 	if err != nil {
 		return 0, err
 	}
 	defer e.Close()
 	best := time.Duration(math.MaxInt64)
-	for first := time.Now(); time.Since(first) < probeTime; {
+	for first, calls := time.Now(), 0; calls < 3 || time.Since(first) < duration; calls++ {
 		start := time.Now()
 		if err := e.Call(context.Background(), nil, nil); err != nil {
 			return 0, err
@@ -85,8 +114,8 @@ func arithmeticProbe(t loop.Type, pieces, accumulators int) *loop.Program {
 	})
 }
 
-func memoryProbe(t loop.Type, bytes int) *loop.Program {
-	const piece, stream = probePieceBytes / 4, probePieceBytes / 4 / probeStreams
+func memoryProbe(t loop.Type, bytes, pieceBytes int) *loop.Program {
+	piece, stream := pieceBytes/4, pieceBytes/4/probeStreams
 	data := &loop.Buffer{Name: "data", Type: t.Elem, Len: bytes / 4, Kind: loop.Packed}
 	at := ir.Var(0).Times(piece).Add(ir.Var(1).Times(t.Lanes))
 	p := probe(t, data.Len/piece, stream/t.Lanes, probeStreams, func(i int, state, _ *loop.Value) []*loop.Value {

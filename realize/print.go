@@ -15,34 +15,39 @@ var phaseNames = [...]string{
 func (s *Schedule) String() string {
 	var out strings.Builder
 	for _, k := range s.Kernels.InOrder() {
-		if k.Statements != nil {
-			fmt.Fprintf(&out, "kernel %s: a loop nest\n%s", k.Label(), k.Statements)
-			continue
-		}
-		fmt.Fprintf(&out, "kernel %s: %d tiles, %d blocks, %d private bytes", k.Label(), k.Tasks(), k.Pieces(kernel.StreamAxis), k.PrivateBytes())
-		if k.Parts() > 1 {
-			fmt.Fprintf(&out, ", in %d parts", k.Parts())
-		}
-		if k.IsTrimmed() {
-			out.WriteString(", trimmed")
-		}
-		if k.Nodes()[0].IsConstant() {
-			out.WriteString(", at compile time")
-		}
-		for _, n := range k.InRunningOrder() {
-			when := phaseNames[n.Phase]
-			if n.IsFallback() {
-				when = phaseNames[kernel.OnFailure]
-			}
-			fmt.Fprintf(&out, "\n  %s%s", when, describeLoops(n))
-			for _, m := range n.Members {
-				_, statements, _ := strings.Cut(strings.TrimSpace(m.Stage.String()), "\n")
-				out.WriteString(strings.ReplaceAll("\n"+statements, "\n", "\n  "))
-			}
-		}
-		out.WriteString("\n")
+		fmt.Fprintf(&out, "kernel %s: %s", k.Label(), Describe(k))
 	}
 	return out.String()
+}
+
+// Describe returns what [Schedule.String] says of one kernel.
+func Describe(k *kernel.Kernel) string {
+	if k.Statements != nil {
+		return fmt.Sprintf("a loop nest\n%s", k.Statements)
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "%d tiles, %d blocks, %d private bytes", k.Tasks(), k.Pieces(kernel.StreamAxis), k.PrivateBytes())
+	if k.Parts() > 1 {
+		fmt.Fprintf(&out, ", in %d parts", k.Parts())
+	}
+	if k.IsTrimmed() {
+		out.WriteString(", trimmed")
+	}
+	if k.Nodes()[0].IsConstant() {
+		out.WriteString(", at compile time")
+	}
+	for _, n := range k.InRunningOrder() {
+		when := phaseNames[n.Phase]
+		if n.IsFallback() {
+			when = phaseNames[kernel.OnFailure]
+		}
+		fmt.Fprintf(&out, "\n  %s%s", when, describeLoops(n))
+		for _, m := range n.Members {
+			_, statements, _ := strings.Cut(strings.TrimSpace(m.Stage.String()), "\n")
+			out.WriteString(strings.ReplaceAll("\n"+statements, "\n", "\n  "))
+		}
+	}
+	return out.String() + "\n"
 }
 
 // describeLoops writes each loop with its range in a tile, and its share of the register tile.

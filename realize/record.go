@@ -13,13 +13,16 @@ import (
 func (s *Schedule) Plan() Plan {
 	plan := slices.Clone(s.rewrites)
 	for _, k := range s.Kernels.InOrder() {
-		plan = append(plan, stepsOf(k)...)
+		plan = append(plan, StepsOf(k)...)
 	}
 	return plan
 }
 
-// stepsOf returns the steps that form the kernel.
-func stepsOf(k *kernel.Kernel) []directive.Step {
+// Rewrites returns the steps of the plan that come before any kernel is formed.
+func (s *Schedule) Rewrites() Plan { return s.rewrites }
+
+// StepsOf returns the steps that form the kernel.
+func StepsOf(k *kernel.Kernel) Plan {
 	fuse := directive.Step{Verb: "fuse"}
 	for _, node := range k.Nodes() {
 		if node.Role == dataflow.Ordinary || node == node.Rewrite.Nodes[0] {

@@ -86,6 +86,11 @@ func Take(k *kernel.Kernel, step directive.Step) error {
 // Loops returns the program that a complete schedule describes.
 func (s *Schedule) Loops() *loop.Program { return codegen.Program(s.Kernels, s.space.Target) }
 
+// LoopsByKernel returns the statements of that program's prologue or body that each kernel is.
+func (s *Schedule) LoopsByKernel() map[*kernel.Kernel]loop.Block {
+	return codegen.ByKernel(s.Kernels, s.space.Target)
+}
+
 // Workspace returns the peak memory of a call, besides its arguments, results and constants.
 func (s *Schedule) Workspace() int { return s.Kernels.Workspace(s.space.Target.Threads) }
 

@@ -3,9 +3,7 @@ package realize
 import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/poly"
-	"github.com/lawloom/lawloom/realize/internal/arena"
 	"github.com/lawloom/lawloom/realize/internal/sizes"
-	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // Work returns what a call has to do at the least: the floating-point
@@ -35,8 +33,8 @@ func operationsOf(stage *ir.Stage) (flops float64) {
 	}
 	count := func(value *ir.Expr, points float64) {
 		ir.Walk(func(e *ir.Expr) {
-			if e.Type.IsFloat() && e.Op >= ir.OpAdd && e.Op != ir.OpSelect {
-				flops += points
+			if isArithmetic(e.Op, e.Type) {
+				flops += points * operationsEach(e.Op)
 			}
 		}, value)
 	}
@@ -49,36 +47,9 @@ func operationsOf(stage *ir.Stage) (flops float64) {
 	return flops
 }
 
-// A Load is what one kernel does in a call, after every rewrite.
-type Load struct {
-	// Operations counts arithmetic on floats, with elementary functions expanded
-	// and an FMA as two. What neighbouring tiles both compute counts once.
-	Operations float64
-	Bytes      float64 // of the tensors that it reads from memory or leaves there
-}
-
-// Loads returns the load of each kernel that a call runs, in order.
-func (s *Schedule) Loads() []Load {
-	var loads []Load
-	for _, k := range s.Kernels.InOrder() {
-		switch {
-		case k.Nodes()[0].IsConstant():
-		case k.Parts() > 1: // its parts are joined by a kernel of their own
-			loads = append(loads, loadOf(k), joinLoad(k))
-		default:
-			loads = append(loads, loadOf(k))
-		}
-	}
-	return loads
-}
-
-// joinLoad is that of merging each part's state into the one before it.
-func joinLoad(k *kernel.Kernel) Load {
-	load := Load{Bytes: float64(arena.Place(kernel.PartStates(k, 0)))}
-	for _, stage := range k.Summary().Join.Stages {
-		load.Operations += operationsOf(stage) * float64(k.Parts()-1)
-	}
-	return load
+// isArithmetic reports whether a primitive is counted: those on floats are, and dot products of any type.
+func isArithmetic(op ir.Op, t ir.DType) bool {
+	return op.IsDot() || t.IsFloat() && op >= ir.OpAdd && op != ir.OpSelect
 }
 
 // operationsEach returns how many operations a primitive counts as.
@@ -92,39 +63,51 @@ func operationsEach(op ir.Op) float64 {
 	return 1
 }
 
-func loadOf(k *kernel.Kernel) (load Load) {
-	for _, n := range k.Nests {
-		if n.Irregular {
-			load.Operations += operationsOf(n.Members[0].Stage)
-		}
-		for _, w := range n.Work {
-			if n.IsFallback() || !w.Type.IsFloat() || w.Op < ir.OpAdd || w.Op == ir.OpSelect {
-				continue
-			}
-			count := float64(w.Count) * operationsEach(w.Op)
-			for l := range w.Loops.All {
-				count *= float64(n.Extents[l])
-			}
-			load.Operations += count
-		}
-	}
-	load.Operations *= 1 - k.SkippedShare()
-	for i, o := range k.Operands {
-		if o.Scope != kernel.Private && isUsed(k, i) {
-			load.Bytes += float64(sizes.Elements(o.Tensor) * o.Tensor.Type.Size())
-		}
-	}
-	return load
+// Savings are the operations of [Schedule.Work] that no call does, counted as it counts.
+type Savings struct {
+	Folded  float64 // they depend only on constants, and run at compile time
+	Removed float64 // by laws: the plan takes a cheaper form, or skips the terms that a mask hides
 }
 
-// isUsed reports whether an operand is touched while the kernel's guards hold.
-func isUsed(k *kernel.Kernel, operand int) bool {
-	for _, n := range k.Nests {
-		for _, a := range n.Accesses {
-			if a.Operand == operand && !n.IsFallback() {
-				return true
+// Savings returns what a complete schedule saves.
+func (s *Schedule) Savings() (saved Savings) {
+	skipped, early := map[ir.Span]float64{}, 0.0
+	for _, k := range s.Kernels.InOrder() {
+		for _, n := range k.Nodes() {
+			if n.IsConstant() {
+				early += operationsOf(n.Stage)
+			}
+		}
+		share := k.SkippedShare()
+		for _, nest := range maskedNests(k) {
+			for _, n := range nest.Members {
+				for _, source := range n.Stage.Sources {
+					skipped[source.Span] = share
+				}
 			}
 		}
 	}
-	return false
+	written, left := 0.0, 0.0
+	for _, n := range s.space.Start().Graph.Nodes() {
+		if n.IsConstant() {
+			saved.Folded += operationsOf(n.Stage)
+		} else {
+			written += operationsOf(n.Stage)
+		}
+	}
+	rewritten := s.space.Start()
+	rewritten.Graph.Given = true
+	for _, step := range s.rewrites {
+		if v, _ := verbOf(step); v.phase == applyingLaws {
+			_ = rewritten.Do(step) // it has been taken in this order before
+		}
+	}
+	for _, n := range rewritten.Graph.Nodes() {
+		if !n.IsConstant() && !n.IsFallback() {
+			left += operationsOf(n.Stage) * (1 - skipped[n.Stage.Span()])
+		}
+	}
+	saved.Folded = min(saved.Folded, early) // a plan may widen its weights in each call
+	saved.Removed = max(written-left, 0)    // a guard or a single pass may add some
+	return saved
 }

@@ -9,13 +9,12 @@ import (
 
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/lower"
 )
 
 type benchCommand struct {
 	jobFlags
 	JSON bool          `help:"Print JSON, and do not measure the machine's peak."`
-	Time time.Duration `default:"500ms" placeholder:"DURATION" help:"How long to keep calling (default: ${default})."`
+	Time time.Duration `default:"500ms" placeholder:"DURATION" help:"How long to keep calling, at the least (default: ${default})."`
 }
 
 func (*benchCommand) Help() string {
@@ -28,17 +27,17 @@ func (b *benchCommand) Run(ctx context.Context, c *console) error {
 			return err
 		}
 		m := c.meter("timing")
-		timing, err := measure.Time(ctx, j.code, j.inputs, b.Time)
+		profile, err := measure.ProfileOf(ctx, j.code, j.inputs, b.Time)
 		if m.stop(); err != nil {
 			return err
 		}
 		if b.JSON {
-			return c.printJSON(newBenchReport(j, timing))
+			return c.printJSON(newBenchReport(j, profile))
 		}
 		t := c.table()
 		defer t.Flush()
 		j.describe(t)
-		return printTiming(t, j, timing)
+		return printProfile(t, j, profile)
 	})
 }
 
@@ -46,10 +45,14 @@ func (b *benchCommand) Run(ctx context.Context, c *console) error {
 type benchReport struct {
 	Seconds          float64        `json:"seconds"`
 	Calls            int            `json:"calls"`
+	Samples          int            `json:"samples"`
 	CompileSeconds   float64        `json:"compile_seconds"`
 	WorkspaceBytes   int            `json:"workspace_bytes"`
 	DriftBound       float64        `json:"drift_bound"`
 	Operations       float64        `json:"operations"`
+	Folded           float64        `json:"folded_operations"`
+	Removed          float64        `json:"removed_operations"`
+	Executed         float64        `json:"executed_operations"`
 	Bytes            float64        `json:"traffic_bytes"`
 	CPU              string         `json:"cpu"`
 	ISA              ir.ISA         `json:"isa"`
@@ -65,13 +68,16 @@ type kernelReport struct {
 	Seconds    float64 `json:"seconds"`
 	Operations float64 `json:"operations"`
 	Bytes      float64 `json:"traffic_bytes"`
+	Varies     bool    `json:"varies,omitempty"`
 }
 
-func newBenchReport(j *job, timing measure.Timing) benchReport {
+func newBenchReport(j *job, profile *measure.Profile) benchReport {
 	schedule, target := j.code.Schedule, j.code.Target
+	saved := schedule.Savings()
 	r := benchReport{
-		Seconds: timing.Median.Seconds(), Calls: timing.Calls, CompileSeconds: j.compileTime.Seconds(),
+		Seconds: profile.Median.Seconds(), Calls: profile.Calls, Samples: profile.Samples, CompileSeconds: j.compileTime.Seconds(),
 		WorkspaceBytes: schedule.Workspace(), CPU: target.CPU, ISA: target.ISA, Threads: target.Threads,
+		Folded: saved.Folded, Removed: saved.Removed, Bytes: schedule.Traffic(),
 		Random: j.random, ChosenBy: "plan", Kernels: []kernelReport{},
 	}
 	if choice := j.code.Choice; choice != nil {
@@ -79,45 +85,66 @@ func newBenchReport(j *job, timing measure.Timing) benchReport {
 			r.ChosenBy = "learned"
 		}
 	}
-	r.Operations, r.Bytes = schedule.Work()
+	r.Operations, _ = schedule.Work()
 	for _, drift := range schedule.Drifts() {
 		r.DriftBound = max(r.DriftBound, drift.Bound)
 	}
-	for i, load := range schedule.Loads() {
-		k := timing.Kernels[i]
-		r.Kernels = append(r.Kernels, kernelReport{k.Label, k.Time.Seconds(), load.Operations, load.Bytes})
+	for _, k := range profile.Kernels {
+		r.Executed += k.Operations
+		r.Kernels = append(r.Kernels, kernelReport{k.Kernel.Label(), k.Median.Seconds(), k.Operations, k.Bytes, k.Varies})
 	}
 	return r
 }
 
-func printTiming(t *table, j *job, timing measure.Timing) error {
-	peak, err := lower.Peak(j.code.Target)
+func printProfile(t *table, j *job, profile *measure.Profile) error {
+	roofs, err := measure.RoofsOf(j.code.Target)
 	if err != nil {
 		return err
 	}
-	r := newBenchReport(j, timing)
-	rate := func(amount, peak float64, unit string) string {
-		giga := amount / r.Seconds / 1e9
-		return fmt.Sprintf("%.1f %s, %.0f%% of the measured peak of %.1f", giga, unit, 100*giga/peak, peak)
+	r := newBenchReport(j, profile)
+	total, issued, varies := time.Nanosecond, 0.0, false
+	for _, k := range profile.Kernels {
+		total, issued, varies = total+k.Median, issued+k.Issued, varies || k.Varies
 	}
 	t.row("compile", "%s", duration(j.compileTime))
-	t.row("call", "%s, the median of %s", duration(timing.Median), humanize.Comma(int64(timing.Calls)))
+	t.row("call", "%s, the median of %s", duration(profile.Median), humanize.Comma(int64(profile.Calls)))
 	if r.Operations > 0 {
-		t.row("arithmetic", "%s", rate(r.Operations, peak.GFLOPS, "GFLOP/s as written"))
+		t.row("work", "%s", r.describeWork())
 	}
-	t.row("traffic", "%s", rate(r.Bytes, peak.GBPerSecond, "GB/s"))
+	if gflops := r.Executed / r.Seconds / 1e9; varies {
+		t.row("arithmetic", "not known, since the data decide how much of it runs")
+	} else if gflops > 0 {
+		peak := roofs.GFLOPS * r.Executed / issued
+		t.row("arithmetic", "%.1f GFLOP/s executed, %.0f%% of the measured peak of %.1f", gflops, 100*gflops/peak, peak)
+	}
+	traffic, peak := r.Bytes/r.Seconds/1e9, roofs.Bandwidth(r.Bytes)
+	t.row("traffic", "%.1f GB/s, %.0f%% of the measured peak of %.1f for %s", traffic, 100*traffic/peak, peak, humanize.IBytes(uint64(r.Bytes)))
 	t.row("workspace", "%s", humanize.IBytes(uint64(r.WorkspaceBytes)))
 	t.row("drift bound", "%.2g", r.DriftBound)
-
-	total := time.Nanosecond
-	for _, k := range timing.Kernels {
-		total += k.Time
+	t.row("samples", "%s of each kernel, whose medians add up to %s", humanize.Comma(int64(r.Samples)), duration(total))
+	if doubt := profile.Doubt(); doubt != "" {
+		t.row("note", "%s", doubt)
 	}
+
 	t.row("kernels", "time\tshare\tGFLOP/s\tGB/s\troofline\tname")
-	for i, k := range r.Kernels {
-		gflops, traffic := k.Operations/k.Seconds/1e9, k.Bytes/k.Seconds/1e9
-		t.row("", "%s\t%3.0f%%\t%5.1f\t%5.1f\t%3.0f%%\t%s", duration(timing.Kernels[i].Time), 100*k.Seconds/total.Seconds(),
-			gflops, traffic, 100*max(gflops/peak.GFLOPS, traffic/peak.GBPerSecond), k.Name)
+	for _, k := range profile.Kernels {
+		seconds, rates := max(k.Median, time.Nanosecond).Seconds(), "    -\t    -\t   -"
+		if !k.Varies {
+			rates = fmt.Sprintf("%5.1f\t%5.1f\t%3.0f%%", k.Operations/seconds/1e9, k.Bytes/seconds/1e9, 100*roofs.Limit(k.Load, r.Bytes).Seconds()/seconds)
+		}
+		t.row("", "%s\t%3.0f%%\t%s\t%s", duration(k.Median), 100*seconds/total.Seconds(), rates, k.Kernel.Label())
 	}
 	return nil
+}
+
+func (r benchReport) describeWork() string {
+	flop := func(operations float64) string { return humanize.SIWithDigits(operations, 1, "FLOP") }
+	text := flop(r.Operations) + " as written"
+	if r.Folded > 0 {
+		text += ", " + flop(r.Folded) + " of it folded at compile time"
+	}
+	if r.Removed > 0 {
+		text += ", " + flop(r.Removed) + " of it removed by laws"
+	}
+	return text
 }

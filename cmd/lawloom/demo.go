@@ -60,9 +60,9 @@ func verifyAndTime(ctx context.Context, c *console, j *job) error {
 		return err
 	}
 	fmt.Fprint(t, "\n== bench\n\n")
-	timing, err := measure.Time(ctx, j.code, j.inputs, time.Second/2)
+	profile, err := measure.ProfileOf(ctx, j.code, j.inputs, time.Second/2)
 	if err != nil {
 		return err
 	}
-	return printTiming(t, j, timing)
+	return printProfile(t, j, profile)
 }

@@ -95,7 +95,7 @@ func note(regions []*classify.Region, schedule *realize.Schedule, given bool) {
 			case errors.Is(reason, realize.ErrNotTaken) && !given:
 				r.Plan.Reason = "it is not expected to be faster, so " + reason.Error()
 			default:
-				r.Plan.Reason = reason.Error()
+				r.Plan.Reason, r.Plan.Refused = reason.Error(), errors.Unwrap(reason) != nil && !errors.Is(reason, realize.ErrNotTaken)
 			}
 		}
 	}

@@ -184,13 +184,14 @@ func (c *Comparer) shares(ctx context.Context, code *driver.Executable) (map[str
 	if len(code.Schedule.Loads()) < 2 {
 		return nil, nil
 	}
-	kernels, err := profile(ctx, code, c.inputs, c.results, turn)
-	if err != nil {
+	s := &sampler{ctx: ctx, code: code, inputs: c.inputs, results: c.results}
+	if err := repeat(1, turn, s.clockKernels); err != nil {
 		return nil, err
 	}
-	shares, total := map[string]float64{}, 0.0
-	for _, k := range kernels {
-		total += k.Time.Seconds()
+	kernels, shares, total := slices.Clone(s.clocked[0]), map[string]float64{}, 0.0
+	for i := range kernels {
+		kernels[i].Time = s.medianOf(i, i+1)
+		total += kernels[i].Time.Seconds()
 	}
 	for _, k := range kernels {
 		name, _, _ := strings.Cut(k.Label, " ")

@@ -30,6 +30,11 @@ func Load(ctx context.Context, r driver.Request, interpreted bool) (*Program, er
 	if err != nil {
 		return nil, err
 	}
+	return LoadFrom(ctx, r, module, interpreted)
+}
+
+// LoadFrom is [Load] for a program that has been parsed.
+func LoadFrom(ctx context.Context, r driver.Request, module ir.Module, interpreted bool) (*Program, error) {
 	function, given, err := Open(r, module)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
 // Package measure runs compiled programs, to time them and to check them.
 //
-// [Load] gives a program the arrays to run on. [Time] and [Verify] take one
+// [Load] gives a program the arrays to run on. [Time], [ProfileOf] and [Verify] take one
 // executable. A [Comparer] times many plans beside a baseline in this process, and a
 // [Runner] has that done elsewhere: by package child, or on the workers of package queue.
 package measure
@@ -21,52 +21,63 @@ var ErrNotNative = errors.New("this machine cannot run generated code, which nee
 
 // Timing is how long a program takes.
 type Timing struct {
-	Median  time.Duration // of a whole warm call
-	Calls   int
-	Kernels []lower.KernelTime // the median of each, from other calls
+	Median time.Duration // of a whole warm call
+	Calls  int
 }
+
+// fewestCalls is the fewest of which a median leaves out an outlier.
+const fewestCalls = 3
 
 // Time calls native code for at least the duration, after it has warmed up.
 func Time(ctx context.Context, code *driver.Executable, inputs []*ir.Array, duration time.Duration) (Timing, error) {
-	results := code.NewResults()
-	var times []time.Duration
-	call := func() error {
-		start := time.Now()
-		err := code.Call(ctx, inputs, results)
-		times = append(times, time.Since(start))
-		return err
-	}
-	if err := repeat(1, duration/10, call); err != nil {
+	s := &sampler{ctx: ctx, code: code, inputs: inputs, results: code.NewResults()}
+	if err := s.warmUp(duration); err != nil {
 		return Timing{}, err
 	}
-	times = times[:0]
-	if err := repeat(3, duration, call); err != nil {
-		return Timing{}, err
-	}
-	kernels, err := profile(ctx, code, inputs, results, duration/10)
-	return Timing{median(times), len(times), kernels}, err
+	err := repeat(fewestCalls, duration, s.call)
+	return s.timing(), err
 }
 
-// profile returns the median time of each kernel, over calls for at least the duration.
-func profile(ctx context.Context, code *driver.Executable, inputs, results []*ir.Array, duration time.Duration) ([]lower.KernelTime, error) {
-	var profiles [][]lower.KernelTime
-	err := repeat(1, duration, func() error {
-		profile, err := code.Profile(ctx, inputs, results)
-		profiles = append(profiles, profile)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	kernels := slices.Clone(profiles[0])
-	for k := range kernels {
-		var samples []time.Duration
-		for _, profile := range profiles {
-			samples = append(samples, profile[k].Time)
+// A sampler collects the times of calls.
+type sampler struct {
+	ctx             context.Context
+	code            *driver.Executable
+	inputs, results []*ir.Array
+
+	calls   []time.Duration
+	clocked [][]lower.KernelTime // of each statement of the body, in other calls
+}
+
+func (s *sampler) warmUp(duration time.Duration) error {
+	err := repeat(1, duration/10, s.call)
+	s.calls = s.calls[:0]
+	return err
+}
+
+func (s *sampler) call() error {
+	start := time.Now()
+	err := s.code.Call(s.ctx, s.inputs, s.results)
+	s.calls = append(s.calls, time.Since(start))
+	return err
+}
+
+func (s *sampler) timing() Timing { return Timing{median(s.calls), len(s.calls)} }
+
+func (s *sampler) clockKernels() error {
+	times, err := s.code.Profile(s.ctx, s.inputs, s.results)
+	s.clocked = append(s.clocked, times)
+	return err
+}
+
+// medianOf returns the median time of the statements [first, end) together.
+func (s *sampler) medianOf(first, end int) time.Duration {
+	samples := make([]time.Duration, len(s.clocked))
+	for i, times := range s.clocked {
+		for _, t := range times[first:end] {
+			samples[i] += t.Time
 		}
-		kernels[k].Time = median(samples)
 	}
-	return kernels, nil
+	return median(samples)
 }
 
 // repeat runs a step at least that often and that long.

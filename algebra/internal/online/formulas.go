@@ -77,6 +77,19 @@ func (n *Namer) legend() (lines []string) {
 	return lines
 }
 
+// Meanings says what each name stands for in an expression that has been written.
+func (n *Namer) Meanings(e *ir.Expr, folds []*ir.Stage) []string {
+	lines, read := n.legend(), (&ir.Stage{Outputs: []ir.Output{{Value: e}}}).Inputs()
+	for _, s := range folds {
+		for _, t := range read {
+			if s.Defines(t) {
+				lines = append(lines, fmt.Sprintf("%s = %s, the result of the fold at line %d", n.names[t], t.Name, s.Span().Line()))
+			}
+		}
+	}
+	return lines
+}
+
 // Formulas returns the derived state, merge and finish.
 func (r *Result) Formulas() Formulas {
 	var stages []*ir.Stage

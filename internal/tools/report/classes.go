@@ -10,11 +10,12 @@ import (
 type class struct {
 	Name, Formula string
 	Pattern       bool
-	Colour        int // in the style sheet's palette
+	Own           bool // whether it is the user's
+	Colour        int  // in the style sheet's palette
 }
 
 // The palette has a colour for each class of the prelude, and then some that the user's share.
-const preludeColours, userColours = 4, 5
+const preludeColours, userColours = 8, 4
 
 // classesOf lists the classes in the order in which they claim an op's colour: the user's, and then the prelude's.
 func classesOf(theory *properties.Theory) []class {
@@ -25,7 +26,7 @@ func classesOf(theory *properties.Theory) []class {
 			entry.Colour = at % preludeColours
 			builtIn = append(builtIn, entry)
 		} else {
-			entry.Colour = preludeColours + len(own)%userColours
+			entry.Own, entry.Colour = true, preludeColours+len(own)%userColours
 			own = append(own, entry)
 		}
 	}

@@ -1,16 +1,24 @@
 package report
 
 import (
-	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/classify"
+	"github.com/lawloom/lawloom/properties"
 )
 
-// A derivation is what classify --explain prints of one op, region or refusal, as a tree.
+// A derivation is the grounds of the verdicts on one op, region or refusal.
 type derivation struct {
-	Formulas string   `json:",omitempty"` // the state and its merge, or a statement's loops and dependences
+	Formulas []row    `json:",omitempty"` // the state and its merge, or a statement's loops and dependences
 	Verdicts []*claim `json:",omitempty"`
+}
+
+// A row is some lines under a title.
+type row struct {
+	Title string
+	Lines []string
 }
 
 type claim struct {
@@ -20,40 +28,53 @@ type claim struct {
 	Because      []*claim `json:",omitempty"`
 }
 
-var (
-	verdictLine = regexp.MustCompile(`^(\S+): (yes|no|unknown)(?:, |$)`)
-	placeOfLaw  = regexp.MustCompile(`  \((.*:\d+:\d+)\)$`)
-)
-
-// derive explains a report that holds just one thing, which is at the line.
-func derive(only *classify.Report, line int) (d derivation) {
-	text, _ := only.Explain(line) // it fails only for a line that holds nothing
-	_, text, _ = strings.Cut(text, "\n")
-	var open []*claim // the latest at each depth
-	for line := range strings.Lines(text) {
-		line = strings.TrimPrefix(line, "  ")
-		c := parseClaim(strings.TrimSpace(line))
-		depth := min((len(line)-len(strings.TrimLeft(line, " ")))/2, len(open))
-		switch {
-		case c.Status == "" && len(open) == 0:
-			d.Formulas += line
-		case c.Status != "" && depth == 0:
-			d.Verdicts, open = append(d.Verdicts, c), []*claim{c}
-		default:
-			depth = max(depth, 1)
-			open[depth-1].Because, open = append(open[depth-1].Because, c), append(open[:depth], c)
-		}
+func (d *derivation) addRow(title string, lines ...string) {
+	if len(lines) > 0 {
+		d.Formulas = append(d.Formulas, row{title, lines})
 	}
-	return d
 }
 
-func parseClaim(text string) *claim {
-	c := &claim{Text: text}
-	if m := verdictLine.FindStringSubmatch(c.Text); m != nil {
-		c.Name, c.Status, c.Text = m[1], m[2], c.Text[len(m[0]):]
+func (d *derivation) addStatement(s *classify.Statement) {
+	loops, dependences := s.Describe()
+	d.addRow("loops", loops)
+	d.addRow("waits", dependences...)
+}
+
+// addProfile gives each property's grounds in full. A class only names its parts' verdicts.
+func (d *derivation) addProfile(p *algebra.Profile) {
+	if p == nil {
+		return
 	}
-	if m := placeOfLaw.FindStringSubmatch(c.Text); m != nil {
-		c.Where, c.Text = m[1], strings.TrimSuffix(c.Text, m[0])
+	formulas := p.Formulas()
+	if len(formulas.Inputs) > 0 {
+		d.addRow("reads", strings.Join(formulas.Inputs, ", "))
+	}
+	d.addRow("state", formulas.State...)
+	d.addRow("merge", formulas.Merge...)
+	d.addRow("finish", formulas.Finish...)
+	for i, v := range slices.Concat(p.Properties, p.Classes) {
+		c := claimOfVerdict(v)
+		if d.Verdicts = append(d.Verdicts, c); i >= len(p.Properties) {
+			for _, ground := range c.Because {
+				ground.Because = nil
+			}
+		}
+	}
+}
+
+func claimOfVerdict(v algebra.Verdict) *claim {
+	c := claimOf(v.Derivation())
+	c.Name, c.Status, c.Text = v.Name, v.Status.String(), v.Reason()
+	return c
+}
+
+func claimOf(d *properties.Derivation) *claim {
+	c := &claim{Text: d.Claim}
+	if d.Span.File != nil {
+		c.Where = d.Span.String()
+	}
+	for _, ground := range d.Because {
+		c.Because = append(c.Because, claimOf(ground))
 	}
 	return c
 }

@@ -17,8 +17,9 @@ type tracer struct {
 	linked  map[edge]bool
 
 	// These are of the current graph.
-	origins map[*ir.Tensor][]int // the nodes that a tensor's elements come from
-	given   map[*ir.Tensor]bool  // the arguments, and the results of skipped ops
+	origins map[*ir.Tensor][]int  // the nodes that a tensor's elements come from
+	given   map[*ir.Tensor]bool   // the arguments, and the results of skipped ops
+	views   map[*ir.Tensor][]view // those that a tensor has come through since its last node
 }
 
 // An opKey is all that a verdict says of its op's place.
@@ -35,7 +36,11 @@ func (p *Page) addGraphs(graphs []*ir.Graph, verdicts *classify.Report) {
 	}
 	for _, g := range graphs {
 		first := t.add(&node{Kind: heading, Name: "@" + g.Name, Title: "@" + g.Name})
-		if t.addGraph(g); !slices.ContainsFunc(p.Nodes[first:], func(n *node) bool { return n.Line > 0 }) {
+		t.addGraph(g)
+		for _, n := range p.Nodes[first:] {
+			n.function = g.Name
+		}
+		if !slices.ContainsFunc(p.Nodes[first:], func(n *node) bool { return n.Line > 0 }) {
 			p.Nodes = p.Nodes[:first]
 		}
 	}
@@ -69,7 +74,9 @@ func (t *tracer) link(to int, from ...int) {
 func (t *tracer) sources(tensors ...*ir.Tensor) (nodes []int) {
 	for _, x := range tensors {
 		if t.given[x] && t.origins[x] == nil {
-			t.origins[x] = []int{t.add(&node{Kind: argument, Name: x.Name, Title: x.String(), Result: x.String()})}
+			n := &node{Kind: argument, Name: x.Name, Title: x.String(), Values: []string{x.Name}}
+			n.describe(x, nil, false)
+			t.origins[x] = []int{t.add(n)}
 		}
 		nodes = append(nodes, t.origins[x]...)
 	}
@@ -86,7 +93,7 @@ func reads(exprs ...*ir.Expr) []*ir.Tensor {
 }
 
 func (t *tracer) addGraph(g *ir.Graph) {
-	t.origins, t.given = map[*ir.Tensor][]int{}, map[*ir.Tensor]bool{}
+	t.origins, t.given, t.views = map[*ir.Tensor][]int{}, map[*ir.Tensor]bool{}, map[*ir.Tensor][]view{}
 	for _, port := range g.Args {
 		t.given[port.Tensor] = true
 	}
@@ -107,9 +114,10 @@ func (t *tracer) addStages(stages []*ir.Stage) {
 	main := stages[max(slices.IndexFunc(stages, func(s *ir.Stage) bool { return !s.Sources[0].Part }), 0)]
 	source, computed := main.Sources[0], map[*ir.Tensor]bool{}
 	var inputs []*ir.Tensor
+	var values []string
 	for _, s := range stages {
 		for _, out := range s.Outputs {
-			computed[out.Tensor] = true
+			computed[out.Tensor], values = true, append(values, out.Tensor.Name)
 		}
 		inputs = append(inputs, slices.DeleteFunc(s.Inputs(), func(x *ir.Tensor) bool { return computed[x] })...)
 	}
@@ -118,27 +126,44 @@ func (t *tracer) addStages(stages []*ir.Stage) {
 		return // it only copies results
 	}
 	if op != nil && main.IsNest() {
-		t.addNest(stages, main, op)
+		t.addNest(stages, main, op).Values = values
 		return
 	}
-	origin := t.sources(inputs...)
+	origin, views := t.sources(inputs...), t.viewsOf(inputs)
 	if op != nil || len(origin) > 1 {
 		n := t.newNode(source, op)
-		if len(main.Outputs) > 0 {
-			n.describe(main.Outputs[0].Tensor, main.Outputs[0].Value, main.Reductions() != 0)
+		n.Values, n.Views, n.operands = values, views, typesOf(inputs)
+		if last := stages[len(stages)-1]; len(main.Outputs) > 0 && len(last.Outputs) > 0 {
+			n.describe(last.Outputs[0].Tensor, main.Outputs[0].Value, main.Reductions() != 0)
 		}
-		origin = []int{t.add(n, origin...)}
+		origin, views = []int{t.add(n, origin...)}, nil
+	} else {
+		views = append(views, view{source.Op, source.Name, main.Name(), source.Span.Line()})
 	}
 	for x := range computed {
-		t.origins[x] = origin
+		t.origins[x], t.views[x] = origin, views
 	}
 }
 
+// mostViews is the most that a node keeps, of a chain of any length.
+const mostViews = 12
+
+func (t *tracer) viewsOf(tensors []*ir.Tensor) (views []view) {
+	for _, x := range tensors {
+		for _, v := range t.views[x] {
+			if !slices.Contains(views, v) {
+				views = append(views, v)
+			}
+		}
+	}
+	return views[max(len(views)-mostViews, 0):]
+}
+
 // addNest adds a node for a nest and one for each statement, which follows the latest writer of what it reads.
-func (t *tracer) addNest(stages []*ir.Stage, main *ir.Stage, op *classify.Op) {
+func (t *tracer) addNest(stages []*ir.Stage, main *ir.Stage, op *classify.Op) *node {
 	nest := t.newNode(main.Sources[0], op)
-	nest.Result = "loop nest"
-	head := t.add(nest)
+	nest.Type = "loop nest"
+	head, quoted := t.add(nest), nest.span.Start
 	for _, s := range stages {
 		for _, out := range s.Outputs {
 			t.origins[out.Tensor] = t.sources(reads(out.Init, out.Value)...)
@@ -152,6 +177,11 @@ func (t *tracer) addNest(stages []*ir.Stage, main *ir.Stage, op *classify.Op) {
 			}
 			n := t.newNode(st.Source, op)
 			n.describe(st.Tensor, st.Value, op.Statement.Raised == "fold")
+			n.Values, n.operands = []string{st.Tensor.Name}, typesOf(reads(st.Value))
+			if s := n.span; s.File == nest.span.File && quoted <= s.Start && s.End <= nest.span.End { // or it is in a function that the nest calls
+				n.quoteAfter(quoted)
+				quoted = s.End
+			}
 			id := t.add(n, from...)
 			if !slices.ContainsFunc(from, func(v int) bool { return slices.Contains(nest.statements, v) }) {
 				t.Edges = append(t.Edges, edge{head, id, true})
@@ -165,4 +195,5 @@ func (t *tracer) addNest(stages []*ir.Stage, main *ir.Stage, op *classify.Op) {
 			}
 		}
 	}
+	return nest
 }

@@ -2,13 +2,11 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
-	"slices"
 
 	"github.com/lawloom/lawloom/internal/tools/report/layout"
 )
@@ -17,25 +15,15 @@ import (
 var assets embed.FS
 
 // scripts are joined in this order into one module.
-var scripts = []string{"text.js", "viewport.js", "graph.js", "panel.js", "charts.js", "main.js"}
+var scripts = []string{"text.js", "model.js", "viewport.js", "graph.js", "search.js", "panel.js", "summary.js", "charts.js", "main.js"}
 
-// A view is what the template takes.
-type view struct {
+// A document is what the template takes.
+type document struct {
 	*Page
-	Drawing  *layout.Drawing
-	Outlines []outline // the outermost first
-	Policy   string    // of content security: the page may load nothing, and run only its own script
-	Style    template.CSS
-	Script   template.JS
-}
-
-// An outline is the shape of a region.
-type outline struct {
-	*region
-	ID          int
-	Area, Links string
-	Pad         int
-	Tag         layout.Point // the box that bears its label
+	Picture *picture
+	Policy  string // of content security: the page may load nothing, and run only its own script
+	Style   template.CSS
+	Script  template.JS
 }
 
 // HTML returns the page.
@@ -44,8 +32,7 @@ func (p *Page) HTML() ([]byte, error) {
 	for _, name := range scripts {
 		script += asset(name)
 	}
-	v := view{Page: p, Drawing: p.draw(), Style: template.CSS(style), Script: template.JS(script)}
-	v.Outlines = p.outline(v.Drawing)
+	v := document{Page: p, Picture: p.draw(), Style: template.CSS(style), Script: template.JS(script)}
 	v.Policy = fmt.Sprintf("default-src 'none'; img-src data:; style-src %s; script-src %s", digest(style), digest(script))
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"clip":   clip,
@@ -96,50 +83,4 @@ func (p *Page) dots(classes []int) (dots []dot) {
 		dots = append(dots, dot{layout.BoxWidth - 2 - pitch*(len(classes)-i), p.colour(classes[i:])})
 	}
 	return dots
-}
-
-func (p *Page) draw() *layout.Drawing {
-	var edges []layout.Edge
-	for _, e := range p.Edges {
-		edges = append(edges, layout.Edge{From: e.From, To: e.To})
-	}
-	var groups [][]int
-	for _, r := range p.Regions {
-		groups = append(groups, r.Nodes)
-	}
-	for id, n := range p.Nodes {
-		if n.Kind == heading {
-			groups = append(groups, []int{id, id + 1})
-		}
-	}
-	return layout.Draw(len(p.Nodes), edges, groups)
-}
-
-// outline shapes the regions. Where they overlap, the larger stands further from its nodes.
-func (p *Page) outline(d *layout.Drawing) (outlines []outline) {
-	const firstPad, padStep, widestPad = 7, 4, 15
-	for id, r := range p.Regions {
-		outlines = append(outlines, outline{region: r, ID: id})
-	}
-	slices.SortStableFunc(outlines, func(a, b outline) int { return len(a.Nodes) - len(b.Nodes) })
-	padAt, tags := map[int]int{}, map[int]int{}
-	for i := range outlines {
-		o := &outlines[i]
-		o.Area, o.Links = d.Outline(o.Nodes)
-		for _, id := range o.Nodes {
-			o.Pad = min(max(o.Pad, firstPad, padAt[id]+padStep), widestPad)
-		}
-		for _, id := range o.Nodes {
-			padAt[id] = o.Pad
-		}
-		if o.Label != "" {
-			bearer := slices.MinFunc(o.Nodes, func(a, b int) int {
-				return cmp.Or(tags[a]-tags[b], d.Boxes[a].Y-d.Boxes[b].Y, d.Boxes[a].X-d.Boxes[b].X)
-			})
-			o.Tag = d.Boxes[bearer]
-			tags[bearer]++
-		}
-	}
-	slices.Reverse(outlines)
-	return outlines
 }

@@ -19,26 +19,44 @@ const (
 	heading    = "function"
 )
 
-// A node is a box of the graph. An op in a function that is called twice has two.
+// A node is an op or an argument. An op in a function that is called twice has two.
 type node struct {
-	Kind   string
-	Name   string // such as linalg.generic
-	Title  string // the short name in its box
-	Result string `json:",omitempty"` // what it defines, with the type
-	Line   int    `json:",omitempty"`
-	Source string `json:",omitempty"`
+	Kind  string
+	Name  string // such as linalg.generic
+	Own   string `json:",omitempty"` // the op's own name, in a format that has them
+	Title string // the short name in its box
+	Value string `json:",omitempty"` // what it defines
+	Type  string `json:",omitempty"` // of that
+	Folds bool   `json:",omitempty"` // whether it has a reduction
+
+	Box      int // the node that is drawn for it: itself, or its twin in the first of some layers
+	Likeness int // the same for nodes that do the same to operands of the same types
+
+	Line        int      `json:",omitempty"`
+	First, Last int      `json:",omitempty"` // the lines of Source
+	Source      string   `json:",omitempty"`
+	Values      []string `json:",omitempty"` // every name that it defines
+	Views       []view   `json:",omitempty"` // through which it reads
 
 	Classes  []int    `json:",omitempty"` // by their places in the legend
 	Policies []string `json:",omitempty"`
 	Skipped  string   `json:",omitempty"` // why
 	derivation
 
-	Kernels  []int    `json:",omitempty"` // those that compute it
-	Drift    *float64 `json:",omitempty"` // the bound, if laws have rewritten it
-	Declined []string `json:",omitempty"` // the rewrites that the budget did not allow
+	Kernels []int    `json:",omitempty"` // those that compute it
+	Drift   *float64 `json:",omitempty"` // the bound, if laws have rewritten it
 
 	span       diag.Span
-	statements []int // of a nest
+	function   string
+	operands   string // their types
+	symbolic   bool   // whether its type has a dynamic size
+	statements []int  // of a nest
+}
+
+// A view is an op that only arranges data, and has no node.
+type view struct {
+	Name, Own, Value string `json:",omitempty"`
+	Line             int
 }
 
 // An edge carries a tensor, or else leads from a nest to a statement in it.
@@ -48,21 +66,62 @@ type edge struct {
 }
 
 func (p *Page) newNode(source ir.Source, op *classify.Op) *node {
-	n := &node{Kind: other, Name: source.Op, Title: strings.TrimPrefix(strings.TrimPrefix(source.Op, "linalg."), "tensor."), Line: source.Span.Line(), Source: excerpt(source.Span), span: source.Span}
+	title := strings.TrimPrefix(strings.TrimPrefix(source.Op, "linalg."), "tensor.")
+	n := &node{Kind: other, Name: source.Op, Own: source.Name, Title: title, Line: source.Span.Line(), span: source.Span}
+	n.quote(source.Span)
 	switch {
 	case op == nil:
 	case op.Skipped != "":
 		n.Kind, n.Skipped = skipped, op.Skipped
 	default:
 		n.Kind, n.Classes, n.Policies = classified, p.classesNamed(op.Classes), op.Policies
-		n.derivation = derive(&classify.Report{Ops: []*classify.Op{op}}, op.Line)
+		if op.Statement != nil {
+			n.addStatement(op.Statement)
+		}
+		n.addProfile(op.Profile())
 	}
 	return n
 }
 
+// quote gives a node the text that it stands for.
+func (n *node) quote(s diag.Span) {
+	n.First, n.Last, n.Source = s.Line(), diag.Span{File: s.File, Start: max(s.End-1, s.Start)}.Line(), excerpt(s)
+}
+
+// quoteAfter gives a statement the text between an earlier place and its own end: that which computes its value, and its own loops.
+func (n *node) quoteAfter(offset int) {
+	s := n.span
+	rest := strings.TrimLeft(s.File.Text[offset:s.Start], "} \t\r\n")
+	s.Start -= len(rest)
+	n.quote(s)
+}
+
+func typeOf(t *ir.Tensor) string { return strings.TrimPrefix(t.String(), t.Name+": ") }
+
+func typesOf(tensors []*ir.Tensor) string {
+	var types []string
+	for _, t := range tensors {
+		types = append(types, typeOf(t))
+	}
+	return strings.Join(types, " ")
+}
+
+// liken gives nodes that are alike the same Likeness.
+func (p *Page) liken() {
+	numbers := map[string]int{}
+	for _, n := range p.Nodes {
+		key := fmt.Sprintf("%q %v", []string{n.Kind, n.Name, n.Title, n.Type, n.operands}, n.Classes)
+		if _, known := numbers[key]; !known {
+			numbers[key] = len(numbers)
+		}
+		n.Likeness = numbers[key]
+	}
+}
+
 // describe gives a node its result and, if its op's name says nothing, the operators of its value for a title.
 func (n *node) describe(t *ir.Tensor, value *ir.Expr, folds bool) {
-	n.Result = t.String()
+	_, static := t.Sizes()
+	n.Value, n.Type, n.Folds, n.symbolic = t.Name, typeOf(t), folds, !static
 	if value == nil || !slices.Contains([]string{"generic", "map", "reduce", "elementwise", "affine.store", "memref.store"}, n.Title) {
 		return
 	}

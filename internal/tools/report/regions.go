@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/classify"
 )
 
@@ -11,7 +12,8 @@ import (
 const (
 	plain   = "plain"
 	onePass = "pass"    // dependent reductions with a derived summary
-	refused = "refused" // those without one
+	formed  = "form"    // ops with a form that takes less work
+	refused = "refused" // dependent reductions without a summary
 	nest    = "nest"    // a loop nest with its statements; its first node speaks for it
 )
 
@@ -19,16 +21,31 @@ const (
 type region struct {
 	Kind     string
 	Nodes    []int
+	Lines    []int    `json:",omitempty"` // as classify gives them
 	Label    string   `json:",omitempty"` // on its outline
+	Form     string   `json:",omitempty"`
 	Axis     string   `json:",omitempty"`
 	Classes  []int    `json:",omitempty"`
 	Policies []string `json:",omitempty"`
-	Obstacle string   `json:",omitempty"` // why it was refused
 	derivation
+
+	Written, Derived *cost            `json:",omitempty"` // if it has a pass or a form
+	Outcome          *classify.Choice `json:",omitempty"` // of that, if there is a plan for it
+
+	Obstacle string   `json:",omitempty"` // why it was refused
+	Blocked  int      `json:",omitempty"` // the line of the reduction that it holds up
+	Where    []string `json:",omitempty"` // what the names in that stand for
+
+	verdicts *classify.Region
 }
 
+// A cost is written as classify writes it, for it may be a formula.
+type cost struct{ Work, Memory string }
+
+func costOf(c algebra.Cost) *cost { return &cost{c.WorkText(), c.MemoryText()} }
+
 func (p *Page) addRegions(verdicts *classify.Report) {
-	at, holders := map[int][]int{}, map[int]int{}
+	at := map[int][]int{}
 	for id, n := range p.Nodes {
 		if n.statements != nil {
 			p.Regions = append(p.Regions, &region{Kind: nest, Nodes: append([]int{id}, n.statements...)})
@@ -36,19 +53,9 @@ func (p *Page) addRegions(verdicts *classify.Report) {
 			at[n.Line] = append(at[n.Line], id)
 		}
 	}
-	for _, r := range verdicts.Regions {
+	add := func(r *region, axis *classify.Axis) {
 		for _, line := range r.Lines {
-			holders[line]++
-		}
-	}
-	fed := map[int]bool{}
-	for _, e := range p.Edges {
-		fed[e.To] = true
-	}
-	add := func(r *region, lines []int, axis *classify.Axis) {
-		for _, line := range lines {
-			// A fill that distant regions share would stretch the outline of each.
-			r.Nodes = append(r.Nodes, slices.DeleteFunc(slices.Clone(at[line]), func(id int) bool { return !fed[id] && holders[line] > 1 })...)
+			r.Nodes = append(r.Nodes, at[line]...)
 		}
 		if axis != nil {
 			r.Axis = axis.String()
@@ -58,30 +65,45 @@ func (p *Page) addRegions(verdicts *classify.Report) {
 		}
 	}
 	for _, r := range verdicts.Regions {
-		add(p.newRegion(r), r.Lines, r.Axis)
+		add(p.newRegion(r), r.Axis)
 	}
 	for _, f := range verdicts.Refusals {
-		add(newRefusal(f), f.Lines, f.Axis)
+		add(newRefusal(f), f.Axis)
 	}
 }
 
 func (p *Page) newRegion(r *classify.Region) *region {
-	out := &region{Kind: plain, Classes: p.classesNamed(r.Classes), Policies: r.Policies}
-	out.derivation = derive(&classify.Report{Regions: []*classify.Region{r}}, r.Lines[0])
-	if r.Summary != nil {
+	out := &region{Kind: plain, Lines: r.OwnLines(), Form: r.Form, Classes: p.classesNamed(r.Classes), Policies: r.Policies, verdicts: r}
+	out.addProfile(r.Profile())
+	switch {
+	case r.Summary != nil:
 		out.Kind, out.Label = onePass, "one pass"
+	case r.Form != "":
+		out.Kind, out.Label = formed, r.Form
 	}
-	if at := slices.IndexFunc(out.Classes, func(c int) bool { return p.Classes[c].Pattern }); at >= 0 {
-		out.Label = p.Classes[out.Classes[at]].Name
+	if r.Derived != nil {
+		out.Written, out.Derived = costOf(r.Written), costOf(*r.Derived)
+	}
+	matches := r.Patterns()
+	for _, c := range slices.Backward(out.Classes) {
+		class := p.Classes[c]
+		if class.Pattern {
+			out.Label = class.Name
+		}
+		if match := matches[class.Name]; match != nil {
+			verdict := claimOf(match)
+			verdict.Name, verdict.Status, verdict.Text = class.Name, algebra.Yes.String(), "being "+class.Formula
+			out.Verdicts = append(out.Verdicts, verdict)
+		}
 	}
 	return out
 }
 
 func newRefusal(f *classify.Refusal) *region {
-	out := &region{Kind: refused, Label: "no single pass", Obstacle: fmt.Sprintf("At line %d, %s %s", f.Line, f.Subterm, f.Reason)}
-	if f.Status != "no" {
+	out := &region{Kind: refused, Lines: f.OwnLines(), Label: "no single pass", Obstacle: fmt.Sprint(f.Subterm, " ", f.Reason), Blocked: f.Line, Where: f.Where}
+	if f.Status != algebra.No.String() {
 		out.Label = "one pass unknown"
 	}
-	out.derivation = derive(&classify.Report{Refusals: []*classify.Refusal{f}}, f.Line)
+	out.Verdicts = []*claim{claimOfVerdict(f.Verdict())}
 	return out
 }

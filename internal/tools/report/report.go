@@ -2,8 +2,9 @@
 //
 // [Make] classifies the program, compiles it, and times it under several budgets.
 // Only the first of those must succeed: the page says why anything else is
-// missing. [Page.HTML] writes the graph as SVG and the rest as JSON, which the
-// scripts in assets show. They put text in the document only as text nodes.
+// missing. [Page.HTML] writes the graph as SVG, with its repeated layers folded, and
+// the rest as JSON. Of the scripts in assets, model.js links that up and main.js shows
+// what the address names. They put text in the document only as text nodes.
 package report
 
 import (
@@ -32,11 +33,14 @@ type Options struct {
 // A Page is all that a report shows. Its fields are the JSON that the scripts read.
 type Page struct {
 	File    string
+	Flags   string // that it was made with, as a shell takes them; the program first
+	Common  string // those of them that all the budgets share
 	Notes   []Note
 	Classes []class
 	Nodes   []*node
 	Edges   []edge
 	Regions []*region
+	Stacks  []stack
 
 	Plan    *plan    // nil if the program was not compiled
 	Machine *machine // nil if nothing was measured
@@ -68,11 +72,12 @@ func Make(ctx context.Context, request driver.Request, o Options) (*Page, error)
 	if err != nil {
 		return nil, err
 	}
-	p := &Page{File: filepath.Base(request.Name)}
+	common := commonFlags(request)
+	p := &Page{File: filepath.Base(request.Name), Flags: append(common, budgetFlags(request)...).with("--time", o.Time.String()).String(), Common: common.String()}
 	if survey.Unread != nil {
 		p.note("Some parts of the file could not be read", survey.Unread)
 	}
-	b := &benchmark{Page: p, Options: o, compiling: options}
+	b := &benchmark{Page: p, Options: o, request: request, compiling: options}
 	b.announce("classifying")
 	verdicts := classify.Graphs(options.Theory, survey.Graphs...)
 	if len(verdicts.Ops) == 0 {
@@ -81,9 +86,12 @@ func Make(ctx context.Context, request driver.Request, o Options) (*Page, error)
 	p.Classes = classesOf(options.Theory)
 	p.addGraphs(survey.Graphs, verdicts)
 	p.tidy()
+	p.liken()
+	p.fold()
 	p.addRegions(verdicts)
 
 	b.announce("planning")
+	b.verdicts = verdicts
 	b.loaded, err = load(ctx, request, module, o.Time > 0)
 	if _, unopened := errors.AsType[*fs.PathError](err); unopened {
 		return nil, err

@@ -3,11 +3,9 @@ package report
 import (
 	"bytes"
 	"compress/gzip"
-	_ "embed"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +17,7 @@ import (
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
+	"github.com/lawloom/lawloom/internal/testkit/reported"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
 )
@@ -28,31 +27,6 @@ func check(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-func program(text string) driver.Request {
-	return driver.Request{Name: "test.mlir", Text: []byte(text), Threads: 2}
-}
-
-func sample(name string, sizes ...int) driver.Request {
-	return program(corpus.MustFind(name).At(sizes...).Text)
-}
-
-func attention() driver.Request { return sample("attention", 2, 64, 512, 32) }
-
-// spreadAttention is one kernel that runs in four parts, which are then joined.
-func spreadAttention(t *testing.T) driver.Request {
-	request := attention()
-	request.Plan = planOf(t, "online %14#0 %36 %48 d2\nfuse %4 %6 %14#0:s1\nstream %14#0:s1 d2=64\nspread %14#0:s1 d2=128\n")
-	return request
-}
-
-func emptyPlan(t *testing.T) string { return planOf(t, "") }
-
-func planOf(t *testing.T, steps string) string {
-	path := filepath.Join(t.TempDir(), "test.plan")
-	check(t, os.WriteFile(path, []byte("lawloom plan 1\n"+steps), 0o666))
-	return path
 }
 
 func pageOf(t *testing.T, request driver.Request, duration time.Duration) *Page {
@@ -90,16 +64,6 @@ const fourProducts = `func.func @main(%a: tensor<64x64xf32>, %b: tensor<64x64xf3
   return %3 : tensor<64x64xf32>
 }`
 
-// The tests in a browser read these too.
-var (
-	//go:embed testdata/stencil.mlir
-	stencil string
-	//go:embed testdata/unsupported.mlir
-	unsupported string
-	//go:embed testdata/called-twice.mlir
-	calledTwice string
-)
-
 const inPlace = `func.func @main(%a: memref<8xf32>, %b: memref<8xf32>) {
   linalg.exp ins(%a : memref<8xf32>) outs(%b : memref<8xf32>)
   "vendor.sort"(%b) : (memref<8xf32>) -> ()
@@ -114,14 +78,14 @@ const unused = `func.func @main(%m: i32, %n: i32, %a: memref<8xf32>, %b: memref<
 
 func TestEdgesFollowTheText(t *testing.T) {
 	for text, want := range map[string][]string{
-		fourProducts: {"%a %b>2", "%z>2", "%z>5", "%z>6", "%z>7", "2>5", "2>7", "5>6", "6>7"},
-		stencil:      {"%a>7", "2>7", "7>11"},
-		inPlace:      {"%a>2", "2>3", "3>4"},
-		unused:       {"%b>2"},
-		unsupported:  {"%a>2", "2>3", "3>4"},
-		calledTwice:  {"%a>2", "2>7", "7>2"},
+		fourProducts:         {"%a %b>2", "%z>2", "%z>5", "%z>6", "%z>7", "2>5", "2>7", "5>6", "6>7"},
+		reported.Stencil:     {"%a>7", "2>7", "7>11"},
+		inPlace:              {"%a>2", "2>3", "3>4"},
+		unused:               {"%b>2"},
+		reported.Unsupported: {"%a>2", "2>3", "3>4"},
+		reported.CalledTwice: {"%a>2", "2>7", "7>2"},
 	} {
-		p := pageOf(t, program(text), 0)
+		p := pageOf(t, reported.Program(text), 0)
 		if diff := cmp.Diff(want, arrows(p)); diff != "" {
 			t.Errorf("%s\n%s", text, diff)
 		}
@@ -144,12 +108,12 @@ func (c *claim) words() []string {
 // TestAgreesWithClassify holds every verdict to a node with its classes, its source and its reasons.
 func TestAgreesWithClassify(t *testing.T) {
 	t.Parallel()
-	requests := []driver.Request{program(stencil), program(unsupported), program(strings.ReplaceAll(fourProducts, "\n", " "))}
+	requests := []driver.Request{reported.Program(reported.Stencil), reported.Program(reported.Unsupported), reported.Program(strings.ReplaceAll(fourProducts, "\n", " "))}
 	for seed := range uint64(20) {
-		requests = append(requests, program(corpus.Random(seed).Text))
+		requests = append(requests, reported.Program(corpus.Random(seed).Text))
 	}
 	for _, s := range corpus.Samples() {
-		requests = append(requests, sample(s.Name, slices.Repeat([]int{3}, len(s.Sizes))...))
+		requests = append(requests, reported.Sample(s.Name, slices.Repeat([]int{3}, len(s.Sizes))...))
 	}
 	for _, request := range requests {
 		module, err := request.Parse()
@@ -193,7 +157,7 @@ func TestAgreesWithClassify(t *testing.T) {
 }
 
 func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
-	for _, request := range []driver.Request{attention(), spreadAttention(t), sample("attention", 1, 1, 1<<16, 64), sample("mlp", 16, 64, 128), sample("layer_norm", 8, 512), program(stencil)} {
+	for _, request := range []driver.Request{reported.Attention(), reported.SpreadAttention(t), reported.Sample("attention", 1, 1, 1<<16, 64), reported.Sample("mlp", 16, 64, 128), reported.Sample("layer_norm", 8, 512), reported.Program(reported.Stencil)} {
 		p := pageOf(t, request, 0)
 		var steps, loops strings.Builder
 		for _, k := range p.Plan.Kernels {
@@ -231,8 +195,8 @@ func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
 				t.Errorf("no kernel computes line %d of\n%s", n.Line, request.Text)
 			}
 		}
-		for _, m := range p.Plan.Moments {
-			if m.Shared+m.Private > p.Plan.Workspace {
+		for _, m := range p.Plan.Kernels {
+			if !m.Constant && m.Shared+m.Private > p.Plan.Workspace {
 				t.Errorf("%+v uses more than the workspace of %d", m, p.Plan.Workspace)
 			}
 		}
@@ -240,10 +204,10 @@ func TestKernelsHaveAllOfThePlanAndTheLoops(t *testing.T) {
 }
 
 func TestWorkspaceHoldsATensorUntilItsLastUse(t *testing.T) {
-	request := program(fourProducts)
-	request.Plan = emptyPlan(t)
+	request := reported.Program(fourProducts)
+	request = reported.Planned(t, request, "")
 	var tensors []int
-	for _, m := range pageOf(t, request, 0).Plan.Moments {
+	for _, m := range pageOf(t, request, 0).Plan.Kernels {
 		tensors = append(tensors, m.Shared/(64*64*4))
 	}
 	if want := []int{1, 2, 3, 2}; !slices.Equal(tensors, want) {
@@ -252,63 +216,115 @@ func TestWorkspaceHoldsATensorUntilItsLastUse(t *testing.T) {
 }
 
 func TestJoiningPartsIsArithmetic(t *testing.T) {
-	moments := pageOf(t, spreadAttention(t), 0).Plan.Moments
+	whole := reported.Planned(t, reported.Attention(), "online %14#0 %36 %48 d2\nfuse %4 %6 %14#0:s1\nstream %14#0:s1 d2=64\n")
+	join := pageOf(t, reported.SpreadAttention(t), 0).Plan.Kernels[0].Operations - pageOf(t, whole, 0).Plan.Kernels[0].Operations
 	// Three merges each scale two sums of products and add them. Finding the scales takes some more.
-	const least = 3 * 3 * (2 * 64 * 32)
-	if join := moments[len(moments)-1]; len(moments) != 2 || join.Operations < least || join.Operations > 3*least {
-		t.Errorf("the last of %d moments is %+v", len(moments), join)
+	if least := 3.0 * 3 * (2 * 64 * 32); join < least || join > 3*least {
+		t.Errorf("joining takes %g operations", join)
+	}
+}
+
+func TestOnlyLayersThatAreAlikeFold(t *testing.T) {
+	const layer = "ins(%q7, %x6 :"
+	for name, c := range map[string]struct {
+		text string
+		want []int // the layers of each stack
+	}{
+		"alike":         {reported.Model(12), []int{12}},
+		"few ops":       {reported.Model(4), nil},
+		"wired apart":   {strings.Replace(reported.Model(12), layer, "ins(%q7, %p7 :", 1), []int{6, 5}},
+		"with other op": {strings.Replace(reported.Model(12), "add "+layer, "sub "+layer, 1), []int{6, 5}},
+	} {
+		p := pageOf(t, reported.Planned(t, reported.Program(c.text), ""), 0)
+		var got []int
+		for _, s := range p.Stacks {
+			if got = append(got, len(s.Layers)); len(s.Layers[0]) != 5 || p.Nodes[s.Layers[0][0]].Title != "matmul" {
+				t.Errorf("%s: a layer has %d ops, from %s", name, len(s.Layers[0]), p.Nodes[s.Layers[0][0]].Title)
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: the stacks have %v layers, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestEveryFlagIsShown(t *testing.T) {
+	for field := range reflect.TypeFor[driver.Request]().Fields() {
+		if field.Tag.Get("kong") == "-" {
+			continue
+		}
+		var r driver.Request
+		switch v := reflect.ValueOf(&r).Elem().FieldByIndex(field.Index); v.Kind() {
+		case reflect.Bool:
+			v.SetBool(true)
+		case reflect.Slice:
+			v.Set(reflect.ValueOf([]string{"7"}))
+		case reflect.Pointer:
+			v.Set(reflect.ValueOf(new(7)))
+		case reflect.String:
+			v.SetString("7")
+		default:
+			v.Set(reflect.ValueOf(7).Convert(v.Type()))
+		}
+		if words := append(commonFlags(r), budgetFlags(r)...); len(words) < 2 || !strings.EqualFold(strings.ReplaceAll(words[1], "-", ""), field.Name) {
+			t.Errorf("%s is shown as %q", field.Name, words)
+		}
+	}
+	typed := driver.Request{Name: "m", Inputs: []string{"a", "c"}, Weights: []string{"b"}, InputsBefore: []int{1}}
+	if got := commonFlags(typed).String(); got != "m --inputs a --weights b --inputs c" {
+		t.Errorf("the files are in the order %s", got)
 	}
 }
 
 func TestSweep(t *testing.T) {
-	p := pageOf(t, attention(), time.Millisecond)
+	p := pageOf(t, reported.Attention(), time.Millisecond)
 	rows := map[string]*budget{}
-	limit := 0
+	limit := p.Plan.Workspace
 	for _, b := range p.Budgets {
-		if rows[b.Label] = b; (b.Seconds > 0) == (b.Failure != "") {
+		if rows[b.Flags] = b; (b.Seconds > 0) == (b.Failure != "") {
 			t.Errorf("%+v must have a time or a reason", b)
 		}
 		if b.Varies == "memory" && b.Failure == "" {
-			if limit > 0 && b.Workspace >= limit {
+			if b.Workspace >= limit {
 				t.Errorf("%+v takes no less than %d", b, limit)
 			}
 			limit = b.Workspace
 		}
 	}
-	if given, same := rows["as given"], rows["default"]; !same.Repeats || same.Seconds != given.Seconds || given.Seconds != p.Plan.Seconds {
+	if given, same := rows[""], rows["--drift 0.01"]; same.Repeats && same.Seconds != given.Seconds || given.Seconds != p.Plan.Seconds || len(rows) != len(p.Budgets) {
 		t.Errorf("the same code has two times: %+v and %+v", given, same)
 	}
-	if exact := rows["exact"]; exact.Repeats || exact.Drift != 0 || limit >= rows["no limit"].Workspace {
-		t.Errorf("the budgets change nothing: %+v, %+v, %d", exact, rows["default"], limit)
+	if exact := rows["--drift exact"]; exact.Repeats || exact.Drift != 0 || limit >= p.Plan.Workspace {
+		t.Errorf("the budgets change nothing: %+v, %+v, %d", exact, rows[""], limit)
 	}
-	if p.Machine.CPU != ir.Host().CPU || p.Plan.Moments[0].Seconds == 0 {
-		t.Errorf("measured %+v on %+v", p.Plan.Moments[0], p.Machine)
+	if p.Machine.CPU != ir.Host().CPU || p.Plan.Kernels[0].Seconds == 0 {
+		t.Errorf("measured %+v on %+v", p.Plan.Kernels[0], p.Machine)
 	}
 }
 
 func TestNoTimeMeansNoMeasurement(t *testing.T) {
-	p := pageOf(t, attention(), 0)
-	if p.Machine != nil || p.Budgets != nil || p.Plan.Seconds != 0 || p.Plan.Moments[0].Seconds != 0 || p.Notes != nil {
+	p := pageOf(t, reported.Attention(), 0)
+	if p.Machine != nil || p.Budgets != nil || p.Plan.Seconds != 0 || p.Plan.Kernels[0].Seconds != 0 || p.Notes != nil {
 		t.Errorf("%+v", p)
 	}
 }
 
 func TestSaysWhatIsMissing(t *testing.T) {
 	t.Parallel()
-	tight := program(fourProducts)
+	tight := reported.Program(fourProducts)
 	tight.Memory = "64"
-	failing := strings.Replace(calledTwice, "  return %2", "  %no = arith.constant 0 : index\n  %x = tensor.extract %a[%no] : tensor<8xf32>\n"+
+	failing := strings.Replace(reported.CalledTwice, "  return %2", "  %no = arith.constant 0 : index\n  %x = tensor.extract %a[%no] : tensor<8xf32>\n"+
 		"  %never = arith.cmpf one, %x, %x : f32\n  cf.assert %never, \"always fails\"\n  return %2", 1)
 	for _, c := range []struct {
 		request    driver.Request
 		title, why string
 	}{
-		{program(unsupported), notCompiled, "vendor.sort"},
-		{program(strings.ReplaceAll(calledTwice, "<8x", "<?x")), notCompiled, "--inputs"},
-		{program(strings.ReplaceAll(calledTwice, "<8x", "<1000000000000x")), notCompiled, "larger than the limit"},
+		{reported.Program(reported.Unsupported), notCompiled, "vendor.sort"},
+		{reported.Program(strings.ReplaceAll(reported.CalledTwice, "<8x", "<?x")), notCompiled, "--inputs"},
+		{reported.Program(strings.ReplaceAll(reported.CalledTwice, "<8x", "<1000000000000x")), notCompiled, "larger than the limit"},
 		{tight, noPlan, "the smallest found"},
-		{program(failing), notTimed, "always fails"},
-		{program(calledTwice + "\n// -----\nfunc.func @f("), "Some parts of the file could not be read", "test.mlir:13"},
+		{reported.Program(failing), notTimed, "always fails"},
+		{reported.Program(reported.CalledTwice + "\n// -----\nfunc.func @f("), "Some parts of the file could not be read", "test.mlir:13"},
 	} {
 		p := pageOf(t, c.request, time.Millisecond)
 		if len(p.Notes) == 0 || p.Notes[0].Title != c.title || !strings.Contains(p.Notes[0].Detail, c.why) || len(p.Nodes) == 0 {
@@ -321,11 +337,11 @@ func TestSaysWhatIsMissing(t *testing.T) {
 }
 
 func TestPlansForAMachineThatCannotRunIt(t *testing.T) {
-	request := attention()
+	request := reported.Attention()
 	options, err := request.Options()
 	check(t, err)
 	options.Target.ISA = "none"
-	s := &benchmark{Page: &Page{}, Options: Options{Time: time.Millisecond}, compiling: options}
+	s := &benchmark{Page: &Page{}, Options: Options{Time: time.Millisecond}, compiling: options, verdicts: &classify.Report{}}
 	s.loaded, err = measure.Load(t.Context(), request, false)
 	check(t, err)
 	s.run(t.Context())
@@ -337,7 +353,7 @@ func TestPlansForAMachineThatCannotRunIt(t *testing.T) {
 func TestProgressStaysWithinItsTotal(t *testing.T) {
 	for _, duration := range []time.Duration{0, time.Millisecond} {
 		steps := 0
-		_, err := Make(t.Context(), program(fourProducts), Options{Time: duration, Progress: func(step string, done, total int) {
+		_, err := Make(t.Context(), reported.Program(fourProducts), Options{Time: duration, Progress: func(step string, done, total int) {
 			if done != steps || done >= total {
 				t.Errorf("step %d, %s, is %d of %d", steps, step, done, total)
 			}
@@ -350,8 +366,8 @@ func TestProgressStaysWithinItsTotal(t *testing.T) {
 }
 
 func TestLongSourceIsCut(t *testing.T) {
-	text := strings.Replace(stencil, "    affine.for %i", "    // "+strings.Repeat("é", 1<<20)+strings.Repeat("\n", 1000)+"    affine.for %i", 1)
-	source := pageOf(t, program(text), 0).Nodes[0].Source
+	text := strings.Replace(reported.Stencil, "    affine.for %i", "    // "+strings.Repeat("é", 1<<20)+strings.Repeat("\n", 1000)+"    affine.for %i", 1)
+	source := pageOf(t, reported.Program(text), 0).Nodes[0].Source
 	if len(source) > 2000 || !strings.Contains(source, "é…") || !strings.HasSuffix(source, "… and 812 more lines") {
 		t.Errorf("the source has %d bytes, and ends in %q", len(source), source[len(source)-30:])
 	}

@@ -61,7 +61,7 @@ func (t *tracer) addSkipped(g *ir.Graph) (ops []*unreadOp) {
 	for _, op := range ops {
 		if verdict := t.verdictOn(op.Source); verdict != nil || op.defines != nil {
 			n := t.newNode(op.Source, verdict)
-			n.Skipped, n.Result = op.Reason, strings.Join(op.results, ", ")
+			n.Skipped, n.Value, n.Values = op.Reason, strings.Join(op.results, ", "), op.results
 			op.node = t.add(n)
 			for _, x := range op.defines {
 				t.origins[x] = []int{op.node}

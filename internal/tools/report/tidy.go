@@ -23,7 +23,7 @@ func (p *Page) tidy() {
 		if n.Kind == argument && len(readers[id]) == 1 {
 			if box := boxOf[readers[id][0]]; box != nil {
 				box.Name += " " + n.Name
-				box.Title, box.Result = box.Name, box.Result+"\n"+n.Result
+				box.Title, box.Value, box.Type, box.Values = box.Name, box.Name, box.Type+", "+n.Type, append(box.Values, n.Values...)
 				continue
 			}
 			boxOf[readers[id][0]] = n

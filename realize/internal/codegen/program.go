@@ -66,10 +66,10 @@ func (w *writer) writeAll() (body loop.Block) {
 		}
 	}
 	for _, k := range kernels {
-		if k.Nodes()[0].IsConstant() {
-			w.program.Prologue = append(w.program.Prologue, w.write(k)...)
+		if w.code[k] = w.write(k); k.Nodes()[0].IsConstant() {
+			w.program.Prologue = append(w.program.Prologue, w.code[k]...)
 		} else {
-			body = append(body, w.write(k)...)
+			body = append(body, w.code[k]...)
 		}
 	}
 	w.program.Prologue = append(w.program.Prologue, copies...)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/lawloom/lawloom/internal/testkit/reported"
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/internal/tools/report"
 )
@@ -43,11 +45,13 @@ func TestInBrowser(t *testing.T) {
 	for name, test := range map[string]func(tab){
 		"clicks": testClicks, "keys": testKeys, "refusal": testRefusal, "own classes": testOwnClasses, "nest": testNest, "charts": testCharts,
 		"no plan": testNoPlan, "hostile names": testHostileNames, "a thousand ops": testThousandOps, "contrast": testContrast, "screenshot": takeScreenshot,
+		"times": testTimes, "possible and taken": testPossibleAndTaken, "derived forms": testDerivedForms, "search": testSearch, "addresses": testAddresses,
+		"kernel to ops": testKernelToOps, "narrow windows": testNarrowWindows, "keyboard": testKeyboard, "whole model": testWholeModel,
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := chromedp.NewContext(browser)
 			defer cancel()
-			ctx, cancel = context.WithTimeout(ctx, 2*time.Minute)
+			ctx, cancel = context.WithTimeout(ctx, time.Minute)
 			defer cancel()
 			test(tab{t, ctx})
 		})
@@ -100,17 +104,29 @@ func (t tab) box(selector string) rectangle {
 	return eval[rectangle](t, `document.querySelector(%q).getBoundingClientRect().toJSON()`, selector)
 }
 
-// click presses the mouse where an element is, so it fails to reach one that is covered or out of view.
+// click presses the mouse where an element starts, so it fails to reach one that is covered, or out of the graph's window.
 func (t tab) click(selector string) {
 	t.Helper()
-	r := t.box(selector)
+	r := eval[rectangle](t, `(() => {
+		const e = document.querySelector(%q);
+		if (!e.closest("#drawing")) e.scrollIntoView({block: "nearest", inline: "nearest"});
+		return e.getClientRects()[0].toJSON();
+	})()`, selector)
 	t.do(chromedp.MouseClickXY(r.X+r.Width/2, r.Y+r.Height/2))
 }
 
 func (t tab) press(keys string) { t.do(chromedp.KeyEvent(keys)) }
 
+func shiftIf(held bool) chromedp.Modifier {
+	if held {
+		return chromedp.ModifierShift
+	}
+	return 0
+}
+
 // search sends its shortcut as a key alone: KeyEvent would type the slash too, though the page forbids that.
 func (t tab) search(keys string) {
+	eval[bool](t, "document.activeElement.blur(), true")
 	_, err := chromedp.Call(t.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeRawKeyDown, Key: "/"})
 	check(t.T, err)
 	t.press(keys)
@@ -137,43 +153,32 @@ func (t tab) shows(selector string, wanted ...string) {
 
 func section(name string) string { return "#panel section[aria-label=" + name + "]" }
 
-// titled returns the selector and the line of the last node with a title.
-func titled(p *report.Page, title string) (selector string, line int) {
-	for id, n := range p.Nodes {
-		if n.Title == title {
-			selector, line = fmt.Sprint("#n", id), n.Line
-		}
-	}
-	return selector, line
-}
-
 func testClicks(t tab) {
-	request := sample("attention", 1, 16, 1<<16, 16)
+	request := reported.Sample("attention", 1, 16, 1<<16, 16)
 	request.Memory = "128KiB" // less than a row of scores, so that any plan is one pass
 	p := pageOf(t.T, request, 0)
 	t.open(p, "")
-	t.shows("#panel", "Overview", "not measured")
+	t.shows("#summary-view", "not measured", "Where the arithmetic goes")
+	t.click("[data-view=graph]")
 	product, line := titled(p, "batch_matmul")
 	t.click(product)
-	t.shows("#panel h2", "linalg.batch_matmul", fmt.Sprint("line ", line))
+	t.shows("#panel h2", "linalg.batch_matmul", fmt.Sprint(line))
 	t.shows(section("Source"), strings.TrimSpace(strings.Split(string(request.Text), "\n")[line-1]))
-	t.shows(section("Derivation"), "add is associative", "law exp_of_sum", "s2 = sum of exp(x - p)")
-	t.shows(section("Refused"), "bf16", "only an explicit drift budget")
-	t.shows(section("Plan"), "online ", "vectorize", "with a drift of at most")
+	t.shows(section("Derivation"), "add is associative")
+	t.shows(section("Laws"), "taken", "One pass", "with a drift of at most")
+	t.click(section("Kernels") + " details:last-child summary")
 	t.do(chromedp.WaitReady("pre.loops:not(:empty)"))
-	t.shows(section("Loops"), "each block", "parallel for", "fma")
+	t.shows(section("Kernels"), "online ", "vectorize", "each block", "parallel for", "fma")
 	if got := eval[string](t, "location.hash"); got != fmt.Sprint("#L", line) {
 		t.Errorf("the address is %s", got)
 	}
 
-	t.click("#panel nav button:last-child")
-	if r := t.box(section("Loops")); r.Y > 700 {
-		t.Errorf("the loops are out of view, at %v", r)
-	}
 	t.click(".tag")
 	t.shows("#panel h2", "One pass")
+	t.shows(section("Derivation"), "law exp_of_sum", "s2 = sum of exp(x - p)")
 	t.click("#panel .close")
-	t.shows("#panel h2", "Overview")
+	t.shows("#panel h2", "Reading the graph")
+	t.click("#zoom-fit")
 
 	before := t.box(product)
 	t.do(chromedp.DragAndDropXY(before.X+20, before.Y+10, before.X+60, before.Y-90))
@@ -191,7 +196,7 @@ func testClicks(t tab) {
 }
 
 func testKeys(t tab) {
-	p := pageOf(t.T, attention(), 0)
+	p := pageOf(t.T, reported.Attention(), 0)
 	_, line := titled(p, "exp")
 	t.open(p, fmt.Sprint("#L", line+1))
 	t.shows(".selected", "exp")
@@ -212,20 +217,23 @@ func testKeys(t tab) {
 }
 
 func testRefusal(t tab) {
-	p := pageOf(t.T, sample("mean_deviation", 8, 64), 0)
+	p := pageOf(t.T, reported.Sample("mean_deviation", 8, 64), 0)
 	t.open(p, "")
+	t.shows("#blocked", "No single pass", "abs(x - r1", "x = %arg0", "the result of the fold at line")
+	t.click("[data-view=graph]")
 	fold, _ := titled(p, "fold add")
 	t.click(fold)
-	t.shows(section("Refused"), "No single pass", "abs(", "✗ mergeable")
+	t.shows(section("Laws"), "No single pass", "abs(")
 	t.click(".tag.refused")
 	t.shows("#panel h2", "No single pass")
+	t.shows(section("Refused"), "✗ mergeable")
 }
 
 func testOwnClasses(t tab) {
-	request := attention()
+	request := reported.Attention()
 	request.LawText = "class peak = folds(max)\npattern scores = online_reducible then contraction\n"
 	p := pageOf(t.T, request, 0)
-	t.open(p, "")
+	t.open(p, "#graph")
 	t.shows("#legend", "peak1", "scores", "online_reducible4")
 	t.shows("#scene", "scores")
 	peak, _ := titled(p, "fold max")
@@ -240,17 +248,18 @@ func testOwnClasses(t tab) {
 		t.Errorf("the class picks out %d", t.count(".match"))
 	}
 	t.click(sum)
+	t.click(section("Laws") + " a")
 	t.shows(section("Derivation"), "being online_reducible then contraction")
 }
 
 func testNest(t tab) {
-	p := pageOf(t.T, program(stencil), 0)
-	t.open(p, "")
+	p := pageOf(t.T, reported.Program(reported.Stencil), 0)
+	t.open(p, "#graph")
 	statement, _ := titled(p, "add")
 	t.click(statement)
 	t.shows(section("Source"), "arith.addf", "affine.store %2")
 	t.shows(section("Derivation"), "waits", "from line 11")
-	t.shows(section("Plan"), "fuse")
+	t.shows(section("Kernels"), "fuse")
 	if t.count(".region.nest") != 1 {
 		t.Error("the nest has no outline")
 	}
@@ -264,59 +273,59 @@ const productAndCopy = `func.func @main(%a: tensor<64x64xf32>) -> (tensor<64x64x
 
 // testCharts gives its plans, since what there is to draw depends on them.
 func testCharts(t tab) {
-	p := pageOf(t.T, spreadAttention(t.T), time.Millisecond)
+	p := pageOf(t.T, reported.SpreadAttention(t.T), time.Millisecond)
 	t.open(p, "")
 	t.click("[data-view=speed]")
-	for _, card := range []string{"#roofline", "#workspace", "#budgets", "#kernels"} {
-		t.shows(card, p.Machine.CPU)
-	}
-	t.shows("#budgets", "drift exact", "memory no limit", "same code")
+	t.shows("#speed-view", p.Machine.CPU)
+	t.shows("#budgets", "lawloom bench test.mlir --threads 2", "--plan ", "--drift exact", "No flags", "--memory ")
 	if text := eval[string](t, `document.getElementById("speed-view").innerHTML`); strings.Contains(text, "NaN") || strings.Contains(text, "undefined") {
 		t.Error(text)
 	}
-	if dots, bars := t.count("#roofline circle"), t.count("#workspace rect"); dots != len(p.Plan.Moments) || bars == 0 {
-		t.Errorf("%d dots and %d bars for %d kernels", dots, bars, len(p.Plan.Moments))
+	if dots, bars := t.count("#roofline circle"), t.count("#workspace rect"); dots != len(p.Plan.Kernels) || bars == 0 {
+		t.Errorf("%d dots and %d bars for %d kernels", dots, bars, len(p.Plan.Kernels))
 	}
 	t.click("#roofline circle")
-	t.shows("#panel", "Kernel", "Measured", p.Machine.CPU)
+	t.shows("#panel", "Kernel", "the median of")
 	t.click("[data-view=plan]")
 	t.shows("#steps pre", p.Plan.Text)
 
-	copying := program(productAndCopy)
-	copying.Plan = emptyPlan(t.T)
+	copying := reported.Program(productAndCopy)
+	copying = reported.Planned(t.T, copying, "")
 	t.open(pageOf(t.T, copying, time.Millisecond), "#speed")
-	t.shows("#roofline", "Not shown: 1 kernel without floating-point arithmetic")
+	t.shows("#roofline", "Not shown: 1 kernel without arithmetic")
 	t.shows("#workspace", "needs no workspace")
 	if dots := t.count("#roofline circle"); dots != 1 {
 		t.Errorf("%d dots for one product", dots)
 	}
 
-	t.open(pageOf(t.T, spreadAttention(t.T), 0), "#speed")
+	t.open(pageOf(t.T, reported.SpreadAttention(t.T), 0), "#speed")
 	t.shows("#roofline", "Not measured")
-	t.shows("#workspace", "their times were not measured")
+	t.shows("#workspace", "times were not measured")
 }
 
 func testNoPlan(t tab) {
 	const notCompiled = "The program was not compiled, so there is no plan and no timing"
-	p := pageOf(t.T, program(unsupported), 0)
+	p := pageOf(t.T, reported.Program(reported.Unsupported), 0)
 	t.open(p, "")
-	t.shows("#panel", notCompiled, "vendor.sort")
+	t.shows("#summary-view", notCompiled)
+	t.shows("#blocked", "Not analyzed", "vendor.sort")
+	t.click("[data-view=graph]")
 	op, _ := titled(p, "exp")
 	t.click(op)
 	t.shows(section("Derivation"), "tile_local")
-	t.shows(section("Plan"), notCompiled)
+	t.shows(section("Kernels"), notCompiled)
 	op, _ = titled(p, "vendor.sort")
 	t.click(op)
-	t.shows(section("Refused"), "Not analyzed")
+	t.shows(section("Laws"), "Not analyzed")
 }
 
 func testHostileNames(t tab) {
 	const name = `</script><script>window.ran=1</script><img src=x onerror='window.ran=1'><!-- &amp; {{.File}} ${1}`
-	text := strings.NewReplacer("@main", `@"`+name+`"`, "vendor.sort", "v."+name, "linalg.exp ins", `linalg.exp {note = "`+name+"\xff\u2028"+`"} ins`).Replace(unsupported)
-	request := program(text + "\n" + strings.ReplaceAll(stencil, "@main", `@"<b>"`))
+	text := strings.NewReplacer("@main", `@"`+name+`"`, "vendor.sort", "v."+name, "linalg.exp ins", `linalg.exp {note = "`+name+"\xff\u2028"+`"} ins`).Replace(reported.Unsupported)
+	request := reported.Program(text + "\n" + strings.ReplaceAll(reported.Stencil, "@main", `@"<b>"`))
 	request.Name = `<svg onload="window.ran=1">.mlir`
 	p := pageOf(t.T, request, 0)
-	t.open(p, "")
+	t.open(p, "#graph")
 	t.shows("h1", request.Name)
 	t.shows("title", request.Name)
 	t.shows("#scene", "@</script><script>", "@<b>")
@@ -332,31 +341,32 @@ func testHostileNames(t tab) {
 		t.Error("a name became markup")
 	}
 
-	request = program(strings.ReplaceAll(calledTwice, "@main", `@"`+name+`"`))
+	request = reported.Program(strings.ReplaceAll(reported.CalledTwice, "@main", `@"`+name+`"`))
 	t.open(pageOf(t.T, request, 0), "#plan")
 	t.shows("#steps h2", name)
 }
 
 func testThousandOps(t tab) {
 	const tensor, ops = "tensor<16xf32>", 1000
+	random := rand.New(rand.NewPCG(1, 1)) // so that no layers fold
 	text := fmt.Sprintf("func.func @main(%%v0: %[1]s, %%w: %[1]s) -> %[1]s {\n", tensor)
 	for i := 1; i <= ops; i++ {
 		other := fmt.Sprintf("%%v%d", max(i-4, 0))
 		if i%50 == 0 {
 			other = "%w"
 		}
-		text += fmt.Sprintf("  %%v%d = linalg.%s ins(%%v%d, %s : %[5]s, %[5]s) outs(%%w : %[5]s) -> %[5]s\n", i, []string{"add", "mul"}[i%2], i-1, other, tensor)
+		text += fmt.Sprintf("  %%v%d = linalg.%s ins(%%v%d, %s : %[5]s, %[5]s) outs(%%w : %[5]s) -> %[5]s\n", i, []string{"add", "mul", "sub", "max", "min", "div"}[random.IntN(6)], i-1, other, tensor)
 	}
-	request := program(text + fmt.Sprintf("  return %%v%d : %s\n}", ops, tensor))
-	request.Plan = emptyPlan(t.T) // a kernel for each op
-	t.open(pageOf(t.T, request, 0), "")
-	window, scene := t.box("#graph"), t.box("#scene")
+	request := reported.Program(text + fmt.Sprintf("  return %%v%d : %s\n}", ops, tensor))
+	request = reported.Planned(t.T, request, "") // a kernel for each op
+	t.open(pageOf(t.T, request, 0), "#graph")
+	window, scene := t.box("#drawing"), t.box("#scene")
 	if t.count(".node.op") != ops || scene.Width > window.Width || scene.Height > window.Height || t.box(".node.op").Width < 10 {
 		t.Errorf("%d ops are drawn in %v, within %v", t.count(".node.op"), scene, window)
 	}
 	t.search("%v777" + kb.Enter)
 	t.shows("#found", "1 of 1")
-	t.shows(section("Source"), "%v777 = linalg.mul")
+	t.shows(section("Source"), "%v777 = linalg.")
 	if r := t.box(".node.selected"); r.Width < 150 {
 		t.Errorf("the match is too small to read: %v", r)
 	}
@@ -365,12 +375,12 @@ func testThousandOps(t tab) {
 	if t.count("#n500.selected") != 1 || t.box("#n500").Width < 150 {
 		t.Error("a click from afar does not bring the op near")
 	}
-	t.shows(section("Plan"), "fuse")
+	t.shows(section("Kernels"), "fuse")
 }
 
 // testContrast holds each colour of text to the ratio that WCAG asks for, in both themes.
 func testContrast(t tab) {
-	p := pageOf(t.T, sample("mean_deviation", 8, 64), 0)
+	p := pageOf(t.T, reported.Sample("mean_deviation", 8, 64), 0)
 	_, line := titled(p, "fold add")
 	t.open(p, fmt.Sprint("#L", line))
 	const ratio = `(() => {
@@ -386,8 +396,8 @@ func testContrast(t tab) {
 	brighter := map[bool]int{}
 	for range 2 {
 		t.click("#theme")
-		ratios := map[string]float64{"a box": eval[float64](t, ratio, ".op text:not(.title)", "fill", ".op rect", "fill")}
-		for _, text := range []string{"#panel", "#panel .faint", "#panel .link", ".yes", ".no"} {
+		ratios := map[string]float64{"a box": eval[float64](t, ratio, ".op .result", "fill", ".op rect", "fill")}
+		for _, text := range []string{"#panel", "#panel .faint", "#panel .steps a", ".yes", ".no"} {
 			ratios[text] = eval[float64](t, ratio, text, "color", "#panel", "backgroundColor")
 		}
 		for text, r := range ratios {
@@ -406,10 +416,9 @@ func takeScreenshot(t tab) {
 	if *screenshot == "" {
 		t.Skip("needs -screenshot")
 	}
-	request := sample("attention", 12, 1024, 1024, 64)
+	request := reported.Sample("attention", 12, 1024, 1024, 64)
 	request.Name = "attention.mlir"
-	t.open(pageOf(t.T, request, 0), "#region0")
-	t.click("#panel details:nth-of-type(2) summary")
+	t.open(pageOf(t.T, request, 200*time.Millisecond), "#region0")
 	picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
 	check(t.T, err)
 	check(t.T, os.WriteFile(*screenshot, picture, 0o666))

@@ -1,69 +1,63 @@
-// What is selected in the graph, and what the search and the legend pick out.
+// What is selected in the graph, and what its boxes say.
 
-const nodes = page.Nodes.map((n, id) => ({ Classes: [], Kernels: [], ...n, id, from: [], to: [], edges: [], regions: [] }));
-const regions = page.Regions.map((r, id) => ({ Classes: [], ...r, id }));
-const ops = nodes.filter((n) => n.Line).sort((a, b) => a.Line - b.Line);
-page.Edges.forEach((e, id) => {
-  nodes[e.To].from.push(nodes[e.From]);
-  nodes[e.From].to.push(nodes[e.To]);
-  for (const end of [e.From, e.To]) nodes[end].edges.push(id);
-});
-for (const r of regions) {
-  for (const id of r.Nodes) {
-    if (r.Kind === "nest") nodes[id].nest = r;
-    else nodes[id].regions.push(r);
+let selected = null;
+const boxOf = (n) => byId("n" + n.Box);
+
+// label writes a node's result in its box. Of the two, the type is kept whole.
+function label(n) {
+  const room = 28;
+  const [value, type] = [n.Value ?? "", n.Type ?? ""];
+  const text = boxOf(n).querySelector(".result");
+  if (text && (n.Line || n.Values.length === 1)) text.textContent = clip([type.length < room - 5 && clip(value, room - 2 - type.length), type].filter(Boolean).join(": "), room);
+}
+
+// showLayer has a stack's boxes stand for one of its layers, or with null for them all.
+function showLayer(stack, layer) {
+  stack.layers[layer ?? 0].forEach(label);
+  byId("ts" + stack.id).textContent = layer === null ? `× ${stack.layers.length} layers` : `layer ${layer + 1} of ${stack.layers.length}`;
+}
+
+// addShares writes each kernel's share beside the box of its main op. The layers of a stack add up.
+function addShares() {
+  for (const some of groups(running.filter((k) => k.lead), (k) => k.lead.Box)) {
+    if (shareOf(some) < 0.01) continue;
+    const box = boxOf(some[0].lead);
+    const right = box.querySelector("rect").width.baseVal.value;
+    box.append(svg("g", { class: "share", transform: `translate(${right - 26} -5)` }, svg("title", {}, "Its kernel takes " + shareText(some)),
+      svg("rect", { x: -20, y: -8, width: 40, height: 16, rx: 8 }), svg("text", { y: 4 }, percent(shareOf(some)))));
   }
 }
-kernels.forEach((k, id) => Object.assign(k, { id, nodes: [], moments: [] }));
-for (const n of nodes) for (const id of n.Kernels) kernels[id].nodes.push(n);
-for (const m of moments) kernels[m.Kernel].moments.push(m);
 
-// opAt returns the op that starts on a line, or else the last one before it.
-const opAt = (line) => ops.find((n) => n.Line === line) ?? ops.findLast((n) => n.Line < line);
-
-let selected = null; // the node, if the selection is one
-let shownAddress = null;
-
-// select marks some elements, and shows their details. The address then leads back to them.
-function select(address, elements, details) {
+// select marks a target in the graph, brings it into view, and shows its details.
+function select(target) {
   for (const old of document.querySelectorAll(".selected")) old.classList.remove("selected");
-  for (const element of elements) element.classList.add("selected");
-  [selected, shownAddress] = [null, address];
-  byId("traced").replaceChildren();
-  byId("panel").replaceChildren();
-  fill(byId("panel"), {}, details).scrollTop = 0;
+  const members = target?.nodes ?? [];
+  const outline = target?.is === "stack" ? byId("s" + target.id) : target?.is === "region" && byId("r" + target.id);
+  for (const element of [outline, ...(target?.is === "stack" ? [] : members.map(boxOf))]) if (element) element.classList.add("selected");
+  for (const stack of stacks) showLayer(stack, target?.is === "stack" ? null : members.find((n) => n.stack === stack)?.layer ?? null);
+  members.forEach(label);
+
+  const edges = target?.is === "node" ? drawing.querySelectorAll(`.edge[data-from="${target.Box}"], .edge[data-to="${target.Box}"]`) : [];
+  refill(byId("traced"), [...edges].map((edge) => svg("path", { d: edge.getAttribute("d") })));
+  selected = target;
+  if (target && !matches.includes(target)) clearFilter();
+  byId("graph-view").classList.toggle("detailed", Boolean(target));
+  refill(byId("panel"), target ? detailsOf[target.is](target) : help()).scrollTop = 0;
   byId("spoken").textContent = byId("panel").querySelector("h2").textContent;
-  if (location.hash.slice(1) !== address) location.replace("#" + address);
+  if (target) reveal(members.map(boxOf), members.length > 0 && boxOf(target.lead ?? members[0]));
+  else if (camera.resting) rest();
 }
 
-const marksOf = (ids) => ids.flatMap((id) => [...document.querySelectorAll(`[data-kernel="${id}"]`)]);
-const selectNothing = () => select("", [], overview());
-
-function selectNode(n) {
-  const first = n.Line && opAt(n.Line) === n;
-  select(first ? "L" + n.Line : "node" + n.id, [byId("n" + n.id), ...marksOf(n.Kernels)], nodeDetails(n));
-  selected = n;
-  fill(byId("traced"), {}, n.edges.map((id) => svg("path", { d: byId("e" + id).getAttribute("d") })));
-  reveal([n.id]);
+// shownIn returns the node that a box stands for: that of the selected layer, if it is in one.
+function shownIn(box) {
+  const layer = box.stack && selected?.nodes.find((n) => n.stack === box.stack)?.layer;
+  return layer ? box.stack.layers[layer][box.place] : box;
 }
 
-function selectRegion(r) {
-  if (r.Kind === "nest") return selectNode(nodes[r.Nodes[0]]);
-  select("region" + r.id, [byId("r" + r.id)], regionDetails(r));
-  reveal(r.Nodes);
-}
-
-function selectKernel(k) {
-  select("kernel" + k.id, [...k.nodes.map((n) => byId("n" + n.id)), ...marksOf([k.id])], kernelDetails(k));
-  reveal(k.nodes.map((n) => n.id));
-}
-
-graph.addEventListener("click", (event) => {
+drawing.addEventListener("click", (event) => {
   if (dragged > 4) return;
-  const id = event.target.closest(".node, .region, .tag")?.id;
-  if (!id) selectNothing();
-  else if (id[0] === "n") selectNode(nodes[id.slice(1)]);
-  else selectRegion(regions[id.slice(1)]);
+  const [, kind, id] = event.target.closest(".node, .region, .tag")?.id.match(/([nrs])(\d+)/) ?? [];
+  go(kind === "n" ? shownIn(nodes[id]).address : { r: regions, s: stacks }[kind]?.[id].address ?? "graph");
 });
 
 // moves gives the node that each arrow key leads to. Up and down prefer an op to an argument, and the nearest in the text.
@@ -73,68 +67,9 @@ const moves = {
   ArrowLeft: (n) => ops[ops.indexOf(n) - 1],
   ArrowRight: (n) => ops[ops.indexOf(n) + 1],
 };
-graph.addEventListener("keydown", (event) => {
+drawing.addEventListener("keydown", (event) => {
   if (!moves[event.key] || event.altKey || event.metaKey) return;
   event.preventDefault();
-  const next = selected ? moves[event.key](selected) : ops[0];
-  if (next) selectNode(next);
+  const next = selected?.is === "node" ? moves[event.key](selected) : selected?.nodes[0] ?? ops[0];
+  if (next) go(next.address, { replace: selected?.is === "node" });
 });
-
-const classesOf = (n) => [n, ...n.regions].flatMap((holder) => holder.Classes);
-let pressed = null; // the entry of the legend that is switched on
-let matches = [];
-
-// finder returns the test for a query: a line, a value, or any other text.
-function finder(query) {
-  if (/^\d+$/.test(query)) {
-    const line = opAt(Number(query))?.Line;
-    return (n) => line && n.Line === line;
-  }
-  const defines = (n) => n.Result?.toLowerCase().split(/[:#,\s]+/).includes(query);
-  if (query[0] === "%" && nodes.some(defines)) return defines;
-  return (n) => {
-    n.words ??= [n.Name, n.Title, n.Result, n.Source, ...classesOf(n).map((c) => page.Classes[c].Name)].join("\n").toLowerCase();
-    return n.Kind !== "function" && n.words.includes(query);
-  };
-}
-
-function filter() {
-  const query = byId("search").value.trim().toLowerCase();
-  const tests = [query && finder(query), pressed?.has].filter(Boolean);
-  for (const n of matches) byId("n" + n.id).classList.remove("match");
-  matches = tests.length > 0 ? nodes.filter((n) => tests.every((test) => test(n))) : [];
-  for (const n of matches) byId("n" + n.id).classList.add("match");
-  graph.classList.toggle("filtered", tests.length > 0);
-  byId("found").value = tests.length > 0 ? `${matches.length} found` : "";
-}
-
-function nextMatch(step) {
-  if (matches.length === 0) return;
-  const at = matches.includes(selected) ? matches.indexOf(selected) + step : Math.min(step, 0);
-  selectNode(matches.at(at % matches.length));
-  byId("found").value = `${matches.indexOf(selected) + 1} of ${matches.length}`;
-}
-
-function legend() {
-  const inRegion = (kind) => (n) => n.regions.some((r) => r.Kind === kind);
-  const entries = [
-    ...page.Classes.map((c, id) => ({
-      name: c.Name, style: colourOf(id) + (c.Pattern ? " outlined" : ""), title: c.Formula, always: true,
-      has: (n) => n.Classes.includes(id) || (c.Pattern && classesOf(n).includes(id)),
-    })),
-    { name: "one pass", style: "outlined c0", title: "Dependent reductions with a derived summary", has: inRegion("pass") },
-    { name: "no single pass", style: "outlined refused", title: "Dependent reductions without one", has: inRegion("refused") },
-    { name: "no class", style: "classless", title: "No class was derived", has: (n) => n.Kind === "op" && n.Classes.length === 0 },
-    { name: "not analyzed", style: "skipped", title: "Ops that could not be read", has: (n) => n.Kind === "skipped" },
-  ];
-  return entries.map((entry) => {
-    const total = nodes.filter(entry.has).length;
-    const click = (event) => {
-      pressed = pressed === entry ? null : entry;
-      for (const chip of byId("legend").children) chip.setAttribute("aria-pressed", pressed !== null && chip === event.currentTarget);
-      filter();
-    };
-    const attributes = { class: "chip " + entry.style, title: entry.title, "aria-pressed": false, click };
-    return (total > 0 || entry.always) && html("button", attributes, entry.name, html("span", { class: "faint" }, String(total)));
-  });
-}

@@ -1,26 +1,64 @@
-// The header, the keys and the address.
+// The address, the header and the keys. The address says what is shown: a view, or what is selected in the graph.
 
-function showView(name) {
-  for (const button of document.querySelectorAll("[data-view]")) {
-    button.setAttribute("aria-pressed", button.dataset.view === name);
-    byId(button.dataset.view + "-view").hidden = button.dataset.view !== name;
+const views = Object.fromEntries([...document.querySelectorAll("[data-view]")].map((tab) => [tab.dataset.view, { tab, element: byId(tab.dataset.view + "-view"), scroll: 0 }]));
+let shownView = null;
+
+function follow() {
+  const address = location.hash.slice(1);
+  const target = targetAt(address);
+  const view = target ? views.graph : Object.hasOwn(views, address) ? views[address] : views.summary;
+  if (shownView) Object.assign(shownView, { scroll: shownView.element.scrollTop, focus: shownView.element.contains(document.activeElement) && document.activeElement });
+  for (const each of Object.values(views)) {
+    each.element.hidden = each !== view;
+    each.tab.setAttribute("aria-current", each === view && "page");
   }
-  if (name === "graph" && selected && camera.fitted) reveal([selected.id]);
+  shownView = view;
+  if (view === views.graph) {
+    select(target ?? null);
+    view.tab.href = "#" + (target?.address ?? "graph");
+  }
+  redrawCharts();
+  view.element.scrollTop = view === views.graph ? 0 : view.scroll;
 }
-for (const button of document.querySelectorAll("[data-view]")) button.addEventListener("click", () => showView(button.dataset.view));
 
+// keepFocus gives the focus a new home if its element has gone or is hidden: the link of the same role, or the one that it left the view by.
+function keepFocus(role) {
+  if (document.activeElement !== document.body && document.activeElement.checkVisibility()) return;
+  const inGraph = shownView === views.graph && (byId("panel").querySelector(`[data-role="${role}"]`) ?? (selected ? byId("panel").querySelector("h2") : drawing));
+  (inGraph || shownView.focus || shownView.element).focus({ preventScroll: true });
+}
+
+function go(address, { replace = false, role } = {}) {
+  if (location.hash !== "#" + address) history[replace ? "replaceState" : "pushState"](null, "", "#" + address);
+  follow();
+  keepFocus(role);
+}
+
+addEventListener("popstate", () => {
+  follow();
+  keepFocus();
+});
+addEventListener("click", (event) => {
+  const anchor = event.target.closest("a");
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  go(anchor.hash.slice(1), { role: anchor.dataset.role });
+});
+
+// remember returns the stored theme, after storing any that it is given. A browser may refuse, as in a preview of mail.
+function remember(theme) {
+  try {
+    if (theme) localStorage.setItem("lawloom-theme", theme);
+    return localStorage.getItem("lawloom-theme");
+  } catch {
+    return theme;
+  }
+}
+const root = document.documentElement.dataset;
+root.theme = remember() ?? "";
 byId("theme").addEventListener("click", () => {
-  const root = document.documentElement.dataset;
   const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.theme = dark ? "light" : "dark";
-});
-
-byId("search").addEventListener("input", () => {
-  if (byId("graph-view").hidden) showView("graph");
-  filter();
-});
-byId("search").addEventListener("keydown", (event) => {
-  if (event.key === "Enter") nextMatch(event.shiftKey ? -1 : 1);
+  root.theme = remember(dark ? "light" : "dark");
 });
 
 const keys = {
@@ -31,39 +69,26 @@ const keys = {
   "+": () => zoom(1.4),
   "=": () => zoom(1.4),
   "-": () => zoom(1 / 1.4),
-  0: fit,
+  0: rest,
   Escape() {
-    if (document.activeElement !== byId("search")) selectNothing();
-    byId("search").value = "";
-    filter();
-    graph.focus();
+    if (document.activeElement !== byId("search")) go("graph");
+    clearFilter();
+    drawing.focus();
   },
 };
 addEventListener("keydown", (event) => {
   const typing = event.target === byId("search") && event.key !== "Escape";
-  if (!Object.hasOwn(keys, event.key) || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const applies = Object.hasOwn(keys, event.key) && (event.key === "/" || shownView === views.graph);
+  if (!applies || typing || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   keys[event.key]();
 });
 
-// follow selects what the address names: #L12 is the op at that line, and #speed and #plan are views.
-function follow() {
-  if (location.hash.slice(1) === shownAddress) return;
-  const [, kind, number] = location.hash.match(/^#(L|node|region|kernel)(\d+)$/) ?? [];
-  const [found, show] = {
-    L: [opAt(Number(number)), selectNode],
-    node: [nodes[number], selectNode],
-    region: [regions[number], selectRegion],
-    kernel: [kernels[number], selectKernel],
-  }[kind] ?? [];
-  if (["#speed", "#plan"].includes(location.hash)) showView(location.hash.slice(1));
-  if (found) show(found);
-  else selectNothing();
-}
-addEventListener("hashchange", follow);
-
-fill(byId("legend"), {}, legend());
-fill(byId("speed-view"), {}, speedView());
-fill(byId("plan-view"), {}, planView());
-fit();
+history.scrollRestoration = "manual";
+nodes.filter((n) => n.Box === n.id).forEach(label);
+addShares();
+refill(byId("legend"), legend());
+refill(views.summary.element, summaryView());
+refill(views.speed.element, speedView());
+refill(views.plan.element, planView());
 follow();

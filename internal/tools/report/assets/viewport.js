@@ -1,56 +1,74 @@
 // Panning and zooming the graph.
 
-const graph = byId("graph");
-const extent = { width: graph.viewBox.baseVal.width, height: graph.viewBox.baseVal.height };
-const camera = { x: 0, y: 0, scale: 1, fitted: true };
-const legible = 0.38; // the scale below which labels give way to solid colours
-graph.removeAttribute("viewBox");
+const drawing = byId("drawing");
+const extent = { width: drawing.viewBox.baseVal.width, height: drawing.viewBox.baseVal.height };
+const camera = { x: 0, y: 0, scale: 1, resting: true }; // it rests until somebody moves it
+// At these scales the smallest text is 9 pixels high; a box has room only for a short title; and labels give way to solid colours.
+const [readable, distant, illegible] = [0.85, 0.6, 0.25];
+drawing.removeAttribute("viewBox");
 
 function look(x, y, scale) {
-  Object.assign(camera, { x, y, scale, fitted: false });
+  Object.assign(camera, { x, y, scale, resting: false });
   byId("scene").setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
-  graph.classList.toggle("far", scale < legible);
+  for (const tag of drawing.querySelectorAll(".tag.stack")) tag.style.setProperty("--scale", scale);
+  drawing.classList.toggle("distant", scale < distant);
+  drawing.classList.toggle("far", scale < illegible);
 }
 
-const scaleFor = (box) => Math.min(graph.clientWidth / box.width, graph.clientHeight / box.height, 1.15);
+const scaleFor = (box) => Math.min(drawing.clientWidth / box.width, drawing.clientHeight / box.height, 1.15);
 
 function centre(box, scale) {
-  look(graph.clientWidth / 2 - (box.x + box.width / 2) * scale, graph.clientHeight / 2 - (box.y + box.height / 2) * scale, scale);
+  look(drawing.clientWidth / 2 - (box.x + box.width / 2) * scale, drawing.clientHeight / 2 - (box.y + box.height / 2) * scale, scale);
 }
 
-function fit() {
-  if (graph.clientWidth > 0) centre({ x: 0, y: 0, ...extent }, scaleFor(extent));
-  camera.fitted = true;
+// rest fits the whole graph into the window.
+function rest() {
+  if (drawing.clientWidth > 0) centre({ x: 0, y: 0, ...extent }, scaleFor(extent));
+  camera.resting = true;
 }
 
 // zoom keeps still the point that is at x, y in the window.
-function zoom(factor, x = graph.clientWidth / 2, y = graph.clientHeight / 2) {
-  const scale = Math.min(Math.max(camera.scale * factor, scaleFor(extent) / 2), 3);
+function zoom(factor, x = drawing.clientWidth / 2, y = drawing.clientHeight / 2) {
+  const scale = clamp(camera.scale * factor, scaleFor(extent) / 2, 3);
   const ratio = scale / camera.scale;
   look(x - (x - camera.x) * ratio, y - (y - camera.y) * ratio, scale);
 }
 
-// reveal brings some nodes into the window, unless they can be read there already.
-function reveal(ids) {
-  if (graph.clientWidth === 0 || ids.length === 0) return;
-  const corners = ids.map((id) => byId("n" + id).transform.baseVal[0].matrix);
-  const size = byId("n" + ids[0]).getBBox();
-  const [x, y] = [smallest(corners.map((m) => m.e)) - 20, smallest(corners.map((m) => m.f)) - 20];
-  const box = { x, y, width: largest(corners.map((m) => m.e)) + size.width + 20 - x, height: largest(corners.map((m) => m.f)) + size.y + size.height + 20 - y };
-  const [left, top] = [camera.x + x * camera.scale, camera.y + y * camera.scale];
-  const inside = left >= 0 && top >= 0 && left + box.width * camera.scale <= graph.clientWidth && top + box.height * camera.scale <= graph.clientHeight;
-  if (!inside || camera.scale < legible) centre(box, Math.min(Math.max(camera.scale, 0.9), scaleFor(box)));
+function boundsOf(boxes) {
+  const room = 26; // for outlines and their labels
+  const corners = boxes.map((box) => box.transform.baseVal[0].matrix);
+  const size = drawing.querySelector(".node:not(.argument) rect");
+  const [x, y] = [smallest(corners.map((m) => m.e)) - room, smallest(corners.map((m) => m.f)) - room];
+  return { x, y, width: largest(corners.map((m) => m.e)) + size.width.baseVal.value + room - x, height: largest(corners.map((m) => m.f)) + size.height.baseVal.value + room - y };
+}
+
+// reveal brings some boxes into the window, unless they can be read there already. If they are too many for that, it keeps to the main one.
+function reveal(boxes, main) {
+  if (drawing.clientWidth === 0 || boxes.length === 0) return;
+  const [all, one] = [boundsOf(boxes), boundsOf([main])];
+  const [left, top] = [camera.x + all.x * camera.scale, camera.y + all.y * camera.scale];
+  const inside = left >= 0 && top >= 0 && left + all.width * camera.scale <= drawing.clientWidth && top + all.height * camera.scale <= drawing.clientHeight;
+  camera.resting = false;
+  if (inside && camera.scale >= readable) return;
+  const scale = Math.max(Math.min(Math.max(camera.scale, 1), scaleFor(all)), readable);
+  // along gives the start of a window that shows as much of all as it can, and the whole of one.
+  const along = (start, length, room) => {
+    if (extent[length] <= room) return (extent[length] - room) / 2;
+    if (all[length] <= room) return clamp(all[start] - (room - all[length]) / 2, 0, extent[length] - room);
+    return clamp(all[start], one[start] + one[length] - room, one[start]);
+  };
+  look(-along("x", "width", drawing.clientWidth / scale) * scale, -along("y", "height", drawing.clientHeight / scale) * scale, scale);
 }
 
 const pointers = new Map();
 let dragged = 0; // how far the pointers have moved since they went down
 
 function zoomAt(factor, { clientX, clientY }) {
-  const frame = graph.getBoundingClientRect();
+  const frame = drawing.getBoundingClientRect();
   zoom(factor, clientX - frame.left, clientY - frame.top);
 }
 
-graph.addEventListener("pointerdown", (event) => {
+drawing.addEventListener("pointerdown", (event) => {
   if (event.button !== 0) return;
   pointers.set(event.pointerId, event);
   dragged = 0;
@@ -67,13 +85,13 @@ addEventListener("pointermove", (event) => {
 });
 for (const end of ["pointerup", "pointercancel"]) addEventListener(end, (event) => pointers.delete(event.pointerId));
 
-graph.addEventListener("wheel", (event) => {
+drawing.addEventListener("wheel", (event) => {
   event.preventDefault();
   const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-  zoomAt(Math.exp(-Math.min(Math.max(pixels * (event.ctrlKey ? 0.01 : 0.002), -0.5), 0.5)), event); // a pinch comes with ctrlKey
+  zoomAt(Math.exp(-clamp(pixels * (event.ctrlKey ? 0.01 : 0.002), -0.5, 0.5)), event); // a pinch comes with ctrlKey
 }, { passive: false });
 
 byId("zoom-in").addEventListener("click", () => zoom(1.4));
 byId("zoom-out").addEventListener("click", () => zoom(1 / 1.4));
-byId("zoom-fit").addEventListener("click", fit);
-new ResizeObserver(() => camera.fitted && fit()).observe(byId("graph-view"));
+byId("zoom-fit").addEventListener("click", rest);
+new ResizeObserver(() => camera.resting && rest()).observe(byId("canvas"));

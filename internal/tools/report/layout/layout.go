@@ -15,7 +15,7 @@ import (
 
 // The size of every box.
 const (
-	BoxWidth  = 176
+	BoxWidth  = 208
 	BoxHeight = 40
 )
 
@@ -23,7 +23,7 @@ const (
 	gutter, gap = 44, 34 // between columns, and between rows
 	columnPitch = BoxWidth + gutter
 	rowPitch    = BoxHeight + gap
-	margin      = 40 // around each panel
+	margin      = 56 // around each panel
 
 	widestRow = 6   // more nodes than this take several rows
 	shortest  = 20  // a graph of so few rows is never cut
