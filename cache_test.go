@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 )
@@ -107,4 +108,26 @@ func TestCallsLeaveWhileTheyWaitForCode(t *testing.T) {
 		wantCancelled(1)
 		wantCancelled(2)
 	})
+}
+
+func TestOneCompilationTakesEveryLength(t *testing.T) {
+	module, err := Parse("sum.mlir", []byte(sum))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := module.Compile(Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	for _, n := range []int{0, 1, 17, 100_003} {
+		x := Wrap(slices.Repeat([]float32{1.5}, n), n)
+		got, err := p.Call(t.Context(), x, x)
+		if err != nil || !slices.Equal(Elements[float32](got[0]), slices.Repeat([]float32{3}, n)) || len(p.cache.byShape) > 0 {
+			t.Errorf("length %d: error %v, with code for %d shapes", n, err, len(p.cache.byShape))
+		}
+	}
+	if _, err := p.Call(t.Context(), vectors(3, 4)...); err == nil || !strings.Contains(err.Error(), "sum.mlir:3") {
+		t.Errorf("unequal lengths give %v", err)
+	}
 }

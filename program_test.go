@@ -168,17 +168,21 @@ func wantFlat(t *testing.T, before usage) {
 
 // Callers share one program, with more shapes than it keeps, while others are cancelled and the collector never rests.
 func TestManyCallers(t *testing.T) {
+	t.Run("once", func(t *testing.T) { callMany(t, false, []int{96, 1, 130, 200, 2, 31, 65, 0, 77}) })
+	t.Run("for each shape", func(t *testing.T) { callMany(t, true, []int{96, 97, 130, 200}) })
+}
+
+func callMany(t *testing.T, specialize bool, shapes []int) {
 	const callers, fewestCalls = 64, 8
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	defer debug.SetGCPercent(debug.SetGCPercent(1))
-	shapes := []int{96, 97, 130, 200}
 	warm := compileProduct(t, lawloom.Options{})
 	first, _ := productCase(1, 0)
 	_, err := warm.Call(t.Context(), first)
 	check(t, errors.Join(err, warm.Close()))
 	before := measureUsage(t)
 
-	program := compileProduct(t, lawloom.Options{MaxShapes: len(shapes) - 1})
+	program := compileProduct(t, lawloom.Options{Specialize: specialize, MaxShapes: len(shapes) - 1})
 	collecting, stop := context.WithCancel(t.Context())
 	var collector, group sync.WaitGroup
 	var collections, calls atomic.Int64
@@ -190,8 +194,8 @@ func TestManyCallers(t *testing.T) {
 	end := time.Now().Add(*soak)
 	for id := range callers {
 		group.Go(func() {
-			a, want := productCase(shapes[id%len(shapes)], id)
 			for round := 0; round < fewestCalls || time.Now().Before(end); round++ {
+				a, want := productCase(shapes[(id+round/4)%len(shapes)], id)
 				ctx, cancelled := &countdown{Context: t.Context()}, (id+round)%8 == 0
 				if ctx.left.Store(1 << 60); cancelled {
 					ctx.left.Store(2)

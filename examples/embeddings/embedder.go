@@ -7,10 +7,6 @@ import (
 	"github.com/lawloom/lawloom"
 )
 
-// shortest is the least length that a batch is padded to. Lengths are powers of two
-// from there, so that there are few shapes: each is compiled on its first call.
-const shortest = 16
-
 // An Embedder turns sentences into vectors of length 1, whose dot product says how alike they are.
 type Embedder struct {
 	tokenizer *Tokenizer
@@ -27,7 +23,7 @@ func NewEmbedder(model, vocabulary string) (*Embedder, error) {
 	if err != nil {
 		return nil, err
 	}
-	program, err := module.Compile(lawloom.Options{MaxShapes: 8}) // each shape packs its own copy of the weights
+	program, err := module.Compile(lawloom.Options{}) // once, for every batch and length
 	if err != nil {
 		return nil, err
 	}
@@ -39,16 +35,14 @@ func (e *Embedder) Close() error { return e.program.Close() }
 
 // Embed returns a vector for each sentence of a batch.
 func (e *Embedder) Embed(ctx context.Context, sentences []string) ([][]float32, error) {
-	batch, length := len(sentences), shortest
+	batch, length := len(sentences), 0
 	tokens := make([][]int, batch)
 	for i, sentence := range sentences {
 		var err error
 		if tokens[i], err = e.tokenizer.Encode(sentence); err != nil {
 			return nil, err
 		}
-		for length < len(tokens[i]) {
-			length *= 2
-		}
+		length = max(length, len(tokens[i]))
 	}
 	ids, mask := make([]int64, batch*length), make([]int64, batch*length)
 	for i := range tokens {

@@ -16,7 +16,8 @@ class Options(TypedDict, total=False):
     threads: int | None
     isa: str | None
     policy: Path | None
-    max_shapes: int | None  # for how many shapes of the inputs code is kept
+    specialize: bool | None  # whether each shape of the inputs gets code of its own, as it always does in `torch.compile`
+    max_shapes: int | None  # for how many shapes such code is kept
 
 
 def encode(options: Mapping[str, Any]) -> dict[str, Any]:

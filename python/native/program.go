@@ -14,13 +14,14 @@ import (
 // A request is a program and its options. Those that the commands share have the keys of [driver.Request].
 type request struct {
 	driver.Request
-	Path      string   `json:"path"` // or else there is a Source
-	Source    string   `json:"source"`
-	LawFiles  []string `json:"laws"`
-	PolicyOf  string   `json:"policy"`
-	PlanFile  string   `json:"plan"`
-	MaxShapes int      `json:"max_shapes"`
-	Names     []string `json:"weights"` // of the arrays that come with the request
+	Path       string   `json:"path"` // or else there is a Source
+	Source     string   `json:"source"`
+	LawFiles   []string `json:"laws"`
+	PolicyOf   string   `json:"policy"`
+	PlanFile   string   `json:"plan"`
+	Specialize bool     `json:"specialize"`
+	MaxShapes  int      `json:"max_shapes"`
+	Names      []string `json:"weights"` // of the arrays that come with the request
 }
 
 // textName stands for the path of a program that came from no file.
@@ -31,7 +32,7 @@ func (r *request) options() (lawloom.Options, error) {
 	read, err := r.Options()
 	options := lawloom.Options{
 		Entry: r.Entry, Laws: read.Theory, Drift: r.Drift, Memory: read.Memory, Threads: r.Threads, ISA: r.ISA,
-		Policy: read.Policy, MaxShapes: r.MaxShapes, NamedWeights: map[string]*lawloom.Array{},
+		Policy: read.Policy, Specialize: r.Specialize, MaxShapes: r.MaxShapes, NamedWeights: map[string]*lawloom.Array{},
 	}
 	if read.Plan != nil {
 		options.Plan = *read.Plan

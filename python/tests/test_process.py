@@ -48,7 +48,7 @@ def test_weights_live_as_long_as_the_program() -> None:
 
 
 def test_threads_share_a_program() -> None:
-    program = lawloom.loads(SUM, max_shapes=2)
+    program = lawloom.loads(SUM, specialize=True, max_shapes=2)
 
     def is_right(i: int) -> bool:
         x = np.full(1000 + i % 3, i, np.float32)

@@ -77,7 +77,7 @@ func (w *writer) adoptConstants(kernels []*kernel.Kernel) {
 	}
 	w.eachConstant(kernels, func(t *ir.Tensor, key layoutKey, k *kernel.Kernel, n *kernel.Nest) {
 		v := w.constants[key]
-		if v != nil && (v.PanelWidth == 0 || n != nil && readsPanels(k, n, k.OperandOf(t)) && v.PanelWidth%n.Lanes(n.Lane) == 0) {
+		if v != nil && (v.PanelWidth == 0 || n != nil && readsPanels(k, n, k.OperandOf(t), n.Lanes(n.Lane)) && v.PanelWidth%n.Lanes(n.Lane) == 0) {
 			w.views[t] = v
 		}
 	})

@@ -134,18 +134,18 @@ func (w *writer) storesPacked(t *ir.Tensor, inner, width int) bool {
 // panelWidth returns the width of the panels that a prepared operand is cut
 // into along its inner dimension, or 0 if the nest would not read them aligned.
 func panelWidth(k *kernel.Kernel, n *kernel.Nest, operand int) int {
-	if !readsPanels(k, n, operand) || n.Step(n.Lane) >= n.Extents[n.Lane] {
+	if n.Lane < 0 || !readsPanels(k, n, operand, n.Step(n.Lane)) || n.Step(n.Lane) >= n.Extents[n.Lane] {
 		return 0
 	}
 	return n.Step(n.Lane)
 }
 
-// readsPanels reports whether each register tile of a nest starts at a multiple of its width, along an operand's inner dimension.
-func readsPanels(k *kernel.Kernel, n *kernel.Nest, operand int) bool {
+// readsPanels reports whether each register tile of a nest starts at a multiple of a width, along an operand's inner dimension.
+func readsPanels(k *kernel.Kernel, n *kernel.Nest, operand, width int) bool {
 	if n.Lane < 0 || n.IsCutAlong(n.Lane) {
 		return false
 	}
-	width, inner := n.Step(n.Lane), k.Operands[operand].Inner
+	inner := k.Operands[operand].Inner
 	for _, a := range n.Accesses {
 		if a.Operand == operand && !a.Index[inner].Equal(ir.Var(n.Lane)) {
 			return false

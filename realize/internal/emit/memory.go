@@ -52,7 +52,13 @@ func (e *emitter) access(v *View, index []ir.Affine) loop.Access {
 	for d, a := range index {
 		position[d] = e.position(a)
 	}
-	offset, stride := e.acrossLanes(v.Offset(position))
+	var within ir.Affine
+	if v.PanelWidth > 0 && v.PanelWidth%e.Lanes == 0 { // a vector that starts at a multiple of its length lies in one panel
+		if first, step := e.acrossLanes(position[v.PanelDim]); step == 1 && first.Mod(e.Lanes).Equal(ir.Affine{}) {
+			position[v.PanelDim], within = first, ir.Var(e.laneVar).Times(v.Strides[v.PanelDim])
+		}
+	}
+	offset, stride := e.acrossLanes(v.Offset(position).Add(within))
 	access := loop.Access{Buffer: v.Buffer, Offset: offset, Stride: stride}
 	for d, a := range position {
 		if v.pitch(d) == nil {
