@@ -91,11 +91,15 @@ func (c *cache) acquire(ctx context.Context, inputs []*Array) (*compilation, err
 }
 
 // generalize compiles the function for all sizes, before any call. If that is refused, each shape is compiled by itself, and tells what is wrong.
-func (c *cache) generalize() {
-	if code, err := c.compile(c.function.GeneralGraph); err == nil {
-		c.general = &compilation{code: code}
-		c.hold(c.general)
+// It returns the graph, or nil.
+func (c *cache) generalize() *ir.Graph {
+	code, err := c.compile(c.function.GeneralGraph)
+	if err != nil {
+		return nil
 	}
+	c.general = &compilation{code: code}
+	c.hold(c.general)
+	return code.Graph
 }
 
 func (c *cache) holdGeneral() *compilation {

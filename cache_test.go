@@ -35,7 +35,7 @@ func vectors(m, n int) []*Array {
 
 func mustAcquire(t *testing.T, p *Program, n int) *compilation {
 	t.Helper()
-	c, err := p.acquire(t.Context(), vectors(n, n))
+	c, err := p.cache.acquire(t.Context(), vectors(n, n))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ type Lab struct {
 }
 
 // Lab opens one for a function. Its plans run on the inputs, or without any on
-// seeded random ones. The options' Policy, Plan and MaxShapes are not used.
+// seeded random ones. The options' State, Policy, Plan and MaxShapes are not used.
 func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
 	resolved, err := options.resolve()
 	if err != nil {

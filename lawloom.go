@@ -5,6 +5,7 @@
 // a [Program] of x86 code, generated in this process. [Wrap] and [Elements] pass
 // Go slices in and out without copying them. [Program.Inputs] and [Program.Outputs]
 // say what a model takes and gives, and [Program.CallNamed] goes by those names.
+// A [State] holds what passes from one call to the next, such as the cache of a decoder.
 //
 // The stages are also packages of their own: ir/mlir, classify, realize,
 // costpolicy and lower.
@@ -78,6 +79,9 @@ type Options struct {
 	Weights map[int]*Array
 	// NamedWeights is more of them, under the names of [Port]s, as [ReadArrays] returns them.
 	NamedWeights map[string]*Array
+	// State says, for the name of an argument, which result replaces it after each call. Calls leave
+	// both out. A * stands for the same text in both, as in {"past_key_values.*": "present.*"}.
+	State map[string]string
 	// Laws is what the compiler may assume. The default is the prelude.
 	Laws *properties.Theory
 
@@ -149,15 +153,21 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Program{function, newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes)), driver.NewState()}
+	if err := keep(function, options.State); err != nil {
+		return nil, err
+	}
+	resolved.InPlace = options.Plan == nil
+	p := &Program{function: function, cache: newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes))}
 	if function.IsStatic() {
 		c, err := p.cache.acquire(context.Background(), make([]*Array, len(function.Inputs)))
 		if err != nil {
 			return nil, err
 		}
+		p.graph = c.code.Graph
 		p.cache.release(c)
 	} else if !options.Specialize && options.Plan == nil {
-		p.cache.generalize()
+		p.graph = p.cache.generalize()
 	}
+	p.own = p.NewState()
 	return p, nil
 }

@@ -51,7 +51,7 @@ func TestGoManual(t *testing.T) {
 }
 
 // TestManualGoLines runs the fragments of Go that the pages show, one after another in one program.
-// Those that need a pretrained model are run by the tests of examples/embeddings.
+// Those that need a pretrained model are run by the tests of the examples.
 func TestManualGoLines(t *testing.T) {
 	blocks := func(page string) [][]string {
 		return regexp.MustCompile("(?s)```go(.*?)```").FindAllStringSubmatch(readText(t, page), -1)
@@ -73,7 +73,14 @@ func main() {
 		` + blocks("docs/reference/go.md")[0][1] + `
 		fmt.Println(lawloom.Elements[float32](outputs["result0"]), err)
 	}
-	` + last("docs/reference/go.md") + `
+	{
+		module, _ := lawloom.Parse("log.mlir", []byte("func.func @main(%log: tensor<?xi32>, %x: tensor<2xi32>) -> tensor<?xi32> {" +
+			"%new = tensor.concat dim(0) %log, %x : (tensor<?xi32>, tensor<2xi32>) -> tensor<?xi32> return %new : tensor<?xi32> }"))
+		x := lawloom.Wrap([]int32{4, 5}, 2)
+		` + last("docs/reference/go.md") + `
+		fmt.Println(others, lawloom.Elements[int32](log), err)
+	}
+	` + blocks("docs/reference/go.md")[1][1] + `
 	fmt.Println(laws != nil, len(text) > 0, remarks, err)
 }`
 	folder := t.TempDir()
@@ -81,7 +88,7 @@ func main() {
 	check(t, os.WriteFile(filepath.Join(folder, "mine.laws"), []byte("law twice(a: float): a + a = 2 * a\n"), 0o666))
 	check(t, arrayfile.Write(filepath.Join(folder, "weights.safetensors"), arrayfile.Set{"x": lawloom.Wrap([]float32{2, 20, 200}, 3)}))
 	got := runIn(t, ".", "go", "run", filepath.Join(folder, "main.go"), folder)
-	if want := "[321 654] <nil>\n[642] <nil>\ntrue true [] <nil>\n"; got != want {
+	if want := "[321 654] <nil>\n[642] <nil>\n[] [4 5] <nil>\ntrue true [] <nil>\n"; got != want {
 		t.Errorf("the lines give %q, want %q", got, want)
 	}
 }

@@ -40,17 +40,17 @@ func newPort(name string, p ir.Parameter) Port {
 	return port
 }
 
-// Inputs lists the arguments that are not weights, in the order that [Program.Call] takes them.
+// Inputs lists the arguments that are neither weights nor state, in the order that [Program.Call] takes them.
 func (p *Program) Inputs() []Port {
 	own := driver.OwnNames(p.function.Args)
-	ports := make([]Port, len(p.function.Inputs))
-	for i, position := range p.function.Inputs {
+	ports := make([]Port, len(p.function.Passed()))
+	for i, position := range p.function.Passed() {
 		ports[i] = newPort(arrayfile.Name(position, own), p.function.Args[position])
 	}
 	return ports
 }
 
-// Outputs lists the results, in the order that [Program.Call] returns them. The shapes
+// Outputs lists the results that are not state, in the order that [Program.Call] returns them. The shapes
 // are as declared. Where an ONNX model does not even declare a rank, Shape is nil.
 func (p *Program) Outputs() []Port {
 	var ports []Port
@@ -62,20 +62,28 @@ func (p *Program) Outputs() []Port {
 
 // CallNamed is [Program.Call] with the arrays under the names of [Program.Inputs] and [Program.Outputs].
 func (p *Program) CallNamed(ctx context.Context, inputs map[string]*Array) (map[string]*Array, error) {
-	args := map[int]*Array{}
+	return p.own.CallNamed(ctx, inputs)
+}
+
+// CallNamed is [Program.CallNamed] in this state.
+func (s *State) CallNamed(ctx context.Context, inputs map[string]*Array) (map[string]*Array, error) {
+	p, args := s.program, map[int]*Array{}
 	if err := place(args, inputs, p.function.Signature); err != nil {
 		return nil, err
 	}
-	list := make([]*Array, len(p.function.Inputs))
-	for i, position := range p.function.Inputs {
+	list := make([]*Array, len(p.function.Passed()))
+	for i, position := range p.function.Passed() {
 		list[i] = args[position]
 		delete(args, position)
 	}
 	if len(args) > 0 {
-		weight := slices.Min(slices.Collect(maps.Keys(args)))
-		return nil, fmt.Errorf("%s of @%s is a weight, so a call leaves it out", p.function.ArgName(weight), p.function.Name)
+		extra, what := slices.Min(slices.Collect(maps.Keys(args))), "a weight"
+		if slices.Contains(p.function.Kept(), extra) {
+			what = "state"
+		}
+		return nil, fmt.Errorf("%s of @%s is %s, so a call leaves it out", p.function.ArgName(extra), p.function.Name, what)
 	}
-	results, err := p.Call(ctx, list...)
+	results, err := s.Call(ctx, list...)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +105,28 @@ func place(args map[int]*Array, named map[string]*Array, s ir.Signature) error {
 			return fmt.Errorf("%s of @%s is given twice", arrayfile.Name(position, own), s.Name)
 		}
 		args[position] = named[name]
+	}
+	return nil
+}
+
+// keep makes state of the arguments that [Options.State] names, in their order.
+func keep(f *driver.Function, state map[string]string) error {
+	own, patterns, used := driver.OwnNames(f.Args), slices.Sorted(maps.Keys(state)), map[string]bool{}
+	for position := range own {
+		for _, pattern := range patterns {
+			before, after, wild := strings.Cut(pattern, "*")
+			rest, begins := strings.CutPrefix(arrayfile.Name(position, own), before)
+			middle, ends := strings.CutSuffix(rest, after)
+			if named, ok := arrayfile.Position(pattern, own); ok && named == position || wild && begins && ends {
+				if err := f.Keep(position, strings.Replace(state[pattern], "*", middle, 1)); err != nil {
+					return err
+				}
+				used[pattern] = true
+			}
+		}
+	}
+	if i := slices.IndexFunc(patterns, func(pattern string) bool { return !used[pattern] }); i >= 0 {
+		return fmt.Errorf("@%s has no argument %q: %s", f.Name, patterns[i], arrayfile.ListNames(own))
 	}
 	return nil
 }

@@ -17,6 +17,9 @@ type Graph struct {
 	// and not to run.
 	Skipped []Skipped
 
+	// Replaced is how many of the last results take the place of as many last arguments, in the next call.
+	Replaced int
+
 	// State holds the globals that keep their values from one call to the next.
 	// The stages are those of a first call: stage i gives global i its initial value.
 	State []Global

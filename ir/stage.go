@@ -15,6 +15,9 @@ type Tensor struct {
 
 	Data   *Array // a constant's elements in any shape, or one element that stands for all
 	Elided bool   // a constant whose elements the source left out
+	// InPlace marks a result that is stored only in part. The caller has put its initial
+	// value where it goes, so that code need not, and that may be where an argument lies.
+	InPlace bool
 }
 
 // Sizes returns the [Affine.Nominal] shape, and whether it is free of symbols.

@@ -25,7 +25,7 @@ type Executable struct {
 }
 
 // Call runs the program. Each buffer must have exactly the size of its argument
-// or result, and needs no alignment; a result must overlap no other buffer.
+// or result, and needs no alignment; a result must overlap no other buffer, unless it is in place.
 // After an error, such as the context's, the contents of the results are unspecified.
 // A call that finds an idle workspace allocates nothing.
 func (e *Executable) Call(ctx context.Context, args, results [][]byte) error {
@@ -123,7 +123,11 @@ func (e *Executable) check(sizes []int, args, results [][]byte) error {
 			return fmt.Errorf("%s %d (%s) has %d bytes, and needs %d", kind, p.place, p.name, got, p.bytes(sizes))
 		}
 	}
-	for i, result := range results {
+	for _, p := range e.ports {
+		if !p.result || p.inPlace {
+			continue
+		}
+		i, result := p.place, results[p.place]
 		if j := firstOverlap(result, args); j >= 0 {
 			return fmt.Errorf("result %d overlaps argument %d", i, j)
 		}

@@ -89,6 +89,7 @@ type port struct {
 	place, size int
 	shape       []ir.Affine // unless it is nil, size is that of one element
 	result      bool
+	inPlace     bool
 }
 
 func (p port) bytes(sizes []int) int {
@@ -107,7 +108,7 @@ func portsOf(p *loop.Program) []port {
 			if b.Shape == nil {
 				size *= b.Len
 			}
-			ports = append(ports, port{b.Name, b.Place, size, b.Shape, b.Kind == loop.Result})
+			ports = append(ports, port{b.Name, b.Place, size, b.Shape, b.Kind == loop.Result, b.InPlace})
 		}
 	}
 	return ports

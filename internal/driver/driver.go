@@ -13,6 +13,7 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/delta"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/lower"
@@ -35,7 +36,7 @@ var stages = []stage{
 	},
 	{
 		name:   "normal",
-		run:    func(b *build) error { b.normal = normal.Form(stateAsPorts(b.graph)); return nil },
+		run:    func(b *build) error { b.normal = normal.Form(b.ports()); return nil },
 		show:   func(b *build) (string, error) { return b.normal.String(), nil },
 		verify: (*build).verifyNormal,
 	},
@@ -70,6 +71,8 @@ type build struct {
 	rewritten bool // whether the laws have been applied to the graph before
 
 	graph, normal *ir.Graph
+	stored        *ir.Graph // between those two: see ports
+	layouts       []delta.Layout
 	space         *realize.Space
 	choice        *costpolicy.Choice // or nil, if the plan was given
 	schedule      *realize.Schedule

@@ -10,6 +10,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/delta"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/lower"
 	"github.com/lawloom/lawloom/realize"
@@ -29,6 +30,9 @@ type Executable struct {
 	symbols int    // how many the graph has
 	usual   []int  // their values where no inputs are given
 	first   *State // for calls that keep no state, so it never changes
+
+	open, stored *ir.Graph // with the globals as ports, and then with all state as it is stored
+	layouts      []delta.Layout
 
 	mu    sync.Mutex
 	lists [][][]byte // those that earlier calls passed their data in; a sync.Pool would lose them to the collector
@@ -53,7 +57,8 @@ func (b *build) compile() (*Executable, error) {
 	if err := checkInitial(b.graph); err != nil {
 		return nil, err
 	}
-	e := &Executable{Graph: b.graph, symbols: b.graph.Symbols(), usual: b.Sizes, first: NewState()}
+	e := &Executable{Graph: b.graph, symbols: b.graph.Symbols(), usual: b.Sizes, first: NewState(nil, nil), open: stateAsPorts(b.graph), stored: b.ports()}
+	e.layouts = b.layouts
 	if b.Interpret {
 		return e, nil
 	}
@@ -104,12 +109,16 @@ func (e *Executable) Takes(inputs []*ir.Array) bool {
 // NewResults returns arrays for the results of a call that the code takes. Without symbols, it needs no inputs.
 func (e *Executable) NewResults(inputs ...*ir.Array) []*ir.Array {
 	values, _ := e.sizesOf(new([fewSymbols]int), inputs)
-	results := make([]*ir.Array, len(e.Graph.Results))
-	for i, port := range e.Graph.Results {
+	results := make([]*ir.Array, len(e.returned()))
+	for i, port := range e.returned() {
 		results[i] = ir.NewArray(port.Tensor.Type, shapeAt(port, values)...)
 		results[i].Unsigned = port.Unsigned
 	}
 	return results
+}
+
+func (e *Executable) returned() []ir.Port {
+	return e.Graph.Results[:len(e.Graph.Results)-e.Graph.Replaced]
 }
 
 func shapeAt(port ir.Port, symbols []int) []int {
@@ -122,8 +131,8 @@ func shapeAt(port ir.Port, symbols []int) []int {
 
 // CheckResults returns an error unless the arrays can take the results of such a call.
 func (e *Executable) CheckResults(results []*ir.Array, inputs ...*ir.Array) error {
-	if len(results) != len(e.Graph.Results) {
-		return fmt.Errorf("@%s has %d results, and was given arrays for %d", e.Graph.Name, len(e.Graph.Results), len(results))
+	if len(results) != len(e.returned()) {
+		return fmt.Errorf("@%s has %d results, and was given arrays for %d", e.Graph.Name, len(e.returned()), len(results))
 	}
 	values, _ := e.sizesOf(new([fewSymbols]int), inputs)
 	for i, a := range results {
@@ -142,38 +151,43 @@ func (e *Executable) Call(ctx context.Context, inputs, results []*ir.Array) erro
 	return e.callWith(ctx, e.first, false, inputs, results)
 }
 
-// Advance is a call that finds the globals in a state and, if it succeeds, leaves their new values there.
+// Advance is a call that finds its state in s and, if it succeeds, leaves the new values there. If the graph
+// replaces arguments, it comes between [State.Begin], which gives the inputs, and [State.End].
 func (e *Executable) Advance(ctx context.Context, s *State, inputs, results []*ir.Array) error {
 	return e.callWith(ctx, s, true, inputs, results)
 }
 
 func (e *Executable) callWith(ctx context.Context, s *State, keep bool, inputs, results []*ir.Array) error {
-	if len(e.Graph.State) == 0 {
-		return e.call(ctx, inputs, results)
+	values, ok := e.sizesOf(new([fewSymbols]int), inputs)
+	switch {
+	case !ok:
+		return interp.ErrSizes
+	case len(e.layouts) == 0:
+		return e.call(ctx, values, inputs, results)
+	case e.Graph.Replaced == 0:
+		if err := s.lock(ctx); err != nil {
+			return err
+		}
+		defer s.End()
 	}
-	if err := s.begin(ctx, e.Graph, inputs, results); err != nil {
-		return err
+	err := s.lend(ctx, e, values, inputs, results)
+	if err == nil {
+		err = e.call(ctx, values, s.inputs, s.results)
 	}
-	defer s.end()
-	err := e.call(ctx, s.inputs, s.results)
 	if err == nil && keep {
 		s.commit(e.Graph)
 	}
 	return err
 }
 
-// call takes the globals among its inputs and results.
-func (e *Executable) call(ctx context.Context, inputs, results []*ir.Array) error {
+// call takes the state among its inputs and results.
+func (e *Executable) call(ctx context.Context, values []int, inputs, results []*ir.Array) error {
 	if e.IsNative() {
-		values, ok := e.sizesOf(new([fewSymbols]int), inputs)
-		if !ok {
-			return interp.ErrSizes
-		}
 		list := appendData(appendData(e.takeList(), inputs), results)
 		defer e.keepList(list)
 		return e.code.CallAt(ctx, values, list[:len(inputs)], list[len(inputs):])
 	}
-	computed, err := interp.Run(ctx, stateAsPorts(e.Graph), slices.Clone(inputs)) // or every caller's list would be on the heap
+	computed, err := interp.Run(ctx, e.stored, slices.Clone(inputs)) // or every caller's list would be on the heap
 	for i, a := range computed {
 		copy(results[i].Data, a.Data)
 	}
@@ -198,11 +212,14 @@ func (e *Executable) keepList(list [][]byte) {
 
 // Profile is a call of native code that times each kernel.
 func (e *Executable) Profile(ctx context.Context, inputs, results []*ir.Array) ([]lower.KernelTime, error) {
-	if err := e.first.begin(ctx, e.Graph, inputs, results); err != nil {
+	if err := e.first.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer e.first.end()
+	defer e.first.End()
 	values, _ := e.sizesOf(new([fewSymbols]int), inputs)
+	if err := e.first.lend(ctx, e, values, inputs, results); err != nil {
+		return nil, err
+	}
 	return e.code.ProfileAt(ctx, values, appendData(nil, e.first.inputs), appendData(nil, e.first.results))
 }
 

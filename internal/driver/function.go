@@ -14,11 +14,12 @@ import (
 // A Function is an entry point of a module, some of whose arguments are constants.
 type Function struct {
 	ir.Signature
-	// Inputs holds the positions of the other arguments, which each call passes.
+	// Inputs holds the positions of the other arguments, which each call needs. Those that are state come last.
 	Inputs []int
 
-	source  ir.Function
-	weights map[int]*ir.Array
+	source    ir.Function
+	weights   map[int]*ir.Array
+	replacing []int // the result that replaces each input that is state
 }
 
 // Open finds a function, and fixes the arguments at the weights' positions.
@@ -55,8 +56,10 @@ func (f *Function) ArgName(position int) string {
 }
 
 // Outputs returns what a call yields: the results, or if there are none the arguments' final
-// contents. Those that the module does not name as results are result0, result1 and so on.
-func (f *Function) Outputs() []ir.Parameter {
+// contents, but for state. Those that the module does not name as results are result0, result1 and so on.
+func (f *Function) Outputs() []ir.Parameter { return returned(f, f.allOutputs()) }
+
+func (f *Function) allOutputs() []ir.Parameter {
 	outputs := slices.Clone(f.Results)
 	if _, inPlace := f.source.(*mlir.Function); inPlace && len(outputs) == 0 {
 		for _, arg := range f.Args {
@@ -97,10 +100,10 @@ func (f *Function) checkArg(position int, a *ir.Array) error {
 	return nil
 }
 
-// CheckInputs returns an error unless the arrays can be the inputs of a call.
+// CheckInputs returns an error unless the arrays can be those that a call passes.
 func (f *Function) CheckInputs(inputs []*ir.Array) error {
-	if len(inputs) != len(f.Inputs) {
-		return fmt.Errorf("@%s takes %d inputs, and was given %d", f.Name, len(f.Inputs), len(inputs))
+	if len(inputs) != len(f.Passed()) {
+		return fmt.Errorf("@%s takes %d inputs, and was given %d", f.Name, len(f.Passed()), len(inputs))
 	}
 	for i, a := range inputs {
 		if err := f.checkArg(f.Inputs[i], a); err != nil {
@@ -154,7 +157,7 @@ func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
 		return nil, cmp.Or(f.unequalSizes(args), err)
 	}
 	f.fixWeights(g)
-	return g, nil
+	return g, f.moveReplacing(g)
 }
 
 // GeneralGraph returns a new graph whose arguments are the inputs, with symbols for their dynamic sizes.
@@ -169,7 +172,7 @@ func (f *Function) GeneralGraph() (*ir.Graph, error) {
 		return nil, err
 	}
 	f.fixWeights(g)
-	return g, nil
+	return g, f.moveReplacing(g)
 }
 
 // A shapeGuesser is a function that can tell from its loops how large its arguments are.
@@ -215,13 +218,14 @@ func (f *Function) bindings() []ir.Binding {
 	return args
 }
 
-// fixWeights makes constants of those arguments of a graph.
+// fixWeights makes constants of those arguments of a graph, and leaves the Inputs.
 func (f *Function) fixWeights(g *ir.Graph) {
 	all := g.Args
 	g.Args = nil
-	for position, port := range all {
-		if port.Tensor.Data = f.weights[position]; port.Tensor.Data == nil {
-			g.Args = append(g.Args, port)
-		}
+	for position, weight := range f.weights {
+		all[position].Tensor.Data = weight
+	}
+	for _, position := range f.Inputs {
+		g.Args = append(g.Args, all[position])
 	}
 }

@@ -62,6 +62,8 @@ type Options struct {
 	Interpret bool               // whether to generate no code
 	// Sizes, unless it is nil, has the symbols of the call that is to be described, and whose results are made by default.
 	Sizes []int
+	// InPlace has calls write only what changes in a state. That changes the stages, which a plan names.
+	InPlace bool
 }
 
 // Files returns the paths that a request makes the compiler read, but for that of the program. Some may be "".

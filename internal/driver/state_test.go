@@ -42,7 +42,7 @@ func TestOnlyAdvanceKeepsState(t *testing.T) {
 		t.Fatalf("the state is %v", g.State)
 	}
 	var got []uint64
-	state := driver.NewState()
+	state := driver.NewState(nil, nil)
 	for _, interpret := range []bool{false, true} {
 		code, err := driver.Compile(g, driver.Options{Theory: properties.Prelude(), Target: ir.Host(), Interpret: interpret})
 		must(err)

@@ -12,7 +12,7 @@ import (
 // verifyNormal also checks that a caller sees no difference.
 func (b *build) verifyNormal() error {
 	alike := func(p, q ir.Port) bool { return p.Tensor.Type == q.Tensor.Type && ir.SameIndex(p.Shape, q.Shape) }
-	source := stateAsPorts(b.graph)
+	source := b.ports()
 	if !slices.EqualFunc(source.Args, b.normal.Args, alike) || !slices.EqualFunc(source.Results, b.normal.Results, alike) {
 		return errors.New("the arguments or the results have changed")
 	}

@@ -54,6 +54,8 @@ type Buffer struct {
 	// arena may overlap when they are not needed at the same time.
 	Place int
 	Data  []byte // of a Constant
+	// InPlace marks a Result that may overlap an argument, none of whose elements it changes.
+	InPlace bool
 }
 
 // A BufferKind says who owns a buffer and how long it lives.

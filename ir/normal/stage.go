@@ -8,7 +8,7 @@ import (
 
 // separate returns s as stages that are as small and plain as they can be.
 func separate(s *ir.Stage) []*ir.Stage {
-	if s.IsNest() {
+	if s.IsNest() || len(s.Outputs) == 1 && s.Outputs[0].Tensor.InPlace {
 		return []*ir.Stage{s}
 	}
 	if slices.ContainsFunc(s.Loops, isEmpty) {

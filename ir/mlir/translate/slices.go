@@ -116,7 +116,9 @@ func overlayMoving(tr *translator, base value, x subset, patch value) *ir.Expr {
 		ends := []*ir.Expr{x.offsets[dim], tr.arith.Apply(ir.OpAdd, x.offsets[dim], build.Index(reach))}
 		tr.graph.CheckIndex(ends, slices.Repeat(shapeOf(base)[dim:dim+1], 2))
 		distance := tr.arith.Apply(ir.OpSub, ir.IndexValue(ir.Var(dim)), x.offsets[dim])
-		inside = ir.Apply(ir.OpAnd, inside, tr.arith.Apply(ir.OpLeU, distance, build.Index(reach)))
+		if !reach.Plus(1).Equal(shapeOf(base)[dim]) { // one that spans a dimension starts at 0, or has failed its check
+			inside = ir.Apply(ir.OpAnd, inside, tr.arith.Apply(ir.OpLeU, distance, build.Index(reach)))
+		}
 		if id, ok := step.AsVar(); ok {
 			index[id] = tr.arith.Apply(ir.OpMinU, distance, build.Index(reach))
 		} else if !step.IsFixed() {

@@ -94,7 +94,7 @@ func (w *writer) declarePort(t *ir.Tensor, kind loop.BufferKind, place int) {
 }
 
 func (w *writer) newBuffer(t *ir.Tensor, length int, kind loop.BufferKind, place int) *loop.Buffer {
-	b := &loop.Buffer{Name: t.Name, Type: t.Type, Len: length, Kind: kind, Place: place}
+	b := &loop.Buffer{Name: t.Name, Type: t.Type, Len: length, Kind: kind, Place: place, InPlace: t.InPlace}
 	w.program.Buffers = append(w.program.Buffers, b)
 	return b
 }

@@ -34,7 +34,7 @@ func (w *writer) writeNest(k *kernel.Kernel) loop.Block {
 	return w.Block(func() {
 		once(func() {
 			for _, out := range k.Nodes()[0].Stage.Outputs {
-				if out.Init != nil {
+				if out.Init != nil && !out.Tensor.InPlace {
 					w.fill(out.Tensor, out.Init)
 				}
 			}

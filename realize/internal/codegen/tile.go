@@ -316,7 +316,7 @@ func (t *tileWriter) openRange(s kernel.Interval, size ir.Affine) emit.Range {
 // inOrder writes an irregular stage as it stands.
 func (t *tileWriter) inOrder(stage *ir.Stage) {
 	for _, out := range stage.Outputs {
-		if out.Init != nil {
+		if out.Init != nil && !out.Tensor.InPlace {
 			fill := kernel.NewNest(t.kernels.MapBody(out.Tensor, out.Init))
 			fill.Code.Span = stage.Span()
 			for _, size := range fill.Sizes {
