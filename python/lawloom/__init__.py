@@ -7,9 +7,9 @@ calls the shared library that is built from python/native.
 
 from ._native import Error
 from ._options import Options
-from ._program import Port, Program, load, loads
+from ._program import Port, Program, State, load, loads
 
-__all__ = ["Error", "FallbackWarning", "Options", "Port", "Program", "load", "loads"]
+__all__ = ["Error", "FallbackWarning", "Options", "Port", "Program", "State", "load", "loads"]
 
 
 class FallbackWarning(UserWarning):

@@ -35,6 +35,7 @@ class _Call(ctypes.Structure):
 _SIGNATURES: dict[str, list[Any]] = {  # the result, and then the arguments
     "lawloom_open": [ctypes.c_void_p, ctypes.c_char_p, ctypes.POINTER(_Arrays)],
     "lawloom_read": [ctypes.c_void_p, ctypes.c_char_p],
+    "lawloom_state": [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.POINTER(_Arrays)],
     "lawloom_close": [None, ctypes.c_size_t],
     "lawloom_release": [None, ctypes.c_size_t],
     "lawloom_free": [None, ctypes.c_void_p],
@@ -126,7 +127,45 @@ def read(text: str) -> None:
     _value(_library().lawloom_read(text.encode()))
 
 
-class Code:
+class Callee:
+    """The handle of a program or of a state."""
+
+    _handle: int
+
+    def call(self, arrays: Arrays, inputs: int) -> list[dict[str, Any]]:
+        """Writes the results to the arrays that follow the inputs. If there are none, it returns loans for `own`."""
+        library, call = _library(), _Call(self._handle, arrays.struct(), inputs)
+        try:
+            while not library.lawloom_advance(call):
+                pass  # Python runs its signal handlers here
+            reply = library.lawloom_results(call)
+        finally:
+            library.lawloom_end(call)
+        return _value(reply) if reply else []
+
+    def order(self, verb: str, arrays: Arrays | None = None, **fields: Any) -> Any:
+        """Does one of the things in python/native/state.go."""
+        text, arrays = json.dumps(fields | {"verb": verb}).encode(), arrays or Arrays(b"", [], None)
+        return _value(_library().lawloom_state(self._handle, text, arrays.struct()))
+
+
+class State(Callee):
+    """A new state of some code, or a clone of another. It keeps that code alive."""
+
+    def __init__(self, source: "Code | State") -> None:
+        self._code: Code = source if isinstance(source, Code) else source._code
+        self._handle = source.order("new" if source is self._code else "clone")
+        own(self, self._handle)
+
+    def close(self) -> None:
+        if not is_forked():
+            self.order("close")
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a state cannot be copied or pickled: use its clone, or get and set its arrays")
+
+
+class Code(Callee):
     """A compiled function. Calls release the GIL, and may come from any thread."""
 
     def __init__(self, request: Mapping[str, Any], weights: Arrays) -> None:
@@ -140,17 +179,6 @@ class Code:
 
         opened = _interruptibly(open_)
         self._handle, self.inputs, self.outputs = opened["handle"], opened["inputs"], opened["outputs"]
-
-    def call(self, arrays: Arrays, inputs: int) -> list[dict[str, Any]]:
-        """Writes the results to the arrays that follow the inputs. If there are none, it returns loans for `own`."""
-        library, call = _library(), _Call(self._handle, arrays.struct(), inputs)
-        try:
-            while not library.lawloom_advance(call):
-                pass  # Python runs its signal handlers here
-            reply = library.lawloom_results(call)
-        finally:
-            library.lawloom_end(call)
-        return _value(reply) if reply else []
 
     def close(self) -> None:
         def close() -> None:

@@ -1,5 +1,6 @@
 """Programs that are called on NumPy arrays."""
 
+import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,14 +24,16 @@ class Port:
     shape: tuple[int | str | None, ...]
 
 
-class Program:
-    """A compiled function, from `load` or `loads`. Any number of threads may call it."""
+def _ports(listed: Sequence[Mapping[str, Any]]) -> tuple[Port, ...]:
+    return tuple(Port(port["name"], port["element"], tuple(port["shape"])) for port in listed)
 
-    def __init__(self, request: dict[str, Any], weights: Weights | None) -> None:
-        request["weights"] = [name if isinstance(name, str) else f"arg{name}" for name in weights or {}]
-        self._code = _native.Code(request, _arrays.share([_arrays.dense(value) for value in (weights or {}).values()]))
-        self.inputs = tuple(Port(port["name"], port["element"], tuple(port["shape"])) for port in self._code.inputs)
-        self.outputs = tuple(Port(port["name"], port["element"], tuple(port["shape"])) for port in self._code.outputs)
+
+class _Callable:
+    """What a program and its states have in common."""
+
+    _code: _native.Code | _native.State
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
 
     def __call__(self, /, *inputs: ArrayLike, **named: ArrayLike) -> Any:
         """Returns the one result, or a tuple of them. Inputs go by position or by name, and are only read."""
@@ -51,7 +54,7 @@ class Program:
         self._code.call(_arrays.share([*self._bind(inputs, named), *results]), len(self.inputs))
 
     def close(self) -> None:
-        """Waits for the calls in progress, and frees the code and its threads. Results stay valid."""
+        """Waits for the calls in progress, and frees a program's code and threads, or a state's arrays. Results stay valid."""
         self._code.close()
 
     def __enter__(self) -> Self:
@@ -73,20 +76,81 @@ class Program:
         return [loan.array() for loan in loans]
 
 
+class Program(_Callable):
+    """A compiled function, from `load` or `loads`. Any number of threads may call it."""
+
+    def __init__(self, request: dict[str, Any], weights: Weights | None) -> None:
+        request["weights"] = [name if isinstance(name, str) else f"arg{name}" for name in weights or {}]
+        self._code = _native.Code(request, _arrays.share([_arrays.dense(value) for value in (weights or {}).values()]))
+        self.inputs, self.outputs = _ports(self._code.inputs), _ports(self._code.outputs)
+
+    def new_state(self) -> "State":
+        """Returns a state in which no call has been made. The program's own calls have another."""
+        return State(self)
+
+
+class State(_Callable):
+    """What a program keeps between calls, and is called as the program is. `state[name]` gets or sets a copy of an array."""
+
+    def __init__(self, source: "Program | State") -> None:
+        self._code, self.inputs, self.outputs = _native.State(source._code), source.inputs, source.outputs
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        """The arrays: the arguments that results replace, and the mutable globals as @name."""
+        return _ports(self._code.order("ports"))
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return _arrays.Loan(**self._code.order("get", name=name)).array()
+
+    def __setitem__(self, name: str, value: ArrayLike) -> None:
+        element = next((port.element for port in self.ports if port.name == name), None)
+        self._code.order("set", _arrays.share([_arrays.dense(value, element)]), name=name)
+
+    def truncate(self, length: int) -> None:
+        """Cuts each array that grows to its first elements along that dimension."""
+        self._code.order("truncate", length=operator.index(length))
+
+    def clone(self) -> "State":
+        """Returns another state with copies of the arrays."""
+        return State(self)
+
+    def reset(self) -> None:
+        """Makes the state as it was new."""
+        self._code.order("reset")
+
+
 def load(
-    path: Path, *, weights: Weights | None = None, entry: str | None = None, plan: Path | None = None, **options: Unpack[Options]
+    path: Path,
+    *,
+    weights: Weights | None = None,
+    state: Mapping[str, str] | None = None,
+    entry: str | None = None,
+    plan: Path | None = None,
+    **options: Unpack[Options],
 ) -> Program:
     """Compiles an MLIR file or an ONNX model. With dynamic sizes, code is made on the first call with each shape.
 
     `weights` makes constants of arguments, by name or by position. They are not copied, so they must not change while the
-    program is open. `entry` names the function, and `plan` a file to follow. The rest are `Options`.
+    program is open. `state` says which result replaces which argument, as in {"past_key_values.*": "present.*"}.
+    `entry` names the function, and `plan` a file to follow. The rest are `Options`.
     """
     os.stat(path)  # for Python's own FileNotFoundError
-    return Program(encode(options) | {"path": os.fspath(path), "entry": entry, "plan": plan and os.fspath(plan)}, weights)
+    return Program(_request(state, entry, plan, options) | {"path": os.fspath(path)}, weights)
 
 
 def loads(
-    text: str, *, weights: Weights | None = None, entry: str | None = None, plan: Path | None = None, **options: Unpack[Options]
+    text: str,
+    *,
+    weights: Weights | None = None,
+    state: Mapping[str, str] | None = None,
+    entry: str | None = None,
+    plan: Path | None = None,
+    **options: Unpack[Options],
 ) -> Program:
     """Is `load` for MLIR text."""
-    return Program(encode(options) | {"source": text, "entry": entry, "plan": plan and os.fspath(plan)}, weights)
+    return Program(_request(state, entry, plan, options) | {"source": text}, weights)
+
+
+def _request(state: Mapping[str, str] | None, entry: str | None, plan: Path | None, options: Options) -> dict[str, Any]:
+    return encode(options) | {"state": dict(state or {}), "entry": entry, "plan": plan and os.fspath(plan)}

@@ -40,7 +40,7 @@ func compute(ctx context.Context, call *C.lawloom_call) ([]*lawloom.Array, error
 	if err != nil {
 		return nil, err
 	}
-	compiled := cgo.Handle(call.program).Value().(*program).compiled
+	compiled := cgo.Handle(call.program).Value().(caller)
 	if results := arrays[call.inputs:]; len(results) > 0 {
 		return nil, compiled.CallInto(ctx, results, arrays[:call.inputs]...)
 	}

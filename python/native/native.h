@@ -18,7 +18,7 @@ typedef struct {
 } lawloom_arrays;
 
 typedef struct {
-  uintptr_t program;
+  uintptr_t program; // or a state
   lawloom_arrays arrays; // the inputs, and then the results if the caller has room for them
   int64_t inputs;
   uintptr_t running; // zero at first, and then the library's

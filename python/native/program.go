@@ -14,14 +14,15 @@ import (
 // A request is a program and its options. Those that the commands share have the keys of [driver.Request].
 type request struct {
 	driver.Request
-	Path       string   `json:"path"` // or else there is a Source
-	Source     string   `json:"source"`
-	LawFiles   []string `json:"laws"`
-	PolicyOf   string   `json:"policy"`
-	PlanFile   string   `json:"plan"`
-	Specialize bool     `json:"specialize"`
-	MaxShapes  int      `json:"max_shapes"`
-	Names      []string `json:"weights"` // of the arrays that come with the request
+	Path       string            `json:"path"` // or else there is a Source
+	Source     string            `json:"source"`
+	LawFiles   []string          `json:"laws"`
+	PolicyOf   string            `json:"policy"`
+	PlanFile   string            `json:"plan"`
+	Specialize bool              `json:"specialize"`
+	MaxShapes  int               `json:"max_shapes"`
+	State      map[string]string `json:"state"`
+	Names      []string          `json:"weights"` // of the arrays that come with the request
 }
 
 // textName stands for the path of a program that came from no file.
@@ -32,7 +33,7 @@ func (r *request) options() (lawloom.Options, error) {
 	read, err := r.Options()
 	options := lawloom.Options{
 		Entry: r.Entry, Laws: read.Theory, Drift: r.Drift, Memory: read.Memory, Threads: r.Threads, ISA: r.ISA,
-		Policy: read.Policy, Specialize: r.Specialize, MaxShapes: r.MaxShapes, NamedWeights: map[string]*lawloom.Array{},
+		Policy: read.Policy, Specialize: r.Specialize, MaxShapes: r.MaxShapes, State: r.State, NamedWeights: map[string]*lawloom.Array{},
 	}
 	if read.Plan != nil {
 		options.Plan = *read.Plan
@@ -53,10 +54,10 @@ type program struct {
 	Inputs  []port     `json:"inputs"`
 	Outputs []port     `json:"outputs"`
 
-	compiled *lawloom.Program
+	*lawloom.Program `json:"-"`
 }
 
-func (p *program) release() { p.compiled.Close() }
+func (p *program) release() { p.Close() }
 
 func open(text string, weights *C.lawloom_arrays) (*program, error) {
 	var r request
@@ -82,7 +83,7 @@ func open(text string, weights *C.lawloom_arrays) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &program{Inputs: ports(compiled.Inputs()), Outputs: ports(compiled.Outputs()), compiled: compiled}
+	p := &program{Inputs: ports(compiled.Inputs()), Outputs: ports(compiled.Outputs()), Program: compiled}
 	p.Handle = cgo.NewHandle(p)
 	return p, nil
 }
