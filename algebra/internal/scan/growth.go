@@ -25,9 +25,10 @@ const modestGrowth = 0x1p32
 type growth struct {
 	*blocking
 	operands []operand
-	placed   []*ir.Expr // further factors, in the loops of the form
-	moves    []*ir.Expr // from each chunk to the next
-	block    int        // the loop of those
+	placed   []*ir.Expr    // further factors, in the loops of the form
+	moves    []*ir.Expr    // from each chunk to the next
+	block    int           // the loop of those
+	scores   form.InnerSum // which the states multiply out
 }
 
 // An operand is part of a term, for j in [from, to).
@@ -70,6 +71,7 @@ func (g *growth) checked(result *ir.Expr) *ir.Expr {
 	t := result.Type
 	one, terms := ir.Number(t, 1), map[int]int{}
 	var factors []*ir.Expr
+	g.scores = form.InnerSum{Over: g.inner &^ g.others, Type: t, Unions: map[ir.Key]*ir.Expr{}}
 	for _, o := range g.operands {
 		e := o.value
 		if e.Loops().Has(g.along) {
@@ -78,7 +80,7 @@ func (g *growth) checked(result *ir.Expr) *ir.Expr {
 			}
 			e = form.Values{g.along: ir.Var(terms[o.to-o.from]).Plus(o.from)}.In(e)
 		}
-		if o.power == 0 {
+		if g.scores.Factors = append(g.scores.Factors, slices.Repeat([]*ir.Expr{e}, o.power)...); o.power == 0 {
 			e = ir.Apply(ir.OpSub, e, e)
 		}
 		factors = append(factors, slices.Repeat([]*ir.Expr{g.greatest(e)}, max(o.power, 1))...)
@@ -93,6 +95,10 @@ func (g *growth) checked(result *ir.Expr) *ir.Expr {
 	growth := g.times(factors...)
 	lost := form.Times(growth, float64(g.length)*float64(g.points(g.inner))*2*form.SmallestNormal(t))
 	floor := ir.Apply(ir.OpSelect, ir.Apply(ir.OpLe, growth, ir.Number(t, modestGrowth)), ir.Const(t, 0), lost)
+	if g.scores.Varies() {
+		rounds, positive := g.Rounds(g.scores, g.fold.Parallel()&^(1<<g.row))
+		floor = form.Unless(ir.Apply(ir.OpOr, rounds, positive), floor)
+	}
 	floor = g.Map(".guard", form.List(floor.Loops()), floor)
 	return ir.Apply(ir.OpSelect, ir.Apply(ir.OpLe, floor, ir.Apply(ir.OpAbs, result)), result, ir.Number(t, math.NaN()))
 }
@@ -104,8 +110,10 @@ func (g *growth) greatest(e *ir.Expr) *ir.Expr {
 	if dims == e.Loops() {
 		return form.Larger(one, magnitude)
 	}
-	name, bits := fmt.Sprint(".greatest", len(g.Stages())), form.Bits(magnitude)
-	return ir.Cast(ir.OpBitcast, e.Type, g.Fold(name, form.List(dims), form.List(e.Loops()&^dims), accumulate(ir.OpMaxU, bits), ir.Const(bits.Type, one.Bits)))
+	start := ir.Const(form.Bits(magnitude).Type, one.Bits)
+	bits := g.FoldBeside(g.scores, e, ir.OpMaxU, form.Bits(magnitude), start)
+	name := fmt.Sprint(".greatest", len(g.Stages()))
+	return ir.Cast(ir.OpBitcast, e.Type, g.Fold(name, form.List(dims), form.List(bits.Loops()&^dims), accumulate(ir.OpMaxU, bits), start))
 }
 
 // decayRoundings is what a decay costs: twice the ulps of an exponential or a power, and its product.

@@ -5,6 +5,7 @@ package factor
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/form"
 	"github.com/lawloom/lawloom/ir"
@@ -30,12 +31,19 @@ func (w *writer) unlessUnderflowed(sum *ir.Expr, factors []*ir.Expr, over ir.Loo
 	return form.Unless(ir.Apply(ir.OpOr, atLeast(sum, terms*tiny), atLeast(least, 2*tiny)), sum)
 }
 
-// leastOf returns the least magnitude other than zero along some loops, or infinity.
+// leastOf returns at most the least magnitude other than zero along some loops, which is infinity if there is none.
 func (w *writer) leastOf(x *ir.Expr, over ir.LoopSet) *ir.Expr {
 	t, bits := x.Type, form.Bits(ir.Apply(ir.OpAbs, x))
 	one, start := ir.Const(bits.Type, 1), ir.Const(bits.Type, t.FromFloat(math.Inf(1))-1)
-	// Less one, the bits of zero are the greatest.
-	return ir.Cast(ir.OpBitcast, t, ir.Apply(ir.OpAdd, w.extreme(ir.OpMinU, ir.Apply(ir.OpSub, bits, one), start, over), one))
+	less := ir.Apply(ir.OpSub, bits, one) // so that the bits of zero are the greatest
+	before := len(w.Stages())
+	for _, o := range w.openings {
+		if o.sum != nil && len(w.Stages()) == before {
+			less = w.FoldBeside(*o.sum, x, ir.OpMinU, less, start)
+		}
+	}
+	w.guard = append(w.guard, w.Stages()[before:]...)
+	return ir.Cast(ir.OpBitcast, t, ir.Apply(ir.OpAdd, w.extreme(ir.OpMinU, less, start, over), one))
 }
 
 // extreme folds a value over those of some loops that it uses, in a stage of the guard.
@@ -59,6 +67,27 @@ func (w *writer) added(a, b *ir.Expr) *ir.Expr {
 		return sum
 	}
 	return form.Unless(ir.Apply(ir.OpLe, ir.Apply(ir.OpAbs, a), form.Times(ir.Apply(ir.OpAbs, sum), mostHidden)), sum)
+}
+
+// unlessExact checks that no innermost sum could have cancelled exactly. Nothing
+// cancels in positive terms, unless their sum is added to something or summed again.
+func (w *writer) unlessExact(result *ir.Expr) *ir.Expr {
+	alone := !w.adds && !slices.ContainsFunc(w.openings, func(o opening) bool { return !o.stage.IsMap() && o.sum == nil })
+	if alone && w.Stage.IsMap() { // these are the source's own terms
+		return result
+	}
+	for _, o := range w.openings {
+		if o.sum == nil {
+			continue
+		}
+		before := len(w.Stages())
+		holds, positive := w.Rounds(*o.sum, w.Parallel())
+		if alone {
+			holds = ir.Apply(ir.OpOr, holds, positive)
+		}
+		result, w.guard = form.Unless(holds, result), append(w.guard, w.Stages()[before:]...)
+	}
+	return result
 }
 
 // mostCancellation is how far an extreme of sums may lie below what cancels in it. It keeps ten leaves within the default budget.

@@ -6,7 +6,8 @@
 //
 // [Factor] orders the term of one fold. [Regroup] first writes the term out through the
 // folds and maps that feed it (network.go), so that (A·B)·v becomes A·(B·v), and
-// x·(W + A·B) becomes x·W + (x·A)·B. A result's own terms are then the products of leaves.
+// x·(W + A·B) becomes x·W + (x·A)·B. Its bound is then a share of the products of leaves, as the source's is, and
+// its guard fails where the source could do better, because an inner sum is exact.
 package factor
 
 import (

@@ -27,7 +27,9 @@ type network struct {
 	leaves   []*node
 	openings []opening
 	room     int  // for further reads to look into
-	depth    int  // how many more folds may be opened inside one another
+	depth    int  // how many folds may be opened inside one another
+	inside   int  // how many are
+	adds     bool // whether a sum of products was opened
 	cut      bool // whether a part was left for want of room
 }
 
@@ -36,6 +38,7 @@ type opening struct {
 	read   *ir.Expr
 	stage  *ir.Stage
 	leaves leafSet
+	sum    *form.InnerSum // if the stage is a float sum that has no other inside it
 }
 
 // newNetwork returns the network of a fold, and the product that is added to its initial value.
@@ -139,6 +142,7 @@ func (n *network) add(a, b product) product {
 		return product{}
 	}
 	addends := a.addends()
+	n.adds = true
 	for _, addend := range b.addends() {
 		merged := false
 		for i := 0; i < len(addends) && !merged; i++ {
@@ -181,26 +185,28 @@ func (n *network) openRead(read *ir.Expr, pending int) (p product) {
 	if s == nil || n.closed[read.Tensor] {
 		return p
 	}
+	var sum *form.InnerSum
 	if n.room--; s.IsMap() {
 		p = n.gather(s.At(read.Tensor, read.Index).Simplify(n.domain.Bounds), pending)
 	} else {
-		p = n.openFold(s, read, pending)
+		p, sum = n.openFold(s, read, pending)
 	}
-	n.openings = append(n.openings, opening{read, s, 1<<len(n.leaves) - 1<<first})
+	n.openings = append(n.openings, opening{read, s, 1<<len(n.leaves) - 1<<first, sum})
 	return p
 }
 
 // openFold returns an element of a fold as a product, which is folded over new loops.
-func (n *network) openFold(s *ir.Stage, read *ir.Expr, pending int) product {
+func (n *network) openFold(s *ir.Stage, read *ir.Expr, pending int) (_ product, sum *form.InnerSum) {
 	term, out := n.termOf(s), s.Outputs[0]
-	if term == nil || n.depth == 0 {
-		return product{}
+	if term == nil || n.inside == n.depth {
+		return product{}, nil
 	} else if len(n.domain.Loops)+s.Reductions().Len() > mostParts {
 		n.cut = true
-		return product{}
+		return product{}, nil
 	}
-	n.depth--
-	defer func() { n.depth++ }()
+	outermost := n.Stage.IsMap() && n.inside == 0
+	n.inside++
+	defer func() { n.inside-- }()
 	vars, over := fold.LoopsAt(s, out, read.Index), ir.LoopSet(0)
 	for id := range s.Reductions().All {
 		vars[id], over = ir.Var(len(n.domain.Loops)), over|1<<len(n.domain.Loops)
@@ -208,10 +214,21 @@ func (n *network) openFold(s *ir.Stage, read *ir.Expr, pending int) product {
 	}
 	n.groups = append(n.groups, over)
 	p := n.gather(term.Subst(vars).Simplify(n.domain.Bounds), pending+1)
-	if p.over |= over; n.isIdentity(out.Init) {
-		return p
+	if n.underflows() && !hasFold(p) {
+		sum = &form.InnerSum{Over: over, Type: term.Type, Unions: map[ir.Key]*ir.Expr{}}
+		for _, leaf := range p.operands {
+			sum.Factors = append(sum.Factors, leaf.expr)
+		}
+		if never := sum.NeverRounds(); never && outermost {
+			sum = nil // its terms are the result's own
+		} else if never { // its guard would never hold
+			return product{}, nil
+		}
 	}
-	return n.add(p, n.gather(out.Init.Subst(read.Index).Simplify(n.domain.Bounds), pending))
+	if p.over |= over; n.isIdentity(out.Init) {
+		return p, sum
+	}
+	return n.add(p, n.gather(out.Init.Subst(read.Index).Simplify(n.domain.Bounds), pending)), sum
 }
 
 // reused returns the opened tensors that are needed a second time, and so are better stored.

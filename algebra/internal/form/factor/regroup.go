@@ -161,7 +161,7 @@ func (n *network) write(order *node, name string) *properties.BoundedEquiv {
 		if n.isTropical() {
 			value, roundings = w.unlessCancelled(value), float64(2*len(n.leaves)*(1+2*mostCancellation))
 		}
-		value = w.unlessEmpty(value)
+		value = w.unlessEmpty(w.unlessExact(value))
 		equivalent.Finite, equivalent.Drift = []*ir.Tensor{n.Stage.Outputs[0].Tensor}, roundings*value.Type.Roundoff()
 	}
 	if n.isTropical() || !n.isExact() && slices.ContainsFunc(n.leaves, n.isRounded) {
