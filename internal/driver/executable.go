@@ -70,10 +70,19 @@ func (b *build) compile() (*Executable, error) {
 	case errors.Is(err, lower.ErrNotNative) && b.Target.ISA == ir.Host().ISA:
 	case err != nil:
 		return nil, err
+	case b.Bare:
+		e.Graph, e.open, e.stored, e.code = portsOnly(e.Graph), portsOnly(e.open), nil, code
 	default:
 		e.Target, e.Budget, e.Choice, e.Schedule, e.code = b.Target, b.space.Budget, b.choice, b.schedule, code
 	}
 	return e, nil
+}
+
+// portsOnly returns a graph without the stages of its calls.
+func portsOnly(g *ir.Graph) *ir.Graph {
+	bare := *g
+	bare.Stages = slices.Clone(g.Stages[:len(g.State)])
+	return &bare
 }
 
 func sizes(port ir.Port) []int {

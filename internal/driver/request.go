@@ -64,6 +64,8 @@ type Options struct {
 	Sizes []int
 	// InPlace has calls write only what changes in a state. That changes the stages, which a plan names.
 	InPlace bool
+	// Bare leaves machine code with only what its calls need: no schedule, and of its graph the ports and the globals.
+	Bare bool
 }
 
 // Files returns the paths that a request makes the compiler read, but for that of the program. Some may be "".
