@@ -95,11 +95,17 @@ func (w *writer) prepare(k *kernel.Kernel, n *kernel.Nest, p kernel.Packing) loo
 	if width > 0 {
 		dims[inner], panels = width, (extent+width-1)/width
 	}
-	steps, length := strides(dims, inner)
-	w.views[p.To] = &emit.View{
-		Buffer: w.newBuffer(p.To, length*panels, loop.Packed, 0), Strides: steps,
-		PanelDim: inner, PanelWidth: width, PanelStride: length,
+	view, length := &emit.View{Strides: make([]int, len(dims)), PanelDim: inner, PanelWidth: width}, 1
+	place := func(order []int) {
+		for _, d := range slices.Backward(order) {
+			view.Strides[d], length = length, length*dims[d]
+		}
 	}
+	outer, within := readingOrder(n, operand, inner)
+	place(within)
+	view.PanelStride, length = length, length*panels
+	place(outer)
+	view.Buffer, w.views[p.To] = w.newBuffer(p.To, length, loop.Packed, 0), view
 	if !k.Skips && w.storesPacked(p.From, inner, width) { // a skipped block is tested in the original
 		w.views[p.From] = w.views[p.To]
 		return nil
@@ -109,10 +115,32 @@ func (w *writer) prepare(k *kernel.Kernel, n *kernel.Nest, p kernel.Packing) loo
 	lanes := copier.Lanes(inner)
 	packing := w.kernels.Alone(copier)
 	rows := max(preparedTile*extent/max(sizes.Elements(p.To), 1), 1)
-	if err := packing.Tile([]directive.Cut{{Loop: inner, Size: sizes.RoundUp(rows, max(width, lanes))}}); err != nil {
+	cuts := []directive.Cut{{Loop: inner, Size: sizes.RoundUp(rows, max(width, lanes))}}
+	if len(outer) > 0 && copier.Unroll[outer[0]] == 1 {
+		cuts = slices.Insert(cuts, 0, directive.Cut{Loop: outer[0], Size: max(dims[outer[0]]*rows/min(cuts[0].Size, max(extent, 1)), 1)})
+	}
+	if err := packing.Tile(cuts); err != nil {
 		panic("realize: a copy cannot be tiled: " + err.Error())
 	}
 	return w.write(packing)
+}
+
+// readingOrder returns the dimensions of an operand that stay the same while a register
+// tile is computed, and the others in the order of its loops. So what that tile reads lies together.
+func readingOrder(n *kernel.Nest, operand, inner int) (outer, within []int) {
+	a := n.Accesses[slices.IndexFunc(n.Accesses, func(a kernel.Access) bool { return a.Operand == operand })]
+	for d, index := range a.Index {
+		switch {
+		case d == inner:
+		case ir.LoopsOf(index)&n.Reductions == 0:
+			outer = append(outer, d)
+		default:
+			within = append(within, d)
+		}
+	}
+	depth := func(d int) int { return slices.IndexFunc(n.Order, (ir.LoopsOf(a.Index[d]) & n.Reductions).Has) }
+	slices.SortStableFunc(within, func(d, e int) int { return depth(d) - depth(e) })
+	return outer, append(within, inner)
 }
 
 // storesPacked reports whether a tensor has one reader, and a writer none of
