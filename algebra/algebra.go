@@ -14,7 +14,7 @@
 //	demand    how faithful a rewrite of a tensor has to be
 //	fold      the merge of one fold
 //	running   the error of a merge that rounds
-//	form      the other forms of one fold
+//	form      the other forms of one fold, among them those that indexed laws give
 //	support   where the terms of a fold are its identity
 //	scan      folds whose range moves with their result, and recurrences
 //	separate  a term as a sum of products, some of whose factors can leave a fold

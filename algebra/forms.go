@@ -23,6 +23,7 @@ type Form struct {
 	*properties.BoundedEquiv
 	Narrows bool // whether operands are rounded to a narrower type
 	Exact   bool // whether every bit of the result is as written
+	ByLaw   bool // whether it is the right side of an indexed law
 
 	citations rules.Citations
 }
@@ -87,6 +88,24 @@ func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage
 	if s.IsNest() {
 		return a.nestForms(g, s)
 	}
+	f := a.foldOf(g, contract, s)
+	if f == nil {
+		return nil
+	}
+	for _, row := range derivations {
+		if !wanted(row.name) || row.ofMaps != (f.Combiner == nil) || !row.anySize && !f.IsStatic() {
+			continue
+		}
+		if other, citations := row.derive(f); other != nil {
+			exact := (row.ofMaps && len(other.Finite) == 0 || !row.ofMaps && f.Exact) && other.Drift == 0
+			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, citations: citations})
+		}
+	}
+	return append(forms, a.lawForms(f)...)
+}
+
+// foldOf returns a stage as forms take it, if it is a map or a fold whose terms may come in any order. Otherwise it returns nil.
+func (a *Algebra) foldOf(g *form.Graph, contract properties.Contract, s *ir.Stage) *form.Fold {
 	if len(s.Outputs) != 1 || len(s.Checks) > 0 || !s.IsRegular() {
 		return nil
 	}
@@ -99,14 +118,5 @@ func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage
 		f.Combiner = combiners[0]
 	}
 	f.Budget, _ = contract.Budget(s.Outputs[0].Tensor.Type)
-	for _, row := range derivations {
-		if !wanted(row.name) || row.ofMaps != (f.Combiner == nil) || !row.anySize && !f.IsStatic() {
-			continue
-		}
-		if other, citations := row.derive(f); other != nil {
-			exact := (row.ofMaps && len(other.Finite) == 0 || !row.ofMaps && f.Exact) && other.Drift == 0
-			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, citations: citations})
-		}
-	}
-	return forms
+	return f
 }

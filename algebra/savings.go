@@ -31,6 +31,7 @@ func (an *Analysis) Savings() (savings []Saving) {
 	an.cheaper = map[*ir.Stage][]Form{}
 	for _, s := range slices.Backward(an.graph.Stages) {
 		forms := an.algebra.forms(g, properties.Contract{}, s, func(name string) bool { return savingOf[name] != "" })
+		forms = slices.DeleteFunc(forms, func(f Form) bool { return f.ByLaw && !f.savesWork(s) })
 		if an.cheaper[s] = forms; len(forms) == 0 || covered[s] {
 			continue
 		}

@@ -27,6 +27,10 @@ type Report struct {
 	// Refusals holds the dependent reductions that need more than one pass.
 	Refusals []*Refusal `json:"refusals"`
 
+	// Unused holds the user's laws and summaries that gain nothing.
+	Unused []*Unused `json:"unused,omitempty"`
+
+	uses      []*algebra.Use
 	classesAt map[diag.Span][]string // those of each op and of the regions that hold it
 }
 
@@ -105,7 +109,9 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 		g = KeepAlive(g)
 		r.addNests(a, g)
 		g = normal.Form(g)
-		regions, refused := newFinder(theory, a.Analyze(g), g).find()
+		analysis := a.Analyze(g)
+		regions, refused := newFinder(theory, analysis, g).find()
+		r.addUses(analysis.Uses())
 		r.Regions, r.Refusals = append(r.Regions, regions...), append(r.Refusals, refused...)
 	}
 	slices.SortStableFunc(r.Ops, func(a, b *Op) int { return cmp.Compare(a.Line, b.Line) })

@@ -46,6 +46,7 @@ func (r *Report) String() string {
 		fmt.Fprintf(&out, "  at line %d, %s %s\n", f.Line, f.Subterm, f.Reason)
 		writeRows(&out, row{"where", f.Where})
 	}
+	r.writeUnused(&out)
 	return out.String()
 }
 

@@ -10,12 +10,12 @@ import (
 
 // The words of a formula, and the values of settings.
 var (
-	properties  = []string{"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable"}
-	atoms       = slices.Concat(properties, []string{"elementwise", "reduction", "contraction", "sparse"})
-	bounds      = []string{"state", "working_set"}
-	savings     = []string{"order", "separation", "scan", "support", "passes", "storage"}
-	preferences = []string{"recompute", "store", "latency", "memory"} // in opposed pairs
-	drifts      = []string{"exact", "reorder"}
+	properties   = []string{"preserve", "mergeable", "streamable", "reconstructable", "bounded_equiv", "tile_localizable", "reorderable"}
+	atoms        = slices.Concat(properties, []string{"elementwise", "reduction", "contraction", "sparse"})
+	bounds       = []string{"state", "working_set"}
+	savings      = []string{"order", "separation", "scan", "support", "passes", "storage"}
+	preferences  = []string{"recompute", "store", "latency", "memory"} // in opposed pairs
+	drifts       = []string{"exact", "reorder"}
 	realizations = []string{"one_pass", "factorable", "scannable", "restricted_support", "linear_work", "nothing_stored"}
 )
 

@@ -51,7 +51,7 @@ func (e *Expr) defined(xyz []*ir.Expr) *ir.Expr {
 		name = "neg"
 	case Infix:
 		name = infixes[name].function
-	case Call:
+	case Call, Element, Fold:
 	}
 	return Define(ir.OpNamed(name), args...)
 }

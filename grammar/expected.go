@@ -20,6 +20,7 @@ var examples = map[string]string{
 	"version":  "version 1",
 	"import":   `import "other.laws"`,
 	"law":      "law name(a, b: float): a * b / b = a when b != 0",
+	"function": "function mean(x: float[n]) = sum(i < n: x[i]) / n",
 	"operator": "operator max: float is associative, identity -inf",
 	"summary":  "summary total(x: float) { state s = 0 step s = s + x merge s = left.s + right.s }",
 	"class":    "class name = mergeable & bounded(state)",
@@ -106,7 +107,7 @@ func expected(before []lexer.Token) (choices, words []string) {
 		choices = append(choices, "a file name in quotes")
 	}
 	for _, symbol := range symbols {
-		if (symbol != "(" || !expression && !operator) && accepts(tokenSymbol, symbol) {
+		if (symbol != "(" || !expression && !operator) && (symbol != ":" || !operator || !accepts(tokenSymbol, ")")) && accepts(tokenSymbol, symbol) {
 			choices = append(choices, strconv.Quote(symbol))
 		}
 	}

@@ -16,6 +16,8 @@ const (
 	Negation             // -a
 	Infix                // a + b
 	Brackets             // (a)
+	Element              // x[i, j]
+	Fold                 // sum(i < n, i != 0: x[i]), whose last operand is its term
 )
 
 // A Kind is a family of types.
@@ -26,10 +28,11 @@ const (
 	Float Kind = iota + 1
 	Int
 	Bool
+	Index // an affine term in indices and sizes, where one is needed. Elsewhere those count as numbers
 )
 
 // String returns the name of the type that stands for the whole kind.
-func (k Kind) String() string { return [...]string{"number", "float", "int", "bool"}[k] }
+func (k Kind) String() string { return [...]string{"number", "float", "int", "bool", indexType}[k] }
 
 // An Expr is a term of a law or a summary, or the formula of a class.
 type Expr struct {
@@ -39,7 +42,9 @@ type Expr struct {
 
 	// Resolve sets these in terms.
 	Kind     Kind
-	Function string // the first name of what is applied: "add" for a + b and for addf(a, b)
+	Function string    // the first name of what is applied: "add" for a + b and for addf(a, b)
+	Named    *Function // what a call applies, if that is not built in
+	Binds    bool      // whether it is the range of a new index, as i < n
 
 	start, end int
 }
@@ -91,12 +96,16 @@ func parseOperand(lex *lexer.PeekingLexer) (*Expr, error) {
 	case t.Type == tokenName && lex.Peek().Value == "(":
 		e.Form = Call
 		lex.Next()
-		return e, e.parseArgs(lex)
+		return e, e.parseArgs(lex, ")")
+	case t.Type == tokenName && lex.Peek().Value == "[":
+		e.Form = Element
+		lex.Next()
+		return e, e.parseArgs(lex, "]")
 	case t.Type == tokenName:
 		e.Form = Name
 	case t.Value == "(":
 		e.Form = Brackets
-		return e, e.parseArgs(lex)
+		return e, e.parseArgs(lex, ")")
 	case t.Value == "-":
 		operand, err := parseOperand(lex)
 		if err != nil {
@@ -110,7 +119,7 @@ func parseOperand(lex *lexer.PeekingLexer) (*Expr, error) {
 }
 
 // parseArgs reads from after an opening bracket through the closing one.
-func (e *Expr) parseArgs(lex *lexer.PeekingLexer) error {
+func (e *Expr) parseArgs(lex *lexer.PeekingLexer, closing string) error {
 	for {
 		arg, err := parseInfix(lex, 1)
 		if err != nil {
@@ -118,10 +127,12 @@ func (e *Expr) parseArgs(lex *lexer.PeekingLexer) error {
 		}
 		e.Args = append(e.Args, arg)
 		switch t := lex.Next(); {
-		case t.Value == ")":
+		case t.Value == closing:
 			e.end = endOf(*t)
 			return nil
-		case t.Value != "," || e.Form != Call:
+		case t.Value == ":" && e.Form == Call:
+			e.Form = Fold
+		case t.Value != "," || e.Form != Call && e.Form != Element:
 			return &participle.UnexpectedTokenError{Unexpected: *t}
 		}
 	}

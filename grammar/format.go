@@ -149,7 +149,7 @@ func gap(a, b lexer.Token, roles map[int]role) string {
 		return "  "
 	case nesting(a) > 0 || nesting(b) < 0 || b.Value == "," || b.Value == ":" || roles[a.Pos.Offset] == sign:
 		return ""
-	case b.Value == "(" && roles[b.Pos.Offset] != openingTerm, a.Value == "{" && b.Value == "}":
+	case (b.Value == "(" || b.Value == "[") && roles[b.Pos.Offset] != openingTerm, a.Value == "{" && b.Value == "}":
 		return ""
 	}
 	return " "

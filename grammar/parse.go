@@ -87,6 +87,9 @@ func nextDecl(code []lexer.Token) int {
 		if t.Pos.Line == code[i-1].Pos.Line || followsName || i <= 2 && isModifier(code[i-1].Value) {
 			continue
 		}
+		if t.Value == "function" && (i+2 == len(code) || code[i+2].Value != "(") { // it is a name in files that are older than the keyword
+			continue
+		}
 		if isKeyword(t.Value) || isModifier(t.Value) && (isKeyword(next.Value) || next.Value == "ordered") {
 			return i
 		}

@@ -14,6 +14,7 @@ import (
 // A Scope is the names that a file gets from the prelude and from its imports.
 type Scope struct {
 	Classes, Patterns, Contracts []string
+	Functions                    map[string]*Function
 	// Incomplete says that an import failed, so that a missing name is no news.
 	Incomplete bool
 }
@@ -24,6 +25,8 @@ type Scope struct {
 func (f *File) Resolve(outer Scope) error {
 	r := &resolver{File: f, errs: new(multierror.Error), incomplete: outer.Incomplete,
 		declared: map[string]Word{}, invalid: map[string]bool{}, classes: map[string]bool{}, contracts: map[string]bool{}}
+	r.named = map[string]*Function{}
+	maps.Copy(r.named, outer.Functions)
 	for _, name := range slices.Concat(outer.Classes, outer.Patterns) {
 		r.classes[name] = slices.Contains(outer.Patterns, name)
 	}
@@ -57,11 +60,13 @@ type resolver struct {
 	invalid    map[string]bool // by the same
 	classes    map[string]bool // whether each is a pattern
 	contracts  map[string]bool
+	named      map[string]*Function // nil for one with an error
 
 	// These are about the declaration at hand.
 	failed bool
 	later  []*Decl         // it and those after it
 	vars   map[string]Kind // 0 for a variable whose type is unknown
+	ranks  map[string]int  // of those that are arrays
 	types  map[Kind]Word   // the one type of each kind
 }
 
@@ -93,7 +98,7 @@ func (r *resolver) unknownName(w Word, what string, choices []string) complaint 
 }
 
 func (r *resolver) decl(d *Decl) {
-	r.vars, r.types = map[string]Kind{}, map[Kind]Word{}
+	r.vars, r.ranks, r.types = map[string]Kind{}, map[string]int{}, map[Kind]Word{}
 	switch {
 	case d.Version != nil && d != r.Decls[0]:
 		r.errorf(r.Span(Word(*d.Version)), "the version is not the first declaration").hint("move it to the top of the file")
@@ -101,6 +106,8 @@ func (r *resolver) decl(d *Decl) {
 		r.errorf(r.Span(Word(d.Import.Quoted)), "an import follows another kind of declaration").hint("move it to the top of the file")
 	case d.Law != nil:
 		r.law(d.Law)
+	case d.Function != nil:
+		r.namedFunction(d.Function)
 	case d.Operator != nil:
 		r.operator(d.Operator)
 	case d.Summary != nil:
@@ -150,18 +157,25 @@ func (r *resolver) variables(typ Word, names ...Word) {
 		r.errorf(r.Span(typ), "%s and %s are mixed in one declaration", first.Text, typ.Text).hint("give all its %s variables one type", kind)
 	}
 	for _, name := range names {
-		r.plain(name)
-		if _, ok := r.vars[name.Text]; ok {
-			r.errorf(r.Span(name), "variable %q is declared twice", name.Text).hint("rename one of them")
-		}
-		r.vars[name.Text] = kind
+		r.variable(name, kind)
 	}
+}
+
+func (r *resolver) variable(name Word, kind Kind) {
+	r.plain(name)
+	if _, ok := r.vars[name.Text]; ok {
+		r.errorf(r.Span(name), "variable %q is declared twice", name.Text).hint("rename one of them")
+	}
+	r.vars[name.Text] = kind
 }
 
 func (r *resolver) law(l *Law) {
 	r.declare("law", l.Name)
-	for _, group := range l.Vars {
-		r.variables(group.Type, group.Names...)
+	r.groups(l.Vars, true)
+	outer := maps.Clone(r.vars)
+	r.ranges(l.For)
+	if i := slices.IndexFunc(l.For, func(e *Expr) bool { return !e.Binds }); i > 0 {
+		r.errorf(r.ExprSpan(l.For[i]), "this is not the range of a new index").hint("put a condition in both sides, as select(condition, a, b)")
 	}
 	if l.Right != nil {
 		r.want(r.agree([]*Expr{l.Left, l.Right}, kindsOfLetter['a']), l.Left, l.Right)
@@ -170,6 +184,7 @@ func (r *resolver) law(l *Law) {
 	} else if kind != Bool && kind != faulty {
 		r.errorf(r.ExprSpan(l.Left), "the law has only one side").hint("write an equation, or a comparison such as exp(a) > 0")
 	}
+	r.vars = outer
 	for _, condition := range l.When {
 		r.typed(condition, Bool)
 	}
@@ -181,11 +196,9 @@ func (r *resolver) summary(s *Summary) {
 		if state.Type == nil {
 			state.Type = &s.Inputs[0].Type
 		}
-		r.constant(state.Init, KindOf(state.Type.Text))
+		r.initial(state)
 	}
-	for _, group := range s.Inputs {
-		r.variables(group.Type, group.Names...)
-	}
+	r.groups(s.Inputs, false)
 	kinds, pieces := map[string]Kind{}, map[string]Kind{}
 	for _, state := range s.State {
 		name, kind := state.Name.Text, KindOf(state.Type.Text)
@@ -193,10 +206,27 @@ func (r *resolver) summary(s *Summary) {
 			r.variables(*state.Type, state.Name)
 		}
 		r.vars[name], kinds[name], pieces["left."+name], pieces["right."+name] = kind, kind, kind, kind
+		r.ranks[name], r.ranks["left."+name], r.ranks["right."+name] = len(state.Ranges), len(state.Ranges), len(state.Ranges)
 	}
 	r.assignments("step", s.Step, s.State, kinds)
 	r.vars = pieces
 	r.assignments("merge", s.Merge, s.State, kinds)
+}
+
+// initial resolves the shape and the initial value of a part of the state. That of an array may use its indices.
+func (r *resolver) initial(state *State) {
+	if state.Ranges == nil {
+		r.constant(state.Init, KindOf(state.Type.Text))
+		return
+	}
+	r.ranges(state.Ranges)
+	for i, e := range state.Ranges {
+		if e.Binds && e.Args[1].Form != Number || !e.Binds && i > 0 {
+			r.errorf(r.ExprSpan(e), "the state has a fixed size").hint("write a range such as k < 4")
+		}
+	}
+	r.typed(state.Init, KindOf(state.Type.Text))
+	clear(r.vars)
 }
 
 // assignments requires one assignment to each part of the state.
@@ -210,9 +240,15 @@ func (r *resolver) assignments(section string, all []*Assignment, state []*State
 			r.unknownName(a.Name, "state", sortedKeys(kinds))
 		case assigned[a.Name.Text]:
 			r.errorf(r.Span(a.Name), "the %s assigns %q twice", section, a.Name.Text).hint("assignments are simultaneous: keep one")
+		case len(a.Indices) != r.ranks[a.Name.Text]:
+			r.errorf(r.Span(a.Name), "the number of indices of %s is %d, not %d", a.Name.Text, r.ranks[a.Name.Text], len(a.Indices)).
+				hint("an array is assigned as a whole, with a new name for each index")
 		}
 		assigned[a.Name.Text] = true
+		outer := maps.Clone(r.vars)
+		r.indices(a.Indices...)
 		r.typed(a.Value, kind)
+		r.vars = outer
 	}
 	for _, s := range state {
 		if !assigned[s.Name.Text] && !stray {

@@ -44,6 +44,7 @@ type Decl struct {
 	Version  *Literal  `parser:"  'version' (?= Number) @@"`
 	Import   *Import   `parser:"| 'import' @@"`
 	Operator *Operator `parser:"| 'operator' @@"`
+	Function *Function `parser:"| 'function' @@"`
 	Class    *Class    `parser:"| @@"`
 	Contract *Contract `parser:"| 'contract' @@"`
 	Policy   *Policy   `parser:"| 'policy' @@"`
@@ -63,17 +64,26 @@ type Import struct {
 // Path returns the file's name, with slashes between its parts.
 func (i *Import) Path() string { return strings.Trim(i.Quoted.Text, `"`) }
 
-// A Group is variables of one type.
+// A Group is variables of one type and shape.
 type Group struct {
-	Names []Word `parser:"@@ (',' @@)*"`
-	Type  Word   `parser:"':' @@"`
+	Names []Word  `parser:"@@ (',' @@)*"`
+	Type  Word    `parser:"':' @@"`
+	Shape []*Expr `parser:"('[' @@ (',' @@)* ']')?"`
+}
+
+// A Function names a term.
+type Function struct {
+	Name   Word     `parser:"@@"`
+	Params []*Group `parser:"'(' @@ (',' @@)* ')'"`
+	Body   *Expr    `parser:"'=' @@"`
 }
 
 // A Law says that Left equals Right or, without a Right, that Left is true.
 type Law struct {
 	Name  Word     `parser:"@@"`
-	Vars  []*Group `parser:"'(' (@@ (',' @@)*)? ')' ':'"`
-	Left  *Expr    `parser:"@@"`
+	Vars  []*Group `parser:"'(' (@@ (',' @@)*)? ')'"`
+	For   []*Expr  `parser:"('for' @@ (',' @@)*)?"` // the ranges of the indices that both sides share
+	Left  *Expr    `parser:"':' @@"`
 	Right *Expr    `parser:"('=' @@)?"`
 	When  []*Expr  `parser:"('when' @@ (',' @@)*)?"`
 }
@@ -115,15 +125,17 @@ type Summary struct {
 
 // A State is a part of a summary's state, and its initial value.
 type State struct {
-	Name Word  `parser:"@@"`
-	Type *Word `parser:"(':' @@)?"` // if it is left out, Resolve sets it to the first input's
-	Init *Expr `parser:"'=' @@"`
+	Name   Word    `parser:"@@"`
+	Ranges []*Expr `parser:"('[' @@ (',' @@)* ']')?"` // of its indices, if it is an array
+	Type   *Word   `parser:"(':' @@)?"`               // if it is left out, Resolve sets it to the first input's
+	Init   *Expr   `parser:"'=' @@"`
 }
 
 // An Assignment gives the next value of a part of the state.
 type Assignment struct {
-	Name  Word  `parser:"@@"`
-	Value *Expr `parser:"'=' @@"`
+	Name    Word   `parser:"@@"`
+	Indices []Word `parser:"('[' @@ (',' @@)* ']')?"`
+	Value   *Expr  `parser:"'=' @@"`
 }
 
 // A Class is a class or a pattern.
@@ -157,9 +169,18 @@ type Setting struct {
 // exprs returns the declaration's outermost expressions, among which some may be nil.
 func (d *Decl) exprs() []*Expr {
 	var all []*Expr
+	shapes := func(groups []*Group) {
+		for _, g := range groups {
+			all = append(all, g.Shape...)
+		}
+	}
 	switch {
 	case d.Law != nil:
-		all = append([]*Expr{d.Law.Left, d.Law.Right}, d.Law.When...)
+		all = slices.Concat([]*Expr{d.Law.Left, d.Law.Right}, d.Law.When, d.Law.For)
+		shapes(d.Law.Vars)
+	case d.Function != nil:
+		all = append(all, d.Function.Body)
+		shapes(d.Function.Params)
 	case d.Class != nil:
 		all = append(all, d.Class.Formula)
 	case d.Operator != nil:
@@ -170,8 +191,9 @@ func (d *Decl) exprs() []*Expr {
 			}
 		}
 	case d.Summary != nil:
+		shapes(d.Summary.Inputs)
 		for _, s := range d.Summary.State {
-			all = append(all, s.Init)
+			all = append(append(all, s.Init), s.Ranges...)
 		}
 		for _, a := range slices.Concat(d.Summary.Step, d.Summary.Merge) {
 			all = append(all, a.Value)

@@ -25,7 +25,16 @@ func (r *resolver) term(e *Expr) Kind {
 	switch e.Form {
 	case Number:
 	case Name:
-		e.Kind = r.name(e.Word)
+		if e.Kind = r.name(e.Word); e.Kind == Index {
+			e.Kind = 0
+		} else if r.ranks[e.Word.Text] > 0 && e.Kind != faulty {
+			r.errorf(r.Span(e.Word), "%s is an array", e.Word.Text).hint("name an element, as %s[i], inside a fold such as sum(i < n: ...)", e.Word.Text)
+			e.Kind = faulty
+		}
+	case Element:
+		e.Kind = r.element(e)
+	case Fold:
+		e.Kind = r.fold(e)
 	case Brackets:
 		e.Kind = r.term(e.Args[0])
 	default:
@@ -82,7 +91,7 @@ func (r *resolver) function(e *Expr) (f function, ok bool) {
 func (r *resolver) lookUp(name Word) (function, bool) {
 	f, ok := functions()[name.Text]
 	if !ok {
-		d := r.unknownName(name, "function", sortedKeys(functions()))
+		d := r.unknownFunction(name)
 		if bare := name.Text[strings.LastIndex(name.Text, ".")+1:]; functions()[bare].name != "" {
 			d.hint("did you mean %q?", bare)
 		} else if known := otherNames[name.Text]; known != "" {
@@ -96,6 +105,13 @@ func (r *resolver) lookUp(name Word) (function, bool) {
 var otherNames = map[string]string{"ln": "log", "maximum": "max", "minimum": "min", "fabs": "abs", "fmod": "rem", "power": "powf", "where": "select"}
 
 func (r *resolver) application(e *Expr) Kind {
+	switch named, isNamed := r.named[e.Word.Text]; {
+	case e.Form != Call:
+	case isNamed:
+		return r.call(e, named)
+	case casts[e.Word.Text] != 0:
+		return r.cast(e)
+	}
 	f, ok := r.function(e)
 	if !ok {
 		for _, arg := range e.Args {
@@ -103,7 +119,11 @@ func (r *resolver) application(e *Expr) Kind {
 		}
 		return faulty
 	}
-	e.Function = f.name
+	if e.Function = f.name; e.Form == Infix && strings.HasSuffix(f.signature, "B") && r.areIndices(e.Args) {
+		r.index(e.Args[0])
+		r.index(e.Args[1])
+		return Bool
+	}
 	var alike []*Expr // the operands that share one of several kinds
 	var choices []Kind
 	for i, arg := range e.Args {
@@ -181,7 +201,7 @@ func (r *resolver) mismatch(e *Expr, wanted ...Kind) {
 	for i, kind := range wanted {
 		names[i] = kind.String()
 	}
-	hint := "there are no conversions: change a variable's type, or the function"
+	hint := "cast it by float(...) or int(...), or change a variable's type"
 	switch {
 	case e.Kind == Bool:
 		hint = `select(condition, 1, 0) makes a number of it, and "and" joins two comparisons`

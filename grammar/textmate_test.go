@@ -28,7 +28,7 @@ func TestTextMateGrammarHasTheParsersWords(t *testing.T) {
 		got = append(got, word.FindAllString(noise.ReplaceAllString(pattern.Match, " "), -1)...)
 	}
 
-	want := slices.Concat(sortedKeys(facts), sortedKeys(constants), sortedKeys(typeKinds), atoms, bounds, preferences, drifts, []string{"prefer", "require", "left", "right"})
+	want := slices.Concat(sortedKeys(facts), sortedKeys(constants), sortedKeys(typeKinds), sortedKeys(folds), []string{indexType}, atoms, bounds, preferences, drifts, []string{"prefer", "require", "left", "right"})
 	for _, literal := range regexp.MustCompile(`"(\w+)"`).FindAllStringSubmatch(declParser().String(), -1) {
 		want = append(want, literal[1])
 	}

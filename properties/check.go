@@ -6,6 +6,7 @@ import (
 
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/indexed"
 	"github.com/lawloom/lawloom/properties/internal/equation"
 	"github.com/lawloom/lawloom/properties/internal/falsify"
 	"github.com/lawloom/lawloom/properties/internal/proof"
@@ -62,7 +63,8 @@ type statement struct {
 	repair func() string
 	// inductive says that the obligations are only instances of it, which prove nothing.
 	inductive bool
-	law       *Law // if it is one
+	law       *Law         // if it is one
+	indexed   *indexed.Law // the same
 }
 
 // check judges what the loader has added to its base, and reports what is refuted.
@@ -102,6 +104,13 @@ func (s statement) instances() [][]ir.DType {
 const glance = falsify.Thorough / 30
 
 func (s statement) judge() Verdict {
+	if s.indexed != nil {
+		return s.atSmallSizes()
+	}
+	return s.judgeInstances()
+}
+
+func (s statement) judgeInstances() Verdict {
 	v := Verdict{Subject: s.subject, Status: Refuted}
 	var e evidence
 	var vacuous *obligation

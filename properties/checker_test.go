@@ -80,10 +80,10 @@ func TestEndedCheckGivesWhatIsKnown(t *testing.T) {
 func TestLawsThatAreNeverAppliedGetANote(t *testing.T) {
 	t.Parallel()
 	for law, want := range map[string]string{
-		"sin(a) * sin(a) + cos(a) * cos(a) = 1":       "call alone",
-		"tanh(a - b) * cosh(a - b) = 1 * sinh(a - b)": "call alone",
-		"exp(a) * exp(b) / exp(b) = exp(a)":           "lacks some",
-		"exp(a + b - b) = exp(a + c - c)":             "neither side",
+		"sin(a) * sin(a) + cos(a) * cos(a) = 1":       "",
+		"tanh(a - b) * cosh(a - b) = 1 * sinh(a - b)": "",
+		"exp(a) * exp(b) / exp(b) = exp(a)":           "",
+		"exp(a + b - b) = exp(a + c - c)":             "no side has both",
 		"exp(a) * exp(b) = exp(a + b)":                "",
 		"(a - b) * c = a * c - b * c":                 "",
 		"a * b / b = a":                               "ring laws",

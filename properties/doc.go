@@ -7,7 +7,7 @@
 // [Mergeable], [Reorderable], [Summary] and the like are the witnesses that
 // package algebra derives and package realize consumes.
 //
-// To be checked, each declaration becomes conditional equations (obligations.go and
-// induction.go). Package proof tries to prove them, package falsify to refute them,
+// To be checked, each declaration becomes conditional equations (obligations.go, induction.go
+// and arrays.go). Package proof tries to prove them, package falsify to refute them,
 // and package accuracy judges each direction of a true law in floats.
 package properties

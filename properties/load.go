@@ -15,6 +15,7 @@ import (
 	"github.com/lawloom/lawloom/grammar"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/indexed"
 )
 
 // Load returns a theory of base and the law files at the paths, with all that
@@ -61,7 +62,7 @@ type loadedFile struct {
 func newLoader(base *Theory) *loader {
 	base = cmp.Or(base, &Theory{})
 	l := &loader{base: base, outer: newScope(), errs: new(multierror.Error), theory: &Theory{
-		slices.Clone(base.Laws), slices.Clone(base.Facts), slices.Clone(base.Summaries),
+		slices.Clone(base.Laws), slices.Clone(base.Indexed), slices.Clone(base.Facts), slices.Clone(base.Summaries),
 		slices.Clone(base.Classes), slices.Clone(base.Contracts), slices.Clone(base.Policies),
 	}}
 	for _, c := range base.Classes {
@@ -197,9 +198,15 @@ func (l *loader) text(name string, text []byte) *scope {
 func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
 	th := l.theory
 	switch {
+	case d.Function != nil:
+		s.functions[d.Function.Name.Text] = d.Function
+	case d.Law != nil && isIndexed(d.Law):
+		if law, err := translateIndexed(f, d); l.fits(err, law.Span) && l.typed(law.Types, law.Span) {
+			th.Indexed, l.statements = append(th.Indexed, law), append(l.statements, indexedStatement(law))
+		}
 	case d.Law != nil:
-		if law := translateLaw(f, d); l.typed(law.Types, law.Span) {
-			law.Note = law.note()
+		if law, err := translateLaw(f, d); l.fits(err, law.Span) && l.typed(law.Types, law.Span) {
+			law.findSides()
 			th.Laws, l.statements = append(th.Laws, law), append(l.statements, law.statement())
 		}
 	case d.Operator != nil:
@@ -211,7 +218,7 @@ func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
 			}
 		}
 	case d.Summary != nil:
-		if summary := translateSummary(f, d); l.typed(summary.Types, summary.Span) {
+		if summary, err := translateSummary(f, d); l.fits(err, summary.Span) && l.typed(summary.Types, summary.Span) {
 			th.Summaries, l.statements = append(th.Summaries, summary), append(l.statements, summary.statement())
 		}
 	case d.Class != nil:
@@ -229,6 +236,16 @@ func (l *loader) declare(f *grammar.File, d *grammar.Decl, s *scope) {
 	case d.Policy != nil:
 		th.Policies = append(th.Policies, s.policy(f, d.Policy))
 	}
+}
+
+// fits reports whether a declaration could be written out.
+func (l *loader) fits(err error, at diag.Span) bool {
+	if outside, ok := errors.AsType[*indexed.OutOfRange](err); ok {
+		l.report(diag.Errorf(at, "this %v", outside).WithHint("indices start at 0; select(k > 0, x[k - 1], 0) reads only the side that it takes"))
+	} else if err != nil {
+		l.report(diag.Errorf(at, "this %v", err).WithHint("see the limits in docs/reference/language.md"))
+	}
+	return err == nil
 }
 
 // typed reports whether a declaration is left with types to hold for.

@@ -7,27 +7,29 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// A scope is the classes, patterns and contracts that a file can name. It turns
+// A scope is the functions, classes, patterns and contracts that a file can name. It turns
 // resolved declarations that use them into the theory's.
 type scope struct {
 	classes   map[string]*Class
 	contracts map[string]Contract
+	functions map[string]*grammar.Function
 	// incomplete says that names may be missing because of an error already reported.
 	incomplete bool
 }
 
 func newScope() *scope {
-	return &scope{classes: map[string]*Class{}, contracts: map[string]Contract{}}
+	return &scope{classes: map[string]*Class{}, contracts: map[string]Contract{}, functions: map[string]*grammar.Function{}}
 }
 
 func (s *scope) include(other *scope) {
 	maps.Copy(s.classes, other.classes)
 	maps.Copy(s.contracts, other.contracts)
+	maps.Copy(s.functions, other.functions)
 	s.incomplete = s.incomplete || other.incomplete
 }
 
 func (s *scope) names() grammar.Scope {
-	names := grammar.Scope{Incomplete: s.incomplete}
+	names := grammar.Scope{Functions: s.functions, Incomplete: s.incomplete}
 	for name, c := range s.classes {
 		if c.Pattern {
 			names.Patterns = append(names.Patterns, name)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties/indexed"
 )
 
 // A Theory is what a set of law files declares, the prelude's declarations
@@ -15,6 +16,7 @@ import (
 // every integer type, and in [ir.I1] for truth values.
 type Theory struct {
 	Laws      []*Law
+	Indexed   []*indexed.Law
 	Facts     []*Fact
 	Summaries []*DeclaredSummary
 	Classes   []*Class // classes and patterns, each after those that it names
@@ -44,6 +46,8 @@ type Law struct {
 	Exact bool
 	Types []ir.DType // the types that it holds for
 	Span  ir.Span
+	// Arithmetic says of Left and of Right whether it is matched as a sum or a product, since no side is as a call.
+	Arithmetic [2]bool
 	// Note says why its form keeps the compiler from using it, and is usually empty.
 	Note string
 }
@@ -159,6 +163,8 @@ func restate(e *ir.Expr, t ir.DType) *ir.Expr {
 		switch {
 		case to == e.Type:
 			return e
+		case e.Op.IsCast():
+			return ir.Cast(e.Op, to, e.Args[0])
 		case e.Op == ir.OpParam:
 			return ir.Param(to, int(e.Bits))
 		case e.Op == ir.OpAcc:

@@ -9,7 +9,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// This file turns resolved laws, operators and summaries into expressions.
+// This file turns resolved laws and operators into expressions.
 
 var (
 	canonical = map[grammar.Kind]ir.DType{grammar.Float: ir.F64, grammar.Int: ir.I64, grammar.Bool: ir.I1}
@@ -20,28 +20,6 @@ var (
 		"bool": {ir.I1},
 	}
 )
-
-// bindings gives the expression that each variable stands for.
-type bindings map[string]*ir.Expr
-
-func (b bindings) term(e *grammar.Expr) *ir.Expr {
-	if c := b.constant(e, canonical[e.Kind]); c != nil {
-		return c
-	}
-	args := make([]*ir.Expr, len(e.Args))
-	for i, arg := range e.Args {
-		args[i] = b.term(arg)
-	}
-	switch {
-	case e.Form == grammar.Name && b[e.Word.Text] != nil:
-		return b[e.Word.Text]
-	case e.Form == grammar.Name: // pi, which no constant holds
-		return ir.Apply(ir.OpAcos, ir.Number(ir.F64, -1))
-	case e.Form == grammar.Brackets:
-		return args[0]
-	}
-	return apply(e.Function, args...)
-}
 
 // apply applies a function of the law language, by its first name.
 func apply(function string, args ...*ir.Expr) *ir.Expr {
@@ -64,7 +42,7 @@ var namedConstants = map[string]uint64{
 // constant returns a number or a named constant, perhaps negated, or else nil.
 func (b bindings) constant(e *grammar.Expr, t ir.DType) *ir.Expr {
 	switch bits, named := namedConstants[e.Word.Text]; {
-	case e.Form == grammar.Name && named && b[e.Word.Text] == nil:
+	case e.Form == grammar.Name && named && !b.has(e.Word.Text):
 		return ir.Const(t, bits)
 	case e.Form == grammar.Number && t.IsFloat():
 		value, _ := strconv.ParseFloat(e.Word.Text, 64)
@@ -105,47 +83,57 @@ func (s *signature) add(typ grammar.Word, names ...grammar.Word) {
 func signatureOf(groups []*grammar.Group) signature {
 	var s signature
 	for _, g := range groups {
-		s.add(g.Type, g.Names...)
+		if grammar.KindOf(g.Type.Text) != 0 { // and not a size
+			s.add(g.Type, g.Names...)
+		}
 	}
 	return s
 }
 
-// bind makes each variable, after a prefix, stand for the leaf with its number.
-func (b bindings) bind(prefix string, vars []Variable, leaf func(ir.DType, int) *ir.Expr) bindings {
-	for i, v := range vars {
-		b[prefix+v.Name] = leaf(v.Type, i)
+// cover adds the types of the kinds that a law computes with, if none of its variables has them.
+func (s *signature) cover(left ir.DType, floats bool) {
+	switch {
+	case floats && !slices.ContainsFunc(s.types, ir.DType.IsFloat):
+		s.add(grammar.Word{Text: "float"})
+	case left == ir.I64 && !slices.ContainsFunc(s.vars, func(v Variable) bool { return v.Type == ir.I64 }):
+		s.add(grammar.Word{Text: "int"})
+	case len(s.types) == 0:
+		s.add(grammar.Word{Text: "bool"})
 	}
-	return b
 }
 
 // hasFloats reports whether any of the expressions computes with floats.
-func hasFloats(exprs ...*ir.Expr) bool {
-	var has func(*ir.Expr) bool
-	has = func(e *ir.Expr) bool { return e.Type.IsFloat() || slices.ContainsFunc(e.Args, has) }
-	return slices.ContainsFunc(exprs, has)
+func hasFloats(exprs ...*ir.Expr) (found bool) {
+	ir.Walk(func(e *ir.Expr) { found = found || e.Type.IsFloat() }, exprs...)
+	return found
 }
 
-func translateLaw(f *grammar.File, d *grammar.Decl) *Law {
-	sig := signatureOf(d.Law.Vars)
-	b := bindings{}.bind("", sig.vars, ir.Param)
-	law := &Law{Name: d.Law.Name.Text, Vars: sig.vars, Left: b.term(d.Law.Left), Right: ir.Const(ir.I1, 1), Span: f.Span(d.Law.Name)}
-	if d.Law.Right != nil {
-		law.Right = b.term(d.Law.Right)
+// sides returns those of a law, and then its conditions.
+func (b bindings) sides(l *grammar.Law) []*ir.Expr {
+	all := []*ir.Expr{b.term(l.Left), isTrue}
+	if l.Right != nil {
+		all[1] = b.term(l.Right)
 	}
-	for _, condition := range d.Law.When {
-		law.When = append(law.When, conjuncts(b.term(condition))...)
+	for _, condition := range l.When {
+		all = append(all, conjuncts(b.term(condition))...)
 	}
-	floats := hasFloats(law.Left, law.Right) || hasFloats(law.When...)
-	switch {
-	case floats && !slices.ContainsFunc(sig.types, ir.DType.IsFloat):
-		sig.add(grammar.Word{Text: "float"})
-	case law.Left.Type == ir.I64 && !slices.ContainsFunc(sig.vars, func(v Variable) bool { return v.Type == ir.I64 }):
-		sig.add(grammar.Word{Text: "int"})
-	case len(sig.types) == 0:
-		sig.add(grammar.Word{Text: "bool"})
+	return all
+}
+
+func translateLaw(f *grammar.File, d *grammar.Decl) (*Law, error) {
+	sig, b := signatureOf(d.Law.Vars), newBindings()
+	for i, v := range sig.vars {
+		b.names[v.Name] = binding{value: ir.Param(v.Type, i)}
 	}
-	law.Exact, law.Types = d.Exact || !floats, holding(sig.types, append([]*ir.Expr{law.Left, law.Right}, law.When...))
-	return law
+	law := &Law{Name: d.Law.Name.Text, Vars: sig.vars, Span: f.Span(d.Law.Name)}
+	all, err := b.scalars(b.sides(d.Law))
+	if err != nil {
+		return law, err
+	}
+	sig.cover(all[0].Type, hasFloats(all...))
+	law.Left, law.Right, law.When = all[0], all[1], append(law.When, all[2:]...)
+	law.Exact, law.Types = d.Exact || !hasFloats(all...), holding(sig.types, all)
+	return law, nil
 }
 
 func conjuncts(condition *ir.Expr) []*ir.Expr {
@@ -167,29 +155,6 @@ func translateFact(f *grammar.File, o *grammar.Operator, typ grammar.Word, said 
 	}
 	fact.Types = holding(typesNamed[typ.Text], []*ir.Expr{fact.Value})
 	return fact
-}
-
-func translateSummary(f *grammar.File, d *grammar.Decl) *DeclaredSummary {
-	sig := signatureOf(d.Summary.Inputs)
-	inputs := len(sig.vars)
-	s := &DeclaredSummary{Name: d.Summary.Name.Text, Ordered: d.Summary.Ordered, Span: f.Span(d.Summary.Name)}
-	for _, state := range d.Summary.State {
-		sig.add(*state.Type, state.Name)
-		s.Init = append(s.Init, bindings{}.term(state.Init))
-	}
-	s.Inputs, s.State, s.Types = sig.vars[:inputs:inputs], sig.vars[inputs:], sig.types
-	inOrder := func(assignments []*grammar.Assignment, b bindings) []*ir.Expr {
-		values := make([]*ir.Expr, len(s.State))
-		for _, a := range assignments {
-			values[slices.IndexFunc(s.State, func(v Variable) bool { return v.Name == a.Name.Text })] = b.term(a.Value)
-		}
-		return values
-	}
-	s.Step = inOrder(d.Summary.Step, bindings{}.bind("", s.State, ir.Acc).bind("", s.Inputs, ir.Param))
-	s.Merge = inOrder(d.Summary.Merge, bindings{}.bind("left.", s.State, ir.Acc).bind("right.", s.State, ir.Param))
-	all := slices.Concat(s.Init, s.Step, s.Merge)
-	s.Exact, s.Types = d.Exact || !hasFloats(all...), holding(s.Types, all)
-	return s.mergingEmpties()
 }
 
 // holding returns the types in which no constant of the expressions wraps,

@@ -6,23 +6,24 @@ import (
 	"github.com/lawloom/lawloom/ir"
 )
 
-// note says why a true law will never rewrite anything, or returns "".
+// findSides says how a law is matched, or notes why it will never rewrite anything.
 //
-// The algebra expands arithmetic as a polynomial, and consults laws only at the
-// functions in it. So a side is matched if a function is at its top. Arithmetic
-// is matched only where it passes through the other side, or is unfolded by an exact law.
-func (l *Law) note() string {
-	switch {
-	case l.matched(l.Left, l.Right), l.matched(l.Right, l.Left), l.Exact && len(l.When) == 0 && l.binds(l.Left):
-		return ""
-	case isPolynomial(l.Left) && isPolynomial(l.Right):
-		return "never applied: arithmetic is expanded by the ring laws alone"
-	case isArithmetic(l.Left) && isArithmetic(l.Right):
-		return "never applied: put a function call alone on one side, as arithmetic is not matched"
-	case isArithmetic(l.Left) || isArithmetic(l.Right):
-		return "never applied: one side is not a function call, and the other lacks some of the variables"
+// The algebra expands arithmetic as a polynomial, and consults laws at the functions in it. So a side is matched
+// if a function is at its top, or if it passes through the other side. Failing that, arithmetic around a function is matched.
+func (l *Law) findSides() {
+	if l.matched(l.Left, l.Right) || l.matched(l.Right, l.Left) || l.Exact && len(l.When) == 0 && l.binds(l.Left) {
+		return
 	}
-	return "never applied: neither side has all the variables"
+	for i, side := range []*ir.Expr{l.Left, l.Right} {
+		l.Arithmetic[i] = l.binds(side) && !isPolynomial(side)
+	}
+	switch {
+	case l.Arithmetic != [2]bool{}:
+	case isPolynomial(l.Left) && isPolynomial(l.Right):
+		l.Note = "never applied: arithmetic is expanded by the ring laws alone"
+	default:
+		l.Note = "never applied: no side has both a function call and all the variables"
+	}
 }
 
 func (l *Law) matched(from, to *ir.Expr) bool {

@@ -13,6 +13,19 @@ import (
 type checkCommand struct {
 	Files     []string `arg:"" name:"file" help:"Law files, or - for standard input."`
 	NoPrelude bool     `help:"Leave out the built-in classes."`
+	JSON      bool     `help:"Print the verdicts as JSON."`
+}
+
+// A verdict is a [properties.Verdict] as JSON has it.
+type verdict struct {
+	Subject string            `json:"subject"`
+	File    string            `json:"file"`
+	Line    int               `json:"line"`
+	Status  properties.Status `json:"status"`
+	Detail  string            `json:"detail"`
+	Guard   string            `json:"guard,omitempty"`
+	Losses  []string          `json:"losses,omitempty"`
+	Note    string            `json:"note,omitempty"`
 }
 
 func (*checkCommand) Help() string {
@@ -25,12 +38,19 @@ func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
 		base = nil
 	}
 	var errs *multierror.Error
+	all := []verdict{}
 	for _, path := range cmd.Files {
 		name, verdicts, err := checkLaws(ctx, c, base, path)
-		if err == nil || len(verdicts) > 0 {
+		for _, v := range verdicts {
+			all = append(all, verdict{v.Subject, v.Span.File.Name, v.Span.Line(), v.Status, v.Detail, v.Guard, v.Losses, v.Note})
+		}
+		if !cmd.JSON && (err == nil || len(verdicts) > 0) {
 			printVerdicts(c, name, verdicts)
 		}
 		errs = multierror.Append(errs, err)
+	}
+	if cmd.JSON {
+		errs = multierror.Append(errs, c.printJSON(map[string][]verdict{"verdicts": all}))
 	}
 	return errs.ErrorOrNil()
 }

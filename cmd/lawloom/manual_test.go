@@ -26,6 +26,7 @@ func TestManual(t *testing.T) {
 	}
 	for page, needs := range map[string][]func(*reader){
 		"../README.md":          {native, ownFiles},
+		"guides/arrays.md":      {native},
 		"guides/c.md":           {linking, upstreamTools},
 		"guides/classify.md":    nil,
 		"guides/laws.md":        {native},

@@ -42,7 +42,7 @@ func (b *build) planText() string {
 	if b.choice != nil {
 		text += b.choice.Account()
 	}
-	return text + b.schedule.Account()
+	return text + b.schedule.Account() + b.space.Program.Unused(*b.Plan)
 }
 
 // Schedule returns the schedule that [Compile] would generate code for, and its plan as a file. It works on any machine.

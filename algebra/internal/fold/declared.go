@@ -19,7 +19,7 @@ import (
 // Bounds on the search for a proposal, which tries each order of the states with each
 // choice of candidates. Past the first or the last of them, the verdict is unknown.
 const (
-	mostStates     = 6    // which have 720 orders
+	mostStates     = 6    // which have 720 orders. More, as of an array, are tried only in order and in reverse
 	mostCandidates = 10   // smaller parts of a body are not offered as inputs
 	mostProposals  = 2000 // for each summary
 )
@@ -152,9 +152,6 @@ func (m *Matcher) search(b body) outcome {
 
 // try returns the first way to read the body as a summary that passes its trial.
 func (b body) try(summary *properties.DeclaredSummary) (_ *proposal, exhausted bool) {
-	if len(summary.State) > mostStates {
-		return nil, true
-	}
 	budget := mostProposals
 	for p, inputs := range b.proposals(summary) {
 		if budget--; budget < 0 {
@@ -164,7 +161,7 @@ func (b body) try(summary *properties.DeclaredSummary) (_ *proposal, exhausted b
 			return p, false
 		}
 	}
-	return nil, false
+	return nil, len(summary.State) > mostStates
 }
 
 // proposals yields each well-typed way to read the body as the summary, with the inputs that it chose.
@@ -172,6 +169,10 @@ func (b body) proposals(summary *properties.DeclaredSummary) func(yield func(*pr
 	candidates := b.candidates()
 	takesOutput := func(chosen []int, state int) bool {
 		t := b.steps[len(chosen)].Type
+		if at, last := len(chosen), len(b.steps)-1; len(summary.State) > mostStates && state != at && state != last-at ||
+			len(summary.State) > mostStates && at > 0 && (state == at) != (chosen[0] == 0) && 2*at != last {
+			return false
+		}
 		return !slices.Contains(chosen, state) && fits(summary, summary.State[state], t)
 	}
 	takesInput := func(chosen []int, i int) bool { return fits(summary, summary.Inputs[len(chosen)], candidates[i].Type) }
@@ -293,6 +294,12 @@ func retype(e *ir.Expr, want ir.DType, accs, params []*ir.Expr) *ir.Expr {
 		case ir.OpParam:
 			return params[e.Bits]
 		case ir.OpConst:
+			return e
+		case ir.OpConvert, ir.OpConvertU:
+			all := slices.Concat(accs, params)
+			if at := slices.IndexFunc(all, func(v *ir.Expr) bool { return v.Type != ir.I1 && v.Type.IsFloat() == e.Type.IsFloat() }); at >= 0 {
+				return ir.Cast(e.Op, all[at].Type, e.Args[0])
+			}
 			return e
 		}
 		args := slices.Clone(e.Args)

@@ -4,8 +4,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/demand"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // A Graph is the stages around a fold, in normal form. The zero Graph has none.
@@ -16,11 +18,13 @@ type Graph struct {
 	constants map[*ir.Tensor]bool
 	outer     map[*ir.Stage]bool
 	position  map[*ir.Stage]int
+	source    *ir.Graph
+	demands   *demand.Finder
 }
 
 // NewGraph indexes a graph.
 func NewGraph(source *ir.Graph) *Graph {
-	g := &Graph{source.Producers(), source.Consumers(), map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}, map[*ir.Stage]bool{}, map[*ir.Stage]int{}}
+	g := &Graph{source.Producers(), source.Consumers(), map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}, map[*ir.Stage]bool{}, map[*ir.Stage]int{}, source, nil}
 	for _, port := range source.Results {
 		g.results[port.Tensor] = true
 	}
@@ -58,6 +62,16 @@ func (g *Graph) IsConstant(t *ir.Tensor) bool { return t.Data != nil || g.consta
 // IsOuter reports whether a stage is made of operands that each lack some of its loops, as
 // a[i] - b[j] is, or of maps that are.
 func (g *Graph) IsOuter(s *ir.Stage) bool { return g.outer[s] }
+
+// Demand returns the fidelity that the graph asks of a tensor.
+func (g *Graph) Demand(book *rules.Book, t *ir.Tensor) properties.Fidelity {
+	if g.source == nil {
+		return properties.KeepsMagnitudes
+	} else if g.demands == nil {
+		g.demands = demand.New(book, g.source)
+	}
+	return g.demands.Of(t).Fidelity
+}
 
 // InOrder returns a set of stages in an order in which they can run.
 func (g *Graph) InOrder(stages map[*ir.Stage]bool) []*ir.Stage {

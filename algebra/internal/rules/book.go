@@ -11,6 +11,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/properties/indexed"
 )
 
 // A Book is a theory with the answers given so far. It is not safe for concurrent use.
@@ -22,6 +23,7 @@ type Book struct {
 	values map[ir.Key]*ir.Expr
 	nans   map[nanQuery]bool
 	losses map[lossQuery]string
+	misses map[ir.Span]miss
 }
 
 type factQuery struct {
@@ -37,7 +39,7 @@ type lawQuery struct {
 
 // New returns the book of a theory.
 func New(theory *properties.Theory) *Book {
-	return &Book{theory, map[factQuery]*properties.Fact{}, map[lawQuery][]Rule{}, map[ir.Key]*ir.Expr{}, map[nanQuery]bool{}, map[lossQuery]string{}}
+	return &Book{theory, map[factQuery]*properties.Fact{}, map[lawQuery][]Rule{}, map[ir.Key]*ir.Expr{}, map[nanQuery]bool{}, map[lossQuery]string{}, map[ir.Span]miss{}}
 }
 
 // Fact is [properties.Theory.Fact].
@@ -84,6 +86,24 @@ func (b *Book) Rules(op ir.Op, t ir.DType) []Rule {
 		}
 	}
 	slices.SortStableFunc(found, func(a, b Rule) int { return cmp.Compare(b.Shape(), a.Shape()) })
+	b.laws[query] = found
+	return found
+}
+
+// ArithmeticRules returns the laws of type t that are read from a sum or a product.
+func (b *Book) ArithmeticRules(t ir.DType) []Rule {
+	query := lawQuery{ir.OpParam, t} // which heads no rule
+	found, ok := b.laws[query]
+	for i := 0; !ok && i < len(b.Theory.Laws); i++ {
+		if law := b.Theory.Laws[i]; law.Arithmetic != [2]bool{} && law.For(t) != nil {
+			law = law.For(t)
+			for side, rule := range []Rule{{law, law.Left, law.Right}, {law, law.Right, law.Left}} {
+				if law.Arithmetic[side] && rule.From.Type == t {
+					found = append(found, rule)
+				}
+			}
+		}
+	}
 	b.laws[query] = found
 	return found
 }
@@ -235,11 +255,15 @@ type Citations []Citation
 type Citation struct {
 	summary *properties.DeclaredSummary
 	law     *properties.Law
+	indexed *indexed.Law
 	fact    *properties.Fact
 }
 
 // Law adds a law to them.
 func (all *Citations) Law(law *properties.Law) { all.Add(Citation{law: law}) }
+
+// Indexed adds a law about arrays to them.
+func (all *Citations) Indexed(law *indexed.Law) { all.Add(Citation{indexed: law}) }
 
 // Summary adds a declared summary to them.
 func (all *Citations) Summary(summary *properties.DeclaredSummary) {
@@ -281,6 +305,9 @@ func (all Citations) Derivations() []*properties.Derivation {
 		switch {
 		case c.law != nil:
 			leaves[i] = &properties.Derivation{Claim: describeLaw(c.law), Span: c.law.Span}
+		case c.indexed != nil:
+			claim := fmt.Sprintf("law %s: %s = %s", c.indexed.Name, c.indexed.Format(c.indexed.Left), c.indexed.Format(c.indexed.Right))
+			leaves[i] = &properties.Derivation{Claim: claim, Span: c.indexed.Span}
 		case c.summary != nil:
 			leaves[i] = &properties.Derivation{Claim: "summary " + c.summary.Name, Span: c.summary.Span}
 		default:

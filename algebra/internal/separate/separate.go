@@ -10,7 +10,8 @@
 //	exp(x - r)        matches exp(a + b) = exp(a) · exp(b), with a = x and b = -r
 //	exp(x) · exp(-r)  is a product of atoms, so the whole is (exp(x) · y) · exp(-r)
 //
-// Operands are matched by meaning, so x - r fits a + b (match.go). The outcome is
+// Operands are matched by meaning, so x - r fits a + b (match.go). Where that fails, the laws
+// that have a sum or a product on top are tried (arithmetic.go). The outcome is
 // right over the reals. What it may lose in floats is gathered in [Caveats] (accuracy.go).
 package separate
 
@@ -113,6 +114,9 @@ func (s *Separator) Separate(e *ir.Expr) (ring.Poly, error) {
 	// Until it is settled, a rewrite that leads back here has failed.
 	s.separated[e.Key()] = outcome{err: Blocked(e, "does not separate by any law")}
 	poly, err := s.expand(e)
+	if err != nil && !isExhausted(err) && s.rewriteArithmetic(e, func(next *ir.Expr) (err error) { poly, err = s.Separate(next); return err }) {
+		err = nil
+	}
 	s.separated[e.Key()] = outcome{poly, err}
 	return poly, err
 }
@@ -183,6 +187,7 @@ func (s *Separator) rewrite(e *ir.Expr, goOn func(*ir.Expr) error) error {
 	s.depth++
 	defer func() { s.depth-- }()
 	take := func(u use) bool {
+		s.book.Missed(u.Law, rules.Applied, rules.Fruitless)
 		err := goOn(s.book.Instance(u.Rule, u.values))
 		if err == nil {
 			s.record(u)
@@ -196,10 +201,11 @@ func (s *Separator) rewrite(e *ir.Expr, goOn func(*ir.Expr) error) error {
 		for _, lateFirst := range []bool{false, true} {
 			u, ok := use{Rule: rule, values: make([]*ir.Expr, len(rule.Law.Vars))}, false
 			if !s.match(rule.From, e, u.values, lateFirst) {
+				s.book.Missed(rule.Law, rules.Shaped, "a term has its function, but with other operands")
 				continue
 			}
 			if u.guards, ok = s.Discharge(rule.Conditions(u.values)); !ok {
-				if rule.Shape() > 0 { // any other matches every use of its function
+				if s.book.Missed(rule.Law, rules.Conditional, rules.Undischarged); rule.Shape() > 0 { // any other matches every use of its function
 					failure = Blocked(e, "matches law "+rule.Law.Name+", whose side condition is not known to hold")
 				}
 				continue

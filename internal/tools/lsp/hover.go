@@ -60,6 +60,8 @@ func describeVariable(d *declaration, v variable, written string) []string {
 		role = "For the earlier piece, a part of the state"
 	case strings.HasPrefix(written, "right."):
 		role = "For the later piece, a part of the state"
+	case v.typ == "index":
+		role = "An index or a size"
 	case v.state:
 		role = "A part of the state"
 	case d.keyword == "summary":

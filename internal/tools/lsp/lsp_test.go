@@ -31,7 +31,7 @@ func TestDiagnosticsFollowEdits(t *testing.T) {
 		name := []string{"a b#é.laws", "untitled:Untitled-1", "c.laws"}[i]
 		e.write(name, strings.Join([]string{
 			"# 𝛼 and 😀", `import "😀" ≤`, "law square(a: float): sqrt(a * a) = a", "operator max: float is asociative",
-			"law unit(a: float): sin(a) * sin(a) + cos(a) * cos(a) = 1",
+			"law unit(a: float): a * 1 + a = 2 * a",
 		}, newline))
 		found := e.await(name, `2 «≤»`, `3 «square» law square is false for a = -1.*\nhint: it holds when a >= 0`, `4 «asociative».*did you mean`, `5 «unit».*never applied`)
 		if found[1].Severity != protocol.DiagnosticSeverityError || found[3].Severity != protocol.DiagnosticSeverityWarning {
@@ -123,8 +123,12 @@ func TestHover(t *testing.T) {
 	t.Parallel()
 	e := start(t, folderOf(t, map[string]string{"b.laws": "# Small <b>states</b>.\nclass small = bounded(state) # ```\n  & mergeable\ncontract tight { drift 1e-5 }"}), Options{})
 	for marked, want := range map[string]string{
-		"law l(a, b: f16, n: int): ‸b + ":       "b: f16.*A variable of law l",
-		"law l(a, b: f16, n: int): fpowi(a, n‸": "n: int",
+		"law l(a, b: f16, n: int): ‸b + ":                                "b: f16.*A variable of law l",
+		"law l(a, b: f16, n: int): fpowi(a, n‸":                          "n: int",
+		"law l(x: f32[n, m], a: f32): ‸x[":                               `x: f32\[n, m]`,
+		"law l(x: f32[n], a: f32): sum(i < n: x[‸i":                      "i: index",
+		"law l(x: f32[n], a: f32): ‸sum(i < n":                           "adds up a term",
+		"# Twice.\nfunction f(a: float) = a + a\nlaw l(a: float): ‸f(a)": "function f.*Twice",
 		"law l(a, b‸":                                      "```laws\nb\n```",
 		"law l(pi: f16): ‸pi":                              "pi: f16",
 		"law l(a: f16): ‸pi":                               "radians",
@@ -178,6 +182,9 @@ func TestDefinition(t *testing.T) {
 		topTwo + "max(left.best, right.‸at":                                                "^a.laws:2 «at»$",
 		"import \"b.laws\"\npolicy p for tight { drift ‸tight":                             "^c.laws:1 «tight»$",
 		"import \"b.laws\"\npolicy p for ‸tight { drift tight":                             "^c.laws:2 «tight»$",
+		"law l(x: f32[n]):\nsum(i < n: x[i]) =\nsum(i < n: x[‸i":                           "^a.laws:3 «i»$",
+		"law l(x: f32[n]):\nsum(i < ‸n":                                                    "^a.laws:1 «n»$",
+		"function f(a: float) = a\nlaw l(a: float): ‸f(a)":                                 "^a.laws:1 «f»$",
 		"import ‸\"b.laws\"":                                                               "^b.laws:1 «»$",
 		"class c = ‸tile_local &":                                                          `^classes.laws:\d+ «tile_local»$`,
 		"class tile_local = ‸tile_local":                                                   `^classes.laws:\d+ «tile_local»$`,
@@ -310,6 +317,8 @@ func TestOutlineAgreesWithTheParser(t *testing.T) {
 			var got, want []int
 			if parsed.Law != nil {
 				groups = parsed.Law.Vars
+			} else if parsed.Function != nil {
+				groups = parsed.Function.Params
 			} else if parsed.Summary != nil {
 				groups = parsed.Summary.Inputs
 				for _, state := range parsed.Summary.State {

@@ -30,7 +30,7 @@ func (w *workspace) meaning(doc *document, d *declaration, i int) meaning {
 	case i < d.body:
 		return meaning{word: text}
 	}
-	if v := d.variable(i); v != nil {
+	if v := d.variable(i); v != nil && d.at(i+1) != "(" {
 		return meaning{variable: v}
 	}
 	if found := w.declared(doc, d, text, d.sortsAt(i)); found != nil {
@@ -48,12 +48,19 @@ func (d *declaration) variable(i int) *variable {
 			return &v
 		}
 	}
+	for _, v := range slices.Backward(d.indices(d.variables())) {
+		if v.text == name && v.start <= d.tokens[i].start {
+			return &v
+		}
+	}
 	return nil
 }
 
 // sortsAt returns the keywords of the declarations that token i could name.
 func (d *declaration) sortsAt(i int) []string {
 	switch {
+	case d.hasTerms() && d.at(i+1) == "(":
+		return []string{"function"}
 	case d.at(i-1) == "drift":
 		return []string{"contract"}
 	case d.keyword == "policy" && d.at(i-1) == "for", (d.keyword == "class" || d.keyword == "pattern") && d.at(i+1) != "(" && d.at(i-2) != "bounded" && d.at(i-2) != "cheaper":
@@ -86,7 +93,7 @@ var operators = map[string]string{
 
 // function returns the first name of the function that token i applies or speaks of, or "".
 func (d *declaration) function(i int) string {
-	text, inTerm := d.at(i), (d.keyword == "law" || d.keyword == "summary") && i >= d.body
+	text, inTerm := d.at(i), d.hasTerms() && i >= d.body
 	switch {
 	case text == "":
 		return ""
@@ -103,7 +110,7 @@ func (d *declaration) function(i int) string {
 
 func (d *declaration) endsOperand(i int) bool {
 	text := d.at(i)
-	return text == ")" || strings.ContainsAny(text, "0123456789") || d.tokens[i].isName() && !slices.Contains(connectives, text)
+	return text == ")" || text == "]" || strings.ContainsAny(text, "0123456789") || d.tokens[i].isName() && !slices.Contains(connectives, text)
 }
 
 var firstNames sync.Map

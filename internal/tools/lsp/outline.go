@@ -21,9 +21,10 @@ func (t token) isName() bool { return t.text != "" && namePattern.MatchString(t.
 
 var (
 	namePattern  = regexp.MustCompile(`[A-Za-z_]`)
+	shaped       = regexp.MustCompile(`^[\w.]+(?:\[[^]\r\n]*])?`) // a type
 	tokenPattern = regexp.MustCompile(`#[^\r\n]*|"[^"\r\n]*"|\.?\d(?:[eE][+-]|[\w.])*|[A-Za-z_][\w.]*|[=!<>]=|[^\s\p{Z}\x{feff}]`)
 
-	keywords  = []string{"version", "import", "law", "operator", "summary", "class", "pattern", "contract", "policy"}
+	keywords  = []string{"version", "import", "function", "law", "operator", "summary", "class", "pattern", "contract", "policy"}
 	modifiers = []string{"exact", "ordered"}
 	// connectives can follow a variable, and so show that a keyword before them is one.
 	connectives = []string{"when", "step", "merge", "and", "or", "then", "beside", "within"}
@@ -83,6 +84,8 @@ func header(tokens []token) int {
 	switch {
 	case !name.isName() && !strings.ContainsAny(name.text, `"0123456789`):
 		return 0
+	case tokens[i].text == "function" && (i+2 == len(tokens) || tokens[i+2].text != "("):
+		return 0
 	case slices.Contains(connectives, name.text) && (i+2 == len(tokens) || tokens[i+2].text != ":"): // but not "operator and: int"
 		return 0
 	case header(tokens[i+1:min(i+5, len(tokens))]) > 0 && !slices.Contains(modifiers, name.text): // a keyword alone, before the next declaration
@@ -124,25 +127,52 @@ func (d *declaration) comment() string {
 	return strings.Join(lines, " ")
 }
 
-// A variable is a name that a law or a summary declares.
+// A variable is a name that a law, a function or a summary declares.
 type variable struct {
 	token
 	typ   string // or "" if it is not typed yet
 	state bool
 }
 
+func (d *declaration) hasTerms() bool {
+	return d.keyword == "law" || d.keyword == "summary" || d.keyword == "function"
+}
+
+// inSubscript reports whether token i is between square brackets.
+func (d *declaration) inSubscript(i int) bool {
+	for i > 0 && d.at(i) != "[" && d.at(i) != "]" {
+		i--
+	}
+	return d.at(i) == "["
+}
+
+// indices returns the names that are none of some variables, and that are in a shape, start a range or are assigned at.
+func (d *declaration) indices(variables []variable) (all []variable) {
+	header := slices.IndexFunc(d.tokens, func(t token) bool { return t.text == ")" })
+	for i := d.body; i < len(d.tokens) && d.hasTerms(); i++ {
+		t := d.tokens[i]
+		named := func(v variable) bool { return v.text == t.text }
+		ranges := (d.at(i+1) == "<" || d.at(i+1) == "<=") && slices.Contains([]string{"(", "[", ",", "for"}, d.at(i-1))
+		first := d.inSubscript(i) && (i < header || d.keyword == "summary") && !slices.ContainsFunc(all, named)
+		if t.isName() && d.at(i+1) != "(" && (ranges || first) && glossary[t.text] == "" && !slices.ContainsFunc(variables, named) {
+			all = append(all, variable{token: t, typ: "index"})
+		}
+	}
+	return all
+}
+
 // variables returns those in the brackets after the name, and the parts of a summary's state.
 func (d *declaration) variables() (all []variable) {
-	if d.keyword != "law" && d.keyword != "summary" || d.at(d.body) != "(" {
+	if !d.hasTerms() || d.at(d.body) != "(" {
 		return nil
 	}
 	i, untyped := d.body+1, 0
 	for ; i < len(d.tokens) && d.at(i) != ")"; i++ {
 		switch {
-		case !d.tokens[i].isName():
+		case !d.tokens[i].isName() || d.inSubscript(i):
 		case d.at(i-1) == ":":
 			for ; untyped < len(all); untyped++ {
-				all[untyped].typ = d.at(i)
+				all[untyped].typ = shaped.FindString(d.text[d.tokens[i].start:])
 			}
 		default:
 			all = append(all, variable{token: d.tokens[i]})
@@ -153,7 +183,7 @@ func (d *declaration) variables() (all []variable) {
 	}
 	for i += 3; i < len(d.tokens); i++ {
 		switch {
-		case !d.tokens[i].isName():
+		case !d.tokens[i].isName() || d.inSubscript(i):
 		case d.at(i-1) == "," || d.at(i-2) == "{":
 			part := variable{token: d.tokens[i], state: true}
 			if d.at(i+1) == ":" {

@@ -99,6 +99,8 @@ func (n node) compute(point []reals.Number, value func(int) reals.Number) reals.
 	}
 	x, y := value(n.args[0]), value(n.args[len(n.args)-1])
 	switch {
+	case n.Op.IsCast():
+		return cast(n.Type, x)
 	case !n.Args[0].Type.IsFloat():
 		return n.discrete(x, y)
 	case n.Op.IsComparison():
@@ -117,6 +119,24 @@ var unary = map[ir.Op]func(reals.Number) reals.Number{
 var binary = map[ir.Op]func(x, y reals.Number) reals.Number{
 	ir.OpAdd: reals.Add, ir.OpSub: reals.Sub, ir.OpMul: reals.Mul, ir.OpDiv: reals.Div, ir.OpPow: reals.Pow, ir.OpPowI: reals.Pow,
 	ir.OpMax: reals.Max, ir.OpMin: least, ir.OpMaxNum: skippingNaN(reals.Max), ir.OpMinNum: skippingNaN(least),
+}
+
+// cast keeps a number as it is, or truncates it to an integer that must be in range.
+func cast(to ir.DType, x reals.Number) reals.Number {
+	if to.IsFloat() {
+		return x
+	}
+	whole := reals.Floor(x)
+	if sign, _ := x.Sign(); sign < 0 {
+		whole = reals.Neg(reals.Floor(reals.Neg(x)))
+	}
+	if whole.Class != reals.Finite || whole.Exact() == nil {
+		return reals.Number{Class: reals.Unknown}
+	}
+	if n := whole.Exact().Num(); !n.IsInt64() || to.Int(to.FromInt(n.Int64())) != n.Int64() {
+		return reals.Number{Class: reals.Undefined}
+	}
+	return whole
 }
 
 func least(x, y reals.Number) reals.Number { return reals.Neg(reals.Max(reals.Neg(x), reals.Neg(y))) }

@@ -144,6 +144,10 @@ func (f *Formulas) evaluate(box []Range, round func(n *node, r, x, y Range) Rang
 			r = valueOf(n.Type, n.Bits)
 		case n.Op == ir.OpSelect:
 			r = chosen(x, y, z)
+		case n.Op.IsCast() && n.Type.IsFloat():
+			r = round(n, x, x, y)
+		case n.Op.IsCast():
+			r = n.whole
 		case !n.Args[0].Type.IsFloat():
 			r = n.discrete(x, y)
 		case n.Op.IsComparison():

@@ -131,7 +131,9 @@ func (b *branch) compute(e *ir.Expr) value {
 	for i, arg := range e.Args {
 		args[i] = b.eval(arg)
 	}
-	if e.Args[0].Type == ir.I1 {
+	if e.Op.IsCast() && e.Args[0].Type == ir.I1 {
+		return args[0]
+	} else if e.Args[0].Type == ir.I1 {
 		return logic(e.Op, args[0], args[len(args)-1])
 	}
 	if slices.ContainsFunc(args, func(v value) bool { return v.undefined }) || b.state != open {
@@ -193,8 +195,10 @@ func (b *branch) operate(e *ir.Expr, args []value) value {
 	switch {
 	case x.infinite != 0 || y.infinite != 0:
 		return b.limit(e.Op, x, y)
-	case e.Type == ir.I1:
+	case e.Type == ir.I1, e.Op.IsCast() && t.IsFloat():
 		return b.giveUp()
+	case e.Op.IsCast():
+		return b.wrapped(x, t)
 	case e.Op == ir.OpAdd:
 		return b.add(x, y)
 	case e.Op == ir.OpSub:
