@@ -21,6 +21,7 @@ type Signature = object.Signature
 // A Port is an argument or a result: its Position in the source, Type and Shape,
 // whether it is a Scalar, and whether it is an argument that is Written. A program
 // yields the new contents of the written arguments, in order, after its results.
+// In a program with symbols, Sizes stands in place of Shape.
 type Port = object.Port
 
 // Build returns a program as a relocatable ELF object for x86-64, and a C header.
@@ -38,8 +39,8 @@ func Build(p *loop.Program, target ir.Target, signature Signature) (elf, header 
 		return nil, nil, err
 	}
 	program := &object.Program{
-		Signature: signature, Target: target, Table: g.slots(p, packed),
-		Vars: g.vars, Width: g.width, SharedBytes: p.SharedBytes, PrivateBytes: p.PrivateBytes,
+		Signature: signature, Code: p, Target: target, Table: g.slots(p, packed),
+		Vars: g.vars, Width: g.width,
 	}
 	functions := map[*function]*object.Function{}
 	for _, u := range g.units {
@@ -51,7 +52,7 @@ func Build(p *loop.Program, target ir.Target, signature Signature) (elf, header 
 	}
 	program.Steps = func(d *object.Driver) {
 		for _, k := range g.body {
-			drive(d, k.steps, functions)
+			d.Choose(k.conds, func() { drive(d, k.steps, functions) }, func() {})
 		}
 	}
 	return object.Write(program)
@@ -68,9 +69,14 @@ func checkSignature(p *loop.Program, s Signature) error {
 	if l.args != len(ports[false]) || l.results != len(ports[true]) {
 		return fmt.Errorf("the signature has %d arguments and %d results, and the program %d and %d", len(ports[false]), len(ports[true]), l.args, l.results)
 	}
+	for id := range p.Symbols {
+		if !slices.ContainsFunc(s.Args, func(a Port) bool { return slices.ContainsFunc(a.Sizes, ir.Symbol(id).Equal) }) {
+			return fmt.Errorf("no argument of the signature has the size s%d", id)
+		}
+	}
 	for _, have := range portsOf(p) {
 		want := ports[have.result][have.place]
-		if size := (&ir.Array{Shape: want.Shape}).Len() * want.Type.Size(); size != have.size {
+		if size := (&ir.Array{Shape: want.Shape}).Len() * want.Type.Size(); want.Sizes == nil && size != have.size {
 			return fmt.Errorf("%s has %d bytes in the signature, and %d in the program", have.name, size, have.size)
 		}
 	}
@@ -104,6 +110,9 @@ func (g *generated) slots(p *loop.Program, packed []byte) []object.Slot {
 		table[i].Kind = loop.Constant
 	}
 	table[sharedSlot].Kind, table[packedSlot] = loop.Shared, object.Slot{Kind: loop.Packed, Data: packed}
+	for _, start := range g.starts {
+		table = append(table, object.Slot{Kind: loop.Shared, Start: start})
+	}
 	for _, b := range p.Buffers {
 		switch slot := g.places[b].Slot; {
 		case b.Kind == loop.Argument || b.Kind == loop.Result:

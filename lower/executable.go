@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 	"unsafe"
+
+	"github.com/lawloom/lawloom/ir/loop"
 )
 
 var errClosed = errors.New("the executable is closed")
@@ -49,7 +51,7 @@ func (e *Executable) Takes(sizes []int) bool {
 		return false
 	}
 	defer e.machine.release(c)
-	return c.enterSizes(sizes) && !slices.ContainsFunc(e.ports, func(p port) bool { return p.result && p.shape != nil && p.bytes(sizes) > mostBytes })
+	return c.enterSizes(sizes) && !slices.ContainsFunc(e.ports, func(p port) bool { return p.result && p.shape != nil && p.bytes(sizes) > loop.MostBytes })
 }
 
 // CodeBytes returns the size of the machine code, with the constants in it.

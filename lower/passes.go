@@ -119,9 +119,6 @@ func generate(p *loop.Program, target ir.Target, s settings) (*generated, error)
 	if isa := target.ISA; isa != ir.AVX2 && isa != ir.AVX512 {
 		return nil, fmt.Errorf("unknown instruction set %q", isa)
 	}
-	if p.Symbols > 0 && s.linked {
-		return nil, fmt.Errorf("%s has sizes that are not known, and an object needs them", p.Name)
-	}
 	if err := p.Verify(); err != nil {
 		return nil, err
 	}

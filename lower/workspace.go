@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower/internal/native"
 )
 
@@ -37,11 +38,8 @@ func (c *call) enterSizes(given []int) bool {
 		return false
 	}
 	shared, private := sizes.Arenas(c.vars)
-	return sizes.Symbols == 0 || max(shared, private) <= mostBytes
+	return sizes.Symbols == 0 || max(shared, private) <= loop.MostBytes
 }
-
-// mostBytes is the longest arena or result whose length follows from symbols: that of the largest tensor that a reader takes.
-const mostBytes = 64 << 30
 
 // point gives a call its arenas and its buffers.
 func (c *call) point(args, results [][]byte) error {

@@ -3,6 +3,8 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"runtime"
@@ -14,6 +16,9 @@ import (
 	"github.com/lawloom/lawloom/internal/measure/arrayfile"
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/ir/mlir"
 )
 
 // needLinking skips a test unless objects can be linked and run here.
@@ -119,5 +124,45 @@ func TestObjectsGiveTheBitsOfRun(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestOneObjectServesEverySize(t *testing.T) {
+	needLinking(t)
+	const width = 24
+	text, _ := os.ReadFile("testdata/build/attend.mlir")
+	caller, _ := os.ReadFile("testdata/build/attend.c")
+	module, err := mlir.Parse("attend.mlir", text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(t.TempDir())
+	rng := rand.New(rand.NewPCG(1, 1))
+	w := arrays.Generate(ir.F32, []int{width, width}, func() float64 { return rng.NormFloat64() / width })
+	if err := arrayfile.Write("weights.npz", arrayfile.Set{"arg1": w}); err != nil {
+		t.Fatal(err)
+	}
+	put(t, "attend.mlir", string(text))
+	put(t, "main.c", string(caller))
+	for _, flags := range []string{"--isa avx2", "--memory 256KiB"} {
+		shell(t, "lawloom build attend.mlir --weights weights.npz --threads 3 -o attend.o "+flags+" && cc -Wall -Werror -fopenmp main.c attend.o -o main")
+		for _, size := range [][2]int{{1, 1}, {0, 3}, {2, 0}, {2, 2}, {3, 17}, {1, 70}, {2, 301}} {
+			x := arrays.Generate(ir.F32, []int{size[0], size[1], width}, rng.NormFloat64)
+			g, _ := module.Graph("", [][]int{x.Shape, w.Shape})
+			want, err := interp.Run(t.Context(), g, []*ir.Array{x, w})
+			if err != nil {
+				t.Fatal(err)
+			}
+			put(t, "in.bin", string(x.Data))
+			got := &ir.Array{Type: ir.F32, Data: []byte(shell(t, fmt.Sprint("./main <in.bin ", size[0], size[1])))}
+			if len(got.Data) != 2*len(x.Data) {
+				t.Fatalf("%s at %v: it printed %d bytes", flags, size, len(got.Data))
+			}
+			for i := range 2 * x.Len() {
+				if want := want[0].Float(i % x.Len()); !(math.Abs(got.Float(i)-want) < 1e-4) {
+					t.Fatalf("%s at %v: element %d is %v, want %v", flags, size, i, got.Float(i), want)
+				}
+			}
+		}
 	}
 }

@@ -85,11 +85,6 @@ func portsOnly(g *ir.Graph) *ir.Graph {
 	return &bare
 }
 
-func sizes(port ir.Port) []int {
-	shape, _ := (&ir.Tensor{Shape: port.Shape}).Sizes()
-	return shape
-}
-
 // IsNative reports whether calls run machine code.
 func (e *Executable) IsNative() bool { return e.code != nil }
 

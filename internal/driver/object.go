@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/lawloom/lawloom/internal/diag"
@@ -13,18 +14,24 @@ import (
 // Procedure returns a new graph for [Build], and how other code calls it.
 func (f *Function) Procedure() (*ir.Graph, lower.Signature, error) {
 	s := lower.Signature{Name: f.Name}
-	args, err := f.fixedBindings()
-	if err != nil {
-		return nil, s, err
+	args := f.bindings()
+	for position, arg := range args {
+		if f.Args[position].Bounds && arg.Value == nil {
+			return nil, s, f.argErrorf(position, "bounds or indexes a loop, and an object is built for fixed loops").
+				WithHint("give its value with --weights")
+		}
 	}
 	var g *ir.Graph
 	var changed []int
+	var err error
 	if source, ok := f.source.(*mlir.Function); ok { // only memrefs are written in place
 		g, changed, err = source.Procedure(args)
 	} else {
 		g, err = f.source.Graph(args)
 	}
-	if err != nil {
+	if d := (*diag.Diagnostic)(nil); errors.As(err, &d) && d.Hint == "" && slices.ContainsFunc(args, isDynamic) {
+		return nil, s, d.WithHint("an object for fixed sizes may be possible: give numbers for them, as in %s", f.shapeHint(args))
+	} else if err != nil {
 		return nil, s, err
 	} else if g.StateErr != nil {
 		return nil, s, g.StateErr
@@ -32,32 +39,27 @@ func (f *Function) Procedure() (*ir.Graph, lower.Signature, error) {
 	for position, arg := range f.Args {
 		switch written := slices.Contains(changed, position); {
 		case f.weights[position] == nil:
-			s.Args = append(s.Args, lower.Port{Position: position, Name: arg.Name, Type: arg.Type, Shape: args[position].Shape, Scalar: arg.Scalar, Written: written})
+			s.Args = append(s.Args, portOf(position, arg, g.Args[position]))
+			s.Args[len(s.Args)-1].Written = written
 		case written:
 			return nil, s, diag.Errorf(arg.Span, "%s cannot be a weight, because @%s writes to it", f.ArgName(position), f.Name)
 		}
 	}
 	for position, result := range f.Results {
-		port := g.Results[position]
-		s.Results = append(s.Results, lower.Port{Position: position, Name: result.Name, Type: port.Tensor.Type, Shape: sizes(port), Scalar: result.Scalar})
+		s.Results = append(s.Results, portOf(position, result, g.Results[position]))
 	}
 	f.fixWeights(g)
 	return g, s, nil
 }
 
-func (f *Function) fixedBindings() ([]ir.Binding, error) {
-	args := f.bindings()
-	for position, arg := range args {
-		if f.Args[position].Bounds && arg.Value == nil {
-			return nil, f.argErrorf(position, "bounds or indexes a loop, and an object is built for fixed loops").
-				WithHint("give its value with --weights")
-		}
-		if isDynamic(arg) {
-			return nil, f.argErrorf(position, "has a dynamic size, and an object is built for fixed ones").
-				WithHint("give numbers for the sizes, as in %s", f.shapeHint(args))
-		}
+func portOf(position int, p ir.Parameter, port ir.Port) lower.Port {
+	out := lower.Port{Position: position, Name: p.Name, Type: port.Tensor.Type, SizeNames: p.SizeNames, Scalar: p.Scalar}
+	if shape, static := (&ir.Tensor{Shape: port.Shape}).Sizes(); static {
+		out.Shape = shape
+	} else {
+		out.Sizes = port.Shape
 	}
-	return args, nil
+	return out
 }
 
 // Build returns the graph of a procedure as an ELF object and a C header.
@@ -66,7 +68,12 @@ func Build(g *ir.Graph, signature lower.Signature, options Options) (object, hea
 		return nil, nil, err
 	}
 	b := &build{Options: options, graph: g}
-	if err := b.runForObject(signature); err != nil {
+	if g.Symbols() > 0 {
+		signature.Memory, err = b.runForOpenObject()
+	} else {
+		err = b.runForObject(signature)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	signature.State = make([]*ir.Array, len(g.State))

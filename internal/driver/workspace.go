@@ -45,9 +45,22 @@ func (b *build) runForObject(s lower.Signature) error {
 	return nil
 }
 
+// runForOpenObject is runForObject for a graph with symbols, and returns the budget. The object refuses the sizes that exceed it.
+func (b *build) runForOpenObject() (budget int, err error) {
+	if err := b.through("normal"); err != nil {
+		return 0, err
+	}
+	if budget = b.budget().Memory; budget > 0 {
+		b.Memory = max(budget-line*(1+b.Target.Threads), 1) // 0 would be no limit
+	}
+	return budget, b.toLoops()
+}
+
+// An object needs a line to align its workspace, and one for each thread's share of a loop.
+const line = 64
+
 // objectWorkspace returns what the header will ask for, with the target's threads.
 func (b *build) objectWorkspace(s lower.Signature) int {
-	const line = 64 // one to align the workspace, and one for each thread's share of a loop
 	lines := func(bytes int) int { return (bytes + line - 1) / line * line }
 	size := line + lines(b.loops.SharedBytes) + b.Target.Threads*(line+lines(b.loops.PrivateBytes))
 	for _, u := range b.copies(s) {

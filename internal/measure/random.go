@@ -17,7 +17,9 @@ import (
 // InventWeights gives a graph the weights that [Load] would, and says which were made up, or returns "".
 func InventWeights(ctx context.Context, r driver.Request, g *ir.Graph) (string, error) {
 	held := &ir.Graph{Name: g.Name, Stages: g.Stages}
-	if r.RandomWeights {
+	if r.RandomWeights && g.Symbols() > 0 {
+		return "", diag.Errorf(diag.Span{}, "random weights are scaled on inputs, whose sizes must be fixed").WithHint("give numbers for them with --shape")
+	} else if r.RandomWeights {
 		held = g
 	}
 	if err := FitsMachine(held, r.RandomWeights); err != nil {

@@ -13,6 +13,9 @@ type Size struct {
 	Of []ir.Affine
 }
 
+// MostBytes is the longest arena or result whose length follows from symbols: that of the largest tensor that a reader takes.
+const MostBytes = 64 << 30
+
 // AllSymbols returns how many symbols there are, with the derived ones.
 func (p *Program) AllSymbols() int { return p.Symbols + len(p.Derived) }
 

@@ -23,12 +23,9 @@ const (
 	memrefSizes
 )
 
-func (p Port) size(d int) int { return memrefSizes + word*d }
+func (a array) size(d int) int { return memrefSizes + word*d }
 
-func (p Port) stride(d int) int { return p.size(len(p.Shape) + d) }
-
-// denseStride returns a stride of the row-major layout, in elements.
-func (p Port) denseStride(d int) int { return (&ir.Array{Shape: p.Shape[d+1:]}).Len() }
+func (a array) stride(d int) int { return a.size(len(a.Sizes) + d) }
 
 func (s *Signature) returnsScalar() bool { return len(s.Results) == 1 && s.Results[0].Scalar }
 
@@ -43,7 +40,7 @@ type wrapper struct {
 
 // A passed is an argument on its way to the plain entry.
 type passed struct {
-	Port
+	array
 	given x86.Mem // a scalar, or the address of a descriptor
 	dense x86.Mem // the address of its elements in row-major order
 	copy  x86.Mem // the same, if that is memory of our own; otherwise null
@@ -51,22 +48,24 @@ type passed struct {
 
 func (w *writer) cInterface() {
 	const trailing = 3 // the plain entry's parameters after the results
-	w.routine(symbol{name: cInterfacePrefix + w.prefix, global: true}, len(w.Args)+len(w.Results)+trailing, func(r *routine) {
+	w.routine(symbol{name: cInterfacePrefix + w.prefix, global: true}, w.Code.Symbols+len(w.Args)+len(w.Results)+trailing, func(r *routine) {
 		c := &wrapper{w, r, r.label(), r.label()}
 		var out x86.Mem
 		if w.returnsStruct() {
 			out = r.param()
 		}
 		args := make([]passed, len(w.Args))
-		for i, p := range w.Args {
-			if args[i].Port = p; p.Scalar && p.Type.IsFloat() {
+		for i, p := range w.args {
+			if args[i].array = p; p.Scalar && p.Type.IsFloat() {
 				args[i].given = r.floatParam()
 			} else {
 				args[i].given = r.param()
 			}
 		}
 
-		var pointers []any
+		failed := r.label()
+		pointers := c.readSizes(args)
+		w.deriveSizes(r, failed)
 		for i := range args {
 			pointers = append(pointers, c.takeArg(&args[i]))
 		}
@@ -76,10 +75,9 @@ func (w *writer) cInterface() {
 		} else {
 			pointers = append(pointers, c.makeResults(out)...)
 		}
-		size := w.baseBytes() + w.laneBytes
+		size := r.index(w.baseBytes().Add(w.laneBytes))
 		workspace := c.allocate(size)
 		r.call(address(named(w.local("run"))), append(pointers, workspace, size, 0)...)
-		failed := r.label()
 		r.branch(rax, x86.Jne, 0, failed)
 		r.call(w.imported("free"), workspace)
 		for _, a := range args {
@@ -93,6 +91,18 @@ func (w *writer) cInterface() {
 	if w.Name != w.prefix && !strings.ContainsRune(w.Name, 0) {
 		w.export(cInterfacePrefix + w.Name) // which MLIR can call, and C cannot
 	}
+}
+
+// readSizes takes the symbols from the descriptors, and returns where they are.
+func (c *wrapper) readSizes(args []passed) (sizes []any) {
+	c.reserveSizes(c.routine)
+	for id := range c.Code.Symbols {
+		arg, dim := c.origin(id)
+		c.move(rbx, args[arg].given)
+		c.move(c.symbol(id), at(rbx, args[arg].size(dim)))
+		sizes = append(sizes, c.symbol(id))
+	}
+	return sizes
 }
 
 // failures writes the ways to end the process. Like a cf.assert, they say why and abort.
@@ -117,7 +127,7 @@ func (c *wrapper) failures(failed label) {
 }
 
 // allocate returns a variable that holds new memory, which is not empty.
-func (c *wrapper) allocate(bytes int) x86.Mem {
+func (c *wrapper) allocate(bytes any) x86.Mem {
 	c.call(c.imported("malloc"), bytes)
 	c.branch(rax, x86.Je, 0, c.noMemory)
 	return c.variable(rax)
@@ -131,31 +141,33 @@ func (c *wrapper) takeArg(a *passed) any {
 		}
 		return address(a.given)
 	}
-	differs := func(field, want int, to label) {
+	differs := func(field int, want ir.Affine, to label) {
 		c.move(rax, want)
 		c.do(x86.Cmp, rax, at(rbx, field))
 		c.do(x86.Jne, to)
 	}
 	wrong, strided, done := c.label(), c.label(), c.label()
 	c.move(rbx, a.given)
-	c.firstElement(a.Port, rax)
+	c.firstElement(a.array, rax)
 	a.dense, a.copy = c.variable(rax), c.variable(0)
-	for d, n := range a.Shape {
+	for d, n := range a.Sizes {
 		differs(a.size(d), n, wrong)
 	}
-	for d, n := range a.Shape {
-		if n > 1 && a.bytes() > 0 {
-			differs(a.stride(d), a.denseStride(d), strided)
-		}
+	c.require([]ir.Affine{a.bytes.Plus(-1)}, done)
+	for d, n := range a.Sizes {
+		next := c.label()
+		c.require([]ir.Affine{n.Plus(-2)}, next)
+		differs(a.stride(d), a.strides[d], strided)
+		c.here(next)
 	}
 	c.do(x86.Jmp, done)
 
 	c.here(wrong)
-	c.move(rax, c.cString(fmt.Sprintf("arg%d does not have the shape %v, for which the function was built", a.Position, a.Shape)))
+	c.move(rax, c.cString(fmt.Sprintf("arg%d does not have the shape %s, for which the function was built", a.Position, spell(a.Sizes))))
 	c.do(x86.Jmp, c.fatal)
 
 	c.here(strided)
-	c.release(c.allocate(a.bytes()))
+	c.release(c.allocate(a.bytes))
 	c.move(a.dense, rax)
 	c.move(a.copy, rax)
 	c.copyElements(*a, rsi, rdi)
@@ -178,7 +190,7 @@ func (c *wrapper) giveBack(a passed) {
 }
 
 // firstElement finds it in the memref whose descriptor rbx points to.
-func (c *wrapper) firstElement(p Port, to x86.Reg) {
+func (c *wrapper) firstElement(p array, to x86.Reg) {
 	c.do(x86.ImulImm, to, at(rbx, memrefOffset), p.Type.Size())
 	c.do(x86.Add, to, at(rbx, memrefAligned))
 }
@@ -189,14 +201,14 @@ func (c *wrapper) copyElements(a passed, from, to x86.Reg) {
 	size := a.Type.Size()
 	var walk func(d int)
 	walk = func(d int) {
-		if d == len(a.Shape) {
+		if d == len(a.Sizes) {
 			kind := bits.TrailingZeros(uint(size))
 			c.do(x86.Insert[kind], xmm0, xmm0, at(from, 0), 0)
 			c.do(x86.Extract[kind], at(to, 0), xmm0, 0)
 			c.do(x86.AddImm, rdi, size)
 			return
 		}
-		start, left := c.variable(rsi), c.variable(a.Shape[d])
+		start, left := c.variable(rsi), c.variable(at(rbx, a.size(d)))
 		defer c.release(start)
 		next := c.mark()
 		walk(d + 1)
@@ -208,14 +220,14 @@ func (c *wrapper) copyElements(a passed, from, to x86.Reg) {
 	}
 	c.move(rbx, a.given)
 	c.move(rdi, a.copy)
-	c.firstElement(a.Port, rsi)
+	c.firstElement(a.array, rsi)
 	walk(0)
 }
 
 // makeResults fills in the struct of results but for their elements, and returns the addresses of those.
 func (c *wrapper) makeResults(out x86.Mem) (pointers []any) {
 	offset := 0
-	for _, p := range c.Results {
+	for _, p := range c.results {
 		if p.Scalar {
 			offset = roundUp(offset, p.Type.Size())
 			c.move(rax, out)
@@ -224,19 +236,19 @@ func (c *wrapper) makeResults(out x86.Mem) (pointers []any) {
 			continue
 		}
 		offset = roundUp(offset, word)
-		descriptor, memory := at(rbx, offset), c.allocate(p.bytes()+cacheLine)
+		descriptor, memory := at(rbx, offset), c.allocate(p.bytes.Plus(cacheLine))
 		c.move(rbx, out)
 		c.move(past(descriptor, memrefAllocated), memory)
 		c.do(x86.AddImm, memory, cacheLine-1)
 		c.do(x86.AndImm, memory, -cacheLine)
 		c.move(past(descriptor, memrefAligned), memory)
 		c.move(past(descriptor, memrefOffset), 0)
-		for d, n := range p.Shape {
+		for d, n := range p.Sizes {
 			c.move(past(descriptor, p.size(d)), n)
-			c.move(past(descriptor, p.stride(d)), p.denseStride(d))
+			c.move(past(descriptor, p.stride(d)), p.strides[d])
 		}
 		pointers = append(pointers, memory)
-		offset += p.stride(len(p.Shape))
+		offset += p.stride(len(p.Sizes))
 	}
 	return pointers
 }

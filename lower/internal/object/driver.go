@@ -6,7 +6,7 @@ import (
 	"github.com/lawloom/lawloom/lower/internal/x86"
 )
 
-// A Driver writes the steps of the plain entry. Its indices number the variables by depth.
+// A Driver writes the steps of the plain entry. The variables of its indices are the symbols again, and then go by depth.
 type Driver struct {
 	w *writer
 	r *routine // in which rbx holds the job
@@ -20,6 +20,7 @@ const (
 // run writes the plain entry. Within the object it has a local name, which no other object can take over.
 func (w *writer) run() {
 	w.routine(symbol{name: w.local("run")}, 0, func(r *routine) {
+		w.takeSizes(r)
 		args, results := make([]x86.Mem, len(w.Args)), make([]x86.Mem, len(w.Results))
 		for _, ports := range [][]x86.Mem{args, results} {
 			for i := range ports {
@@ -27,12 +28,13 @@ func (w *writer) run() {
 			}
 		}
 		workspace, size, parallel := r.param(), r.param(), r.param()
+		w.deriveSizes(r, r.exit)
 		r.move(rbx, address(r.reserve(w.jobTable()/word+len(w.Table))))
 		w.startJob(r, workspace, size, parallel)
 
-		inWorkspace := func(offset int) x86.Mem {
-			r.move(rax, workspace)
-			r.apply(x86.Add, rax, offset)
+		inWorkspace := func(offset ir.Affine) x86.Mem {
+			r.move(rax, offset)
+			r.do(x86.Add, rax, workspace)
 			return r.variable(rax)
 		}
 		r.move(at(rbx, jobLanes), inWorkspace(w.fixedBytes))
@@ -52,7 +54,7 @@ func (w *writer) run() {
 			to := at(rbx, w.jobTable()+word*i)
 			switch {
 			case slot.Kind == loop.Shared:
-				r.move(to, workspace)
+				r.move(to, inWorkspace(slot.Start))
 			case slot.Kind == loop.Argument:
 				r.move(to, args[slot.Place])
 			case slot.Kind == loop.Result:
@@ -67,17 +69,21 @@ func (w *writer) run() {
 		w.Steps(&Driver{w, r})
 		for i, arg := range written {
 			if _, apart := w.updates[arg]; apart {
-				r.move(rdi, args[arg])
-				r.move(rsi, results[len(w.Results)+i])
-				r.move(rcx, w.Args[arg].bytes())
-				r.do(x86.Rep)
-				r.do(x86.Movsb)
+				r.copyBytes(args[arg], results[len(w.Results)+i], w.args[arg].bytes)
 			}
 		}
 		r.move(rax, 0)
 		giveState()
 	})
 	w.export(w.prefix + "_run")
+}
+
+func (r *routine) copyBytes(to, from any, count ir.Affine) {
+	r.move(rcx, count)
+	r.move(rdi, to)
+	r.move(rsi, from)
+	r.do(x86.Rep)
+	r.do(x86.Movsb)
 }
 
 // export gives the last function a global name too.
@@ -87,9 +93,13 @@ func (w *writer) export(name string) {
 	w.symbols = append(w.symbols, s)
 }
 
-// startJob settles the number of threads, and checks and aligns the workspace.
+// startJob hands on the symbols, settles the number of threads, and checks and aligns the workspace.
 func (w *writer) startJob(r *routine, workspace, size, parallel x86.Mem) {
 	counted := r.label()
+	if n := w.Code.AllSymbols(); n > 0 {
+		r.copyBytes(address(variable(0)), address(r.symbols), ir.Fixed(word*n))
+	}
+	r.move(at(rbx, jobLaneBytes), w.laneBytes)
 	r.move(at(rbx, jobError), 0)
 	r.move(at(rbx, jobParallel), parallel)
 	r.move(rdi, 1)
@@ -97,7 +107,8 @@ func (w *writer) startJob(r *routine, workspace, size, parallel x86.Mem) {
 	r.branch(at(rax, parallelRun), x86.Je, 0, counted)
 	r.move(rdi, at(rax, parallelThreads))
 	r.here(counted)
-	w.sizeFor(r, rdi, rsi)
+	w.sizeFor(r)
+	r.move(rsi, rax)
 	r.move(at(rbx, jobThreads), rdi)
 
 	r.move(rax, badWorkspace)
@@ -109,15 +120,17 @@ func (w *writer) startJob(r *routine, workspace, size, parallel x86.Mem) {
 	r.do(x86.AndImm, workspace, -cacheLine)
 }
 
-// sizeFor brings a number of threads within bounds, and computes the size of their workspace.
-func (w *writer) sizeFor(r *routine, threads, size x86.Reg) {
+// sizeFor brings a number of threads in rdi within bounds, and computes the size of their workspace into rax.
+func (w *writer) sizeFor(r *routine) {
 	r.move(rcx, 1)
-	r.most(threads, rcx)
+	r.most(rdi, rcx)
 	r.move(rcx, maxThreads)
-	r.least(threads, rcx)
-	r.move(size, w.laneBytes)
-	r.do(x86.Imul, size, threads)
-	r.apply(x86.Add, size, w.baseBytes())
+	r.least(rdi, rcx)
+	base := r.index(w.baseBytes())
+	defer r.release(base)
+	r.move(rax, w.laneBytes)
+	r.do(x86.Imul, rax, rdi)
+	r.do(x86.Add, rax, base)
 }
 
 // Invoke calls a function once.
@@ -126,7 +139,7 @@ func (d *Driver) Invoke(f *Function) { d.Sweep(f, ir.Fixed(0), ir.Fixed(1), 0) }
 // Sweep calls a function for the iterations [lo, hi). Threads take at most batch
 // of them at a time; if that is 0, they run in order.
 func (d *Driver) Sweep(f *Function, lo, hi ir.Affine, batch int) {
-	first, end := d.index(lo), d.index(hi)
+	first, end := d.r.index(lo), d.r.index(hi)
 	defer d.r.release(first)
 	for i, place := range f.Operands {
 		d.r.move(rax, at(rbx, d.w.jobTable()+word*place.Slot))
@@ -141,7 +154,7 @@ func (d *Driver) Sweep(f *Function, lo, hi ir.Affine, batch int) {
 // Repeat runs the steps that body writes, with a variable over [lo, hi).
 func (d *Driver) Repeat(depth int, lo, hi ir.Affine, body func()) {
 	r := d.r
-	first, end := d.index(lo), d.index(hi)
+	first, end := d.r.index(lo), d.r.index(hi)
 	defer r.release(first)
 	r.move(variable(depth), first)
 	next, done := r.mark(), r.label()
@@ -154,70 +167,20 @@ func (d *Driver) Repeat(depth int, lo, hi ir.Affine, body func()) {
 	r.here(done)
 }
 
-// Define sets a variable to the OpMin or OpMax of some indices.
+// Define sets a variable to an op of some indices, as a [loop.Let] does.
 func (d *Driver) Define(depth int, op ir.Op, of []ir.Affine) {
-	r, extremum := d.r, d.r.most
-	if op == ir.OpMin {
-		extremum = r.least
-	}
-	value := d.index(of[0])
-	defer r.release(value)
-	for _, a := range of[1:] {
-		r.move(rax, d.index(a))
-		extremum(rax, value)
-		r.move(value, rax)
-	}
-	r.move(variable(depth), value)
+	d.r.combine(of, func(operand x86.Mem) { d.r.operate(op, operand) })
+	d.r.move(variable(depth), rax)
 }
 
 // Choose runs the steps that then writes if every condition is >= 0, and otherwise the others.
 func (d *Driver) Choose(conds []ir.Affine, then, otherwise func()) {
 	r := d.r
 	fails, done := r.label(), r.label()
-	for _, a := range conds {
-		value := d.index(a)
-		r.branch(value, x86.Jl, 0, fails)
-		r.release(value)
-	}
+	r.require(conds, fails)
 	then()
 	r.do(x86.Jmp, done)
 	r.here(fails)
 	otherwise()
 	r.here(done)
-}
-
-func variable(depth int) x86.Mem { return at(rbx, jobVars+word*depth) }
-
-// index computes an index into a new word of the frame.
-func (d *Driver) index(a ir.Affine) x86.Mem {
-	r := d.r
-	sum := r.variable(a.Const)
-	for _, t := range a.Terms {
-		d.atom(t)
-		r.apply(x86.Imul, rax, t.Coef)
-		r.do(x86.Add, rax, sum)
-		r.move(sum, rax)
-	}
-	return sum
-}
-
-// atom computes what a term multiplies, into rax.
-func (d *Driver) atom(t ir.Term) {
-	r := d.r
-	if t.Kind == ir.TermVar {
-		r.move(rax, variable(t.ID))
-		return
-	}
-	dividend := d.index(*t.Of)
-	defer r.release(dividend)
-	r.move(rax, dividend)
-	r.move(rcx, t.By)
-	r.divide(rcx)
-	r.move(rsi, rdx)
-	r.do(x86.SarImm, rsi, 63) // -1 if the quotient was rounded up
-	if t.Kind == ir.TermMod {
-		r.move(rax, rdx)
-		r.do(x86.And, rsi, rcx)
-	}
-	r.do(x86.Add, rax, rsi)
 }

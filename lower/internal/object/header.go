@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,11 +28,20 @@ var halves = map[ir.DType]struct{ name, condition string }{
 	ir.BF16: {"__bf16", "(defined(__BFLT16_MAX__) || (defined(__clang__) && __clang_major__ >= 17))"},
 }
 
-// describe returns the port's type much as MLIR writes it, and its name.
-func (p Port) describe() string {
+var symbolName = regexp.MustCompile(`\(s(\d+)\)|\bs(\d+)`)
+
+// spell writes sizes with the names of the entries' parameters.
+func spell(sizes any) string { return symbolName.ReplaceAllString(fmt.Sprint(sizes), "size$1$2") }
+
+// describe returns the array's type much as MLIR writes it, and its name.
+func (p array) describe() string {
 	var text strings.Builder
-	for _, n := range p.Shape {
-		fmt.Fprintf(&text, "%dx", n)
+	for _, size := range p.Sizes {
+		if size.IsFixed() {
+			fmt.Fprintf(&text, "%sx", size)
+		} else {
+			fmt.Fprintf(&text, "[%s]x", spell(size))
+		}
 	}
 	if text.WriteString(p.Type.String()); p.Written {
 		text.WriteString(", updated in place")
@@ -53,7 +63,10 @@ type header struct {
 
 	BaseBytes, LaneBytes, StackBytes int
 
-	Params []declaration // of the plain entry
+	Sizes   []declaration // the first parameters of the entries, if there are symbols
+	Assumes []string
+	Memory  int
+	Params  []declaration // the other ones of the plain entry
 
 	// The rest is for MLIR's C interface.
 	Descriptors     []descriptor
@@ -74,12 +87,13 @@ func (w *writer) header() []byte {
 	h := &header{
 		Name: w.prefix, Macro: strings.ToUpper(w.prefix), Source: w.Name, Notes: w.Notes,
 		ISA: w.Target.ISA, Threads: max(w.Target.Threads, 1), MaxThreads: maxThreads, HasState: len(w.State) > 0,
-		BaseBytes: w.baseBytes(), LaneBytes: w.laneBytes, StackBytes: roundUp(w.stack+w.functionStack, 1024), Returns: "void",
+		BaseBytes: w.baseBytes().Const, LaneBytes: w.laneBytes.Const, Memory: w.Memory, StackBytes: roundUp(w.stack+w.functionStack, 1024), Returns: "void",
 	}
+	h.Sizes, h.Assumes = w.sizeParams(), w.assumptions()
 	if w.returnsStruct() {
 		h.InterfaceParams = []string{w.prefix + "_results *results"}
 	}
-	for _, p := range w.Args {
+	for _, p := range w.args {
 		name, access := fmt.Sprint("arg", p.Position), "const "
 		if p.Written {
 			access = ""
@@ -91,7 +105,7 @@ func (w *writer) header() []byte {
 			h.InterfaceParams = append(h.InterfaceParams, "const "+h.descriptor(p)+" *"+name)
 		}
 	}
-	for _, p := range w.Results {
+	for _, p := range w.results {
 		name := fmt.Sprint("result", p.Position)
 		h.Params = append(h.Params, declaration{elementTypes[p.Type] + " *" + name, p.describe()})
 		switch {
@@ -111,6 +125,36 @@ func (w *writer) header() []byte {
 	return out.Bytes()
 }
 
+func (w *writer) sizeParams() (params []declaration) {
+	for id := range w.Code.Symbols {
+		arg, dim := w.origin(id)
+		a := w.args[arg]
+		comment := fmt.Sprintf("dimension %d of arg%d", dim, a.Position)
+		if dim < len(a.SizeNames) && a.SizeNames[dim] != "" {
+			comment += fmt.Sprintf(", %+q", a.SizeNames[dim])
+		}
+		params = append(params, declaration{"int64_t " + spell(ir.Symbol(id)), comment})
+	}
+	return params
+}
+
+// assumptions returns those that use only the symbols which a call gives, as inequalities without a minus.
+func (w *writer) assumptions() (list []string) {
+	for _, a := range w.Code.Assumes {
+		given, more := true, ir.Fixed(max(a.Const, 0))
+		a.EachSymbol(func(id int) { given = given && id < w.Code.Symbols })
+		for _, t := range a.Terms {
+			if t.Coef > 0 {
+				more.Terms = append(more.Terms, t)
+			}
+		}
+		if given && !a.IsFixed() {
+			list = append(list, spell(more.Sub(a))+" <= "+spell(more))
+		}
+	}
+	return list
+}
+
 // byValue returns the C type of a scalar in a register.
 func (h *header) byValue(t ir.DType) string {
 	half, ok := halves[t]
@@ -124,8 +168,8 @@ func (h *header) byValue(t ir.DType) string {
 }
 
 // descriptor returns the name of the struct for a memref, and sees to it that it is declared.
-func (h *header) descriptor(p Port) string {
-	d := descriptor{fmt.Sprintf("%s_memref%d_%s", h.Name, len(p.Shape), p.Type), elementTypes[p.Type], len(p.Shape)}
+func (h *header) descriptor(p array) string {
+	d := descriptor{fmt.Sprintf("%s_memref%d_%s", h.Name, len(p.Sizes), p.Type), elementTypes[p.Type], len(p.Sizes)}
 	if !slices.Contains(h.Descriptors, d) {
 		h.Descriptors = append(h.Descriptors, d)
 	}

@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -29,6 +30,8 @@ type Signature struct {
 	// State holds the initial values of what is kept from one call to the next. The
 	// program takes that after its arguments, and yields the new contents last of all.
 	State []*ir.Array
+	// Memory, unless it is 0, refuses the sizes at which the target's threads need more workspace.
+	Memory int
 }
 
 // A Port is an argument or a result.
@@ -37,25 +40,25 @@ type Port struct {
 	Name     string // in the source, or ""
 	Type     ir.DType
 	Shape    []int
-	Scalar   bool // whether MLIR passes it by value
+	// Sizes, unless it is nil, stands in place of Shape. Each symbol stands alone among those of some argument.
+	Sizes     []ir.Affine
+	SizeNames []string // nil, or what the source calls each
+	Scalar    bool     // whether MLIR passes it by value
 	// Written says that the function changes this argument. The program yields the
 	// new contents of all such arguments, in order, after its results.
 	Written bool
 }
 
-func (p Port) bytes() int { return (&ir.Array{Shape: p.Shape}).Len() * p.Type.Size() }
-
 // A Program is all that goes into an object.
 type Program struct {
 	Signature
+	Code   *loop.Program // for its symbols and arenas
 	Target ir.Target
 	Table  []Slot
 	// Steps tells the driver what a call does, with that many index variables.
 	Steps func(*Driver)
 	Vars  int
 	Width int // the most operands of a function
-
-	SharedBytes, PrivateBytes int
 }
 
 // A Function is generated code, with the convention of package isel.
@@ -75,9 +78,10 @@ type Function struct {
 // A Slot is an entry in the table of addresses from which functions get their operands.
 type Slot struct {
 	Kind  loop.BufferKind
-	Place int    // of an Argument or Result
-	Read  bool   // whether anything reads this Argument
-	Data  []byte // of a Constant, or the Packed arena
+	Place int       // of an Argument or Result
+	Read  bool      // whether anything reads this Argument
+	Data  []byte    // of a Constant, or the Packed arena
+	Start ir.Affine // in the Shared arena
 }
 
 // maxBytes keeps code and data within reach of 32-bit distances, with room for the caller's own.
@@ -94,14 +98,25 @@ type writer struct {
 	stack, functionStack int
 
 	// The workspace has the shared arena, the new contents of arguments, and a lane for each thread.
-	updates               map[int]int // offsets, by the argument's index
-	fixedBytes, laneBytes int
+	updates               map[int]ir.Affine // offsets, by the argument's index
+	fixedBytes, laneBytes ir.Affine
+
+	args, results []array
+	derived       []loop.Size // the program's, and then those of the arrays
+	conditions    []ir.Affine // on all the symbols
 }
 
 // Write returns the object and its header.
 func Write(p *Program) (object, header []byte, err error) {
 	w := &writer{Program: p, prefix: identifier(p.Name), errors: []string{"the workspace is null or too small"}}
+	w.derived, w.conditions = slices.Clone(p.Code.Derived), slices.Clone(p.Code.Assumes)
+	w.args, w.results = w.arrays(p.Args), w.arrays(p.Results)
 	w.layOutWorkspace()
+	if p.Code.Symbols > 0 {
+		w.errors = append(w.errors, "the sizes are outside those that the function was built for")
+		w.derive()
+		w.resultShape()
+	}
 	w.work()
 	w.sweep()
 	w.run()
@@ -145,20 +160,32 @@ const cacheLine = 64
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
+func wholeLines(bytes ir.Affine) ir.Affine {
+	return bytes.Plus(cacheLine - 1).FloorDiv(cacheLine).Times(cacheLine)
+}
+
 func (w *writer) layOutWorkspace() {
-	w.updates, w.fixedBytes = map[int]int{}, roundUp(w.SharedBytes, cacheLine)
+	shared, private := ir.Fixed(w.Code.SharedBytes), ir.Fixed(w.Code.PrivateBytes)
+	if w.Code.Symbols > 0 {
+		shared, private = w.Code.SharedEnd, w.Code.PrivateEnd
+	}
+	w.updates, w.fixedBytes = map[int]ir.Affine{}, wholeLines(shared)
 	for _, slot := range w.Table {
 		// A result may overlap nothing that is read.
 		if slot.Kind == loop.Argument && slot.Read && slot.Place < len(w.Args) && w.Args[slot.Place].Written {
 			w.updates[slot.Place] = w.fixedBytes
-			w.fixedBytes += roundUp(w.Args[slot.Place].bytes(), cacheLine)
+			w.fixedBytes = w.fixedBytes.Add(wholeLines(w.args[slot.Place].bytes))
 		}
 	}
-	w.laneBytes = lanePrivate + roundUp(w.PrivateBytes, cacheLine)
+	w.laneBytes = wholeLines(private).Plus(lanePrivate)
+	w.limit(shared, loop.MostBytes)
+	if w.limit(private, loop.MostBytes); w.Memory > 0 {
+		w.limit(w.baseBytes().Add(w.laneBytes.Times(max(w.Target.Threads, 1))), w.Memory)
+	}
 }
 
 // baseBytes is the size of a workspace without its lanes, with slack to align it.
-func (w *writer) baseBytes() int { return w.fixedBytes + cacheLine }
+func (w *writer) baseBytes() ir.Affine { return w.fixedBytes.Plus(cacheLine) }
 
 // written returns the indices of the arguments that the function changes.
 func (w *writer) written() (args []int) {

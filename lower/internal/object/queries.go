@@ -6,7 +6,17 @@ import (
 )
 
 func (w *writer) workspaceSize() {
-	w.routine(symbol{name: w.prefix + "_workspace_size", global: true}, 0, func(r *routine) { w.sizeFor(r, rdi, rax) })
+	w.routine(symbol{name: w.local("workspace_size")}, 0, func(r *routine) {
+		w.takeSizes(r)
+		threads, outside := r.param(), r.label()
+		w.deriveSizes(r, outside)
+		r.move(rdi, threads)
+		w.sizeFor(r)
+		r.do(x86.Jmp, r.exit)
+		r.here(outside)
+		r.move(rax, 0)
+	})
+	w.export(w.prefix + "_workspace_size")
 }
 
 // cString adds a string, and returns its address.

@@ -49,6 +49,8 @@ type routine struct {
 	labels label
 	exit   label // returns with rax
 
+	symbols x86.Mem // where the first is
+
 	used, frame              int // bytes: now, and at most
 	integers, floats, passed int // the parameters taken so far: from registers, and from the stack
 }
@@ -111,7 +113,7 @@ func past(m x86.Mem, bytes int) x86.Mem { return at(m.Base, int(m.Disp)+bytes) }
 type address x86.Mem
 
 // move copies a word to a register or to memory, from a register, memory, an
-// address or any number. It changes rax if neither end is a register.
+// address, an index or any number. It changes rax if neither end is a register.
 func (r *routine) move(to, from any) {
 	if _, inMemory := to.(x86.Mem); inMemory {
 		if _, inRegister := from.(x86.Reg); !inRegister {
@@ -124,6 +126,14 @@ func (r *routine) move(to, from any) {
 	switch from := from.(type) {
 	case address:
 		r.do(x86.Lea, to, x86.Mem(from))
+	case ir.Affine:
+		if from.IsFixed() {
+			r.move(to, from.Const)
+			return
+		}
+		value := r.index(from)
+		r.move(to, value)
+		r.release(value)
 	case int:
 		low := int(int32(from))
 		if low == from {
@@ -224,7 +234,7 @@ func (r *routine) stackParam() x86.Mem {
 	return at(rbp, word*(1+r.passed)) // past rbp and the return address
 }
 
-// call passes operands of [routine.move] to the function whose address is another.
+// call passes operands of [routine.move] to the function whose address is another. Only the first may be an index.
 func (r *routine) call(function any, args ...any) {
 	for i, arg := range args {
 		if i < len(integerParams) {

@@ -7,6 +7,7 @@ const (
 	jobParallel = word * iota // the caller's parallel-for
 	jobThreads
 	jobLanes
+	jobLaneBytes
 	jobError
 
 	// The sweep that is under way.
@@ -85,7 +86,7 @@ func (w *writer) sweep() {
 		r.do(x86.Add, rax, share)
 		r.least(rax, hi)
 		r.move(at(rdi, laneEnd), rax)
-		r.apply(x86.Add, rdi, w.laneBytes)
+		r.do(x86.Add, rdi, at(rbx, jobLaneBytes))
 		r.do(x86.AddImm, tasks, -1)
 		r.do(x86.Jne, next)
 
@@ -106,7 +107,7 @@ func (w *writer) work() {
 		job, lane := r.param(), r.param()
 		findLane := func(to x86.Reg) {
 			r.move(to, lane)
-			r.apply(x86.Imul, to, w.laneBytes)
+			r.do(x86.Imul, to, at(rbx, jobLaneBytes))
 			r.do(x86.Add, to, at(rbx, jobLanes))
 		}
 		r.move(rbx, job)

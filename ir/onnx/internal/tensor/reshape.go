@@ -21,7 +21,7 @@ func (v *Value) Reshape(shape ...Size) *Value {
 	}
 	index, isAffine := build.AffineIndex(g.Reshaped(from, shape))
 	if g.NeedsFactors(from, shape, isAffine) {
-		t := g.Builder.Reshape(g.name, v.Tensor(), shape)
+		t := g.Reshape(g.name, v.Tensor(), shape)
 		return &Value{Type: v.Type, g: g, shape: t.Shape, tensor: t}
 	}
 	return g.Map(v.Type, shape, v.At(index...))
