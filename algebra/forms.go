@@ -61,7 +61,7 @@ var derivations = append([]derivation{
 func dotProducts() (all []derivation) {
 	for _, op := range ir.Dots() {
 		derive := func(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) { return narrow.Form(f, op) }
-		all = append(all, derivation{name: op.Info().Dot.Form, derive: derive, narrows: op.Info().Dot.Elem.IsFloat()})
+		all = append(all, derivation{name: op.Info().Dot.Form, derive: derive, anySize: true, narrows: op.Info().Dot.Elem.IsFloat()})
 	}
 	return all
 }

@@ -171,7 +171,7 @@ var ops = [opCount]OpInfo{
 	OpDotI16: {Name: "dot_i16", Signature: "IIII", Internal: true,
 		Dot: &Dot{Form: "dot16", Tag: "i16", Elem: I16, Sum: I32, Needs: avx512VNNI, SlotsWithout: 2}},
 	OpDotI8: {Name: "dot_i8", Signature: "IIII", Internal: true,
-		Dot: &Dot{Form: "dot8", Tag: "i8", Elem: I8, Unsigned: [2]bool{true, false}, Sum: I32, Needs: avx512VNNI, SlotsWithout: 26}},
+		Dot: &Dot{Form: "dot8", Tag: "i8", Elem: I8, Unsigned: [2]bool{true, false}, Sum: I32, Needs: avx512VNNI, SlotsWithout: 6}},
 
 	OpSelect:   {Name: "select", Signature: "Baaa"},
 	OpConvert:  {Name: "convert", Signature: "aa", Internal: true, Rounds: true},

@@ -1,7 +1,7 @@
 package dataflow
 
 // How a map of constants is stored in the fewest bytes. Each subexpression is either stored as it is,
-// or stored as a code if it is a small whole number, or computed from its operands. What is stored
+// or stored as a code if it is a small whole number or fits 16 bits, or computed from its operands. What is stored
 // has one element for each run of indices along which it does not change. So of
 //
 //	(convertu(and(shru(bytes[n, k/2], 4*(k%2)), 15), f32) - 8) * convert(scales[n, k/32], f32)
@@ -81,6 +81,11 @@ func (c *encoder) cheapest(e *ir.Expr) encoding {
 		options = append(options, encoding{count / 2, 2 * count, true, func() *ir.Expr { return ir.Cast(ir.OpConvert, e.Type, c.inFields(w, runs)) }})
 	} else if ok && w.hi-w.lo <= math.MaxUint8 {
 		options = append(options, encoding{count, count, everywhere, func() *ir.Expr { return ir.Cast(ir.OpConvert, e.Type, c.inBytes(w, runs)) }})
+	}
+	if e.Op == ir.OpRead && c.graph.halfOf(e.Tensor) != 0 {
+		options = append(options, encoding{2 * count, count, everywhere, func() *ir.Expr {
+			return ir.Cast(ir.OpConvert, e.Type, c.store(asHalf(e, c.graph.halfOf(e.Tensor)), runs))
+		}})
 	}
 	if e.Op >= ir.OpAdd {
 		computed := encoding{slots: count * e.Op.Slots(e.Type), decode: func() *ir.Expr {

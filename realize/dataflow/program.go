@@ -40,7 +40,7 @@ func NewProgram(g *ir.Graph, theory *properties.Theory, contracts Contracts) *Pr
 		}),
 		demands:   sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) }),
 		findForms: laws.FormsIn(g),
-		formsOf:   map[*ir.Stage][]algebra.Form{}, facts: map[*ir.Stage]*algebra.Facts{}, expanded: map[*ir.Expr]*ir.Expr{},
+		formsOf:   map[*ir.Stage][]algebra.Form{}, facts: map[*ir.Stage]*algebra.Facts{}, expanded: map[*ir.Expr]*ir.Expr{}, halves: map[*ir.Tensor]ir.DType{},
 	}, e}
 }
 
@@ -96,6 +96,7 @@ type derived struct {
 	formsOf    map[*ir.Stage][]algebra.Form
 	facts      map[*ir.Stage]*algebra.Facts
 	expanded   map[*ir.Expr]*ir.Expr
+	halves     map[*ir.Tensor]ir.DType
 }
 
 func (p *Program) forms(s *ir.Stage) []algebra.Form {

@@ -202,7 +202,28 @@ func (p *planner) finish(k *kernel.Kernel) choice {
 			}
 		}
 	}
-	return cheaper(best, p.refit(best.Clone()))
+	return p.slim(cheaper(best, p.refit(best.Clone())))
+}
+
+// slim narrows the panels of packed weights, while each is a whole tile and there are too few to share evenly.
+func (p *planner) slim(best choice) choice {
+	for {
+		n := Busiest(best.Kernel)
+		if n.Lane < 0 || n.Unroll[n.Lane] < 3 || n.Tile[n.Lane] > n.Step(n.Lane) || best.Parts() > 1 || p.Threads == 1 ||
+			best.Tasks() > 2*tasksEach*p.Threads || !slices.ContainsFunc(n.Packs, func(pack kernel.Packing) bool { return pack.Prepacked }) {
+			return best
+		}
+		k, shape := best.Clone(), n.Shape
+		shape.Unroll = slices.Clone(shape.Unroll)
+		if shape.Unroll[n.Lane] = ceilDiv(shape.Unroll[n.Lane], 2); k.Reshape(Busiest(k), shape) != nil {
+			return best
+		}
+		slimmer := p.tile(k)
+		if slimmer.cost >= best.cost {
+			return best
+		}
+		best = slimmer
+	}
 }
 
 // shortestStream is the length below which a reduction is not worth cutting into blocks.

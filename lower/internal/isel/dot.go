@@ -7,7 +7,7 @@ import (
 
 const leastNormal = 0x1p-126
 
-// dot computes a dot product, by its instruction or else a product at a time.
+// dot computes a dot product, by its instruction, by that of a wider one, or else a product at a time.
 func (s *selector) dot(op ir.Op, a, b, sum vec) vec {
 	d := op.Info().Dot
 	switch rule := x86.DotRules[op]; {
@@ -15,18 +15,19 @@ func (s *selector) dot(op ir.Op, a, b, sum vec) vec {
 		return s.typed(rule.Whole, d.Sum, 0, sum, a, b)
 	case rule.Products != nil:
 		return s.apply(ir.OpAdd, sum, s.typed(rule.Products, d.Sum, 0, a, b))
+	case op == ir.OpDotI8:
+		// Multiplying by one and zero widens every other byte, and cannot saturate.
+		for _, picks := range []uint64{0x0001_0001, 0x0100_0100} {
+			x, y := s.typed(x86.Vpmaddubsw, ir.I32, 0, a, s.fill(a, picks)), s.typed(x86.Vpmaddubsw, ir.I32, 0, s.fill(b, picks), b)
+			sum = s.dot(ir.OpDotI16, x, y, sum)
+		}
+		return sum
 	}
 	with := func(op ir.Op, x vec, n int) vec { return s.with(op, x, float64(n)) }
 	normal := func(x vec) vec { return s.flushed(x.as(ir.F32), x.as(ir.F32), leastNormal) }
-	if d.Sum.IsFloat() {
-		sum = normal(sum)
-	}
+	sum = normal(sum)
 	for i := range d.Group() {
-		if x, y := ir.Unpack(d, 0, i, a, with), ir.Unpack(d, 1, i, b, with); d.Sum.IsFloat() {
-			sum = s.flushedFMA(normal(x), normal(y), sum)
-		} else {
-			sum = s.apply(ir.OpFMA, x, y, sum)
-		}
+		sum = s.flushedFMA(normal(ir.Unpack(d, 0, i, a, with)), normal(ir.Unpack(d, 1, i, b, with)), sum)
 	}
 	return sum
 }

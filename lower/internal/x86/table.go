@@ -192,25 +192,27 @@ var (
 
 // Integer arithmetic.
 var (
-	vpadd    = Pair{row("vpaddd", "Vx Hx Wx", "VE 66 0F =FE b4 commutes"), row("vpaddq", "Vx Hx Wx", "VE 66 0F =D4 WE b8 commutes")}
-	vpsub    = Pair{row("vpsubd", "Vx Hx Wx", "VE 66 0F =FA b4"), row("vpsubq", "Vx Hx Wx", "VE 66 0F =FB WE b8")}
-	vpmull   = Pair{row("vpmulld", "Vx Hx Wx", "VE 66 0F38 =40 b4 commutes"), row("vpmullq", "Vx Hx Wx", "E 66 0F38 =40 W1 b8 commutes")}
-	vpabs    = Pair{row("vpabsd", "Vx Wx", "VE 66 0F38 =1E b4"), row("vpabsq", "Vx Wx", "E 66 0F38 =1F W1 b8")}
-	vpmins   = Pair{row("vpminsd", "Vx Hx Wx", "VE 66 0F38 =39 b4 commutes"), row("vpminsq", "Vx Hx Wx", "E 66 0F38 =39 W1 b8 commutes")}
-	vpminu   = Pair{row("vpminud", "Vx Hx Wx", "VE 66 0F38 =3B b4 commutes"), row("vpminuq", "Vx Hx Wx", "E 66 0F38 =3B W1 b8 commutes")}
-	vpmaxs   = Pair{row("vpmaxsd", "Vx Hx Wx", "VE 66 0F38 =3D b4 commutes"), row("vpmaxsq", "Vx Hx Wx", "E 66 0F38 =3D W1 b8 commutes")}
-	vpmaxu   = Pair{row("vpmaxud", "Vx Hx Wx", "VE 66 0F38 =3F b4 commutes"), row("vpmaxuq", "Vx Hx Wx", "E 66 0F38 =3F W1 b8 commutes")}
-	vpsllv   = twins("vpsllv", "dq", "Vx Hx Wx", "VE 66 0F38 =47")
-	vpsrlv   = twins("vpsrlv", "dq", "Vx Hx Wx", "VE 66 0F38 =45")
-	vpsrav   = Pair{row("vpsravd", "Vx Hx Wx", "VE 66 0F38 =46 b4"), row("vpsravq", "Vx Hx Wx", "E 66 0F38 =46 W1 b8")}
-	Vpsll    = Pair{row("vpslld", "Hx Ux Ib", "VE 66 0F =72 /6"), row("vpsllq", "Hx Ux Ib", "VE 66 0F =73 /6 WE")}
-	Vpsrl    = Pair{row("vpsrld", "Hx Ux Ib", "VE 66 0F =72 /2"), row("vpsrlq", "Hx Ux Ib", "VE 66 0F =73 /2 WE")}
-	Vpsra    = Pair{row("vpsrad", "Hx Ux Ib", "VE 66 0F =72 /4"), row("vpsraq", "Hx Ux Ib", "E 66 0F =72 /4 W1")}
-	Vpcmpeq  = Pair{row("vpcmpeqd", "Vx Hx Wx", "V 66 0F =76 commutes"), row("vpcmpeqq", "Vx Hx Wx", "V 66 0F38 =29 commutes")}
-	Vpcmpgt  = Pair{row("vpcmpgtd", "Vx Hx Wx", "V 66 0F =66"), row("vpcmpgtq", "Vx Hx Wx", "V 66 0F38 =37")}
-	Kpcmp    = twins("vpcmp", "dq", "Vk Hx Wx Ib", "E 66 0F3A =1F compares")
-	Kpcmpu   = twins("vpcmpu", "dq", "Vk Hx Wx Ib", "E 66 0F3A =1E compares")
-	Vpmuludq = row("vpmuludq", "Vx Hx Wx", "VE 66 0F =F4 WE b8 commutes")
+	vpadd   = Pair{row("vpaddd", "Vx Hx Wx", "VE 66 0F =FE b4 commutes"), row("vpaddq", "Vx Hx Wx", "VE 66 0F =D4 WE b8 commutes")}
+	vpsub   = Pair{row("vpsubd", "Vx Hx Wx", "VE 66 0F =FA b4"), row("vpsubq", "Vx Hx Wx", "VE 66 0F =FB WE b8")}
+	vpmull  = Pair{row("vpmulld", "Vx Hx Wx", "VE 66 0F38 =40 b4 commutes"), row("vpmullq", "Vx Hx Wx", "E 66 0F38 =40 W1 b8 commutes")}
+	vpabs   = Pair{row("vpabsd", "Vx Wx", "VE 66 0F38 =1E b4"), row("vpabsq", "Vx Wx", "E 66 0F38 =1F W1 b8")}
+	vpmins  = Pair{row("vpminsd", "Vx Hx Wx", "VE 66 0F38 =39 b4 commutes"), row("vpminsq", "Vx Hx Wx", "E 66 0F38 =39 W1 b8 commutes")}
+	vpminu  = Pair{row("vpminud", "Vx Hx Wx", "VE 66 0F38 =3B b4 commutes"), row("vpminuq", "Vx Hx Wx", "E 66 0F38 =3B W1 b8 commutes")}
+	vpmaxs  = Pair{row("vpmaxsd", "Vx Hx Wx", "VE 66 0F38 =3D b4 commutes"), row("vpmaxsq", "Vx Hx Wx", "E 66 0F38 =3D W1 b8 commutes")}
+	vpmaxu  = Pair{row("vpmaxud", "Vx Hx Wx", "VE 66 0F38 =3F b4 commutes"), row("vpmaxuq", "Vx Hx Wx", "E 66 0F38 =3F W1 b8 commutes")}
+	vpsllv  = twins("vpsllv", "dq", "Vx Hx Wx", "VE 66 0F38 =47")
+	vpsrlv  = twins("vpsrlv", "dq", "Vx Hx Wx", "VE 66 0F38 =45")
+	vpsrav  = Pair{row("vpsravd", "Vx Hx Wx", "VE 66 0F38 =46 b4"), row("vpsravq", "Vx Hx Wx", "E 66 0F38 =46 W1 b8")}
+	Vpsll   = Pair{row("vpslld", "Hx Ux Ib", "VE 66 0F =72 /6"), row("vpsllq", "Hx Ux Ib", "VE 66 0F =73 /6 WE")}
+	Vpsrl   = Pair{row("vpsrld", "Hx Ux Ib", "VE 66 0F =72 /2"), row("vpsrlq", "Hx Ux Ib", "VE 66 0F =73 /2 WE")}
+	Vpsra   = Pair{row("vpsrad", "Hx Ux Ib", "VE 66 0F =72 /4"), row("vpsraq", "Hx Ux Ib", "E 66 0F =72 /4 W1")}
+	Vpcmpeq = Pair{row("vpcmpeqd", "Vx Hx Wx", "V 66 0F =76 commutes"), row("vpcmpeqq", "Vx Hx Wx", "V 66 0F38 =29 commutes")}
+	Vpcmpgt = Pair{row("vpcmpgtd", "Vx Hx Wx", "V 66 0F =66"), row("vpcmpgtq", "Vx Hx Wx", "V 66 0F38 =37")}
+	Kpcmp   = twins("vpcmp", "dq", "Vk Hx Wx Ib", "E 66 0F3A =1F compares")
+	Kpcmpu  = twins("vpcmpu", "dq", "Vk Hx Wx Ib", "E 66 0F3A =1E compares")
+	// Each word of the result is two products of an unsigned byte and a signed one. Their sum saturates.
+	Vpmaddubsw = row("vpmaddubsw", "Vx Hx Wx", "VE 66 0F38 =04")
+	Vpmuludq   = row("vpmuludq", "Vx Hx Wx", "VE 66 0F =F4 WE b8 commutes")
 )
 
 // A Rule is the one instruction that computes a primitive, where the instruction set has it.

@@ -20,7 +20,7 @@ import (
 // declarations that allow it, or nil. Floats are rounded to its elements, and integers must fit them.
 func Form(f *form.Fold, op ir.Op) (*properties.BoundedEquiv, rules.Citations) {
 	d := op.Info().Dot
-	if f.Type() != d.Sum || f.Op != ir.OpAdd || f.Term.Op != ir.OpMul {
+	if f.Type() != d.Sum || f.Op != ir.OpAdd || f.Term.Op != ir.OpMul || !isSized(f, f.Stage.Reductions()) || len(f.Stage.Loops) > ir.MaxLoops/2 {
 		return nil, nil
 	}
 	a, b, offset, ok := operands(f, d)
@@ -54,6 +54,11 @@ func Form(f *form.Fold, op ir.Op) (*properties.BoundedEquiv, rules.Citations) {
 	// Each term has two rounded operands. The sum rounds no more often than the source's.
 	u := d.Elem.Roundoff()
 	return &properties.BoundedEquiv{Stages: p.builder.Finish(over, step), Drift: u * (2 + u), Fidelity: properties.KeepsSigns}, f.Grounds()
+}
+
+// isSized reports whether some loops have known sizes, and are not empty.
+func isSized(f *form.Fold, loops ir.LoopSet) bool {
+	return !slices.ContainsFunc(form.List(loops), func(id int) bool { return !f.Stage.Loops[id].Hi.IsFixed() || f.Extent(id) < 1 })
 }
 
 // operands returns a term's factors as a + offset and b, in the order in which they fit a dot
@@ -96,7 +101,7 @@ type packing struct {
 
 // windows returns the slides of an operand that take some value more than once.
 func windows(f *form.Fold, e *ir.Expr) []form.Slide {
-	return slices.DeleteFunc(f.Slides(e), func(s form.Slide) bool { return float64(s.Extent) == f.Points(s.Loops()) })
+	return slices.DeleteFunc(f.Slides(e), func(s form.Slide) bool { return !isSized(f, s.Loops()) || float64(s.Extent) == f.Points(s.Loops()) })
 }
 
 func (p *packing) words() int { return (p.Extent(p.packed) + p.Group() - 1) / p.Group() }
