@@ -28,6 +28,9 @@ func (p *planner) addHints(k *kernel.Kernel) {
 		if p.bypasses(k, n, a) && k.Nontemporal(n) == nil {
 			continue
 		}
+		if k.Streams(main, operand) && a.Loops&main.Reductions != 0 && k.Prefetch(main, operand) == nil {
+			continue
+		}
 		sharing := sharers(k, n, a)
 		if main.Code.Pieces != nil {
 			continue // each piece would ask for the operands of all

@@ -266,7 +266,7 @@ func (e *estimator) shouldPack(access int) bool {
 	case a.Write || len(a.Index) < 2 || e.nest.IsCopy() || e.nest.IsFallback() || e.patterns[access] == Uniform:
 		return false
 	case e.kernel.IsKnown(a.Operand):
-		return e.patterns[access] == Far || a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane)
+		return e.patterns[access] == Far || e.nest.Widens() || a.Loops&e.nest.Reductions != 0 && !e.nest.Reductions.Has(e.lane)
 	}
 	return !e.noCopies && e.patterns[access] == Far && e.reuses(a) >= fewestReuses && a.Loops&e.nest.Reductions != 0
 }

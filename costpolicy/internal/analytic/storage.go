@@ -50,7 +50,7 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 			continue
 		}
 		for _, wide := range s.Graph.Producers(n) {
-			if wide.Widens() && (points(n.Stage) <= fewRows*points(wide.Stage) || isDynamic(n.Stage)) {
+			if wide.Widens() && points(n.Stage) <= fewRows*points(wide.Stage) {
 				do("inline", wide)
 			}
 		}
@@ -66,7 +66,7 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 }
 
 // fewRows is how often a weight may be used and still be widened in registers, once for each register tile.
-// Beyond that a tile of the weights is widened once for all its rows. A dynamic number of rows may be one.
+// Beyond that a tile of the weights is widened once for all its rows.
 const fewRows = 32
 
 // shouldNarrow reports whether a stage is to read its constants narrow: where that is faster, or memory matters.
@@ -74,10 +74,6 @@ func (p *planner) shouldNarrow(s *realize.Schedule, n *dataflow.Node) bool {
 	return slices.ContainsFunc(n.Inputs, func(t *ir.Tensor) bool {
 		return s.Graph.IsKnown(t) && (p.programBytes > float64(p.L2) || points(n.Stage) <= fewRows*elements(t))
 	})
-}
-
-func isDynamic(s *ir.Stage) bool {
-	return slices.ContainsFunc(s.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
 }
 
 // sparse is how many elements of a map there must be for each that is gathered, before computing those alone pays.

@@ -219,7 +219,11 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 		}
 		e.View = func(x *ir.Tensor, previous bool) *emit.View { return views[privateKey{x, previous}] }
 		for _, tensor := range n.Prefetches {
-			e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
+			if t.kernel.Streams(n, t.kernel.OperandOf(tensor)) {
+				e.Streams = append(e.Streams, t.view(tensor).Buffer)
+			} else {
+				e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
+			}
 		}
 		if t.trimmed != nil {
 			t.trim(n, e)

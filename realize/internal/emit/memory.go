@@ -100,6 +100,7 @@ func (e *emitter) load(x *ir.Expr, in context, at *scope, active func() *loop.Va
 	if a.Stride != 0 || !a.IsEven() || in.mask != nil {
 		a.Mask = active()
 	}
+	e.prefetchAhead(at, a)
 	return at.add(loop.Value{Kind: loop.Load, Type: loop.Type{Elem: x.Type, Lanes: e.Lanes}, Access: a})
 }
 

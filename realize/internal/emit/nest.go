@@ -87,6 +87,7 @@ type Box struct {
 	Fresh       Flag      // if it has a buffer, it stands for First
 	Nontemporal bool      // stores to memory go past the caches
 	Ahead       []Lookahead
+	Streams     []*loop.Buffer // each load from these prefetches what lies ahead of it
 }
 
 // A cursor is where an open loop stands: its copies begin at base.

@@ -83,3 +83,14 @@ func (e *emitter) prefetch(innermost bool) {
 		}
 	}
 }
+
+// streamLead is how many bytes a stream is fetched ahead: a page, since the hardware's own prefetching stops at
+// the end of each. That is also more than a core can have in flight.
+const streamLead, lineBytes = 4096, 64
+
+// prefetchAhead adds the prefetch that goes with a load, if that starts a line of a stream.
+func (e *emitter) prefetchAhead(at *scope, a loop.Access) {
+	if size := a.Buffer.Type.Size(); slices.Contains(e.Streams, a.Buffer) && a.Offset.Const*size%lineBytes == 0 {
+		at.stmts = append(at.stmts, &loop.Prefetch{Buffer: a.Buffer, Offset: a.Offset.Plus(streamLead / size)})
+	}
+}
