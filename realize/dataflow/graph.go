@@ -47,10 +47,11 @@ type Node struct {
 	Role    Role
 	Rewrite *Rewrite // that it belongs to, unless it is ordinary
 	Axis    int      // its loop along a summary's axis, or -1
+	// ReadOrder is, of a map that widens constants on each call, its loops in the order in which its reader takes them.
+	ReadOrder []int
 	// KeepsProducts forbids FMA, because a product in the fold has other users.
 	KeepsProducts bool
 	inOrder       bool // it is computed more than once, and must give the same bits each time
-	widens        bool // it is a map of constants that runs on each call
 	removed       bool
 	Guards        bool // it only tests the operands of a form, so a plan need not name it
 
@@ -185,7 +186,7 @@ func (n *Node) Unit() []*Node {
 
 // isConstant reports whether a node can run at compile time. Its producers have been asked.
 func (g *Graph) isConstant(n *Node) bool {
-	return n.Role == Ordinary && !n.widens && len(n.Stage.Checks) == 0 && !g.definesResult(n) &&
+	return n.Role == Ordinary && !n.Widens() && len(n.Stage.Checks) == 0 && !g.definesResult(n) &&
 		!slices.ContainsFunc(n.Inputs, func(t *ir.Tensor) bool { return !g.IsKnown(t) }) && sizes.Symbols(n.Stage) == 0
 }
 

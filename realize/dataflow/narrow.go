@@ -25,7 +25,7 @@ func Narrow(g *Graph, step directive.Step) error {
 	if err != nil {
 		return err
 	}
-	if g.Nodes(); n.constant || n.widens || !n.Stage.IsRegular() {
+	if g.Nodes(); n.constant || n.Widens() || !n.Stage.IsRegular() {
 		return errors.New("only a regular stage that runs on each call reads its constants narrow")
 	}
 	before, inputs := n.Version, n.Inputs
@@ -46,7 +46,7 @@ func Narrow(g *Graph, step directive.Step) error {
 }
 
 // Widens reports whether the node is a map that [Narrow] has kept from running at compile time.
-func (n *Node) Widens() bool { return n.widens }
+func (n *Node) Widens() bool { return n.ReadOrder != nil }
 
 // nextConstant returns a largest part of a stage's values that reads only constants and has not been tried, or nil.
 func nextConstant(g *Graph, s *ir.Stage, tried map[ir.Key]bool) (found *ir.Expr) {
@@ -119,19 +119,11 @@ func narrowConstant(g *Graph, n *Node, e *ir.Expr) {
 		return
 	}
 	// The dimensions of the reductions come first, so that the lanes can lie along the last.
-	reduces := func(d int) bool { return ir.LoopsOf(index[d])&n.Stage.Reductions() != 0 }
-	var order []int
-	for _, first := range []bool{true, false} {
-		for d := range shape {
-			if reduces(d) == first {
-				order = append(order, d)
-			}
-		}
-	}
+	order := byReduction(n.Stage, index, true)
 	vars, along := make([]ir.Affine, len(shape)), -1
 	for place, d := range order {
 		vars[d] = ir.Var(place)
-		if _, plain := index[d].AsVar(); plain && reduces(d) && n.Role != Blockwise && n.Axis < 0 && (along < 0 || shape[d].Const%fieldsEach == 0) {
+		if l, plain := index[d].AsVar(); plain && n.Stage.Reductions().Has(l) && n.Role != Blockwise && n.Axis < 0 && (along < 0 || shape[d].Const%fieldsEach == 0) {
 			along = place
 		}
 	}
@@ -176,8 +168,20 @@ func narrowConstant(g *Graph, n *Node, e *ir.Expr) {
 			return nil
 		})
 	}
-	g.add(&Node{Stage: wide, Axis: -1, widens: true})
+	g.add(&Node{Stage: wide, Axis: -1, ReadOrder: byReduction(reader, index, false)})
 	g.restage(n, reader)
+}
+
+// byReduction returns the dimensions of a read, with those that move with a stage's reductions first or last.
+func byReduction(s *ir.Stage, index []ir.Affine, first bool) (order []int) {
+	for _, wanted := range []bool{first, !first} {
+		for d, a := range index {
+			if (ir.LoopsOf(a)&s.Reductions() != 0) == wanted {
+				order = append(order, d)
+			}
+		}
+	}
+	return order
 }
 
 func permuted(list []ir.Affine, order []int) (out []ir.Affine) {
