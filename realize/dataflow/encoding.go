@@ -48,8 +48,16 @@ type encoder struct {
 	found   map[ir.Key]encoding
 }
 
-func newEncoder(g *Graph, name string, shape []ir.Affine, along int, sources ...ir.Source) *encoder {
-	return &encoder{g, name, sizes.Nominal(shape), along, sources, map[ir.Key]encoding{}}
+// encode returns the cheapest encoding of a map's value. What it stores is named after the largest tensor
+// that the value reads, so that plans which differ in the map's reader still have those constants in common.
+func encode(g *Graph, value *ir.Expr, shape []ir.Affine, along int, sources ...ir.Source) encoding {
+	largest := &ir.Tensor{Name: "%constant"}
+	ir.Walk(func(e *ir.Expr) {
+		if e.Tensor != nil && sizes.Elements(e.Tensor) > sizes.Elements(largest) {
+			largest = e.Tensor
+		}
+	}, value)
+	return (&encoder{g, largest.Name + ".narrow", sizes.Nominal(shape), along, sources, map[ir.Key]encoding{}}).encode(value)
 }
 
 func (c *encoder) encode(e *ir.Expr) encoding {
@@ -136,7 +144,7 @@ func (c *encoder) store(e *ir.Expr, runs []int) *ir.Expr {
 	if e.Op == ir.OpRead && !slices.ContainsFunc(e.Index, func(a ir.Affine) bool { return !slices.ContainsFunc(index, a.Equal) }) {
 		return e
 	}
-	t := &ir.Tensor{Name: c.graph.freshName(c.name + ".narrow"), Type: e.Type, Shape: shape}
+	t := &ir.Tensor{Name: c.graph.freshName(c.name), Type: e.Type, Shape: shape}
 	value := e.Subst(vars).Simplify((&ir.Stage{Loops: ir.Box(shape...)}).Bounds)
 	c.graph.add(&Node{Stage: ir.NewMap(t, value.Rewrite(withoutFixedIndex), c.sources...), Axis: -1})
 	return ir.Read(t, index...)
@@ -162,7 +170,7 @@ func (c *encoder) inBytes(w whole, runs []int) *ir.Expr {
 
 // inFields stores a whole number in a field of a word, and returns it as an I32.
 func (c *encoder) inFields(w whole, runs []int) *ir.Expr {
-	shifts := &ir.Tensor{Name: c.graph.freshName(c.name+".narrow") + ".shifts", Type: ir.I32, Shape: ir.Shape(fieldsEach), Data: ir.NewArray(ir.I32, fieldsEach)}
+	shifts := &ir.Tensor{Name: c.graph.freshName(c.name) + ".shifts", Type: ir.I32, Shape: ir.Shape(fieldsEach), Data: ir.NewArray(ir.I32, fieldsEach)}
 	vars, word := ir.Vars(len(c.shape)), plus(w.value, -w.lo)
 	for i, code := 1, word; i < fieldsEach; i++ {
 		vars[c.along] = ir.Var(c.along).Plus(i)

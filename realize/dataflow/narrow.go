@@ -97,16 +97,17 @@ func mayFail(s *ir.Stage) (fails bool) {
 	return fails
 }
 
-// narrowGathers has a stage gather from the operands of each table that is a cheap map of narrow ones.
+// narrowGathers has a stage gather from the operands of each table that is a cheap map or a view of narrow ones.
 func narrowGathers(g *Graph, n *Node) {
 	for _, t := range n.Inputs {
 		p := g.producer[t]
-		if p == nil || !p.constant || !n.Gathers(p) || n.Role != Ordinary {
+		if p == nil || !p.constant || !isReconstructable(g, p) || !n.Gathers(p) || n.Role != Ordinary {
 			continue
 		}
 		own := &ir.Stage{Loops: ir.Box(t.Shape...)}
 		value := writtenOut(g, ir.Read(t, ir.Vars(len(t.Shape))...), own.Bounds)
-		if newEncoder(g, t.Name, t.Shape, -1).encode(value).pays(t.Type, t.Shape) && checksAlong(value, t.Shape, computedIn(n.Stage, t)) {
+		code := encode(g, value, t.Shape, -1)
+		if (code.pays(t.Type, t.Shape) || code.narrow && value.Op == ir.OpRead) && checksAlong(value, t.Shape, computedIn(n.Stage, t)) {
 			g.restage(n, substitute(n.Stage, ir.NewMap(t, value, p.Stage.Sources...)))
 		}
 	}
@@ -123,7 +124,7 @@ func narrowConstant(g *Graph, n *Node, e *ir.Expr) {
 	vars, along := make([]ir.Affine, len(shape)), -1
 	for place, d := range order {
 		vars[d] = ir.Var(place)
-		if l, plain := index[d].AsVar(); plain && n.Stage.Reductions().Has(l) && n.Role != Blockwise && n.Axis < 0 && (along < 0 || shape[d].Const%fieldsEach == 0) {
+		if l, plain := index[d].AsVar(); plain && n.Stage.Reductions().Has(l) && (along < 0 || shape[d].Const%fieldsEach == 0) {
 			along = place
 		}
 	}
@@ -131,8 +132,7 @@ func narrowConstant(g *Graph, n *Node, e *ir.Expr) {
 	bounds := (&ir.Stage{Loops: ir.Box(shape...)}).Bounds
 	value = writtenOut(g, value.Subst(vars), bounds)
 
-	coder := newEncoder(g, n.Name, shape, along, n.Stage.Sources...)
-	code := coder.encode(value)
+	code := encode(g, value, shape, along, n.Stage.Sources...)
 	if !code.pays(e.Type, shape) {
 		return
 	}
@@ -152,7 +152,8 @@ func narrowConstant(g *Graph, n *Node, e *ir.Expr) {
 	t := wide.Outputs[0].Tensor
 	reader := swap(ir.Read(t, index...))
 	// Blocks and words become loops, so that a scale or a word is loaded once for all that share it.
-	for along >= 0 && len(reader.Loops) < ir.MaxLoops {
+	// The steps of a summary keep their axis, which they have in common.
+	for along >= 0 && n.Role != Blockwise && len(reader.Loops) < ir.MaxLoops {
 		inner := blockOf(wide.Outputs[0].Value, along, wide.Loops[along].Hi.Const)
 		if inner == 1 {
 			break
