@@ -63,7 +63,8 @@ type Node struct {
 
 	facts *algebra.Facts
 	// Version counts the changes of Stage, for those who remember something of it.
-	Version int
+	Version  int
+	staticAt int // the last version that was seen to have no symbols
 }
 
 // A Role says how a node takes part in a rewrite.
@@ -187,7 +188,15 @@ func (n *Node) Unit() []*Node {
 // isConstant reports whether a node can run at compile time. Its producers have been asked.
 func (g *Graph) isConstant(n *Node) bool {
 	return n.Role == Ordinary && !n.Widens() && len(n.Stage.Checks) == 0 && !g.definesResult(n) &&
-		!slices.ContainsFunc(n.Inputs, func(t *ir.Tensor) bool { return !g.IsKnown(t) }) && sizes.Symbols(n.Stage) == 0
+		!slices.ContainsFunc(n.Inputs, func(t *ir.Tensor) bool { return !g.IsKnown(t) }) && n.isStatic()
+}
+
+// isStatic reports whether the node has no symbols. Every change of the graph asks again, so it remembers.
+func (n *Node) isStatic() bool {
+	if n.staticAt != n.Version && sizes.Symbols(n.Stage) == 0 {
+		n.staticAt = n.Version
+	}
+	return n.staticAt == n.Version
 }
 
 // IsKnown reports whether a tensor's elements exist at compile time.
