@@ -322,6 +322,38 @@ def graphs() -> Iterator[Case]:
         t = Transpose <perm = [0, 2, 1, 3]> (o)  y = Reshape(t, flat) }""", f(2, 5, 8), np.array([[1, 1, 1, 0, 0], [0] * 5]))
 
 
+def read_by(widen: Case, kind: str, x: np.ndarray, **attributes: Any) -> Case:
+    """The constant that one node yields, as the weights or the table of another."""
+    title, model, _, _, _ = widen
+    model.graph.node.append(helper.make_node(kind, ["y0", "x"] if kind == "Gather" else ["x", "y0"], ["y"], **attributes))
+    model.graph.input.append(helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), x.shape))
+    model.graph.output[0].name = "y"
+    return f"{title}, narrow {kind}", model, {"x": x}, {}, None
+
+
+def narrow() -> Iterator[Case]:
+    """Weights that are large enough to be kept at their own width."""
+    int4, uint4 = onnx.TensorProto.INT4, onnx.TensorProto.UINT4
+    for rows in [1, 40]:
+        blocks = dict(K=64, N=32, block_size=32)
+        yield op(f"ms.MatMulNBits narrow, 4 bits, {rows} rows", f(rows, 64), Const(u8(32, 2, 16)), scales(64), bits=4, **blocks)
+        yield op(f"ms.MatMulNBits narrow, 8 bits, {rows} rows", f(rows, 64), Const(u8(32, 2, 32)), scales(64), bits=8, **blocks)
+        yield op(f"ms.MatMulNBits narrow, a short block, {rows} rows", f(rows, 72), Const(u8(16, 3, 16)), scales(16, 3), Const(u8(16, 2)),
+                 K=72, N=16, block_size=32, bits=4)
+        yield op(f"MatMulInteger narrow, {rows} rows", u8(rows, 70), Const(i8(70, 32)), np.uint8(7), Const(-3, np.int8))
+        yield read_by(op(f"DequantizeLinear int4, {rows} rows", nibbles(int4, 64, 32), scales(4, 32), nibbles(int4, 4, 32),
+                         axis=0, block_size=16), "MatMul", f(rows, 64))
+    yield op("MatMulInteger narrow, signed", i8(5, 64), Const(i8(64, 32)), np.int8(-9))
+    yield read_by(op("DequantizeLinear whole", Const(u8(33, 32)), scales(), Const(120, np.uint8)), "MatMul", f(3, 33))
+    yield read_by(op("DequantizeLinear across", nibbles(uint4, 32, 64), scales(32, 2), block_size=32), "MatMul", f(3, 32))
+    yield read_by(op("DequantizeLinear axis", Const(i8(32, 40)), scales(32), axis=0), "Gemm", f(2, 40), transB=1)
+    yield read_by(op("DequantizeLinear axis", Const(i8(16, 8, 3, 3)), scales(16), axis=0), "Conv", f(1, 8, 4, 5), pads=[1, 1, 1, 1])
+    yield read_by(op("DequantizeLinear blocks", Const(i8(20, 64)), scales(20, 2), block_size=32), "Gather", ints(-20, 20, 2, 3))
+    yield read_by(op("Cast half", Const(f(32, 32, dtype=np.float16)), to=onnx.TensorProto.FLOAT), "MatMul", f(1, 32))
+    yield read_by(op("Cast half", Const(f(32, 32, dtype=np.float16)), to=onnx.TensorProto.FLOAT), "Gather", ints(0, 32, 3))
+    yield op("ms.GatherBlockQuantized narrow", Const(u8(40, 32)), ints(0, 40, 3), scales(40, 2), block_size=32)
+
+
 def standard() -> Iterator[Case]:
     from onnx.backend.test.case.node import collect_testcases
 
@@ -338,12 +370,14 @@ def standard() -> Iterator[Case]:
 def main() -> None:
     warnings.simplefilter("ignore")
     onnxruntime.set_default_logger_severity(3)
-    ours = [elementwise, layout, reductions, products, attention, recurrent, quantized, graphs]
+    ours = [elementwise, layout, reductions, products, attention, recurrent, quantized, graphs, narrow]
     groups = [standard] if "--standard" in sys.argv else ours
     with zipfile.ZipFile(sys.argv[-1], "w") as archive:
         for title, model, inputs, weights, wanted in (case for group in groups for case in group()):
             if wanted is None:
-                wanted = onnxruntime.InferenceSession(model.SerializeToString()).run(None, inputs)
+                options = onnxruntime.SessionOptions()
+                options.add_session_config_entry("session.disable_quant_qdq", "1")  # or it quantizes the other operand too
+                wanted = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)
                 for v, y in zip(model.graph.output, wanted):
                     if not v.HasField("type"):
                         v.CopyFrom(helper.make_tensor_value_info(v.name, helper.np_dtype_to_tensor_dtype(y.dtype), y.shape))
