@@ -47,8 +47,9 @@ type Node struct {
 	Role    Role
 	Rewrite *Rewrite // that it belongs to, unless it is ordinary
 	Axis    int      // its loop along a summary's axis, or -1
-	// ReadOrder is, of a map that widens constants on each call, its loops in the order in which its reader takes them.
-	ReadOrder []int
+	// Widens says that it is a map of constants which runs on each call. Its reader reduces the loops in Summed.
+	Widens bool
+	Summed ir.LoopSet
 	// KeepsProducts forbids FMA, because a product in the fold has other users.
 	KeepsProducts bool
 	inOrder       bool // it is computed more than once, and must give the same bits each time
@@ -187,7 +188,7 @@ func (n *Node) Unit() []*Node {
 
 // isConstant reports whether a node can run at compile time. Its producers have been asked.
 func (g *Graph) isConstant(n *Node) bool {
-	return n.Role == Ordinary && !n.Widens() && len(n.Stage.Checks) == 0 && !g.definesResult(n) &&
+	return n.Role == Ordinary && !n.Widens && len(n.Stage.Checks) == 0 && !g.definesResult(n) &&
 		!slices.ContainsFunc(n.Inputs, func(t *ir.Tensor) bool { return !g.IsKnown(t) }) && n.isStatic()
 }
 

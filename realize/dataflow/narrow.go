@@ -25,7 +25,7 @@ func Narrow(g *Graph, step directive.Step) error {
 	if err != nil {
 		return err
 	}
-	if g.Nodes(); n.constant || n.Widens() || !n.Stage.IsRegular() {
+	if g.Nodes(); n.constant || n.Widens || !n.Stage.IsRegular() {
 		return errors.New("only a regular stage that runs on each call reads its constants narrow")
 	}
 	before, inputs := n.Version, n.Inputs
@@ -44,9 +44,6 @@ func Narrow(g *Graph, step directive.Step) error {
 	g.sweep(inputs)
 	return nil
 }
-
-// Widens reports whether the node is a map that [Narrow] has kept from running at compile time.
-func (n *Node) Widens() bool { return n.ReadOrder != nil }
 
 // nextConstant returns a largest part of a stage's values that reads only constants and has not been tried, or nil.
 func nextConstant(g *Graph, s *ir.Stage, tried map[ir.Key]bool) (found *ir.Expr) {
@@ -120,7 +117,8 @@ func narrowConstant(g *Graph, n *Node, e *ir.Expr) {
 		return
 	}
 	// The dimensions of the reductions come first, so that the lanes can lie along the last.
-	order := byReduction(n.Stage, index, true)
+	summed := summedIn(n.Stage, index)
+	order := slices.AppendSeq(slices.Collect(summed.All), ((1<<len(shape) - 1) &^ summed).All)
 	vars, along := make([]ir.Affine, len(shape)), -1
 	for place, d := range order {
 		vars[d] = ir.Var(place)
@@ -169,20 +167,18 @@ func narrowConstant(g *Graph, n *Node, e *ir.Expr) {
 			return nil
 		})
 	}
-	g.add(&Node{Stage: wide, Axis: -1, ReadOrder: byReduction(reader, index, false)})
+	g.add(&Node{Stage: wide, Axis: -1, Widens: true, Summed: summedIn(reader, index)})
 	g.restage(n, reader)
 }
 
-// byReduction returns the dimensions of a read, with those that move with a stage's reductions first or last.
-func byReduction(s *ir.Stage, index []ir.Affine, first bool) (order []int) {
-	for _, wanted := range []bool{first, !first} {
-		for d, a := range index {
-			if (ir.LoopsOf(a)&s.Reductions() != 0) == wanted {
-				order = append(order, d)
-			}
+// summedIn returns the dimensions of a read that move with a stage's reductions.
+func summedIn(s *ir.Stage, index []ir.Affine) (dims ir.LoopSet) {
+	for d, a := range index {
+		if ir.LoopsOf(a)&s.Reductions() != 0 {
+			dims |= 1 << d
 		}
 	}
-	return order
+	return dims
 }
 
 func permuted(list []ir.Affine, order []int) (out []ir.Affine) {

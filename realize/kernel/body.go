@@ -81,7 +81,7 @@ func (b *Body) MergesBlocks() bool { return b.StreamLoop >= 0 && b.merges && b.R
 func (b *Body) IsCopy() bool { return len(b.Members) == 0 && !b.isBox }
 
 // Widens reports whether the body widens narrow constants for another.
-func (b *Body) Widens() bool { return len(b.Members) > 0 && b.Members[0].Widens() }
+func (b *Body) Widens() bool { return len(b.Members) > 0 && b.Members[0].Widens }
 
 // Parallel returns the loops that are not reductions.
 func (b *Body) Parallel() ir.LoopSet { return (1<<len(b.Extents) - 1) &^ b.Reductions }

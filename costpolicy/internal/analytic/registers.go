@@ -189,9 +189,6 @@ func (e *estimator) registers(shape kernel.Shape) int {
 		if e.patterns[i] == Far && a.Loops&n.Reductions != 0 && e.transposedAlong(a) >= 0 && shape.Unroll[e.transposedAlong(a)] > 2 {
 			kept += e.lanes / 2
 		}
-		if a.Loops&n.Reductions != 0 && !a.Loops.Has(shape.Order[len(shape.Order)-1]) && e.patterns[i] != Uniform {
-			kept += int(product(shape.Unroll, a.Loops&^n.Reductions)) // it is loaded outside the innermost loop, as a block's scale is
-		}
 	}
 	for _, set := range e.work {
 		if set.loops&n.Reductions != 0 && set.slots > float64(n.Folds) {

@@ -40,8 +40,11 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 	}
 	for _, verb := range []string{"collect", "widen", "hoist"} { // each is refused where it saves nothing
 		for _, n := range s.Graph.Nodes() {
-			if !p.asWritten {
-				do(verb, n)
+			// What rounds a widened sum is a map, which its reader may take in.
+			if !p.asWritten && do(verb, n) && verb == "widen" {
+				if _, should := p.shouldInline(s, n); should {
+					do("inline", n)
+				}
 			}
 		}
 	}
@@ -50,7 +53,7 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 			continue
 		}
 		for _, wide := range s.Graph.Producers(n) {
-			if wide.Widens() && points(n.Stage) <= fewRows*points(wide.Stage) {
+			if wide.Widens && points(n.Stage) <= fewRows*points(wide.Stage) {
 				do("inline", wide)
 			}
 		}

@@ -129,10 +129,14 @@ func (w *writer) prepare(k *kernel.Kernel, n *kernel.Nest, p kernel.Packing) loo
 // tile is computed, and the others in the order of its loops. So what that tile reads lies together.
 func readingOrder(n *kernel.Nest, operand, inner int) (outer, within []int) {
 	a := n.Accesses[slices.IndexFunc(n.Accesses, func(a kernel.Access) bool { return a.Operand == operand })]
+	summed := n.Reductions
+	if n.Widens() { // so that the copy serves one row as well
+		summed = n.Members[0].Summed
+	}
 	for d, index := range a.Index {
 		switch {
 		case d == inner:
-		case ir.LoopsOf(index)&n.Reductions == 0:
+		case ir.LoopsOf(index)&summed == 0:
 			outer = append(outer, d)
 		default:
 			within = append(within, d)
