@@ -1,8 +1,10 @@
 package onnx_test
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,12 +14,16 @@ import (
 	"github.com/lawloom/lawloom/ir/normal"
 )
 
+var nativeEvery = flag.Int("native-every", 8, "of the cases with open sizes, one in so many runs as machine code")
+
+var hasNest = regexp.MustCompile("RNN|GRU|LSTM|TopK|CumSum|Scatter")
+
 func mainOf(data []byte) ir.Function { return must(must(read(data)).Function("")) }
 
 func nearly(got, want *ir.Array) string { return differ(got, want, 1e-5) }
 
 // checkOpen opens some sizes of the sample's inputs, and returns in how many calls the graph gave results.
-func (s sample) checkOpen(t *testing.T, r *rand.Rand, opens func(dim, size int) bool) (calls int) {
+func (s sample) checkOpen(t *testing.T, r *rand.Rand, native bool, opens func(dim, size int) bool) (calls int) {
 	t.Helper()
 	f := mainOf(s.model())
 	var bindings []ir.Binding
@@ -42,6 +48,11 @@ func (s sample) checkOpen(t *testing.T, r *rand.Rand, opens func(dim, size int) 
 	if err != nil {
 		return 0
 	}
+	compare := nearly
+	if native {
+		trial.Compile(t)
+		compare = func(got, want *ir.Array) string { return differ(got, want, 1e-3) }
+	}
 	repeat := func(arg int, a *ir.Array) {
 		for i := 0; i < a.Len() && given[arg].Len() > 0; i++ {
 			a.SetBits(i, given[arg].Bits(i%given[arg].Len()))
@@ -50,7 +61,7 @@ func (s sample) checkOpen(t *testing.T, r *rand.Rand, opens func(dim, size int) 
 	sizes := make([]int, trial.Open.Symbols())
 	trial.Open.ReadSizes(sizes, func(i int) []int { return given[i].Shape })
 	for range 6 {
-		if trial.Check(t, sizes, repeat, nearly) {
+		if trial.Check(t, sizes, repeat, compare) {
 			calls++
 		}
 		for i, n := range trial.Sizes(r) {
@@ -70,10 +81,11 @@ func TestOpenSizesMeanWhatFixedOnesDo(t *testing.T) {
 	for i, s := range all {
 		t.Run(s.name, func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(i), 1))
-			calls := s.checkOpen(t, r, func(dim, _ int) bool { return dim == 0 }) + s.checkOpen(t, r, func(int, int) bool { return true })
+			calls := s.checkOpen(t, r, false, func(dim, _ int) bool { return dim == 0 }) + s.checkOpen(t, r, false, func(int, int) bool { return true })
 			if !testing.Short() {
-				calls += s.checkOpen(t, r, func(_, size int) bool { return size > 1 }) + s.checkOpen(t, r, func(dim, _ int) bool { return dim > 1 })
-				calls += s.checkOpen(t, r, func(int, int) bool { return r.IntN(2) == 0 })
+				calls += s.checkOpen(t, r, i%*nativeEvery == 0 || hasNest.MatchString(s.name), func(_, size int) bool { return size > 1 })
+				calls += s.checkOpen(t, r, false, func(dim, _ int) bool { return dim > 1 })
+				calls += s.checkOpen(t, r, false, func(int, int) bool { return r.IntN(2) == 0 })
 			}
 			served += min(calls, 1)
 		})

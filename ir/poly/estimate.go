@@ -9,6 +9,16 @@ import (
 // Estimates for costs, which decide nothing about what is legal. They narrow a box
 // around the set by one condition at a time, which is far quicker than an exact answer.
 
+// Nominally returns the set with the value that costs assume in place of each symbol. It leaves out the conditions on those alone.
+func (s Set) Nominally() (nominal Set) {
+	for _, c := range s {
+		if c.IsFixed() || ir.LoopsOf(c) != 0 {
+			nominal = append(nominal, c.Nominally())
+		}
+	}
+	return nominal
+}
+
 // A Box has the least and the greatest value of each variable.
 type Box [][2]int
 

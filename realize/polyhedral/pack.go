@@ -44,7 +44,7 @@ func (s *Statement) PackedReads(t *ir.Tensor, loop int) (reads []*ir.Expr) {
 	return reads
 }
 
-// checkPacks says why a copy could be out of date when it is read, or returns nil.
+// checkPacks says why a copy could be out of date when it is read, or has no size, or returns nil.
 func (n *Schedule) checkPacks(s *Statement) error {
 	for loop, m := range s.Marks {
 		if len(m.Packs) == 0 {
@@ -53,6 +53,9 @@ func (n *Schedule) checkPacks(s *Statement) error {
 		if loop > s.Band() || len(n.members(s, loop)) > 1 || slices.ContainsFunc(s.Marks[loop:], func(m Mark) bool { return m.Parallel }) {
 			return errors.New("a copy is made inside any parallel loop and outside the register tile, for a statement that is alone in its loop")
 		}
+		if slices.ContainsFunc(m.Packs, func(t *ir.Tensor) bool { return !s.hasBoundedCopy(t, loop) }) {
+			return errors.New("a copy has a fixed size, so it is made inside a tile of each dynamic loop")
+		}
 		for d, pairs := range n.within(s, loop, loop) {
 			if d.FromWrite && !d.ToWrite && !d.Updates && slices.Contains(m.Packs, d.Tensor) && !pairs.isEmpty() {
 				return violation{d, fmt.Sprintf("would not be in a copy made before d%d", loop)}
@@ -60,4 +63,33 @@ func (n *Schedule) checkPacks(s *Statement) error {
 		}
 	}
 	return nil
+}
+
+func (s *Statement) hasBoundedCopy(t *ir.Tensor, loop int) bool {
+	for _, read := range s.PackedReads(t, loop) {
+		for d, index := range read.Index {
+			if !t.Shape[d].IsFixed() && s.Reach(index, loop) == poly.Unbounded {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Reach bounds how many elements an index passes over, while each loop from a depth on covers its extent.
+func (s *Statement) Reach(index ir.Affine, depth int) int {
+	count := 1
+	for l := range (ir.LoopsOf(index) &^ (1<<depth - 1)).All {
+		e, longest := ExtentOf([]*Statement{s}, l, depth, nil), poly.Unbounded
+		for _, lo := range e.Lower {
+			for _, hi := range e.Upper {
+				if length := hi.Sub(lo); length.IsFixed() {
+					longest = min(longest, max(length.Const, 0))
+				}
+			}
+		}
+		stride, _ := index.Stride(l)
+		count = min(count+max(stride, -stride)*longest, poly.Unbounded)
+	}
+	return count
 }

@@ -16,6 +16,8 @@ import (
 type Extent struct {
 	Lower, Upper []ir.Affine // it runs from the greatest of the first to the least of the second
 	Conditions   poly.Set    // the same, as conditions on its variable
+
+	endless bool // whether its statements end at sizes that cannot be compared
 }
 
 // shadow returns what holds of a statement's outermost loops, and perhaps of one more.
@@ -51,7 +53,16 @@ func ExtentOf(statements []*Statement, loop, depth int, known poly.Set) (e Exten
 		stride, linear := c.Stride(loop)
 		return repeats || stride == 0 || !linear || slices.ContainsFunc(statements, func(s *Statement) bool { return !s.Domain().Implies(c) })
 	})
-	e.Conditions = candidates.And(ir.Var(loop).Plus(-least), ir.Fixed(most).Sub(ir.Var(loop))).Simplify(known)
+	ends := func(sign int) bool {
+		return slices.ContainsFunc(candidates, func(c ir.Affine) bool { stride, _ := c.Stride(loop); return stride*sign < 0 })
+	}
+	if least > -poly.Unbounded || !ends(-1) {
+		e.endless, candidates = least == -poly.Unbounded, candidates.And(ir.Var(loop).Plus(-least))
+	}
+	if most < poly.Unbounded || !ends(1) {
+		e.endless, candidates = e.endless || most == poly.Unbounded, candidates.And(ir.Fixed(most).Sub(ir.Var(loop)))
+	}
+	e.Conditions = candidates.Simplify(known)
 	for _, c := range e.Conditions {
 		stride, _ := c.Stride(loop)
 		if rest := c.Sub(ir.Var(loop).Times(stride)); stride > 0 {

@@ -129,7 +129,7 @@ func (s *Statement) Points() float64 { return s.volume() }
 
 func (s *Statement) count() {
 	domain, depth := s.domain, s.Depth()
-	s.volume = sync.OnceValue(func() float64 { return domain.Volume(depth) })
+	s.volume = sync.OnceValue(func() float64 { return domain.Nominally().Volume(depth) })
 }
 
 // Inside returns the statements in one of a statement's loops, in order. Loop -1 holds them all.
@@ -222,7 +222,7 @@ func (s *Statement) runsLike(other *Statement) bool {
 func (s *Statement) seal() {
 	s.domain = s.added.And(ir.SubstAll(s.source.Domain(), s.origin)...)
 	domain, depth := s.domain, s.Depth()
-	s.sections = sync.OnceValue(func() []poly.Box { return domain.Sections(depth) })
+	s.sections = sync.OnceValue(func() []poly.Box { return domain.Nominally().Sections(depth) })
 	s.loops, s.points = poly.KeyOf(slices.Concat([]ir.Affine{ir.Fixed(len(s.origin))}, s.origin, s.added)), poly.KeyOf(s.domain)
 }
 

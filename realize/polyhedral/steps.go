@@ -192,6 +192,9 @@ func (n *Schedule) Join(s, other *Statement, loop int) (*Schedule, error) {
 		return nil, fmt.Errorf("the statements are not in two loops d%d side by side", loop)
 	}
 	first, second := n.Inside(s, loop), n.Inside(other, loop)
+	if both := slices.Concat(first, second); len(poly.Sizes(s.Domain().And(other.Domain()...)...)) > 0 && ExtentOf(both, loop, loop, nil).endless {
+		return nil, fmt.Errorf("the two loops d%d end at dynamic sizes that cannot be compared", loop)
+	}
 	end := first[len(first)-1].Place[loop+1] + 1
 	return n.changeAmong(n.members(s, loop-1), slices.Concat(first, second), func(moved *Statement) {
 		if moved.Place[loop] != s.Place[loop] {

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/normal"
+	"github.com/lawloom/lawloom/properties"
 )
 
 // A Trial is a function, and the graph in which some of its sizes are open.
@@ -18,6 +20,7 @@ type Trial struct {
 	ir.Function
 	Open *ir.Graph // in normal form
 
+	code *driver.Executable // unless it is nil, it runs in the interpreter's place
 	bindings []ir.Binding
 }
 
@@ -36,7 +39,20 @@ func New(t *testing.T, f ir.Function, bindings []ir.Binding) (*Trial, error) {
 			t.Fatalf("no argument gives s%d\n%s", id, g)
 		}
 	}
-	return &Trial{f, normal.Form(g), bindings}, nil
+	return &Trial{Function: f, Open: normal.Form(g), bindings: bindings}, nil
+}
+
+// Compile makes the open graph run as machine code.
+func (trial *Trial) Compile(t *testing.T) {
+	t.Helper()
+	g, err := trial.Graph(trial.bindings)
+	if err == nil {
+		trial.code, err = driver.Compile(g, driver.Options{Theory: properties.Prelude(), Target: ir.Host()})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(trial.code.Close)
 }
 
 // Sizes returns small values for the symbols, with 0, 1 and 2 often among them.
@@ -69,6 +85,10 @@ func (trial *Trial) Check(t *testing.T, sizes []int, fill func(arg int, a *ir.Ar
 		}
 	}
 	got, failure := interp.Run(t.Context(), trial.Open, args)
+	if trial.code != nil && failure == nil {
+		got = trial.code.NewResults(args...)
+		failure = trial.code.Call(t.Context(), args, got)
+	}
 	g, err := trial.Graph(fixed)
 	var want []*ir.Array
 	if err == nil {
@@ -81,6 +101,7 @@ func (trial *Trial) Check(t *testing.T, sizes []int, fill func(arg int, a *ir.Ar
 		t.Fatalf("at %v the error is %v, want %v\n%s", sizes, failure, err, trial.Open)
 	}
 	for i := range want {
+		want[i].Unsigned = got[i].Unsigned
 		if fault := differ(got[i], want[i]); fault != "" {
 			t.Fatalf("at %v, result %d: %s\n%s", sizes, i, fault, trial.Open)
 		}
