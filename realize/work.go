@@ -3,6 +3,7 @@ package realize
 import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/poly"
+	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/internal/sizes"
 )
 
@@ -63,9 +64,10 @@ func operationsEach(op ir.Op) float64 {
 	return 1
 }
 
-// Savings are the operations of [Schedule.Work] that no call does, counted as it counts.
+// Savings are the operations that no call does, counted as [Schedule.Work] counts, but without while loops.
 type Savings struct {
-	Folded  float64 // they depend only on constants, and run at compile time
+	Written float64 // all those of the program
+	Folded  float64 // those that depend only on constants, and run at compile time
 	Removed float64 // by laws: the plan takes a cheaper form, or skips the terms that a mask hides
 }
 
@@ -75,7 +77,7 @@ func (s *Schedule) Savings() (saved Savings) {
 	for _, k := range s.Kernels.InOrder() {
 		for _, n := range k.Nodes() {
 			if n.IsConstant() {
-				early += operationsOf(n.Stage)
+				early += knownOperations(n)
 			}
 		}
 		share := k.SkippedShare()
@@ -89,10 +91,10 @@ func (s *Schedule) Savings() (saved Savings) {
 	}
 	written, left := 0.0, 0.0
 	for _, n := range s.space.Start().Graph.Nodes() {
-		if n.IsConstant() {
-			saved.Folded += operationsOf(n.Stage)
+		if saved.Written += knownOperations(n); n.IsConstant() {
+			saved.Folded += knownOperations(n)
 		} else {
-			written += operationsOf(n.Stage)
+			written += knownOperations(n)
 		}
 	}
 	rewritten := s.space.Start()
@@ -104,10 +106,17 @@ func (s *Schedule) Savings() (saved Savings) {
 	}
 	for _, n := range rewritten.Graph.Nodes() {
 		if !n.IsConstant() && !n.IsFallback() {
-			left += operationsOf(n.Stage) * (1 - skipped[n.Stage.Span()])
+			left += knownOperations(n) * (1 - skipped[n.Stage.Span()])
 		}
 	}
 	saved.Folded = min(saved.Folded, early) // a plan may widen its weights in each call
 	saved.Removed = max(written-left, 0)    // a guard or a single pass may add some
 	return saved
+}
+
+func knownOperations(n *dataflow.Node) float64 {
+	if n.Stage.HasWhile() {
+		return 0
+	}
+	return operationsOf(n.Stage)
 }

@@ -77,7 +77,7 @@ func newBenchReport(j *job, profile *measure.Profile) benchReport {
 	r := benchReport{
 		Seconds: profile.Median.Seconds(), Calls: profile.Calls, Samples: profile.Samples, CompileSeconds: j.compileTime.Seconds(),
 		WorkspaceBytes: schedule.Workspace(), CPU: target.CPU, ISA: target.ISA, Threads: target.Threads,
-		Folded: saved.Folded, Removed: saved.Removed, Bytes: schedule.Traffic(),
+		Operations: saved.Written, Folded: saved.Folded, Removed: saved.Removed, Bytes: schedule.Traffic(),
 		Random: j.random, ChosenBy: "plan", Kernels: []kernelReport{},
 	}
 	if choice := j.code.Choice; choice != nil {
@@ -85,7 +85,6 @@ func newBenchReport(j *job, profile *measure.Profile) benchReport {
 			r.ChosenBy = "learned"
 		}
 	}
-	r.Operations, _ = schedule.Work()
 	for _, drift := range schedule.Drifts() {
 		r.DriftBound = max(r.DriftBound, drift.Bound)
 	}
@@ -102,21 +101,16 @@ func printProfile(t *table, j *job, profile *measure.Profile) error {
 		return err
 	}
 	r := newBenchReport(j, profile)
-	total, issued, varies := time.Nanosecond, 0.0, false
+	total := time.Nanosecond
 	for _, k := range profile.Kernels {
-		total, issued, varies = total+k.Median, issued+k.Issued, varies || k.Varies
+		total += k.Median
 	}
 	t.row("compile", "%s", duration(j.compileTime))
 	t.row("call", "%s, the median of %s", duration(profile.Median), humanize.Comma(int64(profile.Calls)))
 	if r.Operations > 0 {
 		t.row("work", "%s", r.describeWork())
 	}
-	if gflops := r.Executed / r.Seconds / 1e9; varies {
-		t.row("arithmetic", "not known, since the data decide how much of it runs")
-	} else if gflops > 0 {
-		peak := roofs.GFLOPS * r.Executed / issued
-		t.row("arithmetic", "%.1f GFLOP/s executed, %.0f%% of the measured peak of %.1f", gflops, 100*gflops/peak, peak)
-	}
+	printArithmetic(t, profile, roofs)
 	traffic, peak := r.Bytes/r.Seconds/1e9, roofs.Bandwidth(r.Bytes)
 	t.row("traffic", "%.1f GB/s, %.0f%% of the measured peak of %.1f for %s", traffic, 100*traffic/peak, peak, humanize.IBytes(uint64(r.Bytes)))
 	t.row("workspace", "%s", humanize.IBytes(uint64(r.WorkspaceBytes)))
@@ -135,6 +129,27 @@ func printProfile(t *table, j *job, profile *measure.Profile) error {
 		t.row("", "%s\t%3.0f%%\t%s\t%s", duration(k.Median), 100*seconds/total.Seconds(), rates, k.Kernel.Label())
 	}
 	return nil
+}
+
+// printArithmetic leaves out the kernels whose work is not known.
+func printArithmetic(t *table, profile *measure.Profile, roofs *measure.Roofs) {
+	var operations, issued float64
+	var counted time.Duration
+	took, remark := profile.Median, ""
+	for _, k := range profile.Kernels {
+		if k.Varies {
+			remark = ", where the data do not decide the work"
+		} else {
+			operations, issued, counted = operations+k.Operations, issued+k.Issued, counted+k.Median
+		}
+	}
+	if remark != "" {
+		took = counted
+	}
+	if operations > 0 {
+		gflops, peak := operations/float64(max(took, time.Nanosecond)), roofs.GFLOPS*operations/issued
+		t.row("arithmetic", "%.1f GFLOP/s executed, %.0f%% of the measured peak of %.1f%s", gflops, 100*gflops/peak, peak, remark)
+	}
 }
 
 func (r benchReport) describeWork() string {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -87,6 +88,27 @@ func TestBenchGivesWhatLawsRemove(t *testing.T) {
 	r := benchOf(t, corpus.MustFind("causal_attention").At(1, 2048, 2048, 16).Text, "--memory", "128KiB", "--threads", "1")
 	if share := r.Removed / r.Operations; share < 0.3 || share > 0.5 || len(r.Kernels) != 1 {
 		t.Errorf("a mask removes %.2f of the work, in %d kernels", share, len(r.Kernels))
+	}
+}
+
+func TestBenchGivesNoRateForWorkThatTheDataDecide(t *testing.T) {
+	const halving = `func.func @main(%x: tensor<f32>) -> f32 {
+  %one = arith.constant 1.0 : f32
+  %half = arith.constant 0.5 : f32
+  %first = tensor.extract %x[] : tensor<f32>
+  %last = scf.while (%v = %first) : (f32) -> f32 {
+    %large = arith.cmpf ogt, %v, %one : f32
+    scf.condition(%large) %v : f32
+  } do {
+  ^bb0(%v: f32):
+    %next = arith.mulf %v, %half : f32
+    scf.yield %next : f32
+  }
+  return %last : f32
+}`
+	r := benchOf(t, halving)
+	if !slices.ContainsFunc(r.Kernels, func(k kernelReport) bool { return k.Varies }) || r.Executed > 10 || r.Operations > 10 || r.Removed != 0 {
+		t.Errorf("%+v", r)
 	}
 }
 

@@ -79,7 +79,7 @@ type Roofs struct {
 	lower.Roofline
 
 	target     ir.Target
-	bandwidths map[int]float64 // by the log2 of the bytes that are read over and over
+	bandwidths map[int]float64 // by the bytes that are read over and over
 }
 
 // RoofsOf measures the peaks of arithmetic and of memory.
@@ -90,9 +90,9 @@ func RoofsOf(target ir.Target) (*Roofs, error) {
 
 // Bandwidth returns the GB/s at which so many bytes are read, from the nearest cache that holds them.
 func (r *Roofs) Bandwidth(bytes float64) float64 {
-	size := math.Ilogb(max(bytes, 1)) // rounding down can only raise the roof
+	size := int(min(bytes, math.MaxInt32))
 	if _, known := r.bandwidths[size]; !known {
-		cached, _ := lower.CacheBandwidth(r.target, 1<<size) // 0 if it fails, where memory's has to do
+		cached, _ := lower.CacheBandwidth(r.target, size) // 0 if it fails, where memory's has to do
 		r.bandwidths[size] = max(cached, r.GBPerSecond)
 	}
 	return r.bandwidths[size]
@@ -108,5 +108,6 @@ func (l Limit) Seconds() float64 { return max(l.Arithmetic, l.Traffic) }
 // other may still be in a cache that holds just that. The rest is there only if all of the call's is.
 func (r *Roofs) Limit(load realize.Load, traffic float64) Limit {
 	const giga = 1e9
-	return Limit{load.Issued / r.GFLOPS / giga, max(load.Bytes/r.Bandwidth(load.Bytes), (load.Bytes-load.Handed)/r.Bandwidth(traffic)) / giga}
+	own := math.Ldexp(1, math.Ilogb(max(load.Bytes, 1))) // so that few sizes are measured; rounding down can only raise the roof
+	return Limit{load.Issued / r.GFLOPS / giga, max(load.Bytes/r.Bandwidth(own), (load.Bytes-load.Handed)/r.Bandwidth(traffic)) / giga}
 }

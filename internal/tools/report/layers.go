@@ -44,8 +44,8 @@ func (p *Page) fold() {
 		f.addStack(r)
 	}
 	slices.SortFunc(p.Stacks, func(a, b stack) int { return a.Layers[0][0] - b.Layers[0][0] })
-	for id, n := range p.Nodes { // the weights of a later layer go with its ops
-		if users := f.users[id]; n.Kind == argument && !slices.ContainsFunc(users, p.isDrawn) {
+	for id, n := range p.Nodes { // the weights and fills of a later layer go with its ops
+		if users := f.users[id]; len(f.inputs[id]) == 0 && len(users) > 0 && !f.taken[id] && !slices.ContainsFunc(users, p.isDrawn) {
 			n.Box = p.Nodes[users[0]].Box
 		}
 	}
@@ -53,7 +53,7 @@ func (p *Page) fold() {
 
 func (p *Page) isDrawn(id int) bool { return p.Nodes[id].Box == id }
 
-// listOps leaves out what all the layers share, such as a mask. It is computed in the midst of the first, which would then be unlike the others.
+// listOps leaves out what layers share, such as a mask or a fill. It is computed in the midst of the first, which would then be unlike the others.
 func (f *folder) listOps() {
 	count, shared := map[int]int{}, map[int]bool{}
 	for _, n := range f.Nodes {
@@ -61,7 +61,7 @@ func (f *folder) listOps() {
 	}
 	for id, n := range slices.Backward(f.Nodes) {
 		users := f.users[id]
-		shared[id] = count[n.Likeness] == 1 && (len(users) > 1 || len(users) == 1 && shared[users[0]])
+		shared[id] = (count[n.Likeness] == 1 || len(f.inputs[id]) == 0) && (len(users) > 1 || len(users) == 1 && shared[users[0]])
 		if n.Kind != argument && !shared[id] {
 			f.order = append(f.order, id)
 		}

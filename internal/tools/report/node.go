@@ -108,9 +108,9 @@ func typesOf(tensors []*ir.Tensor) string {
 
 // liken gives nodes that are alike the same Likeness.
 func (p *Page) liken() {
-	numbers := map[string]int{}
+	numbers := map[[5]string]int{}
 	for _, n := range p.Nodes {
-		key := fmt.Sprintf("%q %v", []string{n.Kind, n.Name, n.Title, n.Type, n.operands}, n.Classes)
+		key := [...]string{n.Kind, n.Name, n.Title, n.Type, n.operands}
 		if _, known := numbers[key]; !known {
 			numbers[key] = len(numbers)
 		}

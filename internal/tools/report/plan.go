@@ -22,7 +22,6 @@ type plan struct {
 	Kernels  []*kernel
 	Rewrites []*rewrite
 
-	Written float64 // operations
 	realize.Savings
 	Workspace int
 	Unfused   int `json:",omitempty"` // the workspace of the empty plan
@@ -65,7 +64,6 @@ func (h holders) add(k int, s *ir.Stage) {
 
 func (p *Page) addPlan(g *ir.Graph, s *realize.Schedule, text string, target ir.Target) {
 	p.Plan = &plan{Function: g.Name, Text: text, ISA: target.ISA, Threads: target.Threads, Workspace: s.Workspace(), Savings: s.Savings()}
-	p.Plan.Written, _ = s.Work()
 	held := p.Plan.addKernels(s)
 	p.Plan.addEarlySteps(s.Rewrites(), g, held)
 

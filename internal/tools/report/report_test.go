@@ -226,12 +226,14 @@ func TestJoiningPartsIsArithmetic(t *testing.T) {
 
 func TestOnlyLayersThatAreAlikeFold(t *testing.T) {
 	const layer = "ins(%q7, %x6 :"
+	filled := strings.Replace(reported.Model(12), "%mask = linalg.exp ins(%given : tensor<8x64xf32>)", "%one = arith.constant 1.0 : f32\n  %mask = linalg.fill ins(%one : f32)", 1)
 	for name, c := range map[string]struct {
 		text string
 		want []int // the layers of each stack
 	}{
 		"alike":         {reported.Model(12), []int{12}},
 		"few ops":       {reported.Model(4), nil},
+		"shared fill":   {strings.Replace(filled, "  return", "  %again = linalg.fill ins(%one : f32) outs(%zero : tensor<8x64xf32>) -> tensor<8x64xf32>\n  return", 1), []int{12}},
 		"wired apart":   {strings.Replace(reported.Model(12), layer, "ins(%q7, %p7 :", 1), []int{6, 5}},
 		"with other op": {strings.Replace(reported.Model(12), "add "+layer, "sub "+layer, 1), []int{6, 5}},
 	} {

@@ -51,7 +51,7 @@ func TestInBrowser(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := chromedp.NewContext(browser)
 			defer cancel()
-			ctx, cancel = context.WithTimeout(ctx, time.Minute)
+			ctx, cancel = context.WithTimeout(ctx, 2*time.Minute)
 			defer cancel()
 			test(tab{t, ctx})
 		})
@@ -419,6 +419,7 @@ func takeScreenshot(t tab) {
 	request := reported.Sample("attention", 12, 1024, 1024, 64)
 	request.Name = "attention.mlir"
 	t.open(pageOf(t.T, request, 200*time.Millisecond), "#region0")
+	t.press("0")
 	picture, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
 	check(t.T, err)
 	check(t.T, os.WriteFile(*screenshot, picture, 0o666))

@@ -22,6 +22,7 @@ func testTimes(t tab) {
 	samples := fmt.Sprint(p.Plan.Samples, " samples")
 	t.open(p, "")
 	t.shows("#time", "Where the time goes", "batch_matmul", "100%", "of peak", samples)
+	t.shows("#blocked", "peaks the same kernels would take")
 	t.click("#time a")
 	t.shows("#panel", samples)
 	t.click("[data-view=speed]")
@@ -108,6 +109,11 @@ func testSearch(t tab) {
 	if t.count("#legend [aria-pressed=true]") > 0 {
 		t.Error("the legend stays pressed in a search")
 	}
+
+	viewed := strings.Replace(reported.CalledTwice, "  %1 = linalg.abs ins(%0", "  %view = tensor.extract_slice %a[7] [8] [-1] : tensor<8xf32> to tensor<8xf32>\n  %1 = linalg.abs ins(%view", 1)
+	t.open(pageOf(t.T, reported.Program(viewed), 0), "")
+	t.finds("7", "1", "linalg.abs") // a view has no box, and leads to its reader
+	t.shows(section("Source"), "tensor.extract_slice %view (line 7)")
 
 	t.open(pageOf(t.T, tinyModel(t.T), 0), "")
 	t.finds("/dense/Add", "1", "Add")

@@ -110,7 +110,7 @@ function budgets() {
     ],
   ];
   return [
-    html("p", {}, "To get a row's plan, add its flags to"), html("pre", { class: "wrapped" }, "lawloom bench " + page.Common),
+    html("p", {}, "To get a row's plan, add its flags to"), command("lawloom bench " + page.Common),
     list(page.Budgets, Infinity, row, { class: "rows" }),
   ];
 }

@@ -32,7 +32,7 @@ const running = kernels.filter((k) => !k.Constant);
 const kernelsOf = (some) => distinct(some.flatMap((n) => n.Kernels)).map((id) => kernels[id]);
 
 // rank puts first the ops that a kernel is known by: its reductions, and then what is its own and has operands.
-const rank = (n) => (n.Folds ? 0 : n.Kind !== "op" || n.Type === "loop nest" || n.from.length === 0 ? 3 : n.Kernels.length === 1 ? 1 : 2);
+const rank = (n) => (n.Folds ? 0 : n.Kind !== "op" || n.from.every((m) => m.Type === "loop nest") ? 3 : n.Kernels.length === 1 ? 1 : 2);
 for (const k of kernels) {
   const few = 3;
   const ranked = k.nodes.toSorted((a, b) => rank(a) - rank(b));

@@ -60,10 +60,11 @@ byId("search").addEventListener("keydown", (event) => {
 function legend() {
   const inRegion = (kind) => (n) => n.regions.some((r) => r.Kind === kind);
   const entries = [
-    ...page.Classes.map((c, id) => ({
-      name: c.Name, style: colourOf(id) + (c.Pattern ? " outlined" : ""), title: c.Formula, always: c.Own,
-      has: (n) => n.Classes.includes(id) || (c.Pattern && classesOf(n).includes(id)),
-    })),
+    ...page.Classes.map((c, id) => {
+      const ofRegions = c.Pattern || !nodes.some((n) => n.Classes.includes(id));
+      const has = (n) => (ofRegions ? classesOf(n) : n.Classes).includes(id);
+      return { name: c.Name, style: colourOf(id) + (ofRegions ? " outlined" : ""), title: c.Formula, always: c.Own, has };
+    }),
     { name: "one pass", style: "outlined c0", title: "Dependent reductions with a derived summary", has: inRegion("pass") },
     { name: "cheaper form", style: "outlined c1", title: "Ops with a form that takes less work", has: inRegion("form") },
     { name: "no single pass", style: "outlined refused", title: "Dependent reductions without a summary", has: inRegion("refused") },

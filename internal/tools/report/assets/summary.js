@@ -34,9 +34,10 @@ function timeCard() {
 function findings() {
   const ofOutcome = (o) => ({ mark: () => outcomeBadge(o), why: reason(o), cause: o?.reason, blocked: Boolean(o?.refused) });
   const ofObstacle = (why, cause) => ({ mark: () => badge("no", "blocked"), why, cause, blocked: true });
+  const isRewritten = (line) => regions.some((r) => r.Form && r.Outcome?.taken && r.Lines.includes(line)); // so that it wants no single pass
   const all = [
     ...regions.filter((r) => r.Derived).map((r) => ({ target: r, nodes: r.nodes, title: regionTitle(r), ...ofOutcome(r.Outcome) })),
-    ...regions.filter((r) => r.Kind === "refused").map((r) => ({ target: r, nodes: r.nodes, title: regionTitle(r), ...ofObstacle(obstacle(r), r.Obstacle) })),
+    ...regions.filter((r) => r.Kind === "refused" && !isRewritten(r.Blocked)).map((r) => ({ target: r, nodes: r.nodes, title: regionTitle(r), ...ofObstacle(obstacle(r), r.Obstacle) })),
     ...rewrites.map((r) => ({ target: r.nodes[0], nodes: r.nodes, title: r.Title, ...ofOutcome(r) })),
     ...ops.filter((n) => n.Skipped).map((n) => ({ target: n, nodes: [n], title: "Not analyzed", ...ofObstacle(n.Skipped, n.Skipped) })),
   ];
@@ -44,8 +45,8 @@ function findings() {
     f.main = f.nodes.some((n) => n.Folds) ? f.nodes.filter((n) => n.Folds) : f.nodes;
     f.over = distinct(f.main.map((n) => n.Title));
   }
-  const withoutNumbers = (text) => text?.replace(/\d[\d.e+-]*/g, "");
-  return groups(all, (f) => JSON.stringify([f.title, f.over.toSorted(), f.mark().textContent, withoutNumbers(f.cause)]))
+  const gist = (text) => text?.replace(/"[^"]*"|\d[\d.e+-]*/g, ""); // without its steps and numbers
+  return groups(all, (f) => JSON.stringify([f.title, f.over.toSorted(), f.mark().textContent, gist(f.cause)]))
     .map((same) => ({ ...same[0], times: same.length, kernels: kernelsOf(same.flatMap((f) => f.main)) }))
     .sort((a, b) => shareOf(b.kernels) - shareOf(a.kernels));
 }
@@ -67,6 +68,15 @@ function fasterBudget() {
     "With ", best.Flags ? code(best.Flags) : "the default budgets", ` a call took ${seconds(best.Seconds)}. `, link({ address: "speed" }, "See each budget"));
 }
 
+// roofs says how far the kernels are from the limits of the machine, and which is the nearer.
+function roofs() {
+  if (!timed || running.every((k) => k.Varies)) return null;
+  const limits = running.map((k) => (k.Varies || !k.Limit ? { Arithmetic: k.Seconds, Traffic: 0 } : k.Limit)); // unknown work takes what it took
+  const least = sum(limits.map((l) => Math.max(l.Arithmetic, l.Traffic)));
+  const moving = sum(limits.map((l) => (l.Traffic > l.Arithmetic ? l.Traffic : 0)));
+  return html("p", {}, `At this machine's peaks the same kernels would take ${seconds(least)}, mostly ${moving > least / 2 ? "to move data" : "for arithmetic"}.`);
+}
+
 function summaryView() {
   const few = 4;
   const { true: blocked = [], false: open = [] } = Object.groupBy(findings(), (f) => f.blocked);
@@ -75,8 +85,9 @@ function summaryView() {
     html("div", { id: "findings" },
       running.length > 0 && timeCard(),
       html("div", {},
-        card("blocked", "What blocked a better plan", fasterBudget(), list(blocked, few, showFinding, { class: "rows" }) || faint("Nothing: no chain of reductions lacks a single pass, and no budget refused a rewrite.")),
+        card("blocked", "What blocked a better plan", fasterBudget(),
+          list(blocked, few, showFinding, { class: "rows" }) || html("p", {}, "No rewrite was refused, and no chain of reductions lacks a single pass."), roofs()),
         open.length > 0 && card("taken", "What the laws allow", list(open, few, showFinding, { class: "rows" })))),
-    card("flags", "Made with", html("pre", { class: "wrapped" }, "lawloom report " + page.Flags),
+    card("flags", "Made with", command("lawloom report " + page.Flags),
       page.Machine ? faint(machine(), page.Machine.Random && `, with ${page.Machine.Random}`, ".") : plan && faint(`Planned for ${plan.ISA} with ${count(plan.Threads, "thread")}. Nothing was run.`)));
 }

@@ -22,6 +22,8 @@ function refill(element, ...children) {
 const isEmpty = (content) => ![content].flat(Infinity).some(Boolean);
 const faint = (...children) => html("p", { class: "faint" }, children);
 const code = (text) => html("code", {}, text);
+// command keeps each word of a command line whole, where it can: a browser would break one after a hyphen.
+const command = (text) => html("pre", { class: "wrapped command" }, joined(text.split(" ").map((word) => html("span", {}, word)), " "));
 const link = (target, text, attributes = {}) => html("a", { href: "#" + target.address, ...attributes }, text);
 const joined = (items, between = ", ") => items.filter(Boolean).map((item, i) => [i > 0 && between, item]);
 const facts = (...rows) => html("dl", {}, rows.filter((row) => row && !isEmpty(row[1])).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]));
@@ -51,7 +53,7 @@ const groups = (items, key) => [...Map.groupBy(items, key).values()];
 const digits = (x) => String(Number(x.toPrecision(3)));
 const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 const bound = (drift) => (drift ? drift.toExponential(1) : "0");
-const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : Math.round(100 * share) + "%");
+const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : share >= 0.995 && share < 1 - 1e-9 ? ">99%" : Math.round(100 * share) + "%");
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const clip = (text, most) => (text.length > most ? text.slice(0, Math.max(most - 1, 0)) + "…" : text);
 

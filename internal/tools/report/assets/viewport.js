@@ -55,7 +55,7 @@ function reveal(boxes, main) {
   const along = (start, length, room) => {
     if (extent[length] <= room) return (extent[length] - room) / 2;
     if (all[length] <= room) return clamp(all[start] - (room - all[length]) / 2, 0, extent[length] - room);
-    return clamp(all[start], one[start] + one[length] - room, one[start]);
+    return clamp(one[start] - (room - one[length]) / 2, all[start], all[start] + all[length] - room);
   };
   look(-along("x", "width", drawing.clientWidth / scale) * scale, -along("y", "height", drawing.clientHeight / scale) * scale, scale);
 }
