@@ -24,6 +24,8 @@ type Form struct {
 	Narrows bool // whether operands are rounded to a narrower type
 	Exact   bool // whether every bit of the result is as written
 	ByLaw   bool // whether it is the right side of an indexed law
+	// Boxed is a loop nest as a masked fold, which can run again tile by tile where a guard fails. It is nil for any other stage.
+	Boxed *ir.Stage
 
 	citations rules.Citations
 }
@@ -86,7 +88,7 @@ func anyForm(string) bool { return true }
 
 func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage, wanted func(name string) bool) (forms []Form) {
 	if s.IsNest() {
-		return a.nestForms(g, s)
+		return append(a.nestForms(g, s), a.lawForms(g, contract, s)...)
 	}
 	f := a.foldOf(g, contract, s)
 	if f == nil {
@@ -101,7 +103,7 @@ func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage
 			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, citations: citations})
 		}
 	}
-	return append(forms, a.lawForms(f)...)
+	return append(forms, a.lawForms(g, contract, s)...)
 }
 
 // foldOf returns a stage as forms take it, if it is a map or a fold whose terms may come in any order. Otherwise it returns nil.

@@ -6,17 +6,35 @@ import (
 	"github.com/lawloom/lawloom/algebra/internal/form"
 	"github.com/lawloom/lawloom/algebra/internal/form/bylaw"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/properties/indexed"
 )
 
-// lawForms returns the forms that the theory's indexed laws give a fold or a map. Each has its law's name.
-func (a *Algebra) lawForms(f *form.Fold) (forms []Form) {
-	for _, law := range a.book.Theory.Indexed {
-		if other, _ := a.lawForm(f, law); other != nil {
+// lawForms returns the forms that the theory's indexed laws give a stage. Each has its law's name.
+func (a *Algebra) lawForms(g *form.Graph, contract properties.Contract, s *ir.Stage) (forms []Form) {
+	if len(a.book.Theory.Indexed) == 0 {
+		return nil
+	}
+	f := a.lawFold(g, contract, s)
+	for i := 0; f != nil && i < len(a.book.Theory.Indexed); i++ {
+		if other, _ := a.lawForm(f, a.book.Theory.Indexed[i]); other != nil {
+			if s.IsNest() {
+				other.Boxed = f.Stage
+			}
 			forms = append(forms, *other)
 		}
 	}
 	return forms
+}
+
+// lawFold is [Algebra.foldOf] that also takes a triangular loop nest.
+func (a *Algebra) lawFold(g *form.Graph, contract properties.Contract, s *ir.Stage) *form.Fold {
+	if s.IsNest() {
+		if s = bylaw.Boxed(a.book, s); s == nil {
+			return nil
+		}
+	}
+	return a.foldOf(g, contract, s)
 }
 
 func (a *Algebra) lawForm(f *form.Fold, law *indexed.Law) (*Form, bylaw.Miss) {

@@ -119,7 +119,7 @@ func (an *Analysis) useOf(g *form.Graph, law *indexed.Law) *Use {
 	var nearest bylaw.Miss
 	var line int
 	for _, s := range an.graph.Stages {
-		f := an.algebra.foldOf(g, properties.Contract{}, s)
+		f := an.algebra.lawFold(g, properties.Contract{}, s)
 		if f == nil {
 			continue
 		}

@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -85,7 +86,7 @@ func Replace(g *Graph, step directive.Step) error {
 	stages, source, inputs := form.Stages, n.Stage, n.Inputs
 	r := &Rewrite{Folds: []*ir.Stage{source}, Finite: form.Finite, Void: void, Drift: func(*ir.Stage, int, int) float64 { return form.Drift }}
 	if last := len(stages) - 1; len(r.Finite) > 0 {
-		stages, r.Nodes = stages[:last], append([]*Node{{Stage: stages[last], Role: Finishing, Axis: -1}}, fallbackOf(source, form.Through)...)
+		stages, r.Nodes = stages[:last], append([]*Node{{Stage: stages[last], Role: Finishing, Axis: -1}}, fallbackOf(cmp.Or(form.Boxed, source), form.Through)...)
 	} else {
 		g.Spent = append(g.Spent, Drift{SourceOf(source), form.Drift})
 	}

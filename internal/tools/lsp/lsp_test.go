@@ -315,11 +315,12 @@ func TestOutlineAgreesWithTheParser(t *testing.T) {
 			}
 			var groups []*grammar.Group
 			var got, want []int
-			if parsed.Law != nil {
+			switch {
+			case parsed.Law != nil:
 				groups = parsed.Law.Vars
-			} else if parsed.Function != nil {
+			case parsed.Function != nil:
 				groups = parsed.Function.Params
-			} else if parsed.Summary != nil {
+			case parsed.Summary != nil:
 				groups = parsed.Summary.Inputs
 				for _, state := range parsed.Summary.State {
 					groups = append(groups, &grammar.Group{Names: []grammar.Word{state.Name}})

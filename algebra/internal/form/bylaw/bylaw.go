@@ -10,8 +10,8 @@
 //	                                  with       y[i] = v[i,f]·x[b,i], for each b and f
 //
 // Each fold of the right side then becomes a stage, over only the loops that it varies with (write.go).
-// A law over the reals may cancel where the source did not. So its right side is computed in F64 beside a
-// running bound on its error (bound.go), and is used only where that is small against the result (guard.go).
+// A law over the reals may cancel where the source did not. So unless it only reorders, its right side is computed
+// in F64 beside a running bound on its error (bound.go), and used only where that is small against the result (guard.go).
 package bylaw
 
 import (
@@ -34,7 +34,7 @@ type Miss struct {
 }
 
 // Form returns the form that a law gives a fold or a map, with the declarations that allow it. Or it says why there is none.
-// It has no guard if every bit is kept.
+// It has no guard if it needs none.
 func Form(f *form.Fold, law *indexed.Law) (*properties.BoundedEquiv, rules.Citations, Miss) {
 	m := &matcher{source: newSource(f), law: law}
 	var found state

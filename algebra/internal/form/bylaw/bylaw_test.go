@@ -133,6 +133,13 @@ func TestWhatPassesItsGuardIsRight(t *testing.T) {
 				}
 				return
 			}
+			if form.Finite == nil { // it only reorders
+				args := s.inputs(g, "nan", 0)
+				if err := arrays.Compare([]*ir.Array{run(t, &other, args)}, []*ir.Array{run(t, g, args)}, 1e-5); err != nil || s.law != "rows_first" {
+					t.Error(err)
+				}
+				return
+			}
 			wide := graphOf(t, textOf("f64", s.build))
 			for kind := range kindsOfData {
 				for seed := range uint64(3) {
@@ -266,6 +273,16 @@ func TestWhatIsExactStaysSoBeforeAJump(t *testing.T) {
 		args := []*ir.Array{arrays.Generate(ir.F32, shapeOf("bi"), func() float64 { return float64(rng.IntN(100)) })}
 		if err := arrays.Compare([]*ir.Array{run(t, &other, args)}, []*ir.Array{run(t, g, args)}, 0); err != nil || form.Fidelity != properties.KeepsExactness {
 			t.Fatal(err, form.Fidelity)
+		}
+	}
+}
+
+func TestFoldsAreShared(t *testing.T) {
+	for law, want := range map[string]string{"strassen": "6x6", "rows_first": "3x12x16", "box": "3x18"} {
+		s := spellings[slices.IndexFunc(spellings, func(s spelling) bool { return s.law == law })]
+		stages := formOf(t, graphOf(t, textOf(s.elem, s.build)), law).Stages
+		if count := map[bool]int{true: 8, false: 3}[law == "strassen"]; len(stages) != count || !strings.Contains(stages[0].Outputs[0].Tensor.String(), " "+want+"x"+s.elem) {
+			t.Errorf("%s has the stages %v", law, stages)
 		}
 	}
 }

@@ -53,7 +53,7 @@ func isIdentity(op ir.Op, e *ir.Expr) bool {
 	if e.Type == ir.I1 {
 		folds = []ir.Op{ir.OpAnd, ir.OpOr}
 	}
-	return e.Op == ir.OpConst && slices.Contains(folds, op) && e.Type.Float(e.Bits) == e.Type.Float(indexed.Identity(op, e.Type).Bits)
+	return e.Op == ir.OpConst && slices.Contains(folds, op) && (e.Bits == indexed.Identity(op, e.Type).Bits || op == ir.OpAdd && rules.IsConstant(e, 0))
 }
 
 // A reader takes terms apart: those of the source through its maps, and those of a law as they are.

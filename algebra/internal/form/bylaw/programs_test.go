@@ -116,7 +116,7 @@ func (p *program) triangle(flawed bool) value {
 	for i := range sizes['i'] {
 		var row []string
 		for j := range sizes['j'] {
-			row = append(row, p.number(map[bool]string{true: "1", false: "0"}[j > i && !(flawed && i == 3 && j == 7)]))
+			row = append(row, p.number(map[bool]string{true: "1", false: "0"}[j > i && (!flawed || i != 3 || j != 7)]))
 		}
 		rows = append(rows, "["+strings.Join(row, ", ")+"]")
 	}
@@ -132,6 +132,25 @@ func textOf(elem string, build func(*program) value) string {
 // under returns a body that adds %p where a comparison of i and j holds.
 func under(comparison string) string {
 	return "; %c = arith.cmpi " + comparison + ", %i, %j : index; %m = arith.select %c, %p, %identity; arith.add? %acc, %m"
+}
+
+// triangular returns the sum of products of pairs, in loops with these bounds.
+func triangular(outer, inner string) func(*program) value {
+	return func(p *program) value {
+		x := p.arg("bi")
+		p.lines = append(p.lines, strings.NewReplacer("OUTER", outer, "INNER", inner, "X", x.typ, "ELEM", p.elem).Replace(`
+%zeros = arith.constant dense<0.0> : tensor<3xELEM>
+%sums = memref.alloc() : memref<3xELEM>
+bufferization.materialize_in_destination %zeros in writable %sums : (tensor<3xELEM>, memref<3xELEM>) -> ()
+affine.for %b = 0 to 3 { affine.for %i = OUTER { affine.for %j = INNER {
+  %p = tensor.extract %a0[%b, %i] : X
+  %q = tensor.extract %a0[%b, %j] : X
+  %old = affine.load %sums[%b] : memref<3xELEM>
+  %new = math.fma %p, %q, %old : ELEM
+  affine.store %new, %sums[%b] : memref<3xELEM>
+} } }`))
+		return p.op("b", "bufferization.to_tensor %%sums restrict : memref<3x%s> to TYPE", p.elem)
+	}
 }
 
 const squaredDifference = "%d = arith.subf %x0, %x1; %p = arith.mulf %d, %d"
@@ -239,5 +258,14 @@ var spellings = []spelling{
 		return p.each("b->b", "math.sqrt %x0", p.dot("bik,bik->b", outer, outer))
 	}},
 	{"inner_product", "a matmul", "i8", false, func(p *program) value { return p.matmul("il", p.arg("ik"), p.arg("kl")) }},
+	{"strassen", "a matmul", "i32", false, func(p *program) value { return p.matmul("ij", p.arg("ik"), p.arg("kj")) }},
+	{"rows_first", "a box filter", "f32", true, func(p *program) value {
+		return p.each("kl,b[i+k j+l]->bij", "arith.addf %acc, %x1", p.arg("kl"), p.sized(3, 17, 16))
+	}},
+	{"interactions", "loops from the diagonal", "f32", false, triangular("0 to 11", "affine_map<(i) -> (i + 1)>(%i) to 12")},
+	{"interactions", "loops to the diagonal", "f32", false, triangular("1 to 12", "0 to affine_map<(i) -> (i)>(%i)")},
+	{"apart", "a difference", "f32", false, func(p *program) value {
+		return p.each("bi,bi->b", "%d = arith.subf %x0, %x1; arith.addf %acc, %d", p.arg("bi"), p.arg("bi"))
+	}},
 	{"karatsuba", "a convolution", "i32", false, func(p *program) value { return p.dot("lkt,bk[i+t]->bli", p.arg("lkt"), p.sized(3, 6, 13)) }},
 }

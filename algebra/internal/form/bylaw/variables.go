@@ -100,7 +100,7 @@ func (m *matcher) variable(s state, p *ir.Expr, factors []*ir.Expr, then next) b
 	}
 	for d, a := range index {
 		if size := p.Tensor.Shape[d]; s.whole.multiplies && p.Type.IsFloat() &&
-			!(always(a, m.domain.Loops) && always(s.index(size).Sub(a).Plus(-1), m.domain.Loops)) {
+			(!always(a, m.domain.Loops) || !always(s.index(size).Sub(a).Plus(-1), m.domain.Loops)) {
 			return m.fail(s, "its mask multiplies elements that lie outside %s", p.Tensor.Name)
 		}
 	}

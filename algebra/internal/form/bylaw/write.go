@@ -25,8 +25,25 @@ type writer struct {
 
 func newWriter(s *source, law *indexed.Law, found state) *writer {
 	w := &writer{source: s, state: found, law: law, ends: slices.Clone(s.domain.Loops), written: map[string]number{}}
-	w.b, w.loops, w.rounds = form.NewBuilder(&form.Fold{Stage: s.domain}, law.Name), slices.Clone(found.loops), !law.Exact
+	w.b, w.loops, w.rounds = form.NewBuilder(&form.Fold{Stage: s.domain}, law.Name), slices.Clone(found.loops), !law.Exact && !w.reorders()
 	return w
+}
+
+// reorders reports whether both sides only fold elements, by the source's own operator, and the source does no more.
+// A law like that is true only if they have the same terms, so it needs neither a wider type nor a guard.
+func (w *writer) reorders() bool {
+	only := w.Combiner != nil && w.Op != ir.OpMul && len(w.scales) == 0 && !w.whole.multiplies &&
+		!slices.ContainsFunc(w.values, func(factors []*ir.Expr) bool { return len(factors) > 1 })
+	for _, side := range []*ir.Expr{w.law.Left, w.law.Right} {
+		w.law.Walk(func(p *ir.Expr) {
+			// On the left, a[i] + b[i] is one term, which cancels before it is added.
+			if f := w.law.Folds[p.Tensor]; only && p.Type.IsFloat() {
+				only = f != nil && f.Op == w.Op || f == nil && (p.Op == ir.OpRead || p.Op == w.Op && side != w.law.Left)
+			}
+		}, side)
+	}
+	// Only a single sum has a bound that holds for every order.
+	return only && len(w.law.When) == 0 && (w.Op != ir.OpAdd || len(w.whole.groups) == 1)
 }
 
 // typeFor returns the type in which a part of the law is computed.
