@@ -38,6 +38,10 @@ func layOut(p *loop.Program) layout {
 			l.readByBody[stmt.Buffer] = true
 		case *loop.Prefetch:
 			l.readByBody[stmt.Buffer] = true
+		case *loop.Twin:
+			for _, b := range stmt.Buffers {
+				l.readByBody[b] = true
+			}
 		}
 	}
 	for _, port := range portsOf(p) {

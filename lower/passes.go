@@ -20,11 +20,12 @@ import (
 type unit struct {
 	name    string
 	task    isel.Task
+	twin    *loop.Twin                  // that the task is for, or nil
 	places  map[*loop.Buffer]isel.Place // by its operands
 	target  ir.Target
 	quantum int // 0 if it never pauses
 
-	fingerprint fingerprint
+	fingerprint loop.Fingerprint
 	original    *unit        // the first with that fingerprint, which alone has code
 	allFails    []*loop.Fail // with those that cannot be reached
 
@@ -148,6 +149,9 @@ func generate(p *loop.Program, target ir.Target, s settings) (*generated, error)
 		} else if u.original != u {
 			u.adopt(u.original)
 		}
+	}
+	for _, u := range g.units {
+		u.renameFails()
 	}
 	return g, nil
 }

@@ -49,9 +49,18 @@ func (m *machine) prepare(p *loop.Program, g *generated) error {
 func lastUses(kernels loop.Block) [][]*loop.Buffer {
 	uses, later := make([][]*loop.Buffer, len(kernels)), map[*loop.Buffer]bool{}
 	for i := range slices.Backward(kernels) {
+		use := func(b *loop.Buffer) {
+			if b != nil && !later[b] {
+				uses[i], later[b] = append(uses[i], b), true
+			}
+		}
 		for stmt := range kernels[i : i+1].All {
-			if v, ok := stmt.(*loop.Value); ok && v.Buffer != nil && !later[v.Buffer] {
-				uses[i], later[v.Buffer] = append(uses[i], v.Buffer), true
+			if v, ok := stmt.(*loop.Value); ok {
+				use(v.Buffer)
+			} else if twin, ok := stmt.(*loop.Twin); ok {
+				for _, b := range twin.Buffers {
+					use(b)
+				}
 			}
 		}
 	}

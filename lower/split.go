@@ -60,6 +60,7 @@ type splitter struct {
 	*generated
 	symbols int
 	label   string
+	twin    *loop.Twin // that the kernel is, or nil
 	outer   []isel.Var
 	ranges  map[int]isel.Var // of the variables in scope, by ID
 }
@@ -76,23 +77,19 @@ func split(p *loop.Program) *generated {
 func (s *splitter) kernels(kind string, b loop.Block) []kernel {
 	kernels := make([]kernel, len(b))
 	for i, stmt := range b {
-		s.label = cmp.Or(firstLabel(stmt), fmt.Sprintf("%s %d", kind, i))
+		s.label = cmp.Or(loop.Label(stmt), fmt.Sprintf("%s %d", kind, i))
+		body := loop.Block{stmt}
 		if branch, ok := stmt.(*loop.If); ok && branch.Any == nil && branch.Else == nil {
-			kernels[i] = kernel{s.label, branch.Conds, s.block(branch.Then)}
-		} else {
-			kernels[i] = kernel{s.label, nil, s.block(loop.Block{stmt})}
+			kernels[i].conds, body = branch.Conds, branch.Then
 		}
+		if s.twin = nil; len(body) == 1 {
+			if s.twin, _ = body[0].(*loop.Twin); s.twin != nil {
+				body = loop.Block{s.twin.Of}
+			}
+		}
+		kernels[i].label, kernels[i].steps = s.label, s.block(body)
 	}
 	return kernels
-}
-
-func firstLabel(kernel loop.Stmt) string {
-	for stmt := range (loop.Block{kernel}).All {
-		if f, ok := stmt.(*loop.For); ok && f.Label != "" {
-			return f.Label
-		}
-	}
-	return ""
 }
 
 func holdsParallel(outer loop.Stmt) bool {
@@ -177,7 +174,7 @@ func (s *splitter) sweep(f *loop.For) step {
 
 func (s *splitter) compiled(task isel.Task) *function {
 	task.Outer, task.Symbols = slices.Clone(s.outer), s.symbols
-	u := &unit{name: s.label, task: task, function: &function{}}
+	u := &unit{name: s.label, task: task, twin: s.twin, function: &function{}}
 	s.units = append(s.units, u)
 	return u.function
 }

@@ -106,11 +106,11 @@ type Limit = codegen.Limit
 // Loops returns the program of some variants, whose graphs differ only in the typical values of their symbols.
 // A call runs the first that is meant for it and keeps the memory budget, or else the first that keeps the budget;
 // the program assumes that there is one. Constants are laid out for the last, and shared where the others can read them.
-// It also returns the number of the variant that a call runs, in the program's symbols.
-func Loops(variants []Variant) (_ *loop.Program, which ir.Affine) {
+// It also returns the number of the variant that a call runs, in the program's symbols. Given originals, it has twins.
+func Loops(variants []Variant, originals loop.Originals) (_ *loop.Program, which ir.Affine) {
 	all := make([]codegen.Variant, len(variants))
 	for i, v := range variants {
 		all[i] = codegen.Variant{Kernels: v.Kernels, Limits: v.Limits}
 	}
-	return codegen.Variants(all, variants[0].space.Target, variants[0].space.Budget.Memory)
+	return codegen.Variants(all, variants[0].space.Target, variants[0].space.Budget.Memory, originals)
 }

@@ -54,7 +54,7 @@ var stages = []stage{
 	},
 	{
 		name:   "loops",
-		run:    func(b *build) error { b.loops = b.schedule.Loops(); return nil },
+		run:    (*build).writeLoops,
 		show:   func(b *build) (string, error) { return b.loops.String(), nil },
 		verify: func(b *build) error { return b.loops.Verify() },
 	},
@@ -77,6 +77,7 @@ type build struct {
 	choice        *costpolicy.Choice // or nil, if the plan was given
 	schedule      *realize.Schedule
 	loops         *loop.Program
+	originals     loop.Originals // if that may have twins
 }
 
 // through runs the stages that have not run yet, up to and with the named one.

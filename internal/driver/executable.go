@@ -12,6 +12,7 @@ import (
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/delta"
 	"github.com/lawloom/lawloom/ir/interp"
+	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower"
 	"github.com/lawloom/lawloom/realize"
 )
@@ -61,6 +62,9 @@ func (b *build) compile() (*Executable, error) {
 	e.layouts = b.layouts
 	if b.Interpret {
 		return e, nil
+	}
+	if len(b.graph.Stages) >= manyStages {
+		b.originals = loop.Originals{}
 	}
 	if err := b.toLoops(); err != nil {
 		return nil, err

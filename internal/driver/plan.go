@@ -29,6 +29,15 @@ func (b *build) apply() (err error) {
 	return err
 }
 
+func (b *build) writeLoops() error {
+	if b.originals != nil && b.graph.Symbols() == 0 {
+		b.loops, _ = realize.Loops([]realize.Variant{{Schedule: b.schedule}}, b.originals)
+	} else {
+		b.loops = b.schedule.Loops()
+	}
+	return nil
+}
+
 // showPlan ends with an account of what the plan comes to, so it applies it.
 func (b *build) showPlan() (string, error) {
 	if err := b.apply(); err != nil {

@@ -45,7 +45,7 @@ func (b *build) planVariants() error {
 	if len(variants) == 0 {
 		return errs[0]
 	}
-	loops, which := realize.Loops(variants)
+	loops, which := realize.Loops(variants, b.originals)
 	if b.Sizes == nil {
 		*b = builds[len(variants)-1]
 	} else if err := b.describeCall(builds, loops, which); err != nil {

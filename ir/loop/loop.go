@@ -81,7 +81,7 @@ type Type struct {
 // A Block is statements in order.
 type Block []Stmt
 
-// A Stmt is a *Value, *Let, *Store, *Prefetch, *For, *If or *Fail.
+// A Stmt is a *Value, *Let, *Store, *Prefetch, *For, *If, *Fail or *Twin.
 type Stmt interface{ stmt() }
 
 // A Value is a vector and the statement that computes it. Its operands and

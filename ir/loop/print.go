@@ -95,6 +95,8 @@ func (p *printer) stmt(s Stmt) {
 		p.loop(s)
 	case *If:
 		p.branch(s)
+	case *Twin:
+		p.line("%s, as %s", s.Label, Label(s.Of))
 	case *Fail:
 		p.line("fail %q", s.Message)
 	}

@@ -114,6 +114,12 @@ func (v *verifier) stmt(s Stmt) error {
 		err = v.store(s)
 	case *Prefetch:
 		err = errors.Join(v.buffer(s.Buffer), v.affine(s.Offset))
+	case *Twin:
+		for _, b := range s.Buffers {
+			if err := v.buffer(b); err != nil {
+				return fmt.Errorf("twin %s: %w", s.Label, err)
+			}
+		}
 	case *Fail:
 	default:
 		return errors.New("a statement is nil")

@@ -60,13 +60,13 @@ func (w *writer) writeAll() (body loop.Block) {
 		for _, n := range k.Nests {
 			for _, p := range n.Packs {
 				if p.Prepacked && w.views[p.To] == nil {
-					copies = append(copies, w.prepare(k, n, p)...)
+					copies = append(copies, w.originals.Shorten(w.prepare(k, n, p))...)
 				}
 			}
 		}
 	}
 	for _, k := range kernels {
-		if w.code[k] = w.write(k); k.Nodes()[0].IsConstant() {
+		if w.code[k] = w.originals.Shorten(w.write(k)); k.Nodes()[0].IsConstant() {
 			w.program.Prologue = append(w.program.Prologue, w.code[k]...)
 		} else {
 			body = append(body, w.code[k]...)

@@ -31,6 +31,7 @@ type assembly struct {
 	constants map[layoutKey]*emit.View
 	derived   map[string]ir.Affine
 	code      map[*kernel.Kernel]loop.Block
+	originals loop.Originals
 }
 
 type portKey struct {
@@ -40,29 +41,29 @@ type portKey struct {
 
 // Program returns the code of a complete set of kernels.
 func Program(s *kernel.Set, target ir.Target) *loop.Program {
-	p, _ := Variants([]Variant{{Kernels: s}}, target, 0)
+	p, _ := Variants([]Variant{{Kernels: s}}, target, 0, nil)
 	return p
 }
 
 // ByKernel returns the statements of that program's prologue or body that each kernel is.
 func ByKernel(s *kernel.Set, target ir.Target) map[*kernel.Kernel]loop.Block {
-	a, _ := assemble([]Variant{{Kernels: s}}, target, 0)
+	a, _ := assemble([]Variant{{Kernels: s}}, target, 0, nil)
 	return a.code
 }
 
 // Variants returns a program whose calls each run the first variant whose limits they are within and whose
 // workspace fits some bytes, or else the first that fits. Zero bytes are no limit. The last variant lays
 // the constants out, and the others read its copies where they can. It also returns the number of the variant that a call runs.
-func Variants(variants []Variant, target ir.Target, memory int) (_ *loop.Program, which ir.Affine) {
-	a, which := assemble(variants, target, memory)
+func Variants(variants []Variant, target ir.Target, memory int, originals loop.Originals) (_ *loop.Program, which ir.Affine) {
+	a, which := assemble(variants, target, memory, originals)
 	return a.program, which
 }
 
-func assemble(variants []Variant, target ir.Target, memory int) (_ *assembly, which ir.Affine) {
+func assemble(variants []Variant, target ir.Target, memory int, originals loop.Originals) (_ *assembly, which ir.Affine) {
 	g := variants[0].Kernels.Graph.Source
 	p := &loop.Program{Name: g.Name, Symbols: symbolsOf(g), Assumes: slices.Clone(g.Assumes)}
 	a := &assembly{target: target, program: p, ports: map[portKey]*loop.Buffer{}, constants: map[layoutKey]*emit.View{}, derived: map[string]ir.Affine{}}
-	a.code = map[*kernel.Kernel]loop.Block{}
+	a.code, a.originals = map[*kernel.Kernel]loop.Block{}, originals
 	writers, bodies := make([]*writer, len(variants)), make([]loop.Block, len(variants))
 	for i, v := range slices.Backward(variants) {
 		w := &writer{assembly: a, kernels: v.Kernels, graph: v.Kernels.Graph, views: map[*ir.Tensor]*emit.View{}, recipes: map[*ir.Tensor]recipe{}}
