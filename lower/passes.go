@@ -130,7 +130,7 @@ func generate(p *loop.Program, target ir.Target, s settings) (*generated, error)
 		}
 	}
 	inParallel(g.units, func(u *unit) { u.identify(g.places) })
-	originals := map[fingerprint]*unit{}
+	originals := map[loop.Fingerprint]*unit{}
 	for _, u := range g.units {
 		u.original = cmp.Or(originals[u.fingerprint], u)
 		originals[u.fingerprint], g.width = u.original, max(g.width, len(u.operands))

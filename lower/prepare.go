@@ -41,6 +41,9 @@ func (m *machine) prepare(p *loop.Program, g *generated) error {
 			*slot = unsafe.Pointer(unsafe.SliceData(ram.Keep(b.Data)))
 		}
 	}
+	for _, b := range g.constants {
+		ram.Release(b.Data) // to read one maps its neighbours again
+	}
 	copy(c.table[stagingSlot:], m.table[stagingSlot:])
 	return nil
 }

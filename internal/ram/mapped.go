@@ -23,8 +23,8 @@ type mapping struct {
 	file os.FileInfo
 	data []byte
 
-	// These are set if the file is only borrowed.
-	path   string
+	path string // if the file is only borrowed
+
 	mu     sync.Mutex
 	copies map[[2]int]weak.Pointer[byte] // by offset and length
 }
@@ -110,10 +110,13 @@ func Release(data []byte) {
 // copiedAtOnce is how many bytes are in memory twice while they are copied.
 const copiedAtOnce = 4 << 20
 
-// Keep returns the bytes or, if they are borrowed, a copy that all who keep them share.
+// mappedAround is how much of a file Linux maps when one byte of it is read.
+const mappedAround = 64 << 10
+
+// Keep returns the bytes or, if they are borrowed or would hold more of their file in memory, a copy that all who keep them share.
 func Keep(data []byte) []byte {
 	m, offset := find(data)
-	if m == nil || m.path == "" {
+	if m == nil || m.path == "" && len(data) >= mappedAround {
 		return data
 	}
 	m.mu.Lock()
