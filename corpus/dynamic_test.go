@@ -11,6 +11,7 @@ import (
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/testkit/opensizes"
+	"github.com/lawloom/lawloom/internal/testkit/randomnest"
 	"github.com/lawloom/lawloom/internal/testkit/upstream"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
@@ -298,5 +299,35 @@ func TestSamplesKeepTheirStagesWithOpenSizes(t *testing.T) {
 				t.Errorf("no call is inside %v", trial.Open.Assumes)
 			}
 		})
+	}
+}
+
+// looseNest returns a random loop nest whose arrays have dynamic sizes, as have the loops that end with them.
+func looseNest(seed uint64) corpus.Program {
+	p := randomnest.New(seed)
+	n := strconv.Itoa(p.Args[0].Shape[0])
+	text := regexp.MustCompile(`memref<(`+n+`x)+`).ReplaceAllStringFunc(p.Text, func(t string) string { return strings.ReplaceAll(t, n, "?") })
+	text = regexp.MustCompile(`\(\) : memref<(\?x)+`).ReplaceAllStringFunc(text, func(t string) string {
+		return "(%length" + strings.Repeat(", %length", strings.Count(t, "?")-1) + t[1:]
+	})
+	text = strings.Replace(strings.ReplaceAll(text, " to "+n+" ", " to %length "), "{\n",
+		"{\n  %first = arith.constant 0 : index\n  %length = memref.dim %table, %first : memref<?xi32>\n", 1)
+	return corpus.Program{Entry: p.Entry, Text: text, Args: p.Args}
+}
+
+func TestNativeLoopNestsTakeDynamicSizes(t *testing.T) {
+	if !ir.AVX2.Runs() {
+		t.Skip("this machine runs no native code")
+	}
+	tested, all := 0, configurations()
+	for seed := *first; seed < *first+*programs/4; seed++ {
+		p := looseNest(seed)
+		if g, err := generalGraph(p); err == nil && g.ReadSizes(make([]int, g.Symbols()), func(i int) []int { return p.Args[i].Shape }) {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) { checkAnySize(t, g, p, [][]*ir.Array{p.Args}, all[int(seed)%len(all):][:1]) })
+			tested++
+		}
+	}
+	if tested < int(*programs)/20 {
+		t.Errorf("only %d of %d nests have code for all sizes", tested, *programs/4)
 	}
 }

@@ -79,6 +79,15 @@ func (b *Builder) assumeTrue(cond *ir.Expr) bool {
 	return b.Assume(lead)
 }
 
+// assumeNotAll assumes that one of some conditions fails, if it can: by choice one that says that a size is small.
+func (b *Builder) assumeNotAll(conditions []ir.Affine) bool {
+	refute := func(c ir.Affine) bool { return !isLocal(c) && b.Assume(opposite(c)) }
+	isLimit := func(c ir.Affine) bool { return !all(c.Terms, func(t ir.Term) bool { return t.Coef > 0 }) }
+	return slices.ContainsFunc(conditions, func(c ir.Affine) bool { return b.Holds(opposite(c)) }) ||
+		slices.ContainsFunc(conditions, func(c ir.Affine) bool { return isLimit(c) && refute(c) }) ||
+		slices.ContainsFunc(conditions, func(c ir.Affine) bool { return c.Const < -1 && refute(c) })
+}
+
 // assumeOfProduct assumes enough of each factor for a bound on a product to hold.
 func (b *Builder) assumeOfProduct(condition ir.Affine) bool {
 	t := condition.Terms[0]

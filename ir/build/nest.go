@@ -267,7 +267,9 @@ func (n *Nest) InRange(index, shape []ir.Affine, name string, must bool) (reache
 			if len(poly.Sizes(outside...)) == 0 {
 				return fmt.Sprintf("%d, which is out of range for dimension %d of %s, of size %s", []int{lo, hi}[side], dim, name, size), false
 			}
-			n.b.Sizes.Need(size, hi+1)
+			if n.b.Sizes.Need(size, hi+1); n.b.Sizes.open && side == 1 && hi < poly.Unbounded {
+				outside = outside.And(ir.Fixed(hi).Sub(size)) // which outlasts the loops, even if the index is a remainder
+			}
 			n.exclude(outside, fmt.Sprintf("an index is out of range for dimension %d of %s", dim, name))
 		}
 	}
@@ -279,11 +281,15 @@ func (n *Nest) exclude(points poly.Set, message string) {
 	if n.b.Tolerant {
 		return
 	}
+	exact := true
 	for id := len(n.open) - 1; id >= 0; id-- {
-		if !points.HasExactShadow(id) {
+		exact, points = exact && points.HasExactShadow(id), points.Without(id)
+	}
+	if !exact {
+		if !n.b.Sizes.open || !n.b.assumeNotAll(points) {
 			n.b.fail("whether this index is in range cannot be decided until the sizes are known")
 		}
-		points = points.Without(id)
+		return
 	}
 	empty := Bool(false)
 	for _, c := range points {
