@@ -11,6 +11,7 @@ import (
 
 	"github.com/lawloom/lawloom/internal/testkit/opensizes"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/normal"
 )
 
@@ -255,5 +256,29 @@ func TestAFlattenedMaskIsReadInPlace(t *testing.T) {
 	g := normal.Form(must(mainOf(model(input("x", float, "b", "s"), slices.Concat(d.fields...), output(y, float))).Graph(nil)))
 	if !strings.HasSuffix(g.String(), "[d0, d1] = %x[d0, d1]\n") {
 		t.Errorf("got\n%s", g)
+	}
+}
+
+func TestAFusedDecoderTakesAnEmptyCacheAndOneToken(t *testing.T) {
+	const int32s = 6
+	narrow := attribute("to", integer(3, int32s))
+	data := model(input("x", float, "batch", "length", 8), input("mask", int64s, "batch", "total"), input("past", float, "batch", 2, "past", 4),
+		sizes("one", 1), node("count ReduceSum mask one"), node("last Sub count one"), node("ends Cast last", narrow),
+		node("shape Shape mask"), node("wide Gather shape one"), node("total Cast wide", narrow),
+		node("y GroupQueryAttention x x x past past ends total", text(7, "com.microsoft"), text(2, "present"),
+			attribute("num_heads", integer(3, 2)), attribute("kv_num_heads", integer(3, 2))),
+		output("y", float), output("present", float))
+	f := mainOf(slices.Concat(data, message(8, text(1, "com.microsoft"), integer(2, 1))))
+	trial := must(opensizes.New(t, f, opensizes.Declared(f)))
+	trial.Compile(t)
+	fill := func(arg int, a *ir.Array) {
+		if counting(arg, a); arg == 1 {
+			copy(a.Data, arrays.Generate(a.Type, a.Shape, func() float64 { return 1 }).Data)
+		}
+	}
+	for _, c := range []struct{ batch, length, past int }{{1, 1, 0}, {1, 5, 0}, {1, 1, 5}, {2, 3, 4}} {
+		if !trial.Check(t, []int{c.batch, c.length, c.past + c.length, c.past}, fill, nearly) {
+			t.Errorf("%v is outside %v", c, trial.Open.Assumes)
+		}
 	}
 }

@@ -20,7 +20,7 @@ type Trial struct {
 	ir.Function
 	Open *ir.Graph // in normal form
 
-	code *driver.Executable // unless it is nil, it runs in the interpreter's place
+	code     *driver.Executable // unless it is nil, it runs in the interpreter's place
 	bindings []ir.Binding
 }
 
