@@ -32,6 +32,7 @@ func (an *Analysis) Savings() (savings []Saving) {
 	for _, s := range slices.Backward(an.graph.Stages) {
 		forms := an.algebra.forms(g, properties.Contract{}, s, func(name string) bool { return savingOf[name] != "" })
 		forms = slices.DeleteFunc(forms, func(f Form) bool { return f.ByLaw && !f.savesWork(s) })
+		forms = slices.DeleteFunc(forms, func(f Form) bool { return onlyFuses(f, s) })
 		if an.cheaper[s] = forms; len(forms) == 0 || covered[s] {
 			continue
 		}
@@ -50,6 +51,15 @@ func (an *Analysis) Savings() (savings []Saving) {
 	}
 	slices.Reverse(savings)
 	return savings
+}
+
+// onlyFuses reports whether another order has all the points of a fold, and just does without the maps before it.
+func onlyFuses(f Form, s *ir.Stage) bool {
+	asLarge := func(own *ir.Stage) bool {
+		return s.Reductions() != 0 && len(own.Loops) == len(s.Loops) && own.Reductions().Len() == s.Reductions().Len()
+	}
+	isFold := func(through *ir.Stage) bool { return !through.IsMap() }
+	return savingOf[f.Name] == "order" && !slices.ContainsFunc(f.Through, isFold) && slices.ContainsFunc(f.Stages, asLarge)
 }
 
 func standsFor(f Form, s *ir.Stage) []*ir.Stage { return append(slices.Clip(f.Through), s) }
@@ -82,7 +92,13 @@ func (an *Analysis) askingSaving(way string, stages []*ir.Stage) *Profile {
 		return scanProfile(group{an, stages})
 	}
 	g := group{an, stages}
-	return &Profile{atom: g.atom, property: func(name properties.Property) Verdict {
+	atom := func(f *properties.Formula) Verdict {
+		if f.Kind == properties.Cheaper && f.Way != way {
+			return because(No, "its cheapest form saves work in another way")
+		}
+		return g.atom(f)
+	}
+	return &Profile{atom: atom, property: func(name properties.Property) Verdict {
 		alongOne := name == properties.PropertyMergeable || name == properties.PropertyStreamable
 		if alongOne && len(slices.DeleteFunc(slices.Clone(stages), an.isMap)) > 1 {
 			return because(No, "it folds along several axes in turn")
@@ -109,6 +125,8 @@ func scanProfile(g group) *Profile {
 		switch {
 		case f.Kind == properties.BoundedState:
 			return because(Yes, "it carries as much however long the axis")
+		case f.Kind == properties.Cheaper && f.Way == "scan" && slices.ContainsFunc(g.stages, g.analysis.IsRecurrence):
+			return because(Yes, "it is a recurrence whose steps merge")
 		case f.Kind == properties.Folds || f.Kind == properties.Cheaper && f.Way == "scan":
 			return g.atom(f)
 		}

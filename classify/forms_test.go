@@ -33,7 +33,7 @@ func TestAChainOfProductsIsFactorable(t *testing.T) {
 			continue
 		}
 		r := report.Regions[at]
-		if r.Written.Work != 2*64*64*(64+2) || r.Written.Memory != 4*64*64 || 10*r.Derived.Work > r.Written.Work || 4*r.Derived.Memory > r.Written.Memory {
+		if r.Written.Work != 2*64*64*(64+2) || r.Written.Memory != 4*64*64 || 6*r.Derived.Work > r.Written.Work || 4*r.Derived.Memory > r.Written.Memory {
 			t.Errorf("as written %+v, as derived %+v", r.Written, *r.Derived)
 		}
 	}

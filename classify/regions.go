@@ -48,10 +48,17 @@ func newFinder(theory *properties.Theory, analysis *algebra.Analysis, g *ir.Grap
 }
 
 func (f *finder) find() (regions []*Region, refused []*Refusal) {
+	saved := map[*ir.Stage]bool{}
 	for _, saving := range f.analysis.Savings() {
+		saved[saving.Written[len(saving.Written)-1]] = true
 		region, cost := f.add(saving.Written, verdictsOf(f.analysis.Saving(saving))), algebra.CostOf(saving.Stages)
 		region.Form, region.Derived = saving.Name, &cost
 		region.realizations, region.folds = []properties.Realization{saving.Class()}, spansOf(saving.Written[len(saving.Written)-1:])
+	}
+	for _, s := range f.graph.Stages {
+		if !saved[s] && f.analysis.IsRecurrence(s) {
+			f.add([]*ir.Stage{s}, verdictsOf(f.analysis.Recurrence(s)))
+		}
 	}
 	derived := f.maximalChains(func(c *algebra.Chain) bool { return c.Summary != nil })
 	// A part of a chain may have an error bound where the whole has none.

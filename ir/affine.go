@@ -71,6 +71,11 @@ func Symbol(id int) Affine { return Affine{Terms: []Term{{Coef: 1, Kind: TermSym
 // IsFixed reports whether a is its constant alone.
 func (a Affine) IsFixed() bool { return len(a.Terms) == 0 }
 
+// IsLinear reports whether a has no quotient and no remainder.
+func (a Affine) IsLinear() bool {
+	return !slices.ContainsFunc(a.Terms, func(t Term) bool { return t.Of != nil })
+}
+
 // AsVar returns the variable that a is, if it is one and nothing else.
 func (a Affine) AsVar() (id int, ok bool) {
 	if a.Const != 0 || len(a.Terms) != 1 || a.Terms[0].Coef != 1 || a.Terms[0].Kind != TermVar {

@@ -59,8 +59,9 @@ func dutiesOf(p *dataflow.Program, requirements []Requirement) *duties {
 				d.stages = append(d.stages, at[op]...)
 			}
 		}
-		if len(d.stages) == 0 { // nothing needs what the ops compute
-			continue
+		isScan := r.Realization == properties.Scannable || r.Realization == properties.LinearWork
+		if len(d.stages) == 0 || isScan && len(d.stages) == 1 && p.Analysis().IsRecurrence(d.stages[0]) {
+			continue // nothing needs what the ops compute, or they are so as written
 		}
 		all.all = append(all.all, d)
 		var data []*ir.Tensor

@@ -128,19 +128,20 @@ func (m *masking) arg(a *ir.Array) builder.Value {
 
 // table returns one value where a key is seen, and another where it is not.
 func (m *masking) table(t ir.DType, seen, unseen float64) builder.Value {
-	f, a := m.f, ir.NewArray(t, m.tokens, m.tokens)
-	for i := range a.Len() {
-		if a.SetFloat(i, unseen); m.sees(i/m.tokens, i%m.tokens, m.width) {
-			a.SetFloat(i, seen)
+	f := m.f
+	if m.source != "indices" {
+		a := ir.NewArray(t, m.tokens, m.tokens)
+		for i := range a.Len() {
+			if a.SetFloat(i, unseen); m.sees(i/m.tokens, i%m.tokens, m.width) {
+				a.SetFloat(i, seen)
+			}
 		}
-	}
-	switch m.source {
-	case "argument":
-		return m.arg(a)
-	case "constant":
+		if m.source == "argument" {
+			return m.arg(a)
+		}
 		return f.Dense(a)
 	}
-	return f.Generic(2, nil, []builder.Operand{f.Empty(t, a.Shape...).At(ir.Vars(2)...)}, func([]builder.Scalar) []builder.Scalar {
+	return f.Generic(2, nil, []builder.Operand{f.Empty(t, m.tokens, m.tokens).At(ir.Vars(2)...)}, func([]builder.Scalar) []builder.Scalar {
 		sees := m.build(f, f.Cast("arith.index_cast", ir.I64, f.Index(0)), f.Cast("arith.index_cast", ir.I64, f.Index(1)), m.width)
 		if t != ir.I1 {
 			sees = f.Select(sees, f.Const(t, seen), f.Const(t, unseen))

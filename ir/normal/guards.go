@@ -61,16 +61,12 @@ func simplifyGuard(e *ir.Expr, bounds ir.Bounds) *ir.Expr {
 func coarsest(condition ir.Affine, bounds ir.Bounds) ir.Affine {
 	for _, t := range condition.Terms {
 		if n := max(t.Coef, -t.Coef); n > 1 {
-			if q := condition.FloorDiv(n).Simplify(bounds); isLinear(q) {
+			if q := condition.FloorDiv(n).Simplify(bounds); q.IsLinear() {
 				return coarsest(q, bounds)
 			}
 		}
 	}
 	return condition
-}
-
-func isLinear(a ir.Affine) bool {
-	return !slices.ContainsFunc(a.Terms, func(t ir.Term) bool { return t.Of != nil })
 }
 
 // sides returns the bounds on each side of a guard with these conditions.

@@ -48,7 +48,7 @@ func Nests(g *ir.Graph) *ir.Graph {
 // isPlain reports whether a view can be inlined into a statement, whose loops
 // would otherwise have to test conditions or divide at every point.
 func isPlain(v view) bool {
-	return v.element.Op != ir.OpGuard && !slices.ContainsFunc(v.element.Index, func(a ir.Affine) bool { return !isLinear(a) })
+	return v.element.Op != ir.OpGuard && !slices.ContainsFunc(v.element.Index, func(a ir.Affine) bool { return !a.IsLinear() })
 }
 
 // liveNest returns a nest without the outputs that are not live and that no

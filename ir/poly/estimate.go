@@ -36,7 +36,7 @@ func (s Set) narrow(b Box) bool {
 		changed = false
 		for _, c := range s {
 			_, slack, known := c.Range(b.bounds)
-			known = known && !slices.ContainsFunc(c.Terms, func(t ir.Term) bool { return t.Of != nil }) // one sample says little of a remainder
+			known = known && c.IsLinear() // one sample says little of a remainder
 			if known && slack < 0 {
 				return false
 			}

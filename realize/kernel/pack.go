@@ -46,6 +46,10 @@ func (s *bodies) CopyBody(p Packing) *Body {
 	return s.MapBody(p.To, ir.Read(p.From, ir.Vars(len(p.From.Shape))...))
 }
 
+func (k *Kernel) isPacked(operand int) bool {
+	return slices.ContainsFunc(k.Nests, func(n *Nest) bool { return n.PackOf(k.Operands[operand].Tensor) != nil })
+}
+
 // PackOf returns the nest's packing of a tensor, or nil.
 func (n *Nest) PackOf(t *ir.Tensor) *Packing {
 	for i := range n.Packs {

@@ -49,6 +49,8 @@ func startStream(k *Kernel, n *Nest, loop int) error {
 		return errors.New("the kernel streams another loop, or holds a rewrite that has no such axis")
 	case loop < 0 || !n.Reductions.Has(loop) || len(n.Code.Points) > 0 || !n.streamable:
 		return errors.New("only a reduction that stores nothing but its results is streamable")
+	case slices.ContainsFunc(n.Accesses, func(a Access) bool { return a.Write && k.isPacked(a.Operand) }):
+		return errors.New("the state of a stream is not packed")
 	case n.Reductions&(1<<loop-1) != 0 && n.Reductions&^n.free != 0:
 		return fmt.Errorf("d%d is not the outermost reduction, and is not reorderable under this contract", loop)
 	}

@@ -167,7 +167,7 @@ func (p *planner) shouldInline(s *realize.Schedule, n *dataflow.Node) (may, shou
 		}
 		ir.Walk(func(e *ir.Expr) {
 			if e.Op == ir.OpRead && n.Stage.Defines(e.Tensor) {
-				uses, divided = uses+1, divided || slices.ContainsFunc(e.Index, divides)
+				uses, divided = uses+1, divided || slices.ContainsFunc(e.Index, func(a ir.Affine) bool { return !a.IsLinear() })
 			}
 		}, r.Stage.Exprs()...)
 	}
@@ -187,10 +187,6 @@ func quotientTerms(index ...ir.Affine) (count int) {
 		}
 	}
 	return count
-}
-
-func divides(index ir.Affine) bool {
-	return slices.ContainsFunc(index.Terms, func(t ir.Term) bool { return t.Of != nil })
 }
 
 // foldBefore returns the fold whose epilogue a map could be: one that yields as

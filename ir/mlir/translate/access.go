@@ -111,7 +111,7 @@ func movingSlice(tr *translator) []value {
 	if culprit != nil {
 		tr.fail("an offset that %s is not supported in a loop", tr.nest.WhyNotAffine(culprit))
 	}
-	if !all(source.index, isLinear) {
+	if !all(source.index, ir.Affine.IsLinear) {
 		tr.fail("a slice of a reshaped view is not supported in a loop")
 	}
 	x := readSubset(tr, len(source.shape), tr.op.resultType(), 1)
@@ -120,10 +120,6 @@ func movingSlice(tr *translator) []value {
 		v.moving.shift = append(v.moving.shift, a.Sub(origin[dim]))
 	}
 	return []value{v}
-}
-
-func isLinear(a ir.Affine) bool {
-	return all(a.Terms, func(t ir.Term) bool { return t.Of == nil })
 }
 
 // proveInRange reports whether an index of a view, which is an operand of the op,

@@ -68,7 +68,7 @@ func isPure(op *syntax.Op) bool {
 			return false
 		}
 	}
-	return !mentionsMemRef(op) && !slices.ContainsFunc(op.Results, isMemRef)
+	return !mentions(op, isMemRef) && !slices.ContainsFunc(op.Results, isMemRef)
 }
 
 var tensorViews = []string{"tensor.dim", "tensor.rank", "tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice"}
@@ -97,12 +97,12 @@ func (x *index) touchesMemory(op *syntax.Op) bool {
 			return true
 		}
 	}
-	return mentionsMemRef(op)
+	return mentions(op, isMemRef)
 }
 
-func mentionsMemRef(op *syntax.Op) bool {
+func mentions(op *syntax.Op, wanted func(*syntax.Value) bool) bool {
 	for inner := range op.Tree {
-		if slices.ContainsFunc(inner.Operands, isMemRef) {
+		if slices.ContainsFunc(inner.Operands, wanted) {
 			return true
 		}
 	}

@@ -18,7 +18,7 @@ const ScheduledMark = "lawloom.scheduled"
 // isNest reports whether op is an outermost loop of scalar code over memrefs or tensors. An
 // inner loop is never one: a region may write all of a memref, and on each trip.
 func (x *index) isNest(op *syntax.Op) bool {
-	if !op.IsLoop() || !mentionsMemRef(op) && !slices.ContainsFunc(op.Results, isTensor) {
+	if !op.IsLoop() || !mentions(op, isMemRef) && !mentions(op, isTensor) {
 		return false
 	}
 	if around := x.enclosing(op, func(op *syntax.Op) bool { return !slices.Contains(branches, op.Name) }); around != nil && around.Name != "func.func" {

@@ -143,7 +143,7 @@ func (a *Accumulation) layOutTile(r *Reduction) error {
 	if len(r.Op.Results) > 1 {
 		return fmt.Errorf("line %d reduces several values together", r.Op.Span.Line())
 	}
-	if mentionsMemRef(r.Op) {
+	if mentions(r.Op, isMemRef) {
 		return fmt.Errorf("line %d reads memory", r.Op.Span.Line())
 	}
 	if _, _, err := a.stageOf(r.Op); err != nil {

@@ -1,0 +1,4 @@
+func.func @main(%arg0: tensor<8x24xf32>, %arg1: tensor<8x24xf32>, %arg2: tensor<8x24xf32>, %arg3: tensor<8x24xf32>, %arg4: tensor<8x24xf32>, %arg5: tensor<8x24xf32>, %arg6: tensor<8x24xf32>, %arg7: tensor<8x24xf32>, %arg8: tensor<8x24xf32>, %arg9: tensor<8x24xf32>, %arg10: tensor<8x24xf32>, %arg11: tensor<8x24xf32>, %arg12: tensor<8x24xf32>, %arg13: tensor<8x24xf32>, %arg14: tensor<8x24xf32>, %arg15: tensor<8x24xf32>) -> (tensor<8x384xf32>) {
+  %0 = tensor.concat dim(1) %arg0, %arg1, %arg2, %arg3, %arg4, %arg5, %arg6, %arg7, %arg8, %arg9, %arg10, %arg11, %arg12, %arg13, %arg14, %arg15 : (tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>, tensor<8x24xf32>) -> tensor<8x384xf32>
+  return %0 : tensor<8x384xf32>
+}
