@@ -85,10 +85,10 @@ func TestFingerprintsKnowEveryField(t *testing.T) {
 		fields int
 	}{
 		{loop.Value{}, 8}, {loop.Access{}, 5}, {loop.Scaled{}, 3}, {loop.Let{}, 4}, {loop.Store{}, 3}, {loop.Prefetch{}, 3},
-		{loop.For{}, 7}, {loop.If{}, 4}, {loop.Buffer{}, 8}, {isel.Task{}, 4}, {isel.Var{}, 3}, {isel.Place{}, 3},
+		{loop.For{}, 7}, {loop.If{}, 4}, {loop.Buffer{}, 9}, {isel.Task{}, 4}, {isel.Var{}, 3}, {isel.Place{}, 3},
 	} {
 		if kind := reflect.TypeOf(known.of); kind.NumField() != known.fields {
-			t.Errorf("%s has %d fields: if code depends on a new one, describe it in share.go", kind, kind.NumField())
+			t.Errorf("%s has %d fields: if code depends on a new one, describe it in share.go or ir/loop/fingerprint.go", kind, kind.NumField())
 		}
 	}
 }
