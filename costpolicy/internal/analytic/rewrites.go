@@ -29,11 +29,12 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return p.cannotPay(r) && !space.Requires(r) })))
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
-	futile := map[string]bool{}
+	futile, kept := map[string]bool{}, map[string]weights{}
 	cost := func(around *realize.Space, key string, steps ...directive.Step) float64 {
 		if _, known := costs[key]; !known {
 			s, err := p.store(around, steps)
 			if err == nil {
+				kept[key] = weightsOf(s)
 				costs[key], err = p.formKernels(s, true)
 			}
 			if err != nil {
@@ -65,7 +66,7 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
 			p.gains[r.Step.String()] = gain
 		}
-		if required := space.Requires(r); required || with < without*(1-worthwhile) {
+		if required := space.Requires(r); required || with < without*(1-worthwhile) && !p.inflates(kept[key], kept[key+step]) {
 			candidates = append(candidates, candidate{steps, without - with, required})
 		}
 	}

@@ -20,7 +20,7 @@ const (
 )
 
 // chooseStorage inlines the maps that are not worth storing, collects their
-// constants, hoists what would be repeated, and splits the folds that would leave threads idle.
+// constants, hoists what would be repeated, keeps weights narrow, and splits the folds that would leave threads idle.
 func (p *planner) chooseStorage(s *realize.Schedule) {
 	do := func(verb string, n *dataflow.Node, loops ...directive.Cut) bool {
 		return s.Do(directive.Step{Verb: verb, Names: []string{n.Name}, Loops: loops}) == nil
@@ -48,15 +48,8 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 			}
 		}
 	}
-	for _, n := range s.Graph.Nodes() {
-		if p.asWritten || !p.shouldNarrow(s, n) || !do("narrow", n) {
-			continue
-		}
-		for _, wide := range s.Graph.Producers(n) {
-			if wide.Widens && points(n.Stage) <= fewRows*points(wide.Stage) {
-				do("inline", wide)
-			}
-		}
+	if !p.asWritten {
+		p.narrowWeights(s)
 	}
 	for _, n := range s.Graph.Nodes() {
 		if n.IsOrdinary() && len(n.Stage.Outputs) > 0 && n.Stage.IsRegular() && n.Stage.Reductions() != 0 {
@@ -66,17 +59,6 @@ func (p *planner) chooseStorage(s *realize.Schedule) {
 			})
 		}
 	}
-}
-
-// fewRows is how often a weight may be used and still be widened in registers, once for each register tile.
-// Beyond that a tile of the weights is widened once for all its rows.
-const fewRows = 32
-
-// shouldNarrow reports whether a stage is to read its constants narrow: where that is faster, or memory matters.
-func (p *planner) shouldNarrow(s *realize.Schedule, n *dataflow.Node) bool {
-	return slices.ContainsFunc(n.Inputs, func(t *ir.Tensor) bool {
-		return s.Graph.IsKnown(t) && (p.programBytes > float64(p.L2) || points(n.Stage) <= fewRows*elements(t))
-	})
 }
 
 // sparse is how many elements of a map there must be for each that is gathered, before computing those alone pays.
