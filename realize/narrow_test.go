@@ -39,6 +39,8 @@ var widenings = []widening{
 	{"i4", "i4", "%f = arith.sitofp %q : i4 to f32 %w = arith.mulf %f, %s : f32", 4, integersIn(-8, 7)},
 	{"ui4 less a zero point", "i4", `%e = arith.extui %q : i4 to i32 %f = arith.uitofp %e : i32 to f32
 		%d = arith.subf %f, %s : f32 %w = arith.mulf %d, %s : f32`, 4, integersIn(-8, 7)},
+	{"i4 less an i4", "i4", `%z = arith.fptosi %s : f32 to i4 %e = arith.extsi %q : i4 to i32 %f = arith.extsi %z : i4 to i32
+		%d = arith.subi %e, %f : i32 %w = arith.sitofp %d : i32 to f32`, 4, integersIn(-8, 7)},
 	{"i8", "i8", "%f = arith.sitofp %q : i8 to f32 %w = arith.mulf %f, %s : f32", 8, integersIn(-128, 127)},
 	{"ui8", "i8", "%f = arith.uitofp %q : i8 to f32 %w = arith.mulf %f, %s : f32", 8, integersIn(-128, 127)},
 	{"a difference that wraps", "i8", `%c = arith.constant 100 : i8 %d = arith.subi %q, %c : i8
@@ -126,7 +128,7 @@ func TestNarrowWeightsAreValidMLIR(t *testing.T) {
 	upstream.SkipIfShort(t)
 	options := driver.Options{Theory: properties.Prelude(), Target: machine(ir.AVX2)}
 	options.Drift, options.Target.L2 = must(properties.ParseContract("exact")), 4<<10
-	for i, w := range []widening{widenings[3], widenings[6]} {
+	for i, w := range []widening{widenings[4], widenings[7]} {
 		rows := []int{1, 70}[i%2]
 		source, x := w.product(rows, true), arrays.Random(rand.New(rand.NewPCG(3, 4)), ir.F32, rows, 2, 32)
 		text, remarks, err := driver.Rewrite(must(mlir.Parse("test.mlir", []byte(source))), "", options, driver.ToLoops)
@@ -165,4 +167,35 @@ func TestASumOfHalvesIsKeptWideUnlessExact(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAGatherFromANarrowTableChecksItsIndex(t *testing.T) {
+	g := graphOf(`func.func @main(%at: tensor<2xi64>) -> tensor<2x64xf32> {
+		%codes = arith.constant dense<`+denseOf(rand.New(rand.NewPCG(1, 2)), integersIn(-8, 7), 20, 64)+`> : tensor<20x64xi4>
+		%table = arith.sitofp %codes : tensor<20x64xi4> to tensor<20x64xf32>
+		%rows = tensor.generate {
+		^bb0(%i: index, %j: index):
+			%id = tensor.extract %at[%i] : tensor<2xi64>
+			%row = arith.index_cast %id : i64 to index
+			%x = tensor.extract %table[%row, %j] : tensor<20x64xf32>
+			tensor.yield %x : f32
+		} : tensor<2x64xf32>
+		return %rows : tensor<2x64xf32>
+	}`, "")
+	eachISA(t, func(t *testing.T, target ir.Target) {
+		args := []*ir.Array{ir.NewArray(ir.I64, 2)}
+		args[0].SetFloat(1, 19)
+		space, want := spaceOf(g, target, "exact"), interpret(t, g, args)
+		plan := must(costpolicy.Choose(space))
+		if kept := cases.KeptBytes(must(space.Apply(plan)).Loops()); kept > 20*64*2/3 {
+			t.Errorf("the table keeps %d bytes\n%s", kept, plan)
+		}
+		check(t, space, plan, args, want, 0)
+		for _, row := range []float64{-1, 20} {
+			args[0].SetFloat(0, row)
+			if _, err := execute(t, space, plan, args, want, true); err == nil || !strings.Contains(err.Error(), "out of range") {
+				t.Errorf("row %v: got %v", row, err)
+			}
+		}
+	})
 }

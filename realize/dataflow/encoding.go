@@ -84,11 +84,15 @@ func (c *encoder) cheapest(e *ir.Expr) encoding {
 	}
 	runs, count := c.runsOf(e)
 	everywhere := count == float64(sizes.Volume(c.shape))
+	decoding := count // an operation brings a code to its lane, and another may convert it
+	if e.Type.IsFloat() {
+		decoding *= 2
+	}
 	options := []encoding{{count * float64(e.Type.Size()), 0, everywhere && e.Type != ir.I1 && e.Type.Size() <= 2, func() *ir.Expr { return c.store(e, runs) }}}
 	if w, ok := asWhole(e, deepestWhole); ok && w.hi-w.lo < 1<<fieldBits && everywhere && c.along >= 0 && c.shape[c.along]%fieldsEach == 0 {
-		options = append(options, encoding{count / 2, 2 * count, true, func() *ir.Expr { return ir.Cast(ir.OpConvert, e.Type, c.inFields(w, runs)) }})
+		options = append(options, encoding{count / 2, decoding, true, func() *ir.Expr { return ir.Cast(ir.OpConvert, e.Type, c.inFields(w, runs)) }})
 	} else if ok && w.hi-w.lo <= math.MaxUint8 {
-		options = append(options, encoding{count, count, everywhere, func() *ir.Expr { return ir.Cast(ir.OpConvert, e.Type, c.inBytes(w, runs)) }})
+		options = append(options, encoding{count, decoding, everywhere, func() *ir.Expr { return ir.Cast(ir.OpConvert, e.Type, c.inBytes(w, runs)) }})
 	}
 	if e.Op == ir.OpRead && c.graph.halfOf(e.Tensor) != 0 {
 		options = append(options, encoding{2 * count, count, everywhere, func() *ir.Expr {

@@ -98,16 +98,34 @@ func mayFail(s *ir.Stage) (fails bool) {
 func narrowGathers(g *Graph, n *Node) {
 	for _, t := range n.Inputs {
 		p := g.producer[t]
-		if p == nil || !p.constant || !isReconstructable(g, p) || !n.Gathers(p) || n.Role != Ordinary {
+		if p == nil || !p.constant || len(t.Shape) == 0 || !isReconstructable(g, p) || !n.Gathers(p) || n.Role != Ordinary {
 			continue
 		}
 		own := &ir.Stage{Loops: ir.Box(t.Shape...)}
 		value := writtenOut(g, ir.Read(t, ir.Vars(len(t.Shape))...), own.Bounds)
-		code := encode(g, value, t.Shape, -1)
-		if (code.pays(t.Type, t.Shape) || code.narrow && value.Op == ir.OpRead) && checksAlong(value, t.Shape, computedIn(n.Stage, t)) {
-			g.restage(n, substitute(n.Stage, ir.NewMap(t, value, p.Stage.Sources...)))
+		computed, along := computedIn(n.Stage, t), len(t.Shape)-1
+		if computed.Has(along) {
+			along = -1
 		}
+		code := encode(g, value, t.Shape, along, p.Stage.Sources...)
+		if !code.pays(t.Type, t.Shape) && (!code.narrow || value.Op != ir.OpRead) || !checksAlong(value, t.Shape, computed) {
+			continue
+		}
+		if 3*code.bytes <= 2*bytesRead(value) && !slices.ContainsFunc(t.Shape, ir.Fixed(1).Equal) { // a code has no dimension of 1 to check
+			value = code.decode()
+		}
+		g.restage(n, substitute(n.Stage, ir.NewMap(t, value, p.Stage.Sources...)))
 	}
+}
+
+// bytesRead returns the size of the tensors that e reads.
+func bytesRead(e *ir.Expr) (bytes float64) {
+	ir.Walk(func(e *ir.Expr) {
+		if e.Tensor != nil {
+			bytes += float64(sizes.Elements(e.Tensor) * e.Type.Size())
+		}
+	}, e)
+	return bytes
 }
 
 // narrowConstant has a stage read a part of its values from a map that widens it, if that saves memory.

@@ -351,6 +351,8 @@ def narrow() -> Iterator[Case]:
     yield read_by(op("DequantizeLinear blocks", Const(i8(20, 64)), scales(20, 2), block_size=32), "Gather", ints(-20, 20, 2, 3))
     yield read_by(op("Cast half", Const(f(32, 32, dtype=np.float16)), to=onnx.TensorProto.FLOAT), "MatMul", f(1, 32))
     yield read_by(op("Cast half", Const(f(32, 32, dtype=np.float16)), to=onnx.TensorProto.FLOAT), "Gather", ints(0, 32, 3))
+    yield op("ms.GatherBlockQuantized narrow, int4", nibbles(int4, 40, 64), ints(-40, 40, 3), scales(40, 2), block_size=32)
+    yield read_by(op("DequantizeLinear uint4", nibbles(uint4, 40, 64), scales(40), axis=0), "Gather", ints(0, 40, 3))
     yield op("ms.GatherBlockQuantized narrow", Const(u8(40, 32)), ints(0, 40, 3), scales(40, 2), block_size=32)
 
 

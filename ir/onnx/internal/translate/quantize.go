@@ -230,7 +230,11 @@ func gatherBlockQuantized(n *node) *value {
 	axis, along, block := table.Axis(n.int("gather_axis", 0)), table.Axis(n.int("quantize_axis", 1)), n.int("block_size", 128)
 	n.Require(axis < along, "its gather_axis must come before its quantize_axis")
 	along += indices.Rank() - 1
-	x, scales, zeros := gather(table, indices, axis), gather(scales, indices, axis), n.Number(table.Type, 0)
+	codes := table
+	if table.Type.Bits() == 4 { // which shows the compiler how narrow the table is
+		codes = table.Cast(format.Int8)
+	}
+	x, scales, zeros := gather(codes, indices, axis), gather(scales, indices, axis), n.Number(table.Type, 0)
 	if n.has(3) {
 		zeros = gather(n.input(3), indices, axis)
 	}
