@@ -1,6 +1,7 @@
 package algebra
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
@@ -26,6 +27,8 @@ type Form struct {
 	ByLaw   bool // whether it is the right side of an indexed law
 	// Boxed is a loop nest as a masked fold, which can run again tile by tile where a guard fails. It is nil for any other stage.
 	Boxed *ir.Stage
+	// Faster, unless it is empty, names a form that takes less work than this one, and more memory.
+	Faster string
 
 	citations rules.Citations
 }
@@ -38,6 +41,8 @@ type derivation struct {
 	anySize bool // whether it takes a fold that is not [form.Fold.IsStatic]
 	ofMaps  bool // whether it takes a map that follows folds, which has no Combiner, and no fold
 	narrows bool
+	// faster names a form of which this is a variant with more work and less memory. It is derived only beside that.
+	faster string
 }
 
 // derivations lists the forms, in the order in which they are offered.
@@ -51,13 +56,20 @@ var derivations = append([]derivation{
 	{name: "winograd2", derive: window.Winograd(2)},
 	{name: "winograd4", derive: window.Winograd(4)},
 	{name: "separable", derive: window.Separate},
-	{name: string(scan.Rows), derive: scan.Rows.OfFold},
-	{name: string(scan.Chunks), derive: scan.Chunks.OfFold},
-	{name: "phases", derive: support.Phases},
-	{name: "band", derive: support.Band},
-	{name: "gather", derive: support.Gather},
-	{name: "scatter", derive: support.Scatter},
-}, dotProducts()...)
+	{name: string(scan.Rows), derive: scan.Rows.OfFold, anySize: true},
+	{name: string(scan.Chunks), derive: scan.Chunks.OfFold, anySize: true},
+	{name: "phases", derive: support.Phases, anySize: true},
+	{name: "band", derive: support.Band, anySize: true},
+	{name: "gather", derive: support.Gather, anySize: true},
+	{name: "scatter", derive: support.Scatter, anySize: true},
+}, slices.Concat(coarserScans(), dotProducts())...)
+
+func coarserScans() (all []derivation) {
+	for _, way := range scan.Coarser() {
+		all = append(all, derivation{name: string(way), derive: way.OfFold, anySize: true, faster: string(scan.Chunks)})
+	}
+	return all
+}
 
 // dotProducts has a derivation for each dot product of the IR.
 func dotProducts() (all []derivation) {
@@ -98,9 +110,12 @@ func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage
 		if !wanted(row.name) || row.ofMaps != (f.Combiner == nil) || !row.anySize && !f.IsStatic() {
 			continue
 		}
+		if row.faster != "" && !slices.ContainsFunc(forms, func(f Form) bool { return f.Name == row.faster }) {
+			continue
+		}
 		if other, citations := row.derive(f); other != nil {
 			exact := (row.ofMaps && len(other.Finite) == 0 || !row.ofMaps && f.Exact) && other.Drift == 0
-			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, citations: citations})
+			forms = append(forms, Form{Name: row.name, BoundedEquiv: other, Narrows: row.narrows, Exact: exact, Faster: row.faster, citations: citations})
 		}
 	}
 	return append(forms, a.lawForms(g, contract, s)...)

@@ -1,6 +1,7 @@
 package algebra
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/lawloom/lawloom/ir"
@@ -14,14 +15,16 @@ var classOf = map[string]properties.Realization{
 }
 
 // Class returns the name of the class that licenses a form, or "" if properties alone do.
-func (f Form) Class() properties.Realization { return classOf[savingOf[f.Name]] }
+func (f Form) Class() properties.Realization { return classOf[f.saving()] }
+
+func (f Form) saving() string { return savingOf[cmp.Or(f.Faster, f.Name)] }
 
 // LicenseForm says why a form of a stage lacks the class that licenses it, or returns nil.
 func (an *Analysis) LicenseForm(f Form, s *ir.Stage) error {
 	if f.Class() == "" {
 		return nil
 	}
-	return an.license(string(f.Class()), an.asking(savingOf[f.Name], standsFor(f, s)))
+	return an.license(string(f.Class()), an.asking(f.saving(), standsFor(f, s)))
 }
 
 // LicenseSkip is [Analysis.LicenseForm] for leaving out the masked blocks of a fold.

@@ -77,7 +77,17 @@ func execute(t *testing.T, space *realize.Space, plan realize.Plan, args, like [
 		}
 		results = append(results, &ir.Array{Type: a.Type, Shape: a.Shape, Data: out[i]})
 	}
-	return results, executable.Call(t.Context(), in, out)
+	return results, executable.CallAt(t.Context(), symbolsIn(space, args), in, out)
+}
+
+// symbolsIn returns the values that some arguments give to the symbols of a graph.
+func symbolsIn(space *realize.Space, args []*ir.Array) []int {
+	g := space.Program.Source
+	sizes := make([]int, g.Symbols())
+	if len(sizes) > 0 && !g.ReadSizes(sizes, func(i int) []int { return args[i].Shape }) {
+		panic("the graph does not take these shapes")
+	}
+	return sizes
 }
 
 // check compares a plan's results with those wanted. A tolerance of 0 asks for the same bits.

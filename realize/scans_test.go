@@ -12,6 +12,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
+	"github.com/lawloom/lawloom/ir/normal"
 	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/directive"
@@ -20,7 +21,7 @@ import (
 // scansOf returns the steps that replace a stage by a scan.
 func scansOf(space *realize.Space) (steps []directive.Step) {
 	for _, offer := range space.Program.Offers() {
-		if names := offer.Step.Names; offer.Step.Verb == "replace" && (names[1] == "scan" || names[1] == "chunked") {
+		if names := offer.Step.Names; offer.Step.Verb == "replace" && (names[1] == "scan" || strings.HasPrefix(names[1], "chunked")) {
 			steps = append(steps, offer.Step)
 		}
 	}
@@ -43,7 +44,7 @@ func scanArguments(r *rand.Rand, g *ir.Graph, hostile bool) (args, magnitudes []
 			next, odd = func() float64 { level = math.Mod(level-r.Float64()/16, 8); return level }, []float64{-40, 20, math.NaN()}
 		}
 		a := arrays.Generate(port.Tensor.Type, sizes, next)
-		for n := r.IntN(3); hostile && n > 0; n-- {
+		for n := r.IntN(3); hostile && n > 0 && a.Len() > 0; n-- {
 			a.SetFloat(r.IntN(a.Len()), pick(r, odd...))
 		}
 		i := -1
@@ -222,6 +223,21 @@ func TestAWindowForgetsWhatHasLeftIt(t *testing.T) {
 	for _, drift := range []string{"exact", "reorder"} {
 		if steps := scansOf(spaceOf(g, machine(ir.AVX2), drift)); steps != nil {
 			t.Errorf("%s allows %s", drift, steps[0])
+		}
+	}
+}
+
+func TestABudgetCostsAScanItsChunksAndNotItsOrder(t *testing.T) {
+	const tokens, depth = 4096, 32
+	s := newSketch(ir.Fixed(tokens), ir.Fixed(tokens))
+	s.sizes[2], s.sizes[3] = ir.Fixed(depth), ir.Fixed(depth)
+	scores := s.dot(inner, s.arg("%q", ir.F32, row, inner), s.arg("%k", ir.F32, key, inner), row, key)
+	g := s.finish(s.dot(key, s.store(onlyIf(ir.I64, scores, 0, row.Sub(key)), row, key), s.arg("%v", ir.F32, key, column), row, column)).At([]int{0, 0})
+	for _, memory := range []int{1 << 20, 768 << 10} {
+		space := must(realize.NewSpace(normal.Form(g), properties.Prelude(), machine(ir.AVX2), realize.Budget{Memory: memory}))
+		plan := must(costpolicy.Choose(space))
+		if chosen := must(space.Apply(plan)); chosen.Workspace() > memory || mostPoints(chosen) > tokens*tokens*depth/8 {
+			t.Errorf("within %d bytes, a stage has %d points\n%s", memory, mostPoints(chosen), plan)
 		}
 	}
 }

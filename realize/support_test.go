@@ -56,7 +56,7 @@ func lanesRun(t *testing.T, space *realize.Space, plan realize.Plan, args, like 
 	for _, a := range like {
 		out = append(out, make([]byte, len(a.Data)))
 	}
-	if err := executable.Call(t.Context(), in, append(out, count.Data)); err != nil {
+	if err := executable.CallAt(t.Context(), symbolsIn(space, args), in, append(out, count.Data)); err != nil {
 		t.Fatal(err)
 	}
 	return int(count.Bits(0))

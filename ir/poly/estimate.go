@@ -8,6 +8,7 @@ import (
 
 // Estimates for costs, which decide nothing about what is legal. They narrow a box
 // around the set by one condition at a time, which is far quicker than an exact answer.
+// Symbols have their nominal values.
 
 // Nominally returns the set with the value that costs assume in place of each symbol. It leaves out the conditions on those alone.
 func (s Set) Nominally() (nominal Set) {
@@ -55,11 +56,23 @@ func (s Set) narrow(b Box) bool {
 	return true
 }
 
+func (s Set) nominally() Set {
+	if Sizes(s...) == nil {
+		return s
+	}
+	s = slices.Clone(s)
+	for i, c := range s {
+		s[i] = c.Nominally()
+	}
+	return s
+}
+
 func everywhere(vars int) Box { return slices.Repeat(Box{{-Unbounded, Unbounded}}, vars) }
 
 // Sections returns, for each count of variables from none to all, a box around
 // the set's points in which those first ones are in the middle of their ranges.
 func (s Set) Sections(vars int) []Box {
+	s = s.nominally()
 	sections := []Box{everywhere(vars)}
 	s.narrow(sections[0])
 	for id := range vars {
@@ -76,7 +89,7 @@ func (s Set) Sections(vars int) []Box {
 const samplesEach = 16
 
 // Volume returns about how many points the set has.
-func (s Set) Volume(vars int) float64 { return s.volumeFrom(0, everywhere(vars)) }
+func (s Set) Volume(vars int) float64 { return s.nominally().volumeFrom(0, everywhere(vars)) }
 
 func (s Set) volumeFrom(id int, b Box) (sum float64) {
 	if !s.narrow(b) {

@@ -24,6 +24,30 @@ func Sizes(list ...ir.Affine) (sizes Set) {
 	return sizes
 }
 
+// Corners returns bounds on an index, while each variable is between two ends, both included. They need not be tight.
+func Corners(a ir.Affine, ends func(id int) (first, last ir.Affine)) (least, most ir.Affine) {
+	least, most = ir.Fixed(a.Const), ir.Fixed(a.Const)
+	for _, t := range a.Terms {
+		lo := ir.Affine{Terms: []ir.Term{t}}
+		lo.Terms[0].Coef = 1
+		hi := lo
+		switch {
+		case t.Kind == ir.TermVar:
+			lo, hi = ends(t.ID)
+		case t.Kind == ir.TermFloorDiv:
+			lo, hi = Corners(*t.Of, ends)
+			lo, hi = lo.FloorDiv(t.By), hi.FloorDiv(t.By)
+		case t.Kind == ir.TermMod && ir.LoopsOf(*t.Of) != 0:
+			lo, hi = ir.Affine{}, ir.Fixed(t.By-1)
+		}
+		if t.Coef < 0 {
+			lo, hi = hi, lo
+		}
+		least, most = least.Add(lo.Times(t.Coef)), most.Add(hi.Times(t.Coef))
+	}
+	return least, most
+}
+
 // HasExactShadow reports whether every integer point of [Set.Without] evidently lies under one of the set.
 func (s Set) HasExactShadow(id int) bool {
 	least, most := 0, 0

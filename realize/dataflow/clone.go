@@ -58,7 +58,7 @@ func Sample(g *Graph, step directive.Step) error {
 		return err
 	}
 	fold, extents := n.Stage, sizes.OfLoops(n.Stage)
-	if len(fold.Outputs) != 1 || fold.Reductions() == 0 || sizes.AnyDynamic(extents...) || sizes.Volume(sizes.Nominal(extents)) == 0 ||
+	if len(fold.Outputs) != 1 || fold.Reductions() == 0 || sizes.Volume(sizes.Nominal(extents)) == 0 ||
 		len(fold.Outputs[0].Index)+fold.Reductions().Len() != len(extents) || !checksItself(fold.Outputs[0].Value, extents) {
 		return errors.New("only a fold of one value is sampled, whose own reads would check each index")
 	}

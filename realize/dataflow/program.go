@@ -50,6 +50,7 @@ type Offer struct {
 	Stages  []*ir.Stage
 	Fragile bool                   // whether its guard fails on some ordinary data
 	Class   properties.Realization // that it realizes, or ""
+	Faster  string                 // a form of the same stage with less work and more memory, or ""
 }
 
 // Offers lists the steps that apply laws to the graph safely, and within the drift
@@ -67,7 +68,7 @@ func (p *Program) Offers() []Offer {
 // AllOffers yields each rewrite that the laws allow, and why no planner may take it.
 func (p *Program) AllOffers(yield func(Offer, error) bool) {
 	for _, c := range p.chains() {
-		if !yield(Offer{onlineStep(c), c.Folds, c.Summary.Fragile, properties.OnePass}, p.licenseSummary(c)) {
+		if !yield(Offer{onlineStep(c), c.Folds, c.Summary.Fragile, properties.OnePass, ""}, p.licenseSummary(c)) {
 			return
 		}
 	}
@@ -77,7 +78,7 @@ func (p *Program) AllOffers(yield func(Offer, error) bool) {
 			if refusal == nil && form.Futile {
 				refusal = errors.New("its guard would fail on these constants")
 			}
-			if !yield(Offer{Step: directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, Stages: append([]*ir.Stage{s}, form.Through...), Class: form.Class()}, refusal) {
+			if !yield(Offer{Step: directive.Step{Verb: "replace", Names: []string{s.Name(), form.Name}}, Stages: append([]*ir.Stage{s}, form.Through...), Class: form.Class(), Faster: form.Faster}, refusal) {
 				return
 			}
 		}

@@ -56,7 +56,7 @@ func (k *Kernel) resolve() error {
 		}
 		n.Phase = phaseOf(k, n, k.Nests[:i])
 	}
-	if k.Hull != nil { // the dependences say which of its tiles run in parallel
+	if k.cutStrips(); k.Hull != nil { // the dependences say which of its tiles run in parallel
 		return nil
 	}
 	return checkOutputs(k)

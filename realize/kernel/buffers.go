@@ -25,10 +25,10 @@ func (k *Kernel) InRunningOrder() []*Nest {
 // counted in nests, but the blocks, the finish and the fallback are one moment.
 func PrivateBuffers(k *Kernel) []arena.Buffer {
 	buffers := make([]arena.Buffer, len(k.Operands))
-	moment, streaming := 0, false
+	moment, streaming, strips := 0, false, slices.ContainsFunc(k.Nests, func(n *Nest) bool { return n.Strips != 0 })
 	for _, n := range k.InRunningOrder() {
 		was := streaming
-		if streaming = BeforeBlocks < n.Phase && n.Phase < Lastly; !streaming || !was {
+		if streaming = BeforeBlocks < n.Phase && n.Phase < Lastly || strips && n.IsFallback(); !streaming || !was {
 			moment++
 		}
 		for _, a := range n.Accesses {

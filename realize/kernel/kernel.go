@@ -57,6 +57,7 @@ type Nest struct {
 
 	Region      []Interval
 	Phase       Phase
+	Strips      ir.LoopSet // the loop of a fallback that runs a strip at a time, if it has one
 	Packs       []Packing
 	Nontemporal bool
 	Prefetches  []*ir.Tensor

@@ -25,6 +25,24 @@ func (k *Kernel) Tile(grid []directive.Cut) error {
 	return k.resolve()
 }
 
+// ChunkOf returns by what the root divides its loop of a class, to find the chunk that another nest has made, or else 1.
+// Only tiles that are multiples of that need no more than their own chunks.
+func (k *Kernel) ChunkOf(class int) int {
+	root := k.Root()
+	for _, a := range root.Accesses {
+		for _, index := range a.Index {
+			for _, t := range index.Terms {
+				if t.Kind != ir.TermFloorDiv || k.Operands[a.Operand].Scope != Private {
+					continue
+				} else if l, plain := t.Of.AsVar(); plain && root.Classes[l] == class {
+					return t.By
+				}
+			}
+		}
+	}
+	return 1
+}
+
 // Stream cuts a reduction loop of a nest into blocks of a size. In a kernel
 // with a summary, that is the summary's axis.
 func (k *Kernel) Stream(n *Nest, loop, size int) error {

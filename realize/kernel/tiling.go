@@ -19,9 +19,10 @@ type Tiling struct {
 
 // loopOf returns the body and the loop that an axis cuts, and the size of its pieces.
 func (t *Tiling) loopOf(i int) (b *Body, loop, size int) {
-	if i == StreamAxis {
+	switch i {
+	case StreamAxis:
 		return t.streamed, t.streamed.StreamLoop, max(t.Block, 1)
-	} else if i == TrimAxis {
+	case TrimAxis:
 		return t.trim.body, t.trim.loop, TrimBlock
 	}
 	return t.root, t.Grid[i].Loop, t.Grid[i].Size

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize/dataflow"
 )
 
 const (
@@ -31,14 +32,14 @@ func (k *Kernel) trimming() *trim {
 	if k.trim != nil {
 		return k.trim
 	}
-	if k.trim = (&trim{class: -1}); k.Hull != nil || k.Streamed() != nil || len(k.Rewrites()) > 0 {
+	if k.trim = (&trim{class: -1}); k.Hull != nil || k.Streamed() != nil {
 		return k.trim
 	}
 	var tried []int
 	for _, n := range k.Nests {
 		for l := range n.Reductions.All {
 			t := &trim{class: n.Classes[l], body: n.Body, loop: l}
-			if n.Extents[l] < 2*TrimBlock || slices.Contains(tried, t.class) {
+			if n.IsFallback() || n.Longest(l) < 2*TrimBlock || slices.Contains(tried, t.class) {
 				continue
 			}
 			if tried = append(tried, t.class); t.isClosed(k) {
@@ -52,7 +53,13 @@ func (k *Kernel) trimming() *trim {
 	return k.trim
 }
 
-func (t *trim) loopOf(n *Nest) int { return slices.Index(n.Classes, t.class) }
+// loopOf returns a nest's loop in the class, or -1. A fallback runs as written.
+func (t *trim) loopOf(n *Nest) int {
+	if n.IsFallback() {
+		return -1
+	}
+	return slices.Index(n.Classes, t.class)
+}
 
 // TrimmedLoop returns the loop of a nest that the kernel trims, or -1.
 func (k *Kernel) TrimmedLoop(n *Nest) int { return k.trimming().loopOf(n) }
@@ -76,7 +83,7 @@ func (t *trim) isClosed(k *Kernel) bool {
 		for _, a := range n.Accesses {
 			switch d := along[a.Operand]; {
 			case a.Write && l >= 0 && a.Loops.Has(l):
-				if along[a.Operand] = slices.IndexFunc(a.Index, ir.Var(l).Equal); along[a.Operand] < 0 || k.Operands[a.Operand].Scope == Output {
+				if along[a.Operand] = slices.IndexFunc(a.Index, ir.Var(l).Equal); along[a.Operand] < 0 || k.Operands[a.Operand].Scope == Output || n.Role != dataflow.Ordinary {
 					return false
 				}
 			case d >= 0 && (l < 0 || len(a.Index) == 0 || !a.Index[d].Equal(ir.Var(l))):

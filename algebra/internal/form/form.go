@@ -29,11 +29,15 @@ type Fold struct {
 	Budget float64
 }
 
-// IsStatic reports whether every loop has a known size and is not empty, and there is
-// room for more loops. Only such a fold has a [Fold.Extent].
+// HasTerms reports whether no loop is known to be empty, and there is room for more loops.
+func (f *Fold) HasTerms() bool {
+	empty := func(l ir.Loop) bool { return l.Hi.IsFixed() && l.Hi.Const < 1 }
+	return !slices.ContainsFunc(f.Stage.Loops, empty) && len(f.Stage.Loops)+spareLoops <= ir.MaxLoops
+}
+
+// IsStatic reports whether it has terms, and every loop has a known size. Only such a fold has a [Fold.Extent].
 func (f *Fold) IsStatic() bool {
-	unsized := func(l ir.Loop) bool { return !l.Hi.IsFixed() || l.Hi.Const < 1 }
-	return !slices.ContainsFunc(f.Stage.Loops, unsized) && len(f.Stage.Loops)+spareLoops <= ir.MaxLoops
+	return f.HasTerms() && !slices.ContainsFunc(f.Stage.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
 }
 
 // Type returns the type of the fold's result.
@@ -42,11 +46,14 @@ func (f *Fold) Type() ir.DType { return f.Term.Type }
 // Extent returns the number of iterations of a loop.
 func (f *Fold) Extent(id int) int { return f.Stage.Loops[id].Hi.Const }
 
-// Points returns the number of iterations of some loops together.
+// Size is [Fold.Extent] for a loop that may be dynamic.
+func (f *Fold) Size(id int) ir.Affine { return f.Stage.Loops[id].Hi }
+
+// Points returns the number of iterations of some loops together, as costs see it.
 func (f *Fold) Points(loops ir.LoopSet) float64 {
 	n := 1.0
 	for id := range loops.All {
-		n *= float64(f.Extent(id))
+		n *= float64(f.Size(id).Nominal())
 	}
 	return n
 }
@@ -87,11 +94,12 @@ type Builder struct {
 	name   string
 	loops  []ir.Loop
 	stages []*ir.Stage
+	graph  *Graph
 }
 
 // NewBuilder starts a form of a fold. The name sets its tensors apart from those of other forms.
 func NewBuilder(f *Fold, name string) *Builder {
-	return &Builder{source: f.Stage, name: f.Stage.Name() + ":" + name, loops: slices.Clone(f.Stage.Loops)}
+	return &Builder{source: f.Stage, name: f.Stage.Name() + ":" + name, loops: slices.Clone(f.Stage.Loops), graph: f.Graph}
 }
 
 // Loop adds a loop, and returns its number.

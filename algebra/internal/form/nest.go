@@ -9,15 +9,9 @@ import (
 )
 
 // NewNestBuilder starts a form of a loop nest, in the loops of one of its statements. It has no [Builder.Finish].
-func NewNestBuilder(nest *ir.Stage, loops []ir.Loop, name string) *Builder {
-	return NewBuilder(&Fold{Stage: &ir.Stage{Loops: loops, Outputs: nest.Outputs, Sources: nest.Sources}}, name)
+func NewNestBuilder(g *Graph, nest *ir.Stage, loops []ir.Loop, name string) *Builder {
+	return NewBuilder(&Fold{Stage: &ir.Stage{Loops: loops, Outputs: nest.Outputs, Sources: nest.Sources}, Graph: g}, name)
 }
-
-// Extent returns the number of iterations of a loop.
-func (b *Builder) Extent(id int) int { return b.loops[id].Hi.Const }
-
-// Bounds returns the range of a loop variable. It is an [ir.Bounds].
-func (b *Builder) Bounds(id int) (lo, hi int, ok bool) { return 0, b.Extent(id) - 1, true }
 
 // Element returns the read of a new tensor that has a dimension for each of the loops.
 func (b *Builder) Element(suffix string, t ir.DType, dims []int) *ir.Expr {
@@ -53,7 +47,10 @@ func (b *Builder) Refine(stages []*ir.Stage) {
 }
 
 // A Span is the iterations [Lo, Hi) of a loop.
-type Span struct{ Loop, Lo, Hi int }
+type Span struct {
+	Loop   int
+	Lo, Hi ir.Affine
+}
 
 // Spans returns the whole of each loop, but for those of which a part is given.
 func (b *Builder) Spans(loops []int, parts ...Span) []Span {
@@ -62,14 +59,17 @@ func (b *Builder) Spans(loops []int, parts ...Span) []Span {
 		if at := slices.IndexFunc(parts, func(s Span) bool { return s.Loop == id }); at >= 0 {
 			spans[i] = parts[at]
 		} else {
-			spans[i] = Span{id, 0, b.Extent(id)}
+			spans[i] = Span{Loop: id, Hi: b.Size(id)}
 		}
 	}
 	return spans
 }
 
 // A Store gives a value to an element, which is named by its read.
-type Store struct{ Element, Value *ir.Expr }
+type Store struct {
+	Element, Value *ir.Expr
+	Where          []ir.Affine // conditions on sizes, in a nest
+}
 
 // A Nest is a loop nest under construction.
 type Nest struct{ stage *ir.Stage }
@@ -86,16 +86,17 @@ func (n Nest) Sweep(spans []Span, stores ...Store) {
 	var loops []ir.Loop
 	at := Values{}
 	for _, s := range spans {
-		if at[s.Loop] = ir.Fixed(s.Lo); s.Hi <= s.Lo {
+		count := s.Hi.Sub(s.Lo)
+		if at[s.Loop] = s.Lo; count.IsFixed() && count.Const < 1 {
 			return
-		} else if s.Hi > s.Lo+1 {
-			at[s.Loop], loops = ir.Var(len(loops)), append(loops, ir.Loop{Lo: ir.Fixed(s.Lo), Hi: ir.Fixed(s.Hi)})
+		} else if !count.Equal(ir.Fixed(1)) {
+			at[s.Loop], loops = ir.Var(len(loops)), append(loops, ir.Loop{Lo: s.Lo, Hi: s.Hi})
 		}
 	}
 	first := len(n.stage.Statements)
 	for i, s := range stores {
 		element := at.In(s.Element)
-		st := ir.Statement{Loops: loops, Place: make([]int, len(loops)+1), Tensor: element.Tensor, Index: element.Index}
+		st := ir.Statement{Loops: loops, Where: s.Where, Place: make([]int, len(loops)+1), Tensor: element.Tensor, Index: element.Index}
 		st.Place[0], st.Value = first, at.In(s.Value).Simplify(st.Bounds)
 		if st.Place[len(loops)] += i; len(n.stage.Sources) > 0 {
 			st.Source = n.stage.Sources[0]

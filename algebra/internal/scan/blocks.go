@@ -10,6 +10,8 @@ package scan
 //	result[i]  = earlier[i] + Σj weights · v
 //
 // A chunk's pivot is its first row. No decay is split at zero, where its parts would overflow.
+//
+// To save memory, several chunks may share one pivot, one state and one block, which is as long as they are together.
 
 import (
 	"cmp"
@@ -34,21 +36,24 @@ type blocking struct {
 	// The factors, by whether they are of the row and whether they vary with no loop but those of the weights.
 	queries, scales, keys, values []*ir.Expr
 
-	chunk, offset, column int // the loops over the chunks, the rows of one and the terms of its block
-	lead                  int // by how much the last term's number exceeds the row's
-	first                 int // the number of the first term of the first block
+	chunk, offset, column int       // the loops over the chunks, the rows of one and the terms of its block
+	state                 int       // the loop over the states
+	size, each            int       // the rows of a chunk, and the chunks of a state
+	lead                  ir.Affine // by how much the last term's number exceeds the row's
+	first                 ir.Affine // the number of the first term of the first block
+	head                  ir.Affine // no fewer than the terms before that
 }
 
-// blocked returns the form, or nil.
-func (s *split) blocked() *properties.BoundedEquiv {
+// blocked returns the form that has a state for so many chunks, or nil.
+func (s *split) blocked(each int) *properties.BoundedEquiv {
 	t := s.fold.Type()
 	ring, isRing := s.fold.Book.Ring(t)
 	row, _, ok := s.rowOf(prefix{last: s.position})
-	if !ok || !isRing || s.fold.Op != ir.OpAdd || t == ir.F16 || t == ir.BF16 || s.Extent(row) < 4*fewestRows {
+	if !ok || !isRing || s.fold.Op != ir.OpAdd || t == ir.F16 || t == ir.BF16 || s.Size(row).Nominal() < 4*fewestRows*each {
 		return nil
 	}
 	s.citations.Add(ring...)
-	b := &blocking{factorizer: &factorizer{s, row, s.Loop(s.Extent(row))}}
+	b := &blocking{factorizer: &factorizer{s, row, s.LoopTo(s.Size(row))}, each: each}
 	g := &growth{blocking: b}
 	for _, piece := range s.pieces {
 		p := b.productOf(piece.term)
@@ -62,12 +67,16 @@ func (s *split) blocked() *properties.BoundedEquiv {
 		}
 		b.product, b.prefix = p, s.prefixOf(piece)
 	}
-	if b.product == nil {
+	if b.product == nil || s.limits != nil && !t.IsFloat() {
 		return nil
 	}
 	b.classify()
 	b.layOut()
-	return b.write(g)
+	drift, bounded := g.drift()
+	if !bounded || 2*b.size*each > b.Size(row).Nominal() {
+		return nil
+	}
+	return b.write(g, drift)
 }
 
 func (b *blocking) classify() {
@@ -96,43 +105,62 @@ func (b *blocking) classify() {
 
 // layOut chooses the chunks. Their weights then cost about as much as their states, and they divide the rows if they can.
 func (b *blocking) layOut() {
-	rows, size := b.Extent(b.row), fewestRows
-	for size < mostRows && 4*size < rows && size < b.points(b.inner) {
+	rows, size := b.Size(b.row), fewestRows
+	for size < mostRows && 4*size < rows.Nominal() && size < b.points(b.inner) {
 		size *= 2
 	}
-	for other := size; other > size/2; other -= fewestRows / 4 {
-		if rows%other == 0 {
+	for other := size; other > size/2 && rows.IsFixed(); other -= fewestRows / 4 {
+		if rows.Const%other == 0 {
 			size = other
 			break
 		}
 	}
-	b.chunk, b.offset, b.column = b.Loop((rows+size-1)/size), b.Loop(size), b.Loop(size)
+	span := size * b.each
+	b.size, b.chunk, b.offset, b.column = size, b.LoopTo(rows.Plus(size-1).FloorDiv(size)), b.Loop(size), b.Loop(span)
+	if rows.IsFixed() {
+		rows = rows.Plus(-1) // otherwise there is a first state even with no rows
+	}
+	b.state = b.LoopTo(rows.FloorDiv(span).Plus(1))
 	_, b.rowAt, _ = b.rowOf(b.prefix)
-	if b.lead = (form.Values{b.row: b.rowAt(ir.Fixed(0))}).In(ir.IndexValue(b.last)).Index[0].Const; b.lead != -1 {
+	if b.lead = (form.Values{b.row: b.rowAt(ir.Fixed(0))}).In(ir.IndexValue(b.last)).Index[0]; !b.lead.Equal(ir.Fixed(-1)) {
 		b.first = b.lead // with no term on the diagonal, the blocks still fit where the terms start
+	}
+	switch {
+	case b.Proves(b.first.Times(-1)):
+	case b.Proves(b.first) && b.Proves(b.length.Sub(b.first)):
+		b.head = b.first
+	default:
+		b.head = b.length
 	}
 }
 
+// points returns the iterations of some loops together, as costs see them.
 func (b *blocking) points(loops ir.LoopSet) int {
 	n := 1
 	for id := range loops.All {
-		n = min(n*b.Extent(id), math.MaxInt32)
+		n = min(n*b.Size(id).Nominal(), math.MaxInt32)
 	}
 	return n
 }
 
-// start returns the number of a chunk's first row.
-func (b *blocking) start(chunk ir.Affine) ir.Affine { return chunk.Times(b.Extent(b.offset)) }
+// start returns the number of the first row that has a state.
+func (b *blocking) start(state ir.Affine) ir.Affine { return state.Times(b.size * b.each) }
+
+// here returns the numbers of the row, its pivot and the term, at a point of a chunk's own block.
+func (b *blocking) here() (row, pivot, term ir.Affine) {
+	pivot = b.start(ir.Var(b.chunk).FloorDiv(b.each))
+	return ir.Var(b.chunk).Times(b.size).Add(ir.Var(b.offset)), pivot, pivot.Add(ir.Var(b.column)).Add(b.first)
+}
 
 // place returns the product of some factors at the row, the pivot and the term of some numbers, or zero beyond their ends.
 func (b *blocking) place(row, pivot, term ir.Affine, factors ...*ir.Expr) *ir.Expr {
 	e := b.times(factors...)
 	var within []ir.Affine
 	if e.Loops().Has(b.row) {
-		within = append(within, ir.Fixed(b.Extent(b.row)-1).Sub(row))
+		within = append(within, b.Size(b.row).Plus(-1).Sub(row))
 	}
 	if e.Loops().Has(b.along) {
-		within = append(within, term, ir.Fixed(b.length-1).Sub(term))
+		within = append(within, term, b.length.Plus(-1).Sub(term))
 	}
 	e = form.Values{b.row: b.rowAt(row), b.pivot: b.rowAt(pivot), b.along: b.at(term)}.In(e)
 	return form.OrZero(within, e).Simplify(b.Bounds)
@@ -171,10 +199,10 @@ func (b *blocking) dimsFor(loops ir.LoopSet, within ...int) (dims []int) {
 	return dims
 }
 
-func (b *blocking) write(g *growth) *properties.BoundedEquiv {
-	chunk, t := ir.Var(b.chunk), b.fold.Type()
-	row, term := b.start(chunk).Add(ir.Var(b.offset)), b.start(chunk).Add(ir.Var(b.column)).Plus(b.first)
-	here := func(factors ...*ir.Expr) *ir.Expr { return b.place(row, b.start(chunk), term, factors...) }
+func (b *blocking) write(g *growth, drift float64) *properties.BoundedEquiv {
+	t := b.fold.Type()
+	row, pivot, term := b.here()
+	here := func(factors ...*ir.Expr) *ir.Expr { return b.place(row, pivot, term, factors...) }
 	var moves []*ir.Expr
 	for _, d := range b.decays {
 		moves = append(moves, d.move)
@@ -182,17 +210,18 @@ func (b *blocking) write(g *growth) *properties.BoundedEquiv {
 	}
 	late := here(slices.Concat(moves, b.queries)...)
 	kept := b.inner & late.Loops()
-	earlier := b.sum(".earlier", b.times(late, b.states(g, kept, moves)), b.fold.Identity, kept, b.chunk, b.offset)
+	state := form.Values{b.state: ir.Var(b.chunk).FloorDiv(b.each)}.In(b.states(g, kept, moves))
+	earlier := b.sum(".earlier", b.times(late, state), b.fold.Identity, kept, b.chunk, b.offset)
 	total := b.sum(".total", b.times(b.weights(here), here(b.values...)), earlier, 1<<b.column, b.chunk, b.offset)
 
-	number, size := b.rowAt(ir.Var(b.row)), b.Extent(b.offset)
-	total = form.Values{b.chunk: number.FloorDiv(size), b.offset: number.Mod(size)}.In(total)
+	number := b.rowAt(ir.Var(b.row))
+	total = form.Values{b.chunk: number.FloorDiv(b.size), b.offset: number.Mod(b.size)}.In(total)
 	total = b.times(append([]*ir.Expr{total}, b.scales...)...)
 	other := &properties.BoundedEquiv{Fidelity: properties.KeepsExactness}
 	if t.IsFloat() {
 		before := len(b.Stages())
 		total = g.checked(total)
-		other.Guard, other.Finite, other.Drift = b.Stages()[before:], []*ir.Tensor{b.fold.Stage.Outputs[0].Tensor}, g.drift()
+		other.Guard, other.Finite, other.Drift = b.Stages()[before:], []*ir.Tensor{b.fold.Stage.Outputs[0].Tensor}, drift
 	}
 	if b.divides || b.decays != nil {
 		other.Fidelity = properties.KeepsSigns
@@ -201,7 +230,7 @@ func (b *blocking) write(g *growth) *properties.BoundedEquiv {
 	return other
 }
 
-// states returns the sum of the terms before a chunk's block, about its pivot, with some inner loops left open.
+// states returns the sum of the terms before a state's block, about its pivot, with some inner loops left open.
 func (b *blocking) states(g *growth, kept ir.LoopSet, moves []*ir.Expr) *ir.Expr {
 	gain := func(name string, pivot, term ir.Affine, column int, within ...int) *ir.Expr {
 		var factors []*ir.Expr
@@ -209,18 +238,21 @@ func (b *blocking) states(g *growth, kept ir.LoopSet, moves []*ir.Expr) *ir.Expr
 			factors = append(factors, d.value)
 			g.measure(b.place(pivot, pivot, term, d.value))
 		}
-		exists := []ir.Affine{term, ir.Fixed(b.length - 1).Sub(term)}
+		exists := []ir.Affine{term, b.length.Plus(-1).Sub(term)}
+		if column != b.column && !b.head.Equal(b.first) {
+			exists = append(exists, b.first.Plus(-1).Sub(term))
+		}
 		keys := form.OrZero(exists, b.place(pivot, pivot, term, slices.Concat(factors, b.keys)...)).Simplify(b.Bounds)
 		product := b.times(keys, b.place(pivot, pivot, term, b.values...))
 		return b.sum(name, product, b.fold.Identity, b.inner&^kept|1<<column, append(within, form.List(kept)...)...)
 	}
 	start := b.fold.Identity
-	if b.first > 0 {
-		head := b.Loop(min(b.first, b.length))
+	if !b.head.Equal(ir.Affine{}) {
+		head := b.LoopTo(b.head)
 		start = gain(".head", ir.Fixed(0), ir.Var(head), head)
 	}
-	block, chunk := b.Loop(b.Extent(b.chunk)-1), ir.Var(b.chunk)
-	gains := gain(".gains", b.start(ir.Var(block).Plus(1)), b.start(ir.Var(block)).Add(ir.Var(b.column)).Plus(b.first), b.column, block)
+	block := b.LoopTo(b.Size(b.state).Plus(-1))
+	gains := gain(".gains", b.start(ir.Var(block).Plus(1)), b.start(ir.Var(block)).Add(ir.Var(b.column)).Add(b.first), b.column, block)
 	move := func(e *ir.Expr) *ir.Expr {
 		return b.place(b.start(ir.Var(block).Plus(1)), b.start(ir.Var(block)), ir.Fixed(0), e)
 	}
@@ -230,9 +262,9 @@ func (b *blocking) states(g *growth, kept ir.LoopSet, moves []*ir.Expr) *ir.Expr
 		step = b.times(step, b.Map(".moves", b.dimsFor(all.Loops(), append([]int{block}, form.List(kept&all.Loops())...)...), all))
 		g.compound(block, each(moves, move))
 	}
-	step = form.Values{block: chunk.Plus(-1)}.In(ir.Apply(ir.OpAdd, step, gains))
-	dims := b.dimsFor(gains.Loops(), append([]int{b.chunk}, form.List(kept)...)...)
-	r := newRecurrence(b.Builder, ".states", dims, b.chunk, []*ir.Expr{start}, []*ir.Expr{step})
+	step = form.Values{block: ir.Var(b.state).Plus(-1)}.In(ir.Apply(ir.OpAdd, step, gains))
+	dims := b.dimsFor(gains.Loops(), append([]int{b.state}, form.List(kept)...)...)
+	r := newRecurrence(b.Builder, ".states", dims, b.state, []*ir.Expr{start}, []*ir.Expr{step})
 	r.exclusive = true
 	r.inRows()
 	return r.places[0]
@@ -261,8 +293,8 @@ func (b *blocking) weights(here func(...*ir.Expr) *ir.Expr) *ir.Expr {
 	if b.inner != 0 {
 		scores = b.sum(".scores", scores, b.fold.Identity, b.inner, b.chunk, b.offset, b.column)
 	}
-	term := b.start(ir.Var(b.chunk)).Add(ir.Var(b.column)).Plus(b.first)
-	live := []ir.Affine{ir.Var(b.offset).Sub(ir.Var(b.column)).Plus(b.lead - b.first), term, ir.Fixed(b.length - 1).Sub(term)}
+	row, _, term := b.here()
+	live := []ir.Affine{row.Add(b.lead).Sub(term), term, b.length.Plus(-1).Sub(term)}
 	weights := form.OrZero(live, b.times(scores, here(outerDecays...), here(outerKeys...))).Simplify(b.Bounds)
 	within := []int{b.chunk, b.offset, b.column}
 	if !weights.Loops().Has(b.chunk) {

@@ -28,6 +28,8 @@ type summary struct {
 	apply         []*ir.Expr // the state after them, from ir.Acc before them and the summary as ir.Param
 	// fails, unless it is nil, says whether applying a summary has lost what the steps keep.
 	fails func(summary, before, after []*ir.Expr) *ir.Expr
+	// adds is whether each chunk adds to the drift. Beyond twice mostChunks, the guard then fails.
+	adds bool
 }
 
 // merged returns the summary of a recurrence whose states merge: its own state, from the identity.
@@ -37,9 +39,18 @@ func merged(r *recurrence, merge *properties.Mergeable) summary {
 
 // inChunks writes the recurrence by way of a summary, and returns the stages that guard that.
 func (r *recurrence) inChunks(s summary) (guard []*ir.Stage) {
-	length := max((r.Extent(r.axis)/mostChunks/granule-1)|1, shortestChunk/granule) * granule
-	count := r.Extent(r.axis) / length
-	chunk, earlier, offset := r.Loop(count), r.Loop(count-1), r.Loop(length)
+	size := r.Size(r.axis)
+	length := max((size.Nominal()/mostChunks/granule-1)|1, shortestChunk/granule) * granule
+	count := size.FloorDiv(length)
+	if !r.Proves(size) { // a loop that starts late may have fewer than no iterations
+		count = size.Plus(-size.Const).FloorDiv(length + max(-size.Const, 0))
+	}
+	// A dynamic axis may have no whole chunk, so its tail gets a start too.
+	last := count
+	if size.IsFixed() {
+		last = count.Plus(-1)
+	}
+	chunk, earlier, offset := r.LoopTo(last.Plus(1)), r.LoopTo(last), r.Loop(length)
 	position := ir.Var(earlier).Times(length).Add(ir.Var(offset))
 	rows := replaced(r.dims, r.axis, earlier)
 	totals := r.Folds(r.name+".totals", rows, []int{offset}, each(s.steps, r.at(position).In), s.starts)
@@ -54,6 +65,9 @@ func (r *recurrence) inChunks(s summary) (guard []*ir.Stage) {
 	if s.fails != nil {
 		this, next := carries.at(ir.Var(earlier)), carries.at(ir.Var(earlier).Plus(1))
 		failed := ir.Cast(ir.OpConvertU, ir.I32, s.fails(totals, each(starts, this.In), each(starts, next.In)))
+		if !size.IsFixed() && s.adds {
+			failed = ir.Guard([]ir.Affine{ir.Fixed(2*mostChunks - 1).Sub(ir.Var(earlier))}, failed, ir.Const(ir.I32, 1))
+		}
 		flag := r.Fold(r.name+".guard", nil, rows, accumulate(ir.OpMaxU, failed), ir.Const(ir.I32, 0))
 		guard = r.Stages()[len(r.Stages())-1:]
 
@@ -67,6 +81,11 @@ func (r *recurrence) inChunks(s summary) (guard []*ir.Stage) {
 	}
 	n := r.Nest(r.initial...)
 	r.inBlocks(n, form.Span{Loop: chunk, Hi: count}, offset, starts)
-	r.goOn(n, count*length)
+	tail := count.Times(length)
+	if !size.IsFixed() {
+		r.begin(n, r.Spans(replaced(r.dims, r.axis)), tail, each(starts, form.Values{chunk: count}.In))
+		tail = tail.Plus(1)
+	}
+	r.goOn(n, tail)
 	return guard
 }

@@ -3,19 +3,15 @@ package scan
 import (
 	"slices"
 
+	"github.com/lawloom/lawloom/algebra/internal/form"
 	"github.com/lawloom/lawloom/algebra/internal/rules"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/poly"
 )
 
-// exists reports whether an expression can be evaluated throughout some bounds: it cannot
+// exists reports whether an expression can be evaluated throughout a box: it cannot
 // fail, and each read is in range wherever the expression's own guards let it be made.
-func exists(e *ir.Expr, bounds ir.Bounds) bool {
-	var box poly.Set
-	for id := range e.Loops().All {
-		lo, hi, _ := bounds(id)
-		box = box.And(ir.Var(id).Plus(-lo), ir.Fixed(hi).Sub(ir.Var(id)))
-	}
+func exists(e *ir.Expr, box poly.Set) bool {
 	var within func(*ir.Expr, poly.Set, map[ir.Key]bool) bool
 	within = func(e *ir.Expr, known poly.Set, seen map[ir.Key]bool) bool {
 		if seen[e.Key()] {
@@ -27,7 +23,7 @@ func exists(e *ir.Expr, bounds ir.Bounds) bool {
 			return within(e.Args[0], known.And(e.Index...), map[ir.Key]bool{}) && within(e.Args[1], known.And(otherwise(e.Index)...), map[ir.Key]bool{})
 		case ir.OpRead:
 			for d, a := range e.Index {
-				if !known.Implies(a) || !known.Implies(e.Tensor.Shape[d].Sub(a).Plus(-1)) {
+				if !form.Implies(known, a) || !form.Implies(known, e.Tensor.Shape[d].Sub(a).Plus(-1)) {
 					return false
 				}
 			}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lawloom/lawloom/algebra/internal/form"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 )
 
 // modestGrowth times the least subnormal f32 is 2⁻¹¹⁷, which any rewrite may lose to underflow.
@@ -34,7 +35,7 @@ type growth struct {
 // An operand is part of a term, for j in [from, to).
 type operand struct {
 	value    *ir.Expr
-	from, to int
+	from, to ir.Affine
 	power    int // how often it is a factor of the terms that count. With 0, it only has to be finite.
 }
 
@@ -46,20 +47,25 @@ func (g *growth) note(piece piece, p *product) bool {
 			i, g.operands = len(g.operands), append(g.operands, operand{e, piece.from, piece.to, 0})
 		}
 		o := &g.operands[i]
-		if o.from, o.to = min(o.from, piece.from), max(o.to, piece.to); n < len(p.factors) && !p.vanishes() {
+		if n < len(p.factors) && !p.vanishes() {
 			o.power++
 		}
-		bounds := func(id int) (lo, hi int, ok bool) {
-			if id == g.along {
-				return o.from, o.to - 1, true
-			}
-			return g.Bounds(id)
-		}
-		if !exists(e, bounds) {
+		var hasFrom, hasTo bool
+		o.from, hasFrom = g.outermost(o.from, piece.from, -1)
+		o.to, hasTo = g.outermost(o.to, piece.to, 1)
+		if !hasFrom || !hasTo || !exists(e, g.Within(e.Loops(), form.Span{Loop: g.along, Lo: o.from, Hi: o.to})) {
 			return false
 		}
 	}
 	return true
+}
+
+// outermost returns the further of two ends in a direction, if that is known.
+func (g *growth) outermost(a, b ir.Affine, direction int) (ir.Affine, bool) {
+	if g.Proves(a.Sub(b).Times(direction)) {
+		return a, true
+	}
+	return b, g.Proves(b.Sub(a).Times(direction))
 }
 
 func (g *growth) measure(factor *ir.Expr) { g.placed = append(g.placed, factor) }
@@ -69,16 +75,17 @@ func (g *growth) compound(block int, moves []*ir.Expr) { g.block, g.moves = bloc
 // checked adds the stages of the guard, and returns a result where it passes and NaN elsewhere.
 func (g *growth) checked(result *ir.Expr) *ir.Expr {
 	t := result.Type
-	one, terms := ir.Number(t, 1), map[int]int{}
+	one, terms := ir.Number(t, 1), map[string]int{}
 	var factors []*ir.Expr
 	g.scores = form.InnerSum{Over: g.inner &^ g.others, Type: t, Unions: map[ir.Key]*ir.Expr{}}
 	for _, o := range g.operands {
 		e := o.value
 		if e.Loops().Has(g.along) {
-			if terms[o.to-o.from] == 0 {
-				terms[o.to-o.from] = g.Loop(o.to - o.from)
+			length := o.to.Sub(o.from)
+			if terms[length.String()] == 0 {
+				terms[length.String()] = g.LoopTo(length)
 			}
-			e = form.Values{g.along: ir.Var(terms[o.to-o.from]).Plus(o.from)}.In(e)
+			e = form.Values{g.along: ir.Var(terms[length.String()]).Add(o.from)}.In(e)
 		}
 		if g.scores.Factors = append(g.scores.Factors, slices.Repeat([]*ir.Expr{e}, o.power)...); o.power == 0 {
 			e = ir.Apply(ir.OpSub, e, e)
@@ -93,8 +100,19 @@ func (g *growth) checked(result *ir.Expr) *ir.Expr {
 		factors = append(factors, g.greatest(g.Fold(fmt.Sprint(".compound", i), form.List(move.Loops()&^(1<<g.block)), []int{g.block}, step, one)))
 	}
 	growth := g.times(factors...)
-	lost := form.Times(growth, float64(g.length)*float64(g.points(g.inner))*2*form.SmallestNormal(t))
-	floor := ir.Apply(ir.OpSelect, ir.Apply(ir.OpLe, growth, ir.Number(t, modestGrowth)), ir.Const(t, 0), lost)
+	counts, each, lost := []ir.Affine{g.length}, 2*form.SmallestNormal(t), growth
+	for id := range g.inner.All {
+		counts = append(counts, g.Size(id))
+	}
+	for _, count := range counts {
+		if count.IsFixed() {
+			each *= float64(count.Const)
+		} else {
+			lost = ir.Apply(ir.OpMul, lost, ir.Cast(ir.OpConvert, t, ir.IndexValue(count)))
+		}
+	}
+	floor := ir.Apply(ir.OpSelect, ir.Apply(ir.OpLe, growth, ir.Number(t, modestGrowth)), ir.Const(t, 0), form.Times(lost, each))
+	floor = ir.Guard(g.limits, floor, ir.Number(t, math.NaN()))
 	if g.scores.Varies() {
 		rounds, positive := g.Rounds(g.scores, g.fold.Parallel()&^(1<<g.row))
 		floor = form.Unless(ir.Apply(ir.OpOr, rounds, positive), floor)
@@ -120,14 +138,26 @@ func (g *growth) greatest(e *ir.Expr) *ir.Expr {
 const decayRoundings = 5
 
 // drift returns by how much the roundings of a term can exceed the source's, which has one for each term.
+// It has no bound if some dynamic size adds more to those than to the source's.
 //
 // A decay also turns the roundings of its operand into a relative error as great as that operand. Where
 // the guard passes, the operands of a term's moves add up to less than four times the exponent's range.
-func (g *growth) drift() float64 {
+func (g *growth) drift() (drift float64, bounded bool) {
 	t, decays := g.fold.Type(), len(g.decays)
-	inner := float64(g.points(g.inner))
-	roundings := inner + float64(max(g.first, 0)+2*g.Extent(g.offset)+len(g.factors)+(g.Extent(g.chunk)+1)*(1+decayRoundings*decays))
-	source := float64(g.length)*float64(g.points(g.others)) + float64(g.points(g.inner&^g.others))
+	isDynamic := func(id int) bool { return !g.Size(id).IsFixed() }
+	if g.others != 0 && slices.ContainsFunc(form.List(g.inner), isDynamic) {
+		return 0, false
+	}
+	states := g.Size(g.state).Plus(1)
+	if decays == 0 && !states.IsFixed() { // past the last term, a state only adds zeros
+		states = g.length.Sub(g.head).FloorDiv(g.size * g.each).Plus(3)
+	}
+	excess := g.head.Add(states.Times(1 + decayRoundings*decays)).Sub(g.length.Times(g.points(g.others)))
+	if !excess.IsFixed() {
+		known := g.Within(0)
+		excess = ir.Fixed(known.And(poly.Sizes(known.And(excess)...)...).Most(excess))
+	}
+	roundings := float64(excess.Const + g.points(g.inner) - g.points(g.inner&^g.others) + 2*g.size*g.each + len(g.factors))
 	operands := 0
 	for _, d := range g.decays {
 		ir.Walk(func(e *ir.Expr) {
@@ -136,5 +166,5 @@ func (g *growth) drift() float64 {
 			}
 		}, d.move)
 	}
-	return (max(roundings-source, 0) + float64(operands)*4*-math.Log(form.SmallestNormal(t))) * t.Roundoff()
+	return (max(roundings, 0) + float64(operands)*4*-math.Log(form.SmallestNormal(t))) * t.Roundoff(), excess.Const != poly.Unbounded || !t.IsFloat()
 }

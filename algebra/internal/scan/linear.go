@@ -35,6 +35,7 @@ func composed(step, slope *ir.Expr) summary {
 	abs := func(e *ir.Expr) *ir.Expr { return ir.Apply(ir.OpAbs, e) }
 	atMost := func(x *ir.Expr, limit float64) *ir.Expr { return ir.Apply(ir.OpLe, abs(x), ir.Number(x.Type, limit)) }
 	tiny := form.SmallestNormal(t)
+	s.adds = slope.Type == t // with a wider product, a chunk rounds less than its steps do
 	s.steps[1] = ir.Apply(ir.OpSelect, atMost(product, tiny), ir.Const(slope.Type, 0), product)
 	s.starts, s.steps = append(s.starts, s.starts[0]), append(s.steps, form.Larger(ir.Acc(t, 2), abs(ir.Cast(ir.OpConvert, t, slope))))
 	s.fails = func(summary, before, after []*ir.Expr) *ir.Expr {

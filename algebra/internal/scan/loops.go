@@ -27,10 +27,11 @@ func bodyOf(nest *ir.Stage) *body {
 	first, b := &nest.Statements[0], &body{}
 	vars := make([]ir.Affine, len(first.Loops))
 	for id, l := range first.Loops {
-		if vars[id] = l.Lo; !l.Lo.IsFixed() || !l.Hi.IsFixed() || l.Hi.Const <= l.Lo.Const {
+		size := l.Hi.Sub(l.Lo)
+		if vars[id] = l.Lo; ir.LoopsOf(l.Lo, l.Hi) != 0 || size.IsFixed() && size.Const < 1 {
 			return nil
-		} else if l.Hi.Const > l.Lo.Const+1 {
-			vars[id], b.loops = l.Lo.Add(ir.Var(len(b.loops))), append(b.loops, ir.Loop{Hi: l.Hi.Sub(l.Lo)})
+		} else if !size.Equal(ir.Fixed(1)) {
+			vars[id], b.loops = l.Lo.Add(ir.Var(len(b.loops))), append(b.loops, ir.Loop{Hi: size})
 		}
 	}
 	if len(nest.Statements) > mostStatements || len(b.loops) > mostLoops {
@@ -49,7 +50,7 @@ func bodyOf(nest *ir.Stage) *body {
 	return b
 }
 
-// followsLoops reports whether an element of a static tensor has each of its loops alone in some dimension.
+// followsLoops reports whether an element has each of its loops alone in some dimension.
 func followsLoops(element *ir.Expr) bool {
 	var alone ir.LoopSet
 	for _, a := range element.Index {
@@ -57,8 +58,7 @@ func followsLoops(element *ir.Expr) bool {
 			alone |= ir.LoopsOf(a)
 		}
 	}
-	_, static := element.Tensor.Sizes()
-	return static && alone == element.Loops()
+	return alone == element.Loops()
 }
 
 // elementOf returns the element of a tensor that an iteration stores, or nil.
@@ -77,7 +77,7 @@ type iteration struct {
 }
 
 // iterate returns the iteration of one loop, if that carries a state and the others are independent.
-func (b *body) iterate(nest *ir.Stage, axis int) *iteration {
+func (b *body) iterate(nest *ir.Stage, axis int, box poly.Set) *iteration {
 	it, ok := &iteration{axis: axis, values: map[*ir.Tensor]*ir.Expr{}}, true
 	var carried []*ir.Tensor
 	read := func(e *ir.Expr) *ir.Expr {
@@ -95,8 +95,12 @@ func (b *body) iterate(nest *ir.Stage, axis int) *iteration {
 		case e.Key() == (form.Values{axis: ir.Var(axis).Plus(-1)}).In(element).Key():
 			if !slices.Contains(carried, e.Tensor) {
 				start := form.Values{axis: ir.Fixed(0)}.In(e)
-				carried, it.starts = append(carried, e.Tensor), append(it.starts, init.Subst(start.Index))
-				ok = ok && exists(start, (&ir.Stage{Loops: b.loops}).Bounds)
+				value := init.Subst(start.Index)
+				if size := b.loops[axis].Hi; !size.IsFixed() && value.Op != ir.OpConst { // it need not exist if no iteration does
+					value = form.OrZero([]ir.Affine{size.Plus(-1)}, value)
+				}
+				carried, it.starts = append(carried, e.Tensor), append(it.starts, value)
+				ok = ok && exists(start, box)
 			}
 			return ir.Acc(e.Type, slices.Index(carried, e.Tensor))
 		}

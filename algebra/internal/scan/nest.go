@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra/internal/form"
@@ -38,21 +39,21 @@ func (w Way) OfNest(n Nest) *Form {
 	if b == nil || w == Rows && len(b.stores) == 1 {
 		return nil
 	}
+	builder := form.NewNestBuilder(n.Graph, n.Stage, b.loops, string(w))
 	for axis, l := range slices.Backward(b.loops) {
-		if l.Hi.Const < shortest || w == Chunks && l.Hi.Const < shortestChunked {
+		if typical := l.Hi.Nominal(); typical < shortest || w == Chunks && typical < shortestChunked {
 			continue
 		}
 		// Several states have no lanes across their rows, so only chunks can pay for storing them all.
-		if it := b.iterate(n.Stage, axis); it != nil && (w == Chunks || len(it.steps) == 1) {
-			return n.apart(b, it, w)
+		if it := b.iterate(n.Stage, axis, builder.Within(1<<len(b.loops)-1)); it != nil && (w == Chunks || len(it.steps) == 1) {
+			return n.apart(builder, b, it, w)
 		}
 	}
 	return nil
 }
 
 // apart returns the form that has the recurrence alone in its loops, and what is made of its states in maps.
-func (n Nest) apart(b *body, it *iteration, w Way) *Form {
-	builder := form.NewNestBuilder(n.Stage, b.loops, string(w))
+func (n Nest) apart(builder *form.Builder, b *body, it *iteration, w Way) *Form {
 	all := form.List(1<<len(b.loops) - 1)
 	r := newRecurrence(builder, "", all, it.axis, it.starts, it.steps)
 	found := &Form{BoundedEquiv: &properties.BoundedEquiv{Fidelity: properties.KeepsExactness}, Exact: true}
@@ -78,7 +79,10 @@ func (n Nest) apart(b *body, it *iteration, w Way) *Form {
 	for _, out := range rest {
 		s, loops := form.Store{Element: b.elementOf(out.Tensor), Value: rules.Replace(it.values[out.Tensor], states, nil)}, all
 		if !s.Element.Loops().Has(r.axis) {
-			s.Value, loops = r.at(ir.Fixed(r.Extent(r.axis)-1)).In(s.Value), replaced(all, r.axis)
+			last, unchanged := r.Size(r.axis).Plus(-1), cmp.Or(out.Init, ir.Const(s.Value.Type, 0)).Subst(s.Element.Index)
+			if s.Value, loops = r.at(last).In(s.Value), replaced(all, r.axis); !r.Proves(last) {
+				s.Value = ir.Guard([]ir.Affine{last}, s.Value, unchanged)
+			}
 		}
 		if isWhole(builder, s.Element) {
 			builder.Define(s)
@@ -86,7 +90,9 @@ func (n Nest) apart(b *body, it *iteration, w Way) *Form {
 			builder.Nest(out).Sweep(builder.Spans(loops), s)
 		}
 	}
-	found.Stages = builder.Stages()
+	if found.Stages = builder.Stages(); !builder.HasShapes() {
+		return nil
+	}
 	return found
 }
 
@@ -111,15 +117,17 @@ func (n Nest) aim(r *recurrence, b *body, it *iteration) (rest []ir.Output) {
 
 // covers reports whether an element that follows its loops reaches all of its tensor.
 func covers(b *form.Builder, element *ir.Expr) bool {
-	sizes, _ := element.Tensor.Sizes()
-	stored, all := 1, 1
-	for id := range element.Loops().All {
-		stored *= b.Extent(id)
+	dims := 0
+	for d, a := range element.Index {
+		size := ir.Fixed(1)
+		for id := range ir.LoopsOf(a).All {
+			size, dims = b.Size(id), dims+1
+		}
+		if !size.Equal(element.Tensor.Shape[d]) {
+			return false
+		}
 	}
-	for _, size := range sizes {
-		all *= size
-	}
-	return stored == all
+	return dims == element.Loops().Len()
 }
 
 // isWhole reports whether it does so by plain loops, as a map does.
@@ -136,7 +144,7 @@ func (n Nest) summarize(r *recurrence, found *Form) (*recurrence, func() summary
 	}
 	rows, whole := replaced(r.dims, r.axis), &ir.Stage{}
 	for _, id := range r.dims {
-		whole.Loops = append(whole.Loops, ir.Loop{Hi: ir.Fixed(r.Extent(id))})
+		whole.Loops = append(whole.Loops, ir.Loop{Hi: r.Size(id)})
 	}
 	for i, step := range r.steps {
 		element := r.Element(r.places[i].Tensor.Name, step.Type, rows)

@@ -29,6 +29,7 @@ type split struct {
 	pieces    []piece    // but for those whose term is the identity
 	through   map[*ir.Stage]bool
 	citations rules.Citations
+	limits    []ir.Affine // conditions on the sizes, beyond which a position would wrap or round
 
 	sums   map[ir.Key]*ir.Expr // by their reads; nil if none is to be revealed
 	opened int                 // the count of their reductions
@@ -38,7 +39,7 @@ type split struct {
 type piece struct {
 	term     *ir.Expr
 	lo, hi   int
-	from, to int
+	from, to ir.Affine
 }
 
 // splits yields the readings of a fold along a reduction: as that loop itself,
@@ -57,7 +58,7 @@ func splits(f *form.Fold, j int, w Way) iter.Seq[*split] {
 		if s.cut(f.Term, wide) && !yield(s) {
 			return
 		}
-		if s = start(); w == Chunks && f.Op == ir.OpAdd {
+		if s = start(); w != Rows && f.Op == ir.OpAdd {
 			s.sums = map[ir.Key]*ir.Expr{}
 			if s.cut(f.Term, s.reveal(f.Term, mayMix)) && s.opened > 0 && !yield(s) {
 				return
@@ -78,16 +79,16 @@ func splits(f *form.Fold, j int, w Way) iter.Seq[*split] {
 func (s *split) moving(index ir.Affine) (sign int, rest ir.Affine, ok bool) {
 	sign, _ = index.Stride(s.along)
 	rest = index.Sub(ir.Var(s.along).Times(sign))
-	return sign, rest, sign*sign == 1 && !rest.IsFixed() && ir.LoopsOf(rest)&^s.fold.Parallel() == 0
+	return sign, rest, sign*sign == 1 && ir.LoopsOf(rest) != 0 && ir.LoopsOf(rest)&^s.fold.Parallel() == 0
 }
 
 // slid makes the values of an index the positions j, and returns two terms in those.
 func (s *split) slid(sign int, rest ir.Affine, term, wide *ir.Expr) (_, _ *ir.Expr) {
 	old := s.along
-	least, most, _ := rest.Add(ir.Var(old).Times(sign)).Range(s.Bounds)
-	s.along = s.Loop(most - least + 1)
-	offset := ir.Var(s.along).Plus(least).Sub(rest).Times(sign)
-	within := []ir.Affine{offset, ir.Fixed(s.Extent(old) - 1).Sub(offset)}
+	least, most := s.Range(rest.Add(ir.Var(old).Times(sign)))
+	s.along = s.LoopTo(most.Sub(least).Plus(1))
+	offset := ir.Var(s.along).Add(least).Sub(rest).Times(sign)
+	within := []ir.Affine{offset, s.Size(old).Plus(-1).Sub(offset)}
 	restate := func(e *ir.Expr) *ir.Expr { return ir.Guard(within, form.Values{old: offset}.In(e), s.fold.Identity) }
 	return restate(term), restate(wide)
 }
@@ -99,18 +100,18 @@ func (s *split) isMixed(e *ir.Expr) bool {
 
 // cut finds the pieces of a term, given the same with all its maps revealed, and reports whether it has any.
 func (s *split) cut(term, wide *ir.Expr) bool {
-	thresholds, ok := s.thresholds(wide)
-	if !ok {
+	if _, ok := s.thresholds(s.pruned(wide)); !ok {
 		return false
 	}
 	clear(s.through)
-	term = s.reveal(term, s.isMixed)
-	if _, ok = s.thresholds(term); !ok {
+	term = s.pruned(s.reveal(term, s.isMixed))
+	thresholds, ok := s.thresholds(term)
+	if !ok {
 		return false
 	}
 	var pieces []piece
 	for i, lo := range thresholds[:len(thresholds)-1] {
-		p := piece{s.decide(term, lo), lo, thresholds[i+1], 0, s.Extent(s.along)}
+		p := piece{s.decide(term, lo), lo, thresholds[i+1], ir.Affine{}, s.Size(s.along)}
 		if last := len(pieces) - 1; last >= 0 && pieces[last].term.Key() == p.term.Key() {
 			pieces[last].hi = p.hi
 		} else {
@@ -118,12 +119,35 @@ func (s *split) cut(term, wide *ir.Expr) bool {
 		}
 	}
 	for _, p := range pieces {
-		if p = s.trimmed(p); p.from < p.to && !s.isIdentity(p.term) {
-			s.pieces = append(s.pieces, p)
+		if p = s.trimmed(p); s.Proves(p.from.Sub(p.to)) || s.isIdentity(p.term) {
+			continue
 		}
+		// With dynamic sizes, it may have kept a j that no result takes.
+		if !s.fold.IsStatic() && !exists(p.term, s.Within(p.term.Loops(), form.Span{Loop: s.along, Lo: p.from, Hi: p.to})) {
+			return false
+		}
+		s.pieces = append(s.pieces, p)
 	}
 	whole := func(p piece) bool { return p.lo == -far && p.hi == far }
 	return len(s.pieces) > 0 && len(s.pieces) <= mostPieces && !slices.ContainsFunc(s.pieces, whole)
+}
+
+// pruned drops the conditions of a padded term that follow from the others, if only the symbols keep them from being simplified.
+func (s *split) pruned(term *ir.Expr) *ir.Expr {
+	if s.fold.IsStatic() {
+		return term
+	}
+	var conditions []ir.Affine
+	for ; term.Op == ir.OpGuard && s.isIdentity(term.Args[1]); term = term.Args[0] {
+		conditions = append(conditions, term.Index...)
+	}
+	for i, c := range slices.Backward(conditions) {
+		others := slices.Concat(conditions[:i], conditions[i+1:])
+		if ir.LoopsOf(c)&s.fold.Parallel() != 0 && form.Implies(s.Within(ir.LoopsOf(conditions...)).And(others...), c) {
+			conditions = others
+		}
+	}
+	return ir.Guard(conditions, term, s.fold.Identity)
 }
 
 // thresholds finds p, and returns in order the values of j - p at which a condition
@@ -198,15 +222,24 @@ func (s *split) isIdentity(e *ir.Expr) bool {
 
 // trimmed narrows a piece to the j that some result takes and that are not padding, and drops the bounds that then say nothing.
 func (s *split) trimmed(p piece) piece {
+	atLeast := func(a, b ir.Affine) bool { return s.ProvesWithin(s.fold.Parallel(), a.Sub(b)) }
+	// narrow reports whether the piece is within a range, once it has taken what it can of that.
+	narrow := func(from, to ir.Affine) bool {
+		if atLeast(p.from, from) && atLeast(to, p.to) {
+			return true
+		}
+		length := to.Sub(from)
+		takes := atLeast(from, p.from) && atLeast(p.to, to) && (length.IsFixed() || s.Proves(length))
+		if takes {
+			p.from, p.to = from, to
+		}
+		return takes
+	}
 	var open []ir.Affine
-	for ; p.term.Op == ir.OpGuard && s.isIdentity(p.term.Args[1]); p.term = p.term.Args[0] {
+	for j := ir.Var(s.along); p.term.Op == ir.OpGuard && s.isIdentity(p.term.Args[1]); p.term = p.term.Args[0] {
 		for _, c := range p.term.Index {
-			switch offset := ir.Fixed(c.Const); {
-			case c.Equal(offset.Add(ir.Var(s.along))):
-				p.from = max(p.from, -c.Const)
-			case c.Equal(offset.Sub(ir.Var(s.along))):
-				p.to = min(p.to, c.Const+1)
-			default:
+			from, to := j.Sub(c), c.Add(j).Plus(1)
+			if (ir.LoopsOf(from) != 0 || !narrow(from, p.to)) && (ir.LoopsOf(to) != 0 || !narrow(p.from, to)) {
 				open = append(open, c)
 			}
 		}
@@ -214,29 +247,36 @@ func (s *split) trimmed(p piece) piece {
 	if !s.isIdentity(p.term) {
 		p.term = ir.Guard(open, p.term, s.fold.Identity)
 	}
-	least, most, _ := s.position.Range(s.Bounds)
-	p.from, p.to = max(p.from, least+p.lo), min(p.to, most+p.hi)
-	if most+p.lo <= p.from {
+	least, most := s.Range(s.position)
+	if p.lo != -far {
+		narrow(least.Plus(p.lo), p.to)
+	}
+	if p.hi != far {
+		narrow(p.from, most.Plus(p.hi))
+	}
+	if atLeast(p.from, most.Plus(p.lo)) {
 		p.lo = -far
 	}
-	if least+p.hi >= p.to {
+	if atLeast(least.Plus(p.hi), p.to) {
 		p.hi = far
 	}
 	return p
 }
 
+func (p piece) length() ir.Affine { return p.to.Sub(p.from) }
+
 // A prefix is a piece that is open at one end, with its terms numbered from that end.
 type prefix struct {
-	length int
+	length ir.Affine
 	at     func(number ir.Affine) ir.Affine // the j of a term
 	last   ir.Affine                        // the number of the last term that a result takes, had it that many
 }
 
 func (s *split) prefixOf(p piece) prefix {
 	if p.lo == -far {
-		return prefix{p.to - p.from, func(n ir.Affine) ir.Affine { return n.Plus(p.from) }, s.position.Plus(p.hi - 1 - p.from)}
+		return prefix{p.length(), p.from.Add, s.position.Plus(p.hi - 1).Sub(p.from)}
 	}
-	return prefix{p.to - p.from, ir.Fixed(p.to - 1).Sub, ir.Fixed(p.to - 1 - p.lo).Sub(s.position)}
+	return prefix{p.length(), p.to.Plus(-1).Sub, p.to.Plus(-1 - p.lo).Sub(s.position)}
 }
 
 func (p piece) isWindow() bool { return p.lo != -far && p.hi != far }
@@ -245,11 +285,11 @@ func (p piece) isWindow() bool { return p.lo != -far && p.hi != far }
 // that loop's value at the row of a number, the rows being in the order of their last terms.
 func (s *split) rowOf(p prefix) (loop int, at func(number ir.Affine) ir.Affine, ok bool) {
 	t := p.last.Terms[0]
-	if len(p.last.Terms) > 1 || t.Kind != ir.TermVar || t.Coef*t.Coef != 1 {
+	if t.Kind != ir.TermVar || t.Coef*t.Coef != 1 || ir.LoopsOf(ir.Affine{Terms: p.last.Terms[1:]}) != 0 {
 		return 0, nil, false
 	}
 	if t.Coef < 0 {
-		return t.ID, ir.Fixed(s.Extent(t.ID) - 1).Sub, true
+		return t.ID, s.Size(t.ID).Plus(-1).Sub, true
 	}
 	return t.ID, ir.Fixed(0).Add, true
 }

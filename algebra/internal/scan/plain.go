@@ -24,10 +24,11 @@ func (s *split) isPlain() bool {
 func (s *split) scanned(w Way) *properties.BoundedEquiv {
 	terms, positions := 0.0, s.fold.Points(ir.LoopsOf(s.position))
 	for _, p := range s.pieces {
-		terms += positions * float64(min(p.hi-p.lo, p.to-p.from)) / float64(p.to-p.from)
+		length := p.length().Nominal()
+		terms += positions * float64(min(p.hi-p.lo, length)) / float64(length)
 	}
-	isLong := func(p piece) bool { return !p.isWindow() && p.to-p.from >= shortestChunked }
-	if terms < leastOverlap*float64(len(s.pieces)) || w == Chunks && !slices.ContainsFunc(s.pieces, isLong) {
+	isLong := func(p piece) bool { return !p.isWindow() && p.length().Nominal() >= shortestChunked }
+	if terms < leastOverlap*float64(len(s.pieces)) || w != Rows && (w != Chunks || !slices.ContainsFunc(s.pieces, isLong)) || s.limits != nil {
 		return nil
 	}
 	step := ir.Acc(s.fold.Type(), 0)
@@ -48,9 +49,9 @@ func (s *split) scanned(w Way) *properties.BoundedEquiv {
 		if direct {
 			return &properties.BoundedEquiv{Stages: s.Stages(), Fidelity: properties.KeepsExactness}
 		}
-		final := ir.Fixed(part.length - 1)
+		final := part.length.Plus(-1)
 		value := ir.Guard([]ir.Affine{final.Sub(part.last)}, r.at(part.last).In(r.places[0]), r.at(final).In(r.places[0]))
-		step = ir.Apply(s.fold.Op, step, ir.Guard([]ir.Affine{part.last}, value, s.fold.Identity))
+		step = ir.Apply(s.fold.Op, step, ir.Guard([]ir.Affine{part.last, final}, value, s.fold.Identity))
 	}
 	return &properties.BoundedEquiv{Stages: s.Finish(nil, step), Fidelity: properties.KeepsExactness}
 }
@@ -89,7 +90,7 @@ func (s *split) termOf(name string, p piece, loop int, j ir.Affine) *ir.Expr {
 
 // recurrenceOf returns the recurrence that folds the terms of a prefix.
 func (s *split) recurrenceOf(name string, p piece, part prefix) *recurrence {
-	axis := s.Loop(part.length)
+	axis := s.LoopTo(part.length)
 	step := accumulate(s.fold.Op, s.termOf(name, p, axis, part.at(ir.Var(axis))))
 	return newRecurrence(s.Builder, name, s.dimsOf(p.term, axis), axis, []*ir.Expr{s.fold.Identity}, []*ir.Expr{step})
 }
@@ -98,7 +99,7 @@ func (s *split) recurrenceOf(name string, p piece, part prefix) *recurrence {
 func (s *split) aimAtResult(r *recurrence, part prefix) bool {
 	out := s.fold.Stage.Outputs[0]
 	row, at, ok := s.rowOf(part)
-	if !ok || part.length != s.Extent(row) || len(r.dims) != s.fold.Parallel().Len() {
+	if !ok || !part.length.Equal(s.Size(row)) || len(r.dims) != s.fold.Parallel().Len() {
 		return false
 	}
 	onAxis, start := form.Values{row: at(ir.Var(r.axis))}, out.Init.Subst(out.Index)
@@ -112,30 +113,33 @@ func (s *split) aimAtResult(r *recurrence, part prefix) bool {
 // window returns the fold of a window. Cut into blocks of its width, the terms that it takes are a
 // suffix of one block and a prefix of the next. So it needs no inverse, and no term outside it can spoil it.
 func (s *split) window(name string, p piece) *ir.Expr {
-	least, most, _ := s.position.Range(s.Bounds)
+	least, most := s.Range(s.position)
 	width := p.hi - p.lo
-	blocks := (most-least)/width + 1
-	number := s.Loop(p.to - p.from)
-	term := s.termOf(name, p, number, ir.Var(number).Plus(p.from))
+	blocks := most.Sub(least).FloorDiv(width).Plus(1)
+	number := s.LoopTo(p.length())
+	term := s.termOf(name, p, number, ir.Var(number).Add(p.from))
 
-	// Only the first and the last blocks reach beyond the terms. Apart from those, none has to test that.
-	first := least + p.lo - p.from // the number of the first block's first term
-	begin, end := min((width-1-first)/width, blocks), (s.Extent(number)-first)/width-1
-	parts := []int{0, begin, min(max(begin, end), blocks), blocks}
-	axis, block, offset := s.Loop(blocks*width), s.Loop(blocks), s.Loop(width)
+	// Only the first and the last blocks reach beyond the terms. If it is known which those are, no other has to test that.
+	first := least.Plus(p.lo).Sub(p.from) // the number of the first block's first term
+	parts := []ir.Affine{{}, blocks}
+	if first.IsFixed() && blocks.IsFixed() && p.length().IsFixed() {
+		begin, end := min((width-1-first.Const)/width, blocks.Const), (p.length().Const-first.Const)/width-1
+		parts = ir.Shape(0, begin, min(max(begin, end), blocks.Const), blocks.Const)
+	}
+	axis, block, offset := s.LoopTo(blocks.Times(width)), s.LoopTo(blocks), s.Loop(width)
 	scanOf := func(suffix string, place ir.Affine) *recurrence {
-		at := place.Plus(first)
-		padded := ir.Guard([]ir.Affine{at, ir.Fixed(s.Extent(number) - 1).Sub(at)}, form.Values{number: at}.In(term), s.fold.Identity)
+		at := place.Add(first)
+		padded := ir.Guard([]ir.Affine{at, p.length().Plus(-1).Sub(at)}, form.Values{number: at}.In(term), s.fold.Identity)
 		return newRecurrence(s.Builder, name+suffix, s.dimsOf(p.term, axis), axis, []*ir.Expr{s.fold.Identity}, []*ir.Expr{accumulate(s.fold.Op, padded)})
 	}
-	backwards := ir.Fixed(blocks*width - 1).Sub(ir.Var(axis))
+	backwards := s.Size(axis).Plus(-1).Sub(ir.Var(axis))
 	suffixes, prefixes := scanOf(".suffixes", backwards), scanOf(".prefixes", ir.Var(axis).Plus(width-1))
 	both := ir.Apply(s.fold.Op, suffixes.places[0], prefixes.places[0])
 	suffixes.places[0], prefixes.exclusive = suffixes.at(backwards).In(suffixes.places[0]), true
 	down, up := s.Nest(), s.Nest()
 	for i, lo := range parts[:len(parts)-1] {
-		suffixes.inBlocks(down, form.Span{Loop: block, Lo: blocks - parts[i+1], Hi: blocks - lo}, offset, suffixes.starts)
+		suffixes.inBlocks(down, form.Span{Loop: block, Lo: blocks.Sub(parts[i+1]), Hi: blocks.Sub(lo)}, offset, suffixes.starts)
 		prefixes.inBlocks(up, form.Span{Loop: block, Lo: lo, Hi: parts[i+1]}, offset, prefixes.starts)
 	}
-	return form.Values{axis: s.position.Plus(-least)}.In(both)
+	return form.Values{axis: s.position.Sub(least)}.In(both)
 }

@@ -85,7 +85,7 @@ func (s *split) sumBehind(read *ir.Expr) *ir.Expr {
 		return s.sums[read.Key()]
 	}
 	sum := foldOf(s.fold.Book, s.fold.Graph, p)
-	if sum == nil || sum.Op != ir.OpAdd || !sum.IsStatic() || !s.isIdentity(p.Outputs[0].Init) || s.opened+p.Reductions().Len() > mostInner {
+	if sum == nil || sum.Op != ir.OpAdd || !sum.HasTerms() || !s.isIdentity(p.Outputs[0].Init) || s.opened+p.Reductions().Len() > mostInner {
 		return nil
 	}
 	at, loops := form.Values{}, ir.LoopSet(0)
@@ -95,7 +95,7 @@ func (s *split) sumBehind(read *ir.Expr) *ir.Expr {
 		}
 	}
 	for id := range p.Reductions().All {
-		at[id] = ir.Var(s.Loop(sum.Extent(id)))
+		at[id] = ir.Var(s.LoopTo(sum.Size(id)))
 		loops, s.opened = loops|ir.LoopsOf(at[id]), s.opened+1
 	}
 	s.sums[read.Key()] = ir.Apply(ir.OpMul, ir.Param(read.Type, int(loops)), at.In(sum.Term))
@@ -144,8 +144,12 @@ func (s *split) conditions(op ir.Op, left, right *ir.Expr) []ir.Affine {
 
 func (s *split) mayBeNegative(e *ir.Expr) bool {
 	a, _ := s.asIndex(e)
-	least, _, _ := a.Range(s.Bounds)
-	return least < 0
+	return !s.isNatural(a)
+}
+
+func (s *split) isNatural(a ir.Affine) bool {
+	least, _ := s.Range(a)
+	return s.ProvesWithin(ir.LoopsOf(a), least)
 }
 
 // asIndex returns the index that an expression equals, if nothing in it wraps or rounds.
@@ -161,14 +165,29 @@ func (s *split) asIndex(e *ir.Expr) (a ir.Affine, ok bool) {
 				return
 			}
 		}
-		a, ok = indexOf(e, args)
-		least, most, bounded := a.Range(s.Bounds)
-		if ok && bounded && float64(max(most, -least)) < wholeBelow(e.Type) && (least >= 0 || e.Op != ir.OpConvertU) {
+		if a, ok = indexOf(e, args); ok && (e.Op != ir.OpConvertU || s.isNatural(a)) && s.holds(e.Type, a) {
 			known[e.Key()] = a
 		}
 	}, e)
 	a, ok = known[e.Key()]
 	return a, ok
+}
+
+// holds reports whether a type holds every value of an index. If that depends on the sizes, it adds to their limits.
+func (s *split) holds(t ir.DType, a ir.Affine) bool {
+	least, most := s.Range(a)
+	if t == ir.I64 && (!least.IsFixed() || !most.IsFixed()) {
+		lo, hi := a.Limits(s.Bounds)
+		return max(-lo, hi) < ir.MostSize<<16
+	}
+	for _, magnitude := range []ir.Affine{most, least.Times(-1)} {
+		if room := ir.Fixed(int(wholeBelow(t)) - 1).Sub(magnitude); room.IsFixed() && room.Const < 0 {
+			return false
+		} else if !s.Proves(room) && !slices.ContainsFunc(s.limits, room.Equal) {
+			s.limits = append(s.limits, room)
+		}
+	}
+	return true
 }
 
 // wholeBelow returns a magnitude below which a type holds every whole number, and a product of two cannot overflow an int.

@@ -46,6 +46,9 @@ func isCostly(e *ir.Expr) bool {
 
 // hoist gives a map of its own to each costly part of the steps that does not wait for the state.
 func (r *recurrence) hoist() {
+	if !r.Proves(r.Size(r.axis)) { // no tensor could have that size
+		return
+	}
 	done, count := map[ir.Key]*ir.Expr{}, 0
 	var visit func(*ir.Expr) *ir.Expr
 	visit = func(e *ir.Expr) *ir.Expr {
@@ -68,27 +71,31 @@ func (r *recurrence) hoist() {
 func (r *recurrence) inRows() {
 	n := r.Nest(r.initial...)
 	r.begin(n, r.Spans(replaced(r.dims, r.axis)), ir.Fixed(0), r.starts)
-	r.goOn(n, 1)
+	r.goOn(n, ir.Fixed(1))
 }
 
 // inBlocks writes it for some whole blocks of the axis, each from a start of its own.
 func (r *recurrence) inBlocks(n form.Nest, blocks form.Span, offset int, starts []*ir.Expr) {
-	first := ir.Var(blocks.Loop).Times(r.Extent(offset))
+	first := ir.Var(blocks.Loop).Times(r.Size(offset).Const)
 	r.begin(n, r.Spans(replaced(r.dims, r.axis, blocks.Loop), blocks), first, starts)
-	rest := r.Spans(replaced(r.dims, r.axis, blocks.Loop, offset), blocks, form.Span{Loop: offset, Lo: 1, Hi: r.Extent(offset)})
+	rest := r.Spans(replaced(r.dims, r.axis, blocks.Loop, offset), blocks, form.Span{Loop: offset, Lo: ir.Fixed(1), Hi: r.Size(offset)})
 	r.advance(n, rest, first.Add(ir.Var(offset)))
 }
 
 // goOn takes the steps from a position to the end of the axis.
-func (r *recurrence) goOn(n form.Nest, from int) {
-	r.advance(n, r.Spans(r.dims, form.Span{Loop: r.axis, Lo: from, Hi: r.Extent(r.axis)}), ir.Var(r.axis))
+func (r *recurrence) goOn(n form.Nest, from ir.Affine) {
+	r.advance(n, r.Spans(r.dims, form.Span{Loop: r.axis, Lo: from, Hi: r.Size(r.axis)}), ir.Var(r.axis))
 }
 
 func (r *recurrence) begin(n form.Nest, spans []form.Span, position ir.Affine, starts []*ir.Expr) {
 	if !r.exclusive {
 		starts = r.stepFrom(starts, position)
 	}
-	r.store(n, spans, position, starts)
+	if within := r.Size(r.axis).Plus(-1).Sub(position); ir.LoopsOf(within) == 0 && !r.Proves(within) {
+		r.store(n, spans, position, starts, within)
+	} else {
+		r.store(n, spans, position, starts)
+	}
 }
 
 func (r *recurrence) advance(n form.Nest, spans []form.Span, position ir.Affine) {
@@ -100,10 +107,10 @@ func (r *recurrence) stepFrom(state []*ir.Expr, position ir.Affine) []*ir.Expr {
 	return each(r.steps, func(step *ir.Expr) *ir.Expr { return bind(r.at(position).In(step), ir.OpAcc, state) })
 }
 
-func (r *recurrence) store(n form.Nest, spans []form.Span, position ir.Affine, state []*ir.Expr) {
+func (r *recurrence) store(n form.Nest, spans []form.Span, position ir.Affine, state []*ir.Expr, where ...ir.Affine) {
 	stores := make([]form.Store, len(state))
 	for i, value := range state {
-		stores[i] = form.Store{Element: r.at(position).In(r.places[i]), Value: value}
+		stores[i] = form.Store{Element: r.at(position).In(r.places[i]), Value: value, Where: where}
 	}
 	n.Sweep(spans, stores...)
 }

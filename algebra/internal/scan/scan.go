@@ -14,10 +14,14 @@
 // A term that does depend on p may still be a product whose factors separate (factors.go).
 // Then each chunk of results takes its nearest terms as written, and all the earlier ones
 // from a state, which is moved from one chunk's first result to the next's (blocks.go).
+//
+// A dynamic axis has chunks of a fixed length, and a tail. Its typical size decides what is worth deriving, and nothing else.
 package scan
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/lawloom/lawloom/algebra/internal/fold"
 	"github.com/lawloom/lawloom/algebra/internal/form"
@@ -35,6 +39,20 @@ const (
 	Chunks Way = "chunked" // in chunks, side by side
 )
 
+// Coarser returns the ways that keep one state for several chunks. They take more work than [Chunks], and less memory.
+func Coarser() (ways []Way) {
+	for chunks := 4; chunks <= 64; chunks *= 2 {
+		ways = append(ways, Chunks+Way(strconv.Itoa(chunks)))
+	}
+	return ways
+}
+
+// chunksEach returns how many chunks share a state.
+func (w Way) chunksEach() int {
+	n, _ := strconv.Atoi(strings.TrimPrefix(string(w), string(Chunks)))
+	return max(n, 1)
+}
+
 const (
 	// shortest is the fewest terms of a result for which a scan can beat a fold that fills its lanes.
 	shortest = 24
@@ -44,21 +62,21 @@ const (
 
 // OfFold returns the form of a fold, with the declarations that allow it, or nil.
 func (w Way) OfFold(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
-	if len(f.Stage.Loops) > mostLoops {
+	if len(f.Stage.Loops) > mostLoops || !f.HasTerms() {
 		return nil, nil
 	}
 	for _, j := range slices.Backward(form.List(f.Stage.Reductions())) {
-		if f.Extent(j) < shortest || !mayMove(f, f.Term, j) {
+		if f.Size(j).Nominal() < shortest || !mayMove(f, f.Term, j) {
 			continue
 		}
 		for s := range splits(f, j, w) {
 			var other *properties.BoundedEquiv
 			if s.isPlain() {
 				other = s.scanned(w)
-			} else if w == Chunks {
-				other = s.blocked()
+			} else if w != Rows {
+				other = s.blocked(w.chunksEach())
 			}
-			if other != nil {
+			if other != nil && s.HasShapes() {
 				other.Through = f.Graph.InOrder(s.through)
 				return other, s.citations
 			}

@@ -10,19 +10,19 @@ import (
 )
 
 // Band returns the form of a fold whose terms count only in a range of one reduction that has
-// a fixed width, at most half of the whole, or nil. An equality is a range of one.
+// a fixed width, at most half of the typical whole, or nil. An equality is a range of one.
 func Band(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 	for _, r := range restrictions(f) {
-		region := regionOf(r.condition, f.Stage.Bounds)
-		if region == nil {
+		region, limits := regionOf(r.condition, f.Stage.Bounds)
+		if region == nil || limits != nil {
 			continue
 		} else if !r.holds {
 			region = region.complement()
 		}
 		for l := range f.Stage.Reductions().All {
-			ends := []ir.Affine{ir.Var(l), ir.Fixed(f.Extent(l) - 1).Sub(ir.Var(l))}
+			ends := []ir.Affine{ir.Var(l), f.Size(l).Plus(-1).Sub(ir.Var(l))}
 			first, width := narrowest(l, slices.Concat(ends, region.necessary()))
-			if 2*width > f.Extent(l) {
+			if width == 0 || 2*width > f.Size(l).Nominal() {
 				continue
 			}
 			b := form.NewBuilder(f, "band")

@@ -16,8 +16,9 @@ import (
 type pin struct {
 	restriction
 	loop  int
-	value *ir.Expr // which is within the loop's range
-	kept  *ir.Expr // the term there, or the identity if the data name no iteration
+	value *ir.Expr    // which is within the loop's range
+	kept  *ir.Expr    // the term there, or the identity if the data name no iteration
+	some  []ir.Affine // the condition that a dynamic loop has any
 }
 
 // pinOf returns a pin of one of some loops.
@@ -27,17 +28,22 @@ func pinOf(f *form.Fold, among ir.LoopSet) (p pin, ok bool) {
 			continue
 		}
 		for side, arg := range r.condition.Args {
-			index, affine := (&reader{f.Stage.Bounds, largestCondition}).index(arg)
+			read := &reader{bounds: f.Stage.Bounds, room: largestCondition}
+			index, affine := read.index(arg)
 			l, plain := index.Plus(-index.Const).AsVar()
 			data := r.condition.Args[1-side]
-			if !affine || !plain || !among.Has(l) || data.Loops().Has(l) || !readsData(data) {
+			if !affine || read.limits != nil || !plain || !among.Has(l) || data.Loops().Has(l) || !readsData(data) {
 				continue
 			}
 			if data = ir.Cast(ir.OpConvert, ir.I64, data); index.Const != 0 {
 				data = ir.Apply(ir.OpSub, data, integer(index.Const))
 			}
-			last := integer(f.Extent(l) - 1)
-			p = pin{restriction: r, loop: l, value: ir.Apply(ir.OpMinU, data, last)}
+			p = pin{}
+			last := integer(f.Size(l).Const - 1)
+			if !f.Size(l).IsFixed() {
+				p.some, last = []ir.Affine{f.Size(l).Plus(-1)}, ir.IndexValue(f.Size(l).Plus(-1))
+			}
+			p.restriction, p.loop, p.value = r, l, ir.Apply(ir.OpMinU, data, last)
 			if term := p.at(r.where(true)); term != nil {
 				p.kept = ir.Apply(ir.OpSelect, ir.Apply(ir.OpLeU, data, last), term, f.Identity)
 				return p, true
@@ -87,7 +93,7 @@ func Gather(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 	if !ok {
 		return nil, nil
 	}
-	return p.finish(form.NewBuilder(f, "gather"), form.List(f.Stage.Reductions()&^(1<<p.loop)), p.kept)
+	return p.finish(form.NewBuilder(f, "gather"), form.List(f.Stage.Reductions()&^(1<<p.loop)), ir.Guard(p.some, p.kept, f.Identity))
 }
 
 // Scatter returns the form of a fold that adds each term to the one result that the data name, or nil.
@@ -111,7 +117,7 @@ func Scatter(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 // nest returns the loops that fold the terms into a tensor. Those that the value follows are outermost, so that the rest store rows.
 func (p pin) nest(t *ir.Tensor, init *ir.Expr) *ir.Stage {
 	outer, reductions, at := p.value.Loops(), p.Stage.Reductions(), form.Values{}
-	st := ir.Statement{Tensor: t, Place: []int{0}}
+	st := ir.Statement{Tensor: t, Where: p.some, Place: []int{0}}
 	for _, l := range form.List(outer&^reductions, outer&reductions, reductions&^outer, p.Parallel()&^outer&^(1<<p.loop)) {
 		at[l], st.Loops, st.Place = ir.Var(len(st.Loops)), append(st.Loops, p.Stage.Loops[l]), append(st.Place, 0)
 	}

@@ -24,7 +24,7 @@ const longestStride = 1 << 10
 // Phases returns the form of a fold that visits only the terms on a lattice, or nil.
 func Phases(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 	data, weight, lattices := spread(f)
-	if lattices == nil {
+	if lattices == nil || !f.HasTerms() {
 		return nil, nil
 	}
 	b, acc := form.NewBuilder(f, "phases"), ir.Acc(f.Type(), 0)
@@ -33,17 +33,19 @@ func Phases(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 	var phases []int
 	var slides, taps []ir.Affine
 	for _, l := range lattices {
-		first, last := l.coarse(f.Extent(l.position))
-		position, phase, tap := b.Loop(last-first+1), b.Loop(l.stride), b.Loop((f.Extent(l.tap)+l.stride-1)/l.stride)
+		first, last := l.coarse(f.Size(l.position))
+		position, phase, tap := b.LoopTo(last.Plus(1-first)), b.Loop(l.stride), b.LoopTo(f.Size(l.tap).Plus(l.stride-1).FloorDiv(l.stride))
 		at[l.tap] = ir.Var(tap).Times(l.stride).Add(ir.Var(phase))
 		at[l.position] = ir.Var(position).Plus(first).Times(l.stride).Sub(ir.Var(phase).Times(l.dilation)).Plus(-l.offset)
 		back[position], back[phase] = l.split(ir.Var(l.position).Plus(-first * l.stride))
 		dims[slices.Index(dims, l.position)], over[slices.Index(over, l.tap)], phases = position, tap, append(phases, phase)
 
 		// Both new loops run a little beyond the source's.
-		lo, hi, _ := l.slide().Range(f.Stage.Bounds)
-		slides = append(slides, l.slide().Plus(-lo), ir.Fixed(hi).Sub(l.slide()))
-		taps = append(taps, ir.Fixed(f.Extent(l.tap)-1).Sub(ir.Var(l.tap)))
+		lo, hi := b.Range(l.slide())
+		if slides = append(slides, l.slide().Sub(lo), hi.Sub(l.slide())); !f.Size(l.position).IsFixed() {
+			slides = append(slides, f.Size(l.position).Plus(-1))
+		}
+		taps = append(taps, f.Size(l.tap).Plus(-1).Sub(ir.Var(l.tap)))
 	}
 	term, leftOut := at.In(within(slices.Concat(slides, taps), data)), f.Identity
 	if weight != nil {
@@ -53,7 +55,8 @@ func Phases(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 		leftOut = ir.Apply(ir.OpMul, data.Args[1], weight)
 	}
 	verdict, equiv := start(f, b, leftOut)
-	dense := b.Fold("", slices.Concat(phases, dims), over, ir.Apply(f.Op, acc, term), verdict)
+	dims = slices.Concat(phases, dims)
+	dense := b.Fold("", dims, over, ir.Apply(f.Op, acc, term), b.Initial(dims, verdict))
 	equiv.Stages = b.Finish(nil, ir.Apply(f.Op, acc, back.In(dense)))
 	return equiv, f.Grounds()
 }
@@ -133,7 +136,7 @@ func latticeOf(f *form.Fold, condition ir.Affine) (l lattice, ok bool) {
 			l.tap, l.dilation = t.ID, t.Coef
 		}
 	}
-	return l, len(mod.Of.Terms) == 2 && l.position >= 0 && l.tap >= 0 && l.stride <= min(longestStride, f.Extent(l.position)) && l.inverse() > 0
+	return l, len(mod.Of.Terms) == 2 && l.position >= 0 && l.tap >= 0 && l.stride <= min(longestStride, f.Size(l.position).Nominal()) && l.inverse() > 0
 }
 
 func (l lattice) slide() ir.Affine { return ir.Var(l.position).Add(ir.Var(l.tap).Times(l.dilation)) }
@@ -162,13 +165,15 @@ func (l lattice) split(position ir.Affine) (coarse, phase ir.Affine) {
 }
 
 // coarse returns the first and the last position of the dense window, for so many of the source's.
-func (l lattice) coarse(extent int) (first, last int) {
-	var ends []int
+func (l lattice) coarse(size ir.Affine) (first int, last ir.Affine) {
+	var firsts, lasts []int
 	for i := range l.stride {
-		for _, position := range []int{i, extent - 1 - i} {
-			coarse, _ := l.split(ir.Fixed(position))
-			ends = append(ends, coarse.Const)
-		}
+		head, _ := l.split(ir.Fixed(i))
+		tail, _ := l.split(ir.Fixed(size.Const - 1 - i))
+		firsts, lasts = append(firsts, head.Const), append(lasts, tail.Const)
 	}
-	return slices.Min(ends), slices.Max(ends)
+	if size.IsFixed() {
+		return slices.Min(firsts), ir.Fixed(slices.Max(lasts))
+	}
+	return slices.Min(firsts), size.Plus(l.offset - 1 + max(l.dilation, 0)*(l.stride-1)).FloorDiv(l.stride)
 }

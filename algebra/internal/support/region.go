@@ -32,18 +32,29 @@ func (r *Region) complement() *Region {
 // largestCondition bounds the parts of a condition that are looked at, which it may share many times over.
 const largestCondition = 256
 
-// regionOf returns where a condition holds, or nil if that is not affine.
-func regionOf(e *ir.Expr, bounds ir.Bounds) *Region {
+// regionOf returns where a condition holds, or nil if that is not affine. With dynamic sizes, that
+// may be true only within some limits, each >= 0, beyond which an index would wrap or round.
+func regionOf(e *ir.Expr, bounds ir.Bounds) (region *Region, limits []ir.Affine) {
 	if e.Type != ir.I1 {
-		return nil
+		return nil, nil
 	}
-	return (&reader{bounds, largestCondition}).region(e)
+	r := &reader{bounds: bounds, room: largestCondition}
+	return r.region(e), r.limits
 }
 
 // A reader takes arithmetic on indices as affine expressions, where it can neither wrap nor round.
 type reader struct {
 	bounds ir.Bounds
 	room   int
+	limits []ir.Affine
+}
+
+// anySize is the bounds, in which a dynamic loop may be as long as any.
+func (r *reader) anySize(id int) (lo, hi int, ok bool) {
+	if lo, hi, ok = r.bounds(id); !ok {
+		return 0, ir.MostSize, true
+	}
+	return lo, hi, true
 }
 
 func (r *reader) region(e *ir.Expr) *Region {
@@ -120,8 +131,8 @@ func (r *reader) exceeds(x, y *ir.Expr, gap int, unsigned bool) *Region {
 }
 
 func (r *reader) isNatural(a ir.Affine) bool {
-	lo, _, ok := a.Range(r.bounds)
-	return ok && lo >= 0
+	lo, _ := a.Limits(r.anySize)
+	return lo >= 0
 }
 
 // index returns a value as an affine expression.
@@ -143,7 +154,10 @@ func (r *reader) index(e *ir.Expr) (a ir.Affine, ok bool) {
 	if e.Type.IsFloat() {
 		limit = min(1/e.Type.Roundoff(), limit)
 	}
-	return a, ok && (known && float64(max(-lo, hi)) < limit || !known && e.Type == ir.I64)
+	if ok && !known && e.Type != ir.I64 {
+		r.limits = append(r.limits, ir.Fixed(int(limit)-1).Sub(a), a.Plus(int(limit)-1))
+	}
+	return a, ok && (!known || float64(max(-lo, hi)) < limit)
 }
 
 func (r *reader) apply(e *ir.Expr, x, y ir.Affine) (_ ir.Affine, ok bool) {

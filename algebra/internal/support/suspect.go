@@ -44,7 +44,8 @@ func (b *block) suspects() (all []*suspect) {
 			}
 			shape := shapeOf(e)
 			if values := b.valuesOf(i, e); byShape[shape] == nil && values != nil && len(all) < mostSuspects {
-				byShape[shape] = &suspect{e, map[place]bool{}, values, regionOf(e, step.Stage.Bounds) != nil}
+				region, _ := regionOf(e, step.Stage.Bounds)
+				byShape[shape] = &suspect{e, map[place]bool{}, values, region != nil}
 				all = append(all, byShape[shape])
 			}
 			if s := byShape[shape]; s != nil {

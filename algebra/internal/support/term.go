@@ -23,6 +23,9 @@ type restriction struct {
 
 // restrictions returns those of a fold, each condition before its parts.
 func restrictions(f *form.Fold) (all []restriction) {
+	if !f.HasTerms() {
+		return nil
+	}
 	term, through := f.Inline(f.Term, func(s *ir.Stage) bool {
 		// A product that others read must not become part of an FMA.
 		return usesIndices(f.Graph, s, deepestCondition) && (s.Outputs[0].Value.Op != ir.OpMul || len(f.Graph.Readers(s.Outputs[0].Tensor)) == 1)
@@ -114,7 +117,8 @@ func (r restriction) finish(b *form.Builder, over []int, term *ir.Expr) (*proper
 	verdict, equiv := start(r.Fold, b, r.where(!r.holds))
 	acc := ir.Acc(r.Type(), 0)
 	if equiv.Finite != nil {
-		over, term = nil, b.Fold("", form.List(r.Parallel()), over, ir.Apply(r.Op, acc, term), verdict)
+		dims := form.List(r.Parallel())
+		over, term = nil, b.Fold("", dims, over, ir.Apply(r.Op, acc, term), b.Initial(dims, verdict))
 	}
 	equiv.Stages, equiv.Through = b.Finish(over, ir.Apply(r.Op, acc, term)), r.through
 	return equiv, r.Grounds()

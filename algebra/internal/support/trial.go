@@ -68,8 +68,12 @@ func (t *trial) run() (m Mask, ok bool) {
 	for _, b := range all.given {
 		switch step := t.steps[b.Step]; {
 		case t.suspect.places[place{b.Step, b.Value.Key()}]:
-			if b.Region = regionOf(b.Value, step.Stage.Bounds); b.Region != nil && b.Lo == 0 {
-				b.Region = b.Region.complement()
+			region, limits := regionOf(b.Value, step.Stage.Bounds)
+			if b.Region = region; region != nil && b.Lo == 0 {
+				b.Region = region.complement()
+			}
+			if limits != nil {
+				b.Region = combine(false, b.Region, atLeastZero(limits...))
 			}
 			m.Where = append(m.Where, b)
 		case b.Value.Loops()&step.Along != 0:
@@ -121,7 +125,8 @@ func total(s *ir.Stage, op ir.Op, start, term outcome) outcome {
 	// Rounding a sum moves it by no more than the term that was added, so it at most doubles.
 	scale := 1.0
 	for l := range s.Reductions().All {
-		scale, o.known = scale*float64(s.Loops[l].Hi.Const), o.known && s.Loops[l].Hi.IsFixed()
+		_, most := s.Loops[l].Hi.Limits(nil)
+		scale *= float64(most)
 	}
 	reach := 2 * (scale*max(-term.lo, term.hi) + max(-start.lo, start.hi))
 	o.span, o.known = span{-reach, reach}, o.known && op == ir.OpAdd && t.IsFloat() && reach <= largest(t)
@@ -165,8 +170,8 @@ func (t *trial) derive(step int, e *ir.Expr) outcome {
 		v := e.Type.Float(e.Bits)
 		return outcome{span: span{v, v}, known: isExact(e.Type, v)}
 	case ir.OpIndex:
-		lo, hi, ok := e.Index[0].Range(t.steps[step].Stage.Bounds)
-		return outcome{span: span{float64(lo), float64(hi)}, known: ok}
+		lo, hi := e.Index[0].Limits((&reader{bounds: t.steps[step].Stage.Bounds}).anySize)
+		return outcome{span: span{float64(lo), float64(hi)}, known: isExact(e.Type, float64(lo)) && isExact(e.Type, float64(hi))}
 	case ir.OpRead, ir.OpGather:
 		if t.isReady(e) {
 			return t.bounded(step, e)

@@ -1,8 +1,10 @@
 package analytic
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 
@@ -56,8 +58,8 @@ const shallow = 3
 const bisections = 4
 
 // fit looks for a plan within the memory budget, giving up as little speed as
-// it can. It keeps the fastest rewrites if fusion can make room for them, then
-// chooses them for their memory too, and at last minds nothing but memory.
+// it can. It keeps the fastest rewrites if fusion can make room for them, then tries
+// their leaner variants, then chooses them for their memory too, and at last minds nothing but memory.
 func (p *planner) fit(space *realize.Space, rewrites []directive.Step, smallest int) (*realize.Schedule, error) {
 	budget := space.Budget.Memory
 	for _, depth := range []int{shallow, 2 * shallow} {
@@ -67,6 +69,13 @@ func (p *planner) fit(space *realize.Space, rewrites []directive.Step, smallest 
 	}
 	if s := p.divideRecomputing(space, rewrites, budget); s != nil {
 		return s, nil
+	}
+	for leaner := leanerThan(space, rewrites); leaner != nil; leaner = leanerThan(space, leaner) {
+		for _, q := range []*planner{p, p.under(tariff{price: frugal})} {
+			if s, _, err := q.plan(space, leaner); err != nil || s.Workspace() <= budget {
+				return s, err
+			}
+		}
 	}
 	for _, price := range []float64{frugal, prohibitive} {
 		q := p.under(tariff{price: price})
@@ -93,6 +102,30 @@ func (p *planner) fit(space *realize.Space, rewrites []directive.Step, smallest 
 	}
 	return nil, fmt.Errorf("no plan meets the memory budget of %s: the smallest found needs %s (%d bytes)",
 		humanize.IBytes(uint64(budget)), humanize.IBytes(uint64(smallest)), smallest)
+}
+
+// leanerThan returns some rewrites with the next variant of each form that has one with less memory, or nil if none has.
+func leanerThan(space *realize.Space, rewrites []directive.Step) (leaner []directive.Step) {
+	places, forms := map[string]int{}, map[string]string{} // of each stage that is replaced: its step, and the form that a variant must name
+	for i, step := range rewrites {
+		if step.Verb == "replace" {
+			places[step.Names[0]] = i
+		}
+	}
+	for _, r := range space.Program.Offers() {
+		stage := r.Step.Names[0]
+		switch i, replaced := places[stage]; {
+		case !replaced || r.Step.Verb != "replace":
+		case r.Step.Names[1] == rewrites[i].Names[1]:
+			forms[stage] = cmp.Or(r.Faster, r.Step.Names[1])
+		case r.Faster != "" && r.Faster == forms[stage]:
+			if leaner == nil {
+				leaner = slices.Clone(rewrites)
+			}
+			leaner[i], forms[stage] = r.Step, ""
+		}
+	}
+	return leaner
 }
 
 // divideRecomputing is [planner.divide] when what would take over half of the budget is computed again

@@ -62,6 +62,9 @@ func (p *Planner) Schedule() (*realize.Schedule, error) {
 		}
 	}
 	s, _, err := p.plan(p.Space, p.rewrites())
+	if err == nil {
+		s = p.orRecomputed(p.planner, s)
+	}
 	if err == nil && p.exceedsMemory(s) {
 		return p.fit(p.Space, p.rewrites(), s.Workspace())
 	}

@@ -77,7 +77,7 @@ type Kernel struct {
 
 // Outline plans with some answers given. The others are the model's, or with
 // asWritten they are no, and kernels are then left plain. If the model's own
-// plan has to be fitted to the memory budget, no decision is left open.
+// plan recomputes, or has to be fitted to the memory budget, no decision is left open.
 func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, error) {
 	o, q := &Outline{}, *p.planner
 	q.inquiry = inquiry{asWritten, answers, &o.Decisions, map[*kernel.Kernel][]Kernel{}}
@@ -86,9 +86,14 @@ func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, e
 		own = p.rewrites()
 	}
 	s, _, err := q.plan(p.Space, q.decideRewrites(p.Space, own))
-	if err == nil && !asWritten && len(answers) == 0 && p.exceedsMemory(s) {
-		o.Decisions, q.decisions = nil, nil
-		s, err = q.fit(p.Space, own, s.Workspace())
+	if first := s; err == nil && !asWritten && len(answers) == 0 {
+		q.decisions = nil
+		if s = p.orRecomputed(&q, s); p.exceedsMemory(s) {
+			s, err = q.fit(p.Space, own, s.Workspace())
+		}
+		if s != first {
+			o.Decisions = nil
+		}
 	}
 	if err != nil {
 		return nil, err

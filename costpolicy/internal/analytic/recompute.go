@@ -1,10 +1,12 @@
 package analytic
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/directive"
@@ -32,6 +34,40 @@ func (p *planner) sampleFolds(s *realize.Schedule) {
 func isLarge(s *realize.Schedule, n *dataflow.Node, limit int) bool {
 	return n.IsOrdinary() && len(n.Stage.Outputs) > 0 && bytesOf(n.Stage.Outputs[0].Tensor) > float64(limit) &&
 		s.Graph.IsIntermediate(n.Stage.Outputs[0].Tensor) && n.Stage.IsRegular()
+}
+
+// orRecomputed returns a schedule, or one that recomputes what the second caches do not hold if that is
+// faster, as it is where a mask hides much of it. It tries that only if a large tensor is folded both ways.
+func (p *Planner) orRecomputed(by *planner, s *realize.Schedule) *realize.Schedule {
+	q, nodes := *by, s.Graph.Nodes()
+	q.largest = p.L2 * p.Threads
+	i := slices.IndexFunc(nodes, func(n *dataflow.Node) bool { return isLarge(s, n, q.largest) && isFoldedBothWays(s.Graph, n) })
+	if i < 0 || p.exceedsMemory(s) || slices.Contains(p.Space.Budget.Prefer, properties.PreferStore) {
+		return s
+	}
+	room := min(int(bytesOf(nodes[i].Stage.Outputs[0].Tensor)), s.Workspace()) - 1
+	if other := q.divide(p.Space, p.rewrites(), 3*shallow, room); other != nil && p.Seconds(other) < p.Seconds(s)*(1-worthwhile) {
+		return other
+	}
+	return s
+}
+
+// isFoldedBothWays reports whether two readers of a node reduce it along different dimensions.
+func isFoldedBothWays(g *dataflow.Graph, n *dataflow.Node) (found bool) {
+	var first ir.LoopSet
+	for _, r := range g.Readers(n) {
+		ir.Walk(func(e *ir.Expr) {
+			var dims ir.LoopSet
+			for d, a := range e.Index {
+				if e.Tensor == n.Stage.Outputs[0].Tensor && ir.LoopsOf(a)&r.Stage.Reductions() != 0 {
+					dims |= 1 << d
+				}
+			}
+			first = cmp.Or(first, dims)
+			found = found || dims != 0 && dims&first == 0
+		}, r.Stage.Exprs()...)
+	}
+	return found
 }
 
 // A cone is the large stages behind some readers that are not large, each with the loops along which those can all be tiled.

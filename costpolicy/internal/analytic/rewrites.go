@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/directive"
@@ -26,7 +27,7 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		saving   float64
 		required bool
 	}
-	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return p.cannotPay(r) && !space.Requires(r) })))
+	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return r.Faster != "" || p.cannotPay(r) && !space.Requires(r) })))
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
 	futile, kept := map[string]bool{}, map[string]weights{}
@@ -62,6 +63,9 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		with, without := cost(around, key+step, steps...), cost(around, key)
 		if r.Fragile {
 			with += fallingBack * without
+		}
+		if r.Class == properties.Scannable && isQuadratic(r.Stages[0]) {
+			without *= outgrown
 		}
 		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
 			p.gains[r.Step.String()] = gain

@@ -144,7 +144,7 @@ func skip(k *kernel.Kernel) {
 const tasksEach = 4
 
 // Granule returns the step of the register tile along a class of loops: in the
-// busiest nest if that has one, and otherwise the largest.
+// busiest nest if that has one, and otherwise the largest. But the root's tiles are whole chunks.
 func Granule(k *kernel.Kernel, class int) int {
 	step := func(n *kernel.Nest) int {
 		switch l := slices.Index(n.Classes, class); {
@@ -153,6 +153,9 @@ func Granule(k *kernel.Kernel, class int) int {
 		default:
 			return n.Step(l)
 		}
+	}
+	if size := k.ChunkOf(class); size > 1 {
+		return size
 	}
 	lanes, most := 1, 1
 	for _, n := range k.Nests {

@@ -240,14 +240,18 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 	computing, fetching, stalled, starved := entry, 0.0, 0.0, false
 	for _, n := range k.Nests {
 		runs := 1.0
-		if n.IsFallback() {
+		switch {
+		case n.IsFallback():
 			continue
-		} else if n.PerBlock() {
+		case n.PerBlock():
 			runs = blocks
-		} else if skipped > 0 && k.TrimmedLoop(n) >= 0 {
+		case skipped > 0 && k.TrimmedLoop(n) >= 0:
 			runs = 1 - trimSaves*skipped
 		}
 		e := m.estimator(k, n, n.Lane)
+		if auditor == nil {
+			runs *= repeats(k, n)
+		}
 		busy := e.cycles(n.Shape)
 		if k.Hull != nil && !n.IsCopy() {
 			busy = e.ragged(busy)

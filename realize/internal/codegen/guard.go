@@ -45,10 +45,30 @@ func (t *tileWriter) foldsAsWritten() {
 
 // formAsWritten runs the fold that a form stands for, after the producers that the form sees through.
 func (t *tileWriter) formAsWritten(r *dataflow.Rewrite) {
+	var stripped []*kernel.Nest
 	for _, n := range t.kernel.Nests {
-		if n.IsFallback() && n.Members[0].Rewrite == r {
+		switch {
+		case !n.IsFallback() || n.Members[0].Rewrite != r:
+		case n.Strips != 0:
+			stripped = append(stripped, n)
+		default:
 			t.nest(n, nil)
 		}
+	}
+	if stripped == nil {
+		return
+	}
+	last := stripped[len(stripped)-1]
+	for l := range last.Strips.All {
+		rows := t.rangeOf(last.Region[l], last.Sizes[l])
+		t.For(ir.Affine{}, rows.Size.Plus(kernel.StripRows-1).FloorDiv(kernel.StripRows), func(i ir.Affine) {
+			done := i.Times(kernel.StripRows)
+			t.strip = emit.Range{Lo: t.Name(rows.Lo.Add(done)), Size: t.Min(rows.Size.Sub(done), ir.Fixed(kernel.StripRows)), Most: kernel.StripRows}
+			t.piece[kernel.StripAxis] = t.strip.Lo
+			for _, n := range stripped {
+				t.nest(n, nil)
+			}
+		})
 	}
 }
 

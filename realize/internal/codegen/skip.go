@@ -14,6 +14,7 @@ import (
 
 	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/poly"
 	"github.com/lawloom/lawloom/realize/internal/emit"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
@@ -102,31 +103,10 @@ func (t *tileWriter) margin(n *kernel.Nest, r *algebra.Region) ir.Affine {
 	for l, s := range n.Region {
 		ranges[l] = t.rangeOf(s, n.Sizes[l])
 	}
-	return kernel.Margin(r, func(a ir.Affine) ir.Affine { return least(a, ranges) }, t.Min, t.Max)
-}
-
-// least returns a lower bound on an index, while each loop is in a range.
-func least(a ir.Affine, ranges []emit.Range) ir.Affine {
-	sum := ir.Fixed(a.Const)
-	for _, term := range a.Terms {
-		var end ir.Affine
-		switch falls := term.Coef < 0; {
-		case term.Kind == ir.TermSymbol:
-			end = ir.Symbol(term.ID)
-		case term.Kind == ir.TermVar && falls:
-			end = ranges[term.ID].Lo.Add(ranges[term.ID].Size).Plus(-1)
-		case term.Kind == ir.TermVar:
-			end = ranges[term.ID].Lo
-		case term.Kind == ir.TermFloorDiv && falls:
-			end = least(term.Of.Times(-1), ranges).Times(-1).FloorDiv(term.By)
-		case term.Kind == ir.TermFloorDiv:
-			end = least(*term.Of, ranges).FloorDiv(term.By)
-		case falls:
-			end = ir.Fixed(term.By - 1)
-		}
-		sum = sum.Add(end.Times(term.Coef))
-	}
-	return sum
+	return kernel.Margin(r, func(a ir.Affine) ir.Affine {
+		least, _ := poly.Corners(a, func(l int) (first, last ir.Affine) { return ranges[l].Lo, ranges[l].Lo.Add(ranges[l].Size).Plus(-1) })
+		return least
+	}, t.Min, t.Max)
 }
 
 // testAll sets a flag unless some bounds hold throughout this tile and block, or only at their first points.

@@ -29,6 +29,7 @@ type tileWriter struct {
 	fresh      emit.Flag      // in its place, where blocks are skipped
 	survey     *kernel.Survey // or nil
 	trimmed    *emit.Range    // what is left of a trimmed axis, or nil
+	strip      emit.Range     // the rows that a fallback is at
 	private    map[privateKey]*loop.Buffer
 }
 
@@ -141,8 +142,11 @@ func (t *tileWriter) block() {
 	t.phase(kernel.EachBlock)
 }
 
-func (t *tileWriter) phase(p kernel.Phase) {
-	for _, n := range t.kernel.Nests {
+func (t *tileWriter) phase(p kernel.Phase) { t.nests(t.kernel.Nests, p) }
+
+// nests runs those of some nests that are in a phase.
+func (t *tileWriter) nests(nests []*kernel.Nest, p kernel.Phase) {
+	for _, n := range nests {
 		switch {
 		case n.Phase != p:
 		case n.IsFallback(): // that of a form, which stands just after it
@@ -224,6 +228,9 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 			} else {
 				e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
 			}
+		}
+		for l := range n.Strips.All {
+			e.Ranges[l] = t.strip
 		}
 		if t.trimmed != nil {
 			t.trim(n, e)

@@ -12,18 +12,14 @@ func (t *tileWriter) trimmedNests(masks []algebra.Mask) {
 	nests, first := t.kernel.Nests, t.kernel.FirstTrimmed()
 	size, _ := t.kernel.AxisSize(kernel.TrimAxis)
 	t.attempts(masks, func(attempt ir.Affine) {
-		for _, n := range nests[:first] {
-			t.nest(n, nil)
-		}
+		t.nests(nests[:first], kernel.BeforeBlocks)
 		last := t.count(kernel.TrimAxis).Plus(-1)
 		t.search(masks, attempt, ir.Affine{}, last, 1, func(lo ir.Affine) {
 			t.search(masks, attempt, last, lo, -1, func(hi ir.Affine) {
 				t.SetFlag(t.flag(kernel.Fresh), 0)
 				start := lo.Times(kernel.TrimBlock)
-				t.trimmed = &emit.Range{Lo: start, Size: t.Min(hi.Plus(1).Times(kernel.TrimBlock), size).Sub(start)}
-				for _, n := range nests[first:] {
-					t.nest(n, nil)
-				}
+				t.trimmed = &emit.Range{Lo: start, Size: t.Min(hi.Plus(1).Times(kernel.TrimBlock), size).Sub(start), Typical: size.Nominal()}
+				t.nests(nests[first:], kernel.BeforeBlocks)
 				t.trimmed = nil
 			})
 		})

@@ -34,7 +34,7 @@ type Body struct {
 
 // A Piece is what a body computes while one of its loops is in [Lo, Hi).
 type Piece struct {
-	Lo, Hi int
+	Lo, Hi ir.Affine
 	Body
 }
 
@@ -147,8 +147,8 @@ func (e *emitter) walk(l int, body func()) {
 		return
 	}
 	for _, p := range whole.Pieces {
-		lo := e.Max(r.Lo, ir.Fixed(p.Lo))
-		part := Range{Lo: lo, Size: e.Max(e.Min(r.Lo.Add(r.Size), ir.Fixed(p.Hi)).Sub(lo), ir.Affine{})}
+		lo := e.Max(r.Lo, p.Lo)
+		part := Range{Lo: lo, Size: e.Max(e.Min(r.Lo.Add(r.Size), p.Hi).Sub(lo), ir.Affine{}), Most: r.Most, Typical: min(r.Typical, p.Hi.Sub(p.Lo).Nominal())}
 		if part.Size.IsFixed() {
 			part.Sizes = []int{part.Size.Const}
 		}

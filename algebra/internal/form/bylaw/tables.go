@@ -82,6 +82,6 @@ func (w *writer) running(op ir.Op, over ir.LoopSet, masks []*ir.Expr, term numbe
 	if table.err != nil {
 		stores = append(stores, form.Store{Element: table.err, Value: next.err})
 	}
-	w.b.Nest(initial...).Sweep(w.b.Spans(dims, form.Span{Loop: taken, Lo: 1, Hi: length + 1}), stores...)
+	w.b.Nest(initial...).Sweep(w.b.Spans(dims, form.Span{Loop: taken, Lo: ir.Fixed(1), Hi: ir.Fixed(length + 1)}), stores...)
 	return table.each(form.Values{taken: count}.In), true
 }
