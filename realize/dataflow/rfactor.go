@@ -28,13 +28,11 @@ func RFactor(g *Graph, step directive.Step) error {
 		return fmt.Errorf("its merge has no bound on the error: %w", unbounded)
 	case n.Role != Ordinary || w == nil || !reductions.Has(cut.Loop) || len(n.Stage.Checks) > 0 || len(n.Stage.Loops) == ir.MaxLoops:
 		return fmt.Errorf("the stage is not mergeable along d%d", cut.Loop)
-	case sizes.AnyDynamic(n.Stage.Loops[cut.Loop].Hi):
-		return sizes.ErrDynamic
 	case !w.Merge.Exact && !g.Contracts.Of(n.Stage).Reorders():
 		return errors.New("merging changes the rounding, which this contract forbids")
 	case reductions&(1<<cut.Loop-1) != 0 && reductions&^g.Reorderable(n) != 0 && (!w.Commutes || facts.Mergeable != nil):
 		return fmt.Errorf("d%d is not the outermost reduction, and is not reorderable under this contract", cut.Loop)
-	case n.Stage.Loops[cut.Loop].Hi.Const <= cut.Size:
+	case sizes.Reach(n.Stage.Loops[cut.Loop].Hi) <= cut.Size:
 		return errors.New("that leaves one piece")
 	}
 	var refusal error
@@ -102,18 +100,18 @@ func guardMerge(g *Graph, n *Node, merged *ir.Stage, w *properties.Widened) *Rew
 // cutUp returns the stage that folds each piece, and the one that merges them.
 func cutUp(g *Graph, w *properties.Widened, cut directive.Cut) (pieces, merged *ir.Stage) {
 	stage, merge, reductions := w.Stage, w.Merge, w.Stage.Reductions()
-	extent, size := stage.Loops[cut.Loop].Hi.Const, cut.Size
-	count := (extent + size - 1) / size
+	extent, size := stage.Loops[cut.Loop].Hi, cut.Size
+	count := extent.Plus(size - 1).FloorDiv(size)
 
 	// In the new stage the pieces are loop 0, and in the merge they take the place of the reductions.
-	pieces = &ir.Stage{Loops: slices.Concat(ir.Box(ir.Fixed(count)), stage.Loops), Sources: stage.Sources}
+	pieces = &ir.Stage{Loops: slices.Concat(ir.Box(count), stage.Loops), Sources: stage.Sources}
 	pieces.Loops[cut.Loop+1].Hi = ir.Fixed(size)
 	shifted := ir.Vars(len(pieces.Loops))[1:]
 	position := slices.Clone(shifted)
 	position[cut.Loop] = position[cut.Loop].Add(ir.Var(0).Times(size))
 	var inRange []ir.Affine
-	if extent%size != 0 {
-		inRange = []ir.Affine{ir.Fixed(extent - 1).Sub(position[cut.Loop])}
+	if !extent.Mod(size).Equal(ir.Affine{}) {
+		inRange = []ir.Affine{extent.Plus(-1).Sub(position[cut.Loop])}
 	}
 	merged, kept := &ir.Stage{Sources: stage.Sources}, make([]ir.Affine, len(stage.Loops))
 	for l := range (stage.AllLoops() &^ reductions).All {
@@ -124,7 +122,7 @@ func cutUp(g *Graph, w *properties.Widened, cut directive.Cut) (pieces, merged *
 
 	var partials []*ir.Expr
 	for i, out := range stage.Outputs {
-		t := &ir.Tensor{Name: g.freshName(out.Tensor.Name + ".pieces"), Type: out.Tensor.Type, Shape: slices.Concat(ir.Shape(count), out.Tensor.Shape)}
+		t := &ir.Tensor{Name: g.freshName(out.Tensor.Name + ".pieces"), Type: out.Tensor.Type, Shape: slices.Concat([]ir.Affine{count}, out.Tensor.Shape)}
 		pieces.Outputs = append(pieces.Outputs, ir.Output{
 			Tensor: t, Index: slices.Concat([]ir.Affine{ir.Var(0)}, ir.SubstAll(out.Index, shifted)), Init: merge.Identity[i],
 			Value: ir.Guard(inRange, out.Value.Subst(position), ir.Acc(t.Type, i)),

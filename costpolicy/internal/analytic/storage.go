@@ -1,6 +1,7 @@
 package analytic
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
@@ -97,14 +98,17 @@ const longRecurrence = 1 << 12
 // piecesOf returns into how many pieces to cut a long fold that has too few results to share among the threads, or 0.
 func (p *planner) piecesOf(schedule *realize.Schedule, n *dataflow.Node) int {
 	s := n.Stage
-	results, lanes := elements(s.Outputs[0].Tensor), p.ISA.VectorBytes()/4
+	results, lanes, terms := elements(s.Outputs[0].Tensor), p.ISA.VectorBytes()/4, points(s)
+	if _, static := s.Outputs[0].Tensor.Sizes(); static && isDynamic(s) { // however long it gets, it has no more results
+		terms = math.Inf(1)
+	}
 	if w := schedule.Graph.Facts(n).Widened; w != nil && w.Rounds {
-		if n.IsConstant() || results >= float64(p.Threads*lanes) || points(s) < longRecurrence*max(results, 1) {
+		if n.IsConstant() || results >= float64(p.Threads*lanes) || terms < longRecurrence*max(results, 1) {
 			return 0
 		}
 		return p.Threads * lanes
 	}
-	if results >= float64(tasksEach*p.Threads) || points(s) < longFold*max(results, 1) {
+	if results >= float64(tasksEach*p.Threads) || terms < longFold*max(results, 1) {
 		return 0
 	}
 	reduces := func(l int) bool { return l >= 0 && s.Reductions().Has(l) }
@@ -115,10 +119,18 @@ func (p *planner) piecesOf(schedule *realize.Schedule, n *dataflow.Node) int {
 	return p.Threads * lanes
 }
 
+// dynamicPiece is enough terms to hide the start of a piece, and few enough that a short fold wastes little on its masked rest.
+const dynamicPiece = 2048
+
 // cutInto cuts the outermost reduction that is long enough into about so many pieces.
+// A dynamic one is cut into pieces of a fixed number of terms, so that longer ones have more.
 func cutInto(s *ir.Stage, pieces int) (cut directive.Cut, ok bool) {
 	for l := range s.Reductions().All {
-		if extent := s.Loops[l].Hi.Nominal(); extent >= pieces {
+		extent := s.Loops[l].Hi.Nominal()
+		if !s.Loops[l].Hi.IsFixed() && pieces > 0 && extent > 1 {
+			each := points(s) / float64(extent) / max(elements(s.Outputs[0].Tensor), 1)
+			return directive.Cut{Loop: l, Size: max(int(dynamicPiece/each), 1)}, true
+		} else if extent >= pieces {
 			granule := min(256, extent/pieces) // whole vectors, where there are that many
 			return directive.Cut{Loop: l, Size: ceilDiv(ceilDiv(extent, pieces), granule) * granule}, true
 		}
