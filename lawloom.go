@@ -156,7 +156,7 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	if err := keep(function, options.State); err != nil {
 		return nil, err
 	}
-	resolved.InPlace, resolved.Bare = options.Plan == nil, true
+	resolved.InPlace, resolved.Bare, resolved.MayRefuse = options.Plan == nil, true, true
 	p := &Program{function: function, cache: newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes))}
 	if function.IsStatic() {
 		c, err := p.cache.acquire(context.Background(), make([]*Array, len(function.Inputs)))

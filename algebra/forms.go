@@ -38,7 +38,6 @@ type derivation struct {
 	name string // in plans
 	// derive returns the form with the declarations that allow it, or nil.
 	derive  func(*form.Fold) (*properties.BoundedEquiv, rules.Citations)
-	anySize bool // whether it takes a fold that is not [form.Fold.IsStatic]
 	ofMaps  bool // whether it takes a map that follows folds, which has no Combiner, and no fold
 	narrows bool
 	// faster names a form of which this is a variant with more work and less memory. It is derived only beside that.
@@ -47,26 +46,26 @@ type derivation struct {
 
 // derivations lists the forms, in the order in which they are offered.
 var derivations = append([]derivation{
-	{name: "factored", derive: factor.Factor, anySize: true},
-	{name: "regrouped", derive: factor.Regroup, anySize: true},
-	{name: "regrouped", derive: factor.RegroupMap, anySize: true, ofMaps: true},
-	{name: "bypassed", derive: factor.Bypass, anySize: true},
+	{name: "factored", derive: factor.Factor},
+	{name: "regrouped", derive: factor.Regroup},
+	{name: "regrouped", derive: factor.RegroupMap, ofMaps: true},
+	{name: "bypassed", derive: factor.Bypass},
 	{name: "separated", derive: outer.Separate},
 	{name: "unshifted", derive: outer.Unshift, ofMaps: true},
 	{name: "winograd2", derive: window.Winograd(2)},
 	{name: "winograd4", derive: window.Winograd(4)},
 	{name: "separable", derive: window.Separate},
-	{name: string(scan.Rows), derive: scan.Rows.OfFold, anySize: true},
-	{name: string(scan.Chunks), derive: scan.Chunks.OfFold, anySize: true},
-	{name: "phases", derive: support.Phases, anySize: true},
-	{name: "band", derive: support.Band, anySize: true},
-	{name: "gather", derive: support.Gather, anySize: true},
-	{name: "scatter", derive: support.Scatter, anySize: true},
+	{name: string(scan.Rows), derive: scan.Rows.OfFold},
+	{name: string(scan.Chunks), derive: scan.Chunks.OfFold},
+	{name: "phases", derive: support.Phases},
+	{name: "band", derive: support.Band},
+	{name: "gather", derive: support.Gather},
+	{name: "scatter", derive: support.Scatter},
 }, slices.Concat(coarserScans(), dotProducts())...)
 
 func coarserScans() (all []derivation) {
 	for _, way := range scan.Coarser() {
-		all = append(all, derivation{name: string(way), derive: way.OfFold, anySize: true, faster: string(scan.Chunks)})
+		all = append(all, derivation{name: string(way), derive: way.OfFold, faster: string(scan.Chunks)})
 	}
 	return all
 }
@@ -75,7 +74,7 @@ func coarserScans() (all []derivation) {
 func dotProducts() (all []derivation) {
 	for _, op := range ir.Dots() {
 		derive := func(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) { return narrow.Form(f, op) }
-		all = append(all, derivation{name: op.Info().Dot.Form, derive: derive, anySize: true, narrows: op.Info().Dot.Elem.IsFloat()})
+		all = append(all, derivation{name: op.Info().Dot.Form, derive: derive, narrows: op.Info().Dot.Elem.IsFloat()})
 	}
 	return all
 }
@@ -107,7 +106,7 @@ func (a *Algebra) forms(g *form.Graph, contract properties.Contract, s *ir.Stage
 		return nil
 	}
 	for _, row := range derivations {
-		if !wanted(row.name) || row.ofMaps != (f.Combiner == nil) || !row.anySize && !f.IsStatic() {
+		if !wanted(row.name) || row.ofMaps != (f.Combiner == nil) {
 			continue
 		}
 		if row.faster != "" && !slices.ContainsFunc(forms, func(f Form) bool { return f.Name == row.faster }) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lawloom/lawloom/algebra"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
@@ -156,6 +157,60 @@ func dilated() *ir.Graph {
 	return s.finish(s.dot(key, x, s.arg("%w", ir.F32, key, column), row, column))
 }
 
+// images returns a batch of padded images of some width, under 3×3 filters if the operation is a sum, and else pooled.
+func images(op ir.Op, width ir.Affine) *ir.Graph {
+	s := &sketch{sizes: []ir.Affine{rowCount.FloorDiv(100), width, ir.Fixed(5), ir.Fixed(24), ir.Fixed(3), ir.Fixed(3), ir.Fixed(24)}}
+	s.input("%sizes", ir.I8, rowCount, otherCount)
+	v := ir.Vars(len(s.sizes))
+	x, across, down := s.input("%x", ir.F32, s.sizes[:4]...), v[1].Add(v[4]).Plus(-1), v[2].Add(v[5]).Plus(-1)
+	inside, acc := []ir.Affine{across, width.Plus(-1).Sub(across), down, ir.Fixed(4).Sub(down)}, ir.Acc(ir.F32, 0)
+	padded := func(channel ir.Affine) *ir.Expr {
+		return ir.Guard(inside, ir.Read(x, v[0], across, down, channel), ir.Const(ir.F32, 0))
+	}
+	loops, term := s.sizes[:6], padded(v[3])
+	if op == ir.OpAdd {
+		loops, term = s.sizes, ir.Apply(ir.OpMul, padded(v[6]), s.arg("%w", ir.F32, v[3:]...))
+	}
+	y := &ir.Tensor{Name: "%y", Type: ir.F32, Shape: x.Shape}
+	s.Stages = []*ir.Stage{{Loops: ir.Box(loops...), Outputs: []ir.Output{{Tensor: y, Index: v[:4], Value: ir.Apply(op, acc, term), Init: ir.Const(ir.F32, 0)}}}}
+	return s.finish(ir.Read(y))
+}
+
+// coupled returns a sum of exponentials of differences between a row's number and a term's.
+func coupled(terms ir.Affine) *ir.Graph {
+	s := newSketch(rowCount, terms)
+	return s.finish(s.fold(ir.OpAdd, key, ir.Apply(ir.OpExp, ir.Apply(ir.OpSub, s.arg("%logi", ir.F32, row), s.arg("%logj", ir.F32, key))), row))
+}
+
+func TestOnlyAFormThatSymbolsLoseNeedsSizes(t *testing.T) {
+	for want, graphs := range map[string][]*ir.Graph{"separated": {coupled(otherCount)}, "": {coupled(ir.Fixed(40)), masked(rowCount, row.Sub(key))}} {
+		for _, g := range graphs {
+			if _, got := algebra.New(properties.Prelude()).NeedsSizes(normal.Form(g)); got != want {
+				t.Errorf("got %q and want %q for\n%s", got, want, g)
+			}
+		}
+	}
+}
+
+func TestAFoldOfAnyLengthIsCutIntoPieces(t *testing.T) {
+	s, r := newSketch(rowCount, otherCount), rand.New(rand.NewPCG(17, 7))
+	g := s.finish(s.fold(ir.OpAdd, key, s.arg("%x", ir.F32, key, inner), inner))
+	space := spaceOf(g, runnable(t), "")
+	for _, plan := range []realize.Plan{must(costpolicy.Choose(space)), planOf("rfactor %t0 d1=7")} {
+		for _, n := range []int{0, 1, 7, 4099} {
+			args, magnitudes := argumentsAt(r, g, false, 1, n)
+			want := interpret(t, g, args)
+			got, err := execute(t, space, plan, args, want, n%2 == 0)
+			if err == nil {
+				err = closeToItsTerms(got[0], want[0], interpret(t, g, magnitudes)[0])
+			}
+			if err != nil {
+				t.Fatalf("at %d: %v\n%s", n, err, plan)
+			}
+		}
+	}
+}
+
 // looped returns a function of a loop over %i, from a start, whose body stores to %y. That begins as a copy of %x.
 func looped(elem, start, body string) *ir.Graph {
 	return graphOf(strings.NewReplacer("ROW", "<?x"+elem+">", " T", " "+elem, ";", "\n").Replace(
@@ -188,6 +243,9 @@ func TestFormsTakeAnySize(t *testing.T) {
 		"gather":               {named(row, key), "gather"},
 		"scatter":              {named(key, row), "scatter"},
 		"phases":               {dilated(), "phases"},
+		"convolution":          {images(ir.OpAdd, otherCount), "winograd2 winograd4"},
+		"pool":                 {images(ir.OpMax, ir.Fixed(6)), "separable"},
+		"coupled":              {coupled(ir.Fixed(40)), "separated"},
 		"carried":              {looped("f32", "0 to %n iter_args(%last = %one) -> T {", average+";affine.yield %next : T"), "chunked"},
 		"stored":               {looped("f64", "1 to %n {", "%last = affine.load %y[%i - 1] : memrefROW;"+average), "chunked"},
 		"triangle": {looped("f32", "0 to %n {", `affine.for %j = 0 to affine_map<(i) -> (i)>(%i) {;%g = tensor.extract %gate[%j] : tensorROW

@@ -48,7 +48,7 @@ func (f *jobFlags) execute(ctx context.Context, c *console, how runMode, use fun
 	loaded, err := measure.Load(m.stages(ctx, "scaling random weights"), f.Request, how.interpret)
 	if err == nil && f.Dynamic {
 		err = loaded.Generalize(f.Request)
-		options.Sizes = loaded.Sizes
+		options.Sizes, options.MayRefuse = loaded.Sizes, true
 	}
 	if m.stop(); err != nil {
 		return err

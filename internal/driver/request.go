@@ -60,6 +60,8 @@ type Options struct {
 	Policy    *costpolicy.Policy // nil for the default
 	Plan      *realize.Plan      // nil to let the policy choose
 	Interpret bool               // whether to generate no code
+	// MayRefuse has symbols refused where numbers would take far less work.
+	MayRefuse bool
 	// Sizes, unless it is nil, has the symbols of the call that is to be described, and whose results are made by default.
 	Sizes []int
 	// InPlace has calls write only what changes in a state. That changes the stages, which a plan names.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lawloom/lawloom/algebra"
+	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize"
@@ -18,6 +20,11 @@ import (
 func (b *build) planVariants() error {
 	if err := b.through("normal"); err != nil {
 		return err
+	}
+	if b.MayRefuse && b.budget().Drift.Reorders() {
+		if s, name := algebra.New(b.Theory).NeedsSizes(b.normal); s != nil {
+			return diag.Errorf(s.Span(), "the form %s of this op takes far less work, and needs sizes that are known", name)
+		}
 	}
 	regimes := regimesOf(b.normal, b.budget().Memory > 0)
 	builds, errs, faults := slices.Repeat([]build{*b}, len(regimes)), make([]error, len(regimes)), make([]any, len(regimes))

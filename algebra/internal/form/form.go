@@ -37,7 +37,22 @@ func (f *Fold) HasTerms() bool {
 
 // IsStatic reports whether it has terms, and every loop has a known size. Only such a fold has a [Fold.Extent].
 func (f *Fold) IsStatic() bool {
-	return f.HasTerms() && !slices.ContainsFunc(f.Stage.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
+	return f.HasTerms() && f.Dynamic() == 0
+}
+
+// HasStaticReductions is [Fold.IsStatic] but for the loops that index the result.
+func (f *Fold) HasStaticReductions() bool {
+	return f.HasTerms() && f.Dynamic()&f.Stage.Reductions() == 0
+}
+
+// Dynamic returns the loops whose sizes are known only at run time.
+func (f *Fold) Dynamic() (loops ir.LoopSet) {
+	for id := range f.Stage.Loops {
+		if !f.Size(id).IsFixed() {
+			loops |= 1 << id
+		}
+	}
+	return loops
 }
 
 // Type returns the type of the fold's result.

@@ -62,7 +62,7 @@ func (f *Fold) slide(index ir.Affine) (_ Slide, ok bool) {
 	terms := slices.SortedStableFunc(slices.Values(index.Terms), func(a, b ir.Term) int { return cmp.Compare(step(a), step(b)) })
 	extent := 1
 	for _, t := range terms {
-		if t.Kind != ir.TermVar || step(t) > extent {
+		if t.Kind != ir.TermVar || f.Dynamic().Has(t.ID) || step(t) > extent {
 			return Slide{}, false
 		}
 		extent += step(t) * (f.Extent(t.ID) - 1)

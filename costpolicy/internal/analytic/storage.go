@@ -99,7 +99,7 @@ const longRecurrence = 1 << 12
 func (p *planner) piecesOf(schedule *realize.Schedule, n *dataflow.Node) int {
 	s := n.Stage
 	results, lanes, terms := elements(s.Outputs[0].Tensor), p.ISA.VectorBytes()/4, points(s)
-	if _, static := s.Outputs[0].Tensor.Sizes(); static && isDynamic(s) { // however long it gets, it has no more results
+	if _, static := s.Outputs[0].Tensor.Sizes(); static && slices.ContainsFunc(s.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() }) { // however long it gets, it has no more results
 		terms = math.Inf(1)
 	}
 	if w := schedule.Graph.Facts(n).Widened; w != nil && w.Rounds {

@@ -59,8 +59,14 @@ func couples(e *ir.Expr) bool {
 	return e.Loops() != 0 && !rules.Contains(e, func(part *ir.Expr) bool { return ir.LoopsOf(part.Index...) == e.Loops() })
 }
 
+// Couples reports whether a fold is a sum of the kind that this package takes apart, if it can.
+func Couples(f *form.Fold) bool { return f.Combiner != nil && sumOf(f, f.Graph.IsOuter) != nil }
+
 // Separate returns the cheapest form of a sum whose term separates, with the declarations that allow it, or nil.
 func Separate(f *form.Fold) (best *properties.BoundedEquiv, citations rules.Citations) {
+	if !f.HasStaticReductions() { // the guards and the bounds count the terms
+		return nil, nil
+	}
 	s := sumOf(f, f.Graph.IsOuter)
 	if s == nil {
 		return nil, nil

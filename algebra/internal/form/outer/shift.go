@@ -116,7 +116,7 @@ func unshift(root *form.Fold, value, total, shift *ir.Expr) (*properties.Bounded
 	g, book := root.Graph, root.Book
 	stage, extreme := g.Producer(total.Tensor), g.Producer(shift.Tensor)
 	f := &form.Fold{Combiner: fold.CombinerOf(book, stage, 0), Stage: stage, Book: book, Graph: g}
-	if f.Combiner == nil || !f.IsStatic() || stage.Outputs[0].Init == nil || !rules.IsConstant(stage.Outputs[0].Init, 0) {
+	if f.Combiner == nil || !root.HasTerms() || !f.HasStaticReductions() || stage.Outputs[0].Init == nil || !rules.IsConstant(stage.Outputs[0].Init, 0) {
 		return nil, nil
 	}
 	s := sumOf(f, func(s *ir.Stage) bool {

@@ -52,7 +52,7 @@ func (c *convolution) guard(b *form.Builder, headroom float64) *ir.Expr {
 	var tiles []int
 	at, origin := form.Values{}, form.Values{}
 	for i, a := range c.axes {
-		tiles = append(tiles, b.Loop(a.tiles))
+		tiles = append(tiles, b.LoopTo(a.tiles))
 		at[tiles[i]], origin[pixels.loops[i]] = ir.Var(a.position).FloorDiv(c.tile), ir.Var(tiles[i]).Times(c.tile)
 	}
 	window := func(a *axis) int { return c.Extent(a.offset) }
@@ -74,7 +74,7 @@ func (c *convolution) guard(b *form.Builder, headroom float64) *ir.Expr {
 		for i, a := range c.axes {
 			position := origin[pixels.loops[i]].Plus(number % c.tile)
 			corner[pixels.loops[i]], number = position, number/c.tile
-			exists = append(exists, ir.Fixed(c.Extent(a.position)-1).Sub(position))
+			exists = append(exists, c.Size(a.position).Plus(-1).Sub(position))
 		}
 		holds := ir.Apply(ir.OpAnd, ir.Apply(ir.OpLe, needed, corner.In(own)), ir.Apply(ir.OpLe, highest, corner.In(ceiling)))
 		passes = ir.Apply(ir.OpAnd, passes, ir.Apply(ir.OpOr, holds, ir.Guard(exists, no, yes)))
@@ -115,7 +115,7 @@ func (c *convolution) measurePixels(b *form.Builder, batch []int, scale *ir.Expr
 	p := pixelMap{axes: c.axes}
 	var places []ir.Affine
 	for i, a := range c.axes {
-		p.loops = append(p.loops, b.Loop(a.tiles*c.tile+c.Extent(a.offset)-1))
+		p.loops = append(p.loops, b.LoopTo(a.tiles.Times(c.tile).Plus(c.Extent(a.offset)-1)))
 		places = append(places, ir.Var(p.loops[i]))
 	}
 	t, x := c.Type(), ir.Apply(ir.OpMul, ir.Apply(ir.OpAbs, c.dataAt(places)), scale)

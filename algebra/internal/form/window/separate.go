@@ -22,7 +22,7 @@ func Separate(f *form.Fold) (*properties.BoundedEquiv, rules.Citations) {
 			windows = append(windows, s)
 		}
 	}
-	if len(windows) < 2 {
+	if len(windows) < 2 || !f.HasTerms() {
 		return nil, nil
 	}
 	inner, b := windows[len(windows)-1], form.NewBuilder(f, "rows")

@@ -53,7 +53,7 @@ type convolution struct {
 type axis struct {
 	position, offset int // loops of the source
 	flipped          bool
-	tiles            int
+	tiles            ir.Affine
 
 	*toom
 	point, place int       // new loops, over the points and over the outputs of a tile
@@ -66,12 +66,12 @@ func Winograd(tile int) func(*form.Fold) (*properties.BoundedEquiv, rules.Citati
 }
 
 func winograd(f *form.Fold, tile int) (*properties.BoundedEquiv, rules.Citations) {
-	if t := f.Type(); t != ir.F32 && t != ir.F64 || f.Op != ir.OpAdd || f.Term.Op != ir.OpMul {
+	if t := f.Type(); t != ir.F32 && t != ir.F64 || f.Op != ir.OpAdd || f.Term.Op != ir.OpMul || !f.HasStaticReductions() {
 		return nil, nil
 	}
 	for side, data := range f.Term.Args {
 		c := &convolution{Fold: f, data: data, filter: f.Term.Args[1-side], tile: tile}
-		if c.findAxes(); len(c.axes) == 0 || !c.pays() {
+		if c.findAxes(); len(c.axes) == 0 || c.filter.Loops()&f.Dynamic() != 0 || !c.pays() {
 			continue
 		}
 		ring, ok := f.Book.Ring(f.Type())
@@ -110,7 +110,7 @@ func (c *convolution) slide(position, offset int) *axis {
 	for _, sign := range []int{1, -1} {
 		moved := form.Values{position: ir.Var(position).Add(ir.Var(offset).Times(sign)), offset: ir.Fixed(0)}
 		if moved.In(c.data).Key() == c.data.Key() {
-			return &axis{position: position, offset: offset, flipped: sign < 0, tiles: (c.Extent(position) + c.tile - 1) / c.tile}
+			return &axis{position: position, offset: offset, flipped: sign < 0, tiles: c.Size(position).Plus(c.tile - 1).FloorDiv(c.tile)}
 		}
 	}
 	return nil
@@ -130,7 +130,7 @@ func (c *convolution) others() ir.LoopSet {
 func (c *convolution) pays() bool {
 	others, points := c.others(), 1.0
 	for _, a := range c.axes {
-		points *= float64(a.tiles * (c.tile + c.Extent(a.offset) - 1))
+		points *= float64(a.tiles.Nominal() * (c.tile + c.Extent(a.offset) - 1))
 	}
 	transformed := c.Points(others&c.data.Loops()) + c.Points(others&c.Parallel())
 	return points*(c.Points(others)+transformed*float64(transformOps*len(c.axes))) < c.Points(c.Stage.AllLoops())
@@ -156,25 +156,25 @@ func (c *convolution) drift() (drift, headroom float64) {
 // tileLoops adds the loops over the tiles, and gives their values at a position.
 // Short rows of tiles share one loop, which is then long enough to fill registers.
 func (c *convolution) tileLoops(b *form.Builder) (loops []int, at form.Values) {
-	groups := [][]*axis{c.axes}
-	if c.axes[len(c.axes)-1].tiles >= longRow {
-		groups = slices.Collect(slices.Chunk(c.axes, 1))
-	}
 	at = form.Values{}
-	for _, group := range groups {
-		count, number := 1, ir.Fixed(0)
-		for _, a := range group {
-			count, number = count*a.tiles, number.Times(a.tiles).Add(ir.Var(a.position).FloorDiv(c.tile))
+	if c.axes[len(c.axes)-1].tiles.Nominal() >= longRow || slices.ContainsFunc(c.axes, func(a *axis) bool { return !a.tiles.IsFixed() }) {
+		for _, a := range c.axes {
+			loop := b.LoopTo(a.tiles)
+			loops, at[loop], a.start = append(loops, loop), ir.Var(a.position).FloorDiv(c.tile), ir.Var(loop).Times(c.tile)
 		}
-		loop := b.Loop(count)
-		loops, at[loop] = append(loops, loop), number
-		rest := ir.Var(loop)
-		for _, a := range group {
-			count /= a.tiles
-			a.start, rest = rest.FloorDiv(count).Times(c.tile), rest.Mod(count)
-		}
+		return loops, at
 	}
-	return loops, at
+	count, number := 1, ir.Fixed(0)
+	for _, a := range c.axes {
+		count, number = count*a.tiles.Const, number.Times(a.tiles.Const).Add(ir.Var(a.position).FloorDiv(c.tile))
+	}
+	loop := b.Loop(count)
+	rest := ir.Var(loop)
+	for _, a := range c.axes {
+		count /= a.tiles.Const
+		a.start, rest = rest.FloorDiv(count).Times(c.tile), rest.Mod(count)
+	}
+	return []int{loop}, form.Values{loop: number}
 }
 
 // build writes the transforms U of the filter and V of the data, their products
@@ -243,8 +243,12 @@ func (c *convolution) dataAt(places []ir.Affine) *ir.Expr {
 	at := form.Values{}
 	for i, a := range c.axes {
 		place, reach := places[i], c.Extent(a.offset)-1
-		if c.Extent(a.position)%c.tile != 0 {
-			inside = append(inside, ir.Fixed(c.Extent(a.position)-1+reach).Sub(place))
+		size := c.Size(a.position)
+		if !size.Mod(c.tile).Equal(ir.Affine{}) {
+			inside = append(inside, size.Plus(reach-1).Sub(place))
+		}
+		if !size.IsFixed() { // with no position, there need be no data
+			inside = append(inside, size.Plus(-1))
 		}
 		if at[a.position], at[a.offset] = place, ir.Fixed(0); a.flipped {
 			at[a.position] = place.Plus(-reach)
