@@ -32,7 +32,7 @@ func (r Requirement) Lost(at diag.Span, reason error) error {
 type duty struct {
 	Requirement
 	stages []*ir.Stage
-	chains []*algebra.Chain // among them, each of which needs a summary
+	chains []*algebra.Chain // among them
 	heavy  []*ir.Stage      // those that have more points than the stages have data
 }
 
@@ -81,7 +81,7 @@ func dutiesOf(p *dataflow.Program, requirements []Requirement) *duties {
 	}
 	for _, c := range p.Chains() {
 		for _, d := range all.of[c.Folds[0]] {
-			if d.Realization == properties.OnePass && d.holds(c.Folds) {
+			if d.holds(c.Folds) {
 				d.chains = append(d.chains, c)
 			}
 		}
@@ -143,6 +143,14 @@ func (sp *Space) Requires(o dataflow.Offer) bool {
 				return o.Class == d.Realization
 			}
 		})
+	})
+}
+
+// Hinders reports whether an offer would defeat a requirement: its result must share a kernel with a summary, and no other rewrite can.
+func (sp *Space) Hinders(o dataflow.Offer) bool {
+	return o.Step.Verb == "replace" && slices.ContainsFunc(o.Stages[0].Outputs, func(out ir.Output) bool {
+		d := sp.duties.barred[out.Tensor]
+		return d != nil && len(d.chains) > 0
 	})
 }
 

@@ -27,7 +27,9 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		saving   float64
 		required bool
 	}
-	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return r.Faster != "" || p.cannotPay(r) && !space.Requires(r) })))
+	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool {
+		return r.Faster != "" || (p.cannotPay(r) || space.Hinders(r)) && !space.Requires(r)
+	})))
 	var candidates []candidate
 	costs := map[string]float64{} // by the signature of the surroundings, and the step
 	futile, kept := map[string]bool{}, map[string]weights{}
@@ -56,7 +58,8 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		if _, known := futile[key+step]; !known {
 			futile[key+step] = p.addsTooMuch(last, r)
 		}
-		if futile[key+step] {
+		required := space.Requires(r)
+		if futile[key+step] && !required {
 			continue
 		}
 		steps := together(around, r, rewrites, sharing)
@@ -70,7 +73,7 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
 			p.gains[r.Step.String()] = gain
 		}
-		if required := space.Requires(r); required || with < without*(1-worthwhile) && !p.inflates(kept[key], kept[key+step]) {
+		if required || with < without*(1-worthwhile) && !p.inflates(kept[key], kept[key+step]) {
 			candidates = append(candidates, candidate{steps, without - with, required})
 		}
 	}
