@@ -36,7 +36,7 @@ func TestWhatAnInnerSumCancelsStaysCancelled(t *testing.T) {
 	hideThird := func(v *ir.Array) { v.SetFloat(2*3, 1.2345e12) }
 	for name, prepare := range map[string]func(a, b, v *ir.Array){
 		"whole numbers": func(a, b, v *ir.Array) {
-			set(a, func(i, j int, x float64) float64 { return []float64{1, 2, -3, math.Round(9 * x)}[min(j, 3)] })
+			set(a, func(_, j int, x float64) float64 { return []float64{1, 2, -3, math.Round(9 * x)}[min(j, 3)] })
 			set(b, func(j, k int, x float64) float64 {
 				if k == 3 {
 					return []float64{5, 8, 7, 0}[min(j, 3)]
