@@ -13,7 +13,7 @@ import (
 type Load struct {
 	Kernel *kernel.Kernel `json:"-"`
 
-	// Operations counts arithmetic on floats and dot products of integers, with elementary
+	// Operations counts arithmetic on floats and integers, with elementary
 	// functions expanded and an FMA as two. What neighbouring tiles both compute counts once.
 	Operations float64
 	// Issued is the operations in f32 that would take as much of the vector units: twice as many
@@ -110,7 +110,7 @@ func (load *Load) addNest(n *kernel.Nest, share float64) {
 
 // addStage counts a stage that has no nest of its own, in the type of its widest output.
 func (load *Load) addStage(stage *ir.Stage, times float64) {
-	count, width := times*operationsOf(stage), 1.0
+	count, width := times*operationsOf(stage, isArithmetic), 1.0
 	for _, out := range stage.Outputs {
 		width = max(width, inF32(out.Tensor.Type))
 	}

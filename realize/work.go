@@ -14,7 +14,7 @@ func (s *Schedule) Work() (flops, bytes float64) {
 	g, counted := s.Graph.Source, map[*ir.Tensor]bool{}
 	producers := g.Producers()
 	for _, stage := range g.Stages {
-		flops += operationsOf(stage)
+		flops += operationsOf(stage, isFloating)
 		for _, t := range stage.Inputs() {
 			if producers[t] == nil && !counted[t] {
 				counted[t], bytes = true, bytes+float64(sizes.Elements(t)*t.Type.Size())
@@ -27,14 +27,14 @@ func (s *Schedule) Work() (flops, bytes float64) {
 	return flops, bytes
 }
 
-func operationsOf(stage *ir.Stage) (flops float64) {
+func operationsOf(stage *ir.Stage, counts func(ir.Op, ir.DType) bool) (flops float64) {
 	points := 1.0
 	for l := range stage.Loops {
 		points *= float64(stage.Length(l))
 	}
 	count := func(value *ir.Expr, points float64) {
 		ir.Walk(func(e *ir.Expr) {
-			if isArithmetic(e.Op, e.Type) {
+			if counts(e.Op, e.Type) {
 				flops += points * operationsEach(e.Op)
 			}
 		}, value)
@@ -48,9 +48,11 @@ func operationsOf(stage *ir.Stage) (flops float64) {
 	return flops
 }
 
-// isArithmetic reports whether a primitive is counted: those on floats are, and dot products of any type.
+func isFloating(op ir.Op, t ir.DType) bool { return t.IsFloat() && op >= ir.OpAdd && op != ir.OpSelect }
+
+// isArithmetic also counts dot products, and sums, products and extrema of integers. Those of 64 bits are taken for indices.
 func isArithmetic(op ir.Op, t ir.DType) bool {
-	return op.IsDot() || t.IsFloat() && op >= ir.OpAdd && op != ir.OpSelect
+	return isFloating(op, t) || op.IsDot() || t != ir.I1 && t != ir.I64 && op >= ir.OpAdd && op <= ir.OpMinU
 }
 
 // operationsEach returns how many operations a primitive counts as.
@@ -64,7 +66,7 @@ func operationsEach(op ir.Op) float64 {
 	return 1
 }
 
-// Savings are the operations that no call does, counted as [Schedule.Work] counts, but without while loops.
+// Savings are the operations that no call does, counted as [Schedule.Work] counts, but with those on integers and without while loops.
 type Savings struct {
 	Written float64 // all those of the program
 	Folded  float64 // those that depend only on constants, and run at compile time
@@ -118,5 +120,5 @@ func knownOperations(n *dataflow.Node) float64 {
 	if n.Stage.HasWhile() {
 		return 0
 	}
-	return operationsOf(n.Stage)
+	return operationsOf(n.Stage, isArithmetic)
 }

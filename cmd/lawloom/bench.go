@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -101,7 +102,7 @@ func printProfile(t *table, j *job, profile *measure.Profile) error {
 		return err
 	}
 	r := newBenchReport(j, profile)
-	total := time.Nanosecond
+	var total time.Duration
 	for _, k := range profile.Kernels {
 		total += k.Median
 	}
@@ -126,7 +127,7 @@ func printProfile(t *table, j *job, profile *measure.Profile) error {
 		if !k.Varies {
 			rates = fmt.Sprintf("%5.1f\t%5.1f\t%3.0f%%", k.Operations/seconds/1e9, k.Bytes/seconds/1e9, 100*roofs.Limit(k.Load, r.Bytes).Seconds()/seconds)
 		}
-		t.row("", "%s\t%3.0f%%\t%s\t%s", duration(k.Median), 100*seconds/total.Seconds(), rates, k.Kernel.Label())
+		t.row("", "%s\t%3.0f%%\t%s\t%s", duration(k.Median), 100*seconds/max(total, time.Nanosecond).Seconds(), rates, k.Kernel.Label())
 	}
 	return nil
 }
@@ -153,7 +154,10 @@ func printArithmetic(t *table, profile *measure.Profile, roofs *measure.Roofs) {
 }
 
 func (r benchReport) describeWork() string {
-	flop := func(operations float64) string { return humanize.SIWithDigits(operations, 1, "FLOP") }
+	flop := func(operations float64) string {
+		value, prefix := humanize.ComputeSI(operations)
+		return humanize.Ftoa(math.Round(10*value)/10) + " " + prefix + "FLOP"
+	}
 	text := flop(r.Operations) + " as written"
 	if r.Folded > 0 {
 		text += ", " + flop(r.Folded) + " of it folded at compile time"

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -74,6 +75,36 @@ func TestBenchCountsWhatIsRead(t *testing.T) {
 	}
 	if r := benchOf(t, halves, "--plan", empty); r.Bytes != 512*256*2+(512+256)*4 {
 		t.Errorf("narrow weights count as %g bytes", r.Bytes)
+	}
+}
+
+func TestBenchCountsIntegerArithmetic(t *testing.T) {
+	const terms = 512 * 256
+	for _, narrow := range []string{"i8", "i32"} {
+		r := benchOf(t, strings.NewReplacer("512xf32", "512x"+narrow, "f16", narrow, "f32", "i32", "0.0", "0").Replace(halves))
+		if r.Operations != 2*terms || r.Executed < 2*terms || r.Executed > 5*terms || r.Removed != 0 {
+			t.Errorf("a product of %s has %g operations, of which laws remove %g and %g run", narrow, r.Operations, r.Removed, r.Executed)
+		}
+	}
+}
+
+func TestBenchRoundsTheWork(t *testing.T) {
+	if got := (benchReport{Operations: 4.19e6, Folded: 12}).describeWork(); got != "4.2 MFLOP as written, 12 FLOP of it folded at compile time" {
+		t.Error(got)
+	}
+}
+
+// The code for all sizes has kernels for one row and for many, and does the same work as that for these sizes.
+func TestBenchDescribesTheCallOfDynamicCode(t *testing.T) {
+	const product = `func.func @main(%x: tensor<?x64xf32>, %w: tensor<64x32xf32>, %y: tensor<?x32xf32>) -> tensor<?x32xf32> {
+  %z = linalg.matmul ins(%x, %w : tensor<?x64xf32>, tensor<64x32xf32>) outs(%y : tensor<?x32xf32>) -> tensor<?x32xf32>
+  return %z : tensor<?x32xf32>
+}`
+	for _, rows := range []float64{1, 300} {
+		r := benchOf(t, product, "--dynamic", "--shape", fmt.Sprintf("x=%gx64", rows), "--shape", fmt.Sprintf("y=%gx32", rows))
+		if r.Operations != 2*rows*64*32 || r.Bytes != 4*(64*32+rows*(64+2*32)) || r.Kernels[0].Seconds == 0 {
+			t.Errorf("%g rows: %+v", rows, r)
+		}
 	}
 }
 

@@ -33,7 +33,7 @@ const (
 	clockedShare = 10
 )
 
-// ProfileOf times the native code of a static graph for at least the duration. Plain calls and calls
+// ProfileOf times native code for at least the duration. Plain calls and calls
 // that time each kernel take turns, so that both meet the same noise.
 func ProfileOf(ctx context.Context, code *driver.Executable, inputs []*ir.Array, duration time.Duration) (*Profile, error) {
 	s := &sampler{ctx: ctx, code: code, inputs: inputs, results: code.NewResults()}

@@ -27,6 +27,9 @@ var (
 	// Product sets each element on line 5, and then sums into it on lines 6 to 13.
 	//go:embed product.mlir
 	Product string
+	// ScaledProduct divides each row by its maximum, and then has a far larger product.
+	//go:embed scaled-product.mlir
+	ScaledProduct string
 )
 
 // Program returns the request for a text.

@@ -132,7 +132,7 @@ func (t *tracer) addStages(stages []*ir.Stage) {
 	origin, views := t.sources(inputs...), t.viewsOf(inputs)
 	if op != nil || len(origin) > 1 {
 		n := t.newNode(source, op)
-		n.Values, n.Views, n.operands = values, views, typesOf(inputs)
+		n.Values, n.Views, n.Points, n.operands = values, views, pointsOf(stages), typesOf(inputs)
 		if last := stages[len(stages)-1]; len(main.Outputs) > 0 && len(last.Outputs) > 0 {
 			n.describe(last.Outputs[0].Tensor, main.Outputs[0].Value, main.Reductions() != 0)
 		}

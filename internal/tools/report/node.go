@@ -28,6 +28,8 @@ type node struct {
 	Value string `json:",omitempty"` // what it defines
 	Type  string `json:",omitempty"` // of that
 	Folds bool   `json:",omitempty"` // whether it has a reduction
+	// Points is the size of its largest domain, at nominal sizes. It only ranks the ops of a kernel.
+	Points float64 `json:",omitempty"`
 
 	Box      int // the node that is drawn for it: itself, or its twin in the first of some layers
 	Likeness int // the same for nodes that do the same to operands of the same types
@@ -97,6 +99,17 @@ func (n *node) quoteAfter(offset int) {
 }
 
 func typeOf(t *ir.Tensor) string { return strings.TrimPrefix(t.String(), t.Name+": ") }
+
+func pointsOf(stages []*ir.Stage) (most float64) {
+	for _, s := range stages {
+		points := 1.0
+		for l := range s.Loops {
+			points *= float64(s.Length(l))
+		}
+		most = max(most, points)
+	}
+	return most
+}
 
 func typesOf(tensors []*ir.Tensor) string {
 	var types []string

@@ -50,10 +50,10 @@ func (p *Page) addOutcomes(s *realize.Schedule, target ir.Target) {
 			continue
 		}
 		switch form, stage := offer.Step.Names[1], offer.Stages[0]; {
-		case shown[formAt{form, stage.Span().Line()}] || lacks(target, form):
-		case refusal != nil:
+		case shown[formAt{form, stage.Span().Line()}]:
+		case refusal != nil && !lacks(target, form):
 			add("The form "+form, stage, classify.Choice{Refused: true, Reason: refusal.Error()})
-		case taken[offer.Step.String()]:
+		case refusal == nil && taken[offer.Step.String()]:
 			add("The form "+form, stage, classify.Choice{Taken: true, Steps: []string{offer.Step.String()}})
 		}
 	}

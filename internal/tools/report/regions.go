@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/lawloom/lawloom/algebra"
@@ -32,9 +31,10 @@ type region struct {
 	Written, Derived *cost            `json:",omitempty"` // if it has a pass or a form
 	Outcome          *classify.Choice `json:",omitempty"` // of that, if there is a plan for it
 
-	Obstacle string   `json:",omitempty"` // why it was refused
+	Subterm  string   `json:",omitempty"` // for which it was refused
+	Obstacle string   `json:",omitempty"` // what is wrong with that
 	Blocked  int      `json:",omitempty"` // the line of the reduction that it holds up
-	Where    []string `json:",omitempty"` // what the names in that stand for
+	Where    []string `json:",omitempty"` // what the names in the subterm stand for
 
 	verdicts *classify.Region
 }
@@ -100,7 +100,7 @@ func (p *Page) newRegion(r *classify.Region) *region {
 }
 
 func newRefusal(f *classify.Refusal) *region {
-	out := &region{Kind: refused, Lines: f.OwnLines(), Label: "no single pass", Obstacle: fmt.Sprint(f.Subterm, " ", f.Reason), Blocked: f.Line, Where: f.Where}
+	out := &region{Kind: refused, Lines: f.OwnLines(), Label: "no single pass", Subterm: f.Subterm, Obstacle: f.Reason, Blocked: f.Line, Where: f.Where}
 	if f.Status != algebra.No.String() {
 		out.Label = "one pass unknown"
 	}

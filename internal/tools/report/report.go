@@ -41,6 +41,7 @@ type Page struct {
 	Edges   []edge
 	Regions []*region
 	Stacks  []stack
+	Unused  []*classify.Unused // the user's laws that gain nothing
 
 	Plan    *plan    // nil if the program was not compiled
 	Machine *machine // nil if nothing was measured
@@ -83,7 +84,7 @@ func Make(ctx context.Context, request driver.Request, o Options) (*Page, error)
 	if len(verdicts.Ops) == 0 {
 		return nil, cmp.Or(survey.Unread, survey.Advice, fmt.Errorf("%s has no Linalg ops or loop nests", request.Name))
 	}
-	p.Classes = classesOf(options.Theory)
+	p.Classes, p.Unused = classesOf(options.Theory), verdicts.Unused
 	p.addGraphs(survey.Graphs, verdicts)
 	p.tidy()
 	p.liken()

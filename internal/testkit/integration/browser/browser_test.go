@@ -47,6 +47,7 @@ func TestInBrowser(t *testing.T) {
 		"no plan": testNoPlan, "hostile names": testHostileNames, "a thousand ops": testThousandOps, "contrast": testContrast, "screenshot": takeScreenshot,
 		"times": testTimes, "possible and taken": testPossibleAndTaken, "derived forms": testDerivedForms, "search": testSearch, "addresses": testAddresses,
 		"kernel to ops": testKernelToOps, "narrow windows": testNarrowWindows, "keyboard": testKeyboard, "whole model": testWholeModel,
+		"kernel titles": testKernelTitles, "what blocked": testWhatBlocked,
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := chromedp.NewContext(browser)

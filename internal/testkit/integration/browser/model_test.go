@@ -77,6 +77,39 @@ func testDerivedForms(t tab) {
 	t.shows("#taken", "Skipping masked blocks", "of the blocks are left out")
 }
 
+func testKernelTitles(t tab) {
+	t.open(pageOf(t.T, reported.Planned(t.T, reported.Program(reported.ScaledProduct), "fuse %peak %scaled %y\n"), 0), "")
+	t.shows("#time li", "matmul, fold max")
+
+	softmax := `func.func @main(%x: T) -> T {
+  %y = linalg.softmax dimension(1) ins(%x : T) outs(%x : T) -> T
+  return %y : T
+}`
+	p := pageOf(t.T, reported.Planned(t.T, reported.Program(strings.ReplaceAll(softmax, "T", "tensor<8x64xf32>")), ""), 0)
+	t.open(p, "")
+	t.shows("#time", "softmax "+p.Plan.Kernels[0].Name, "softmax "+p.Plan.Kernels[1].Name)
+}
+
+func testWhatBlocked(t tab) {
+	long := strings.Repeat("1 + ", 30) + "x"
+	request := reported.Sample("mean_deviation", 8, 64)
+	request.LawText = "law odd(a: float): tanh(-a) = -tanh(a)"
+	p := pageOf(t.T, request, 0)
+	for _, r := range p.Regions {
+		r.Subterm = long
+	}
+	t.open(p, "")
+	t.shows("#unused", "Your law odd", "Never matched", "<laws>:1")
+	t.shows("#blocked", "a term ")
+	t.click("#blocked a")
+	t.shows("#outcome", long, "where x = ")
+
+	t.open(pageOf(t.T, reported.Program(strings.ReplaceAll(reported.CalledTwice, "<8x", "<?x")), 0), "")
+	if text := t.text("#blocked"); strings.Contains(text, "No rewrite was refused") {
+		t.Errorf("without a plan the page says %q", text)
+	}
+}
+
 // finds types a query, and holds what Enter then selects to a heading.
 func (t tab) finds(query, found string, heading ...string) {
 	t.Helper()

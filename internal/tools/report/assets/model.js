@@ -1,11 +1,11 @@
 // The page's data, linked up. Whatever can be selected has an address, and the nodes that it stands for.
 
 const page = JSON.parse(byId("data").textContent);
-for (const name of ["Notes", "Classes", "Edges", "Regions", "Stacks", "Budgets"]) page[name] ??= [];
+for (const name of ["Notes", "Classes", "Edges", "Regions", "Stacks", "Unused", "Budgets"]) page[name] ??= [];
 const plan = page.Plan;
 
 const nodes = page.Nodes.map((n, id) => ({
-  Classes: [], Kernels: [], Values: [], Views: [], ...n,
+  Classes: [], Kernels: [], Values: [], Views: [], Points: 0, ...n,
   id, is: "node", address: "node" + id, from: [], to: [], regions: [], rewrites: [],
 }));
 const nodesOf = (ids) => ids.map((id) => nodes[id]);
@@ -31,11 +31,11 @@ for (const n of ops) for (const id of n.Kernels) kernels[id].nodes.push(n);
 const running = kernels.filter((k) => !k.Constant);
 const kernelsOf = (some) => distinct(some.flatMap((n) => n.Kernels)).map((id) => kernels[id]);
 
-// rank puts first the ops that a kernel is known by: its reductions, and then what is its own and has operands.
+// rank puts first the ops that a kernel is known by: its reductions, the largest first, and then what is its own and has operands.
 const rank = (n) => (n.Folds ? 0 : n.Kind !== "op" || n.from.every((m) => m.Type === "loop nest") ? 3 : n.Kernels.length === 1 ? 1 : 2);
 for (const k of kernels) {
   const few = 3;
-  const ranked = k.nodes.toSorted((a, b) => rank(a) - rank(b));
+  const ranked = k.nodes.toSorted((a, b) => rank(a) - rank(b) || (a.Folds ? b.Points - a.Points : 0));
   const titles = distinct(ranked.filter((n) => rank(n) < 3 || n === ranked[0]).map((n) => n.Title));
   k.lead = ranked[0];
   k.title = titles.slice(0, few).join(", ") + (titles.length > few ? ", …" : "") || "copy";

@@ -42,7 +42,13 @@ function claim(c, open) {
 const formulas = (rows) => rows && html("dl", { class: "formulas" }, rows.map((row) => [html("dt", {}, row.Title), html("dd", {}, row.Lines.map((line) => html("div", {}, line)))]));
 const verdicts = (of, derived) => (of.Verdicts ?? []).filter((c) => (c.Status === "yes") === derived).map((c) => claim(c, of.Kind === "refused"));
 const derivation = (of) => [formulas(of.Formulas), verdicts(of, true)];
-const obstacle = (r) => r.Obstacle && [`At line ${r.Blocked}, `, code(r.Obstacle), r.Where && [", where ", r.Where.join("; ")], "."];
+
+// obstacle says why a region has no single pass. A subterm that is longer than the room is left to the region's own details.
+function obstacle(r, room = Infinity) {
+  const long = r.Subterm.length > room;
+  return [`At line ${r.Blocked}, `, long ? "a term" : code(r.Subterm), " " + r.Obstacle, !long && r.Where && [", where ", r.Where.join("; ")], "."];
+}
+const shortTerm = 80;
 
 function source(n) {
   const lines = n.Source.split("\n");
@@ -88,7 +94,7 @@ const finding = (mark, title, ...why) => html("div", { class: "finding" }, mark,
 const rewriteFindings = (some) => some.flatMap((n) => n.rewrites.map((r) => finding(outcomeBadge(r), [r.Title, some.length > 1 && `, line ${n.Line}`], reason(r))));
 
 function regionFinding(r) {
-  if (r.Kind === "refused") return finding(badge("no", "blocked"), regionLink(r), obstacle(r));
+  if (r.Kind === "refused") return finding(badge("no", "blocked"), regionLink(r), obstacle(r, shortTerm));
   return r.Derived ? finding(outcomeBadge(r.Outcome), regionLink(r), reason(r.Outcome)) : html("p", {}, "In ", regionLink(r));
 }
 

@@ -16,8 +16,9 @@ const times = (n) => n > 1 && [" ", badge("", "×\u00a0" + n)];
 function costOf(group) {
   const [k] = group;
   const amount = timed ? seconds(sum(group.map((each) => each.Seconds))) : flop(k.Operations * group.length);
+  const isPart = k.lead && alike.some((other) => other !== group && other[0].lead === k.lead && other[0].title === k.title); // of one op
   return [
-    html("div", { class: "line" }, html("span", {}, link(k, k.title), times(group.length)), html("b", {}, percent(shareOf(group)))),
+    html("div", { class: "line" }, html("span", {}, link(k, k.title), isPart && [" ", html("span", { class: "faint" }, k.Name)], times(group.length)), html("b", {}, percent(shareOf(group)))),
     gauge(shareOf(group) / shareOf(alike[0]) || 0, "c0"),
     faint(joined([amount, roofText(group), k.lead?.Value && k.lead.Type, k.lead && "line\u00a0" + k.lead.Line], " · ")),
   ];
@@ -37,7 +38,7 @@ function findings() {
   const isRewritten = (line) => regions.some((r) => r.Form && r.Outcome?.taken && r.Lines.includes(line)); // so that it wants no single pass
   const all = [
     ...regions.filter((r) => r.Derived).map((r) => ({ target: r, nodes: r.nodes, title: regionTitle(r), ...ofOutcome(r.Outcome) })),
-    ...regions.filter((r) => r.Kind === "refused" && !isRewritten(r.Blocked)).map((r) => ({ target: r, nodes: r.nodes, title: regionTitle(r), ...ofObstacle(obstacle(r), r.Obstacle) })),
+    ...regions.filter((r) => r.Kind === "refused" && !isRewritten(r.Blocked)).map((r) => ({ target: r, nodes: r.nodes, title: regionTitle(r), ...ofObstacle(obstacle(r, shortTerm), r.Subterm + r.Obstacle) })),
     ...rewrites.map((r) => ({ target: r.nodes[0], nodes: r.nodes, title: r.Title, ...ofOutcome(r) })),
     ...ops.filter((n) => n.Skipped).map((n) => ({ target: n, nodes: [n], title: "Not analyzed", ...ofObstacle(n.Skipped, n.Skipped) })),
   ];
@@ -58,6 +59,12 @@ const showFinding = (f) => [
     f.times > 1 ? "first at line " + f.nodes[0].Line : linesText(f.target.Lines ?? [f.target.Line]),
     f.kernels.length > 0 && "in kernels with " + shareText(f.kernels),
   ], " · ")),
+];
+
+const showUnused = (law) => [
+  html("div", { class: "line" }, html("span", {}, "Your " + law.subject), badge("unknown", "unused")),
+  html("p", {}, reason(law)),
+  faint(`${law.file}:${law.line}`),
 ];
 
 // fasterBudget returns the row of the sweep that is fastest, if it is faster by more than noise.
@@ -86,7 +93,8 @@ function summaryView() {
       running.length > 0 && timeCard(),
       html("div", {},
         card("blocked", "What blocked a better plan", fasterBudget(),
-          list(blocked, few, showFinding, { class: "rows" }) || html("p", {}, "No rewrite was refused, and no chain of reductions lacks a single pass."), roofs()),
+          list(blocked, few, showFinding, { class: "rows" }) || html("p", {}, plan ? "No rewrite was refused, and no" : "No", " chain of reductions lacks a single pass."), roofs()),
+        page.Unused.length > 0 && card("unused", "Laws that gain nothing", list(page.Unused, few, showUnused, { class: "rows" })),
         open.length > 0 && card("taken", "What the laws allow", list(open, few, showFinding, { class: "rows" })))),
     card("flags", "Made with", command("lawloom report " + page.Flags),
       page.Machine ? faint(machine(), page.Machine.Random && `, with ${page.Machine.Random}`, ".") : plan && faint(`Planned for ${plan.ISA} with ${count(plan.Threads, "thread")}. Nothing was run.`)));
