@@ -10,6 +10,7 @@ import (
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
+	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/directive"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
@@ -133,7 +134,28 @@ func leanerThan(space *realize.Space, rewrites []directive.Step) (leaner []direc
 func (p *planner) divideRecomputing(space *realize.Space, rewrites []directive.Step, budget int) *realize.Schedule {
 	q := *p
 	q.largest = max(budget/2, 1)
-	return q.divide(space, rewrites, 3*shallow, budget)
+	return q.divideMasked(space, rewrites, budget)
+}
+
+// divideMasked divides a budget for a planner that recomputes. Summaries are chosen before that, and one may keep
+// its kernel from being trimmed. So if only some kernels leave out what is masked, it tries without them too.
+func (p *planner) divideMasked(space *realize.Space, rewrites []directive.Step, budget int) *realize.Schedule {
+	s := p.divide(space, rewrites, 3*shallow, budget)
+	if s == nil {
+		return nil
+	}
+	kernels := s.Kernels.InOrder()
+	if !slices.ContainsFunc(kernels, (*kernel.Kernel).IsTrimmed) || !slices.ContainsFunc(kernels, func(k *kernel.Kernel) bool { return k.Summary() != nil && !k.Skips }) {
+		return s
+	}
+	optional := func(step directive.Step) bool {
+		return step.Verb == "online" && !slices.ContainsFunc(space.Program.Offers(), func(r dataflow.Offer) bool { return space.Requires(r) && r.Step.String() == step.String() })
+	}
+	timer := &Planner{planner: p, Space: space}
+	if other := p.divide(space, slices.DeleteFunc(slices.Clone(rewrites), optional), 3*shallow, budget); other != nil && timer.Seconds(other) < timer.Seconds(s) {
+		return other
+	}
+	return s
 }
 
 // divide shares the budget between the tensors that kernels hand to each other

@@ -46,7 +46,7 @@ func (p *Planner) orRecomputed(by *planner, s *realize.Schedule) *realize.Schedu
 		return s
 	}
 	room := min(int(bytesOf(nodes[i].Stage.Outputs[0].Tensor)), s.Workspace()) - 1
-	if other := q.divide(p.Space, p.rewrites(), 3*shallow, room); other != nil && p.Seconds(other) < p.Seconds(s)*(1-worthwhile) {
+	if other := q.divideMasked(p.Space, p.rewrites(), room); other != nil && p.Seconds(other) < p.Seconds(s)*(1-worthwhile) {
 		return other
 	}
 	return s
