@@ -46,12 +46,18 @@ func timer(b *testing.B, p *lawloom.Program, batch, length int) func() float64 {
 
 func median(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
 
-// BenchmarkNewShapes goes from the file to a first result, and then meets 200 shapes. It is the process's only work: run it alone, with -benchtime 1x.
+// BenchmarkFirstResult goes from the file to the result of one call.
+func BenchmarkFirstResult(b *testing.B) {
+	for b.Loop() {
+		program := serve(b, lawloom.Options{})
+		timer(b, program, 1, 19)()
+		_ = program.Close()
+	}
+}
+
+// BenchmarkNewShapes meets 200 shapes. It is the process's only work: run it alone, with -benchtime 1x.
 func BenchmarkNewShapes(b *testing.B) {
-	start := time.Now()
 	program := serve(b, lawloom.Options{})
-	timer(b, program, 1, 19)()
-	b.ReportMetric(time.Since(start).Seconds(), "s-to-first-result")
 	rng, worst, late := rand.New(rand.NewPCG(1, 1)), 0.0, 0
 	for range 200 {
 		batch, length := 1+rng.IntN(4), 1+rng.IntN(128)
