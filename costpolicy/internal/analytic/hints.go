@@ -28,7 +28,7 @@ func (p *planner) addHints(k *kernel.Kernel) {
 		if p.bypasses(k, n, a) && k.Nontemporal(n) == nil {
 			continue
 		}
-		if k.Streams(main, operand) && a.Loops&main.Reductions != 0 && k.Prefetch(main, operand) == nil {
+		if k.Streams(n, operand) && a.Loops&n.Reductions != 0 && k.Prefetch(n, operand) == nil {
 			continue
 		}
 		sharing := sharers(k, n, a)
