@@ -194,8 +194,9 @@ func (p *planner) finish(k *kernel.Kernel) choice {
 		if p.allowance > 0 && float64(best.PrivateBytes()*p.Threads) > p.allowance { // blocks spare the feeders' buffers
 			shortest = 1
 		}
+		waits := p.filling(best.Kernel, best.cost) > worthwhile*best.cost
 		for i, n := range k.Nests {
-			if loop := longestReduction(n, shortest); loop >= 0 && (n == Busiest(k) || n == k.Root()) {
+			if loop := loopToStream(n, shortest, waits); loop >= 0 && (n == Busiest(k) || n == k.Root()) {
 				if trial := k.Clone(); trial.Stream(trial.Nests[i], loop, shortestStream) == nil {
 					best = cheaper(best, p.tile(trial))
 				}
@@ -229,8 +230,13 @@ func (p *planner) slim(best choice) choice {
 // shortestStream is the length below which a reduction is not worth cutting into blocks.
 const shortestStream = 256
 
-func longestReduction(n *kernel.Nest, beyond int) int {
+// loopToStream returns a nest's longest reduction if that is beyond some length, or -1.
+// Where the kernel waits for its first panel, shorter blocks pay too.
+func loopToStream(n *kernel.Nest, beyond int, waits bool) int {
 	longest := -1
+	if waits && n.Reductions != 0 {
+		longest, beyond = n.Order[n.Parallel().Len()], min(beyond, shortestStream/4)
+	}
 	for l := range n.Reductions.All {
 		if n.Extents[l] > beyond {
 			longest, beyond = l, n.Extents[l]
@@ -245,7 +251,7 @@ func (p *planner) refit(k *kernel.Kernel) choice {
 	best := p.account(k, skipped, nil)
 	for _, n := range k.Nests {
 		shape, _ := p.estimator(k, n, n.Lane).bestShape()
-		for _, order := range orders(n, n.Lane) {
+		for _, order := range orders(k, n, n.Lane) {
 			old := n.Shape
 			if shape.Order = order; k.Reshape(n, shape) != nil {
 				continue

@@ -20,12 +20,22 @@ func (p *planner) addHints(k *kernel.Kernel) {
 	}
 	busy := p.estimator(k, main, main.Lane).cycles(main.Shape)
 	room := float64(k.WorkingBytes())
-	for operand, o := range k.Operands {
+	// Packed constants have the first claim on the room: they come from furthest away, and are needed in a burst.
+	var operands []int
+	for _, packed := range []bool{true, false} {
+		for i, o := range k.Operands {
+			if (o.Scope == kernel.Prepacked) == packed {
+				operands = append(operands, i)
+			}
+		}
+	}
+	for _, operand := range operands {
+		o := k.Operands[operand]
 		n, a := firstAccess(k, operand)
 		if o.Scope == kernel.Private || a == nil || a.Index == nil {
 			continue
 		}
-		if p.bypasses(k, n, a) && k.Nontemporal(n) == nil {
+		if p.bypasses(k, n, a, inUse) && k.Nontemporal(n) == nil {
 			continue
 		}
 		if k.Streams(n, operand) && a.Loops&n.Reductions != 0 && k.Prefetch(n, operand) == nil {
@@ -54,10 +64,21 @@ func (p *planner) addHints(k *kernel.Kernel) {
 
 // bypasses reports whether a write should go past the caches: it is of whole
 // lines, written once, of a tensor that would have left the caches before it is read.
-func (m *model) bypasses(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) bool {
+// A smaller one leaves them too, if it is a good part of more bytes in use than they hold.
+func (m *model) bypasses(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access, inUse float64) bool {
 	o := &k.Operands[a.Operand]
-	return a.Write && o.Scope == kernel.Output && bytesOf(o.Tensor) > float64(m.L3)/2 && !n.PerBlock() &&
+	leaves := bytesOf(o.Tensor) > float64(m.L3)/2 || inUse > float64(m.L3) && bytesOf(o.Tensor) > inUse/4
+	return a.Write && o.Scope == kernel.Output && leaves && !n.PerBlock() &&
 		n.Lane >= 0 && a.Loops.Has(n.Lane) && m.estimator(k, n, n.Lane).patternOf(*a) == Contiguous
+}
+
+func movesWith(n *kernel.Nest, a *kernel.Access, axis int) bool {
+	for l := range a.Loops.All {
+		if n.Axes[l] == axis {
+			return true
+		}
+	}
+	return false
 }
 
 func movesWithTiles(n *kernel.Nest, a *kernel.Access) bool {
@@ -75,15 +96,12 @@ func firstAccess(k *kernel.Kernel, operand int) (*kernel.Nest, *kernel.Access) {
 
 // sharers returns how many tiles or blocks in a row touch the same memory by an access, or 0 if all do.
 func sharers(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) int {
-	moves := func(axis int) bool {
-		return slices.ContainsFunc(slices.Collect(a.Loops.All), func(l int) bool { return n.Axes[l] == axis })
-	}
-	if moves(kernel.StreamAxis) {
+	if movesWith(n, a, kernel.StreamAxis) {
 		return 1
 	}
 	count := 1
 	for i := range slices.Backward(k.Grid) {
-		if moves(i) {
+		if movesWith(n, a, i) {
 			return count
 		}
 		count *= k.Pieces(i)

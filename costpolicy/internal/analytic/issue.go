@@ -212,11 +212,14 @@ func (e *estimator) accessCost(a kernel.Access, p Pattern, shape kernel.Shape) (
 	case Straddling:
 		return 1 + lanes/16, shuffles
 	case Near:
-		return 3, shuffles + 1
+		return 2 + lanes/8, shuffles + 1 // two straddling loads
 	default:
 		if l := e.transposedAlong(a); l >= 0 && min(shape.Unroll[l], e.nest.Tile[l]) >= 3 {
 			copies := float64(min(shape.Unroll[l], e.nest.Tile[l]))
 			rows := lanes * math.Ceil(copies/lanes) / copies
+			if a.Write && int(copies)%e.lanes != 0 && int(copies) < e.nest.Tile[l] { // short rows straddle lines
+				return 4 * rows, math.Log2(lanes) + rows
+			}
 			return 2 * rows, math.Log2(lanes) + rows
 		}
 		return 4 * lanes, lanes

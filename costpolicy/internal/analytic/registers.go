@@ -31,7 +31,7 @@ type timedShape struct {
 // lanes, some copies of one other loop, and short reductions unrolled whole.
 func (e *estimator) searchShapes() (kernel.Shape, float64) {
 	n := e.nest
-	shape := kernel.Shape{Lane: e.lane, Order: orders(n, e.lane)[0], Unroll: slices.Repeat([]int{1}, len(n.Extents))}
+	shape := kernel.Shape{Lane: e.lane, Order: orders(e.kernel, n, e.lane)[0], Unroll: slices.Repeat([]int{1}, len(n.Extents))}
 	if n.Allows(shape) != nil {
 		shape.Order = n.Order
 	}
@@ -41,6 +41,7 @@ func (e *estimator) searchShapes() (kernel.Shape, float64) {
 		}
 	}
 	best, least := slices.Clone(shape.Unroll), e.cycles(shape)
+	least += e.starving(shape, least)
 	if n.Selectors != 0 {
 		return shape, least // that is a register tile already
 	}
@@ -53,6 +54,7 @@ func (e *estimator) searchShapes() (kernel.Shape, float64) {
 			return true
 		}
 		// Among tiles that are as fast, the smaller code is the better.
+		cycles += e.starving(shape, cycles)
 		if cycles *= 1 + 2e-5*e.bodySize(shape) + e.extraStreams(shape); cycles < least && n.Allows(shape) == nil {
 			best, least = slices.Clone(shape.Unroll), cycles
 		}
@@ -115,12 +117,19 @@ func (e *estimator) vectorsToTry() []int {
 // so each row waits for memory afresh: elsewhere a short stream is nearly free, and waiting overlaps with arithmetic.
 func (e *estimator) slidesOverMemory() bool {
 	return slices.ContainsFunc(e.nest.Accesses, func(a kernel.Access) bool {
-		o := &e.kernel.Operands[a.Operand]
-		return o.Scope == kernel.Input && bytesOf(o.Tensor) > float64(e.L3) && slices.ContainsFunc(a.Index, func(index ir.Affine) bool {
+		return e.isInMemory(a) && slices.ContainsFunc(a.Index, func(index ir.Affine) bool {
 			loops := ir.LoopsOf(index)
 			return loops&e.nest.Reductions != 0 && loops&^e.nest.Reductions != 0
 		})
 	})
+}
+
+// readsMemory reports whether the nest reads a tensor that no cache holds.
+func (e *estimator) readsMemory() bool { return slices.ContainsFunc(e.nest.Accesses, e.isInMemory) }
+
+func (e *estimator) isInMemory(a kernel.Access) bool {
+	o := &e.kernel.Operands[a.Operand]
+	return o.Scope == kernel.Input && bytesOf(o.Tensor) > float64(e.L3)
 }
 
 // extraStreams returns the share of time lost by walking along several rows at
@@ -136,7 +145,7 @@ func (e *estimator) extraStreams(shape kernel.Shape) float64 {
 		between := allLoops(n) &^ n.Reductions &^ (1<<(l+1) - 1)
 		switch short := e.lane >= 0 && product(n.Tile, between|1<<e.lane) <= float64(8*e.lanes); {
 		case useful:
-		case short && !e.slidesOverMemory():
+		case short && !e.readsMemory():
 			lost += 0.005 * float64(copies-1)
 		default:
 			lost += 0.08 * float64(copies-1)
@@ -216,12 +225,18 @@ func (e *estimator) bodySize(shape kernel.Shape) float64 {
 
 // orders returns the loop orders worth trying: the lanes' loop innermost, as
 // memory is laid out, or outside the loops over which its operands are reused.
-func orders(n *kernel.Nest, lane int) [][]int {
+func orders(k *kernel.Kernel, n *kernel.Nest, lane int) [][]int {
 	parallel, reductions := slices.Collect((allLoops(n) &^ n.Reductions).All), slices.Collect(n.Reductions.All)
 	toEnd := func(loops []int, moved func(int) bool) []int {
 		return append(slices.DeleteFunc(slices.Clone(loops), moved), slices.DeleteFunc(slices.Clone(loops), func(l int) bool { return !moved(l) })...)
 	}
 	isLane := func(l int) bool { return l == lane }
+	if along := broadcastAlong(k, n, lane); along >= 0 {
+		shape := kernel.Shape{Lane: lane, Order: slices.Concat(parallel, toEnd(reductions, func(l int) bool { return l == along })), Unroll: slices.Repeat([]int{1}, len(n.Extents))}
+		if n.Allows(shape) == nil {
+			reductions = shape.Order[len(parallel):]
+		}
+	}
 	reductions = toEnd(reductions, isLane)
 	options := [][]int{slices.Concat(toEnd(toEnd(parallel, isLane), n.Selectors.Has), reductions)}
 	var reuse ir.LoopSet
@@ -236,6 +251,19 @@ func orders(n *kernel.Nest, lane int) [][]int {
 		}
 	}
 	return options
+}
+
+// broadcastAlong returns a reduction along which an operand that the lanes share is contiguous for
+// a cache line or more, or -1. Any loop inside that one would keep lines open, which may all be in a few sets.
+func broadcastAlong(k *kernel.Kernel, n *kernel.Nest, lane int) int {
+	for _, a := range n.Accesses {
+		if o := &k.Operands[a.Operand]; lane >= 0 && !a.Loops.Has(lane) && !a.Write && len(a.Index) > 0 && n.Reductions.Len() > 1 {
+			if l, plain := a.Index[o.Inner].AsVar(); plain && n.Reductions.Has(l) && n.Extents[l]*o.Tensor.Type.Size() >= cacheLine {
+				return l
+			}
+		}
+	}
+	return -1
 }
 
 // fewestReuses is how often each element has to be read for a packed copy to pay.

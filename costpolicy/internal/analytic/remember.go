@@ -44,11 +44,12 @@ func (e *estimator) signature() string {
 	text.add(e.lane, e.lanes, int(n.Reductions), int(n.Selectors), int(e.aliased), n.Folds, n.Chain, bit(n.IsFallback()), bit(e.slidesOverMemory()), len(n.Tile), len(e.work))
 	text.add(int(staticLoops(n)))
 	text.add(n.Tile...)
+	text.add(broadcastAlong(e.kernel, n, e.lane), bit(e.readsMemory()))
 	for _, set := range e.work {
 		text.add(int(set.loops), int(set.slots))
 	}
 	for i, a := range n.Accesses {
-		text.add(int(a.Loops), bit(a.Write), bit(a.Guarded), int(e.patterns[i]), e.transposedAlong(a))
+		text.add(int(a.Loops), bit(a.Write), bit(a.Guarded), int(e.patterns[i]), e.kernel.Operands[a.Operand].Tensor.Type.Size(), bit(isPanel(n, &a, e.lane) && e.isConstant(&a)), e.transposedAlong(a))
 	}
 	return string(text)
 }

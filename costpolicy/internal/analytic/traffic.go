@@ -23,7 +23,9 @@ const (
 	// its caches' sizes but not these, and measuring them would make a plan depend on the load at the time. For one
 	// core they follow from the 64-byte line, the latency and the misses in flight, which differ little among
 	// x86 servers. Only their ratios choose a plan, and the learned policy corrects those for each vendor.
-	secondLevel, thirdLevel, mainMemory = 1.0 / 40, 1.0 / 16, 1.0 / 6
+	secondLevel, thirdLevel, mainMemory = 1.0 / 40, 1.0 / 16, 1.0 / 4.5
+	// crowdedThird takes the place of thirdLevel while a program's data stream through that cache.
+	crowdedThird = 1.0 / 10
 	// runStart is what it costs to start a contiguous run, in bytes: the prefetchers have to find it.
 	runStart = 160
 	// followedRuns is how many runs the prefetchers follow at once.
@@ -58,7 +60,11 @@ type model struct {
 // caches, when that many bytes are in use.
 func (m *model) farCycles(bytes float64) float64 {
 	blend := func(capacity int) float64 { return min(max(bytes/float64(capacity)-0.5, 0), 1) }
-	return secondLevel + (thirdLevel-secondLevel)*blend(m.L2) + (mainMemory-thirdLevel)*blend(m.L3*3/4)
+	third := thirdLevel
+	if m.programBytes > float64(m.L3) {
+		third = crowdedThird
+	}
+	return secondLevel + (third-secondLevel)*blend(m.L2) + (mainMemory-third)*blend(m.L3*3/4)
 }
 
 // firstCycles returns the cycles for a byte of an operand when a kernel first touches it.
@@ -273,7 +279,7 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 		task = stalled + entry
 	}
 	task *= 1 + 0.05*max(math.Log2(task/longestTask), 0)
-	return task*m.rounds(k) + launches*parallelLaunch + m.charge(k, kernel.Output) + m.toKeep(reserved*float64(m.Threads)) + toSpare(reserved-private)
+	return task*m.rounds(k) + m.filling(k, computing/blocks) + launches*parallelLaunch + m.charge(k, kernel.Output) + m.toKeep(reserved*float64(m.Threads)) + toSpare(reserved-private)
 }
 
 // overlap returns the time of two things that mostly happen at once.
@@ -309,7 +315,8 @@ func (m *model) waiting(k *kernel.Kernel, n *kernel.Nest, far []float64, paid []
 			if far != nil {
 				traffic = min(traffic, far[a.Operand])
 			}
-			fresh := min(traffic, bytesOf(o.Tensor))
+			fresh := min(traffic, bytesOf(o.Tensor)) * m.readers(k, n, a)
+			traffic = max(traffic, fresh)
 			if paid[a.Operand] {
 				fresh = 0
 			}
@@ -321,10 +328,23 @@ func (m *model) waiting(k *kernel.Kernel, n *kernel.Nest, far []float64, paid []
 	return cycles, distant
 }
 
+// readers returns how many threads touch each element of an access. Each has to bring it into its own
+// caches, and takes as long over that as if it were alone. The threads share out the slowest axes of the grid.
+func (m *model) readers(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) float64 {
+	readers, threads := 1.0, float64(m.Threads)
+	for axis := range k.Grid {
+		ways := min(threads, float64(k.Pieces(axis)))
+		if threads /= ways; k.Hull == nil && !movesWith(n, a, axis) {
+			readers *= ways
+		}
+	}
+	return readers
+}
+
 // scatter returns by how much an access to main memory is slower for walking across
 // more pages at once than the prefetchers follow. Each run is then as short as the register tile.
 func (m *model) scatter(o *kernel.Operand, a *kernel.Access, n *kernel.Nest) float64 {
-	if a.Loops&n.Reductions == 0 || bytesOf(o.Tensor) < float64(m.L3) {
+	if a.Loops&n.Reductions == 0 && !a.Write || bytesOf(o.Tensor) < float64(m.L3) {
 		return 1
 	}
 	var buffer [ir.MaxLoops]int
@@ -332,7 +352,7 @@ func (m *model) scatter(o *kernel.Operand, a *kernel.Access, n *kernel.Nest) flo
 	for l := range n.Reductions.All {
 		extents[l] = max(n.Tile[l], 1)
 	}
-	if f := footprintOf(o, a, extents); f.pitch >= page && f.cost-f.bytes > followedRuns*runStart {
+	if f := footprintOf(o, a, extents); (f.pitch >= page || a.Write && f.pitch >= page/2) && f.cost-f.bytes > followedRuns*runStart {
 		return f.cost / f.bytes
 	}
 	return 1

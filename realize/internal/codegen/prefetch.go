@@ -11,28 +11,53 @@ import (
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
-// footprint returns the part of an operand that a tile and block touch, and the first nest that does.
-func footprint(k *kernel.Kernel, operand int) (region []kernel.Interval, first *kernel.Nest) {
+// A footprint is a box of an operand that a tile and block touch, and the first nest that does.
+type footprint struct {
+	region []kernel.Interval
+	first  *kernel.Nest
+}
+
+// footprints returns those of an operand. Accesses share one unless it would be mostly the gap between them.
+func footprints(k *kernel.Kernel, operand int) (all []footprint) {
 	shape := k.Operands[operand].Tensor.Shape
-	region = slices.Repeat([]kernel.Interval{{Axis: kernel.Unneeded}}, len(shape))
-	for _, n := range slices.Backward(k.InRunningOrder()) {
+	volume := func(region []kernel.Interval) int {
+		v := 1
+		for d, s := range region {
+			v *= s.Length(shape[d].Const)
+		}
+		return v
+	}
+	add := func(own footprint) {
+		for i, f := range all {
+			both := slices.Clone(f.region)
+			for d := range both {
+				both[d] = both[d].Union(own.region[d], shape[d].Const)
+			}
+			if volume(both) <= 2*(volume(f.region)+volume(own.region)) {
+				all[i].region = both
+				return
+			}
+		}
+		all = append(all, own)
+	}
+	for _, n := range k.InRunningOrder() {
 		for _, a := range n.Accesses {
 			if a.Operand != operand {
 				continue
 			}
-			first = n
+			own := footprint{first: n}
 			for d, size := range shape {
-				region[d] = region[d].Union(a.IntervalOf(d, n.Region, size.Const), size.Const)
+				own.region = append(own.region, a.IntervalOf(d, n.Region, size.Const))
 			}
+			add(own)
 		}
 	}
-	return region, first
+	return all
 }
 
-// lookahead returns the box that a nest prefetches of a tensor.
-func (t *tileWriter) lookahead(n *kernel.Nest, tensor *ir.Tensor) emit.Lookahead {
-	k := t.kernel
-	region, first := footprint(k, k.OperandOf(tensor))
+// lookahead returns the box that a nest prefetches for a footprint of a tensor.
+func (t *tileWriter) lookahead(n *kernel.Nest, tensor *ir.Tensor, of footprint) emit.Lookahead {
+	k, region, first := t.kernel, of.region, of.first
 	view, order := t.view(tensor), k.InRunningOrder()
 	moves := func(axis int) bool {
 		return slices.ContainsFunc(region, func(s kernel.Interval) bool { return s.Axis == axis })

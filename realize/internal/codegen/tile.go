@@ -225,8 +225,10 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 		for _, tensor := range n.Prefetches {
 			if t.kernel.Streams(n, t.kernel.OperandOf(tensor)) {
 				e.Streams = append(e.Streams, t.view(tensor).Buffer)
-			} else {
-				e.Ahead = append(e.Ahead, t.lookahead(n, tensor))
+				continue
+			}
+			for _, f := range footprints(t.kernel, t.kernel.OperandOf(tensor)) {
+				e.Ahead = append(e.Ahead, t.lookahead(n, tensor, f))
 			}
 		}
 		for l := range n.Strips.All {
