@@ -133,7 +133,7 @@ func Graphs(theory *properties.Theory, graphs ...*ir.Graph) *Report {
 }
 
 // KeepAlive makes a result of what each stage computes in vain, so that the
-// normal form keeps it: a dump often lacks the code that would read it.
+// normal form keeps it: a dump often lacks the code that would read it. A tensor.empty computes nothing.
 func KeepAlive(g *ir.Graph) *ir.Graph {
 	alive, consumers := *g, g.Consumers()
 	alive.Results = slices.Clone(g.Results)
@@ -141,7 +141,8 @@ func KeepAlive(g *ir.Graph) *ir.Graph {
 		consumers[result.Tensor] = append(consumers[result.Tensor], nil)
 	}
 	for _, s := range g.Stages {
-		if !slices.ContainsFunc(s.Outputs, func(out ir.Output) bool { return len(consumers[out.Tensor]) > 0 }) {
+		blank := len(s.Sources) > 0 && s.Sources[0].Minor && !s.IsNest() && len(s.Inputs()) == 0
+		if !blank && !slices.ContainsFunc(s.Outputs, func(out ir.Output) bool { return len(consumers[out.Tensor]) > 0 }) {
 			for _, out := range s.Outputs {
 				alive.Results = append(alive.Results, ir.Port{Tensor: out.Tensor, Shape: out.Tensor.Shape})
 			}

@@ -255,3 +255,14 @@ func TestOptTakesALoopThatFoldsATensorIntoScalars(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// The buffers that a program only fills, such as a tensor.empty, are no results of the plan that classify speaks of.
+func TestClassifyMeetsTheBudgetsThatRunMeets(t *testing.T) {
+	l := formula{name: "attention_gradients", memory: 96 << 10}.load(t)
+	if _, _, err := driver.Schedule(l.graph, l.options); err != nil {
+		t.Fatal(err)
+	}
+	if text := driver.Classify(l.options, l.graph).String(); !strings.Contains(text, "  plan ") || strings.Contains(text, "there is no plan") {
+		t.Error(text)
+	}
+}
