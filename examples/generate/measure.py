@@ -50,7 +50,7 @@ def main() -> None:
             speed, bandwidth = run["tokens/s"] * run["MB-of-weights"] / 1e3, runs["lawloom"]["GB/s-of-memory"]
             share = f"{speed / bandwidth:.0%} of {bandwidth:.1f}"
             print(f"{width} {name:9} {run['tokens/s']:6.1f} tokens/s, {speed:4.1f} GB/s of weights ({share})")
-            print(" " * 13 + ", ".join(f"{value:.3g} {unit.replace('-', ' ')}" for unit, value in run.items() if "/s" not in unit))
+            print(" " * 13 + ", ".join(f"{value:.3g} {unit.replace('-', ' ')}" for unit, value in run.items() if "/" not in unit))
 
 
 if __name__ == "__main__":

@@ -141,10 +141,10 @@ func (r *rewriter) rewrite(arg, result int) Layout {
 }
 
 // Growth returns a dimension in which two shapes of one rank differ, or -1, and whether there is no other.
-func Growth(old, new []ir.Affine) (axis int, only bool) {
+func Growth(old, next []ir.Affine) (axis int, only bool) {
 	axis, only = -1, true
 	for d := range old {
-		if !old[d].Equal(new[d]) {
+		if !old[d].Equal(next[d]) {
 			axis, only = d, axis < 0
 		}
 	}
@@ -199,6 +199,6 @@ func (r *rewriter) appended(s *state) []*ir.Stage {
 }
 
 // isGrowing reports whether a size that may be positive is replaced by one that is never less.
-func isGrowing(old, new ir.Affine) bool {
-	return !old.Equal(ir.Affine{}) && poly.Sizes(old, new).Implies(new.Sub(old))
+func isGrowing(old, next ir.Affine) bool {
+	return !old.Equal(ir.Affine{}) && poly.Sizes(old, next).Implies(next.Sub(old))
 }
