@@ -23,7 +23,9 @@ func (t *tileWriter) guard(r *dataflow.Rewrite, fallback func()) {
 			t.checkFinite(o)
 		}
 	}
+	t.rare = true
 	t.IfFlag(t.flag(kernel.Failed), fallback)
+	t.rare = false
 }
 
 // foldsAsWritten makes one pass over the blocks for each fold that a summary stands for.

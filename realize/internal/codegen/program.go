@@ -5,6 +5,7 @@ package codegen
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -65,8 +66,9 @@ func (w *writer) writeAll() (body loop.Block) {
 			}
 		}
 	}
+	w.writeEach(kernels)
 	for _, k := range kernels {
-		if w.code[k] = w.originals.Shorten(w.write(k)); k.Nodes()[0].IsConstant() {
+		if k.Nodes()[0].IsConstant() {
 			w.program.Prologue = append(w.program.Prologue, w.code[k]...)
 		} else {
 			body = append(body, w.code[k]...)
@@ -74,6 +76,24 @@ func (w *writer) writeAll() (body loop.Block) {
 	}
 	w.program.Prologue = append(w.program.Prologue, copies...)
 	return body
+}
+
+// writeEach writes some kernels. Comparing one with those before it takes nearly as long, and goes on meanwhile.
+func (w *writer) writeEach(kernels []*kernel.Kernel) {
+	const ahead = 8 // a layer, so that a long kernel holds neither side up
+	written := make(chan loop.Block, ahead)
+	var comparing sync.WaitGroup
+	defer comparing.Wait()
+	defer close(written)
+	comparing.Go(func() {
+		for code := range written {
+			w.originals.Shorten(code)
+		}
+	})
+	for _, k := range kernels {
+		w.code[k] = w.write(k)
+		written <- w.code[k]
+	}
 }
 
 // needPrivate notes that a kernel needs some bytes of a thread's arena, and places buffers after those.

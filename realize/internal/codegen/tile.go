@@ -26,6 +26,7 @@ type tileWriter struct {
 	task       ir.Affine
 	piece      map[int]ir.Affine // which piece of each axis this is
 	firstBlock ir.Affine
+	rare       bool           // whether this is the code for a guard that fails
 	fresh      emit.Flag      // in its place, where blocks are skipped
 	survey     *kernel.Survey // or nil
 	trimmed    *emit.Range    // what is left of a trimmed axis, or nil
@@ -194,7 +195,7 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 	t.Add(t.Block(func() {
 		e := &emit.Box{
 			Body: n.Code, Order: n.Order, Unroll: n.Unroll, Lane: n.Lane, Lanes: n.Lanes(n.Lane),
-			Registers: t.target.ISA.Registers(), Nontemporal: n.Nontemporal,
+			Registers: t.target.ISA.Registers(), Nontemporal: n.Nontemporal, Rare: t.rare,
 		}
 		for l, s := range n.Region {
 			if e.Ranges = append(e.Ranges, t.rangeOf(s, n.Sizes[l])); !n.Reductions.Has(l) && slices.Equal(e.Ranges[l].Sizes, []int{0}) {

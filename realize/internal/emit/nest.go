@@ -85,6 +85,7 @@ type Box struct {
 	View        func(t *ir.Tensor, previous bool) *View
 	First, Last ir.Affine // >= 0 on the first and on the last block of a stream
 	Fresh       Flag      // if it has a buffer, it stands for First
+	Rare        bool      // it seldom runs, so short code is worth more than fast tails
 	Nontemporal bool      // stores to memory go past the caches
 	Ahead       []Lookahead
 	Streams     []*loop.Buffer // each load from these prefetches what lies ahead of it
@@ -191,7 +192,7 @@ func (e *emitter) cover(l int, r Range, body func()) {
 func (e *emitter) unknownTail(l int, lo, size ir.Affine, body func()) {
 	width := e.width(l)
 	left := e.Name(size.Mod(e.Unroll[l] * width))
-	if len(e.Folds) > 0 && !e.Reductions.Has(l) {
+	if len(e.Folds) > 0 && !e.Reductions.Has(l) && !e.Rare {
 		most := e.Unroll[l] - 1
 		if bound := e.Ranges[l].Most; bound > 0 {
 			most = min(most, bound/width)
