@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
 )
 
 func TestMCP(t *testing.T) {
@@ -24,8 +25,11 @@ func TestMCP(t *testing.T) {
 	for tool, err := range session.Tools(t.Context(), nil) {
 		succeed(t, err)
 		names = append(names, tool.Name)
+		if len(tool.Description) >= 2048 {
+			t.Errorf("common clients cut the description of %s short", tool.Name)
+		}
 	}
-	if !slices.Equal(names, []string{"check-law", "classify", "show-loops", "try"}) {
+	if !slices.Equal(names, []string{"check-law", "classify", "show-loops", "steps", "try"}) {
 		t.Errorf("the tools are %q", names)
 	}
 
@@ -52,6 +56,7 @@ func TestMCP(t *testing.T) {
 		{"check-law", args{"laws": "law twice(a: float): a + a = 2 * a"}, "proved", `"status":"proved"`},
 		{"check-law", args{"laws": "law wrong(a, b: float): exp(a * b) = exp(a) * exp(b)"}, "refuted", `"status":"refuted"`},
 		{"check-law", args{"laws": "law ("}, "!<laws>:1:", ""},
+		{"steps", nil, realize.Usage(), ""},
 		{"try", args{"path": sweep, "steps": "parallelize %a.1:s0 d1"}, "illegal", `"verdict":"illegal"`},
 		{"try", args{"path": sweep, "steps": "skew %a.1:s0 d0 d1"}, "measured", `"speedup_over_default":`},
 		{"try", args{"path": softmax, "steps": "", "memory": "1KiB"}, "over budget", `"verdict":"over budget"`},

@@ -11,6 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/sashabaranov/go-openai"
@@ -155,7 +157,8 @@ type conversation struct {
 	messages []openai.ChatCompletionMessage
 	analysed bool
 	seen     map[string]bool
-	fastest  float64 // over the default plan
+	best     string  // the fastest steps
+	fastest  float64 // their speed over the default plan's
 	useless  int
 }
 
@@ -165,7 +168,7 @@ func (c *conversation) say(role, text string) {
 
 func (c *conversation) hold(ctx context.Context) error {
 	c.say(openai.ChatMessageRoleSystem, instructions)
-	c.say(openai.ChatMessageRoleUser, c.opening)
+	c.say(openai.ChatMessageRoleUser, c.opening+askAnalysis)
 	if _, err := c.listen(ctx); err != nil {
 		return err
 	}
@@ -205,18 +208,38 @@ func (c *conversation) tire() bool {
 	return c.useless >= patience
 }
 
+// shorten drops the older half of the exchanges after the task, and reports whether there was any.
+func (c *conversation) shorten() bool {
+	const task = 2 // messages: the instructions and the opening
+	exchanges := (len(c.messages) - task) / 2
+	if exchanges == 0 {
+		return false
+	}
+	dropped := (exchanges + 1) / 2
+	c.messages = slices.Delete(c.messages, task, task+2*dropped)
+	c.messages[task-1].Content = c.opening + recap(c.best, c.fastest)
+	fmt.Fprintf(c.Log, "run %d: the context is full, so %d of %d replies are left out\n", c.run, dropped, exchanges)
+	return true
+}
+
 // listen returns the model's next whole reply. One that was cut off is never
 // parsed, since the first part of a schedule is another schedule.
 func (c *conversation) listen(ctx context.Context) (string, error) {
 	for {
 		choice, err := c.chat.complete(ctx, c.messages)
-		if err != nil {
+		if errors.Is(err, errTooLong) && c.shorten() {
+			continue
+		} else if err != nil {
 			return "", err
 		}
 		fault, text := "", choice.Message.Content
 		switch {
 		case choice.FinishReason == openai.FinishReasonLength:
 			fault = "was cut off"
+			// A context that fills during a reply gives no error. The reply ends short of our limit.
+			if 0 < choice.tokens && choice.tokens < cmp.Or(c.chat.MaxTokens, math.MaxInt) {
+				c.shorten()
+			}
 			if last := &c.messages[len(c.messages)-1]; !strings.HasSuffix(last.Content, askShorter) {
 				last.Content += askShorter
 			}
@@ -242,6 +265,9 @@ func (c *conversation) answer(ctx context.Context, steps string, turn int) (stri
 	}
 	fmt.Fprintf(c.Log, "run %d, turn %d: %s: %s\n", c.run, turn, a.Verdict, a.Reason)
 	repeated := c.seen[steps]
-	c.seen[steps], c.fastest, c.useless = true, max(c.fastest, a.SpeedupOverDefault), 0
+	c.seen[steps], c.useless = true, 0
+	if a.SpeedupOverDefault > c.fastest {
+		c.best, c.fastest = steps, a.SpeedupOverDefault
+	}
 	return feedback(a, repeated, c.fastest), nil
 }

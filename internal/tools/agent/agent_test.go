@@ -187,10 +187,87 @@ func TestRepliesOfNoUse(t *testing.T) {
 	s.asked(t, 5, askFirst+askShorter)
 }
 
-func TestAFullContextEndsOnlyItsRun(t *testing.T) {
-	s := stage(t, analysis, respond(400, apiError("invalid_request_error", "context_length_exceeded", "too long")), analysis, propose("take 2"), done)
+var (
+	fullAtOpenAI = respond(400, apiError("invalid_request_error", "context_length_exceeded", "too long"))
+	fullAtLlama  = respond(400, `{"error": {"code": 400, "type": "exceed_context_size_error", "message": "too long", "n_ctx": 2048}}`)
+)
+
+func TestAFullContextIsShortened(t *testing.T) {
+	filledMidway := respond(200, `{"choices": [{"message": {"content": "<sche"}, "finish_reason": "length"}], "usage": {"completion_tokens": 2}}`)
+	for name, full := range map[string]http.HandlerFunc{"OpenAI": fullAtOpenAI, "llama.cpp": fullAtLlama, "during a reply": filledMidway} {
+		t.Run(name, func(t *testing.T) {
+			s := stage(t, analysis, propose("take 5"), propose("take 7"), propose("take 8"), full, full, propose("take 2"), done)
+			s.play(t, "default", "take 5", "take 2")
+			for i, want := range []int{10, 6, 4} {
+				if got := len(s.requests[4+i]); got != want {
+					t.Errorf("request %d has %d messages, want %d", 4+i, got, want)
+				}
+			}
+			s.asked(t, 6, "measured: 8 s")
+			if task := s.requests[6][1].Content; !strings.Contains(task, "<program>") || !strings.Contains(task, "take 5") || strings.Contains(task, askAnalysis) {
+				t.Errorf("the task has become %q", task)
+			}
+		})
+	}
+}
+
+func TestAContextThatStaysFullEndsOnlyItsRun(t *testing.T) {
+	s := stage(t, analysis, fullAtLlama, fullAtLlama, analysis, propose("take 2"), done)
 	s.Runs = 2
 	s.play(t, "default", "take 2")
+}
+
+func TestTheEndpointKeepsItsQuery(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { say(r.Host+r.RequestURI)(w, r) }))
+	defer server.Close()
+	for endpoint, want := range map[string]string{
+		"":                          "/chat/completions",
+		"?a=1":                      "/chat/completions?a=1",
+		"/v1?api-version=2024-10":   "/v1/chat/completions?api-version=2024-10",
+		"/a%2Fb/?to=c%26d&e=/#part": "/a%2Fb/chat/completions?to=c%26d&e=/",
+	} {
+		c, _ := newChat(Server{Endpoint: server.URL + endpoint, Model: "m"}, io.Discard)
+		if got, err := c.complete(t.Context(), nil); err != nil || "http://"+got.Message.Content != server.URL+want {
+			t.Errorf("%q is asked at %q (%v), want %q", endpoint, got.Message.Content, err, want)
+		}
+	}
+}
+
+func TestEveryServerGetsALimitThatItKnows(t *testing.T) {
+	type limits struct {
+		Older int `json:"max_tokens"`
+		Newer int `json:"max_completion_tokens"`
+	}
+	both, newer := limits{9, 9}, limits{0, 9}
+	for _, c := range []struct {
+		model        string
+		refusesOlder bool
+		want         []limits // for two replies
+	}{
+		{"llama3", false, []limits{both, both}},
+		{"deployment", true, []limits{both, newer, newer}},
+		{"o3", true, []limits{newer, newer}},
+	} {
+		var got []limits
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			var sent limits
+			_ = json.NewDecoder(r.Body).Decode(&sent)
+			if got = append(got, sent); c.refusesOlder && sent.Older > 0 {
+				respond(400, apiError("invalid_request_error", "unsupported_parameter", "max_tokens"))(w, r)
+			} else {
+				done(w, r)
+			}
+		}))
+		chat, _ := newChat(Server{Endpoint: server.URL, Model: c.model, MaxTokens: 9}, io.Discard)
+		for range 2 {
+			if _, err := chat.complete(t.Context(), nil); err != nil {
+				t.Error(err)
+			}
+		}
+		if server.Close(); !slices.Equal(got, c.want) {
+			t.Errorf("%s gets the limits %v, want %v", c.model, got, c.want)
+		}
+	}
 }
 
 func TestRetries(t *testing.T) {
@@ -226,7 +303,7 @@ func TestErrorsThatEndTheSearch(t *testing.T) {
 		"refused: 429 Too Many Requests: none": {respond(429, apiError("insufficient_quota", "credit_balance_exhausted", "none left"))},
 		"asks to wait for 24h0m0s":             {respond(429, "", "Retry-After", "86400")},
 		"are not followed":                     {respond(307, "", "Location", "/elsewhere")},
-		"no longer fits":                       {respond(400, apiError("", "context_length_exceeded", ""))},
+		"context: 400 Bad Request: too long":   {fullAtLlama},
 		"no reply in 6 attempts: 500":          slices.Repeat([]http.HandlerFunc{respond(500, "")}, attempts),
 		"no reply that could be used":          slices.Repeat([]http.HandlerFunc{say(" ")}, patience),
 	} {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,8 +35,7 @@ const (
 	largestReply = 16 << 20
 )
 
-// errTooLong ends a conversation, and leaves the next one possible.
-var errTooLong = errors.New("the conversation no longer fits the model's context")
+var errTooLong = errors.New("the conversation does not fit the model's context")
 
 var errRedirect = errors.New("the endpoint redirects there, and redirects are not followed")
 
@@ -46,27 +46,37 @@ type chat struct {
 	log    io.Writer
 	sleep  func(context.Context, time.Duration) error
 	tokens int
+	// Ollama knows the limit on a reply only by its older name, max_tokens, and
+	// OpenAI refuses that beside the newer. So it is sent until it is refused.
+	olderLimit int
 }
 
 func newChat(s Server, log io.Writer) (*chat, error) {
-	if u, err := url.Parse(s.Endpoint); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
+	u, err := url.Parse(s.Endpoint)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, errors.New("the endpoint is not an http or https URL")
 	}
+	u.Path = cmp.Or(u.Path, "/") // or else the joined path is relative
 	config := openai.DefaultConfig(s.Key)
-	config.BaseURL = s.Endpoint
-	config.HTTPClient = bounded{&http.Client{
+	config.BaseURL = "" // direct has the URL
+	config.HTTPClient = direct{u.JoinPath("chat/completions"), &http.Client{
 		Timeout: s.Timeout,
 		// The program goes to the endpoint that the user named, and to no other.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return errRedirect },
 	}}
-	return &chat{Server: s, client: openai.NewClientWithConfig(config), log: log, sleep: sleep}, nil
+	return &chat{Server: s, client: openai.NewClientWithConfig(config), log: log, sleep: sleep, olderLimit: s.MaxTokens}, nil
 }
 
-// bounded is a client that reads no more of a response than a reply can be.
-type bounded struct{ *http.Client }
+// direct is a client for one URL, which may have a query: the library would append
+// its path to that. It reads no more of a response than a reply can be.
+type direct struct {
+	url    *url.URL
+	client *http.Client
+}
 
-func (b bounded) Do(request *http.Request) (*http.Response, error) {
-	response, err := b.Client.Do(request)
+func (d direct) Do(request *http.Request) (*http.Response, error) {
+	request.URL, request.Host = d.url, d.url.Host
+	response, err := d.client.Do(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, largestReply)
 	}
@@ -81,15 +91,21 @@ func sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-// complete returns the model's next message, which is empty if the server gave none.
-func (c *chat) complete(ctx context.Context, messages []openai.ChatCompletionMessage) (openai.ChatCompletionChoice, error) {
-	var none openai.ChatCompletionChoice
+// A completion is the model's next message, which is empty if the server gave none.
+type completion struct {
+	openai.ChatCompletionChoice
+	tokens int
+}
+
+func (c *chat) complete(ctx context.Context, messages []openai.ChatCompletionMessage) (completion, error) {
+	var none completion
 	request := openai.ChatCompletionRequest{Model: c.Model, Messages: messages, MaxCompletionTokens: c.MaxTokens}
+	request.MaxTokens = c.olderLimit //nolint:staticcheck // deprecated by OpenAI alone
 	for attempt := 1; ; attempt++ {
 		response, err := c.client.CreateChatCompletion(ctx, request)
 		if err == nil {
 			c.tokens += response.Usage.TotalTokens
-			return append(response.Choices, none)[0], nil
+			return completion{append(response.Choices, none.ChatCompletionChoice)[0], response.Usage.CompletionTokens}, nil
 		}
 		f := failureOf(err)
 		// Exponential backoff with jitter, and never sooner than the server asks.
@@ -98,8 +114,11 @@ func (c *chat) complete(ctx context.Context, messages []openai.ChatCompletionMes
 		switch {
 		case ctx.Err() != nil:
 			return none, ctx.Err()
-		case slices.Contains(f.codes, "context_length_exceeded"):
-			return none, errTooLong
+		case f.tooLong():
+			return none, fmt.Errorf("%w: %s", errTooLong, c.quote(f.text))
+		case c.olderLimit > 0 && (f.malformed() || errors.Is(err, openai.ErrReasoningModelMaxTokensDeprecated)):
+			c.olderLimit = 0
+			return c.complete(ctx, messages)
 		case !f.passes() || errors.Is(err, errRedirect):
 			return none, fmt.Errorf("the server refused: %s", c.quote(f.text))
 		case attempt == attempts:
@@ -137,6 +156,15 @@ func failureOf(err error) failure {
 		return failure{e.HTTPStatusCode, []string{e.Type, fmt.Sprint(e.Code)}, e.HTTPStatus + ": " + e.Message}
 	}
 	return failure{text: err.Error()}
+}
+
+// tooLong reports whether the prompt exceeds the context, in the words of OpenAI or of llama.cpp.
+func (f failure) tooLong() bool {
+	return slices.Contains(f.codes, "context_length_exceeded") || slices.Contains(f.codes, "exceed_context_size_error")
+}
+
+func (f failure) malformed() bool {
+	return f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity
 }
 
 // passes reports whether the same request may succeed later. A quota that is

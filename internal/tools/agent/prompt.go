@@ -24,13 +24,15 @@ step
 Propose one schedule in each reply. When you have nothing left that is worth trying, reply <done/> instead.`
 
 const (
+	askAnalysis = `Propose nothing yet. First analyse the program: what it computes, which loops carry dependences, where data is used
+again, and what limits its speed.`
 	askFirst   = "Now propose your first schedule."
 	askMore    = "There are turns left. Try something of another kind: other tile sizes, another order of loops, or steps that you have not used."
 	askForm    = "That reply held no schedule. Put the steps between <schedule> and </schedule>, or reply <done/>."
 	askShorter = "\n\nYour reply to this was cut off by the limit on its length. Reply in fewer words."
 )
 
-// opening words the first message. Of the default plan's answer it takes only numbers, and the machine.
+// opening states the task, which starts the first message. Of the default plan's answer it takes only numbers, and the machine.
 func opening(signature, loops, plan string, start *try.Answer) string {
 	return fmt.Sprintf(`This is the program as written.
 
@@ -45,8 +47,16 @@ This is the compiler's default plan, which you are to beat. You may start from i
 
 It takes %s, %s.
 
-Propose nothing yet. First analyse the program: what it computes, which loops carry dependences, where data is used
-again, and what limits its speed.`, signature, loops, plan, against(start), start.Notes[0])
+`, signature, loops, plan, against(start), start.Notes[0])
+}
+
+// recap stands for the turns that were dropped. If no schedule was measured, fastest is 0.
+func recap(best string, fastest float64) string {
+	text := "Earlier turns are left out. "
+	if fastest > 0 {
+		text += fmt.Sprintf("Your best schedule had %.2f times the speed of the default plan:\n\n<schedule>\n%s\n</schedule>\n\n", fastest, best)
+	}
+	return text + "Propose a schedule."
 }
 
 func against(a *try.Answer) string {

@@ -21,7 +21,7 @@ import (
 )
 
 const instructions = `lawloom compiles MLIR programs (Linalg ops, and affine or scf loop nests) by the algebraic laws that they obey.
-To make one faster, read its loops and the default plan with show-loops, and then measure schedules with try.
+To make one faster, read its loops and the default plan with show-loops, learn what a schedule may say with steps, and then measure schedules with try.
 If classify says that a reduction is blocked, a law may unblock it: test the law with check-law, and pass it as "laws".`
 
 // NewServer returns the server. It tries schedules in processes that start by a command that calls [child.Serve].
@@ -34,7 +34,10 @@ func NewServer(version string, command []string, limits try.Limits) *mcp.Server 
 	add(server, s, "check-law", s.checkLaw,
 		"Prove, test or refute laws, such as `law exp_of_sum(a, b: float): exp(a + b) = exp(a) * exp(b)`. A false law gets a counterexample.")
 	add(server, s, "try", s.try,
-		"Apply steps to a program. The verdict is invalid, illegal, no solution, over budget, failed, or measured, with a speed-up.\n\n"+try.Language)
+		"Apply steps to a program. The verdict is invalid, illegal, no solution, over budget, failed, or measured, with a speed-up. "+
+			"Call the tool steps first, for their syntax.")
+	// The steps are a tool's result, since common clients keep only 2,048 characters of a description.
+	add(server, s, "steps", steps, "List the steps that try and show-loops take, with their syntax and order.")
 	return server
 }
 
@@ -202,6 +205,8 @@ func (s *service) showLoops(ctx context.Context, in showInput) (string, any, err
 	}
 	return strings.Join(texts, "\n"), nil, nil
 }
+
+func steps(context.Context, struct{}) (string, any, error) { return try.Language, nil, nil }
 
 type tryInput struct {
 	Job
