@@ -2,6 +2,7 @@ package driver
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -145,7 +146,7 @@ func.func @main(%x: tensor<?xf32>, %at: tensor<?xi32>) -> tensor<?xf32> {
 	rng := rand.New(rand.NewPCG(5, 6))
 	agreeAt(t, code, arrays.Random(rng, ir.F32, 40), ir.NewArray(ir.I32, 40))
 	for n := 1 << 8; n < 1<<20; n *= 4 {
-		sizes := append([]int{n, n}[:b.loops.Symbols], make([]int, len(b.loops.Derived))...)
+		sizes := slices.Repeat([]int{n}, b.loops.AllSymbols())
 		takes := code.Takes([]*ir.Array{ir.NewArray(ir.F32, n), ir.NewArray(ir.I32, n)})
 		b.loops.Derive(sizes)
 		if shared, private := b.loops.Arenas(sizes); takes && shared+2*private > 4096 {

@@ -18,13 +18,18 @@ const aliasingPlane, manyRows = 4096, 32
 
 // InRunningOrder returns the nests phase by phase.
 func (k *Kernel) InRunningOrder() []*Nest {
-	return slices.SortedStableFunc(slices.Values(k.Nests), func(a, b *Nest) int { return cmp.Compare(a.Phase, b.Phase) })
+	nests := slices.Clone(k.Nests)
+	slices.SortStableFunc(nests, func(a, b *Nest) int { return cmp.Compare(a.Phase, b.Phase) })
+	return nests
 }
 
 // PrivateBuffers returns the kernel's private buffers, not yet placed. Time is
 // counted in nests, but the blocks, the finish and the fallback are one moment.
 func PrivateBuffers(k *Kernel) []arena.Buffer {
-	buffers := make([]arena.Buffer, len(k.Operands))
+	if len(k.Rewrites()) == 0 && !k.Skips && !slices.ContainsFunc(k.Operands, func(o Operand) bool { return o.Scope == Private }) {
+		return nil
+	}
+	buffers := make([]struct{ First, Last int }, len(k.Operands))
 	moment, streaming, strips := 0, false, slices.ContainsFunc(k.Nests, func(n *Nest) bool { return n.Strips != 0 })
 	for _, n := range k.InRunningOrder() {
 		was := streaming
@@ -43,9 +48,9 @@ func PrivateBuffers(k *Kernel) []arena.Buffer {
 			}
 		}
 	}
-	var private []arena.Buffer
+	private := make([]arena.Buffer, 0, len(k.Nests)+1)
 	for i, o := range k.Operands {
-		if b := buffers[i]; o.Scope == Private {
+		if b := (arena.Buffer{First: buffers[i].First, Last: buffers[i].Last}); o.Scope == Private {
 			b.Tensor, b.Bytes = o.Tensor, sizes.Volume(tileSizes(o))*o.Tensor.Type.Size()
 			if private = append(private, b); needsPrevious(k, i) {
 				b.Previous = true

@@ -62,7 +62,7 @@ func PlaceTightly(buffers []Buffer) int {
 // placeInOrder puts each buffer into the lowest gap that fits.
 func placeInOrder(buffers []Buffer) int {
 	size := 0
-	var placed []Buffer // by offset
+	placed := make([]*Buffer, 0, len(buffers)) // by offset
 	for i := range buffers {
 		b := &buffers[i]
 		b.Bytes, b.Offset = sizes.RoundUp(b.Bytes, CacheLine), 0
@@ -71,8 +71,8 @@ func placeInOrder(buffers []Buffer) int {
 				b.Offset = max(b.Offset, other.Offset+other.Bytes)
 			}
 		}
-		at, _ := slices.BinarySearchFunc(placed, b.Offset, func(l Buffer, offset int) int { return cmp.Compare(l.Offset, offset) })
-		placed, size = slices.Insert(placed, at, *b), max(size, b.Offset+b.Bytes)
+		at, _ := slices.BinarySearchFunc(placed, b.Offset, func(l *Buffer, offset int) int { return cmp.Compare(l.Offset, offset) })
+		placed, size = slices.Insert(placed, at, b), max(size, b.Offset+b.Bytes)
 	}
 	return size
 }
