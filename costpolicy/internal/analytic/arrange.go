@@ -220,7 +220,7 @@ func (p *planner) slim(best choice) choice {
 			return best
 		}
 		slimmer := p.tile(k)
-		if slimmer.cost >= best.cost {
+		if slimmer.cost >= best.cost || Busiest(slimmer.Kernel).Tile[n.Lane] >= n.Tile[n.Lane] {
 			return best
 		}
 		best = slimmer

@@ -263,6 +263,7 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 			busy = e.ragged(busy)
 		}
 		near, distant := m.waiting(k, n, far, paid, tasks*runs, private)
+		distant *= tasks / fullTiles(k) // it is an even share of the whole, and no less for a short tile
 		if auditor != nil {
 			auditor(e, runs, busy, near, distant)
 		}
@@ -369,13 +370,19 @@ func registerTile(n *kernel.Nest, extents []int) []int {
 	return extents
 }
 
-// rounds returns how many full tiles' time the slowest thread takes.
-func (m *model) rounds(k *kernel.Kernel) float64 {
-	tasks, full := float64(k.Tasks()*k.Parts()), float64(k.Parts())
+// fullTiles returns how many full tiles' time all the tasks take.
+func fullTiles(k *kernel.Kernel) float64 {
+	full := float64(k.Parts())
 	for i, c := range k.Grid {
 		// A short last tile saves less than its share.
 		full *= (2*max(float64(k.Root().Extents[c.Loop])/float64(c.Size), 1) + float64(k.Pieces(i))) / 3
 	}
+	return full
+}
+
+// rounds returns how many full tiles' time the slowest thread takes.
+func (m *model) rounds(k *kernel.Kernel) float64 {
+	tasks, full := float64(k.Tasks()*k.Parts()), fullTiles(k)
 	if k.Hull == nil {
 		return m.atAnySize(k, full, shareOut(tasks, full, m.Threads))
 	}
