@@ -1,6 +1,7 @@
 package ram
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -121,8 +122,8 @@ func Keep(data []byte) []byte {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if first := m.copies[[2]int{offset, len(data)}].Value(); first != nil {
-		return unsafe.Slice(first, len(data))
+	if first := m.copies[[2]int{offset, len(data)}].Value(); first != nil && bytes.Equal(unsafe.Slice(first, len(data)), data) {
+		return unsafe.Slice(first, len(data)) // one that differs is from before the file was written and opened again
 	}
 	kept := make([]byte, len(data))
 	m.copies[[2]int{offset, len(data)}] = weak.Make(&kept[0])

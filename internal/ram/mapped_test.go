@@ -38,3 +38,21 @@ func TestMappedBytes(t *testing.T) {
 		t.Error("bytes that were kept changed with their file, or that went unnoticed")
 	}
 }
+
+func TestKeptBytesAreThoseOfTheFileAsItIs(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "data"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	var all [][]byte // which the collector may not have freed yet
+	for _, want := range []string{"old weights", "new weights"} {
+		if _, err := file.WriteAt([]byte(want), 0); err != nil {
+			t.Fatal(err)
+		}
+		mapped, err := Map(file)
+		if all = append(all, Keep(mapped)); err != nil || string(all[len(all)-1]) != want {
+			t.Errorf("kept %q, want %q: %v", all[len(all)-1], want, err)
+		}
+	}
+}
