@@ -20,7 +20,7 @@ func TestProgramsOutliveTheirFile(t *testing.T) {
 		p, err := module.Compile(lawloom.Options{})
 		if err == nil {
 			t.Cleanup(func() { check(t, p.Close()) })
-			err = checkScores(t, p)
+			check(t, checkScores(t, p))
 		}
 		return p, err
 	}

@@ -43,6 +43,9 @@ func (m *machine) prepare(p *loop.Program, g *generated) error {
 	}
 	for _, b := range g.constants {
 		ram.Release(b.Data) // to read one maps its neighbours again
+		if err := ram.Unchanged(b.Data); err != nil {
+			return err
+		}
 	}
 	copy(c.table[stagingSlot:], m.table[stagingSlot:])
 	return nil

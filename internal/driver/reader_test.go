@@ -1,12 +1,17 @@
 package driver_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lawloom/lawloom/classify"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/internal/driver"
+	"github.com/lawloom/lawloom/internal/ram"
+	"github.com/lawloom/lawloom/internal/testkit/tinyonnx"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/build"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -118,6 +123,37 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
 	for _, last := range []string{"", "\n"} {
 		if got, want := rewritten(strings.ReplaceAll(log, "\n", "\r")+last), strings.ReplaceAll(rewritten(log), "\n", "\r")+last; got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAModelThatIsWrittenWhileItIsCompiledIsRefused(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "model.onnx")
+	check(os.WriteFile(path, tinyonnx.Inline(8<<20), 0o666))
+	text, err := driver.ReadFile(path)
+	check(err)
+	module, err := driver.Request{Name: path, Text: text}.Parse()
+	check(err)
+	function, err := driver.Open(module, "", nil)
+	check(err)
+	g, err := function.GeneralGraph()
+	check(err)
+
+	check(os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)))
+	if ram.Unchanged(text) == nil {
+		t.Skip("no file is borrowed here")
+	}
+	_, early := driver.Open(module, "", nil)
+	_, late := driver.Compile(g, driver.Options{Theory: properties.Prelude(), Target: ir.Host()})
+	for _, err := range []error{early, late} {
+		if err == nil || !strings.Contains(err.Error(), "has changed since it was opened") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

@@ -70,6 +70,9 @@ func (m module) Function(name string) (ir.Function, error) {
 	if err := m.find(name); err != nil {
 		return nil, err
 	}
+	if err := ram.Unchanged(m.data); err != nil {
+		return nil, err
+	}
 	if err := translate.Unsupported(m.model); err != nil {
 		return nil, err
 	}
