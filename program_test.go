@@ -7,8 +7,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +20,7 @@ import (
 	"github.com/lawloom/lawloom"
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/properties"
 )
 
 var (
@@ -251,5 +254,28 @@ func TestElidedWeightsAreRefused(t *testing.T) {
 	check(t, err)
 	if _, err := module.Compile(lawloom.Options{}); err == nil || !strings.Contains(err.Error(), "f.mlir:") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPolicyThatSelectsBySizeHoldsAtDynamicSizes(t *testing.T) {
+	module, err := lawloom.Parse("sum.mlir", []byte(`
+func.func @main(%x: tensor<?xf32>, %start: tensor<f32>) -> tensor<f32> {
+  %sum = linalg.reduce { arith.addf } ins(%x : tensor<?xf32>) outs(%start : tensor<f32>) dimensions = [0]
+  return %sum : tensor<f32>
+}`))
+	check(t, err)
+	path := filepath.Join(t.TempDir(), "careful.laws")
+	check(t, os.WriteFile(path, []byte("policy careful for remat_admissible { drift exact }"), 0o666))
+	laws, err := properties.Load(properties.Prelude(), path)
+	check(t, err)
+	program, err := module.Compile(lawloom.Options{Laws: laws})
+	check(t, err)
+	defer program.Close()
+	x := slices.Repeat([]float32{1}, 1000)
+	x[0] = 1 << 24 // to which each 1 in turn adds nothing
+	results, err := program.Call(t.Context(), lawloom.Wrap(x, len(x)), lawloom.Wrap([]float32{0}))
+	check(t, err)
+	if got := results[0].Float(0); got != 1<<24 {
+		t.Errorf("the sum is %.0f, and in order it is %d", got, 1<<24)
 	}
 }
