@@ -222,8 +222,8 @@ func (c *conversation) shorten() bool {
 	return true
 }
 
-// listen returns the model's next whole reply. One that was cut off is never
-// parsed, since the first part of a schedule is another schedule.
+// listen returns the model's next reply. Only the analysis, which is not parsed,
+// may have been cut off: the first part of a schedule is another schedule.
 func (c *conversation) listen(ctx context.Context) (string, error) {
 	for {
 		choice, err := c.chat.complete(ctx, c.messages)
@@ -234,7 +234,7 @@ func (c *conversation) listen(ctx context.Context) (string, error) {
 		}
 		fault, text := "", choice.Message.Content
 		switch {
-		case choice.FinishReason == openai.FinishReasonLength:
+		case choice.FinishReason == openai.FinishReasonLength && (c.analysed || strings.TrimSpace(text) == ""):
 			fault = "was cut off"
 			// A context that fills during a reply gives no error. The reply ends short of our limit.
 			if 0 < choice.tokens && choice.tokens < cmp.Or(c.chat.MaxTokens, math.MaxInt) {

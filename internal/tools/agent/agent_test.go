@@ -187,6 +187,10 @@ func TestRepliesOfNoUse(t *testing.T) {
 	s.asked(t, 5, askFirst+askShorter)
 }
 
+func TestAnAnalysisMayBeCutOff(t *testing.T) {
+	stage(t, finish("It is a stencil, which is a sten", openai.FinishReasonLength), propose("take 6"), done).play(t, "default", "take 6")
+}
+
 var (
 	fullAtOpenAI = respond(400, apiError("invalid_request_error", "context_length_exceeded", "too long"))
 	fullAtLlama  = respond(400, `{"error": {"code": 400, "type": "exceed_context_size_error", "message": "too long", "n_ctx": 2048}}`)
