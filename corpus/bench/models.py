@@ -1,9 +1,9 @@
 """Times lawloom on whole models as their libraries define and export them.
 
-    python models.py [NAME ...] [--threads N] [--compile] [--at-least RATIO] [--keep DIR] [-- lawloom flags]
+    python models.py [NAME ...] [--threads N] [--compile] [--gomlx PATH] [--at-least RATIO] [--keep DIR] [-- lawloom flags]
 
 Each model is exported once to ONNX, with its batch and lengths left dynamic. The peers are
-PyTorch eager, ONNX Runtime, OpenVINO if it is installed, and torch.compile if asked for.
+PyTorch eager, ONNX Runtime, OpenVINO if it is installed, and torch.compile and GoMLX if asked for.
 `ratio` is the fastest peer's time over lawloom's. Weights are random, so nothing is downloaded.
 """
 
@@ -26,7 +26,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable
 
-from compare import error, keep_freed_pages, median_seconds  # first: it sets torch.compile's compiler
+from compare import Timer, error, keep_freed_pages, median_seconds  # first: it sets torch.compile's compiler
 
 # isort: split
 import numpy as np
@@ -35,6 +35,8 @@ import onnxruntime.quantization
 import torch
 import torchvision
 import transformers
+
+PEER_TOLERANCE = 5e-2  # a peer that is further off, or that fails, is shown as "-"
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,13 @@ def peers(model: Model, module: torch.nn.Module, inputs: list[torch.Tensor], pat
     return calls
 
 
+def gomlx_timer(args: argparse.Namespace, folder: Path, want: np.ndarray) -> Timer | None:
+    command = [args.gomlx, folder / "model.onnx", folder / "inputs.npz", folder / "gomlx.npy", str(args.threads)]
+    if subprocess.run(command, stdout=subprocess.DEVNULL).returncode or not error(np.load(folder / "gomlx.npy"), want) <= PEER_TOLERANCE:
+        return None
+    return lambda: float(subprocess.check_output(command).split()[-1])
+
+
 def measure(model: Model, args: argparse.Namespace, folder: Path) -> dict[str, float]:
     torch.manual_seed(0)
     module, inputs, path = model.build().eval(), model.inputs(), folder / "model.onnx"
@@ -185,10 +194,12 @@ def measure(model: Model, args: argparse.Namespace, folder: Path) -> dict[str, f
     calls = peers(model, module, inputs, path, args)
     want = np.asarray(calls["onnx" if model.quantized else "eager"]())
     timers: dict[str, Callable[..., float]] = {
-        name: lambda call=call: median_seconds(call) for name, call in calls.items() if error(np.asarray(call()), want) <= 5e-2
+        name: lambda call=call: median_seconds(call) for name, call in calls.items() if error(np.asarray(call()), want) <= PEER_TOLERANCE
     }
     if "onnx" not in timers:
         raise ValueError("the export is wrong: ONNX Runtime disagrees with PyTorch")
+    if args.gomlx and (gomlx := gomlx_timer(args, folder, want)):
+        timers["gomlx"] = gomlx
     extra = {}
     if args.lawloom:
         common = [str(path), "--inputs", str(folder / "inputs.npz"), "--threads", str(args.threads), *args.flags]
@@ -220,6 +231,7 @@ def main(suite: list[Model]) -> int:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--compile", action="store_true", help="let torch.compile compete: minutes for each model")
+    parser.add_argument("--gomlx", type=Path, help="let GoMLX's pure-Go back end compete: the program built from the folder gomlx")
     parser.add_argument("--keep", type=Path, help="keep each export as DIR/NAME/model.onnx, and use it again")
     parser.add_argument("--at-least", type=float, default=0, help="fail when the geometric mean is lower")
     args = parser.parse_args(sys.argv[1:cut], argparse.Namespace(flags=sys.argv[cut + 1:]))
@@ -235,7 +247,7 @@ def main(suite: list[Model]) -> int:
     torch.set_num_threads(args.threads)
     torch._inductor.config.freezing = True
 
-    rivals = ["eager", "compile", "onnx", "openvino"]
+    rivals = ["eager", "compile", "onnx", "openvino", "gomlx"]
     columns = [*rivals, "lawloom", "to code"]
     print(f"{'ms':<30}" + "".join(f"{c:>10}" for c in [*columns, "ratio"]))
     ratios, failed = [], 0
