@@ -19,6 +19,8 @@ CONVOLUTION_FLAGS = [
     ["--iree-preprocessing-pass-pipeline=builtin.module(util.func(iree-preprocessing-convert-conv2d-to-img2col))"],
     ["--iree-opt-experimental-early-data-tiling", f"{TILED_OPS}=matmul", f"{TILED_OPS}=convolution"],
 ]
+# For a program that it refuses. With either, it does not pass its own limit on the size of a vector in gpt2_block.
+FALLBACK_FLAGS = [["--iree-dispatch-creation-enable-aggressive-fusion=false"], ["--iree-opt-experimental-early-data-tiling"]]
 COMPILE_SECONDS = 600  # far more than a whole model takes
 
 
@@ -44,9 +46,11 @@ class Iree:
 
     def modules(self, name: str, text: str, inputs: int) -> list[Path]:
         """Returns the program as compiled under each set of flags that IREE accepts it with."""
-        variants = [[], *CONVOLUTION_FLAGS] if "linalg.conv" in text else [[]]
-        paths = [self.compile(name, with_constants(text, inputs), [*FLAGS, *extra]) for extra in variants]
-        return [path for path in paths if path.exists()]
+        def compiled(variants: list[list[str]]) -> list[Path]:
+            paths = [self.compile(name, with_constants(text, inputs), [*FLAGS, *extra]) for extra in variants]
+            return [path for path in paths if path.exists()]
+
+        return compiled([[], *CONVOLUTION_FLAGS] if "linalg.conv" in text else [[]]) or compiled(FALLBACK_FLAGS)
 
     def compile(self, name: str, text: str, flags: list[str]) -> Path:
         """Returns where the module is, if it compiles. A failure leaves its message beside that, and is not tried again."""
