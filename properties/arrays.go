@@ -10,6 +10,7 @@ import (
 
 	"github.com/lawloom/lawloom/grammar"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/elementary"
 	"github.com/lawloom/lawloom/properties/indexed"
 	"github.com/lawloom/lawloom/properties/internal/equation"
 	"github.com/lawloom/lawloom/properties/internal/falsify"
@@ -151,8 +152,58 @@ func landmarksOf(l *indexed.Law) (sizes []int) {
 				}
 			}, e)
 		}
+		sizes = append(sizes, turnOf(e))
 	}, append([]*ir.Expr{l.Left, l.Right}, l.When...)...)
-	return slices.DeleteFunc(sizes, func(size int) bool { return size <= smallSize })
+	return slices.DeleteFunc(append(sizes, reachOf(l)), func(size int) bool { return size <= smallSize })
+}
+
+// reachOf returns a size at which a law's conditions on indices can hold together, each beyond the last, as i >= 6 and j >= i + 6 do.
+func reachOf(l *indexed.Law) int {
+	var offsets []int
+	for _, index := range l.Indices {
+		offsets = append(offsets, -index.End.Const)
+	}
+	l.Walk(func(e *ir.Expr) {
+		if e.Op == ir.OpGuard {
+			offsets = append(offsets, max(e.Index[0].Const, -e.Index[0].Const))
+		}
+	}, append([]*ir.Expr{l.Left, l.Right}, l.When...)...)
+	if offsets = slices.DeleteFunc(offsets, func(n int) bool { return n < 1 }); len(offsets) < 2 {
+		return 0
+	}
+	reach := 2
+	for _, offset := range offsets {
+		reach += offset
+	}
+	return reach
+}
+
+func isSmooth(e *ir.Expr) bool {
+	return e.Type.IsFloat() && (e.Op == ir.OpSqrt || e.Op.IsComposite() && elementary.Ulps(e.Op, ir.F64) > 0)
+}
+
+// turnOf returns a size past the place where an operation on a scaled count may first change its course, as floor(i * 0.01) does.
+// After a function, as in log(i) < 5, that could be anywhere.
+func turnOf(e *ir.Expr) int {
+	if ring.IsArithmetic(e) || isSmooth(e) || e.Op == ir.OpSelect || e.Op.IsCast() && !e.Args[0].Type.IsFloat() || !slices.ContainsFunc(e.Args, isCount) {
+		return 0
+	}
+	scale, threshold := 1.0, 1.0
+	for _, arg := range e.Args {
+		counts := isCount(arg)
+		ir.Walk(func(part *ir.Expr) {
+			switch size := math.Abs(part.Type.Float(part.Bits)); {
+			case counts && isSmooth(part):
+				scale = math.Inf(1)
+			case part.Op != ir.OpConst || size == 0 || size >= math.MaxInt32:
+			case counts:
+				scale *= max(size, 1/size)
+			default:
+				threshold = max(threshold, size)
+			}
+		}, arg)
+	}
+	return int(min(scale*threshold, math.MaxInt32)) + 2
 }
 
 // isCount reports whether a term is made of indices, sizes and numbers, and not of numbers alone.
@@ -236,7 +287,8 @@ func (s statement) atSmallSizes() Verdict {
 	l, v := s.indexed, Verdict{Subject: s.subject, Status: Refuted}
 	choices, needed := sizesToTry(l)
 	isNeeded := func(sizes []int) bool {
-		return slices.Contains(needed, slices.Max(sizes)) && (len(sizes) == 1 || slices.Min(sizes) == 2)
+		top := slices.Max(sizes)
+		return slices.Contains(needed, top) && (len(sizes) == 1 || slices.Min(sizes) == 2 || top == reachOf(l) && top > slices.Max(largerSizes))
 	}
 	held, proved, largest := 0, 0, 0
 	for i, sizes := range choices {

@@ -57,3 +57,19 @@ func TestFunctionsThatDoubleAreRefusedQuickly(t *testing.T) {
 		}
 	}
 }
+
+func TestALawThatFailsOnlyAtLargerSizesIsRefused(t *testing.T) {
+	for law, want := range map[string]string{
+		"(x: float[n]): sum(i < n: x[i]) = sum(i < n: x[i] * (1 + floor(i * 0.05)))": "is false for n = 22",
+		"(x: float[n]): sum(i < n: x[i]) = sum(i < n: select(i / 4 < 5, x[i], 0))":   "is false for n = 22",
+		"(x: float[n]): sum(i < n: x[i]) = sum(i < n: select(sqrt(i) < 5, x[i], 0))": "cannot be checked",
+		"(x: float[n]): sum(i < n, j < n, i >= 6, j >= i + 6: x[i] * x[j]) = 0":      "is false for n = 14",
+		"(x: float[m], n: index): sum(i < m, j < n, i >= 200, j >= 200: x[i]) = 0":   "cannot be checked",
+
+		"(x: float[n]): sum(i < n, j < n, k < n, l < n, m < n, p < n, i < j, j < k, k < l, l < m, m < p: x[p]) = 0": "cannot be checked",
+	} {
+		if _, err := LoadText(nil, "a.laws", []byte("law l"+law)); err == nil || !strings.Contains(diag.Render(err), want) {
+			t.Errorf("%s: %v lacks %q", law, err, want)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -255,6 +256,39 @@ func TestTrueOverTheRealsIsNotEnough(t *testing.T) {
 		g := graphOf(t, textOf("f32", func(p *program) value { return p.each("i->", c.body, p.arg("i")) }))
 		if u := useOf(algebra.New(theory), g, "l"); !strings.Contains(u.Why, c.want) || len(u.Sites) > 0 {
 			t.Errorf("%s: %q", law, u.Why)
+		}
+	}
+}
+
+func TestACountThatWrapsAroundIsNotDivided(t *testing.T) {
+	const law = "law gauss(x: int[n]): sum(i < n, j < n: x[i] * j) = sum(i < n: x[i]) * (n * (n - 1) / 2)"
+	const text = `func.func @main(%x: tensor<SIZExi32>) -> tensor<i32> {
+  %zero = arith.constant dense<0> : tensor<i32>
+  %r = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (j)>, affine_map<(i, j) -> ()>], iterator_types = ["reduction", "reduction"]}
+      ins(%x, %x : tensor<SIZExi32>, tensor<SIZExi32>) outs(%zero : tensor<i32>) {
+  ^bb0(%a: i32, %unused: i32, %acc: i32):
+    %j = linalg.index 1 : index
+    %count = arith.index_cast %j : index to i32
+    %term = arith.muli %a, %count : i32
+    %sum = arith.addi %acc, %term : i32
+    linalg.yield %sum : i32
+  } -> tensor<i32>
+  return %r : tensor<i32>
+}`
+	a := algebra.New(must(properties.LoadText(properties.Prelude(), "l.laws", []byte(law)))(t))
+	for size, want := range map[int]int32{100: 4950, 50000: 1249975000} {
+		g, x := graphOf(t, strings.ReplaceAll(text, "SIZE", strconv.Itoa(size))), ir.NewArray(ir.I32, size)
+		x.SetBits(0, 1)
+		used := false
+		for _, form := range a.FormsIn(g)(properties.Contract{}, last(g)) {
+			other := *g
+			other.Stages, used = form.Stages, used || form.Name == "gauss"
+			if got := int32(run(t, &other, []*ir.Array{x}).Bits(0)); got != want {
+				t.Errorf("%s gives %d for %d terms, want %d", form.Name, got, size, want)
+			}
+		}
+		if why := useOf(a, g, "gauss").Why; used != (size == 100) || !used && !strings.Contains(why, "may wrap around in i32") {
+			t.Errorf("for %d terms: %q", size, why)
 		}
 	}
 }

@@ -23,6 +23,7 @@ import (
 func (w *writer) form() *properties.BoundedEquiv {
 	out := w.Stage.Outputs[0].Tensor
 	other := &properties.BoundedEquiv{Fidelity: properties.KeepsExactness}
+	w.refuseWrapping()
 	tests := w.conditions()
 	x := w.rightSide()
 	if w.rounds {
