@@ -22,11 +22,13 @@ func TestWhatAnInnerSumCancelsStaysCancelled(t *testing.T) {
 	}
 	programs := map[string]struct {
 		form  string
+		depth int
 		write func(f *builder.Func, a, b, v value) value
 	}{
-		"a chain":   {"regrouped", func(_ *builder.Func, a, b, v value) value { return a.Matmul(b).Matmul(v) }},
-		"an update": {"regrouped", func(f *builder.Func, a, b, v value) value { return f.Arg(ir.F32, n, n).Add(a.Matmul(b)).Matmul(v) }},
-		"a prefix":  {"chunked", func(f *builder.Func, a, b, v value) value { return causal(f, a.Matmul(b), v) }},
+		"a long sum": {"regrouped", 300, func(_ *builder.Func, a, b, v value) value { return a.Matmul(b).Matmul(v) }},
+		"a chain":    {"regrouped", 16, func(_ *builder.Func, a, b, v value) value { return a.Matmul(b).Matmul(v) }},
+		"an update":  {"regrouped", 16, func(f *builder.Func, a, b, v value) value { return f.Arg(ir.F32, n, n).Add(a.Matmul(b)).Matmul(v) }},
+		"a prefix":   {"chunked", 16, func(f *builder.Func, a, b, v value) value { return causal(f, a.Matmul(b), v) }},
 	}
 	set := func(a *ir.Array, value func(row, column int, old float64) float64) {
 		for i := range a.Len() {
@@ -49,6 +51,16 @@ func TestWhatAnInnerSumCancelsStaysCancelled(t *testing.T) {
 			set(a, func(i, j int, _ float64) float64 { return map[int]float64{i % 15: 1, i%15 + 1: -1}[j] })
 			set(b, func(_, _ int, x float64) float64 { return 1e6 + x })
 		},
+		"an average of two, which hides the long significands": func(a, b, v *ir.Array) {
+			set(a, func(_, j int, _ float64) float64 { return []float64{1.0 / 3, 1.0 / 3, 0}[min(j, 2)] })
+			set(b, func(j, k int, x float64) float64 {
+				if k == 3 {
+					return []float64{1, -1, x}[min(j, 2)]
+				}
+				return x
+			})
+			hideThird(v)
+		},
 		"equal columns": func(a, b, v *ir.Array) {
 			set(a, func(i, j int, x float64) float64 { return []float64{x, a.Float(i * a.Shape[1]), x}[min(j, 2)] })
 			set(b, func(j, k int, x float64) float64 {
@@ -62,7 +74,7 @@ func TestWhatAnInnerSumCancelsStaysCancelled(t *testing.T) {
 	} {
 		for program, p := range programs {
 			f := builder.New("main")
-			g := graphOf(f.Return(p.write(f, f.Arg(ir.F32, n, 16), f.Arg(ir.F32, 16, n), f.Arg(ir.F32, n, 2))), "main")
+			g := graphOf(f.Return(p.write(f, f.Arg(ir.F32, n, p.depth), f.Arg(ir.F32, p.depth, n), f.Arg(ir.F32, n, 2))), "main")
 			space, args := spaceOf(g, machine(ir.AVX2), ""), spoil(g, rand.New(rand.NewPCG(1, 1)), "ordinary")
 			plan := lastForms(space, p.form)
 			if len(plan) == 0 || !guardsHold(t, space, plan, args) {

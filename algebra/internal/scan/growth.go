@@ -77,7 +77,7 @@ func (g *growth) checked(result *ir.Expr) *ir.Expr {
 	t := result.Type
 	one, terms := ir.Number(t, 1), map[string]int{}
 	var factors []*ir.Expr
-	g.scores = form.InnerSum{Over: g.inner &^ g.others, Type: t, Unions: map[ir.Key]*ir.Expr{}}
+	g.scores = form.InnerSum{Over: g.inner &^ g.others, Type: t, Surveys: map[ir.Key][]*ir.Expr{}}
 	for _, o := range g.operands {
 		e := o.value
 		if e.Loops().Has(g.along) {

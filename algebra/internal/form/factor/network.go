@@ -215,7 +215,7 @@ func (n *network) openFold(s *ir.Stage, read *ir.Expr, pending int) (_ product, 
 	n.groups = append(n.groups, over)
 	p := n.gather(term.Subst(vars).Simplify(n.domain.Bounds), pending+1)
 	if n.underflows() && !hasFold(p) {
-		sum = &form.InnerSum{Over: over, Type: term.Type, Unions: map[ir.Key]*ir.Expr{}}
+		sum = &form.InnerSum{Over: over, Type: term.Type, Surveys: map[ir.Key][]*ir.Expr{}}
 		for _, leaf := range p.operands {
 			sum.Factors = append(sum.Factors, leaf.expr)
 		}
