@@ -60,7 +60,7 @@ type Options struct {
 	Policy    *costpolicy.Policy // nil for the default
 	Plan      *realize.Plan      // nil to let the policy choose
 	Interpret bool               // whether to generate no code
-	// MayRefuse has symbols refused where numbers would take far less work, or bring an op under a policy.
+	// MayRefuse has symbols refused where numbers would take far less work.
 	MayRefuse bool
 	// Sizes, unless it is nil, has the symbols of the call that is to be described, and whose results are made by default.
 	Sizes []int

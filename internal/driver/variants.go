@@ -24,7 +24,7 @@ func (b *build) planVariants() error {
 		return err
 	}
 	if b.MayRefuse {
-		if err := cmp.Or(b.lostPolicy(), b.lostForm()); err != nil {
+		if err := b.lostForm(); err != nil {
 			return err
 		}
 	}
@@ -91,7 +91,8 @@ func (b *build) lostPolicy() error {
 		for _, s := range b.graph.Stages {
 			for _, p := range policies {
 				if p.Selects(short.ClassesOf(s)...) && !p.Selects(open.ClassesOf(s)...) {
-					return diag.Errorf(s.Span(), "the policy %s selects this op only at some sizes, and needs them to be known", p.Name)
+					return diag.Errorf(s.Span(), "the policy %s selects this op only at some sizes, and needs them to be known", p.Name).
+						WithHint("compile for fixed sizes, as with --shape")
 				}
 			}
 		}
@@ -117,7 +118,11 @@ func (b *build) describeCall(variants []build, loops *loop.Program, which ir.Aff
 
 // toLoops runs the stages up to the loop IR of machine code.
 func (b *build) toLoops() error {
-	if b.Plan != nil || b.graph.Symbols() == 0 {
+	if b.graph.Symbols() == 0 {
+		return b.through("loops")
+	} else if err := b.lostPolicy(); err != nil {
+		return err
+	} else if b.Plan != nil {
 		return b.through("loops")
 	}
 	return b.planVariants()
