@@ -13,9 +13,10 @@ import (
 )
 
 func TestAChainOfProductsIsFactorable(t *testing.T) {
-	for columns, factorable := range map[int]bool{2: true, 64: false} {
+	const n = 256 // enough that the guard's work for each element is small beside a product's
+	for columns, factorable := range map[int]bool{2: true, n: false} {
 		f := builder.New("main")
-		text := f.Return(f.Arg(ir.F32, 64, 64).Matmul(f.Arg(ir.F32, 64, 64)).Matmul(f.Arg(ir.F32, 64, columns)))
+		text := f.Return(f.Arg(ir.F32, n, n).Matmul(f.Arg(ir.F32, n, n)).Matmul(f.Arg(ir.F32, n, columns)))
 		file, err := mlir.Parse("chain.mlir", []byte(text))
 		if err != nil {
 			t.Fatal(err)
@@ -33,7 +34,7 @@ func TestAChainOfProductsIsFactorable(t *testing.T) {
 			continue
 		}
 		r := report.Regions[at]
-		if r.Written.Work != 2*64*64*(64+2) || r.Written.Memory != 4*64*64 || 6*r.Derived.Work > r.Written.Work || 4*r.Derived.Memory > r.Written.Memory {
+		if r.Written.Work != 2*n*n*(n+2) || r.Written.Memory != 4*n*n || 10*r.Derived.Work > r.Written.Work || 4*r.Derived.Memory > r.Written.Memory {
 			t.Errorf("as written %+v, as derived %+v", r.Written, *r.Derived)
 		}
 	}
