@@ -223,19 +223,22 @@ func SubstAll(index, vars []Affine) []Affine {
 }
 
 // Eval returns the value of a, which has no symbols, where variable i is vars[i].
-func (a Affine) Eval(vars []int) int {
+func (a Affine) Eval(vars []int) int { return a.value(TermVar, vars) }
+
+// value returns that of a, whose leaves are all of one kind and have these values.
+func (a Affine) value(kind TermKind, leaves []int) int {
 	sum := a.Const
 	for _, t := range a.Terms {
 		switch t.Kind {
-		case TermVar:
-			sum += t.Coef * vars[t.ID]
+		case kind:
+			sum += t.Coef * leaves[t.ID]
 		case TermFloorDiv:
-			sum += t.Coef * floorDiv(t.Of.Eval(vars), t.By)
+			sum += t.Coef * floorDiv(t.Of.value(kind, leaves), t.By)
 		case TermMod:
-			v := t.Of.Eval(vars)
+			v := t.Of.value(kind, leaves)
 			sum += t.Coef * (v - t.By*floorDiv(v, t.By))
-		case TermSymbol:
-			panic("ir: Eval of a symbolic size")
+		default:
+			panic("ir: no value is given for " + t.atom())
 		}
 	}
 	return sum

@@ -21,23 +21,7 @@ func (a Affine) AsSymbol() (id int, ok bool) {
 }
 
 // At returns the value of a size where symbol i is sizes[i].
-func (a Affine) At(sizes []int) int {
-	sum := a.Const
-	for _, t := range a.Terms {
-		switch t.Kind {
-		case TermSymbol:
-			sum += t.Coef * sizes[t.ID]
-		case TermFloorDiv:
-			sum += t.Coef * floorDiv(t.Of.At(sizes), t.By)
-		case TermMod:
-			v := t.Of.At(sizes)
-			sum += t.Coef * (v - t.By*floorDiv(v, t.By))
-		case TermVar:
-			panic("ir: a size has a loop variable")
-		}
-	}
-	return sum
-}
+func (a Affine) At(sizes []int) int { return a.value(TermSymbol, sizes) }
 
 // ReadSizes sets sizes, which has room for [Graph.Symbols], from the shape of each
 // argument. It reports whether the graph holds for such a call: whether the shapes
