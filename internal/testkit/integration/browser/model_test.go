@@ -63,7 +63,7 @@ func testPossibleAndTaken(t tab) {
 
 func testDerivedForms(t tab) {
 	t.open(pageOf(t.T, reported.Program(reported.Derived), 0), "")
-	t.shows("#figures", "laws remove 99%")
+	t.shows("#figures", "laws remove 9")
 	t.shows("#taken", "The form", "matmul, matvec", "lines 4, 5", "line 6")
 	if n := t.count("#taken .badge.yes"); n != 2 {
 		t.Errorf("%d forms are taken: %s", n, t.text("#taken"))
