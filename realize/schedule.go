@@ -105,7 +105,7 @@ type Limit = codegen.Limit
 
 // Loops returns the program of some variants, whose graphs differ only in the typical values of their symbols.
 // A call runs the first that is meant for it and keeps the memory budget, or else the first that keeps the budget;
-// the program assumes that there is one. Constants are laid out for the last, and shared where the others can read them.
+// the program assumes that there is one. Constants are laid out for the first, which waits for them most, and shared where the others can read them.
 // It also returns the number of the variant that a call runs, in the program's symbols. Given originals, it has twins.
 func Loops(variants []Variant, originals loop.Originals) (_ *loop.Program, which ir.Affine) {
 	all := make([]codegen.Variant, len(variants))

@@ -173,8 +173,9 @@ def peers(model: Model, module: torch.nn.Module, inputs: list[torch.Tensor], pat
             calls["compile"] = lambda: first(compiled(*inputs))
     if importlib.util.find_spec("openvino"):
         settings = {"INFERENCE_NUM_THREADS": args.threads, "INFERENCE_PRECISION_HINT": "f32"}
-        network = importlib.import_module("openvino").Core().compile_model(str(path), "CPU", settings)
-        calls["openvino"] = lambda: network(feed)[0]
+        with contextlib.suppress(RuntimeError):  # it has no rule for some ops, and then does not compete
+            network = importlib.import_module("openvino").Core().compile_model(str(path), "CPU", settings)
+            calls["openvino"] = lambda: network(feed)[0]
     return calls
 
 

@@ -22,7 +22,7 @@ type regime struct {
 // many is made for not very many, since more rows only make more tiles.
 const (
 	mostAsOne         = 2
-	fewRows, mostFew  = 30, 64
+	fewRows, mostFew  = 24, 64
 	manyRows, batches = 144, 8
 )
 

@@ -17,6 +17,10 @@ type tileSearch struct {
 	tried  map[string]float64 // the cost of each list of cuts
 }
 
+// A dynamic loop that is typically short gets one tile, with room for several times as much. In more
+// than one, the first would wait for the operand that they share, and each would compute its producers again.
+const shortLoop, headroom = 24, 3
+
 // tile chooses the sizes of a kernel's tiles and blocks.
 func (p *planner) tile(k *kernel.Kernel) choice {
 	t := &tileSearch{planner: p, kernel: k, tried: map[string]float64{}}
@@ -38,6 +42,9 @@ func (p *planner) tile(k *kernel.Kernel) choice {
 		if add(k.Root(), l); !k.Root().Sizes[l].IsFixed() { // even a tile of its typical size cuts it
 			last := len(t.cuts) - 1
 			t.cuts[last].Size = k.Root().Longest(l)
+			if extent, granule := k.Root().Extents[l], Granule(k, k.Root().Classes[l]); 1 < extent && extent <= shortLoop {
+				options[last] = []int{ceilDiv(headroom*extent, granule) * granule}
+			}
 			options[last] = slices.Insert(options[last], 0, t.cuts[last].Size)
 		}
 	}

@@ -52,7 +52,7 @@ func ByKernel(s *kernel.Set, target ir.Target) map[*kernel.Kernel]loop.Block {
 }
 
 // Variants returns a program whose calls each run the first variant whose limits they are within and whose
-// workspace fits some bytes, or else the first that fits. Zero bytes are no limit. The last variant lays
+// workspace fits some bytes, or else the first that fits. Zero bytes are no limit. The first variant lays
 // the constants out, and the others read its copies where they can. It also returns the number of the variant that a call runs.
 func Variants(variants []Variant, target ir.Target, memory int, originals loop.Originals) (_ *loop.Program, which ir.Affine) {
 	a, which := assemble(variants, target, memory, originals)
@@ -65,9 +65,9 @@ func assemble(variants []Variant, target ir.Target, memory int, originals loop.O
 	a := &assembly{target: target, program: p, ports: map[portKey]*loop.Buffer{}, constants: map[layoutKey]*emit.View{}, derived: map[string]ir.Affine{}}
 	a.code, a.originals = map[*kernel.Kernel]loop.Block{}, originals
 	writers, bodies := make([]*writer, len(variants)), make([]loop.Block, len(variants))
-	for i, v := range slices.Backward(variants) {
+	for i, v := range variants {
 		w := &writer{assembly: a, kernels: v.Kernels, graph: v.Kernels.Graph, views: map[*ir.Tensor]*emit.View{}, recipes: map[*ir.Tensor]recipe{}}
-		if writers[i], bodies[i] = w, w.writeAll(); i > 0 {
+		if writers[i], bodies[i] = w, w.writeAll(); i < len(variants)-1 {
 			w.offerConstants()
 		}
 	}
