@@ -90,16 +90,15 @@ func (c *cache) acquire(ctx context.Context, inputs []*Array) (*compilation, err
 	return found, nil
 }
 
-// generalize compiles the function for all sizes, before any call. If that is refused, each shape is compiled by itself, and tells what is wrong.
-// It returns the graph, or nil.
-func (c *cache) generalize() *ir.Graph {
+// generalize compiles the function for all sizes, before any call. It returns the graph.
+func (c *cache) generalize() (*ir.Graph, error) {
 	code, err := c.compile(c.function.GeneralGraph)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	c.general = &compilation{code: code}
 	c.hold(c.general)
-	return code.Graph
+	return code.Graph, nil
 }
 
 func (c *cache) holdGeneral() *compilation {

@@ -19,6 +19,9 @@ type Lab struct {
 
 // Lab opens one for a function. Its plans run on the inputs, or without any on
 // seeded random ones. The options' State, Policy, Plan and MaxShapes are not used.
+//
+// Where [Module.Compile] would compile once for all sizes, the plans hold for all, and
+// take those of the inputs for typical. With Specialize, they are for just those.
 func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
 	resolved, err := options.resolve()
 	if err != nil {
@@ -40,12 +43,29 @@ func (m *Module) Lab(options Options, inputs ...*Array) (*Lab, error) {
 		return nil, err
 	}
 	inputs = randomdata.Fill(g, inputs, false, 0).Args
-	prepared, err := driver.Prepare(g, resolved)
-	if err != nil {
-		return nil, err
+	var prepared *driver.Prepared
+	if !function.IsStatic() && !options.Specialize {
+		prepared, err = prepareGeneral(function, inputs, resolved)
+	}
+	if prepared == nil || err != nil {
+		if prepared, err = driver.Prepare(g, resolved); err != nil {
+			return nil, err
+		}
 	}
 	comparer := measure.NewComparer(prepared, inputs)
 	return &Lab{prepared.Space(), comparer, comparer}, nil
+}
+
+func prepareGeneral(function *driver.Function, inputs []*Array, options driver.Options) (*driver.Prepared, error) {
+	g, err := function.GeneralGraph()
+	if err != nil {
+		return nil, err
+	}
+	if g, options.Sizes, err = driver.TypicalOf(g, inputs); err != nil {
+		return nil, err
+	}
+	options.MayRefuse = true
+	return driver.Prepare(g, options)
 }
 
 // Close frees the code that the lab keeps.

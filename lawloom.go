@@ -98,11 +98,12 @@ type Options struct {
 	ISA ir.ISA
 	// Policy chooses the plan. The default is [costpolicy.Learned].
 	Policy *costpolicy.Policy
-	// Plan replaces the plan that the policy would choose.
+	// Plan replaces the plan that the policy would choose. One that states typical sizes
+	// does so near those, in the code for all sizes. Any other is compiled for each shape.
 	Plan realize.Plan
 
 	// Specialize compiles for each shape of the inputs, on its first call, and not once
-	// for all. So does a Plan. It can be faster where a few shapes are all there are.
+	// for all. It can be faster where a few shapes are all there are.
 	Specialize bool
 	// MaxShapes is for how many shapes a program keeps code of their own. The
 	// code that was used longest ago makes room. The default is 32.
@@ -158,7 +159,14 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	}
 	resolved.InPlace, resolved.Bare, resolved.MayRefuse = options.Plan == nil, true, true
 	p := &Program{function: function, cache: newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes))}
-	if function.IsStatic() {
+	if options.Plan.IsDynamic() {
+		if options.Specialize {
+			return nil, errors.New("the plan is for dynamic sizes, so it cannot be specialized")
+		} else if p.graph, err = p.cache.generalize(); err != nil {
+			return nil, err
+		}
+		p.cache.options.Plan = nil // for the calls that the code does not take
+	} else if function.IsStatic() {
 		c, err := p.cache.acquire(context.Background(), make([]*Array, len(function.Inputs)))
 		if err != nil {
 			return nil, err
@@ -166,7 +174,7 @@ func (m *Module) Compile(options Options) (*Program, error) {
 		p.graph = c.code.Graph
 		p.cache.release(c)
 	} else if !options.Specialize && options.Plan == nil {
-		p.graph = p.cache.generalize()
+		p.graph, _ = p.cache.generalize() // if that is refused, each shape is compiled by itself, and tells what is wrong
 	}
 	p.own = p.NewState()
 	return p, nil

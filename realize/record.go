@@ -11,7 +11,7 @@ import (
 
 // Plan returns the steps that lead to the schedule.
 func (s *Schedule) Plan() Plan {
-	plan := slices.Clone(s.rewrites)
+	plan := slices.Concat(s.space.sizes, s.rewrites)
 	for _, k := range s.Kernels.InOrder() {
 		plan = append(plan, StepsOf(k)...)
 	}

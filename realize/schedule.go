@@ -34,6 +34,8 @@ func (s *Schedule) Do(step directive.Step) error {
 	switch {
 	case err != nil:
 		return err
+	case v.onSchedule != nil:
+		return v.onSchedule(s, step)
 	case v.phase < s.phase || v.phase < formingKernels && !s.Kernels.IsEmpty():
 		return directive.Invalid("out of order: laws are applied first, then storage is chosen, then what to recompute, then kernels are formed")
 	case v.onSet != nil:
@@ -98,6 +100,8 @@ func (s *Schedule) Workspace() int { return s.Kernels.Workspace(s.space.Target.T
 type Variant struct {
 	*Schedule
 	Limits []Limit
+	// Overrides has it run within its limits even where an earlier variant is meant to.
+	Overrides bool
 }
 
 // A Limit is the most that the product of some sizes may be.
@@ -110,7 +114,7 @@ type Limit = codegen.Limit
 func Loops(variants []Variant, originals loop.Originals) (_ *loop.Program, which ir.Affine) {
 	all := make([]codegen.Variant, len(variants))
 	for i, v := range variants {
-		all[i] = codegen.Variant{Kernels: v.Kernels, Limits: v.Limits}
+		all[i] = codegen.Variant{Kernels: v.Kernels, Limits: v.Limits, Overrides: v.Overrides}
 	}
 	return codegen.Variants(all, variants[0].space.Target, variants[0].space.Budget.Memory, originals)
 }

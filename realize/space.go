@@ -38,6 +38,7 @@ type Space struct {
 	Program *dataflow.Program
 
 	duties *duties
+	sizes  Plan // what its plans start with
 }
 
 // NewSpace returns the plans of a graph in normal form. Its sizes may be symbols.
@@ -58,12 +59,12 @@ func NewSpace(g *ir.Graph, theory *properties.Theory, target ir.Target, budget B
 // NewSpaceOfAny is [NewSpace] for plans that are not to be run, so the graph may skip ops and elide constants.
 func NewSpaceOfAny(g *ir.Graph, theory *properties.Theory, target ir.Target, budget Budget) *Space {
 	p := dataflow.NewProgram(coalesce.Graph(g), theory, dataflow.Contracts{Default: budget.Drift, At: budget.DriftAt})
-	return &Space{target, budget, p, dutiesOf(p, budget.Require)}
+	return &Space{target, budget, p, dutiesOf(p, budget.Require), sizesOf(g)}
 }
 
 // Around returns the space of [dataflow.Program.Around].
 func (sp *Space) Around(stages []*ir.Stage, neighbours bool) *Space {
-	return &Space{sp.Target, sp.Budget, sp.Program.Around(stages, neighbours), sp.duties}
+	return &Space{sp.Target, sp.Budget, sp.Program.Around(stages, neighbours), sp.duties, nil}
 }
 
 // Apply returns the schedule that a plan describes, or the first step that is not legal.

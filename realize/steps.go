@@ -29,6 +29,7 @@ type verb struct {
 	name, form, effect string
 	phase              phase
 
+	onSchedule  func(*Schedule, directive.Step) error
 	onGraph     func(*dataflow.Graph, directive.Step) error
 	onSet       func(*kernel.Set, directive.Step) error
 	onNest      func(*kernel.Kernel, *kernel.Nest, directive.Step) error
@@ -37,6 +38,8 @@ type verb struct {
 
 // verbs is every kind of step, in the order in which a plan takes them.
 var verbs = []verb{
+	{name: sizesVerb, form: "SIZE...", phase: applyingLaws, onSchedule: (*Schedule).checkSizes,
+		effect: "state the typical value of each dynamic size, as in s0=1 s1=128"},
 	{name: "online", form: "FOLD... dN", phase: applyingLaws, onGraph: dataflow.Online,
 		effect: "compute dependent reductions in one pass, along loop dN of the first"},
 	{name: "replace", form: "FOLD FORM", phase: applyingLaws, onGraph: dataflow.Replace,

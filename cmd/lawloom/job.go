@@ -46,7 +46,7 @@ func (f *jobFlags) execute(ctx context.Context, c *console, how runMode, use fun
 	options.Interpret = how.interpret
 	f.RealWeights = how.realWeights && f.Print == ""
 	loaded, err := measure.Load(m.stages(ctx, "scaling random weights"), f.Request, how.interpret)
-	if err == nil && f.Dynamic {
+	if err == nil && (f.Dynamic || options.Plan != nil && options.Plan.IsDynamic()) {
 		err = loaded.Generalize(f.Request)
 		options.Sizes, options.MayRefuse = loaded.Sizes, true
 	}

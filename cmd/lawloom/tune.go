@@ -11,7 +11,6 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/atomicfile"
-	"github.com/lawloom/lawloom/internal/driver"
 	"github.com/lawloom/lawloom/internal/measure"
 	"github.com/lawloom/lawloom/realize"
 )
@@ -37,7 +36,7 @@ func (f *programFlags) searchOn(ctx context.Context, c *console, runner measure.
 	}
 	options.Target = runner.Machine()
 	options.Target.ISA, options.Target.Threads = cmp.Or(f.ISA, options.Target.ISA), cmp.Or(f.Threads, options.Target.Threads)
-	prepared, err := driver.Prepare(loaded.Graph, options)
+	prepared, err := loaded.Prepare(f.Request, options)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +51,8 @@ type tuneCommand struct {
 	Time   time.Duration `placeholder:"DURATION" group:"Measuring" help:"How long to search (default: 30s, unless --trials is given)."`
 	Trials int           `placeholder:"N" group:"Measuring" help:"How many plans to try."`
 	runnerFlags
+
+	Dynamic bool `group:"Compiling" help:"Make a plan that holds for all sizes, and is fastest near those of the inputs."`
 }
 
 func (*tuneCommand) Help() string {
@@ -74,6 +75,7 @@ func (t *tuneCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer end()
+	t.AllSizes = t.Dynamic
 	s, err := t.searchOn(ctx, c, runners[0])
 	if err != nil {
 		return err

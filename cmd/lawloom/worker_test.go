@@ -121,6 +121,8 @@ func TestTuneOnAWorker(t *testing.T) {
 	}{
 		{[]string{"tune", "-", "--nats", url, "--trials", "4", "-o", plan}, "4 trials: "},
 		{[]string{"verify", "-", "--plan", plan}, "ok: "},
+		{[]string{"tune", "testdata/open.mlir", "--nats", url, "--trials", "2", "--dynamic", "--shape", "a=20x32", "-o", plan}, "2 trials: "},
+		{[]string{"verify", "testdata/open.mlir", "--plan", plan, "--shape", "a=37x32"}, "ok: "},
 	} {
 		command := exec.CommandContext(t.Context(), "lawloom", step.args...)
 		command.Stdin = strings.NewReader(corpus.MustFind("matmul").Text(32, 32, 32))

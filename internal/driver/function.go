@@ -175,6 +175,15 @@ func (f *Function) GeneralGraph() (*ir.Graph, error) {
 	return g, f.moveReplacing(g)
 }
 
+// TypicalOf returns a copy of a general graph that takes the sizes of some inputs for typical, and those sizes.
+func TypicalOf(g *ir.Graph, inputs []*ir.Array) (*ir.Graph, []int, error) {
+	sizes := make([]int, g.Symbols())
+	if !g.ReadSizes(sizes, func(i int) []int { return inputs[i].Shape }) {
+		return nil, nil, fmt.Errorf("the code for all sizes does not hold for these: it assumes that each of %v is at least 0", g.Assumes)
+	}
+	return g.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, max(sizes[id], 1)) }), sizes, nil
+}
+
 // A shapeGuesser is a function that can tell from its loops how large its arguments are.
 type shapeGuesser interface {
 	LeastShapes([]ir.Binding) ([]ir.Binding, error)

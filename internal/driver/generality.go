@@ -12,9 +12,9 @@ import (
 	"github.com/lawloom/lawloom/properties"
 )
 
-// lostForm returns an error if numbers in place of the symbols would take far less work.
+// lostForm returns an error if the options may refuse symbols, and numbers in their place would take far less work.
 func (b *build) lostForm() error {
-	if b.budget().Drift.Reorders() {
+	if b.MayRefuse && b.budget().Drift.Reorders() {
 		if s, name := algebra.New(b.Theory).NeedsSizes(b.normal); s != nil {
 			return diag.Errorf(s.Span(), "the form %s of this op takes far less work, and needs sizes that are known", name)
 		}

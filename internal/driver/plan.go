@@ -30,7 +30,7 @@ func (b *build) apply() (err error) {
 }
 
 func (b *build) writeLoops() error {
-	if b.originals != nil && b.graph.Symbols() == 0 {
+	if b.originals != nil {
 		b.loops, _ = realize.Loops([]realize.Variant{{Schedule: b.schedule}}, b.originals)
 	} else {
 		b.loops = b.schedule.Loops()
@@ -67,10 +67,19 @@ func Schedule(g *ir.Graph, options Options) (_ *realize.Schedule, plan string, _
 // can be compiled for it quickly. It is not safe for concurrent use.
 type Prepared struct{ build build }
 
-// Prepare does the part of [Compile] that does not depend on the plan.
+// Prepare does the part of [Compile] that does not depend on the plan. With symbols, plans are made
+// for their typical values, and each is compiled alone, for calls at the options' Sizes.
 func Prepare(g *ir.Graph, options Options) (*Prepared, error) {
 	p := &Prepared{build{Options: options, graph: g}}
-	return p, cmp.Or(p.build.through("normal"), p.build.derive())
+	if err := p.build.through("normal"); err != nil {
+		return nil, err
+	}
+	if g.Symbols() > 0 {
+		if err := cmp.Or(p.build.lostPolicy(), p.build.lostForm()); err != nil {
+			return nil, err
+		}
+	}
+	return p, p.build.derive()
 }
 
 // Space returns the legal plans.

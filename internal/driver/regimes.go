@@ -69,6 +69,37 @@ func regimesOf(g *ir.Graph, budgeted bool) (all []regime) {
 	return all
 }
 
+// reach is by what factor a size may differ from that for which a given plan was made. What is measured
+// at one size may leave threads idle at a far smaller one, and outgrow the caches at a far larger.
+const reach = 4
+
+// around returns the regime of a plan that was made for some sizes: those near them that fall to the same one of all.
+func around(sizes []int, all []regime) regime {
+	near := regime{typical: map[int]int{}}
+	for id, n := range sizes {
+		size := []ir.Affine{ir.Symbol(id)}
+		near.typical[id] = n
+		near.limits = append(near.limits, realize.Limit{Sizes: size, Most: n * reach}, realize.Limit{Sizes: size, Most: n/reach - 1, Beyond: true})
+	}
+	for _, r := range all {
+		i := slices.IndexFunc(r.limits, func(l realize.Limit) bool { return !isWithin(sizes, l) })
+		if i < 0 {
+			near.limits = append(near.limits, r.limits...)
+			break
+		}
+		near.limits = append(near.limits, realize.Limit{Sizes: r.limits[i].Sizes, Most: r.limits[i].Most, Beyond: true})
+	}
+	return near
+}
+
+func isWithin(sizes []int, l realize.Limit) bool {
+	product := 1.0
+	for _, size := range l.Sizes {
+		product *= float64(size.At(sizes))
+	}
+	return product <= float64(l.Most)
+}
+
 func innermost(rows []ir.Affine) (symbol int, ok bool) {
 	if len(rows) == 0 {
 		return 0, false

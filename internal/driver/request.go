@@ -43,6 +43,7 @@ type Request struct {
 
 	Inputs        []string `json:"-" placeholder:"FILE" sep:"none" group:"Data" help:"Arrays named for the arguments, or arg0, arg1, ..., in .npz, .safetensors or .npy (default: random). Repeatable."`
 	Shape         []string `json:"shape,omitempty" placeholder:"NAME=N" group:"Data" help:"Numbers for dynamic sizes: by their names, as in batch=8,length=128, or for a whole argument, as in x=8x512. Repeatable."`
+	AllSizes      bool     `json:"dynamic,omitempty" kong:"-"`       // whether plans are searched for all sizes, with those of the inputs as the typical ones
 	InputsBefore  []int    `json:"inputs_before,omitempty" kong:"-"` // for each of Weights, how many of Inputs were typed before it
 	RandomWeights bool     `json:"random_weights,omitempty" group:"Data" help:"Replace the weights that are elided or all one value by random ones, scaled so that every layer matters."`
 	RealWeights   bool     `json:"real_weights,omitempty" kong:"-"` // whether elided weights are refused, unless random ones are asked for
@@ -58,7 +59,7 @@ type Options struct {
 	Memory int
 
 	Policy    *costpolicy.Policy // nil for the default
-	Plan      *realize.Plan      // nil to let the policy choose
+	Plan      *realize.Plan      // nil to let the policy choose, as it does far from the sizes that a plan states
 	Interpret bool               // whether to generate no code
 	// MayRefuse has symbols refused where numbers would take far less work.
 	MayRefuse bool

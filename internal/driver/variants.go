@@ -14,17 +14,23 @@ import (
 )
 
 // planVariants plans a graph with symbols for each of its regimes, and writes the loops of those that can be planned.
+// A given plan is one more variant, the last, so that it reads the constants as the others lay them out.
 // The build is then that of the variant which runs at the options' Sizes, or without those that of the last.
 func (b *build) planVariants() error {
 	if err := b.through("normal"); err != nil {
 		return err
 	}
-	if b.MayRefuse {
-		if err := b.lostForm(); err != nil {
+	if err := b.lostForm(); err != nil {
+		return err
+	}
+	regimes, given := regimesOf(b.normal, b.budget().Memory > 0), -1
+	if b.Plan != nil {
+		sizes, err := b.Plan.Typical(b.graph)
+		if err != nil {
 			return err
 		}
+		regimes, given = append(regimes, around(sizes, regimes)), len(regimes)
 	}
-	regimes := regimesOf(b.normal, b.budget().Memory > 0)
 	builds, errs, faults := slices.Repeat([]build{*b}, len(regimes)), make([]error, len(regimes)), make([]any, len(regimes))
 	var planners sync.WaitGroup
 	for i, r := range regimes {
@@ -34,6 +40,9 @@ func (b *build) planVariants() error {
 					faults[i] = fmt.Sprintf("%v\n%s", fault, debug.Stack())
 				}
 			}()
+			if i != given {
+				builds[i].Plan = nil
+			}
 			builds[i].normal = b.normal.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, cmp.Or(r.typical[id], ir.NominalSize)) })
 			errs[i] = builds[i].through("schedule")
 		})
@@ -43,8 +52,10 @@ func (b *build) planVariants() error {
 	}
 	var variants []realize.Variant
 	for i, r := range regimes {
-		if errs[i] == nil {
-			builds[len(variants)], variants = builds[i], append(variants, realize.Variant{Schedule: builds[i].schedule, Limits: r.limits})
+		if i == given && errs[i] != nil {
+			return errs[i]
+		} else if errs[i] == nil {
+			builds[len(variants)], variants = builds[i], append(variants, realize.Variant{Schedule: builds[i].schedule, Limits: r.limits, Overrides: i == given})
 		}
 	}
 	if len(variants) == 0 {
@@ -68,6 +79,9 @@ func (b *build) describeCall(variants []build, loops *loop.Program, which ir.Aff
 	}
 	runs := variants[which.At(values)]
 	b.Plan, b.choice = runs.Plan, runs.choice
+	if b.choice != nil && b.Plan.IsDynamic() {
+		b.Plan = new((*b.Plan)[1:]) // its regime's sizes may be far from the call's, for which it would then not be taken
+	}
 	b.normal = b.normal.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, max(b.Sizes[id], 1)) })
 	if b.derive() != nil || b.apply() != nil { // a step may count on what is typical
 		b.space, b.schedule = runs.space, runs.schedule
@@ -77,11 +91,11 @@ func (b *build) describeCall(variants []build, loops *loop.Program, which ir.Aff
 
 // toLoops runs the stages up to the loop IR of machine code.
 func (b *build) toLoops() error {
-	if b.graph.Symbols() == 0 {
+	if b.graph.Symbols() == 0 || b.space != nil { // which is prepared for one plan at a time
 		return b.through("loops")
 	} else if err := b.lostPolicy(); err != nil {
 		return err
-	} else if b.Plan != nil {
+	} else if b.Plan != nil && !b.Plan.IsDynamic() {
 		return b.through("loops")
 	}
 	return b.planVariants()

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
+	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/interp"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/properties"
+	"github.com/lawloom/lawloom/realize"
 )
 
 // twoLayers has a batch of sequences, and weights whose widths are no multiples of a panel.
@@ -151,6 +153,61 @@ func.func @main(%x: tensor<?xf32>, %at: tensor<?xi32>) -> tensor<?xf32> {
 		b.loops.Derive(sizes)
 		if shared, private := b.loops.Arenas(sizes); takes && shared+2*private > 4096 {
 			t.Errorf("a call of %d takes %d bytes and %d for each thread", n, shared, private)
+		}
+	}
+}
+
+func parsePlan(t *testing.T, steps string) *realize.Plan {
+	t.Helper()
+	plan, err := realize.ParseSteps("<steps>", steps)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &plan
+}
+
+func TestAPlanRunsNearTheSizesThatItStates(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	weights := map[int]*ir.Array{1: arrays.Random(rng, ir.F32, 330, 150), 2: arrays.Random(rng, ir.F32, 150, 330)}
+	for _, c := range []struct {
+		sizes     string
+		near, far [][]int
+	}{
+		{"s0=1 s1=100", [][]int{{1, 100}, {4, 65}, {1, 400}}, [][]int{{0, 70}, {1, 64}, {5, 100}, {1, 401}, {1, 1}}},
+		{"s0=8 s1=40", [][]int{{2, 10}, {32, 64}}, [][]int{{1, 40}, {8, 9}, {8, 65}}},
+		{"s0=1 s1=1", [][]int{{1, 1}, {2, 1}, {1, 2}}, [][]int{{2, 2}, {1, 3}}},
+	} {
+		plan := parsePlan(t, "sizes "+c.sizes+"; tile %y d1=7; vectorize %y d2")
+		code, err := general(t, twoLayers, weights, Options{Target: ir.Host(), Plan: plan}).compile()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer code.Close()
+		for i, sizes := range slices.Concat(c.near, c.far) {
+			b := general(t, twoLayers, weights, Options{Target: ir.Host(), Plan: plan, Sizes: sizes, Policy: costpolicy.Analytic()})
+			if err := b.toLoops(); err != nil || (b.Plan == plan) != (i < len(c.near)) {
+				t.Errorf("a plan for %s runs at %v: %t, with the error %v", c.sizes, sizes, b.Plan == plan, err)
+			}
+			if sizes[0]*sizes[1] < 200 {
+				agreeAt(t, code, arrays.Random(rng, ir.F32, sizes[0], sizes[1], 150))
+			}
+		}
+	}
+}
+
+func TestBadPlansForDynamicSizes(t *testing.T) {
+	for steps, want := range map[string]string{
+		"sizes s0=1":                             "are s0 to s1, and each needs a number",
+		"sizes s0=1 s1=2 s2=3":                   "are s0 to s1, and each needs a number",
+		"sizes s1=1 s0=2":                        "s1=1 is not s0=N",
+		"sizes s0=1 s1=0":                        "s1=0 is not s1=N",
+		"sizes s0=1 s1=99999999999999999999":     "is not s1=N",
+		"tile %y d1=7; sizes s0=1 s1=2":          "the sizes are the first step",
+		"sizes s0=1 s1=2; vectorize %nothing d0": "%nothing",
+	} {
+		_, err := general(t, twoLayers, nil, Options{Target: ir.Host(), Plan: parsePlan(t, steps), Policy: costpolicy.Analytic()}).compile()
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", steps, err, want)
 		}
 	}
 }

@@ -131,10 +131,6 @@ func (p *Program) Generalize(r driver.Request) error {
 	if err != nil {
 		return err
 	}
-	p.Sizes = make([]int, g.Symbols())
-	if !g.ReadSizes(p.Sizes, func(i int) []int { return p.Inputs[i].Shape }) {
-		return fmt.Errorf("the code for all sizes does not hold for these: it assumes that each of %v is at least 0", g.Assumes)
-	}
 	invented := map[string]*ir.Array{}
 	for t := range p.Graph.Consumers() {
 		invented[t.Name] = t.Data
@@ -144,6 +140,17 @@ func (p *Program) Generalize(r driver.Request) error {
 			t.Data = cmp.Or(invented[t.Name], t.Data)
 		}
 	}
-	p.Graph = g.WithSymbols(func(id int) ir.Affine { return ir.Typical(id, max(p.Sizes[id], 1)) })
-	return nil
+	p.Graph, p.Sizes, err = driver.TypicalOf(g, p.Inputs)
+	return err
+}
+
+// Prepare readies the program of a request for a search among its plans.
+func (p *Program) Prepare(r driver.Request, options driver.Options) (*driver.Prepared, error) {
+	if r.AllSizes {
+		if err := p.Generalize(r); err != nil {
+			return nil, err
+		}
+		options.Sizes, options.MayRefuse = p.Sizes, true
+	}
+	return driver.Prepare(p.Graph, options)
 }

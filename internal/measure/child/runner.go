@@ -87,7 +87,7 @@ func newComparer(ctx context.Context, r driver.Request) (*measure.Comparer, erro
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := driver.Prepare(program.Graph, options)
+	prepared, err := program.Prepare(r, options)
 	if err != nil {
 		return nil, err
 	}

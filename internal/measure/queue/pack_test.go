@@ -129,7 +129,7 @@ func TestAHugeFileTravelsInPieces(t *testing.T) {
 func TestEverySettingTravels(t *testing.T) {
 	request := &driver.Request{
 		Name: "n", Text: []byte("t"), Part: new(0), Entry: "e", LawText: "# l", NoPrelude: true,
-		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, Shape: []string{"n=2"}, InputsBefore: []int{1}, RandomWeights: true, RealWeights: true, Seed: 5,
+		Drift: "d", Memory: "m", Threads: 3, ISA: ir.AVX2, Shape: []string{"n=2"}, AllSizes: true, InputsBefore: []int{1}, RandomWeights: true, RealWeights: true, Seed: 5,
 	}
 	paths, choosePlans := []string{"Dir", "Laws", "Weights", "Inputs"}, []string{"Plan", "Policy"}
 	for field, value := range reflect.ValueOf(*request).Fields() {

@@ -12,14 +12,16 @@ import (
 
 // A Variant is one complete set of kernels of a graph. It is right for all sizes, and meant for those within its limits.
 type Variant struct {
-	Kernels *kernel.Set
-	Limits  []Limit
+	Kernels   *kernel.Set
+	Limits    []Limit
+	Overrides bool // whether it comes before the others within its limits
 }
 
 // A Limit is the most that the product of some sizes may be.
 type Limit struct {
-	Sizes []ir.Affine
-	Most  int
+	Sizes  []ir.Affine
+	Most   int
+	Beyond bool // whether the product must be more instead
 }
 
 // An assembly is a program under construction, with what its variants share.
@@ -83,7 +85,16 @@ func assemble(variants []Variant, target ir.Target, memory int, originals loop.O
 		}
 		suits[i] = fits[i]
 		for _, limit := range variants[i].Limits {
-			suits[i] = a.derive(ir.OpMin, suits[i], a.atMost(a.derive(ir.OpMul, limit.Sizes...), limit.Most))
+			holds := a.atMost(a.derive(ir.OpMul, limit.Sizes...), limit.Most)
+			if limit.Beyond {
+				holds = ir.Fixed(1).Sub(holds)
+			}
+			suits[i] = a.derive(ir.OpMin, suits[i], holds)
+		}
+	}
+	for i, v := range variants {
+		for j := 0; v.Overrides && j < i; j++ {
+			suits[j] = a.derive(ir.OpMin, suits[j], ir.Fixed(1).Sub(suits[i]))
 		}
 	}
 	chosen, open := make([]ir.Affine, len(variants)), ir.Fixed(1)
