@@ -90,9 +90,17 @@ func (a *Algebra) FormsUnder(contract properties.Contract, s *ir.Stage) []Form {
 }
 
 // FormsIn is [Algebra.FormsUnder] for the stages of a graph, whose forms may see through their producers.
-func (a *Algebra) FormsIn(g *ir.Graph) func(properties.Contract, *ir.Stage) []Form {
+// Those that round to a narrower type are left out unless they are asked for: every product has one, and few contracts allow it.
+func (a *Algebra) FormsIn(g *ir.Graph) func(_ properties.Contract, _ *ir.Stage, narrowing bool) []Form {
 	graph := sync.OnceValue(func() *form.Graph { return form.NewGraph(g) })
-	return func(contract properties.Contract, s *ir.Stage) []Form { return a.forms(graph(), contract, s, anyForm) }
+	return func(contract properties.Contract, s *ir.Stage, narrowing bool) []Form {
+		return a.forms(graph(), contract, s, func(name string) bool { return narrowing || !Narrows(name) })
+	}
+}
+
+// Narrows reports whether the form of a name rounds operands to a narrower type.
+func Narrows(name string) bool {
+	return slices.ContainsFunc(derivations, func(d derivation) bool { return d.narrows && d.name == name })
 }
 
 func anyForm(string) bool { return true }

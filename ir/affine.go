@@ -88,33 +88,40 @@ func (a Affine) AsVar() (id int, ok bool) {
 func (a Affine) Plus(n int) Affine { return Affine{a.Const + n, a.Terms} }
 
 // Add returns a + b.
-func (a Affine) Add(b Affine) Affine {
+func (a Affine) Add(b Affine) Affine { return a.addTimes(b, 1) }
+
+// addTimes returns a + b*n, for an n that is not 0.
+func (a Affine) addTimes(b Affine, n int) Affine {
 	if a.IsFixed() {
-		return b.Plus(a.Const)
+		return b.Times(n).Plus(a.Const)
 	}
 	if b.IsFixed() {
-		return a.Plus(b.Const)
+		return a.Plus(b.Const * n)
 	}
+	scaled := func(t Term) Term { t.Coef *= n; return t }
 	terms, left, right := make([]Term, 0, len(a.Terms)+len(b.Terms)), a.Terms, b.Terms
 	for len(left) > 0 && len(right) > 0 {
 		switch order := compareAtoms(left[0], right[0]); {
 		case order < 0:
 			terms, left = append(terms, left[0]), left[1:]
 		case order > 0:
-			terms, right = append(terms, right[0]), right[1:]
+			terms, right = append(terms, scaled(right[0])), right[1:]
 		default:
 			sum := left[0]
-			if sum.Coef += right[0].Coef; sum.Coef != 0 {
+			if sum.Coef += right[0].Coef * n; sum.Coef != 0 {
 				terms = append(terms, sum)
 			}
 			left, right = left[1:], right[1:]
 		}
 	}
-	return Affine{a.Const + b.Const, append(append(terms, left...), right...)}
+	for _, t := range right {
+		terms = append(terms, scaled(t))
+	}
+	return Affine{a.Const + b.Const*n, append(terms, left...)}
 }
 
 // Sub returns a - b.
-func (a Affine) Sub(b Affine) Affine { return a.Add(b.Times(-1)) }
+func (a Affine) Sub(b Affine) Affine { return a.addTimes(b, -1) }
 
 // Times returns a * n.
 func (a Affine) Times(n int) Affine {
@@ -198,18 +205,18 @@ func (a Affine) replace(leaf func(Term) Affine) Affine {
 		case TermMod:
 			atom = t.Of.replace(leaf).Mod(t.By)
 		}
-		sum = sum.Add(atom.Times(t.Coef))
+		sum = sum.addTimes(atom, t.Coef)
 	}
 	return sum
 }
 
 // Subst returns a with variable i replaced by vars[i].
 func (a Affine) Subst(vars []Affine) Affine {
-	return a.Replace(func(kind TermKind, id int) Affine {
-		if kind == TermSymbol {
-			return Symbol(id)
+	return a.replace(func(t Term) Affine {
+		if t.Kind == TermSymbol {
+			return Typical(t.ID, t.By)
 		}
-		return vars[id]
+		return vars[t.ID]
 	})
 }
 

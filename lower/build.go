@@ -99,7 +99,7 @@ func pack(p *loop.Program, g *generated, target ir.Target) ([]byte, error) {
 		return nil, err
 	}
 	defer m.close()
-	err = m.prepare(p, g)
+	err = m.prepare(g)
 	return slices.Clone(unsafe.Slice((*byte)(m.table[packedSlot]), g.packedBytes)), err
 }
 

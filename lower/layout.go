@@ -26,6 +26,7 @@ type layout struct {
 	constants     []*loop.Buffer
 	starts        []ir.Affine // those places
 	readByBody    map[*loop.Buffer]bool
+	spent         [][]*loop.Buffer // after each kernel of the prologue
 
 	packedBytes, stagingBytes int
 }
@@ -61,12 +62,10 @@ func layOut(p *loop.Program) layout {
 			l.places[b] = isel.Place{Slot: firstArgumentSlot + l.args + l.results + len(l.constants)}
 			l.constants = append(l.constants, b)
 		case loop.Packed:
-			slot, bytes := packedSlot, &l.packedBytes
-			if !l.readByBody[b] {
-				slot, bytes = stagingSlot, &l.stagingBytes
+			if l.places[b] = (isel.Place{Slot: stagingSlot, Aligned: true}); l.readByBody[b] {
+				l.places[b] = isel.Place{Slot: packedSlot, Offset: l.packedBytes, Aligned: true}
+				l.packedBytes += aligned(b.Len * b.Type.Size())
 			}
-			l.places[b] = isel.Place{Slot: slot, Offset: *bytes, Aligned: true}
-			*bytes += aligned(b.Len * b.Type.Size())
 		case loop.Shared:
 			l.places[b] = isel.Place{Slot: sharedSlot, Offset: b.Place, Aligned: true}
 		case loop.Private:
@@ -83,7 +82,28 @@ func layOut(p *loop.Program) layout {
 			l.places[b] = isel.Place{Slot: l.firstStart() + slices.IndexFunc(l.starts, b.Start.Equal), Aligned: true}
 		}
 	}
+	l.stage(p.Prologue)
 	return l
+}
+
+// stage places the buffers that only the prologue reads. Each takes the first gap that those still needed leave.
+func (l *layout) stage(prologue loop.Block) {
+	var live []*loop.Buffer // by their offsets
+	end := func(b *loop.Buffer) int { return l.places[b].Offset + aligned(b.Len*b.Type.Size()) }
+	l.spent = lastUses(prologue)
+	for i, kernel := range prologue {
+		for _, b := range buffersOf(kernel) {
+			if b.Kind != loop.Packed || l.readByBody[b] || slices.Contains(live, b) {
+				continue
+			}
+			at := 0
+			for ; at < len(live) && end(b) > l.places[live[at]].Offset; at++ {
+				l.places[b] = isel.Place{Slot: stagingSlot, Offset: end(live[at]), Aligned: true}
+			}
+			live, l.stagingBytes = slices.Insert(live, at, b), max(l.stagingBytes, end(b))
+		}
+		live = slices.DeleteFunc(live, func(b *loop.Buffer) bool { return slices.Contains(l.spent[i], b) })
+	}
 }
 
 func (l layout) firstStart() int { return firstArgumentSlot + l.args + l.results + len(l.constants) }

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower/internal/x86"
@@ -43,13 +44,15 @@ func compile(p *loop.Program, target ir.Target, s settings) (*Executable, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := m.prepare(p, g); err != nil {
-		m.close()
-		return nil, err
-	}
 	e := &Executable{machine: m, body: g.body, ports: portsOf(p)}
 	for _, u := range g.units {
 		e.size += len(u.code)
+	}
+	g.units = nil // and with them the loop IR, unless the caller keeps that
+	ram.MakeRoom(g.packedBytes)
+	if err := m.prepare(g); err != nil {
+		m.close()
+		return nil, err
 	}
 	e.cleanup = runtime.AddCleanup(e, (*machine).close, m)
 	return e, nil

@@ -12,7 +12,7 @@ import (
 
 // prepare runs the prologue. It lets go of each buffer as soon as that has been
 // packed, so that a model's weights are never in memory twice.
-func (m *machine) prepare(p *loop.Program, g *generated) error {
+func (m *machine) prepare(g *generated) error {
 	staging, err := native.Allocate(g.stagingBytes)
 	if err != nil {
 		return err
@@ -23,11 +23,11 @@ func (m *machine) prepare(p *loop.Program, g *generated) error {
 		return err
 	}
 	defer m.release(c)
-	if err := c.reserve(0, p.PrivateBytes); err != nil {
+	if err := c.reserve(0, m.sizes.PrivateBytes); err != nil {
 		return err
 	}
 	c.table[stagingSlot] = staging.At(0)
-	for i, spent := range lastUses(p.Prologue) {
+	for i, spent := range g.spent {
 		if err := c.run(context.Background(), g.prologue[i:i+1], nil); err != nil {
 			return err
 		}
@@ -51,24 +51,37 @@ func (m *machine) prepare(p *loop.Program, g *generated) error {
 	return nil
 }
 
-// lastUses returns for each kernel the buffers that it reads, and no later one does.
+// lastUses returns for each kernel the buffers that it touches, and no later one does.
 func lastUses(kernels loop.Block) [][]*loop.Buffer {
 	uses, later := make([][]*loop.Buffer, len(kernels)), map[*loop.Buffer]bool{}
-	for i := range slices.Backward(kernels) {
-		use := func(b *loop.Buffer) {
-			if b != nil && !later[b] {
+	for i, kernel := range slices.Backward(kernels) {
+		for _, b := range buffersOf(kernel) {
+			if !later[b] {
 				uses[i], later[b] = append(uses[i], b), true
-			}
-		}
-		for stmt := range kernels[i : i+1].All {
-			if v, ok := stmt.(*loop.Value); ok {
-				use(v.Buffer)
-			} else if twin, ok := stmt.(*loop.Twin); ok {
-				for _, b := range twin.Buffers {
-					use(b)
-				}
 			}
 		}
 	}
 	return uses
+}
+
+// buffersOf returns those that a kernel reads or writes, in the same order on every run.
+func buffersOf(kernel loop.Stmt) (buffers []*loop.Buffer) {
+	use := func(b *loop.Buffer) {
+		if b != nil && !slices.Contains(buffers, b) {
+			buffers = append(buffers, b)
+		}
+	}
+	for stmt := range (loop.Block{kernel}).All {
+		switch stmt := stmt.(type) {
+		case *loop.Value:
+			use(stmt.Buffer)
+		case *loop.Store:
+			use(stmt.Buffer)
+		case *loop.Twin:
+			for _, b := range buffersOf(stmt.Of) {
+				use(stmt.Buffers[b])
+			}
+		}
+	}
+	return buffers
 }

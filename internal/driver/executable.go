@@ -69,7 +69,11 @@ func (b *build) compile() (*Executable, error) {
 	if err := b.toLoops(); err != nil {
 		return nil, err
 	}
-	code, err := lower.Compile(b.loops, b.Target)
+	loops := b.loops
+	if b.Bare { // so that their memory serves for the packed weights
+		b.normal, b.space, b.choice, b.schedule, b.loops, b.originals = nil, nil, nil, nil, nil, nil
+	}
+	code, err := lower.Compile(loops, b.Target)
 	switch {
 	case errors.Is(err, lower.ErrNotNative) && b.Target.ISA == ir.Host().ISA:
 	case err != nil:

@@ -25,6 +25,14 @@ func Churn(work func()) {
 	}
 }
 
+// MakeRoom returns the heap's garbage to the system, before some bytes outside the heap are filled. It leaves
+// a heap alone that is small, or so large that collecting it would take far longer than the filling.
+func MakeRoom(bytes int) {
+	if live, _ := heap(); live > 2*ballast && live < 2*uint64(bytes) {
+		debug.FreeOSMemory()
+	}
+}
+
 // heap returns the bytes that the last collection found live, and all that have been allocated.
 func heap() (live, allocated uint64) {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}

@@ -120,13 +120,18 @@ func (c *encoder) cheapest(e *ir.Expr) encoding {
 // if it never does, and so how many values e has.
 func (c *encoder) runsOf(e *ir.Expr) (runs []int, count float64) {
 	runs, count = make([]int, len(c.shape)), 1
+	var indices []ir.Affine
+	ir.Walk(func(e *ir.Expr) { indices = append(indices, e.Index...) }, e)
 	for d := range e.Loops().All {
 		runs[d] = 1
 		for _, run := range divisorsOf(e, d) {
 			vars := ir.Vars(len(c.shape))
 			vars[d] = vars[d].Times(run).Add(ir.Var(len(vars)))
 			within := func(l int) (lo, hi int, ok bool) { return 0, run - 1, l == len(vars) }
-			if !e.Subst(vars).Simplify(within).Loops().Has(len(vars)) {
+			changes := func(a ir.Affine) bool {
+				return ir.LoopsOf(a).Has(d) && ir.LoopsOf(a.Subst(vars).Simplify(within)).Has(len(vars))
+			}
+			if !slices.ContainsFunc(indices, changes) {
 				runs[d] = run
 			}
 		}

@@ -20,17 +20,19 @@ type Graph struct {
 
 	nodes    []*Node // in no order, removed ones too
 	named    map[string]*Node
+	taken    map[string]bool // the names that any node has had
 	producer map[*ir.Tensor]*Node
 	readers  map[*ir.Tensor][]*Node
 	inner    map[*ir.Tensor]int // the contiguous dimension, where it is not the last
 	sorted   []*Node            // the cached answer of Nodes
 	sorts    int                // how often that was worked out
+	settled  bool               // whether each node knows if it is constant
 	Groups   Groups
 }
 
 // Start returns the graph as written.
 func (p *Program) Start() *Graph {
-	g := &Graph{Program: p, named: map[string]*Node{}, producer: map[*ir.Tensor]*Node{}, readers: map[*ir.Tensor][]*Node{}, inner: map[*ir.Tensor]int{}}
+	g := &Graph{Program: p, named: map[string]*Node{}, taken: map[string]bool{}, producer: map[*ir.Tensor]*Node{}, readers: map[*ir.Tensor][]*Node{}, inner: map[*ir.Tensor]int{}}
 	g.Groups = Groups{g, map[int]int{}}
 	for _, stage := range p.Source.Stages {
 		g.add(&Node{Stage: stage, Axis: -1})
@@ -87,7 +89,7 @@ func (g *Graph) add(n *Node) *Node {
 	if n.Name == "" {
 		n.Name = fmt.Sprintf("check%d", len(g.nodes))
 	}
-	g.nodes, g.named[n.Name] = append(g.nodes, n), n
+	g.nodes, g.named[n.Name], g.taken[n.Name] = append(g.nodes, n), n, true
 	for _, out := range n.Stage.Outputs {
 		if n.Role != AsWritten {
 			g.producer[out.Tensor] = n
@@ -103,6 +105,7 @@ func (g *Graph) restage(n *Node, stage *ir.Stage) {
 		g.readers[t] = slices.DeleteFunc(g.readers[t], func(r *Node) bool { return r == n })
 	}
 	n.Stage, n.Inputs, n.facts, n.Version, g.sorted = stage, stage.Inputs(), nil, n.Version+1, nil
+	g.settled = false
 	for _, t := range n.Inputs {
 		g.readers[t] = append(g.readers[t], n)
 	}
@@ -140,7 +143,7 @@ func (g *Graph) Find(name string) (*Node, error) {
 // freshName returns a name that no node has had.
 func (g *Graph) freshName(stem string) string {
 	name := stem
-	for i := 2; slices.ContainsFunc(g.nodes, func(n *Node) bool { return n.Name == name }); i++ {
+	for i := 2; g.taken[name]; i++ {
 		name = fmt.Sprint(stem, i)
 	}
 	return name
@@ -151,7 +154,7 @@ func (g *Graph) Nodes() []*Node {
 	if g.sorted != nil {
 		return g.sorted
 	}
-	g.sorts++
+	g.sorts, g.settled = g.sorts+1, true
 	g.sorted = make([]*Node, 0, len(g.nodes))
 	var visit func(*Node)
 	visit = func(n *Node) {

@@ -25,10 +25,13 @@ func Narrow(g *Graph, step directive.Step) error {
 	if err != nil {
 		return err
 	}
-	if g.Nodes(); n.constant || n.Widens || !n.Stage.IsRegular() {
+	if !g.settled {
+		g.Nodes()
+	}
+	if n.constant || n.Widens || !n.Stage.IsRegular() {
 		return errors.New("only a regular stage that runs on each call reads its constants narrow")
 	}
-	before, inputs := n.Version, n.Inputs
+	before, inputs, count := n.Version, n.Inputs, len(g.nodes)
 	narrowGathers(g, n)
 	for tried := map[ir.Key]bool{}; ; {
 		e := nextConstant(g, n.Stage, tried)
@@ -42,6 +45,11 @@ func Narrow(g *Graph, step directive.Step) error {
 		return errors.New("the stage reads no constant that is widened")
 	}
 	g.sweep(inputs)
+	// No other node becomes a constant or stops being one, so the next of a model's hundreds of such steps need not sort the graph.
+	for _, added := range g.nodes[count:] {
+		added.constant = g.isConstant(added)
+	}
+	g.settled = true
 	return nil
 }
 

@@ -40,7 +40,7 @@ func NewProgram(g *ir.Graph, theory *properties.Theory, contracts Contracts) *Pr
 		}),
 		demands:   sync.OnceValue(func() func(*ir.Tensor) algebra.Demand { return laws.Demands(g) }),
 		findForms: laws.FormsIn(g),
-		formsOf:   map[*ir.Stage][]algebra.Form{}, facts: map[*ir.Stage]*algebra.Facts{}, expanded: map[*ir.Expr]*ir.Expr{}, halves: map[*ir.Tensor]ir.DType{},
+		formsOf:   map[formsKey][]algebra.Form{}, facts: map[*ir.Stage]*algebra.Facts{}, expanded: map[*ir.Expr]*ir.Expr{}, halves: map[*ir.Tensor]ir.DType{},
 	}, e}
 }
 
@@ -57,23 +57,27 @@ type Offer struct {
 // budget. Those that replace the same stage exclude each other.
 func (p *Program) Offers() []Offer {
 	var rewrites []Offer
-	for r, refusal := range p.AllOffers {
+	p.eachOffer(false, func(r Offer, refusal error) bool {
 		if refusal == nil {
 			rewrites = append(rewrites, r)
 		}
-	}
+		return true
+	})
 	return rewrites
 }
 
 // AllOffers yields each rewrite that the laws allow, and why no planner may take it.
-func (p *Program) AllOffers(yield func(Offer, error) bool) {
+func (p *Program) AllOffers(yield func(Offer, error) bool) { p.eachOffer(true, yield) }
+
+// eachOffer leaves out the narrower types that the contracts refuse, unless all offers are wanted.
+func (p *Program) eachOffer(all bool, yield func(Offer, error) bool) {
 	for _, c := range p.chains() {
 		if !yield(Offer{onlineStep(c), c.Folds, c.Summary.Fragile, properties.OnePass, ""}, p.licenseSummary(c)) {
 			return
 		}
 	}
 	for _, s := range p.Source.Stages {
-		for _, form := range p.forms(s) {
+		for _, form := range p.forms(s, all) {
 			refusal := p.licenseForm(form, s)
 			if refusal == nil && form.Futile {
 				refusal = errors.New("its guard would fail on these constants")
@@ -93,18 +97,26 @@ type derived struct {
 	Chains     func() []*algebra.Chain
 	chains     func() []*algebra.Chain // those that have a summary
 	demands    func() func(*ir.Tensor) algebra.Demand
-	findForms  func(properties.Contract, *ir.Stage) []algebra.Form
-	formsOf    map[*ir.Stage][]algebra.Form
+	findForms  func(properties.Contract, *ir.Stage, bool) []algebra.Form
+	formsOf    map[formsKey][]algebra.Form
 	facts      map[*ir.Stage]*algebra.Facts
 	expanded   map[*ir.Expr]*ir.Expr
 	halves     map[*ir.Tensor]ir.DType
 }
 
-func (p *Program) forms(s *ir.Stage) []algebra.Form {
-	if _, asked := p.formsOf[s]; !asked {
-		p.formsOf[s] = p.findForms(p.Contracts.Of(s), s)
+type formsKey struct {
+	stage     *ir.Stage
+	narrowing bool
+}
+
+// forms returns those of a stage. Narrower types are among them if its contract allows those, or if they are asked for.
+func (p *Program) forms(s *ir.Stage, narrowing bool) []algebra.Form {
+	contract := p.Contracts.Of(s)
+	key := formsKey{s, narrowing || contract.Narrows()}
+	if _, asked := p.formsOf[key]; !asked {
+		p.formsOf[key] = p.findForms(contract, s, key.narrowing)
 	}
-	return p.formsOf[s]
+	return p.formsOf[key]
 }
 
 func (d *derived) factsOfStage(s *ir.Stage) *algebra.Facts {

@@ -66,7 +66,7 @@ func Replace(g *Graph, step directive.Step) error {
 	if !slices.Contains(g.Source.Stages, n.Stage) || n.Role != Ordinary {
 		return errors.New("the stage comes from a rewrite, and drift is bounded only against the source")
 	}
-	forms := g.forms(n.Stage)
+	forms := g.forms(n.Stage, algebra.Narrows(step.Names[1]))
 	i := slices.IndexFunc(forms, func(f algebra.Form) bool { return f.Name == step.Names[1] })
 	if i < 0 {
 		return errors.New("no such form was derived for this stage")

@@ -18,13 +18,14 @@ type Graph struct {
 	constants map[*ir.Tensor]bool
 	outer     map[*ir.Stage]bool
 	position  map[*ir.Stage]int
+	open      map[*ir.Stage]bool // whether a form may see through it
 	source    *ir.Graph
 	demands   *demand.Finder
 }
 
 // NewGraph indexes a graph.
 func NewGraph(source *ir.Graph) *Graph {
-	g := &Graph{source.Producers(), source.Consumers(), map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}, map[*ir.Stage]bool{}, map[*ir.Stage]int{}, source, nil}
+	g := &Graph{source.Producers(), source.Consumers(), map[*ir.Tensor]bool{}, map[*ir.Tensor]bool{}, map[*ir.Stage]bool{}, map[*ir.Stage]int{}, map[*ir.Stage]bool{}, source, nil}
 	for _, port := range source.Results {
 		g.results[port.Tensor] = true
 	}
@@ -33,6 +34,7 @@ func NewGraph(source *ir.Graph) *Graph {
 		for _, out := range s.Outputs {
 			g.constants[out.Tensor] = constant
 		}
+		g.open[s] = len(s.Checks) == 0 && s.IsRegular()
 		covers := func(e *ir.Expr) bool {
 			p := g.producers[e.Tensor]
 			return e.Tensor != nil && e.Loops() == s.AllLoops() && (!g.outer[p] || p.Reductions() != 0)
@@ -44,7 +46,7 @@ func NewGraph(source *ir.Graph) *Graph {
 
 // Producer returns the stage that defines a tensor, if a form may see through it: it is regular and has no checks.
 func (g *Graph) Producer(t *ir.Tensor) *ir.Stage {
-	if s := g.producers[t]; s != nil && len(s.Checks) == 0 && s.IsRegular() {
+	if s := g.producers[t]; g.open[s] {
 		return s
 	}
 	return nil

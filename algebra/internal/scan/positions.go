@@ -23,7 +23,7 @@ func mayMove(f *form.Fold, term *ir.Expr, j int) bool {
 	found, queue, sums := false, []*ir.Expr{term}, 0
 	for i := 0; i < min(len(queue), mostSeen) && !found; i++ {
 		ir.Walk(func(e *ir.Expr) {
-			found = found || e.Op == ir.OpIndex || e.Op == ir.OpGuard && ir.LoopsOf(e.Index...).Len() > 1 && sums == 0
+			found = found || e.Op == ir.OpIndex && !isPhase(e.Index[0]) || e.Op == ir.OpGuard && ir.LoopsOf(e.Index...).Len() > 1 && sums == 0
 			s := f.Graph.Producer(e.Tensor)
 			if s == nil || i == 0 && !e.Loops().Has(j) || !s.IsMap() && sums > 0 {
 				return
@@ -34,6 +34,11 @@ func mayMove(f *form.Fold, term *ir.Expr, j int) bool {
 		}, queue[i])
 	}
 	return found
+}
+
+// isPhase reports whether an index repeats too soon to be a position along a scan, as that of a field in a byte does.
+func isPhase(a ir.Affine) bool {
+	return !slices.ContainsFunc(a.Terms, func(t ir.Term) bool { return t.Kind != ir.TermMod || t.By >= shortest })
 }
 
 // isPositional reports whether a map follows from positions alone, through at most so many others.

@@ -122,7 +122,7 @@ func (w *writer) prepare(k *kernel.Kernel, n *kernel.Nest, p kernel.Packing) loo
 	if err := packing.Tile(cuts); err != nil {
 		panic("realize: a copy cannot be tiled: " + err.Error())
 	}
-	return w.write(packing)
+	return w.writeOnce(packing)
 }
 
 // readingOrder returns the dimensions of an operand that stay the same while a register

@@ -5,7 +5,6 @@ package codegen
 import (
 	"bytes"
 	"slices"
-	"sync"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -23,6 +22,8 @@ type writer struct {
 	graph   *dataflow.Graph
 	views   map[*ir.Tensor]*emit.View // of whole tensors
 	recipes map[*ir.Tensor]recipe
+
+	patterns map[signature]*pattern
 
 	shared   ir.Affine   // the bytes that a call needs of the shared arena
 	privates []ir.Affine // and that each kernel needs of a thread's
@@ -56,44 +57,36 @@ func (w *writer) writeAll() (body loop.Block) {
 	w.declareAll(kernels)
 	w.adoptConstants(kernels)
 	kernels = w.withoutSpareConstants(kernels)
-	var copies loop.Block
+	copies := map[*ir.Tensor]loop.Block{} // by what they copy, after which they come, so that it need not be kept for long
 	for _, k := range kernels {
 		for _, n := range k.Nests {
 			for _, p := range n.Packs {
 				if p.Prepacked && w.views[p.To] == nil {
-					copies = append(copies, w.originals.Shorten(w.prepare(k, n, p))...)
+					copies[p.From] = append(copies[p.From], w.prepare(k, n, p)...)
 				}
 			}
 		}
 	}
-	w.writeEach(kernels)
+	pack := func(t *ir.Tensor) {
+		w.program.Prologue = append(w.program.Prologue, copies[t]...)
+		delete(copies, t)
+	}
 	for _, k := range kernels {
-		if k.Nodes()[0].IsConstant() {
+		for _, n := range k.Nests {
+			for _, p := range n.Packs {
+				pack(p.From)
+			}
+		}
+		if w.code[k] = w.writeOnce(k); k.Nodes()[0].IsConstant() {
 			w.program.Prologue = append(w.program.Prologue, w.code[k]...)
+			for _, o := range k.Operands {
+				pack(o.Tensor)
+			}
 		} else {
 			body = append(body, w.code[k]...)
 		}
 	}
-	w.program.Prologue = append(w.program.Prologue, copies...)
 	return body
-}
-
-// writeEach writes some kernels. Comparing one with those before it takes nearly as long, and goes on meanwhile.
-func (w *writer) writeEach(kernels []*kernel.Kernel) {
-	const ahead = 8 // a layer, so that a long kernel holds neither side up
-	written := make(chan loop.Block, ahead)
-	var comparing sync.WaitGroup
-	defer comparing.Wait()
-	defer close(written)
-	comparing.Go(func() {
-		for code := range written {
-			w.originals.Shorten(code)
-		}
-	})
-	for _, k := range kernels {
-		w.code[k] = w.write(k)
-		written <- w.code[k]
-	}
 }
 
 // needPrivate notes that a kernel needs some bytes of a thread's arena, and places buffers after those.

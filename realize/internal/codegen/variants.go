@@ -69,6 +69,7 @@ func assemble(variants []Variant, target ir.Target, memory int, originals loop.O
 	writers, bodies := make([]*writer, len(variants)), make([]loop.Block, len(variants))
 	for i, v := range variants {
 		w := &writer{assembly: a, kernels: v.Kernels, graph: v.Kernels.Graph, views: map[*ir.Tensor]*emit.View{}, recipes: map[*ir.Tensor]recipe{}}
+		w.patterns = map[signature]*pattern{}
 		if writers[i], bodies[i] = w, w.writeAll(); i < len(variants)-1 {
 			w.offerConstants()
 		}

@@ -47,7 +47,7 @@ func last(g *ir.Graph) *ir.Stage { return g.Stages[len(g.Stages)-1] }
 func formOf(t *testing.T, g *ir.Graph, law string) algebra.Form {
 	t.Helper()
 	a := algebra.New(must(tricks())(t))
-	for _, form := range a.FormsIn(g)(properties.Contract{}, last(g)) {
+	for _, form := range a.FormsIn(g)(properties.Contract{}, last(g), true) {
 		if form.Name == law {
 			return form
 		}
@@ -280,7 +280,7 @@ func TestACountThatWrapsAroundIsNotDivided(t *testing.T) {
 		g, x := graphOf(t, strings.ReplaceAll(text, "SIZE", strconv.Itoa(size))), ir.NewArray(ir.I32, size)
 		x.SetBits(0, 1)
 		used := false
-		for _, form := range a.FormsIn(g)(properties.Contract{}, last(g)) {
+		for _, form := range a.FormsIn(g)(properties.Contract{}, last(g), true) {
 			other := *g
 			other.Stages, used = form.Stages, used || form.Name == "gauss"
 			if got := int32(run(t, &other, []*ir.Array{x}).Bits(0)); got != want {
@@ -299,7 +299,7 @@ func TestWhatIsExactStaysSoBeforeAJump(t *testing.T) {
 		x := p.arg("bi")
 		return p.each("b->b", "math.floor %x0", p.each("bi,bj->b", squaredDifference+"; arith.addf %acc, %p", x, x))
 	}))
-	forms := algebra.New(must(tricks())(t)).FormsIn(g)(properties.Contract{}, g.Stages[0])
+	forms := algebra.New(must(tricks())(t)).FormsIn(g)(properties.Contract{}, g.Stages[0], true)
 	form := forms[slices.IndexFunc(forms, func(f algebra.Form) bool { return f.Name == "pairwise" })]
 	other, rng := *g, rand.New(rand.NewPCG(1, 2))
 	other.Stages = slices.Concat(form.Stages, g.Stages[1:])
