@@ -40,3 +40,25 @@ func checkScores(t *testing.T, p *lawloom.Program) error {
 	}
 	return err
 }
+
+func TestDataThatWasCutShortIsAnError(t *testing.T) {
+	folder := t.TempDir()
+	check(t, tinyonnx.Write(folder))
+	module, err := lawloom.Open(filepath.Join(folder, "model.onnx"))
+	check(t, err)
+	first, err := module.Compile(lawloom.Options{})
+	check(t, err)
+	check(t, checkScores(t, first))
+	check(t, first.Close())
+	if os.Truncate(filepath.Join(folder, "data", "weights.bin"), 0) != nil {
+		t.Skip("a mapped file cannot be cut here")
+	}
+	p, err := module.Compile(lawloom.Options{})
+	if err == nil {
+		defer p.Close()
+		err = checkScores(t, p) // with dynamic sizes, the first call tells what is wrong
+	}
+	if err == nil || !strings.Contains(err.Error(), "weights.bin has changed") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -13,6 +13,11 @@ import (
 // prepare runs the prologue. It lets go of each buffer as soon as that has been
 // packed, so that a model's weights are never in memory twice.
 func (m *machine) prepare(g *generated) error {
+	for _, b := range g.constants { // a fault in machine code could not be caught
+		if err := ram.Unchanged(b.Data); err != nil {
+			return err
+		}
+	}
 	staging, err := native.Allocate(g.stagingBytes)
 	if err != nil {
 		return err

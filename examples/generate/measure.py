@@ -1,8 +1,8 @@
 """Times the making of tokens, beside llama.cpp at the same width. It needs Linux.
 
-    python measure.py [--llama-bench PROGRAM] [--threads N] [--tokens N] [q8] [q4]
+    python measure.py [--llama-bench PROGRAM] [--folder FOLDER] [--threads N] [--tokens N] [q8] [q4]
 
-The models are model/model_q8.onnx and model/model_q4.onnx, and for llama.cpp model/Q8_0.gguf and model/Q4_0.gguf.
+The models are model_q8.onnx and model_q4.onnx in the folder, and for llama.cpp Q8_0.gguf and Q4_0.gguf.
 docs/guides/generate.md says how to make them.
 """
 
@@ -15,15 +15,15 @@ from pathlib import Path
 HERE = Path(__file__).parent
 
 
-def ours(width: str, threads: int, tokens: int) -> dict[str, float]:
-    flags = [f"-model=model/model_{width}.onnx", f"-threads={threads}", f"-tokens={tokens}"]
+def ours(folder: Path, width: str, threads: int, tokens: int) -> dict[str, float]:
+    flags = [f"-model={folder}/model_{width}.onnx", f"-threads={threads}", f"-tokens={tokens}"]
     text = subprocess.check_output(["go", "test", "-run=^$", "-bench=Tokens", "-benchtime=1x", "-args", *flags], cwd=HERE, text=True)
     words = next(line for line in text.splitlines() if "tokens/s" in line).split()[2:]
     return {unit: float(value) for value, unit in zip(words[::2], words[1::2])}
 
 
-def theirs(program: str, width: str, threads: int, tokens: int) -> dict[str, float]:
-    model = HERE / "model" / f"{width.upper()}_0.gguf"
+def theirs(program: str, folder: Path, width: str, threads: int, tokens: int) -> dict[str, float]:
+    model = folder / f"{width.upper()}_0.gguf"
     command = [program, "-m", str(model), "-t", str(threads), "-p", "0", "-n", str(tokens), "-r", "1", "-o", "json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdout
@@ -39,13 +39,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("widths", nargs="*", default=["q8", "q4"])
     parser.add_argument("--llama-bench", help="llama.cpp's program, built for this CPU")
+    parser.add_argument("--folder", type=Path, default=HERE / "model")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--tokens", type=int, default=500)
     args = parser.parse_args()
     for width in args.widths:
-        runs = {"lawloom": ours(width, args.threads, args.tokens)}
+        runs = {"lawloom": ours(args.folder.resolve(), width, args.threads, args.tokens)}
         if args.llama_bench:
-            runs["llama.cpp"] = theirs(args.llama_bench, width, args.threads, args.tokens)
+            runs["llama.cpp"] = theirs(args.llama_bench, args.folder, width, args.threads, args.tokens)
         for name, run in runs.items():
             speed, bandwidth = run["tokens/s"] * run["MB-of-weights"] / 1e3, runs["lawloom"]["GB/s-of-memory"]
             share = f"{speed / bandwidth:.0%} of {bandwidth:.1f}"

@@ -13,6 +13,9 @@ import (
 // budget takes from the policies what the options leave open. Where they give
 // ops different contracts, its Drift is the loosest.
 func (b *build) budget() realize.Budget {
+	if b.budgeted != nil {
+		return *b.budgeted
+	}
 	report := &classify.Report{}
 	if slices.ContainsFunc(b.Theory.Policies, func(p *properties.Policy) bool { return p.For != nil }) {
 		report = classify.Graphs(b.Theory, b.graph)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/delta"
 	"github.com/lawloom/lawloom/ir/loop"
@@ -73,6 +74,7 @@ type build struct {
 	graph, normal *ir.Graph
 	stored        *ir.Graph // between those two: see ports
 	layouts       []delta.Layout
+	budgeted      *realize.Budget // or nil, unless variants share it
 	space         *realize.Space
 	choice        *costpolicy.Choice // or nil, if the plan was given
 	schedule      *realize.Schedule
@@ -81,7 +83,8 @@ type build struct {
 }
 
 // through runs the stages that have not run yet, up to and with the named one.
-func (b *build) through(name string) error {
+func (b *build) through(name string) (err error) {
+	defer ram.Guard(&err)()
 	for last := slices.Index(Stages(), name); b.done <= last; b.done++ {
 		s := stages[b.done]
 		if s.run != nil {

@@ -46,7 +46,7 @@ func Compile(g *ir.Graph, options Options) (e *Executable, err error) {
 	if len(g.Stages) < manyStages {
 		compile()
 	} else {
-		ram.Churn(compile)
+		ram.Churn(len(g.Stages)*bytesEachStage, compile)
 	}
 	return e, err
 }
@@ -54,7 +54,11 @@ func Compile(g *ir.Graph, options Options) (e *Executable, err error) {
 // manyStages is the size from which compiling a graph leaves tens of megabytes of garbage.
 const manyStages = 100
 
-func (b *build) compile() (*Executable, error) {
+// bytesEachStage is about the least that compiling holds for a stage.
+const bytesEachStage = 12 << 10
+
+func (b *build) compile() (_ *Executable, err error) {
+	defer ram.Guard(&err)()
 	if err := checkInitial(b.graph); err != nil {
 		return nil, err
 	}

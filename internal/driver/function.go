@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/arrays"
 	"github.com/lawloom/lawloom/ir/mlir"
@@ -147,7 +148,8 @@ func isWhole(a *ir.Array) bool {
 // Graph returns a new graph whose arguments are the inputs, specialized to their
 // shapes and to those that bound loops. There is an array for each, which may be nil
 // if its shape is static, or is to be the least that the loops need.
-func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
+func (f *Function) Graph(inputs []*ir.Array) (_ *ir.Graph, err error) {
+	defer ram.Guard(&err)()
 	args, err := f.bindInputs(inputs)
 	if err != nil {
 		return nil, err
@@ -161,7 +163,8 @@ func (f *Function) Graph(inputs []*ir.Array) (*ir.Graph, error) {
 }
 
 // GeneralGraph returns a new graph whose arguments are the inputs, with symbols for their dynamic sizes.
-func (f *Function) GeneralGraph() (*ir.Graph, error) {
+func (f *Function) GeneralGraph() (_ *ir.Graph, err error) {
+	defer ram.Guard(&err)()
 	for _, position := range f.Inputs {
 		if f.Args[position].Bounds {
 			return nil, f.argErrorf(position, "decides sizes or bounds loops, so there is no code for all its values")

@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/internal/diag"
+	"github.com/lawloom/lawloom/internal/ram"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/mlir"
 	"github.com/lawloom/lawloom/lower"
 )
 
 // Procedure returns a new graph for [Build], and how other code calls it.
-func (f *Function) Procedure() (*ir.Graph, lower.Signature, error) {
+func (f *Function) Procedure() (_ *ir.Graph, _ lower.Signature, err error) {
+	defer ram.Guard(&err)()
 	s := lower.Signature{Name: f.Name}
 	args := f.bindings()
 	for position, arg := range args {
@@ -23,7 +25,6 @@ func (f *Function) Procedure() (*ir.Graph, lower.Signature, error) {
 	}
 	var g *ir.Graph
 	var changed []int
-	var err error
 	if source, ok := f.source.(*mlir.Function); ok { // only memrefs are written in place
 		g, changed, err = source.Procedure(args)
 	} else {
@@ -64,6 +65,7 @@ func portOf(position int, p ir.Parameter, port ir.Port) lower.Port {
 
 // Build returns the graph of a procedure as an ELF object and a C header.
 func Build(g *ir.Graph, signature lower.Signature, options Options) (object, header []byte, err error) {
+	defer ram.Guard(&err)()
 	if err := checkInitial(g); err != nil {
 		return nil, nil, err
 	}

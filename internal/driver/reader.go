@@ -33,6 +33,7 @@ func ReadFile(path string) ([]byte, error) {
 
 // Parse reads the program, or the chosen part of it.
 func (r Request) Parse() (module ir.Module, err error) {
+	defer ram.Guard(&err)()
 	in := r.input()
 	for _, reader := range readers {
 		if reader.claims(in) {

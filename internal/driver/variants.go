@@ -20,6 +20,7 @@ func (b *build) planVariants() error {
 	if err := b.through("normal"); err != nil {
 		return err
 	}
+	b.budgeted = new(b.budget())
 	if err := b.lostForm(); err != nil {
 		return err
 	}

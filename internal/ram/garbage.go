@@ -10,12 +10,12 @@ import (
 // after every few megabytes, which takes a third of the time of compiling a model.
 const ballast = 24 << 20
 
-// Churn runs work that makes much garbage, and then returns that to the system. It changes no
-// setting of the collector, and leaves a heap alone that is large beside the garbage.
-func Churn(work func()) {
+// Churn runs work that makes much garbage, and then returns that to the system. The work holds at least some
+// bytes. It changes no setting of the collector, and leaves a heap alone that is large beside the garbage.
+func Churn(holds int, work func()) {
 	live, before := heap()
 	var weight []byte
-	if live < ballast {
+	if live+uint64(holds) < ballast { // a larger heap would only grow by as much garbage again
 		weight = make([]byte, ballast)
 	}
 	work()
@@ -28,7 +28,10 @@ func Churn(work func()) {
 // MakeRoom returns the heap's garbage to the system, before some bytes outside the heap are filled. It leaves
 // a heap alone that is small, or so large that collecting it would take far longer than the filling.
 func MakeRoom(bytes int) {
-	if live, _ := heap(); live > 2*ballast && live < 2*uint64(bytes) {
+	samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
+	metrics.Read(samples)
+	held := samples[0].Value.Uint64() + samples[1].Value.Uint64()
+	if live, _ := heap(); held > 4*ballast && live < 4*uint64(bytes) {
 		debug.FreeOSMemory()
 	}
 }

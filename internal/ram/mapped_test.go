@@ -37,6 +37,21 @@ func TestMappedBytes(t *testing.T) {
 	if !bytes.Equal(kept, want[100:]) || Unchanged(borrowed) == nil {
 		t.Error("bytes that were kept changed with their file, or that went unnoticed")
 	}
+	last := func(data []byte) (_ byte, err error) {
+		defer Guard(&err)()
+		return data[len(data)-1], nil
+	}
+	for _, data := range [][]byte{mapped, borrowed} {
+		if _, err := last(data); err == nil || err.Error() != path+" has changed since it was opened" || Unchanged(data) == nil {
+			t.Errorf("reading what was cut off gives %v", err)
+		}
+	}
+	defer func() {
+		if recover() == nil {
+			t.Error("another panic was swallowed")
+		}
+	}()
+	_, _ = last(nil)
 }
 
 func TestKeptBytesAreThoseOfTheFileAsItIs(t *testing.T) {

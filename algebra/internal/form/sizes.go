@@ -57,7 +57,10 @@ func (b *Builder) ProvesWithin(loops ir.LoopSet, size ir.Affine) bool {
 
 // Implies reports whether a condition is >= 0 throughout a set, since no symbol is negative.
 func Implies(known poly.Set, condition ir.Affine) bool {
-	return known.And(poly.Sizes(known.And(condition)...)...).Implies(condition)
+	const symbols = 4 // room for the usual number, so that the set is copied once
+	set := append(append(make(poly.Set, 0, len(known)+symbols+1), known...), condition)
+	set = append(set[:len(known)], poly.Sizes(set...)...)
+	return append(set, ir.Fixed(-1).Sub(condition)).IsEmpty()
 }
 
 // HasShapes reports whether no tensor of the stages so far can have a negative size.
