@@ -199,6 +199,15 @@ func (e *estimator) registers(shape kernel.Shape) int {
 			kept += e.lanes / 2
 		}
 	}
+	// A tile of one vector keeps that. Beside it, AVX2 needs a register to broadcast into, and one for any mask.
+	isBroadcast := func(a kernel.Access) bool {
+		return !a.Loops.Has(e.lane) && a.Loops&n.Reductions != 0 && product(shape.Unroll, a.Loops&^n.Reductions) > 1
+	}
+	if e.ISA == ir.AVX2 && e.lane >= 0 && shape.Unroll[e.lane] == 1 && slices.ContainsFunc(n.Accesses, isBroadcast) {
+		if kept++; n.Extents[e.lane]%e.lanes != 0 {
+			kept++
+		}
+	}
 	for _, set := range e.work {
 		if set.loops&n.Reductions != 0 && set.slots > float64(n.Folds) {
 			temporaries = max(temporaries, min(2+int(set.slots)/2, e.ISA.Registers()/2))
