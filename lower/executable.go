@@ -24,6 +24,8 @@ type Executable struct {
 	ports   []port
 	size    int
 	cleanup runtime.Cleanup
+
+	functions []*Function // if it is revisable
 }
 
 // Call runs the program. Each buffer must have exactly the size of its argument

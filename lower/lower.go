@@ -40,11 +40,15 @@ func compile(p *loop.Program, target ir.Target, s settings) (*Executable, error)
 	if err != nil {
 		return nil, err
 	}
+	var functions []*Function
+	if s.revisable {
+		functions = g.revisable()
+	}
 	m, err := load(p, g, min(max(target.Threads, 1), runtime.GOMAXPROCS(0)))
 	if err != nil {
 		return nil, err
 	}
-	e := &Executable{machine: m, body: g.body, ports: portsOf(p)}
+	e := &Executable{machine: m, body: g.body, ports: portsOf(p), functions: functions}
 	for _, u := range g.units {
 		e.size += len(u.code)
 	}

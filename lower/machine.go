@@ -57,7 +57,6 @@ func load(p *loop.Program, g *generated, threads int) (_ *machine, err error) {
 	if m.code, err = native.Load(code); err != nil {
 		return nil, err
 	}
-	m.owned = append(m.owned, m.code)
 	for _, b := range g.constants {
 		m.table = append(m.table, unsafe.Pointer(unsafe.SliceData(b.Data)))
 	}
@@ -92,6 +91,7 @@ func (m *machine) newThread() (thread, error) {
 
 func (m *machine) close() {
 	m.pool.Close()
+	m.code.Free()
 	for _, memory := range m.owned {
 		memory.Free()
 	}

@@ -57,7 +57,7 @@ var passes = []struct {
 	{"fold-loads", func(u *unit) { mir.FoldLoads(u.machine, u.target.ISA) }, verifyMachineIR},
 	{"prune", func(u *unit) { mir.Prune(u.machine) }, verifyMachineIR},
 	{"meter", (*unit).meter, verifyMachineIR}, // last, since it counts instructions
-	{"allocate", func(u *unit) { u.insts, u.stack = regalloc.Allocate(u.machine, u.target.ISA) }, verifyAllocation},
+	{"allocate", func(u *unit) { u.insts, u.stack, _ = regalloc.Allocate(u.machine, u.target.ISA, nil) }, verifyAllocation},
 	{"assemble", func(u *unit) { u.code = x86.Assemble(u.insts, u.target.ISA) }, nil},
 }
 
@@ -80,7 +80,6 @@ func (u *unit) compile() {
 		if u.err != nil {
 			u.err = fmt.Errorf("generating code for %s: %w", u.name, u.err)
 		}
-		u.machine = nil
 	}()
 	for _, pass := range passes {
 		current = pass.name
@@ -111,9 +110,10 @@ const quantum = 1 << 18
 
 // settings say what code is generated for.
 type settings struct {
-	quantum int
-	linked  bool // whether Go calls only the prologue
-	listed  bool // whether the instructions are kept
+	quantum   int
+	linked    bool // whether Go calls only the prologue
+	listed    bool // whether the instructions are kept
+	revisable bool // whether the machine IR is
 }
 
 func generate(p *loop.Program, target ir.Target, s settings) (*generated, error) {
@@ -141,6 +141,9 @@ func generate(p *loop.Program, target ir.Target, s settings) (*generated, error)
 		}
 		if !s.listed {
 			u.insts = nil
+		}
+		if !s.revisable {
+			u.machine = nil
 		}
 	})
 	for _, u := range g.units {

@@ -58,6 +58,11 @@ func compile(t testing.TB, p *loop.Program, target ir.Target) *lower.Executable 
 // page against one end of each buffer.
 func agree(t *testing.T, b *builder, target ir.Target, atEnd bool) {
 	t.Helper()
+	agreeWith(t, compile(t, b.Program, target), b, target, atEnd)
+}
+
+func agreeWith(t *testing.T, e *lower.Executable, b *builder, target ir.Target, atEnd bool) {
+	t.Helper()
 	guard := func(data []byte) []byte { return append(guarded.Bytes(t, len(data), atEnd)[:0], data...) }
 	var args, got, want [][]byte
 	for _, a := range b.args {
@@ -68,7 +73,7 @@ func agree(t *testing.T, b *builder, target ir.Target, atEnd bool) {
 		got, want = append(got, guard(blank)), append(want, blank)
 	}
 	wantErr := evaluate(b.Program, args, want)
-	if err := compile(t, b.Program, target).Call(t.Context(), args, got); fmt.Sprint(err) != fmt.Sprint(wantErr) {
+	if err := e.Call(t.Context(), args, got); fmt.Sprint(err) != fmt.Sprint(wantErr) {
 		t.Fatalf("got error %v, want %v\n%s", err, wantErr, b.Program)
 	}
 	for i, r := range b.results {

@@ -77,7 +77,11 @@ func (b *build) compile() (_ *Executable, err error) {
 	if b.Bare { // so that their memory serves for the packed weights
 		b.normal, b.space, b.choice, b.schedule, b.loops, b.originals = nil, nil, nil, nil, nil, nil
 	}
-	code, err := lower.Compile(loops, b.Target)
+	compile := lower.Compile
+	if b.Revisable {
+		compile = lower.CompileRevisable
+	}
+	code, err := compile(loops, b.Target)
 	switch {
 	case errors.Is(err, lower.ErrNotNative) && b.Target.ISA == ir.Host().ISA:
 	case err != nil:
@@ -102,6 +106,14 @@ func (e *Executable) IsNative() bool { return e.code != nil }
 
 // CodeBytes returns the size of native code.
 func (e *Executable) CodeBytes() int { return e.code.CodeBytes() }
+
+// Functions returns those of native code that was compiled to be Revisable.
+func (e *Executable) Functions() []*lower.Function { return e.code.Functions() }
+
+// Revise is [lower.Executable.Revise].
+func (e *Executable) Revise(allocations ...*lower.Allocation) error {
+	return e.code.Revise(allocations...)
+}
 
 // fewSymbols is how many a call can work out without allocating.
 const fewSymbols = 64

@@ -69,6 +69,8 @@ type Options struct {
 	InPlace bool
 	// Bare leaves machine code with only what its calls need: no schedule, and of its graph the ports and the globals.
 	Bare bool
+	// Revisable keeps what it takes to allocate the registers of machine code again.
+	Revisable bool
 }
 
 // Files returns the paths that a request makes the compiler read, but for that of the program. Some may be "".

@@ -10,10 +10,6 @@ import (
 // loopAlignment is what the address of an innermost loop is a multiple of.
 const loopAlignment = 32
 
-// carryWeight is how many uses of an invariant each use of a vector carry is
-// worth. In memory it would cost a store too, and delay the next iteration.
-const carryWeight = 4
-
 // A head is where values are at the top of a loop's body. The zero head stands for no loop.
 type head struct {
 	loop          *region
@@ -87,7 +83,7 @@ func (a *allocator) iterations(in *mir.Inst, h *head) {
 	a.releaseDead()
 	a.block(loop.Body)
 
-	a.now = r.end - 1 // the next values are still needed
+	a.now, a.runs = r.end-1, a.positions[r.end].runs // the next values are still needed
 	a.storeCarries(loop, func(c *mir.Carry) *mir.Inst { return c.Next }, func(state *value) bool { return h.wants(state) == 0 })
 	a.moveToHead(loop, h, func(c *mir.Carry) *mir.Inst { return c.Next })
 	for _, c := range slices.Backward(loop.Carries) { // the count is last, for the jump to fuse with
@@ -96,6 +92,7 @@ func (a *allocator) iterations(in *mir.Inst, h *head) {
 		}
 	}
 	a.emit(x86.Inst{Op: x86.Jne, For: tag(in), Imm: top})
+	a.runs = a.of(in).runs
 }
 
 // inPlace applies an op with an immediate to an integer, wherever that is.
@@ -132,32 +129,6 @@ func (a *allocator) enter(loop *mir.Loop, r *region) *head {
 	}
 	a.moveToHead(loop, h, initial)
 	return h
-}
-
-// residents returns the carries and invariants that a loop keeps in registers.
-func (a *allocator) residents(loop *mir.Loop, r *region) []*value {
-	var candidates []*value
-	for _, c := range loop.Carries {
-		candidates = append(candidates, a.of(c.State))
-	}
-	candidates = append(candidates, r.outer...)
-	worth := func(v *value) int {
-		if v.born == r.start && v.Class != mir.Integer {
-			return r.weights[v] * carryWeight
-		}
-		return r.weights[v]
-	}
-	slices.SortStableFunc(candidates, func(v, w *value) int { return worth(v) - worth(w) })
-	var excess [mir.Classes]int
-	for class, demand := range r.demand {
-		if over := demand - a.usable[class].len(); over > 0 {
-			excess[class] = over + 1 // one more, to load the others into
-		}
-	}
-	return slices.DeleteFunc(candidates, func(v *value) bool {
-		excess[v.Class]--
-		return excess[v.Class] >= 0
-	})
 }
 
 // seat chooses the registers of a loop's head, so that as little as possible moves.
@@ -251,7 +222,7 @@ func (a *allocator) branch(in *mir.Inst) {
 	a.skipped = append(a.skipped, r)
 	a.releaseDead()
 	a.block(b.Then)
-	a.now = r.middle
+	a.now, a.runs = r.middle, a.positions[r.middle].runs
 	if b.Rare && !fails(b.Then) {
 		a.restore(before)
 	}

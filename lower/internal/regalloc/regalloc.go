@@ -3,7 +3,7 @@
 // The allocator walks the function once, in order, and knows at each point
 // which value each register holds. An operand that is in no register is read
 // from memory, by the instruction itself if it can. When no register is free,
-// the value that is needed last gives up its own.
+// the value that is needed last gives up its own, unless a [Chooser] picks another.
 //
 // Three choices keep the walk simple and the hot loops clean.
 //
@@ -45,6 +45,7 @@ const exit = 0
 type allocator struct {
 	*liveness
 	isa    ir.ISA
+	choose Chooser // or nil
 	usable [mir.Classes]regSet
 
 	holds  assignment
@@ -57,11 +58,14 @@ type allocator struct {
 	spills     []*value
 	safepoints []safepoint
 	labels     int32
+	traffic    Traffic
+	runs       float64 // how often the code in hand is thought to run
 }
 
-// Allocate returns the function's instructions, and the bytes of stack that they use.
-func Allocate(f *mir.Func, isa ir.ISA) (code []x86.Inst, stack int) {
-	a := &allocator{liveness: analyze(f), isa: isa, head: &head{}, frame: frame{size: mir.ScratchBytes}}
+// Allocate returns the function's instructions, and the bytes of stack that they use. It does not
+// change the function. Without a chooser, the heuristic answers each [Eviction].
+func Allocate(f *mir.Func, isa ir.ISA, choose Chooser) (code []x86.Inst, stack int, _ Traffic) {
+	a := &allocator{liveness: analyze(f), isa: isa, choose: choose, head: &head{}, frame: frame{size: mir.ScratchBytes}}
 	a.code = make([]x86.Inst, 0, f.Insts)
 	a.usable = [...]regSet{
 		mir.Integer: regRange(x86.RAX, 16) &^ only(x86.RSP),
@@ -85,7 +89,7 @@ func Allocate(f *mir.Func, isa ir.ISA) (code []x86.Inst, stack int) {
 		x86.Inst{Op: x86.Vzeroupper},
 		x86.Inst{Op: x86.Ret},
 	)
-	return append(code, pauses...), stack
+	return append(code, pauses...), stack, a.traffic
 }
 
 // withSpills returns the code after a first instruction, with a store after the
@@ -95,12 +99,16 @@ func (a *allocator) withSpills(first x86.Inst) []x86.Inst {
 	code, done := append(make([]x86.Inst, 0, len(a.code)+len(a.spills)+8), first), 0
 	for _, v := range a.spills {
 		code = append(append(code, a.code[done:v.definedAt]...), store(v.slot, v.definedIn, v))
+		a.traffic.count(&code[len(code)-1], v.runs, false)
 		done = v.definedAt
 	}
 	return append(code, a.code[done:]...)
 }
 
-func (a *allocator) emit(in x86.Inst) { a.code = append(a.code, in) }
+func (a *allocator) emit(in x86.Inst) {
+	a.code = append(a.code, in)
+	a.traffic.count(&in, a.runs, in.For != 0 && a.values[in.For-1].Kind == mir.Constant)
+}
 
 func (a *allocator) newLabel() int32 {
 	a.labels++
@@ -110,7 +118,7 @@ func (a *allocator) newLabel() int32 {
 func (a *allocator) block(b mir.Block) {
 	for _, in := range b {
 		v := a.of(in)
-		a.now, a.pinned = v.born, 0
+		a.now, a.runs, a.pinned = v.born, v.runs, 0
 		switch in.Kind {
 		case mir.Param:
 			a.define(v, x86.Reg(in.Imm))

@@ -150,28 +150,6 @@ func (a *allocator) take(v *value, freed regSet) x86.Reg {
 	return a.free(v.Class).pick(only(a.head.wants(v)), freed&a.head.carries, ^a.head.used)
 }
 
-// victim returns the register that is cheapest to empty.
-func (a *allocator) victim(class mir.Class) (best x86.Reg) {
-	most := -1
-	for r := range (a.usable[class] &^ a.pinned).all {
-		v := a.holds[r]
-		distance := min(a.nextUse(v)-a.now, never/64)
-		switch {
-		case a.head.carries.has(r): // a store and a load, in the way of every iteration
-		case v.inMemory() && !a.head.used.has(r):
-			distance *= 32
-		case v.inMemory() || v.born < a.head.start():
-			distance *= 16
-		default:
-			distance *= 8
-		}
-		if distance > most {
-			best, most = r, distance
-		}
-	}
-	return best
-}
-
 // arrange emits the moves that put each value in its register, all at once.
 // A value may be wanted in several. The caller adopts an assignment afterwards.
 func (a *allocator) arrange(wanted *assignment) {

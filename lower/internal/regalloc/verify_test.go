@@ -43,7 +43,7 @@ func crowded() *mir.Func {
 // Each vector instruction of this function matters: its loads, sums, spills, and what it saves at a pause.
 func TestVerifyFindsAnyWrongRegister(t *testing.T) {
 	f := crowded()
-	code, _ := Allocate(f, ir.AVX2)
+	code, _, _ := Allocate(f, ir.AVX2, nil)
 	if err := Verify(f, code); err != nil {
 		t.Fatal(err)
 	}
