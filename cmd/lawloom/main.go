@@ -38,7 +38,7 @@ type commands struct {
 	Opt        optCommand        `cmd:"" without:"inputs,shape,random-weights,seed" help:"Rewrite MLIR into tiled, fused and vectorized MLIR."`
 	Tune       tuneCommand       `cmd:"" without:"plan" set:"policy_role=proposes the plans to try" help:"Search for a faster plan by measuring."`
 	Train      trainCommand      `cmd:"" help:"Learn a policy from measurements on this machine, or on workers."`
-	Env        envCommand        `cmd:"" without:"plan,policy" help:"Serve an environment for reinforcement learning, as JSON lines over standard input and output."`
+	Env        envCommand        `cmd:"" without:"policy" help:"Serve an environment for reinforcement learning, as JSON lines over standard input and output."`
 	Try        tryCommand        `cmd:"" help:"Say whether some steps are a legal plan, and measure it."`
 	Agent      agentCommand      `cmd:"" help:"Let a language model search for a plan."`
 	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Serve the compiler's tools to an agent, over standard input and output."`

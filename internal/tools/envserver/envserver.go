@@ -1,4 +1,4 @@
-// Package envserver serves a [costpolicy.Env] as JSON lines: one reply for each request. docs/reference/agents.md is the protocol.
+// Package envserver serves an environment as JSON lines: one reply for each request. docs/reference/agents.md is the protocol.
 package envserver
 
 import (
@@ -14,19 +14,25 @@ import (
 	"github.com/lawloom/lawloom/costpolicy"
 )
 
-type request struct {
-	Call   string             `json:"call"`
-	Env    int                `json:"env"`
-	Action *costpolicy.Action `json:"action"`
+// An environment takes actions of some type.
+type environment[Action any] interface {
+	Reset()
+	Step(context.Context, Action) (costpolicy.Reward, error)
+	Done() bool
+	fork() environment[Action]
+	reply(status) any
 }
 
-type state struct {
-	Env         int                    `json:"env"`
-	Done        bool                   `json:"done"`
-	Reward      costpolicy.Reward      `json:"reward"`
-	Observation costpolicy.Observation `json:"observation"`
-	Mask        costpolicy.Mask        `json:"mask"`
-	Plan        string                 `json:"plan"`
+type request[Action any] struct {
+	Call   string  `json:"call"`
+	Env    int     `json:"env"`
+	Action *Action `json:"action"`
+}
+
+type status struct {
+	Env    int               `json:"env"`
+	Done   bool              `json:"done"`
+	Reward costpolicy.Reward `json:"reward"`
 }
 
 type failure struct {
@@ -34,14 +40,13 @@ type failure struct {
 	Masked bool   `json:"masked,omitempty"`
 }
 
-type server struct {
-	envs map[int]*costpolicy.Env
+type server[Action any] struct {
+	envs map[int]environment[Action]
 	made int
 }
 
-// Serve answers requests until the input ends. The environment is number 0. A bad request gets an error, and changes nothing.
-func Serve(ctx context.Context, env *costpolicy.Env, in io.Reader, out io.Writer) error {
-	s, lines, replies := &server{envs: map[int]*costpolicy.Env{0: env}}, bufio.NewScanner(in), json.NewEncoder(out)
+func serve[Action any](ctx context.Context, env environment[Action], in io.Reader, out io.Writer) error {
+	s, lines, replies := &server[Action]{envs: map[int]environment[Action]{0: env}}, bufio.NewScanner(in), json.NewEncoder(out)
 	lines.Buffer(nil, math.MaxInt)
 	for number := 1; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
@@ -58,8 +63,8 @@ func Serve(ctx context.Context, env *costpolicy.Env, in io.Reader, out io.Writer
 	return lines.Err()
 }
 
-func (s *server) answer(ctx context.Context, line []byte) (_ any, err error) {
-	var q request
+func (s *server[Action]) answer(ctx context.Context, line []byte) (_ any, err error) {
+	var q request[Action]
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	if decoder.DisallowUnknownFields(); !json.Valid(line) {
 		return nil, errors.New("a request is one JSON object on a line")
@@ -80,12 +85,12 @@ func (s *server) answer(ctx context.Context, line []byte) (_ any, err error) {
 		}
 	case q.Call == "fork":
 		s.made++
-		q.Env, s.envs[s.made] = s.made, env.Fork()
+		q.Env, s.envs[s.made] = s.made, env.fork()
 	case q.Call == "close":
 		delete(s.envs, q.Env)
 		return struct{}{}, nil
 	default:
 		return nil, fmt.Errorf("the call %q is not reset, step, fork or close", q.Call)
 	}
-	return state{q.Env, env.Done(), reward, env.Observe(), env.Mask(), env.Plan().String()}, nil
+	return env.reply(status{q.Env, env.Done(), reward}), nil
 }
