@@ -159,21 +159,22 @@ func (m *Module) Compile(options Options) (*Program, error) {
 	}
 	resolved.InPlace, resolved.Bare, resolved.MayRefuse = options.Plan == nil, true, true
 	p := &Program{function: function, cache: newCache(function, resolved, cmp.Or(options.MaxShapes, defaultMaxShapes))}
-	if options.Plan.IsDynamic() {
-		if options.Specialize {
-			return nil, errors.New("the plan is for dynamic sizes, so it cannot be specialized")
-		} else if p.graph, err = p.cache.generalize(); err != nil {
+	switch {
+	case options.Plan.IsDynamic() && options.Specialize:
+		return nil, errors.New("the plan is for dynamic sizes, so it cannot be specialized")
+	case options.Plan.IsDynamic():
+		if p.graph, err = p.cache.generalize(); err != nil {
 			return nil, err
 		}
 		p.cache.options.Plan = nil // for the calls that the code does not take
-	} else if function.IsStatic() {
+	case function.IsStatic():
 		c, err := p.cache.acquire(context.Background(), make([]*Array, len(function.Inputs)))
 		if err != nil {
 			return nil, err
 		}
 		p.graph = c.code.Graph
 		p.cache.release(c)
-	} else if !options.Specialize && options.Plan == nil {
+	case !options.Specialize && options.Plan == nil:
 		p.graph, _ = p.cache.generalize() // if that is refused, each shape is compiled by itself, and tells what is wrong
 	}
 	p.own = p.NewState()
