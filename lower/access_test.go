@@ -62,7 +62,7 @@ func TestAccessesTouchOnlyActiveLanes(t *testing.T) {
 					if testing.Short() && b.lanes != 2 && b.lanes != mostLanes(target.ISA, elem) {
 						continue
 					}
-					for _, stride := range []int{0, 1, 1, 1, 2, -1, -2, 3, -37} {
+					for _, stride := range []int{0, 1, 1, 1, 2, -1, -2, 3, 4, -4, -37} {
 						lo := rng.IntN(b.lanes)
 						for _, active := range [][2]int{{0, b.lanes}, {0, lo}, {lo, lo + 1 + rng.IntN(b.lanes-lo)}} {
 							for _, kind := range []string{"constant", oneOf(rng, "prefix", "negated")} {

@@ -199,3 +199,10 @@ func (*Prefetch) stmt() {}
 func (*For) stmt()      {}
 func (*If) stmt()       {}
 func (*Fail) stmt()     {}
+
+// IsSpanned reports whether a load with a stride is best done by reading the whole vectors
+// that span its lanes, which holds while each of those has a few of them.
+func IsSpanned(stride, lanes int) bool {
+	apart := max(stride, -stride)
+	return apart <= 2 && lanes > 2 || apart <= 4 && lanes > 2*apart
+}

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
@@ -222,8 +223,28 @@ func (e *estimator) accessCost(a kernel.Access, p Pattern, shape kernel.Shape) (
 			}
 			return 2 * rows, math.Log2(lanes) + rows
 		}
+		if apart := e.spannedStride(a); apart > 0 {
+			return apart * (1 + lanes/16), shuffles + apart - 1
+		}
 		return 4 * lanes, lanes
 	}
+}
+
+// spannedStride returns how far apart the lanes of a read are, if they are picked out of whole vectors, or 0.
+func (e *estimator) spannedStride(a kernel.Access) float64 {
+	apart := 0
+	for d, index := range a.Index {
+		stride, _ := index.Stride(e.lane)
+		if d == e.kernel.Operands[a.Operand].Inner {
+			apart = max(stride, -stride)
+		} else if stride != 0 {
+			return 0
+		}
+	}
+	if a.Write || !loop.IsSpanned(apart, e.lanes) {
+		return 0
+	}
+	return float64(apart)
 }
 
 // transposedAlong returns a loop along which a far access is contiguous, so

@@ -98,7 +98,7 @@ func (s *selector) load(a access) vec {
 		return s.unpack(s.readContiguous(a), a.Type)
 	case a.stride == 0 || a.Lanes == 1:
 		return s.broadcast(a)
-	case max(a.stride, -a.stride) <= 2 && a.Lanes > 2 && (a.mask.all() || s.canMask(a)):
+	case loop.IsSpanned(a.stride, a.Lanes) && (a.mask.all() || s.canMask(a)):
 		return s.loadWindows(a)
 	case !a.mask.known() && a.size() >= 4 && fits32(a.stride*a.Lanes):
 		a.indices = s.ramp(loop.Type{Elem: ir.I32, Lanes: a.Lanes}, sum{}, a.stride)
@@ -150,27 +150,37 @@ func (s *selector) broadcast(a access) vec {
 	return s.choose(a.mask, s.unpack(packed, a.Type), s.splat(a.Type, 0))
 }
 
-// loadWindows reads the one or two vectors that span a small stride, and picks
-// the elements out. The second overlaps the first, so as to end with the last element.
+// loadWindows reads the few vectors that span a small stride, and picks the
+// elements out. The last overlaps the one before, so as to end with the last element.
 func (s *selector) loadWindows(a access) vec {
-	lowest := min(0, (a.Lanes-1)*a.stride)
+	apart, lowest := max(a.stride, -a.stride), min(0, (a.Lanes-1)*a.stride)
 	pick := make([]int, a.Lanes)
-	users := slices.Repeat([]int{a.Lanes}, 2*a.Lanes) // the lane that each element is for, or one that is false
-	for lane := range pick {
-		at := lane*a.stride - lowest
-		pick[lane] = at + at/a.Lanes
-		users[pick[lane]] = lane
-	}
-	var windows []vec
-	for i := range max(a.stride, -a.stride) {
-		w := a
-		w.at, w.stride = s.displaced(a.at, (lowest+i*(a.Lanes-1))*a.size()), 1
-		if !a.mask.all() {
-			w.mask = s.shuffle(a.mask, knownMask(a.Lanes, 0), users[i*a.Lanes:][:a.Lanes])
+	var x vec
+	for i := range apart {
+		start := min(i*a.Lanes, (a.Lanes-1)*(apart-1))
+		users := slices.Repeat([]int{a.Lanes}, a.Lanes) // the lane that each element is for, or one that is false
+		for lane := range pick {
+			switch at := lane*a.stride - lowest; {
+			case at/a.Lanes == i:
+				users[at-start], pick[lane] = lane, at-start+min(i, 1)*a.Lanes
+			case i > 1:
+				pick[lane] = lane
+			}
 		}
-		windows = append(windows, s.load(w))
+		w := a
+		w.at, w.stride = s.displaced(a.at, (lowest+start)*a.size()), 1
+		if !a.mask.all() {
+			w.mask = s.shuffle(a.mask, knownMask(a.Lanes, 0), users)
+		}
+		window := s.load(w)
+		if i == 0 {
+			x = window
+		}
+		if i > 0 || apart == 1 {
+			x = s.shuffle(x, window, pick)
+		}
 	}
-	return s.shuffle(windows[0], windows[len(windows)-1], pick)
+	return x
 }
 
 // gather uses one of two instructions: the first with AVX2, the second with AVX-512.
