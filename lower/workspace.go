@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"unsafe"
+
 	"github.com/lawloom/lawloom/ir/loop"
 	"github.com/lawloom/lawloom/lower/internal/native"
 )
@@ -8,10 +10,15 @@ import (
 // page keeps the threads' arenas apart, and each at the same place in the caches' sets in every call.
 const page = 4096
 
+// mostMargin bounds the pages that are kept present before the arenas. A window at the edge of a tensor forms addresses
+// some rows before it, under a false mask. Where no page is present, such a load takes a hundred times as long.
+const mostMargin = 32 * page
+
 // reserve gives a call arenas of some sizes.
 func (c *call) reserve(shared, private int) (err error) {
 	shared, private = (shared+page-1)/page*page, (private+page-1)/page*page
-	if need := shared + private*len(c.threads) + 1; need > len(c.arenas) {
+	margin := min(max(shared, private), mostMargin)
+	if need := margin + shared + private*len(c.threads) + 1; need > len(c.arenas) {
 		if len(c.arenas) > 0 && c.machine.sizes.Symbols > 0 { // sizes that grow go on growing, and untouched pages cost nothing
 			need *= 2
 		}
@@ -19,10 +26,11 @@ func (c *call) reserve(shared, private int) (err error) {
 		if c.arenas, err = native.Allocate(need); err != nil {
 			return err
 		}
+		clear(c.arenas[:margin])
 	}
-	c.table[sharedSlot] = c.arenas.At(0)
+	c.table[sharedSlot] = c.arenas.At(margin)
 	for i := range c.threads {
-		c.threads[i].private = c.arenas.At(shared + i*private)
+		c.threads[i].private = c.arenas.At(margin + shared + i*private)
 	}
 	return nil
 }
@@ -48,7 +56,7 @@ func (c *call) point(args, results [][]byte) error {
 		return err
 	}
 	for i, start := range m.starts {
-		c.table[len(c.table)-len(m.starts)+i] = c.arenas.At(start.At(c.vars))
+		c.table[len(c.table)-len(m.starts)+i] = unsafe.Add(c.table[sharedSlot], start.At(c.vars))
 	}
 	c.bind(firstArgumentSlot, args[:min(len(args), m.args)])
 	c.bind(firstArgumentSlot+m.args, results[:min(len(results), m.results)])
