@@ -20,7 +20,11 @@ const (
 // reduce returns n and r. It limits x first, so infinities need no other care.
 func reduce(x value) (n, r value) {
 	f := x.format()
-	x = x.within(f.expLimit)
+	if x.Op == ir.OpNeg { // the limits are symmetric, and an FMA negates its operands for nothing
+		x = value{x.Args[0]}.within(f.expLimit).neg()
+	} else {
+		x = x.within(f.expLimit)
+	}
 	shift := math.Ldexp(1.5, f.fraction) // adding it rounds to a whole number
 	n = x.fma(math.Log2E, shift).sub(shift)
 	return n, remainder(x, n)

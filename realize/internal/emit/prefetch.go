@@ -64,6 +64,9 @@ func (e *emitter) prefetch(innermost bool) {
 		if lines == 0 || each > mostPrefetches {
 			continue
 		}
+		if e.prefetchRun(box, count, total) {
+			continue
+		}
 		// An iteration takes whole groups of neighbouring lines, whose address is worked out once.
 		last, group := len(box.Sizes)-1, min(each, box.Sizes[len(box.Sizes)-1])
 		sizes, strides := slices.Clone(box.Sizes), slices.Clone(box.Strides)
@@ -82,6 +85,22 @@ func (e *emitter) prefetch(innermost bool) {
 			}
 		}
 	}
+}
+
+// prefetchRun adds share number count, of a total, of a box that is one run of lines, and reports whether it is.
+// The shares are equal numbers of elements and not of lines, so their address steps with the loops at one addition each.
+func (e *emitter) prefetchRun(box Lookahead, count ir.Affine, total int) bool {
+	line := box.Strides[0]
+	elements := box.Sizes[0] * line
+	share := (elements + total - 1) / total
+	if len(box.Sizes) > 1 || share*total > elements+elements/4 { // rounding up would take it far past the end
+		return false
+	}
+	offset := box.Start.Add(count.Times(share)).Simplify(e.bounds)
+	for at := 0; at < share; at += line {
+		e.Add(&loop.Prefetch{Buffer: box.Buffer, Offset: offset.Plus(at), Far: box.Far})
+	}
+	return true
 }
 
 // streamLead is how many bytes a stream is fetched ahead: a page, since the hardware's own prefetching stops at

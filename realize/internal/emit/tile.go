@@ -52,7 +52,7 @@ func (e *emitter) registerTile(reductions []int) {
 	e.states = nil
 	e.store(e.States, tile, totals)
 	if len(e.After) > 0 {
-		e.If([]ir.Affine{e.Last}, func() { e.store(e.After, tile, totals) })
+		e.If([]ir.Affine{e.Last}, func() { e.epilogue(tile, totals) })
 	}
 }
 
@@ -95,7 +95,26 @@ const longChain, registersEach = 8, 4
 // abreast evaluates the copies of a long computation side by side, one
 // operation at a time, so that the core finds independent work close together.
 func (e *emitter) abreast() {
-	var chain []*ir.Expr
+	var roots []*ir.Expr
+	for _, w := range e.Points {
+		roots = append(roots, w.Value)
+	}
+	for _, f := range e.Folds {
+		roots = append(roots, f.Step)
+	}
+	chain, copies := operations(roots, false), 1
+	for _, c := range e.cursors {
+		copies *= c.copies
+	}
+	if len(chain) >= longChain && copies*registersEach <= e.Registers {
+		for _, x := range chain {
+			e.eachCopy(e.Order, func() { e.eval(x, context{}) })
+		}
+	}
+}
+
+// operations lists, operands first, the arithmetic outside guards that uses an accumulator, or that which uses none.
+func operations(roots []*ir.Expr, usesAcc bool) (chain []*ir.Expr) {
 	seen := map[ir.Key]bool{}
 	var visit func(*ir.Expr)
 	visit = func(x *ir.Expr) {
@@ -106,25 +125,53 @@ func (e *emitter) abreast() {
 		for _, arg := range x.Args {
 			visit(arg)
 		}
-		if !x.UsesAcc() {
+		if x.UsesAcc() == usesAcc {
 			chain = append(chain, x)
 		}
 	}
-	for _, w := range e.Points {
-		visit(w.Value)
+	for _, x := range roots {
+		visit(x)
 	}
-	for _, f := range e.Folds {
-		visit(f.Step)
+	return chain
+}
+
+// mostAbreast is how many points of an epilogue it takes to hide the latency of its operations.
+const mostAbreast = 4
+
+// epilogue makes the writes that follow the folds. A long one takes several points of the
+// register tile side by side: as many as the accumulators that are still waiting leave room for.
+func (e *emitter) epilogue(tile []int, totals [][]*loop.Value) {
+	var roots []*ir.Expr
+	for _, w := range e.After {
+		roots = append(roots, w.Value)
 	}
-	copies := 1
-	for _, c := range e.cursors {
-		copies *= c.copies
+	chain := operations(roots, true)
+	if len(chain) < longChain || e.Rare {
+		e.store(e.After, tile, totals)
+		return
 	}
-	if len(chain) >= longChain && copies*registersEach <= e.Registers {
-		for _, x := range chain {
-			e.eachCopy(e.Order, func() { e.eval(x, context{}) })
+	var places [][]int
+	e.eachCopy(tile, func() { places = append(places, slices.Clone(e.copy)) })
+	store := e.storer(e.After, tile)
+	for len(places) > 0 {
+		free := e.Registers - len(totals)*len(e.Folds)
+		group := make([]context, min(max(free/(registersEach-1), 1), mostAbreast, len(places)))
+		for i := range group {
+			group[i].state = &state{acc: totals[i]}
 		}
+		for _, x := range chain {
+			for i, in := range group {
+				copy(e.copy, places[i])
+				e.eval(x, in)
+			}
+		}
+		for i, in := range group {
+			copy(e.copy, places[i])
+			store(in)
+		}
+		places, totals = places[len(group):], totals[len(group):]
 	}
+	clear(e.copy)
 }
 
 // points makes the checks and the stores that belong to every point.
