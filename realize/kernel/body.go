@@ -37,6 +37,9 @@ type Body struct {
 	isBox      bool // it is that of a statement, and not of a stage
 	LastOnly   bool // what follows the folds waits for the last block
 
+	// Padding is not nil if the body only surrounds a tensor with a constant.
+	Padding *Padding
+
 	source  emit.Body // with composite ops, and with every output written
 	Code    emit.Body // primitives, and only the writes that something needs
 	Touches []Access  // what its code reads and writes, but for their operands

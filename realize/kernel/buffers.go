@@ -29,7 +29,11 @@ func PrivateBuffers(k *Kernel) []arena.Buffer {
 	if len(k.Rewrites()) == 0 && !k.Skips && !slices.ContainsFunc(k.Operands, func(o Operand) bool { return o.Scope == Private }) {
 		return nil
 	}
-	buffers := make([]struct{ First, Last int }, len(k.Operands))
+	buffers := make([]struct {
+		First, Last int
+		held        bool // within its padded copy
+		lead        int  // bytes by which that may move, to align what it holds
+	}, len(k.Operands))
 	moment, streaming, strips := 0, false, slices.ContainsFunc(k.Nests, func(n *Nest) bool { return n.Strips != 0 })
 	for _, n := range k.InRunningOrder() {
 		was := streaming
@@ -48,10 +52,15 @@ func PrivateBuffers(k *Kernel) []arena.Buffer {
 			}
 		}
 	}
+	for _, n := range k.Nests {
+		if inside, outside, ok := k.Surrounds(n, n.Lane); ok {
+			buffers[inside].held, buffers[outside].First, buffers[outside].lead = true, buffers[inside].First, arena.CacheLine
+		}
+	}
 	private := make([]arena.Buffer, 0, len(k.Nests)+1)
 	for i, o := range k.Operands {
-		if b := (arena.Buffer{First: buffers[i].First, Last: buffers[i].Last}); o.Scope == Private {
-			b.Tensor, b.Bytes = o.Tensor, sizes.Volume(tileSizes(o))*o.Tensor.Type.Size()
+		if b := (arena.Buffer{First: buffers[i].First, Last: buffers[i].Last}); o.Scope == Private && !buffers[i].held {
+			b.Tensor, b.Bytes = o.Tensor, sizes.Volume(tileSizes(o))*o.Tensor.Type.Size()+buffers[i].lead
 			if private = append(private, b); needsPrevious(k, i) {
 				b.Previous = true
 				private = append(private, b)

@@ -36,6 +36,7 @@ func (s *bodies) describe(b *Body) {
 	b.Code.Known = s.rangesOf(b)
 	b.takeStock(s.isa)
 	b.cutLoop()
+	b.Padding = paddingOf(b)
 }
 
 // isStored reports whether an output of a body is needed outside its registers.

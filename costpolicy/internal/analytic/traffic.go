@@ -36,6 +36,9 @@ const (
 	// trimSaves is the share of its time that a trimmed block saves. What is left has ragged ends, and is not prefetched.
 	trimSaves = 0.9
 
+	// borderShare is about what is left of a padded copy where only its border is written.
+	borderShare = 0.25
+
 	parallelLaunch = 4000 // cycles to wake the threads and wait for them
 	taskEntry      = 300
 	// longestTask is where a tile begins to be charged for its cycles: cancellation and the collector wait for it.
@@ -263,6 +266,9 @@ func (m *model) account(k *kernel.Kernel, skipped float64, auditor func(e *estim
 			busy = e.ragged(busy)
 		}
 		near, distant := m.waiting(k, n, far, paid, tasks*runs, private)
+		if _, _, inPlace := k.Surrounds(n, n.Lane); inPlace {
+			busy, near = borderShare*busy, borderShare*near
+		}
 		distant *= tasks / fullTiles(k) // it is an even share of the whole, and no less for a short tile
 		if auditor != nil {
 			auditor(e, runs, busy, near, distant)

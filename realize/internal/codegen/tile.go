@@ -238,12 +238,20 @@ func (t *tileWriter) nest(n *kernel.Nest, special func(*ir.Tensor) *emit.View) {
 		if t.trimmed != nil {
 			t.trim(n, e)
 		}
+		if _, _, inPlace := t.kernel.Surrounds(n, n.Lane); inPlace {
+			t.border(n, e)
+			return
+		}
 		t.Box(e)
 	})...)
 }
 
 // viewOf returns where the tile finds a tensor's elements, or those of the block before.
 func (t *tileWriter) viewOf(x *ir.Tensor, previous bool) *emit.View {
+	operand := t.kernel.OperandOf(x)
+	if v := t.paddedView(operand); v != nil {
+		return v
+	}
 	buffer := t.private[privateKey{x, previous}]
 	if buffer == nil {
 		buffer = t.private[privateKey{x, false}]
@@ -251,7 +259,11 @@ func (t *tileWriter) viewOf(x *ir.Tensor, previous bool) *emit.View {
 	if buffer == nil {
 		return t.view(x)
 	}
-	o := t.kernel.Operands[t.kernel.OperandOf(x)]
+	return t.tileView(t.kernel.Operands[operand], buffer)
+}
+
+// tileView returns the view of a private operand in a buffer.
+func (t *tileWriter) tileView(o kernel.Operand, buffer *loop.Buffer) *emit.View {
 	v := denseView(kernel.TileShape(o), o.Inner)
 	v.Buffer = buffer
 	for _, s := range o.Region {
