@@ -186,8 +186,7 @@ func (e *estimator) cycles(shape kernel.Shape) float64 {
 		}
 	}
 	if e.lane >= 0 && n.Reductions.Has(e.lane) {
-		merges := shape.Unroll[e.lane] + 2*bits.Len(uint(e.lanes))
-		arithmetic += float64(n.Folds*merges) * e.times(shape.Order, allLoops(n)&^n.Reductions)
+		arithmetic += float64(n.Folds) * e.merges(shape) * e.times(shape.Order, allLoops(n)&^n.Reductions)
 	}
 	all := arithmetic + loads + stores + 3*iterations
 	waiting := tiles * sequence * float64(n.Chain) * latency * min(1, 0.25+all/max(tiles, 1)/window)
@@ -200,6 +199,38 @@ func (e *estimator) cycles(shape kernel.Shape) float64 {
 	}
 	// Units that are all nearly full get in each other's way.
 	return busy + afterwards/2 + 0.06*loads + 0.1*iterations + loopEntry*entries + 4*tiles*float64(min(n.Folds, 1)) + nestEntry
+}
+
+// merges returns the operations that turn the accumulators of one output into its value, where the lanes
+// lie along a reduction. Four or more outputs share the rounds, at two shuffles and a merge for each pair.
+func (e *estimator) merges(shape kernel.Shape) float64 {
+	together := 1
+	for l := range e.nest.Parallel().All {
+		together = max(together, min(shape.Unroll[l], e.nest.Tile[l], e.lanes))
+	}
+	rounds := bits.Len(uint(e.lanes))
+	if together < 4 || !e.isThin() {
+		return float64(shape.Unroll[e.lane] + 2*rounds)
+	}
+	return float64(shape.Unroll[e.lane]+2) + float64(2*(rounds-bits.Len(uint(together-1))))/float64(together)
+}
+
+// fewUses is the most uses of an element for which transposing it costs about as much as they do.
+const fewUses = 8
+
+// isThin reports whether the nest is a product that uses each element of a variable operand only a few times. Only
+// there are shared merges counted: elsewhere they turned the lanes of other nests, and those plans measured no faster.
+func (e *estimator) isThin() bool {
+	n, shared, thin := e.nest, false, false
+	for _, a := range n.Accesses {
+		if a.Write || a.Loops&n.Reductions == 0 || a.Loops&n.Parallel() == 0 {
+			continue
+		}
+		uses := product(n.Extents, n.Parallel()&^a.Loops)
+		shared = shared || uses > fewUses
+		thin = thin || uses <= fewUses && e.kernel.Operands[a.Operand].Scope == kernel.Input && !e.kernel.IsKnown(a.Operand)
+	}
+	return shared && thin && e.kernel.Hull == nil
 }
 
 // accessCost returns the loads or stores, and the shuffles, for one vector of an access.

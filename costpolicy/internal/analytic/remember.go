@@ -44,7 +44,7 @@ func (e *estimator) signature() string {
 	text.add(e.lane, e.lanes, int(n.Reductions), int(n.Selectors), int(e.aliased), n.Folds, n.Chain, bit(n.IsFallback()), bit(e.slidesOverMemory()), len(n.Tile), len(e.work))
 	text.add(int(staticLoops(n)))
 	text.add(n.Tile...)
-	text.add(broadcastAlong(e.kernel, n, e.lane), bit(e.readsMemory()))
+	text.add(broadcastAlong(e.kernel, n, e.lane), bit(e.readsMemory()), bit(e.isThin()))
 	for _, set := range e.work {
 		text.add(int(set.loops), int(set.slots))
 	}

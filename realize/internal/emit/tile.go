@@ -40,6 +40,10 @@ func (e *emitter) registerTile(reductions []int) {
 		}
 	})
 	e.reductionLoops(reductions, func() { e.eachCopy(reductions, func() { e.step(tile, partials) }) })
+	if e.mergesAcross(tile) {
+		e.finishAcross(tile, partials)
+		return
+	}
 
 	var totals [][]*loop.Value
 	e.eachCopy(tile, func() {
@@ -50,6 +54,11 @@ func (e *emitter) registerTile(reductions []int) {
 		totals = append(totals, total)
 	})
 	e.states = nil
+	e.finish(tile, totals)
+}
+
+// finish stores the folds' values at each point of a register tile, and what follows from them.
+func (e *emitter) finish(tile []int, totals [][]*loop.Value) {
 	e.store(e.States, tile, totals)
 	if len(e.After) > 0 {
 		e.If([]ir.Affine{e.Last}, func() { e.epilogue(tile, totals) })
@@ -209,21 +218,30 @@ func (e *emitter) total(partials [][]*loop.Value) []*loop.Value {
 	if !e.fromIdentity() {
 		return partials[0]
 	}
-	merge := func(left, right []*loop.Value) []*loop.Value {
-		return e.evalFolds(func(f Fold) *ir.Expr { return f.Merge }, left, right)
-	}
-	for partials = slices.Clone(partials); len(partials) > 1; {
-		partials = append(partials[2:], merge(partials[0], partials[1]))
-	}
-	sum := partials[0]
+	sum := e.mergeAll(partials)
 	for distance := e.Lanes / 2; distance > 0 && e.lanesReduce(); distance /= 2 {
 		other := make([]*loop.Value, len(sum))
 		for i, v := range sum {
 			other[i] = e.scope.shuffle(func(lane int) int { return lane ^ distance }, v)
 		}
-		sum = merge(sum, other)
+		sum = e.merge(sum, other)
 	}
-	return merge(e.evalFolds(func(f Fold) *ir.Expr { return f.Init }, nil, nil), sum)
+	return e.ontoInit(sum)
+}
+
+func (e *emitter) merge(left, right []*loop.Value) []*loop.Value {
+	return e.evalFolds(func(f Fold) *ir.Expr { return f.Merge }, left, right)
+}
+
+func (e *emitter) mergeAll(partials [][]*loop.Value) []*loop.Value {
+	for partials = slices.Clone(partials); len(partials) > 1; {
+		partials = append(partials[2:], e.merge(partials[0], partials[1]))
+	}
+	return partials[0]
+}
+
+func (e *emitter) ontoInit(sum []*loop.Value) []*loop.Value {
+	return e.merge(e.evalFolds(func(f Fold) *ir.Expr { return f.Init }, nil, nil), sum)
 }
 
 func (e *emitter) evalFolds(part func(Fold) *ir.Expr, acc, param []*loop.Value) []*loop.Value {
