@@ -101,8 +101,8 @@ func (s *Subject) call(ctx context.Context, v Variant, results []*ir.Array) erro
 	return s.Call(ctx, s.inputs, results)
 }
 
-// Time runs variants by turns, for some rounds. Other work on the machine only
-// ever slows a turn, so it returns the lower quartile of each kernel's.
+// Time runs variants by turns, for some rounds. A machine's speed drifts, so each kernel
+// gets its time in the first variant, multiplied by the median of its ratios to that within a round.
 func (s *Subject) Time(ctx context.Context, rounds int, variants ...Variant) ([]Times, error) {
 	turns := make([][]Times, len(variants))
 	for round := range rounds {
@@ -117,7 +117,15 @@ func (s *Subject) Time(ctx context.Context, rounds int, variants ...Variant) ([]
 	}
 	all := make([]Times, len(variants))
 	for i := range all {
-		all[i] = lowerQuartile(turns[i])
+		all[i] = Times{}
+		for label, first := range lowerQuartile(turns[0]) {
+			ratios := make([]float64, rounds)
+			for round := range ratios {
+				ratios[round] = turns[i][round][label] / turns[0][round][label]
+			}
+			slices.Sort(ratios)
+			all[i][label] = first * ratios[rounds/2]
+		}
 	}
 	return all, nil
 }
