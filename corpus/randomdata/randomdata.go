@@ -44,7 +44,7 @@ func Fill(g *ir.Graph, given []*ir.Array, uniform bool, seed uint64) *Values {
 		for _, t := range s.Inputs() {
 			role := v.found.roles[t]
 			if t.Elided {
-				t.Data, t.Elided, v.constants[t] = role.draw(rng, t, 0), false, true
+				t.Data, t.Elided, v.constants[t] = role.drawWeights(rng, t), false, true
 				v.Elided++
 			} else if old, ok := uniformValue(t); ok && uniform && role.kind != plain && arrays.IsFinite(old) {
 				t.Data, v.constants[t] = role.draw(rng, t, old), true
@@ -71,6 +71,25 @@ func uniformValue(t *ir.Tensor) (v float64, ok bool) {
 func elements(t *ir.Tensor) int {
 	sizes, _ := t.Sizes()
 	return (&ir.Array{Shape: sizes}).Len()
+}
+
+// period is after how many elements a large weight repeats. It is a prime, so that no two rows of a usual shape are alike.
+const period = 65521
+
+// drawWeights returns the elements of an elided constant. Many bytes take all their values, as quantized weights do.
+func (r role) drawWeights(rng *rand.Rand, t *ir.Tensor) *ir.Array {
+	if elements(t) < period/64 {
+		return r.draw(rng, t, 0)
+	}
+	shape, _ := t.Sizes()
+	a, part := ir.NewArray(t.Type, shape...), r.draw(rng, &ir.Tensor{Type: t.Type, Shape: ir.Shape(min(elements(t), period))}, 0)
+	for i := 0; t.Type == ir.I8 && i < len(part.Data); i++ {
+		part.Data[i] = byte(rng.Uint32())
+	}
+	for rest := a.Data; len(rest) > 0; {
+		rest = rest[copy(rest, part.Data):]
+	}
+	return a
 }
 
 // draw returns elements for t. If they were all one value, old, that may be part of a

@@ -2,6 +2,7 @@ package randomdata_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
@@ -83,5 +84,27 @@ func TestWhatIsGivenStays(t *testing.T) {
 	given := ir.NewArray(ir.F32, 4, width)
 	if v := randomdata.Fill(network(t, ones), []*ir.Array{given}, false, 0); v.Args[0] != given || v.Inputs+v.Uniform != 0 {
 		t.Errorf("invented %d inputs and %d weights", v.Inputs, v.Uniform)
+	}
+}
+
+func TestLargeElidedBytesTakeAllTheirValues(t *testing.T) {
+	f := builder.New("main")
+	file, err := mlir.Parse("bytes.mlir", []byte(f.Return(f.Elided(ir.I8, 300, 300).Transpose(1, 0))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	g, err := file.Graph("", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	randomdata.Fill(g, nil, false, 0)
+	var data []byte
+	for t := range g.Consumers() {
+		if t.Data != nil {
+			data = t.Data.Data
+		}
+	}
+	if last := slices.Compact(slices.Sorted(slices.Values(data[len(data)-5000:]))); len(last) != 256 {
+		t.Errorf("the last rows have %d values", len(last))
 	}
 }

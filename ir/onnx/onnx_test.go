@@ -52,6 +52,15 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAnElidedWeightCanBeTimedButNotCompiled(t *testing.T) {
+	elided := slices.Concat(integer(14, 1), message(13, text(1, "lawloom.elided"), text(2, "1")))
+	module := must(lawloom.Parse("model.onnx", model(vector("w", float, 2, elided), node("y Neg w"), output("y", float, 2))))
+	if _, err := module.Compile(lawloom.Options{}); err == nil || !strings.Contains(err.Error(), "elided") {
+		t.Errorf("the error is %v", err)
+	}
+	must(module.Lab(lawloom.Options{})).Close()
+}
+
 func TestExternalDataStaysInTheFolder(t *testing.T) {
 	outside := t.TempDir()
 	dir := filepath.Join(outside, "model")

@@ -151,7 +151,7 @@ func (d *decoder) graph(message field) *Graph {
 		case 2:
 			g.Name = d.text(f)
 		case 5:
-			g.Initializers = append(g.Initializers, d.tensor(f))
+			g.Initializers = append(g.Initializers, d.tensor(f, true))
 		case 11:
 			g.Inputs = append(g.Inputs, d.value(f))
 		case 12:
@@ -228,7 +228,7 @@ func (d *decoder) attribute(message field) *Attribute {
 		case 4, 9:
 			a.Strings = append(a.Strings, d.text(f))
 		case 5:
-			a.Tensor = d.tensor(f)
+			a.Tensor = d.tensor(f, false)
 		case 6:
 			a.Graph = d.graph(f)
 		case 20:

@@ -14,12 +14,18 @@ type Tensor struct {
 	Name  string
 	Type  Type
 	Array *ir.Array // nil if no [ir.DType] holds its elements
+	// Elided is set if the file leaves the elements out. The array then has only a type and a shape.
+	Elided bool
 }
+
+// elidedKey marks external data that are nowhere.
+const elidedKey = "lawloom.elided"
 
 // listFields gives the encoding of each field in which a tensor may list its elements.
 var listFields = map[protowire.Number]protowire.Type{4: fixed32, 5: varint, 7: varint, 10: fixed64, 11: varint}
 
-func (d *decoder) tensor(message field) *Tensor {
+// tensor decodes one. Only an initializer may be elided.
+func (d *decoder) tensor(message field, isInitializer bool) *Tensor {
 	t, place, external := &Tensor{}, map[string]string{}, false
 	var shape []int
 	var data []byte
@@ -55,6 +61,9 @@ func (d *decoder) tensor(message field) *Tensor {
 	switch {
 	case !ok:
 		d.fail("the shape %v of the tensor %q is negative or too large", shape, t.Name)
+	case external && isInitializer && place[elidedKey] == "1":
+		t.Array, t.Elided = &ir.Array{Type: t.Type.DType(), Shape: shape}, true
+		return t
 	case external:
 		data = d.external(t.Name, place, size, t.Type.Bits() < 8)
 	case len(data) == 0:

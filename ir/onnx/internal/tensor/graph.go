@@ -88,6 +88,13 @@ func (g *Graph) Constant(t format.Type, contents *ir.Array) *Value {
 	return v
 }
 
+// Elided returns a constant whose elements the model leaves out.
+func (g *Graph) Elided(t format.Type, shape []int) *Value {
+	v := g.stored(t, ir.Shape(shape...))
+	v.tensor.Elided = true
+	return v
+}
+
 // Output makes a value the next result.
 func (g *Graph) Output(v *Value) {
 	t := v.Tensor()

@@ -129,7 +129,9 @@ func (tr *translator) result(v *format.Value, s *scope) {
 // constants names the initializers of a graph. One of a type that is not supported fails where it is used.
 func (tr *translator) constants(g *format.Graph, s *scope) {
 	for _, t := range g.Initializers {
-		if tr.Call(t.Name); t.Array != nil {
+		if tr.Call(t.Name); t.Elided {
+			s.values[t.Name] = datum{tensor: tr.Elided(t.Type, t.Array.Shape)}
+		} else if t.Array != nil {
 			s.values[t.Name] = datum{tensor: tr.Constant(t.Type, t.Array)}
 		} else {
 			s.values[t.Name] = datum{tensor: &value{Type: t.Type}}
