@@ -12,7 +12,7 @@ package costpolicy
 import (
 	_ "embed" // for the weights
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/dustin/go-humanize"
@@ -20,6 +20,7 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
+	"github.com/lawloom/lawloom/properties"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -30,25 +31,16 @@ type Policy struct {
 	model      *learned.Model
 }
 
-// What is learned on one vendor's CPU says little of the other's, so each has weights of its own.
-var (
-	//go:embed weights/amd.policy
-	amdWeights []byte
-	//go:embed weights/intel.policy
-	intelWeights []byte
+//go:embed weights/learned.policy
+var builtInWeights []byte
 
-	amdModel, intelModel = builtIn(amdWeights), builtIn(intelWeights)
-)
-
-func builtIn(weights []byte) func() *learned.Model {
-	return sync.OnceValue(func() *learned.Model {
-		model, err := learned.Decode(weights)
-		if err != nil {
-			panic(err)
-		}
-		return model
-	})
-}
+var builtIn = sync.OnceValue(func() *learned.Model {
+	model, err := learned.Decode(builtInWeights)
+	if err != nil {
+		panic(err)
+	}
+	return model
+})
 
 // Analytic returns the policy that counts operations and traffic, and has learned nothing.
 func Analytic() *Policy { return &Policy{isAnalytic: true} }
@@ -65,20 +57,19 @@ func ParsePolicy(data []byte) (*Policy, error) {
 	return &Policy{model: model}, nil
 }
 
-// weights returns the networks for a CPU model, or nil for the analytic policy.
-func (p *Policy) weights(cpu string) *learned.Model {
-	switch {
-	case p != nil && *p != (Policy{}):
+// weights returns the networks, or nil for the analytic policy.
+func (p *Policy) weights() *learned.Model {
+	if p != nil && *p != (Policy{}) {
 		return p.model
-	case strings.HasPrefix(cpu, "Intel-"):
-		return intelModel()
 	}
-	return amdModel()
+	return builtIn()
 }
 
 // A Choice is a plan, and how it was come by.
 type Choice struct {
 	Plan realize.Plan
+	// Schedule is what the space makes of the plan, or nil if that has not been asked.
+	Schedule *realize.Schedule
 	// Learned is false if the plan is the analytic model's, whichever policy was asked.
 	Learned bool
 	// Seconds is the predicted time of a call, or 0 if an irregular stage leaves it unknown.
@@ -110,35 +101,61 @@ func Choose(space *realize.Space) (realize.Plan, error) {
 	return choice.Plan, err
 }
 
-// ChooseLaws returns the beginning of the analytic policy's schedule: the steps that apply laws.
-func ChooseLaws(space *realize.Space) (*realize.Schedule, error) { return analytic.New(space).Laws() }
+// agentFor returns the policy's networks at work on a space. If it has none for that, it may say why.
+func (p *Policy) agentFor(space *realize.Space) (_ *learned.Agent, remark string) {
+	model := p.weights()
+	if model == nil {
+		return nil, ""
+	} else if slices.ContainsFunc(space.Budget.Prefer, func(p properties.Preference) bool { return p != properties.PreferLatency }) {
+		return nil, "the learned policy weighs only time, and the laws prefer something else"
+	}
+	return model.Agent(), ""
+}
+
+// ChooseLaws returns the beginning of the policy's schedule: the steps that apply laws.
+func (p *Policy) ChooseLaws(space *realize.Space) (*realize.Schedule, error) {
+	planner := analytic.New(space)
+	if agent, _ := p.agentFor(space); agent != nil {
+		return planner.Laws(agent.Advice(planner))
+	}
+	return planner.Laws(nil)
+}
 
 // Choose returns the plan that the policy expects to be fastest within the budgets.
 func (p *Policy) Choose(space *realize.Space) (Choice, error) {
-	const far = "the program or the machine is far from the learned policy's training data"
-	planner, model := analytic.New(space), p.weights(space.Target.Model)
-	if model == nil {
+	planner := analytic.New(space)
+	agent, remark := p.agentFor(space)
+	if agent == nil {
+		return analyticChoice(planner, remark)
+	}
+	advice := agent.Advice(planner)
+	start, err := episode.StartAdvised(planner, advice)
+	if err != nil { // the model's own rewrites may still fit the budget
 		return analyticChoice(planner, "")
-	} else if !model.Suits(space) {
-		return analyticChoice(planner, far)
 	}
-	start, err := episode.Start(planner, false)
-	if err != nil {
-		return Choice{}, err
+	known, rest := true, 0.0
+	if !start.IsWhollyArranged() { // what the networks do not see is left to the model
+		whole := planner.Seconds(start.Outline.Schedule)
+		known, rest = whole > 0, max(whole-start.Seconds(), 0)
 	}
-	best, seconds, startSeconds := model.Choose(start)
-	switch {
-	case seconds == 0:
-		return Choice{start.Plan(), false, planner.Seconds(start.Outline.Schedule), far}, nil
-	case best == start:
-		return Choice{start.Plan(), false, seconds, "the learned policy proposed nothing clearly faster"}, nil
+	best := agent.Refine(start)
+	choice := Choice{Plan: best.Plan(), Learned: best != start || advice.Saved > 0}
+	seconds, before := agent.Plan(best).Seconds(), agent.Plan(start).Seconds()+advice.Saved
+	if known {
+		choice.Seconds = seconds + rest
+	}
+	if !choice.Learned {
+		choice.remark = "the learned policy proposed nothing clearly faster"
+		return choice, nil
 	}
 	// Each move kept within the budgets. The check comes last all the same, so that no network has to be trusted.
-	plan := best.Plan()
-	if _, err := space.Apply(plan); err != nil {
-		return Choice{start.Plan(), false, startSeconds, "the learned policy's plan was refused"}, nil //nolint:nilerr // the analytic plan stands in
+	if choice.Schedule, err = space.Apply(choice.Plan); err != nil {
+		return analyticChoice(planner, "the learned policy's plan was refused")
 	}
-	return Choice{plan, true, seconds, fmt.Sprintf("%.2f times as fast as the analytic plan", startSeconds/seconds)}, nil
+	if choice.Seconds > 0 {
+		choice.remark = fmt.Sprintf("%.2f times as fast as the analytic plan", 1+(before-seconds)/choice.Seconds)
+	}
+	return choice, nil
 }
 
 func analyticChoice(planner *analytic.Planner, remark string) (Choice, error) {
@@ -146,5 +163,5 @@ func analyticChoice(planner *analytic.Planner, remark string) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
-	return Choice{s.Plan(), false, planner.Seconds(s), remark}, nil
+	return Choice{Plan: s.Plan(), Seconds: planner.Seconds(s), remark: remark}, nil
 }

@@ -2,6 +2,7 @@ package costpolicy_test
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,41 +15,61 @@ import (
 	"github.com/lawloom/lawloom/realize"
 )
 
-// learnedOn returns the held-out programs, of the first few, for which the policy replaces the analytic plan.
+// learnedOn returns the small held-out programs, of the first few, for which the policy replaces the analytic plan.
 func learnedOn(t *testing.T, target ir.Target) (texts []string) {
 	for seed := range uint64(40) {
-		text := programs.HeldOut(seed).Text
-		space := spaceFor(target, text, realize.Budget{})
+		p := programs.HeldOut(seed)
+		if p.IsModel() || p.Family == "triangle" || p.Family == "sweeps" { // which the simulator cannot time
+			continue
+		}
+		space := spaceFor(target, string(p.Data), realize.Budget{})
 		choice, plain := must(costpolicy.Learned().Choose(space)), must(analyticPlan(space))
 		if choice.Learned == (choice.Plan.String() == plain.String()) || choice.Seconds <= 0 ||
 			choice.Learned != strings.HasPrefix(choice.Account(), "// chosen by the learned policy, and predicted to take ") {
 			t.Errorf("seed %d: %+v\n%s", seed, choice, choice.Account())
 		}
 		if choice.Learned {
-			texts = append(texts, text)
+			texts = append(texts, string(p.Data))
 		}
 	}
 	return texts
 }
 
-func TestAnUnknownCPUNeedsAClearerGain(t *testing.T) {
-	skipIfShort(t)
-	other := trainedOn
-	other.Model = "AMD-26-2"
-	known, unknown := learnedOn(t, trainedOn), learnedOn(t, other)
-	if len(unknown) >= len(known) || slices.ContainsFunc(unknown, func(text string) bool { return !slices.Contains(known, text) }) {
-		t.Errorf("%d plans are the policy's on its own CPU, and %d on another", len(known), len(unknown))
+func heldOutModel(architecture string) programs.Program {
+	for seed := uint64(4); ; seed += 5 {
+		if p := programs.HeldOut(seed); strings.HasPrefix(p.Family, architecture) {
+			return p
+		}
 	}
 }
 
-func TestEachVendorHasItsOwnWeights(t *testing.T) {
-	for cpu, file := range map[string]string{"AMD-25-17": "amd", "Intel-6-106": "intel", "Intel-6-207": "intel", "": "amd"} {
-		target, own := trainedOn, must(costpolicy.ParsePolicy(must(os.ReadFile("weights/"+file+".policy"))))
-		target.Model = cpu
-		space := spaceFor(target, sample("matmul", 96, 200, 128), realize.Budget{})
-		if got, want := must(costpolicy.Learned().Choose(space)), must(own.Choose(space)); got.Seconds != want.Seconds || strings.Contains(got.Account(), "far from") {
-			t.Errorf("%q: %s, and by %s.policy: %s", cpu, got.Account(), file, want.Account())
+func TestThePolicyPlansWholeModelsOnAnyMachine(t *testing.T) {
+	skipIfShort(t)
+	changed := map[string]bool{}
+	for _, p := range []programs.Program{heldOutModel("googlenet"), heldOutModel("electra")} {
+		for _, target := range []ir.Target{
+			trainedOn,
+			{Model: "Intel-6-207", ISA: ir.AVX512, Threads: 16, L1: 48 << 10, L2: 2 << 20, L3: 300 << 20, VNNI: true},
+			{Model: "AMD-25-1", ISA: ir.AVX2, Threads: 1, L1: 32 << 10, L2: 512 << 10, L3: 32 << 20},
+		} {
+			space := spaceOfGraph(target, must(p.Graph()), realize.Budget{})
+			choice := must(costpolicy.Learned().Choose(space))
+			if isAnalytic := choice.Plan.String() == must(analyticPlan(space)).String(); choice.Learned == isAnalytic || choice.Learned && choice.Schedule.Plan().String() != choice.Plan.String() {
+				t.Errorf("%s on %s: %s", p.Family, target.Model, choice.Account())
+			}
+			changed[target.Model] = changed[target.Model] || choice.Learned
 		}
+	}
+	if slices.Contains(slices.Collect(maps.Values(changed)), false) {
+		t.Errorf("on some machine no plan is the policy's: %v", changed)
+	}
+}
+
+func TestTheNameOfTheCPUDoesNotDecide(t *testing.T) {
+	other, text := trainedOn, sample("mlp", 48, 256, 1024)
+	other.Model = "Other-1-1"
+	if got, want := must(costpolicy.Learned().Choose(spaceFor(other, text, realize.Budget{}))), must(costpolicy.Learned().Choose(spaceOf(text, realize.Budget{}))); got.Seconds != want.Seconds {
+		t.Errorf("%s, and under the other name %s", want.Account(), got.Account())
 	}
 }
 
@@ -68,44 +89,32 @@ func TestTheLearnedPlanIsTheSameEachTimeAndKeepsToABudget(t *testing.T) {
 	}
 }
 
-func TestFarFromTheTrainingDataThePlanIsAnalytic(t *testing.T) {
-	text, wide := sample("matmul", 37, 200, 50), trainedOn
-	wide.Threads = 64
-	for name, space := range map[string]*realize.Space{
-		"a huge program": spaceOf(sample("matmul", 4096, 4096, 4096), realize.Budget{}),
-		"many threads":   spaceFor(wide, text, realize.Budget{}),
-		"integers":       spaceOf(integerProduct, realize.Budget{}),
-		"a preference":   spaceOf(text, realize.Budget{Prefer: []properties.Preference{properties.PreferMemory}}),
-		"a loop nest":    spaceOf(string(must(os.ReadFile("../realize/testdata/smooth.mlir"))), realize.Budget{}),
-	} {
-		choice := must(costpolicy.Learned().Choose(space))
-		if choice.Plan.String() != must(analyticPlan(space)).String() || !strings.Contains(choice.Account(), "far from") {
-			t.Errorf("%s: %s", name, choice.Account())
-		}
+func TestAPreferenceForMemoryLeavesTheAnalyticPlan(t *testing.T) {
+	space := spaceOf(sample("mlp", 48, 256, 1024), realize.Budget{Prefer: []properties.Preference{properties.PreferMemory}})
+	if choice := must(costpolicy.Learned().Choose(space)); choice.Plan.String() != must(analyticPlan(space)).String() || !strings.Contains(choice.Account(), "weighs only time") {
+		t.Error(choice.Account())
 	}
 }
 
-const integerProduct = `func.func @main(%a: tensor<37x200xi64>, %b: tensor<200x50xi64>, %c: tensor<37x50xi64>) -> tensor<37x50xi64> {
-  %r = linalg.matmul ins(%a, %b : tensor<37x200xi64>, tensor<200x50xi64>) outs(%c : tensor<37x50xi64>) -> tensor<37x50xi64>
-  return %r : tensor<37x50xi64>
-}`
-
-func TestWeightsThatOverflowLeaveTheAnalyticPlan(t *testing.T) {
-	data := must(os.ReadFile("weights/amd.policy"))
-	copy(data[len(data)-4:], []byte{0, 0, 0, 0x70}) // the last bias of the cost model
+func TestWeightsThatOverflowStillGiveAPlanAndATime(t *testing.T) {
+	data := must(os.ReadFile("weights/learned.policy"))
+	for i := len(data) / 2 &^ 3; i > 0; i -= 4 {
+		copy(data[len(data)-i:], []byte{0, 0, 0, 0x70})
+	}
 	space := spaceOf(sample("matmul", 96, 200, 128), realize.Budget{})
-	if choice := must(must(costpolicy.ParsePolicy(data)).Choose(space)); choice.Learned || !(choice.Seconds > 0 && choice.Seconds < 1) {
-		t.Errorf("%+v", choice)
+	choice := must(must(costpolicy.ParsePolicy(data)).Choose(space))
+	if _, err := space.Apply(choice.Plan); err != nil || !(choice.Seconds > 0 && choice.Seconds < 1) {
+		t.Errorf("%+v, %v", choice, err)
 	}
 }
 
 func TestWeightsAreSmallAndDamageIsRefused(t *testing.T) {
-	data := must(os.ReadFile("weights/amd.policy"))
-	if size := len(data) + len(must(os.ReadFile("weights/intel.policy"))); size >= 2e6 {
+	data := must(os.ReadFile("weights/learned.policy"))
+	if size := len(data); size >= 1e6 {
 		t.Errorf("the weights have %d bytes", size)
 	}
 	for want, damaged := range map[string][]byte{
-		"must begin with":     bytes.Replace(data, []byte("policy 1"), []byte("policy 2"), 1),
+		"must begin with":     bytes.Replace(data, []byte("policy 2"), []byte("policy 3"), 1),
 		"does not describe":   bytes.Replace(data, []byte(`{"`), []byte(`["`), 1),
 		"cut short":           data[:len(data)-1],
 		"bytes follow":        append(slices.Clip(data), 0),

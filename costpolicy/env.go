@@ -71,7 +71,7 @@ func (e *Env) Plan() realize.Plan { return e.state.Plan() }
 // An Action is one of a [Mask].
 type Action struct {
 	// Kind is stop, parallelize, tile, vectorize, unroll, interchange, pack,
-	// reverse, hint, law, transform, inline, fuse, split, store or undo.
+	// reverse, hint, law, transform, layout, inline, fuse, split, store or undo.
 	Kind string `json:"kind"`
 	Loop int    `json:"loop"` // for parallelize, tile, vectorize and unroll
 	// Size is the iterations of a tile, the copies of unroll, or the pieces of split.

@@ -25,10 +25,13 @@ func must[T any](value T, err error) T {
 }
 
 // trainedOn is a machine of the built-in weights' training data.
-var trainedOn = ir.Target{Model: "AMD-25-17", ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
+var trainedOn = ir.Target{Model: "AMD-26-2", ISA: ir.AVX512, Threads: 2, L1: 48 << 10, L2: 1 << 20, L3: 32 << 20}
 
 func spaceFor(target ir.Target, text string, budget realize.Budget) *realize.Space {
-	g := must(must(mlir.Parse("test.mlir", []byte(text))).Graph("", nil))
+	return spaceOfGraph(target, must(must(mlir.Parse("test.mlir", []byte(text))).Graph("", nil)), budget)
+}
+
+func spaceOfGraph(target ir.Target, g *ir.Graph, budget realize.Budget) *realize.Space {
 	given := make([]*ir.Array, len(g.Args))
 	for i := range given {
 		given[i] = &ir.Array{}
@@ -64,6 +67,9 @@ type simulator struct {
 func (s *simulator) seconds(plan realize.Plan) (total float64, shares map[string]float64) {
 	planner, shares := analytic.New(s.space), map[string]float64{}
 	for _, k := range must(s.space.Apply(plan)).Kernels.InOrder() {
+		if k.Nodes()[0].IsConstant() {
+			continue
+		}
 		var tiles []byte
 		for _, n := range k.Nests {
 			for _, copies := range n.Unroll {

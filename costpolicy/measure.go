@@ -11,6 +11,7 @@ type Measurer interface {
 	// Measure returns a measurement for each plan. Each is timed by turns with
 	// the baseline, for that many rounds, and its results are compared with the
 	// baseline's. A plan that fails is no error: its measurement says why.
+	// With no rounds, the caller needs the times of the two only roughly.
 	Measure(ctx context.Context, baseline realize.Plan, plans []realize.Plan, rounds int) ([]Measurement, error)
 }
 

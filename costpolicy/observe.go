@@ -34,7 +34,7 @@ type Machine struct {
 
 // A Decision is a question about a stage, and the answer that stopping keeps.
 type Decision struct {
-	Kind  string `json:"kind"` // of the action that says yes: law, inline, split, fuse or transform
+	Kind  string `json:"kind"` // of the action that says yes: law, inline, layout, split, fuse or transform
 	Stage string `json:"stage"`
 	With  string `json:"with,omitempty"` // the step of the law, the consumer to fuse with, or the transformation
 	Taken bool   `json:"taken"`
@@ -50,6 +50,8 @@ type Nest struct {
 	Operations map[string]float64 `json:"operations"`
 	// Properties has those of mergeable, streamable, reorderable and tile_localizable that were derived.
 	Properties []string `json:"properties"`
+	// Embedding is what it computes as a vector, by the vocabulary of the built-in weights.
+	Embedding []float32 `json:"embedding"`
 }
 
 // A Loop is one of a nest's.
@@ -72,7 +74,7 @@ type Access struct {
 	FootprintBytes float64 `json:"footprint_bytes"` // of one tile and block
 }
 
-var topicNames = [...]string{analytic.Transform: "transform", analytic.Law: "law", analytic.Inline: "inline", analytic.Split: "split", analytic.Fuse: "fuse"}
+var topicNames = [...]string{analytic.Transform: "transform", analytic.Layout: "layout", analytic.Law: "law", analytic.Inline: "inline", analytic.Split: "split", analytic.Fuse: "fuse"}
 
 // Observe returns what there is to see.
 func (e *Env) Observe() Observation {
@@ -98,7 +100,8 @@ func (e *Env) Observe() Observation {
 }
 
 func observeNest(n *analytic.NestAudit) *Nest {
-	seen := &Nest{n.Name, []Loop{}, append([]int{}, n.Order...), []Access{}, map[string]float64{}, []string{}}
+	embedding := builtIn().Vocabulary.Embed(n.Body)
+	seen := &Nest{n.Name, []Loop{}, append([]int{}, n.Order...), []Access{}, map[string]float64{}, []string{}, embedding[:]}
 	reorderable, mergeable, streamable := n.Licenses()
 	for l, extent := range n.Extents {
 		loop := Loop{extent, n.Reductions.Has(l), reorderable.Has(l), n.Tile[l], n.Unroll[l], 1}

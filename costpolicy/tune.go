@@ -59,16 +59,13 @@ func Tune(ctx context.Context, space *realize.Space, measurer Measurer, options 
 	if err != nil {
 		return Tuned{}, err
 	}
-	model := options.Policy.weights(space.Target.Model)
+	model := options.Policy.weights()
 	t := &tuner{
 		measurer: measurer, baseline: start.Plan(), best: Tuned{Plan: start.Plan(), Speedup: 1},
 		search: search.New(start, rand.New(rand.NewPCG(options.Seed, 0)), model, brood),
 	}
 	// The result is then no slower than what the policy would have chosen without measuring.
-	if model != nil && model.Suits(space) {
-		chosen, _, _ := model.Choose(start)
-		t.search.Suggest(chosen)
-	}
+	t.search.SuggestChoice()
 	left := func(share float64) time.Duration {
 		if options.Time == 0 {
 			return time.Hour

@@ -3,13 +3,17 @@ package costpolicy_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/lawloom/lawloom/corpus/builder"
 	"github.com/lawloom/lawloom/costpolicy"
+	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
 )
 
@@ -120,5 +124,43 @@ func TestLoopNestsAreTuned(t *testing.T) {
 	distinct := slices.Compact(slices.Sorted(slices.Values(r.plans)))
 	if len(tuned.Failures) > 0 || len(distinct) < 12 || !strings.Contains(tuned.Plan.String(), ":s0") {
 		t.Errorf("%d plans: %+v", len(distinct), tuned)
+	}
+}
+
+// layers returns a network of equal dense layers.
+func layers(count int) string {
+	f := builder.New("main")
+	x := f.Arg(ir.F32, 40, 192).ReLU().Softmax(1)
+	for range count {
+		x = x.Matmul(f.Elided(ir.F32, 192, 192)).Softmax(0)
+	}
+	return f.Return(x)
+}
+
+func TestEqualLayersShareTheirTrials(t *testing.T) {
+	skipIfShort(t)
+	for name, policy := range map[string]*costpolicy.Policy{"guided": nil, "evolutionary": costpolicy.Analytic()} {
+		space := spaceOf(layers(12), realize.Budget{})
+		machine := &simulator{space: space}
+		tuned := must(costpolicy.Tune(t.Context(), space, machine, costpolicy.TuneOptions{Trials: 10, Policy: policy}))
+		// The steps of the kernels without their names, and how many kernels have them.
+		kinds := func(plan realize.Plan) map[string]int {
+			counts := map[string]int{}
+			for _, k := range must(space.Apply(plan)).Kernels.InOrder() {
+				text := ""
+				for _, step := range realize.StepsOf(k) {
+					text += fmt.Sprint(step.Verb, step.Loops)
+				}
+				counts[text]++
+			}
+			return counts
+		}
+		tried := map[string]int{}
+		for _, text := range machine.plans {
+			maps.Copy(tried, kinds(must(realize.ParsePlan("", []byte(text)))))
+		}
+		if most := slices.Max(slices.Collect(maps.Values(kinds(tuned.Plan)))); most < 10 || len(tried) < 3*tuned.Trials || tuned.Speedup <= 1 {
+			t.Errorf("%s: %d variants were tried, and %d layers agree, at a speed-up of %.2f", name, len(tried), most, tuned.Speedup)
+		}
 	}
 }

@@ -19,8 +19,8 @@ import (
 
 type trainCommand struct {
 	Dir              string `arg:"" help:"The folder for measurements, weights and curves. A run goes on from what is there."`
-	Programs         int    `default:"5000" placeholder:"N" help:"How many programs each kind of machine measures (default: ${default})."`
-	Trials           int    `default:"28" placeholder:"N" help:"How many plans of each (default: ${default})."`
+	Programs         int    `default:"1400" placeholder:"N" help:"How many programs each kind of machine measures (default: ${default})."`
+	Trials           int    `default:"20" placeholder:"N" help:"How many plans of each (default: ${default})."`
 	ListInterchanges bool   `help:"Have the policy pick an interchange from a list of swaps, and not level by level."`
 	runnerFlags
 }
@@ -44,14 +44,14 @@ func (t *trainCommand) Run(ctx context.Context, c *console) error {
 	m := c.meter("starting")
 	options := train.Options{
 		Dir: t.Dir, Programs: t.Programs, Trials: t.Trials, ListInterchanges: t.ListInterchanges,
-		Program:  func(seed uint64) string { return programs.Training(seed).Text },
+		Program:  programs.Training,
 		Progress: func(stage string, done, total int) { m.now(fmt.Sprintf("%s: %d of %d", stage, done, total)) },
 	}
 	for _, runner := range runners {
 		options.Machines = append(options.Machines, train.Machine{
 			Target: runner.Machine(), Batch: runner.Width(),
-			Open: func(program string, target ir.Target) (costpolicy.Measurer, func(), error) {
-				request := driver.Request{Name: "<program>", Text: []byte(program), ISA: target.ISA, Threads: target.Threads}
+			Open: func(program programs.Program, target ir.Target) (costpolicy.Measurer, func(), error) {
+				request := driver.Request{Name: "<program>", Text: program.Data, Shape: program.Shape(), ISA: target.ISA, Threads: target.Threads}
 				return measure.Measurer(runner, request), func() {}, nil
 			},
 		})

@@ -2,42 +2,51 @@ package train
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
+	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/costpolicy/internal/search"
 	"github.com/lawloom/lawloom/ir"
+	"github.com/lawloom/lawloom/realize"
 )
 
-// brood is how many variants the draft model scores for each one that is measured.
-const brood = 12
+const (
+	// brood is how many variants the draft model scores for each one that is measured.
+	brood = 24
+	// disturbed is how much slower than usual the baseline may have been, for a trial to count.
+	disturbed = 1.4
+)
 
-// collect measures what is missing. Half of the programs are searched blindly. A draft of
-// the cost model then guides the rest, so that what it wrongly likes gets measured too.
+// The first programs are searched blindly. A draft of the cost model then guides the search, so
+// that what it wrongly likes gets measured too. The last fifth is left to reinforcement.
+func (r *run) blind() int    { return max(r.searched()/3, min(r.Programs, fewestPrograms)) }
+func (r *run) searched() int { return r.Programs - r.Programs/5 }
+
+// collect measures what is missing of those that are searched.
 func (r *run) collect(ctx context.Context) error {
-	if err := r.measure(ctx, 0, r.blind(), nil); err != nil || len(r.missing(0, r.Programs)) == 0 {
+	if err := r.measure(ctx, r.missing(0, r.blind()), nil); err != nil || len(r.missing(0, r.searched())) == 0 {
 		return err
 	}
-	var model *learned.Model
-	if len(r.log.records) >= fewestPrograms {
-		var err error
-		if model, _, err = r.resume(ctx, draft, learned.New()); err != nil {
-			return err
-		}
+	model, _, err := r.resume(ctx, draft, learned.New())
+	if err != nil {
+		return err
 	}
-	return r.measure(ctx, r.blind(), r.Programs, model)
+	return r.measure(ctx, r.missing(r.blind(), r.searched()), model)
 }
 
-// blind is how many programs are searched without a model.
-func (r *run) blind() int { return (r.Programs + 1) / 2 }
+// A job is a record, and if it is still empty the machine that is to measure it.
+type job struct {
+	*record
+	on *Machine
+}
 
-// missing returns, for each machine that lacks some, the seeds in a range that it has not measured.
-func (r *run) missing(first, end int) map[*Machine][]uint64 {
-	lacking := map[*Machine][]uint64{}
+// missing returns the jobs for the seeds in a range that a machine has not measured.
+func (r *run) missing(first, end int) (jobs []job) {
 	for i, m := range r.Machines {
 		have := map[uint64]bool{}
 		for _, record := range r.log.records {
@@ -45,36 +54,49 @@ func (r *run) missing(first, end int) map[*Machine][]uint64 {
 		}
 		for seed := uint64(first); seed < uint64(end); seed++ {
 			if !have[seed] {
-				lacking[&r.Machines[i]] = append(lacking[&r.Machines[i]], seed)
+				jobs = append(jobs, job{&record{Seed: seed, Machine: machine(narrow(m.Target, seed))}, &r.Machines[i]})
 			}
 		}
 	}
-	return lacking
+	return jobs
 }
 
-func (r *run) measure(ctx context.Context, first, end int, model *learned.Model) error {
+// eachMachine does the jobs of each machine in order, and the machines side by side.
+func (r *run) eachMachine(ctx context.Context, jobs []job, do func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	var done atomic.Int64
-	lacking := r.missing(first, end)
-	done.Store(int64(end * len(r.Machines)))
-	for _, seeds := range lacking {
-		done.Add(-int64(len(seeds)))
-	}
-	for m, seeds := range lacking {
+	for m := range r.Machines {
 		group.Go(func() error {
-			for _, seed := range seeds {
-				record, err := r.search(ctx, m, seed, model)
-				if err != nil {
-					return err
-				} else if err := r.log.add(record); err != nil {
+			for i, j := range jobs {
+				if j.on != &r.Machines[m] {
+					continue
+				}
+				p := r.Program(j.Seed)
+				j.Family, j.data, j.Sizes = p.Family, p.Data, p.Sizes
+				if err := do(ctx, i); err != nil {
 					return err
 				}
-				r.Progress("measuring programs", int(done.Add(1)), r.Programs*len(r.Machines))
 			}
 			return nil
 		})
 	}
 	return group.Wait()
+}
+
+func (r *run) measure(ctx context.Context, jobs []job, model *learned.Model) error {
+	var done atomic.Int64
+	return r.eachMachine(ctx, jobs, func(ctx context.Context, i int) error {
+		start, err := jobs[i].start()
+		if err != nil {
+			return err
+		}
+		s := search.New(start, source("search", int(jobs[i].Seed)), model, brood)
+		s.SuggestChoice()
+		if err := r.try(ctx, jobs[i], start, s, s.Batch); err != nil {
+			return err
+		}
+		r.Progress("measuring programs", int(done.Add(1)), len(jobs))
+		return nil
+	})
 }
 
 // narrow returns the target for a seed: mostly the whole machine, and sometimes AVX2 or fewer threads.
@@ -89,46 +111,65 @@ func narrow(target ir.Target, seed uint64) ir.Target {
 	return target
 }
 
-func (r *run) start(seed uint64, target ir.Target) (string, *episode.State, error) {
-	program := r.Program(seed)
-	space, err := spaceOf(seed, program, target)
+// try measures the trials that a function gives, and adds the job's record to the log.
+func (r *run) try(ctx context.Context, j job, start *episode.State, s *search.Search, next func(size int) []*search.Trial) error {
+	measurer, release, err := j.on.Open(j.program(), ir.Target(j.Machine))
 	if err != nil {
-		return "", nil, err
-	}
-	start, err := episode.Start(analytic.New(space), false)
-	return program, start, err
-}
-
-// search measures the plans of one program.
-func (r *run) search(ctx context.Context, m *Machine, seed uint64, model *learned.Model) (record, error) {
-	target := narrow(m.Target, seed)
-	program, start, err := r.start(seed, target)
-	if err != nil {
-		return record{}, err
-	}
-	measurer, release, err := m.Open(program, target)
-	if err != nil {
-		return record{}, err
+		return err
 	}
 	defer release()
-	baseline := start.Plan()
-	done := record{Seed: seed, Program: program, Machine: machine(target), Baseline: baseline.String(), Trials: []trial{}}
-	s := search.New(start, source("search", int(seed)), model, brood)
-	for len(done.Trials) < r.Trials {
-		batch := s.Batch(min(max(m.Batch, 1), r.Trials-len(done.Trials)))
-		if len(batch) == 0 {
-			break
-		}
-		plans := search.Plans(batch)
-		measurements, err := measurer.Measure(ctx, baseline, plans, 1)
-		if err != nil {
-			return done, err
-		}
-		for i, measured := range measurements {
-			s.Tell(batch[i], measured.Speedup(), measured.Shares)
-			measured.Shares = nil
-			done.Trials = append(done.Trials, trial{plans[i].String(), measured})
+	t := &timer{Measurer: measurer, search: s, baseline: start.Plan()}
+	if len(start.Outline.Kernels) > 1 { // once more than the search would, as every other time is weighed against these
+		if err := t.time(ctx, []*search.Trial{s.Mixed(start, slices.Collect(slices.Chunk(start.Kernels, 1)))}); err != nil {
+			return err
 		}
 	}
-	return done, nil
+	for j.Trials < r.Trials {
+		batch := next(min(max(j.on.Batch, 1), r.Trials-j.Trials))
+		if j.Trials += len(batch); len(batch) == 0 {
+			break
+		} else if err := t.time(ctx, batch); err != nil {
+			return err
+		}
+	}
+	if len(t.baselines) > 0 {
+		j.note(s, usual(t.baselines))
+	}
+	return r.log.add(j.record)
+}
+
+// A timer tells a search of the trials that nothing disturbed.
+type timer struct {
+	costpolicy.Measurer
+	search    *search.Search
+	baseline  realize.Plan
+	baselines []float64 // its seconds beside each trial
+}
+
+func (t *timer) time(ctx context.Context, batch []*search.Trial) error {
+	rounds := 1
+	if t.search.HasControls() {
+		rounds = 0
+	}
+	measurements, err := t.Measure(ctx, t.baseline, search.Plans(batch), rounds)
+	for i, m := range measurements {
+		if m.Failure == "" {
+			t.baselines = append(t.baselines, m.BaselineSeconds)
+		}
+		if batch[i].Plan.String() == t.baseline.String() {
+			m.Seconds = m.BaselineSeconds // any difference is noise
+		}
+		if rounds == 0 || m.BaselineSeconds <= disturbed*usual(t.baselines) {
+			t.search.Tell(batch[i], m.Speedup(), m.Shares)
+		}
+	}
+	return err
+}
+
+// usual returns the lower quartile of some times, or 0.
+func usual(times []float64) float64 {
+	if len(times) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(times))[len(times)/4]
 }

@@ -1,6 +1,6 @@
 package train
 
-// The cost model learns to rank the plans of a program. For each pair, the
+// The cost model learns to rank the entries of a contest. For each pair, the
 // measured and the predicted ratio each give a chance that the first is faster,
 // and the loss is their cross-entropy. So noise between near equals matters
 // little, and so does how slow a hopeless plan is. A small second term ties the
@@ -15,90 +15,23 @@ import (
 	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
-	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/feature"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
-	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/realize"
-	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 // The epochs, rates and batch sizes here and in the other stages are those that the shipped weights were trained with.
 const (
-	costEpochs, draftEpochs = 24, 8
-	costRate, costDecay     = 3e-3, 0.05
-	softness                = 0.08 // the log of the ratio at which one plan wins about three times in four
-	anchor                  = 0.1  // the weight of the term in seconds
+	costEpochs, draftEpochs = 22, 8
+	costRate, costDecay     = 1e-3, 0.05
+	softness                = 0.12 // the log of the ratio at which one plan wins about three times in four
+	anchor                  = 0.2  // the weight of the term in seconds
+	shake                   = 0.3  // in standard deviations
 
-	// disturbed is how much slower than usual the baseline may have been, for a trial to count.
-	disturbed       = 1.2
-	programsPerStep = 4
-	validateEvery   = 20 // one program in so many is set aside
+	contestsPerStep, fewestSteps = 8, 32 // of an epoch
+	validateEvery                = 19    // one program in so many is set aside
 )
-
-// A contest is the measured plans of one program. The first is the baseline.
-type contest struct {
-	vectors []feature.Vector // of the nests of all the plans
-	nests   *nn.Matrix       // the same, standardized
-	terms   []float64        // their analytic seconds
-	ends    []int            // of each plan's nests
-	times   []float64        // the logarithm of each plan's seconds
-
-	operations, bytes float64
-	stages            int
-	types             []string
-}
-
-// contestOf describes a record's plans. One that this version cannot take or cost is left out.
-func contestOf(r *record) (*contest, error) {
-	space, err := spaceOf(r.Seed, r.Program, ir.Target(r.Machine))
-	if err != nil {
-		return nil, err
-	}
-	c, planner := &contest{stages: len(space.Start().Graph.Nodes()), types: learned.Types(space.Start())}, analytic.New(space)
-	c.operations, c.bytes = space.Start().Work()
-	trials := slices.DeleteFunc(slices.Clone(r.Trials), func(t trial) bool { return t.Failure != "" || t.Plan == r.Baseline })
-	var baselines []float64
-	for _, t := range trials {
-		baselines = append(baselines, t.BaselineSeconds)
-	}
-	if slices.Sort(baselines); len(trials) > 0 {
-		seconds := stat.Quantile(0.25, stat.Empirical, baselines, nil)
-		trials = slices.DeleteFunc(trials, func(t trial) bool { return t.BaselineSeconds > disturbed*seconds })
-		if c.add(planner, r.Baseline, seconds) {
-			for _, t := range trials {
-				c.add(planner, t.Plan, seconds/t.Speedup())
-			}
-		}
-	}
-	return c, nil
-}
-
-func (c *contest) add(planner *analytic.Planner, text string, seconds float64) bool {
-	plan, err := realize.ParsePlan("", []byte(text))
-	if err != nil {
-		return false
-	}
-	schedule, err := planner.Space.Apply(plan)
-	if err != nil {
-		return false
-	}
-	kernels := slices.DeleteFunc(schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Nodes()[0].IsConstant() })
-	if len(kernels) == 0 || slices.ContainsFunc(kernels, func(k *kernel.Kernel) bool { return !analytic.IsArrangeable(k) }) {
-		return false
-	}
-	for _, k := range kernels {
-		audit := planner.Audit(k)
-		for i, term := range learned.Terms(audit) {
-			c.vectors, c.terms = append(c.vectors, feature.Nest(planner, audit, &audit.Nests[i])), append(c.terms, term)
-		}
-	}
-	c.ends, c.times = append(c.ends, len(c.terms)), append(c.times, math.Log(seconds))
-	return true
-}
 
 // predict returns the logarithm of each plan's seconds, and a function that passes their gradients back.
 func (c *contest) predict(t *nn.Tape, net *learned.CostNet) (times []float64, backward func(gradients []float64)) {
@@ -123,12 +56,13 @@ func (c *contest) predict(t *nn.Tape, net *learned.CostNet) (times []float64, ba
 
 // loss returns that of some predictions, and its gradient.
 func (c *contest) loss(predicted []float64) (loss float64, gradients []float64) {
-	n := float64(len(c.times))
+	// A part counts in full if it takes an eighth of its program's time.
+	n, worth := float64(len(c.times)), min(math.Sqrt(8*c.share), 1)
 	gradients = make([]float64, len(c.times))
 	for i := range c.times {
 		for j := range i {
-			// The baseline is measured beside every plan, so its time is the surest.
-			weight := 2 / (n * n)
+			// The first is what every proposal has to beat, and its time is the surest.
+			weight := 2 * worth / (n * n)
 			if j == 0 {
 				weight *= 4
 			}
@@ -139,12 +73,15 @@ func (c *contest) loss(predicted []float64) (loss float64, gradients []float64) 
 			gradients[j], gradients[i] = gradients[j]+push, gradients[i]-push
 		}
 		off := math.Hypot(predicted[i]-c.times[i], 0.2)
-		loss, gradients[i] = loss+anchor*off/n, gradients[i]+anchor*(predicted[i]-c.times[i])/off/n
+		loss, gradients[i] = loss+worth*anchor*off/n, gradients[i]+worth*anchor*(predicted[i]-c.times[i])/off/n
 	}
 	return loss, gradients
 }
 
 func (r *run) fitDraft(ctx context.Context, m *learned.Model) ([]Curve, error) {
+	if _, err := r.embed(ctx, m); err != nil {
+		return nil, err
+	}
 	return r.fitFor(ctx, m, draftEpochs)
 }
 
@@ -153,54 +90,72 @@ func (r *run) fitCost(ctx context.Context, m *learned.Model) ([]Curve, error) {
 }
 
 func (r *run) fitFor(ctx context.Context, m *learned.Model, epochs int) ([]Curve, error) {
-	records := r.log.sorted()
-	contests, err := inParallel(ctx, r, "reading measurements", len(records), func(i int) (*contest, error) { return contestOf(&records[i]) })
+	records := r.log.sorted(false)
+	contests, err := r.contests(ctx, m, records)
 	if err != nil {
 		return nil, err
 	}
-	m.Training = summarize(records, contests)
+	m.Training = summarize(records)
 	return r.fit(ctx, m, contests, epochs)
 }
 
-func summarize(records []record, contests []*contest) learned.Training {
+func summarize(records []*record) learned.Training {
 	t := learned.Training{Programs: len(records)}
-	for i, c := range contests {
-		t.CPUs, t.Measurements = append(t.CPUs, records[i].Machine.Model), t.Measurements+len(records[i].Trials)
-		t.MostOperations, t.MostBytes, t.MostStages = max(t.MostOperations, c.operations), max(t.MostBytes, c.bytes), max(t.MostStages, c.stages)
-		t.Types = append(t.Types, c.types...)
+	for _, r := range records {
+		t.CPUs, t.Measurements = append(t.CPUs, r.Machine.Model), t.Measurements+r.Trials
 	}
-	t.Types = slices.Compact(slices.Sorted(slices.Values(t.Types)))
 	t.CPUs = slices.Compact(slices.Sorted(slices.Values(t.CPUs)))
 	return t
 }
 
-// fit trains each network of the cost model, and returns the mean of their curves.
-func (r *run) fit(ctx context.Context, m *learned.Model, contests []*contest, epochs int) ([]Curve, error) {
-	var vectors []feature.Vector
-	var training, validation []*contest
-	for i, c := range slices.DeleteFunc(slices.Clone(contests), func(c *contest) bool { return len(c.times) < 2 }) {
-		if vectors = append(vectors, c.vectors...); i%validateEvery == 1 {
+// split sets aside the contests of some programs.
+func split(contests []*contest) (training, validation []*contest) {
+	programs := 0
+	for i, c := range contests {
+		if i > 0 && c.Seed != contests[i-1].Seed {
+			programs++
+		}
+		if programs%validateEvery == 1 {
 			validation = append(validation, c)
 		} else {
 			training = append(training, c)
 		}
 	}
+	return training, validation
+}
+
+// standardize gives contests the networks' inputs, unless they have them.
+func standardize(m *learned.Model, contests []*contest) {
+	for _, c := range contests {
+		if c.nests == nil {
+			c.nests = m.NestScale.Stack(c.vectors...)
+		}
+	}
+}
+
+// fit trains each network of the cost model, and returns the mean of their curves.
+func (r *run) fit(ctx context.Context, m *learned.Model, contests []*contest, epochs int) ([]Curve, error) {
+	training, validation := split(contests)
 	if len(validation) == 0 {
 		return nil, errNothingToRank
 	}
-	m.NestScale.Fit(vectors)
-	for _, c := range slices.Concat(training, validation) {
-		c.nests = m.NestScale.Stack(c.vectors...)
+	var vectors []feature.Vector
+	for _, c := range contests {
+		vectors, c.nests = append(vectors, c.vectors...), nil
 	}
+	m.NestScale.Fit(vectors)
+	standardize(m, contests)
 	var done atomic.Int64
-	losses, err := inParallel(ctx, r, "", learned.Members, func(member int) (losses [2][]float64, _ error) {
+	losses, err := inParallel(ctx, r, "", len(m.Cost), func(member int) (losses [2][]float64, _ error) {
 		net, rng := m.Cost[member], source("cost", member)
-		net.Randomize(rng)
+		if net.Randomize(rng); len(r.priors) > 0 {
+			m.Adopt(member, r.priors[member%len(r.priors)], member)
+		}
 		adam := nn.NewAdam(net.Params, costDecay)
 		for epoch := 0; epoch < epochs && ctx.Err() == nil; epoch++ {
 			losses[0] = append(losses[0], costEpoch(net, adam, rng, training, cooled(costRate, epoch, epochs)))
 			losses[1] = append(losses[1], meanLoss(net, validation))
-			r.Progress("fitting the cost model", int(done.Add(1)), epochs*learned.Members)
+			r.Progress("fitting the cost model", int(done.Add(1)), epochs*len(m.Cost))
 		}
 		return losses, ctx.Err()
 	})
@@ -210,7 +165,7 @@ func (r *run) fit(ctx context.Context, m *learned.Model, contests []*contest, ep
 	curves := []Curve{{"training loss", make([]float64, epochs)}, {"validation loss", make([]float64, epochs)}}
 	for _, own := range losses {
 		for i := range curves {
-			floats.AddScaled(curves[i].Values, 1.0/learned.Members, own[i])
+			floats.AddScaled(curves[i].Values, 1/float64(len(m.Cost)), own[i])
 		}
 	}
 	return curves, nil
@@ -222,9 +177,9 @@ func cooled(rate float64, epoch, epochs int) float64 {
 }
 
 func costEpoch(net *learned.CostNet, adam *nn.Adam, rng *rand.Rand, contests []*contest, rate float64) (mean float64) {
-	for batch := range slices.Chunk(rng.Perm(len(contests)), programsPerStep) {
+	for batch := range slices.Chunk(rng.Perm(len(contests)), min(max(len(contests)/fewestSteps, 1), contestsPerStep)) {
 		for _, i := range batch {
-			predicted, backward := contests[i].predict(&nn.Tape{}, net)
+			predicted, backward := contests[i].shaken(rng).predict(&nn.Tape{}, net)
 			loss, gradients := contests[i].loss(predicted)
 			backward(gradients)
 			mean += loss / float64(len(contests))
@@ -232,6 +187,22 @@ func costEpoch(net *learned.CostNet, adam *nn.Adam, rng *rand.Rand, contests []*
 		adam.Step(rate)
 	}
 	return mean
+}
+
+// shaken returns the contest with each feature moved at random, alike in all its nests. The networks then cannot
+// tell one program from its neighbours, and learn what its variants have in common with theirs.
+func (c *contest) shaken(rng *rand.Rand) *contest {
+	moved, shift := *c, make([]float32, c.nests.Cols)
+	for j := range shift {
+		shift[j] = float32(shake * rng.NormFloat64())
+	}
+	moved.nests = &nn.Matrix{Rows: c.nests.Rows, Cols: c.nests.Cols, Data: slices.Clone(c.nests.Data)}
+	for i := range moved.nests.Rows {
+		for j, row := 0, moved.nests.Row(i); j < len(row); j++ {
+			row[j] += shift[j]
+		}
+	}
+	return &moved
 }
 
 func meanLoss(net *learned.CostNet, contests []*contest) (mean float64) {

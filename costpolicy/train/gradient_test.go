@@ -9,6 +9,7 @@ import (
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
+	"github.com/lawloom/lawloom/costpolicy/train/programs"
 )
 
 // checkGradients compares each matrix's gradient with a central difference of the loss, along that gradient with its elements rescaled at random.
@@ -40,11 +41,9 @@ func checkGradients(t *testing.T, params nn.Params, loss func(*nn.Tape) float64)
 
 // untrained returns a model with random weights, and a record of a program with several nests that it has been scaled to.
 func untrained(t *testing.T) (*learned.Model, *record, *contest) {
-	options := simulated("", 1, new(0))
-	options.Program = func(uint64) string { return corpus.MustFind("attention").Text(3, 40, 600, 32) }
-	r := &run{Options: options}
-	measured := must(r.search(t.Context(), &options.Machines[0], 0, nil))
-	m, c, rng := learned.New(), must(contestOf(&measured)), rand.New(rand.NewPCG(2, 2))
+	r := measured(t, programs.Program{Data: []byte(corpus.MustFind("attention").Text(3, 40, 600, 32))}).records[0]
+	m, rng := learned.New(), rand.New(rand.NewPCG(2, 2))
+	c := must(contestsOf(r, m))[0]
 	m.NestScale.Fit(c.vectors)
 	c.nests = m.NestScale.Stack(c.vectors...)
 	for _, net := range m.Cost {
@@ -56,7 +55,7 @@ func untrained(t *testing.T) (*learned.Model, *record, *contest) {
 			p.Data[j] += float32(0.05 * rng.NormFloat64())
 		}
 	}
-	return m, &measured, c
+	return m, r, c
 }
 
 func TestGradientsOfTheRankingLoss(t *testing.T) {
@@ -73,13 +72,12 @@ func TestGradientsOfTheRankingLoss(t *testing.T) {
 
 func TestGradientsOfThePolicy(t *testing.T) {
 	for _, enumerates := range []bool{false, true} {
-		m, measured, _ := untrained(t)
+		m, r, _ := untrained(t)
 		m.Actor.Enumerates = enumerates
-		rng, scorer := rand.New(rand.NewPCG(3, 3)), m.Scorer()
+		rng, agent := rand.New(rand.NewPCG(3, 3)), m.Agent()
 		var steps []step
-		for start := must(begin(measured, scorer)); len(steps) < 60; {
-			more, _ := play(m.Actor, scorer, start, rng)
-			steps = append(steps, more...)
+		for start := must(r.start()); len(steps) < 60; {
+			steps = append(steps, play(agent, start, 0, rng).steps...)
 		}
 		var demonstrations []demonstration
 		var views []*learned.View

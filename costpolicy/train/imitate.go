@@ -10,11 +10,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
-	"github.com/lawloom/lawloom/ir"
 )
 
 const (
@@ -22,9 +20,11 @@ const (
 	imitationRate         = 3e-3
 	demonstrationsPerStep = 32
 	mostTaught            = 2000  // programs
+	mostKernels           = 12    // of each
+	smallProgram          = 4     // kernels: in a larger one, each other answer takes too long to plan
 	leastGain             = 0.005 // for which the teacher makes a move
 	mostAnswers           = 6
-	randomOrders          = 8 // that the teacher tries besides the swaps
+	randomOrders          = 4 // that the teacher tries besides the swaps
 )
 
 // A demonstration is a state, and the moves that the teacher would make there.
@@ -41,56 +41,70 @@ func viewsOf(demonstrations []demonstration) (views []*learned.View) {
 	return views
 }
 
-// begin returns the start of an episode on a recorded program, or nil if the model would not be used for it.
-func begin(r *record, scorer *learned.Scorer) (*episode.State, error) {
-	space, err := spaceOf(r.Seed, r.Program, ir.Target(r.Machine))
-	if err != nil {
+// teach walks through some kernels of one program, and if that is small through its decisions.
+func teach(m *learned.Model, r *record, rng *rand.Rand) (demonstrations []demonstration, err error) {
+	start, err := r.start()
+	if err != nil || len(start.Kernels) == 0 {
 		return nil, err
 	}
-	start, err := episode.Start(analytic.New(space), false)
-	if err != nil || len(start.Kernels) == 0 || !start.IsWhollyArranged() || scorer.Plan(start).Far {
-		return nil, err
+	t := &teacher{Scorer: m.Scorer(), actor: m.Actor, rng: rng}
+	for _, place := range start.Outline.Places() {
+		if len(start.Outline.Kernels) <= smallProgram && start.IsWhollyArranged() {
+			t.show(start.Reconsider(place), t.Plan)
+		}
 	}
-	return start, nil
+	taught := 0
+	for _, class := range rng.Perm(len(start.Kernels)) {
+		if taught < mostKernels && start.SecondsOf(class) >= 2*leastShare*start.Seconds() {
+			for s := start.Revisit(class); !s.Done(); {
+				s = t.show(s, func(s *episode.State) *learned.Prediction { return t.Kernel(s.Kernels[class]) })
+			}
+			taught++
+		}
+	}
+	return t.demonstrations, nil
 }
 
-// teach walks through one program.
-func teach(m *learned.Model, r *record, rng *rand.Rand) (demonstrations []demonstration, err error) {
-	scorer := m.Scorer()
-	s, err := begin(r, scorer)
-	for s != nil && !s.Done() {
-		type answer struct {
-			move episode.Move
-			next *episode.State
-			gain float64
+type teacher struct {
+	*learned.Scorer
+	actor          *learned.Actor
+	rng            *rand.Rand
+	demonstrations []demonstration
+}
+
+// show demonstrates the best moves of a state, and returns the state after the very best.
+func (t *teacher) show(s *episode.State, predict func(*episode.State) *learned.Prediction) *episode.State {
+	type answer struct {
+		move episode.Move
+		next *episode.State
+		gain float64
+	}
+	moves, now := s.Moves(), predict(s)
+	var answers []answer
+	for _, move := range slices.Concat(moves[1:], otherOrders(t.actor, s, moves, t.rng)) {
+		next := s.Step(move)
+		if next == nil || slices.ContainsFunc(answers, func(a answer) bool { return slices.Equal(a.next.Kernels, next.Kernels) }) {
+			continue
 		}
-		moves, now := s.Moves(), scorer.Plan(s)
-		var answers []answer
-		for _, move := range slices.Concat(moves[1:], otherOrders(m.Actor, s, moves, rng)) {
-			next := s.Step(move)
-			if next == nil || !next.IsWhollyArranged() || slices.ContainsFunc(answers, func(a answer) bool { return slices.Equal(a.next.Kernels, next.Kernels) }) {
-				continue
-			}
-			if p := scorer.Plan(next); !p.Far && p.Gain(now, learned.Caution) >= leastGain {
-				answers = append(answers, answer{move, next, p.Gain(now, learned.Caution)})
-			}
-		}
-		slices.SortStableFunc(answers, func(a, b answer) int { return cmp.Compare(b.gain, a.gain) })
-		if answers = answers[:min(len(answers), mostAnswers)]; len(answers) == 0 {
-			answers = []answer{{moves[0], s.Step(moves[0]), leastGain}}
-		}
-		l, total := demonstration{view: learned.Observe(s)}, 0.0
-		for _, a := range answers {
-			total += a.gain * a.gain
-		}
-		for _, a := range answers {
-			l.choices, l.weights = append(l.choices, m.Actor.Explain(s, moves, a.move)), append(l.weights, a.gain*a.gain/total)
-		}
-		if s = answers[0].next; len(moves) > 1 {
-			demonstrations = append(demonstrations, l)
+		if gain := predict(next).Gain(now, learned.Caution); gain >= leastGain {
+			answers = append(answers, answer{move, next, gain})
 		}
 	}
-	return demonstrations, err
+	slices.SortStableFunc(answers, func(a, b answer) int { return cmp.Compare(b.gain, a.gain) })
+	if answers = answers[:min(len(answers), mostAnswers)]; len(answers) == 0 {
+		answers = []answer{{moves[0], s.Step(moves[0]), leastGain}}
+	}
+	l, total := demonstration{view: t.Observe(s)}, 0.0
+	for _, a := range answers {
+		total += a.gain * a.gain
+	}
+	for _, a := range answers {
+		l.choices, l.weights = append(l.choices, t.actor.Explain(s, moves, a.move)), append(l.weights, a.gain*a.gain/total)
+	}
+	if len(moves) > 1 {
+		t.demonstrations = append(t.demonstrations, l)
+	}
+	return answers[0].next
 }
 
 // otherOrders returns some interchanges that level pointers can make in one move.
@@ -108,9 +122,9 @@ func otherOrders(actor *learned.Actor, s *episode.State, moves []episode.Move, r
 
 func (r *run) imitate(ctx context.Context, m *learned.Model) ([]Curve, error) {
 	m.Actor.Enumerates = r.ListInterchanges
-	records := r.log.sorted()
+	records := r.log.sorted(false)
 	taught, err := inParallel(ctx, r, "searching for the policy to imitate", min(len(records), mostTaught), func(i int) ([]demonstration, error) {
-		return teach(m, &records[i*max(len(records)/mostTaught, 1)], source("teach", i))
+		return teach(m, records[i*max(len(records), mostTaught)/mostTaught], source("teach", i))
 	})
 	if err != nil {
 		return nil, err

@@ -1,34 +1,23 @@
 package train
 
-// Proximal policy optimization, with generalized advantage estimation. An
-// episode's return is its log speed-up by the cost model, less that model's doubt.
-// It is paid move by move, as the change that each makes: without discounting the
-// sum is the terminal reward, and each move gets its own credit.
+// Proximal policy optimization, with generalized advantage estimation.
 
 import (
-	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
 )
 
 const (
-	ppoRate, entropyBonus  = 1e-3, 0.03
-	mostRounds             = 60
+	ppoRate, entropyBonus  = 3e-4, 0.03
 	clip, discount, lambda = 0.2, 1.0, 0.95 // the usual ones of PPO and GAE, but that episodes are too short to discount
-	ppoEpochs              = 4
-	programsPerRound       = 40
-	episodesEach           = 6
+	ppoEpochs              = 3
 	stepsPerUpdate         = 256
-	// rewardScale brings a usual return to about 1, and worstReturn is the least that one counts as.
-	rewardScale, worstReturn = 5, -0.3
-	movePrice                = 0.002 // so that of two episodes with one result the shorter wins
 )
 
 // A step is a move that the policy made, and what came of it.
@@ -37,41 +26,6 @@ type step struct {
 	choice                   learned.Choice
 	logChance, value, reward float64
 	advantage, target        float64
-}
-
-// play runs an episode, and returns its steps and its return. A move that is refused is drawn again.
-func play(actor *learned.Actor, scorer *learned.Scorer, start *episode.State, rng *rand.Rand) (steps []step, gain float64) {
-	baseline := scorer.Plan(start)
-	for s := start; !s.Done(); {
-		moves := s.Moves()
-		if len(moves) == 1 {
-			s = s.Step(moves[0])
-			continue
-		}
-		view := learned.Observe(s)
-		scores := actor.Apply(nil, view)[0]
-		var next *episode.State
-		for tries := 0; next == nil && tries < episode.Patience; tries++ {
-			move, choice := actor.Sample(s, moves, scores, rng)
-			if next = s.Step(move); next == nil || !next.IsWhollyArranged() {
-				next = nil
-				continue
-			}
-			before, price := gain, movePrice*float64(min(move.Kind, 1))
-			if p := scorer.Plan(next); p.Far {
-				gain = worstReturn
-			} else {
-				gain = max(p.Gain(baseline, learned.Caution), worstReturn)
-			}
-			steps = append(steps, step{view: view, choice: choice, logChance: scores.LogChance(choice), value: scores.Value(), reward: rewardScale * (gain - before - price)})
-		}
-		if next == nil {
-			next = s.Step(moves[0])
-		}
-		s = next
-	}
-	estimateAdvantages(steps)
-	return steps, gain
 }
 
 // estimateAdvantages sets each step's advantage, and the target of its value.
@@ -107,42 +61,6 @@ func ppoLoss(t *nn.Tape, actor *learned.Actor, steps []step) (loss, entropy floa
 		t.Backward()
 	}
 	return loss, entropy
-}
-
-type experience struct {
-	steps   []step
-	returns []float64
-}
-
-func (r *run) reinforce(ctx context.Context, m *learned.Model) ([]Curve, error) {
-	records, rng := r.log.sorted(), source("ppo", 0)
-	adam, curves := nn.NewAdam(m.Actor.Params, 0), []Curve{{Name: "mean log speed-up"}, {Name: "entropy"}}
-	rounds := min(mostRounds, 1+len(records)/programsPerRound)
-	for round := range rounds {
-		drawn := rng.Perm(len(records))
-		played, err := inParallel(ctx, r, "", min(programsPerRound, len(records)), func(i int) (e experience, _ error) {
-			scorer, rng := m.Scorer(), source("play", round*programsPerRound+i)
-			start, err := begin(&records[drawn[i]], scorer)
-			for start != nil && len(e.returns) < episodesEach {
-				steps, gain := play(m.Actor, scorer, start, rng)
-				e.steps, e.returns = append(e.steps, steps...), append(e.returns, gain)
-			}
-			return e, err
-		})
-		if err != nil {
-			return nil, err
-		}
-		var all experience
-		for _, e := range played {
-			all.steps, all.returns = append(all.steps, e.steps...), append(all.returns, e.returns...)
-		}
-		if len(all.steps) > 1 {
-			entropy := update(m.Actor, adam, rng, all.steps, cooled(ppoRate, round, rounds))
-			curves[0].Values, curves[1].Values = append(curves[0].Values, stat.Mean(all.returns, nil)), append(curves[1].Values, entropy)
-		}
-		r.Progress("reinforcing", round+1, rounds)
-	}
-	return curves, ctx.Err()
 }
 
 // update improves the policy on some steps, and returns their mean entropy.

@@ -1,9 +1,9 @@
 // Package train learns a policy from measurements.
 //
-// [Run] measures plans of many small programs, fits the cost model to rank them,
-// teaches the policy network to imitate a search under that model, and improves
-// it by PPO. Everything is kept in one folder, and a run that was stopped goes on
-// from there. Given the same measurements, one build learns the same weights.
+// [Run] measures variants of the kernels of many programs, learns a vocabulary for their bodies, fits
+// the cost model to rank them, teaches the policy network to imitate a search under that model, and
+// improves both by reinforcement in measured time. Everything is kept in one folder, and a run
+// that was stopped goes on from there. Given the same measurements and priors, one build learns the same weights.
 package train
 
 import (
@@ -25,6 +25,7 @@ import (
 
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/costpolicy/internal/learned"
+	"github.com/lawloom/lawloom/costpolicy/train/programs"
 	"github.com/lawloom/lawloom/internal/atomicfile"
 	"github.com/lawloom/lawloom/ir"
 )
@@ -33,8 +34,8 @@ import (
 type Options struct {
 	// Dir is the folder of the run.
 	Dir string
-	// Program returns the MLIR of a function with static shapes, the same for the same seed.
-	Program func(seed uint64) string
+	// Program returns one with a number for every size, the same for the same seed.
+	Program func(seed uint64) programs.Program
 	// Machines measure. With none, the folder's measurements are all there are.
 	Machines []Machine
 	// Programs is how many each machine is to have measured, and Trials how many plans of each.
@@ -51,7 +52,7 @@ type Machine struct {
 	Batch  int // how many plans they measure at once
 	// Open returns what measures a program, under the target's instruction set
 	// and threads, and a function that is called when the program is done with.
-	Open func(program string, target ir.Target) (costpolicy.Measurer, func(), error)
+	Open func(program programs.Program, target ir.Target) (costpolicy.Measurer, func(), error)
 }
 
 // A Result is a finished run.
@@ -76,8 +77,10 @@ type Curve struct {
 // A run is the state of [Run].
 type run struct {
 	Options
-	log       *logFile
-	relearned bool // whether a stage has been, so that those after it have to be
+	log       *log
+	read      map[*record][]*contest
+	priors    []*learned.Model // whose cost networks those of the run start from, in turn
+	relearned bool             // whether a stage has been, so that those after it have to be
 }
 
 // A stage takes the model so far, or makes a new one, and returns its curves.
@@ -89,13 +92,20 @@ type stage struct {
 
 var (
 	draft  = stage{"draft", (*run).fitDraft, func(r *run, m *learned.Model) bool { return m.Programs >= r.blind() }}
-	stages = []stage{{"cost", (*run).fitCost, (*run).sameData}, {"imitation", (*run).imitate, (*run).samePolicy}, {"ppo", (*run).reinforce, (*run).samePolicy}}
+	stages = []stage{
+		{"embedding", (*run).embed, (*run).sameBodies}, {"cost", (*run).fitCost, (*run).sameData},
+		{"imitation", (*run).imitate, (*run).samePolicy}, {"ppo", (*run).reinforce, (*run).sameRewards},
+	}
 )
 
-func (r *run) sameData(m *learned.Model) bool { return m.Programs == len(r.log.records) }
+func (r *run) sameData(m *learned.Model) bool { return m.Programs == len(r.log.sorted(false)) }
 
 func (r *run) samePolicy(m *learned.Model) bool {
 	return r.sameData(m) && m.Actor.Enumerates == r.ListInterchanges
+}
+
+func (r *run) sameRewards(m *learned.Model) bool {
+	return m.Programs == len(r.log.records) && len(r.missing(0, r.Programs)) == 0
 }
 
 // Run trains, or goes on training. If the context ends first, what was measured and each finished stage are kept.
@@ -105,7 +115,7 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	} else if options.Programs > 0 && (options.Trials < 1 || options.Program == nil || slices.ContainsFunc(options.Machines, func(m Machine) bool { return m.Open == nil })) {
 		return nil, errors.New("measuring needs Program, a positive number of Trials, and each machine's Open")
 	}
-	r := &run{Options: options}
+	r := &run{Options: options, read: map[*record][]*contest{}}
 	if r.Progress == nil {
 		r.Progress = func(string, int, int) {}
 	}
@@ -113,15 +123,18 @@ func Run(ctx context.Context, options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.log, err = openLog(filepath.Join(r.Dir, "measurements")); err != nil {
+	if r.log, err = openLog(r.Dir); err != nil {
 		return nil, err
 	}
-	defer r.log.Close()
+	if r.priors, err = loadPriors(r.Dir); err != nil {
+		return nil, err
+	}
 	if err := r.collect(ctx); err != nil {
 		return nil, err
 	} else if len(r.log.records) < fewestPrograms {
 		return nil, fmt.Errorf("%s has measurements of %d programs, and training needs %d", r.Dir, len(r.log.records), fewestPrograms)
 	}
+	r.relearned = false // no later stage starts from the draft
 	result, model := &Result{Policy: filepath.Join(r.Dir, "ppo.policy")}, learned.New()
 	for _, s := range stages {
 		var done Stage
@@ -171,6 +184,19 @@ func load(path string) (*learned.Model, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return model, nil
+}
+
+// loadPriors reads the weights that a folder holds as NAME.prior.
+func loadPriors(dir string) (priors []*learned.Model, _ error) {
+	names, _ := fs.Glob(os.DirFS(dir), "*.prior") // the pattern is sound
+	for _, name := range names {
+		prior, err := load(filepath.Join(dir, name))
+		if err != nil {
+			return nil, err
+		}
+		priors = append(priors, prior)
+	}
+	return priors, nil
 }
 
 // source returns the random numbers of one job of a stage, so that it does not matter which goroutine does it.

@@ -8,16 +8,14 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/lawloom/lawloom/corpus"
 	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
+	"github.com/lawloom/lawloom/costpolicy/train/programs"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
-	"github.com/lawloom/lawloom/realize/kernel"
 )
 
 func must[T any](value T, err error) T {
@@ -29,9 +27,9 @@ func must[T any](value T, err error) T {
 
 var target = ir.Target{Model: "Simulated-1-1", ISA: ir.AVX512, Threads: 2, L1: 32 << 10, L2: 1 << 20, L3: 32 << 20}
 
-func product(seed uint64) string {
+func product(seed uint64) programs.Program {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	return corpus.MustFind("batch_matmul").Text(2+rng.IntN(3), 24+rng.IntN(64), 32+rng.IntN(64), 64+rng.IntN(64))
+	return programs.Program{Data: []byte(corpus.MustFind("batch_matmul").Text(2+rng.IntN(3), 24+rng.IntN(64), 32+rng.IntN(64), 64+rng.IntN(64)))}
 }
 
 // A simulator is a machine on which a second thread costs far more than the analytic model thinks.
@@ -40,28 +38,42 @@ type simulator struct {
 	calls *int
 }
 
-func (s simulator) seconds(plan realize.Plan) float64 {
-	schedule := must(s.space.Apply(plan))
-	seconds := analytic.New(s.space).Seconds(schedule)
-	if slices.ContainsFunc(schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Tasks() > 1 }) {
-		return 5 * seconds
+func (s simulator) seconds(plan realize.Plan) (total float64, shares map[string]float64) {
+	planner, shares := analytic.New(s.space), map[string]float64{}
+	for _, k := range must(s.space.Apply(plan)).Kernels.InOrder() {
+		seconds := 1e-5 // of a loop nest
+		if k.Nodes()[0].IsConstant() {
+			continue
+		} else if analytic.IsArrangeable(k) {
+			seconds = planner.Audit(k).Cycles * analytic.SecondsPerCycle
+		}
+		if k.Tasks() > 1 {
+			seconds *= 5
+		}
+		shares[k.Root().Name], total = seconds, total+seconds
 	}
-	return seconds
+	for name := range shares {
+		shares[name] /= total
+	}
+	return total, shares
 }
 
 func (s simulator) Measure(ctx context.Context, baseline realize.Plan, plans []realize.Plan, _ int) (all []costpolicy.Measurement, _ error) {
 	for _, plan := range plans {
 		*s.calls++
-		all = append(all, costpolicy.Measurement{Seconds: s.seconds(plan), BaselineSeconds: s.seconds(baseline)})
+		var m costpolicy.Measurement
+		m.BaselineSeconds, _ = s.seconds(baseline)
+		m.Seconds, m.Shares = s.seconds(plan)
+		all = append(all, m)
 	}
 	return all, ctx.Err()
 }
 
-func simulated(dir string, programs int, calls *int) Options {
-	return Options{Dir: dir, Program: product, Programs: programs, Trials: 20, Machines: []Machine{{
+func simulated(dir string, count int, calls *int) Options {
+	return Options{Dir: dir, Program: product, Programs: count, Trials: 20, Machines: []Machine{{
 		Target: target, Batch: 2,
-		Open: func(program string, target ir.Target) (costpolicy.Measurer, func(), error) {
-			return simulator{must(spaceOf(0, program, target)), calls}, func() {}, nil
+		Open: func(program programs.Program, target ir.Target) (costpolicy.Measurer, func(), error) {
+			return simulator{must(spaceOf(program, target)), calls}, func() {}, nil
 		},
 	}}}
 }
@@ -74,8 +86,10 @@ func TestTrainingLearnsWhatTheAnalyticModelGetsWrong(t *testing.T) {
 	policy, gain := must(costpolicy.ParsePolicy(must(os.ReadFile(result.Policy)))), 0.0
 	const unseen = 10
 	for seed := range uint64(unseen) {
-		machine := simulator{space: must(spaceOf(0, product(1000+seed), target))}
-		gain += math.Log(machine.seconds(must(costpolicy.Analytic().Choose(machine.space)).Plan)/machine.seconds(must(policy.Choose(machine.space)).Plan)) / unseen
+		machine := simulator{space: must(spaceOf(product(1000+seed), target))}
+		before, _ := machine.seconds(must(costpolicy.Analytic().Choose(machine.space)).Plan)
+		after, _ := machine.seconds(must(policy.Choose(machine.space)).Plan)
+		gain += math.Log(before/after) / unseen
 	}
 	if math.Exp(gain) < 1.5 {
 		t.Errorf("the policy is %.2f times as fast as the analytic model", math.Exp(gain))
@@ -87,10 +101,10 @@ func TestAStoppedRunGoesOnToTheSameWeights(t *testing.T) {
 		t.Skip("it trains several times or at length")
 	}
 	whole, parts, calls := t.TempDir(), t.TempDir(), 0
-	want := must(os.ReadFile(must(Run(t.Context(), simulated(whole, 8, new(0)))).Policy))
+	want := must(os.ReadFile(must(Run(t.Context(), simulated(whole, 10, new(0)))).Policy))
 	for _, stage := range []string{"measuring programs", "fitting the cost model", "measuring programs", "imitating", "reinforcing"} {
 		ctx, cancel := context.WithCancel(t.Context())
-		options := simulated(parts, 8, &calls)
+		options := simulated(parts, 10, &calls)
 		options.Progress = func(now string, _, _ int) {
 			if now == stage {
 				cancel()
@@ -101,10 +115,10 @@ func TestAStoppedRunGoesOnToTheSameWeights(t *testing.T) {
 		}
 		cancel()
 		// As if it had been killed while it wrote.
-		path := filepath.Join(parts, "measurements")
-		must(0, os.WriteFile(path, append(must(os.ReadFile(path)), `{"seed": 7, "prog`...), 0o666))
+		path, cut := filepath.Join(parts, target.Model+logSuffix), compress([]byte(`{"seed": 7}`+"\n"))
+		must(0, os.WriteFile(path, append(must(os.ReadFile(path)), cut[:1+len(stage)]...), 0o666))
 	}
-	if got := must(os.ReadFile(must(Run(t.Context(), simulated(parts, 8, &calls))).Policy)); !bytes.Equal(got, want) || calls > 8*20+2*2 {
+	if got := must(os.ReadFile(must(Run(t.Context(), simulated(parts, 10, &calls))).Policy)); !bytes.Equal(got, want) || calls > 10*20+2*2 {
 		t.Errorf("after %d measurements, the weights are the same: %v", calls, bytes.Equal(got, want))
 	}
 }
@@ -123,12 +137,12 @@ func TestLaterStagesAreRedoneWhenTheirInputsChange(t *testing.T) {
 		must(Run(t.Context(), options))
 		return stages
 	}
-	listed := simulated(dir, 6, new(0))
+	listed := simulated(dir, 7, new(0))
 	listed.ListInterchanges = true
 	for i, step := range []struct {
 		Options
 		stages int
-	}{{simulated(dir, 4, new(0)), 2}, {simulated(dir, 4, new(0)), 0}, {Options{Dir: dir}, 0}, {simulated(dir, 6, new(0)), 2}, {listed, 2}} {
+	}{{simulated(dir, 5, new(0)), 2}, {simulated(dir, 5, new(0)), 0}, {Options{Dir: dir}, 0}, {simulated(dir, 7, new(0)), 2}, {listed, 2}} {
 		if stages := redone(step.Options); len(stages) != step.stages {
 			t.Errorf("run %d did %q", i, stages)
 		}
@@ -154,21 +168,6 @@ func TestOptionsThatCannotMeasureAreRefused(t *testing.T) {
 		spoil(&options)
 		if _, err := Run(t.Context(), options); err == nil || len(must(os.ReadDir(options.Dir))) > 0 {
 			t.Errorf("options %d: %v", i, err)
-		}
-	}
-}
-
-func TestBadMeasurementsAreRefusedAtTheirLine(t *testing.T) {
-	for text, want := range map[string]string{
-		"lawloom measurements 2\n": "measurements:1:1: ",
-		logHeader + "[\n":          "measurements:2:1: ",
-		logHeader + "{}\n":         "impossible",
-		logHeader:                  "training needs",
-	} {
-		dir := t.TempDir()
-		must(0, os.WriteFile(filepath.Join(dir, "measurements"), []byte(text), 0o666))
-		if _, err := Run(t.Context(), Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v", text, err)
 		}
 	}
 }

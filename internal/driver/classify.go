@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/classify"
-	"github.com/lawloom/lawloom/costpolicy"
 	"github.com/lawloom/lawloom/internal/diag"
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/ir/normal"
@@ -61,7 +60,7 @@ func (b *build) forecast() (*realize.Schedule, error) {
 	b.normal = normal.Form(stateAsPorts(classify.KeepAlive(b.graph)))
 	b.space = realize.NewSpaceOfAny(b.normal, b.Theory, b.Target, b.budget())
 	if len(b.normal.Stages) > mostPlanned && b.Plan == nil && b.space.Budget.Memory == 0 {
-		return costpolicy.ChooseLaws(b.space)
+		return b.Policy.ChooseLaws(b.space)
 	}
 	if err := b.choose(); err != nil {
 		return nil, err

@@ -25,6 +25,10 @@ func (b *build) choose() error {
 }
 
 func (b *build) apply() (err error) {
+	if c := b.choice; c != nil && c.Schedule != nil && c.Schedule.Space() == b.space {
+		b.schedule = c.Schedule
+		return nil
+	}
 	b.schedule, err = b.space.Apply(*b.Plan)
 	return err
 }

@@ -27,6 +27,8 @@ const (
 	steady = 1.1
 	// hopeless is the slow-down at which a plan is not worth timing well.
 	hopeless = 2
+	// A kernel's share is the median of so many calls, if they take no longer than clocking.
+	clockedCalls, clocking = 11, 70 * time.Millisecond
 	// remembered is how many of the baseline's latest turns say what it usually takes.
 	remembered = 64
 )
@@ -66,7 +68,7 @@ func (c *Comparer) Measure(ctx context.Context, baseline realize.Plan, plans []r
 	}
 	measurements := make([]costpolicy.Measurement, len(plans))
 	for i, plan := range plans {
-		m, err := c.measure(ctx, plan, max(rounds, 1))
+		m, err := c.measure(ctx, plan, rounds)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -107,7 +109,7 @@ func (c *Comparer) measure(ctx context.Context, plan realize.Plan, rounds int) (
 	if err := c.check(ctx, code); err != nil {
 		return m, err
 	}
-	if m.Seconds, m.BaselineSeconds, err = c.compare(ctx, code, rounds*turnsEach); err != nil {
+	if m.Seconds, m.BaselineSeconds, err = c.compare(ctx, code, max(rounds*turnsEach, 1)); err != nil {
 		return m, err
 	}
 	m.CodeBytes = code.CodeBytes()
@@ -129,28 +131,40 @@ func (c *Comparer) check(ctx context.Context, code *driver.Executable) error {
 		if bytes.Equal(c.results[i].Data, want.Data) {
 			continue
 		}
-		if d := arrays.Diff(c.results[i], want); !d.Within(Tolerance(code)) {
+		if d := arrays.Diff(c.results[i], want); !d.Within(max(Tolerance(code), largestDrift(code.Schedule)+largestDrift(c.baseline.Schedule))) {
 			return fmt.Errorf("element %d of result%d is %s, and %s under the baseline", d.At, i, arrays.Element(c.results[i], d.At), arrays.Element(want, d.At))
 		}
 	}
 	return nil
 }
 
-// compare times some code and the baseline by turns, and returns the lower quartile of each.
-// Other work on the machine can make a turn many times too long, and nothing makes one too short.
+// largestDrift returns how far the results of a schedule may drift from the source's. Two that take
+// the same law may drift in opposite directions.
+func largestDrift(s *realize.Schedule) (largest float64) {
+	for _, drift := range s.Drifts() {
+		largest = max(largest, drift.Bound)
+	}
+	return largest
+}
+
+// compare times some code and the baseline by turns. Other work on the machine can make a turn many times too long, and nothing
+// makes one too short, so of a few turns the lower quartile counts. Over more the speed also drifts, and the median ratio of neighbours does.
 func (c *Comparer) compare(ctx context.Context, code *driver.Executable, turns int) (seconds, baseline float64, err error) {
-	var own, baselines []float64
+	var own, baselines, ratios []float64
 	for len(own) < turns+extraTurns {
-		first, firstErr := c.turn(ctx, code)
 		second, secondErr := c.turn(ctx, c.baseline)
+		first, firstErr := c.turn(ctx, code) // last, so that it is warm when its kernels are timed
 		if err := cmp.Or(firstErr, secondErr); err != nil {
 			return 0, 0, err
 		}
 		own, baselines = append(own, first.Seconds()), append(baselines, second.Seconds())
 		c.usual = append(c.usual[max(len(c.usual)+1-remembered, 0):], second.Seconds())
-		seconds, baseline = lowerQuartile(own), lowerQuartile(baselines)
+		seconds, baseline, ratios = lowerQuartile(own), lowerQuartile(baselines), append(ratios, first.Seconds()/second.Seconds())
+		if slices.Sort(ratios); len(ratios) > turnsEach+extraTurns {
+			seconds = baseline * ratios[len(ratios)/2]
+		}
 		slices.Sort(own)
-		if len(own) >= turns && baseline <= steady*lowerQuartile(c.usual) && (own[1] <= steady*own[0] || seconds > hopeless*baseline) {
+		if turns == 1 || len(own) >= turns && baseline <= steady*lowerQuartile(c.usual) && (own[1] <= steady*own[0] || seconds > hopeless*baseline) {
 			break
 		}
 	}
@@ -185,7 +199,12 @@ func (c *Comparer) shares(ctx context.Context, code *driver.Executable) (map[str
 		return nil, nil
 	}
 	s := &sampler{ctx: ctx, code: code, inputs: c.inputs, results: c.results}
-	if err := repeat(1, turn, s.clockKernels); err != nil {
+	start := time.Now()
+	err := repeat(fewestCalls, turn, s.clockKernels)
+	for err == nil && len(s.clocked) < clockedCalls && time.Since(start) < clocking {
+		err = s.clockKernels()
+	}
+	if err != nil {
 		return nil, err
 	}
 	kernels, shares, total := slices.Clone(s.clocked[0]), map[string]float64{}, 0.0

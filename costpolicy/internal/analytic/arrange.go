@@ -28,7 +28,7 @@ func (p *planner) arrange(k *kernel.Kernel) choice {
 	key := p.signature(k)
 	if example, known := p.arranged[key]; known {
 		if like := example.on(k); like != nil {
-			return choice{Kernel: like, cost: example.cost}
+			return choice{Kernel: like, cost: example.cost, bare: k, key: key}
 		}
 	}
 	best := p.search(k)
@@ -38,6 +38,7 @@ func (p *planner) arrange(k *kernel.Kernel) choice {
 		best = cheaper(best, q.search(k))
 	}
 	p.arranged[key] = timedArrangement{arrangementOf(k, best.Kernel), best.cost}
+	best.bare, best.key = k, key
 	return best
 }
 
@@ -108,11 +109,9 @@ func laneLoops(n *kernel.Nest) []int {
 // staticLoops returns, of a fold with dynamic rows, the parallel loops that fill a vector and run along an operand which
 // all the rows share. Lanes there are full at any size, and that operand is packed alike however many rows are typical.
 func staticLoops(n *kernel.Nest) (loops ir.LoopSet) {
-	var dynamic ir.LoopSet
-	for l, size := range n.Sizes {
-		if !size.IsFixed() {
-			dynamic |= 1 << l
-		} else if n.Extents[l] >= n.MaxLanes {
+	dynamic := dynamicLoops(n)
+	for l := range n.Sizes {
+		if !dynamic.Has(l) && n.Extents[l] >= n.MaxLanes {
 			loops |= 1 << l
 		}
 	}

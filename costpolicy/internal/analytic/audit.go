@@ -42,7 +42,7 @@ type AccessAudit struct {
 }
 
 // Audit costs a kernel for time alone.
-func (p *Planner) Audit(k *kernel.Kernel) *Audit {
+func (p *planner) Audit(k *kernel.Kernel) *Audit {
 	m, total := p.model, 0.0
 	m.tariff = tariff{}
 	a := &Audit{Kernel: k, Runs: 1, Rounds: m.rounds(k), PrivateBytes: float64(k.PrivateBytes())}

@@ -25,14 +25,15 @@ import (
 // A Planner plans one space, and remembers what it has found. It is not safe for concurrent use.
 type Planner struct {
 	*planner
-	Space    *realize.Space
-	rewrites func() []directive.Step
+	Space           *realize.Space
+	rewrites        func() []directive.Step
+	advisedRewrites map[*Advice][]directive.Step
 }
 
 // New returns the planner of a space.
 func New(space *realize.Space) *Planner {
 	_, bytes := space.Start().Work()
-	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}, sites: map[*kernel.Hull]*site{}}, cheap: cheapWork, lanes: map[string]int{}, gains: map[string]float64{}, nests: map[*dataflow.Node]float64{}}
+	base := planner{model: model{Target: space.Target, programBytes: bytes, shapes: map[string]timedShape{}, sites: map[*kernel.Hull]*site{}}, cheap: cheapWork, lanes: map[string]laneChoice{}, gains: map[string]float64{}, nests: map[*dataflow.Node]float64{}}
 	base.kinds, base.settings = map[string]int{}, map[setting]int{}
 	for _, wish := range space.Budget.Prefer {
 		switch wish {
@@ -46,7 +47,7 @@ func New(space *realize.Space) *Planner {
 		}
 	}
 	p := base.under(base.tariff)
-	return &Planner{p, space, sync.OnceValue(func() []directive.Step { return p.chooseRewrites(space) })}
+	return &Planner{p, space, sync.OnceValue(func() []directive.Step { return p.chooseRewrites(space) }), map[*Advice][]directive.Step{}}
 }
 
 // ProgramBytes returns the size of the arguments, constants and results.
@@ -71,10 +72,10 @@ func (p *Planner) Schedule() (*realize.Schedule, error) {
 	return s, err
 }
 
-// Laws returns a schedule that has only the steps that apply laws.
-func (p *Planner) Laws() (*realize.Schedule, error) {
+// Laws returns a schedule that has only the steps that apply laws. The advice may be nil.
+func (p *Planner) Laws(advice *Advice) (*realize.Schedule, error) {
 	s := p.Space.Start()
-	for _, step := range p.rewrites() {
+	for _, step := range p.rewritesAfter(advice) {
 		if err := s.Do(step); err != nil {
 			return nil, err
 		}
@@ -90,10 +91,12 @@ type planner struct {
 	model
 	largest int     // unless it is 0, the bytes of a tensor beyond which it is computed again for readers that cannot share it
 	cheap   float64 // the most issue slots of a value that each of its readers computes for itself
+	// onlyTime is set while kernels are formed just to cost them, so that those of constants can be left out.
+	onlyTime bool
 
 	// What has been found for each signature.
 	arranged map[string]timedArrangement
-	lanes    map[string]int
+	lanes    map[string]laneChoice
 	kinds    map[string]int
 	settings map[setting]int // the kind of each
 
@@ -109,8 +112,8 @@ func (p *planner) plan(space *realize.Space, rewrites []directive.Step) (*realiz
 	if err != nil {
 		return nil, 0, err
 	}
-	cost, err := p.formKernels(s, false)
-	return s, cost, err
+	kernels, err := p.formKernels(s)
+	return s, costOf(kernels), err
 }
 
 func prefersRecompute(space *realize.Space) bool {

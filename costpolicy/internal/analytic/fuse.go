@@ -13,6 +13,10 @@ type choice struct {
 	*kernel.Kernel
 	cost float64
 	nest *nestPlan // of a loop nest
+
+	// These are the kernel before it was arranged and its signature, unless it is a loop nest or as written.
+	bare *kernel.Kernel
+	key  string
 }
 
 // mostNests bounds a kernel, and so the time that its search takes.
@@ -36,25 +40,32 @@ type grouping struct {
 }
 
 // formKernels groups the stages, consumers first: each kernel grows from the
-// last stage that has none. It returns the time of a call, and if only
-// that is wanted, it leaves out the stages that run at compile time.
-func (p *planner) formKernels(s *realize.Schedule, onlyTime bool) (float64, error) {
+// last stage that has none. It returns those that a call runs.
+func (p *planner) formKernels(s *realize.Schedule) (kernels []choice, _ error) {
 	g := &grouping{p, s, map[*dataflow.Node]choice{}, firstSteps}
-	nodes, total := s.Graph.Nodes(), 0.0
+	nodes := s.Graph.Nodes()
 	for i, root := range slices.Backward(nodes) {
-		if root.IsPlaced() || onlyTime && root.IsConstant() {
+		if root.IsPlaced() || p.onlyTime && root.IsConstant() {
 			continue
 		}
 		best, err := g.grow(root, nodes[:i])
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		g.steps += stepsEachStage * len(best.Nodes())
-		if cost := p.commit(s, best); !root.IsConstant() {
-			total += cost
+		if p.commit(s, best); !root.IsConstant() {
+			kernels = append(kernels, best)
 		}
 	}
-	return total, nil
+	return kernels, nil
+}
+
+// costOf returns the cost of some kernels together.
+func costOf(kernels []choice) (total float64) {
+	for _, c := range kernels {
+		total += c.cost
+	}
+	return total
 }
 
 // commit takes a kernel's last steps, makes it part of the schedule, and returns its cost.
@@ -63,11 +74,11 @@ func (p *planner) commit(s *realize.Schedule, c choice) float64 {
 		p.record(s, c)
 	}
 	if !p.asWritten {
-		skip(c.Kernel)
-		p.addHints(c.Kernel)
+		p.settle(c.Kernel)
 	}
 	if s.Kernels.Commit(c.Kernel); c.nest != nil {
 		p.nests[c.Nodes()[0]] = c.cost
+		p.credit(c.nest.saved)
 	}
 	return c.cost
 }
@@ -176,7 +187,13 @@ func (g *grouping) join(root, n *dataflow.Node, own, grown choice) (fused choice
 	}
 	d := Decision{Question: Question{Fuse, n.Name, root.Name}, Stage: n.Stage}
 	if !g.asWritten && g.couldGain(own, grown) && g.afford(own, grown) && fuse(1) {
-		pays, d.Gain = fused.cost < grown.cost+own.cost, (grown.cost+own.cost)/fused.cost
+		d.Gain = (grown.cost + own.cost) / fused.cost
+		pays = d.Gain > 1
+		if !n.IsConstant() {
+			var saved float64
+			pays, saved = g.pays(d.Gain, 1, []choice{fused}, []choice{grown, own})
+			g.credit(saved)
+		}
 	}
 	if d.Answer = bit(pays || g.schedule.Space().Bars(n)); !g.decide(d, fuse) {
 		return choice{}, false

@@ -29,10 +29,14 @@ func (p *planner) chooseLayouts(s *realize.Schedule) {
 		for _, o := range k.Operands {
 			key += strconv.FormatBool(s.Graph.IsOpen(o.Tensor))
 		}
-		lane, known := p.lanes[key]
+		lanes, known := p.lanes[key]
 		if !known {
-			lane = p.freeLane(s, k, n.Stage.Outputs[0].Index)
-			p.lanes[key] = lane
+			lanes = p.freeLanes(s, k, n.Stage.Outputs[0].Index)
+			p.lanes[key] = lanes
+		}
+		lane := lanes.best
+		if lanes.gain > 1/beyondAdvice {
+			p.decide(Decision{Question: Question{Topic: Layout, Name: n.Name}, Stage: n.Stage, Gain: lanes.gain}, func(int) bool { lane = lanes.second; return true })
 		}
 		for _, a := range k.Root().Accesses {
 			t := k.Operands[a.Operand].Tensor
@@ -49,9 +53,15 @@ func along(a kernel.Access, loop int) int {
 	return slices.IndexFunc(a.Index, func(index ir.Affine) bool { return loop >= 0 && index.Equal(ir.Var(loop)) })
 }
 
-// freeLane returns the best lanes for a kernel of one nest, if its outputs and its open inputs may have any layout.
-func (p *planner) freeLane(s *realize.Schedule, k *kernel.Kernel, index []ir.Affine) int {
-	n, best, least := k.Root(), -1, math.Inf(1)
+// A laneChoice is a stage's best lanes, and the speed-up of the best that would lay a tensor out otherwise, or 0.
+type laneChoice struct {
+	best, second int
+	gain         float64
+}
+
+// freeLanes returns the best lanes for a kernel of one nest, if its outputs and its open inputs may have any layout.
+func (p *planner) freeLanes(s *realize.Schedule, k *kernel.Kernel, index []ir.Affine) laneChoice {
+	n, best, second, least, next := k.Root(), -1, -1, math.Inf(1), math.Inf(1)
 	for _, lane := range laneLoops(n) {
 		e := p.estimator(k, n, lane)
 		for i, a := range n.Accesses {
@@ -65,8 +75,17 @@ func (p *planner) freeLane(s *realize.Schedule, k *kernel.Kernel, index []ir.Aff
 			cycles *= rowMajorBias
 		}
 		if cycles < least {
-			best, least = lane, cycles
+			best, second, least, next = lane, best, cycles, least
+		} else if cycles < next {
+			second, next = lane, cycles
 		}
 	}
-	return best
+	if !slices.ContainsFunc(n.Accesses, func(a kernel.Access) bool {
+		t, last := k.Operands[a.Operand].Tensor, len(a.Index)-1
+		inner := func(lane int) int { return (along(a, lane) + last + 1) % (last + 1) }
+		return last > 0 && (a.Write && s.Graph.IsIntermediate(t) || s.Graph.IsOpen(t)) && inner(best) != inner(second)
+	}) {
+		return laneChoice{best: best}
+	}
+	return laneChoice{best, second, least / next}
 }

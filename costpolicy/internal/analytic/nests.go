@@ -17,20 +17,18 @@ import (
 // either stays as it is around the plans of its children, or first takes one of the
 // transformations, whichever the model finds the fastest.
 
-// A Part is the hull of a statement, before and after it was arranged.
-type Part struct{ Bare, Arranged *kernel.Kernel }
-
 // A nestPlan is a loop nest whose outer loops are settled, with the hulls that are still to be embedded in it.
 type nestPlan struct {
 	outer     *kernel.Kernel
-	parts     []Part
+	parts     []choice
 	decisions []Decision
 	cycles    float64 // of the statements that have been planned
+	saved     float64 // the seconds that advice has
 }
 
 // then returns the plan with that of some further statements, which started from its outer loops.
 func (a nestPlan) then(b nestPlan) nestPlan {
-	return nestPlan{b.outer, slices.Concat(a.parts, b.parts), slices.Concat(a.decisions, b.decisions), a.cycles + b.cycles}
+	return nestPlan{b.outer, slices.Concat(a.parts, b.parts), slices.Concat(a.decisions, b.decisions), a.cycles + b.cycles, a.saved + b.saved}
 }
 
 // Embed returns a loop nest with the steps of some of its hulls, or nil if one is refused.
@@ -56,8 +54,8 @@ func (p *planner) arrangeNest(k *kernel.Kernel) choice {
 	n := nestPlanner{p, effortFor(k.Statements)}
 	plan := n.children(k, namesOf(k.Statements.Inside(nil, -1)), context{runs: 1, all: 1})
 	k = plan.outer
-	plan.parts = slices.DeleteFunc(plan.parts, func(part Part) bool {
-		next := Embed(k, part.Arranged) // refused only if it would have too many loops
+	plan.parts = slices.DeleteFunc(plan.parts, func(part choice) bool {
+		next := Embed(k, part.Kernel) // refused only if it would have too many loops
 		k = cmp.Or(next, k)
 		return next == nil
 	})
@@ -153,7 +151,7 @@ func (n nestPlanner) loop(at loopAt, in context) nestPlan {
 func (n nestPlanner) transformed(at loopAt, in context) nestPlan {
 	var decisions []Decision
 	var best *nestPlan
-	names, taken := namesOf(at.members()), -1
+	names, taken, saved := namesOf(at.members()), -1, 0.0
 	asItStands := sync.OnceValue(func() nestPlan { return n.asItStands(at, in) })
 	for t := range n.transformations(at, in) {
 		d := Decision{Question: Question{Transform, at.name, t.name}, Stage: at.Nodes()[0].Stage}
@@ -174,22 +172,29 @@ func (n nestPlanner) transformed(at loopAt, in context) nestPlan {
 			n.alternatives--
 		}
 		plan := n.children(trial.Kernel, names, next)
-		if forced || plan.cycles < (1-worthwhile)*cmp.Or(best, new(asItStands())).cycles {
-			best, taken = &plan, len(decisions)-1
-		}
 		if forced {
+			best, taken = &plan, len(decisions)-1
 			break
+		}
+		wins, seconds := n.beats(plan, *cmp.Or(best, new(asItStands())))
+		if saved = max(saved, seconds); wins {
+			best, taken, saved = &plan, len(decisions)-1, seconds
 		}
 	}
 	if best == nil {
-		return nestPlan{decisions: decisions}.then(asItStands())
+		return nestPlan{decisions: decisions, saved: saved}.then(asItStands())
 	}
 	decisions[taken].Answer = 1
 	decisions = slices.DeleteFunc(decisions, func(d Decision) bool { // the others come up again, if they are still legal
 		_, given := n.answers[d.Question]
 		return d.Answer == 0 && !given
 	})
-	return nestPlan{decisions: decisions}.then(*best)
+	return nestPlan{decisions: decisions, saved: saved}.then(*best)
+}
+
+// beats is [planner.pays] for one plan of a loop over another.
+func (n nestPlanner) beats(plan, other nestPlan) (_ bool, saved float64) {
+	return n.pays(other.cycles/plan.cycles, 1/(1-worthwhile), []choice{{cost: plan.cycles, nest: &plan}}, []choice{{cost: other.cycles, nest: &other}})
 }
 
 // asItStands plans the children of a loop, which waits for each iteration if the next one needs it.
@@ -212,5 +217,6 @@ func (n nestPlanner) hull(at loopAt, bare *kernel.Kernel, in context) nestPlan {
 		return nestPlan{outer: at.Kernel, cycles: site.runs * n.cycles(bare)}
 	}
 	arranged := n.arrange(bare)
-	return nestPlan{outer: at.Kernel, parts: []Part{{bare, arranged.Kernel}}, cycles: site.runs * arranged.cost}
+	arranged.bare = bare
+	return nestPlan{outer: at.Kernel, parts: []choice{arranged}, cycles: site.runs * arranged.cost}
 }

@@ -1,7 +1,9 @@
 package analytic
 
 import (
+	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize"
@@ -20,7 +22,8 @@ const (
 	Fuse                // whether to take a producer into a consumer's kernel
 	Topics              // the number of those that the networks are asked about
 
-	Transform = Topics // whether to take a transformation of a loop in a loop nest
+	Transform = Topics     // whether to take a transformation of a loop in a loop nest
+	Layout    = Topics + 1 // whether to lay a stage's tensors out for its second-best lanes
 )
 
 // A Question is one such decision.
@@ -42,6 +45,7 @@ type Decision struct {
 type inquiry struct {
 	asWritten bool // whether to take no step unasked
 	answers   map[Question]int
+	advice    *Advice // or nil
 	decisions *[]Decision
 	bare      map[*kernel.Kernel][]Kernel // of each committed kernel
 }
@@ -70,29 +74,34 @@ type Outline struct {
 
 // A Kernel is one of an outline's, before and after it was arranged.
 type Kernel struct {
-	Bare *kernel.Kernel
+	Bare, Arranged *kernel.Kernel
 	Arrangement
+	// Kind is equal for kernels that look alike to the model, as those of a network's layers do. It is "" for one that is like no other.
+	Kind  string
 	Outer *kernel.Kernel // if it is a hull, the loop nest in which to embed it
 }
 
-// Outline plans with some answers given. The others are the model's, or with
+// Outline plans with some answers given. The others are the model's, perhaps after advice, or with
 // asWritten they are no, and kernels are then left plain. If the model's own
 // plan recomputes, or has to be fitted to the memory budget, no decision is left open.
-func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, error) {
+func (p *Planner) Outline(answers map[Question]int, asWritten bool, advice *Advice) (*Outline, error) {
 	o, q := &Outline{}, *p.planner
-	q.inquiry = inquiry{asWritten, answers, &o.Decisions, map[*kernel.Kernel][]Kernel{}}
+	q.inquiry = inquiry{asWritten, answers, advice, &o.Decisions, map[*kernel.Kernel][]Kernel{}}
 	var own []directive.Step
 	if !asWritten {
-		own = p.rewrites()
+		own = p.rewritesAfter(advice)
 	}
 	s, _, err := q.plan(p.Space, q.decideRewrites(p.Space, own))
 	if first := s; err == nil && !asWritten && len(answers) == 0 {
-		q.decisions = nil
+		q.decisions, q.advice = nil, nil
 		if s = p.orRecomputed(&q, s); p.exceedsMemory(s) {
 			s, err = q.fit(p.Space, own, s.Workspace())
 		}
 		if s != first {
 			o.Decisions = nil
+		}
+		if s != first && advice != nil {
+			advice.Saved = 0
 		}
 	}
 	if err != nil {
@@ -105,22 +114,41 @@ func (p *Planner) Outline(answers map[Question]int, asWritten bool) (*Outline, e
 	return o, nil
 }
 
+func (p *Planner) rewritesAfter(advice *Advice) []directive.Step {
+	if advice == nil {
+		return p.rewrites()
+	}
+	if _, known := p.advisedRewrites[advice]; !known {
+		q := *p.planner
+		q.advice = advice
+		p.advisedRewrites[advice] = q.chooseRewrites(p.Space)
+	}
+	return p.advisedRewrites[advice]
+}
+
 // record notes what a caller may change of a kernel that is about to be committed.
 func (p *planner) record(s *realize.Schedule, c choice) {
-	add := func(bare, k, outer *kernel.Kernel) {
+	add := func(bare, k, outer *kernel.Kernel, kind string) {
 		a := arrangementOf(bare, k)
 		a.Hints = !p.asWritten
-		p.bare[c.Kernel] = append(p.bare[c.Kernel], Kernel{bare, a, outer})
+		if kind != "" {
+			kind = fmt.Sprint(kind, a.Key(), k.MaskedShare())
+		}
+		p.bare[c.Kernel] = append(p.bare[c.Kernel], Kernel{bare, k, a, kind, outer})
 	}
 	if c.nest != nil && !c.Nodes()[0].IsConstant() {
 		for _, part := range c.nest.parts {
-			add(part.Bare, part.Arranged, c.nest.outer)
+			add(part.bare, part.Kernel, c.nest.outer, "")
 		}
 		if p.decisions != nil {
 			*p.decisions = append(*p.decisions, c.nest.decisions...)
 		}
-	} else if k, err := s.Kernels.Group(c.Nodes()...); err == nil && IsArrangeable(k) {
-		add(joinNests(k), c.Kernel, nil)
+	} else if !IsArrangeable(c.Kernel) {
+		return
+	} else if c.bare != nil {
+		add(c.bare, c.Kernel, nil, c.key)
+	} else if k, err := s.Kernels.Group(c.Nodes()...); err == nil {
+		add(joinNests(k), c.Kernel, nil, "")
 	}
 }
 
@@ -133,9 +161,9 @@ func IsArrangeable(k *kernel.Kernel) bool {
 // decideRewrites returns the rewrites that the caller asks for, and those of the model's that they leave possible.
 func (p *planner) decideRewrites(space *realize.Space, own []directive.Step) (steps []directive.Step) {
 	question := func(step directive.Step) Question { return Question{Law, step.Names[0], step.String()} }
-	all, trial, taken := space.Program.Offers(), space.Start(), map[Question]int{}
+	all, trial, taken := space.Program.Offers(), sync.OnceValue(space.Start), map[Question]int{}
 	take := func(step directive.Step) {
-		if trial.Do(step) == nil {
+		if len(p.answers) == 0 || trial().Do(step) == nil {
 			steps, taken[question(step)] = append(steps, step), 1
 		}
 	}

@@ -102,8 +102,8 @@ func (e *estimator) vectorsToTry() []int {
 	if e.lane < 0 {
 		return options
 	}
-	if staticLoops(e.nest).Has(e.lane) { // these read each other's panels whole
-		return []int{1, 2, 4, 8}
+	if staticLoops(e.nest).Has(e.lane) {
+		return panelWidths
 	}
 	row := ceilDiv(e.nest.Tile[e.lane], e.lanes)
 	if i, listed := slices.BinarySearch(options, row); !listed && 0 < i && i < len(options) {

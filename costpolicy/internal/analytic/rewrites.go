@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/properties"
@@ -22,27 +23,16 @@ const fallingBack = 0.5
 
 // chooseRewrites costs each rewrite in its own surroundings, and takes those that are required and then those that save the most.
 func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
-	type candidate struct {
-		steps    []directive.Step
-		saving   float64
-		required bool
-	}
 	rewrites, sharing := contest(latest(slices.DeleteFunc(space.Program.Offers(), func(r dataflow.Offer) bool {
 		return r.Faster != "" || (p.cannotPay(r) || space.Hinders(r)) && !space.Requires(r)
 	})))
-	var candidates []candidate
-	costs := map[string]float64{} // by the signature of the surroundings, and the step
-	futile, kept := map[string]bool{}, map[string]weights{}
-	cost := func(around *realize.Space, key string, steps ...directive.Step) float64 {
+	var own, advised []candidate
+	costs := map[string]costing{} // by the signature of the surroundings, and the step
+	futile, q := map[string]bool{}, *p
+	q.onlyTime, q.inquiry = true, inquiry{advice: p.advice}
+	cost := func(around *realize.Space, key string, steps ...directive.Step) costing {
 		if _, known := costs[key]; !known {
-			s, err := p.store(around, steps)
-			if err == nil {
-				kept[key] = weightsOf(s)
-				costs[key], err = p.formKernels(s, true)
-			}
-			if err != nil {
-				costs[key] = math.NaN() // which is neither better nor worse
-			}
+			costs[key] = q.cost(around, steps)
 		}
 		return costs[key]
 	}
@@ -63,34 +53,88 @@ func (p *planner) chooseRewrites(space *realize.Space) []directive.Step {
 			continue
 		}
 		steps := together(around, r, rewrites, sharing)
-		with, without := cost(around, key+step, steps...), cost(around, key)
-		if r.Fragile {
-			with += fallingBack * without
-		}
-		if r.Class == properties.Scannable && isQuadratic(r.Stages[0]) {
-			without *= outgrown
-		}
-		if gain := without / with; gain > 0 && !math.IsInf(gain, 0) {
-			p.gains[r.Step.String()] = gain
-		}
-		if required || with < without*(1-worthwhile) && !p.inflates(kept[key], kept[key+step]) {
-			candidates = append(candidates, candidate{steps, without - with, required})
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int {
-		return cmp.Or(bit(b.required)-bit(a.required), cmp.Compare(b.saving, a.saving))
-	})
-	var steps []directive.Step
-	trial := space.Start()
-	for _, c := range candidates {
-		for _, step := range c.steps {
-			if trial.Do(step) != nil {
-				break
+		after, before := cost(around, key+step, steps...), cost(around, key)
+		with, without := after.cycles, before.cycles
+		gain, seconds := p.advised(without/with, after.kernels, before.kernels)
+		weigh := func(list []candidate, with float64) []candidate {
+			with, without := charged(r, with, without)
+			if required || with < without*(1-worthwhile) && !p.inflates(before.weights, after.weights) {
+				return append(list, candidate{r.Step.String(), steps, without - with, seconds, required})
 			}
-			steps = append(steps, step)
+			return list
+		}
+		if with, without := charged(r, with, without); without/with > 0 && !math.IsInf(without/with, 0) {
+			p.gains[r.Step.String()] = without / with
+		}
+		if own = weigh(own, with); gain != without/with {
+			with = without / gain
+		}
+		advised = weigh(advised, with)
+	}
+	steps, seconds := takeBest(space, advised)
+	if p.advice != nil && !slices.EqualFunc(own, advised, func(a, b candidate) bool { return a.name == b.name && a.saving == b.saving }) {
+		sorted := func(steps realize.Plan) []string { return slices.Sorted(strings.Lines(steps.String())) }
+		if ownSteps, ownSeconds := takeBest(space, own); !slices.Equal(sorted(steps), sorted(ownSteps)) {
+			p.credit(math.Abs(seconds - ownSeconds))
 		}
 	}
 	return steps
+}
+
+// charged returns the cycles with a rewrite and without, after the charges for what other data or sizes would take.
+func charged(r dataflow.Offer, with, without float64) (_, _ float64) {
+	if r.Fragile {
+		with += fallingBack * without
+	}
+	if r.Class == properties.Scannable && isQuadratic(r.Stages[0]) {
+		without *= outgrown
+	}
+	return with, without
+}
+
+// A costing is the kernels of some stages after some steps.
+type costing struct {
+	kernels []choice
+	cycles  float64 // NaN if a step is refused, which is neither better nor worse
+	weights
+}
+
+func (p *planner) cost(around *realize.Space, steps []directive.Step) (c costing) {
+	s, err := p.store(around, steps)
+	if err == nil {
+		c.weights = weightsOf(s)
+		c.kernels, err = p.formKernels(s)
+	}
+	if c.cycles = costOf(c.kernels); err != nil {
+		c.cycles = math.NaN()
+	}
+	return c
+}
+
+// A candidate is a rewrite that is worth taking, with the others that it needs.
+type candidate struct {
+	name     string
+	steps    []directive.Step
+	saving   float64 // in cycles
+	seconds  float64 // the same by the advisers, if they were asked
+	required bool
+}
+
+// takeBest returns the steps of the candidates that the better ones leave legal, and the sum of their seconds.
+func takeBest(space *realize.Space, candidates []candidate) (steps []directive.Step, seconds float64) {
+	trial := space.Start()
+	for _, c := range slices.SortedStableFunc(slices.Values(candidates), func(a, b candidate) int {
+		return cmp.Or(bit(b.required)-bit(a.required), cmp.Compare(b.saving, a.saving))
+	}) {
+		for i, step := range c.steps {
+			if trial.Do(step) != nil {
+				break
+			} else if steps = append(steps, step); i == 0 {
+				seconds += c.seconds
+			}
+		}
+	}
+	return steps, seconds
 }
 
 // The surroundings of some stages, which rivals share.

@@ -179,6 +179,6 @@ func (p *planner) formRuns(r *runs) (float64, error) {
 	if grown.Kernel != nil {
 		total += p.commit(r.schedule, grown)
 	}
-	_, err := p.formKernels(r.schedule, false) // of the constants
+	_, err := p.formKernels(r.schedule) // of the constants
 	return total, err
 }

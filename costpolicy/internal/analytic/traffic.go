@@ -22,7 +22,7 @@ const (
 	// The cycles that a core takes for a byte from the second cache, the third, and memory. A CPU reports
 	// its caches' sizes but not these, and measuring them would make a plan depend on the load at the time. For one
 	// core they follow from the 64-byte line, the latency and the misses in flight, which differ little among
-	// x86 servers. Only their ratios choose a plan, and the learned policy corrects those for each vendor.
+	// x86 servers. Only their ratios choose a plan, and the learned policy corrects those.
 	secondLevel, thirdLevel, mainMemory = 1.0 / 40, 1.0 / 16, 1.0 / 4.5
 	// crowdedThird takes the place of thirdLevel while a program's data stream through that cache.
 	crowdedThird = 1.0 / 10

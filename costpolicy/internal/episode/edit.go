@@ -60,6 +60,13 @@ func (v *Variant) edit(nest int, m Move) *Variant {
 	return next
 }
 
+// Untiled returns the variant as one task, or nil if that is not legal. It takes a move for each loop that is cut.
+func (v *Variant) Untiled() *Variant {
+	a := v.arrangement.Clone()
+	a.Grid, a.PartSize = nil, 0
+	return v.family.variant(a)
+}
+
 func (v *Variant) parallelize(a *analytic.Arrangement, n *kernel.Nest, m Move) {
 	if n.Axes[m.Target] == kernel.StreamAxis {
 		if s := v.Kernel.Streamed(); m.Size < s.Extents[s.StreamLoop] {
@@ -72,7 +79,7 @@ func (v *Variant) parallelize(a *analytic.Arrangement, n *kernel.Nest, m Move) {
 	cut := directive.Cut{Loop: n.Classes[m.Target], Size: m.Size}
 	if i := cutOf(a.Grid, cut.Loop); i >= 0 {
 		a.Grid[i] = cut
-	} else if i := slices.IndexFunc(a.Grid, func(c directive.Cut) bool { return c.Loop > cut.Loop }); i >= 0 {
+	} else if i := slices.IndexFunc(a.Grid, func(c directive.Cut) bool { return c.Loop > cut.Loop || !v.Kernel.Root().Sizes[c.Loop].IsFixed() }); i >= 0 {
 		a.Grid = slices.Insert(a.Grid, i, cut)
 	} else {
 		a.Grid = append(a.Grid, cut)

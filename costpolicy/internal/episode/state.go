@@ -2,6 +2,7 @@
 //
 // The walk visits places: first each decision about the graph, and then the
 // nests of each kernel, consumers first and within a kernel the slowest first.
+// Equal decisions and equal kernels, as the layers of a network have, are one place.
 // It starts from the analytic plan or from the program as written, and to stop
 // at every place is to keep that. A [State] never changes, so any can be kept
 // and stepped again. States of one episode share caches, and are not safe for concurrent use.
@@ -9,13 +10,11 @@ package episode
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/realize"
-	"github.com/lawloom/lawloom/realize/dataflow"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
@@ -26,25 +25,11 @@ const (
 	slight = 0.03
 )
 
-// A program is what all the states of an episode share.
-type program struct {
-	planner   *analytic.Planner
-	asWritten bool
-	outlines  map[string]*Outline // by their answers; nil for those that are not legal
-}
-
-// An Outline is the decisions about the graph. Equal ones are the same pointer.
-type Outline struct {
-	*analytic.Outline
-	answers map[analytic.Question]int
-	start   []*Variant
-}
-
 // A State is a plan, and a place in the walk.
 type State struct {
 	*program
 	Outline *Outline
-	Kernels []*Variant
+	Kernels []*Variant // one for each of the outline's classes
 	// History is the moves made at this place.
 	History []Move
 
@@ -52,36 +37,6 @@ type State struct {
 	kernel   int
 	last     int      // the kernel after which the walk ends
 	visited  []string // of the kernel's nests; the last is the place
-}
-
-// Start returns the first state of an episode.
-func Start(planner *analytic.Planner, asWritten bool) (*State, error) {
-	p := &program{planner, asWritten, map[string]*Outline{}}
-	o, err := p.outline(nil)
-	if err != nil {
-		return nil, err
-	}
-	return p.enter(o, 0), nil
-}
-
-func (p *program) outline(answers map[analytic.Question]int) (*Outline, error) {
-	key := fmt.Sprint(answers) // which sorts them
-	if o := p.outlines[key]; o != nil {
-		return o, nil
-	}
-	planned, err := p.planner.Outline(answers, p.asWritten)
-	if err != nil {
-		return nil, err
-	}
-	o := &Outline{Outline: planned, answers: answers}
-	for _, k := range planned.Kernels {
-		f := &family{p, k.Bare, k.Outer, map[string]*Variant{}, map[int]analytic.Arrangement{}}
-		if v := f.variant(k.Arrangement); v != nil {
-			o.start = append(o.start, v)
-		}
-	}
-	p.outlines[key] = o
-	return o, nil
 }
 
 // enter returns the state at a decision of an outline.
@@ -128,10 +83,8 @@ func (s *State) Place() (v *Variant, nest int) {
 	} else if len(s.Kernels) == 0 {
 		return nil, 0
 	}
-	for _, v := range s.Kernels {
-		if slices.ContainsFunc(v.Kernel.Nodes(), func(n *dataflow.Node) bool { return n.Name == d.Name }) || v.Kernel.Root().Name == d.Name {
-			return v, max(v.find(d.Name), 0)
-		}
+	if class := s.Outline.ClassOf(d.Name); class >= 0 {
+		return s.Kernels[class], max(s.Kernels[class].find(d.Name), 0)
 	}
 	return slices.MaxFunc(s.Kernels, func(a, b *Variant) int { return cmp.Compare(a.Cycles, b.Cycles) }), 0
 }
@@ -159,8 +112,8 @@ func (s *State) Moves() []Move {
 
 // yes and no give the kind of move that answers each topic so.
 var (
-	yes = [...]Kind{analytic.Transform: Apply, analytic.Law: Apply, analytic.Inline: Inline, analytic.Split: Split, analytic.Fuse: Fuse}
-	no  = [...]Kind{analytic.Transform: Undo, analytic.Law: Undo, analytic.Inline: Store, analytic.Split: Undo, analytic.Fuse: Store}
+	yes = [...]Kind{analytic.Layout: Apply, analytic.Transform: Apply, analytic.Law: Apply, analytic.Inline: Inline, analytic.Split: Split, analytic.Fuse: Fuse}
+	no  = [...]Kind{analytic.Layout: Undo, analytic.Transform: Undo, analytic.Law: Undo, analytic.Inline: Store, analytic.Split: Undo, analytic.Fuse: Store}
 )
 
 // alternatives returns the other answers of a decision, as sizes.
@@ -181,32 +134,41 @@ func alternatives(d *analytic.Decision) (moves []Move) {
 
 // Step returns the state after one of the moves or any interchange, or nil if that is not legal or is over the budget.
 func (s *State) Step(m Move) *State {
-	var next *State
+	if next := s.StepFreely(m); next != nil && (m.Kind == Stop || next.Fits(s)) {
+		return next
+	}
+	return nil
+}
+
+// StepFreely is [State.Step] whatever the memory budget.
+func (s *State) StepFreely(m Move) *State {
 	switch {
 	case m.Kind == Stop && s.Decision() != nil:
-		return s.enter(s.Outline, s.decision+1)
+		return s.enter(s.Outline, s.Outline.placeAfter(s.decision))
 	case m.Kind == Stop:
-		next = new(*s)
+		next := new(*s)
 		next.nextNest()
 		return next
 	case s.Decision() != nil:
-		next = s.answer(m.Size)
-	default:
-		next = s.edit(m)
+		return s.answer(m.Size)
 	}
-	// A plan that starts over the budget may do anything but grow.
-	if budget := s.planner.Space.Budget.Memory; next != nil && budget > 0 && next.Workspace() > max(budget, s.Workspace()) {
-		return nil
-	}
-	return next
+	return s.edit(m)
+}
+
+// Fits reports whether the plan keeps the memory budget. One that starts over the budget may do anything but grow.
+func (s *State) Fits(earlier *State) bool {
+	budget := s.planner.Space.Budget.Memory
+	return budget == 0 || s.Workspace() <= budget || s.Workspace() <= earlier.Workspace()
 }
 
 func (s *State) answer(answer int) *State {
 	question := s.Decision().Question
 	answers := map[analytic.Question]int{}
 	maps.Copy(answers, s.Outline.answers)
-	answers[question] = answer
-	o, err := s.outline(answers)
+	for _, d := range s.Outline.like(s.decision) {
+		answers[d.Question] = answer
+	}
+	o, err := s.outline(answers, s.Outline.advice)
 	if err != nil {
 		return nil
 	}
@@ -214,7 +176,7 @@ func (s *State) answer(answer int) *State {
 	if i < 0 || o.Decisions[i].Answer != answer {
 		return nil
 	}
-	return s.enter(o, i+1)
+	return s.enter(o, o.placeAfter(i))
 }
 
 func (s *State) edit(m Move) *State {
@@ -244,22 +206,47 @@ func (s *State) Revisit(kernel int) *State {
 	return next
 }
 
+// Runs returns how often a call runs the kernels of a class.
+func (s *State) Runs(class int) float64 {
+	return float64(len(s.Outline.Classes[class])) * s.Kernels[class].Runs
+}
+
+// Seconds returns the analytic model's time for the state's kernels.
+func (s *State) Seconds() (seconds float64) {
+	for class := range s.Kernels {
+		seconds += s.SecondsOf(class)
+	}
+	return seconds
+}
+
+// SecondsOf returns that for one class of them.
+func (s *State) SecondsOf(class int) float64 {
+	return s.Runs(class) * s.Kernels[class].Cycles * analytic.SecondsPerCycle
+}
+
 // Reconsider returns the state at a decision of the outline, with its kernels as they started.
 func (s *State) Reconsider(decision int) *State { return s.enter(s.Outline, decision) }
 
-func (s *State) schedule() *realize.Schedule {
+// Schedule returns the state's plan, in which each kernel of a class is the variant that a function gives. It holds until the next is asked for.
+func (s *State) Schedule(variant func(class, member int) *Variant) *realize.Schedule {
 	hulls := map[*kernel.Kernel][]*kernel.Kernel{}
-	for _, v := range s.Kernels {
-		if outer := v.family.outer; outer != nil {
-			hulls[outer] = append(hulls[outer], v.Kernel)
-		} else {
-			s.Outline.Schedule.Kernels.Commit(v.Kernel)
+	for class, members := range s.Outline.Classes {
+		for member, k := range members {
+			if own := variant(class, member).On(k); k.Outer != nil {
+				hulls[k.Outer] = append(hulls[k.Outer], own)
+			} else {
+				s.Outline.Schedule.Kernels.Commit(own)
+			}
 		}
 	}
 	for outer, own := range hulls { // each is legal alone, and they share no loop
 		s.Outline.Schedule.Kernels.Commit(analytic.Embed(outer, own...))
 	}
 	return s.Outline.Schedule
+}
+
+func (s *State) schedule() *realize.Schedule {
+	return s.Schedule(func(class, _ int) *Variant { return s.Kernels[class] })
 }
 
 // Plan returns the steps of the state's plan.
@@ -275,5 +262,5 @@ func (s *State) HasHulls() bool {
 
 // IsWhollyArranged reports whether the state's kernels are all that a call runs, so that their times add up to its own.
 func (s *State) IsWhollyArranged() bool {
-	return !s.HasHulls() && len(s.Kernels) == len(slices.DeleteFunc(s.Outline.Schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Nodes()[0].IsConstant() }))
+	return !s.HasHulls() && len(s.Outline.Kernels) == len(slices.DeleteFunc(s.Outline.Schedule.Kernels.InOrder(), func(k *kernel.Kernel) bool { return k.Nodes()[0].IsConstant() }))
 }

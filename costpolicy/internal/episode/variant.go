@@ -9,11 +9,12 @@ import (
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
-// A family is the arrangements of one kernel that have been built.
-type family struct {
+// A Family is the arrangements that have been built of one kind of kernel.
+type Family struct {
 	*program
-	bare     *kernel.Kernel
+	bare     *kernel.Kernel      // of the first of its kind
 	outer    *kernel.Kernel      // the loop nest, if that is a hull
+	first    *Variant            // as the analytic model arranged it
 	variants map[string]*Variant // nil for one that is not legal
 	redrafts map[int]analytic.Arrangement
 }
@@ -22,23 +23,58 @@ type family struct {
 type Variant struct {
 	*analytic.Audit
 	arrangement analytic.Arrangement
-	family      *family
+	family      *Family
 	features    []feature.Vector
 }
 
+// familyOf returns that of one of an outline's kernels.
+func (p *program) familyOf(k analytic.Kernel) *Family {
+	f := p.families[k.Kind]
+	if f == nil {
+		f = &Family{program: p, bare: k.Bare, outer: k.Outer, variants: map[string]*Variant{}, redrafts: map[int]analytic.Arrangement{}}
+		f.first = f.add(k.Arranged, k.Arrangement)
+	}
+	if k.Kind != "" {
+		p.families[k.Kind] = f
+	}
+	return f
+}
+
+func (f *Family) add(k *kernel.Kernel, a analytic.Arrangement) *Variant {
+	key := a.Key()
+	if f.variants[key] == nil {
+		audit := f.planner.Audit(k)
+		f.variants[key] = &Variant{audit, a, f, make([]feature.Vector, len(audit.Nests))}
+	}
+	return f.variants[key]
+}
+
+// Family returns that of the variant. Equal kernels have the same, in whichever outline they are.
+func (v *Variant) Family() *Family { return v.family }
+
+// On returns a kernel of the variant's kind so arranged, or as it was if that is not legal for it.
+func (v *Variant) On(k analytic.Kernel) *kernel.Kernel {
+	switch f := v.family; {
+	case v == f.first:
+		return k.Arranged
+	case k.Bare == f.bare:
+		return v.Kernel
+	default:
+		built, _ := f.planner.Build(k.Bare, v.arrangement, f.asWritten)
+		return cmp.Or(built, k.Arranged)
+	}
+}
+
 // variant returns the kernel so arranged, or nil if that is not legal.
-func (f *family) variant(a analytic.Arrangement) *Variant {
+func (f *Family) variant(a analytic.Arrangement) *Variant {
 	asked := a.Key()
 	if v, known := f.variants[asked]; known {
 		return v
 	}
 	var v *Variant
-	if k, built := f.planner.Build(f.bare, a, f.asWritten); k != nil && (f.outer == nil || analytic.Embed(f.outer, k) != nil) {
-		key := built.Key()
-		if v = f.variants[key]; v == nil {
-			v = &Variant{Audit: f.planner.Audit(k), arrangement: built, family: f}
-			v.features, f.variants[key] = make([]feature.Vector, len(v.Nests)), v
-		}
+	k, built := f.planner.Build(f.bare, a, f.asWritten)
+	if k != nil && (f.outer == nil || analytic.Embed(f.outer, k) != nil) && (f.asWritten || analytic.HoldsAtAnySize(f.first.Kernel, k)) {
+		v = f.add(k, built)
 	}
 	f.variants[asked] = v
 	return v
@@ -92,6 +128,3 @@ func (v *Variant) hasHints() bool {
 		return prefetches > 0 || bypass
 	})
 }
-
-// TimedAs returns the name of the kernel that the variant is, or is a hull of.
-func (v *Variant) TimedAs() string { return cmp.Or(v.family.outer, v.Kernel).Root().Name }

@@ -2,8 +2,8 @@
 //
 // Sizes are logarithms, and are given against the caches and registers of the
 // machine at hand, so that what is learned on one machine says something of
-// another. Saved weights depend on the order and meaning of every number here:
-// a change needs a new version of their format.
+// another. Work is given for each thread. Saved weights depend on the order and meaning of
+// every number here: new ones go at the end of a nest's, in a new version of their format.
 package feature
 
 import (
@@ -17,10 +17,11 @@ import (
 
 // The lengths of the vectors.
 const (
-	NestWidth     = kernelWidth + issueWidth + shapeWidth + Accesses*accessWidth
+	NestWidth     = loopsWidth + machineWidth + trafficWidth + tileWidth + Accesses*operandWidth
 	LoopWidth     = 19 + 3*Accesses
 	DecisionWidth = int(analytic.Topics) + 9
 
+	loopsWidth                                       = kernelWidth + issueWidth + shapeWidth + Accesses*accessWidth
 	kernelWidth, issueWidth, shapeWidth, accessWidth = 21, 27, 22, 13
 )
 
@@ -88,7 +89,7 @@ func alignment(stride int) float64 {
 }
 
 // Loop describes a loop of a nest, with its column of the access matrices.
-func Loop(a *analytic.Audit, n *analytic.NestAudit, l int) Vector {
+func Loop(p *analytic.Planner, a *analytic.Audit, n *analytic.NestAudit, l int) Vector {
 	v, k := make(Vector, 0, LoopWidth), a.Kernel
 	extent, tile, step, level := max(n.Extents[l], 1), max(n.Tile[l], 1), n.Step(l), 0
 	for i, loop := range n.Order {
@@ -97,7 +98,7 @@ func Loop(a *analytic.Audit, n *analytic.NestAudit, l int) Vector {
 		}
 	}
 	reorderable, _, _ := n.Licenses()
-	v.add(lg(extent), lg(tile), lg(Trips(n.Nest, l)), lg(n.Unroll[l]), lg(k.Pieces(n.Axes[l])), float64(level),
+	v.add(lg(extent), lg(tile), lg(Trips(n.Nest, l)), lg(n.Unroll[l]), lg(max(perPair(p, k.Pieces(n.Axes[l])), 1)), float64(level),
 		bit(n.Reductions.Has(l)), bit(l == n.Lane), bit(reorderable.Has(l)), bit(n.Tileable().Has(l)),
 		bit(n.Axes[l] == kernel.StreamAxis), bit(n.Axes[l] == 0), bit(tile%step != 0), bit(extent%tile != 0),
 		bit(extent%n.MaxLanes == 0), bit(extent%2 == 0), bit(extent%3 == 0), bit(extent%5 == 0), bit(extent%7 == 0))

@@ -17,6 +17,13 @@ func Nest(p *analytic.Planner, a *analytic.Audit, n *analytic.NestAudit) Vector 
 	for i := range min(len(n.Moves), Accesses) {
 		v.access(p, a.Kernel, n, &n.Moves[i])
 	}
+	v.pad(loopsWidth)
+	v.machine(p)
+	v.traffic(p, a)
+	v.tile(n)
+	for i := range min(len(n.Moves), Accesses) {
+		v.operand(p, a.Kernel, n, &n.Moves[i])
+	}
 	v.pad(NestWidth)
 	return v
 }
@@ -47,8 +54,8 @@ func (v *Vector) kernel(p *analytic.Planner, a *analytic.Audit) {
 	handed := func(scope kernel.Scope) float64 {
 		return bit(slices.ContainsFunc(k.Operands, func(o kernel.Operand) bool { return o.Scope == scope && o.Intermediate }))
 	}
-	v.add(lg(p.Threads), bit(p.ISA == ir.AVX512), lg(p.ProgramBytes()/float64(p.L2)), lg(a.Cycles), a.Launch,
-		lg(tasks), bit(tasks == 1), lg(a.Rounds*float64(p.Threads)/float64(tasks)), evenness, lg(run), lg(1+slowest), bit(ragged),
+	v.add(bit(p.Threads > 1), bit(p.ISA == ir.AVX512), lg(p.ProgramBytes()/float64(p.L2)), lg(a.Cycles), a.Launch,
+		lg(perPair(p, tasks)), bit(tasks == 1), lg(a.Rounds*float64(p.Threads)/float64(tasks)), evenness, lg(run), lg(1+slowest), bit(ragged),
 		lg(k.Pieces(kernel.StreamAxis)), lg(k.Parts()), lg(1+a.PrivateBytes/float64(p.L1)), lg(len(a.Nests)),
 		bit(len(a.Nests) < len(k.Nests)), float64(min(prefetches, 3)), bit(bypass), handed(kernel.Input), handed(kernel.Output))
 }

@@ -45,21 +45,21 @@ type View struct {
 }
 
 // Observe returns the view of a state that is not done.
-func Observe(s *episode.State) *View {
+func (d *Describer) Observe(s *episode.State) *View {
 	view := &View{}
 	v, nest := s.Place()
 	if v != nil {
-		view.Consumer = v.Features(nest)
+		view.Consumer = d.Describe(v.Features(nest), &v.Nests[nest])
 		if producer := v.Producer(nest); producer >= 0 {
-			view.Producer = v.Features(producer)
+			view.Producer = d.Describe(v.Features(producer), &v.Nests[producer])
 		}
 	}
-	if d := s.Decision(); d != nil {
-		view.Decision = feature.Decision(s.Planner().Target, d)
+	if decision := s.Decision(); decision != nil {
+		view.Decision = feature.Decision(s.Planner().Target, decision)
 		return view
 	}
 	for l := range v.Nests[nest].Extents {
-		view.Loops = append(view.Loops, feature.Loop(v.Audit, &v.Nests[nest], l))
+		view.Loops = append(view.Loops, feature.Loop(s.Planner(), v.Audit, &v.Nests[nest], l))
 	}
 	for _, m := range s.History {
 		view.History[episode.Stop] += 0.25 // which is never made twice, so its place counts all the moves
@@ -96,7 +96,7 @@ type Actor struct {
 func newActor(m *Model) *Actor {
 	a := &Actor{model: m}
 	p := &a.Params
-	a.embed, a.memory = p.Dense(feature.NestWidth, embedWidth), p.LSTM(embedWidth, memoryWidth)
+	a.embed, a.memory = p.Dense(nestWidth, embedWidth), p.LSTM(embedWidth, memoryWidth)
 	a.first = p.Dense(memoryWidth+embedWidth+feature.DecisionWidth+historyWidth, trunkWidth)
 	a.second, a.head = p.Dense(trunkWidth, trunkWidth), p.Dense(trunkWidth, headWidth)
 	a.loop, a.context = p.Dense(feature.LoopWidth, loopWidth), p.Dense(trunkWidth, loopWidth)

@@ -5,10 +5,13 @@ package learned
 // over those of the network's outputs that the state leaves open.
 
 import (
+	"cmp"
+	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
@@ -99,6 +102,8 @@ func (s Scores) Push(c Choice, perLogChance, perEntropy float64) {
 
 func loopOutput(loop, output int) int { return headWidth + loop*loopHeadWidth + output }
 
+func partOf(m episode.Move, part int) int { return [...]int{int(m.Kind), m.Target, m.Option}[part] }
+
 // outputOf returns the output that scores one part of a listed move: 0 its kind, 1 its target and 2 its option.
 func outputOf(m episode.Move, part int) int {
 	switch onLoop := m.Kind >= episode.Parallelize && m.Kind <= episode.Interchange; {
@@ -124,7 +129,7 @@ func (a *Actor) choose(s *episode.State, moves []episode.Move, pick func(outputs
 		return choice[len(choice)-1].Taken
 	}
 	for part := range 3 {
-		field := func(m episode.Move) int { return [...]int{int(m.Kind), m.Target, m.Option}[part] }
+		field := func(m episode.Move) int { return partOf(m, part) }
 		var values, outputs []int
 		for _, m := range moves {
 			if !slices.Contains(values, field(m)) {
@@ -167,6 +172,49 @@ func (a *Actor) Sample(s *episode.State, moves []episode.Move, scores Scores, rn
 		}
 		return len(outputs) - 1
 	})
+}
+
+// Chances yields the moves of a nest but Stop, each with its chance among those. With level
+// pointers there is one interchange, to the likeliest order that is not the present one.
+func (a *Actor) Chances(s *episode.State, menu *Menu) iter.Seq2[episode.Move, float64] {
+	moves := menu.Moves[1:]
+	// The moves are sorted by the parts of a choice, so that those which agree so far are a range.
+	moves = slices.SortedStableFunc(slices.Values(moves), func(a, b episode.Move) int { return cmp.Or(int(a.Kind-b.Kind), a.Target-b.Target) })
+	var divide func(moves []episode.Move, part int, chance float64, yield func(episode.Move, float64) bool) bool
+	divide = func(moves []episode.Move, part int, chance float64, yield func(episode.Move, float64) bool) bool {
+		if part == 1 && moves[0].Kind == episode.Interchange && !a.Enumerates {
+			return yield(likeliestOrder(s, moves[0], menu.Scores), chance)
+		} else if part == 3 {
+			return yield(moves[0], chance)
+		}
+		var firsts, outputs []int
+		for i, m := range moves {
+			if i == 0 || partOf(m, part) != partOf(moves[i-1], part) {
+				firsts, outputs = append(firsts, i), append(outputs, outputOf(m, part))
+			}
+		}
+		firsts = append(firsts, len(moves))
+		for i, own := range menu.softmax(outputs) {
+			if chance*own > unlikely && !divide(moves[firsts[i]:firsts[i+1]], part+1, chance*own, yield) {
+				return false
+			}
+		}
+		return true
+	}
+	return func(yield func(episode.Move, float64) bool) { divide(moves, 0, 1, yield) }
+}
+
+// unlikely is the chance below which a move is not proposed.
+const unlikely = 1e-3
+
+func likeliestOrder(s *episode.State, swap episode.Move, scores Scores) episode.Move {
+	m := episode.Reorder(swap.Order, point(s.Groups(), func(outputs []int, _ func(int, episode.Move) bool) int {
+		return floats.MaxIdx(scores.softmax(outputs))
+	}))
+	if v, nest := s.Place(); slices.Equal(m.Order, v.Nests[nest].Order) {
+		return swap
+	}
+	return m
 }
 
 // Explain returns the choice that leads to one of a state's moves, or with level pointers to any of its interchanges.

@@ -1,174 +1,126 @@
 package learned
 
+// A plan is chosen kernel by kernel. The cost networks advise the analytic model on the decisions
+// about the graph. In each kind of kernel the policy then proposes moves, the likeliest first,
+// and the cost networks score them. A kernel gets proposals in proportion to its time.
+
 import (
 	"cmp"
+	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 
+	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
-	"github.com/lawloom/lawloom/ir"
-	"github.com/lawloom/lawloom/properties"
-	"github.com/lawloom/lawloom/realize"
-	"github.com/lawloom/lawloom/realize/dataflow"
 )
 
-// Caution is how many standard deviations among the networks are taken off a gain.
-const Caution = 1.0
+// A kernel is changed for a gain that is still Margin after Caution standard deviations among the networks are taken off.
+const (
+	Caution = 1.5
+	Margin  = 0.025
+)
 
 const (
-	proposals  = 48  // kernels scored
-	mostFlips  = 2   // other outlines scored
-	likelyFlip = 0.1 // the least chance at which the policy's other answer to a decision is tried
-	// The least gain for which a proposal replaces the analytic plan, on a CPU that was trained on and on any other.
-	knownMargin, foreignMargin = 0.02, 0.2
-	// The least for another outline. The model's errors cancel between variants of one kernel, but not between other kernels.
-	flipMargin = 0.2
+	// Those for a decision about the graph. The networks' errors cancel between variants of one kernel, but not between other kernels.
+	graphCaution, graphMargin = 2.0, 0.04
+	// A program gets so many proposals for each class of kernels and once more, and a class no more than the second number.
+	proposalsEach, mostProposals = 16, 96
+	// worth is the gain for which a proposal is preferred to one that is e times as likely.
+	worth = 0.015
+	// setback is by how much a variant may be worse than the best, and still have its own moves proposed.
+	setback = 0.02
+	// considerable is the least share of a kernel's time for which a nest gets proposals.
+	considerable = 0.1
+	// mostBudgeted is how many changes are tried one by one, if together they are over the memory budget.
+	mostBudgeted = 8
 )
 
-// Suits reports whether a program is like those of the training data: no larger,
-// with fixed sizes, no loop nest and no other types, and planned for time alone.
-func (m *Model) Suits(space *realize.Space) bool {
-	s := space.Start()
-	operations, bytes := s.Work()
-	return operations <= m.MostOperations && bytes <= m.MostBytes && len(s.Graph.Nodes()) <= m.MostStages &&
-		!slices.ContainsFunc(Types(s), func(name string) bool { return !slices.Contains(m.Types, name) }) &&
-		!slices.ContainsFunc(space.Budget.Prefer, func(p properties.Preference) bool { return p != properties.PreferLatency }) &&
-		!slices.ContainsFunc(s.Graph.Nodes(), func(n *dataflow.Node) bool {
-			return n.Stage.IsNest() || slices.ContainsFunc(n.Stage.Loops, func(l ir.Loop) bool { return !l.Hi.IsFixed() })
-		})
+// Advice returns the cost networks as the analytic model's advisers.
+func (a *Agent) Advice(p *analytic.Planner) *analytic.Advice {
+	of := func(audit *analytic.Audit) (none analytic.Opinions) {
+		if own := a.Audit(p, audit); strange*own.Strangeness < graphMargin {
+			return own.Opinions
+		}
+		return none
+	}
+	return &analytic.Advice{Of: of, Caution: graphCaution, Margin: graphMargin}
 }
 
-// Types returns the type of each tensor that a program reads.
-func Types(s *realize.Schedule) (names []string) {
-	for _, n := range s.Graph.Nodes() {
-		for _, t := range n.Stage.Inputs() {
-			names = append(names, t.Type.String())
+// Refine returns a state with the best of the policy's proposals for each kernel, where that is clearly better.
+func (a *Agent) Refine(start *episode.State) *episode.State {
+	s, total, all := start, a.Plan(start).Seconds(), proposalsEach*float64(1+len(start.Kernels))
+	saved := map[int]float64{}
+	for class, v := range start.Kernels {
+		if quota := all * s.Runs(class) * a.Kernel(v).Seconds() / total; quota >= 2 {
+			if s = a.refine(s, class, int(min(quota, mostProposals))); s.Kernels[class] != v {
+				saved[class] = s.Runs(class) * (a.Kernel(v).Seconds() - a.Kernel(s.Kernels[class]).Seconds())
+			}
 		}
 	}
-	return names
-}
-
-// An Agent is a model at work on one program. It remembers what it has seen.
-type Agent struct {
-	*Scorer
-	rng    *rand.Rand
-	scores map[place]menu
-}
-
-// A place is what the policy's view depends on.
-type place struct {
-	variant *episode.Variant
-	nest    int
-	history [episode.Kinds]uint8
-}
-
-type menu struct {
-	moves []episode.Move
-	Scores
-}
-
-// Agent returns one that draws its moves from a source of random numbers.
-func (m *Model) Agent(rng *rand.Rand) *Agent { return &Agent{m.Scorer(), rng, map[place]menu{}} }
-
-// Draw returns a move that the policy proposes for a nest.
-func (a *Agent) Draw(s *episode.State) episode.Move {
-	var at place
-	at.variant, at.nest = s.Place()
-	for _, m := range s.History {
-		at.history[m.Kind]++
+	if s.Fits(start) {
+		return s
 	}
-	known, ok := a.scores[at]
-	if !ok {
-		known = menu{s.Moves(), a.model.Actor.Apply(nil, Observe(s))[0]}
-		a.scores[at] = known
-	}
-	m, _ := a.model.Actor.Sample(s, known.moves, known.Scores, a.rng)
-	return m
-}
-
-// A Flip is another answer to a decision, and the policy's chance of giving it.
-type Flip struct {
-	At     *episode.State
-	Move   episode.Move
-	Chance float64
-}
-
-// Flips returns the other answers to each decision of a state's outline, the likeliest first.
-func (a *Agent) Flips(s *episode.State) (flips []Flip) {
-	var states []*episode.State
-	var views []*View
-	for i := range s.Outline.Decisions {
-		states = append(states, s.Reconsider(i))
-		views = append(views, Observe(states[i]))
-	}
-	for i, scores := range a.model.Actor.Apply(nil, views...) {
-		moves := states[i].Moves()
-		for _, m := range moves[1:] {
-			flips = append(flips, Flip{states[i], m, math.Exp(scores.LogChance(a.model.Actor.Explain(states[i], moves, m)))})
+	// Each test of the budget goes over the whole program, so only the largest gains get one.
+	classes := slices.SortedFunc(maps.Keys(saved), func(x, y int) int { return cmp.Or(cmp.Compare(saved[y], saved[x]), x-y) })
+	for _, class := range classes[:min(len(classes), mostBudgeted)] {
+		if next := start.With(class, s.Kernels[class]); next.Fits(start) {
+			start = next
 		}
 	}
-	slices.SortStableFunc(flips, func(a, b Flip) int { return cmp.Compare(b.Chance, a.Chance) })
-	return flips
+	return start
 }
 
-// Choose returns the best of the policy's proposals by the cost model, if that is
-// clearly better than the start, and otherwise the start. It also returns the
-// predicted seconds of both, which are 0 if the start is far from the training data.
-func (m *Model) Choose(start *episode.State) (best *episode.State, seconds, startSeconds float64) {
-	a := m.Agent(rand.New(rand.NewPCG(0, 0)))
-	baseline := a.Plan(start)
-	if baseline.Far || len(start.Kernels) == 0 || !start.IsWhollyArranged() {
-		return start, 0, 0
-	}
-	best = start
-	consider := func(s *episode.State, least float64) {
-		if p := a.Plan(s); !p.Far && p.Gain(baseline, Caution) > max(a.Plan(best).Gain(baseline, Caution), least) {
-			best = s
-		}
-	}
-	tried := 0
-	for _, flip := range a.Flips(start) {
-		if tried++; tried > mostFlips || flip.Chance < likelyFlip {
-			break
-		}
-		if s := flip.At.Step(flip.Move); s != nil && s.IsWhollyArranged() {
-			consider(s, flipMargin)
-		}
-	}
-	consider(a.refine(best), 0)
-	margin := foreignMargin
-	if slices.Contains(m.CPUs, start.Planner().Model) {
-		margin = knownMargin
-	}
-	if a.Plan(best).Gain(baseline, Caution) < margin {
-		best = start
-	}
-	return best, a.Plan(best).Seconds(), baseline.Seconds()
+// A proposal is a move that has not been made yet.
+type proposal struct {
+	from    *episode.State
+	move    episode.Move
+	promise float64
 }
 
-// refine shares the proposals among the kernels, by their times. Each walk through a kernel starts from the best so far.
-func (a *Agent) refine(s *episode.State) *episode.State {
-	total := a.Plan(s).Seconds()
-	for i, v := range s.Kernels {
-		first, most := a.Kernel(v), 0.0
-		quota := int(proposals * first.Seconds() / total)
-		end := a.Scored() + quota
-		for draws, walk := 0, s.Revisit(i); a.Scored() < end && draws < 8*quota; draws++ {
-			if walk.Done() {
-				if walk = s.Revisit(i); walk.Done() {
-					break
+// refine is a best-first search through the variants of one kernel.
+func (a *Agent) refine(best *episode.State, class, quota int) *episode.State {
+	first, most := a.Kernel(best.Kernels[class]), 0.0
+	start, seen := best, map[*episode.Variant]bool{best.Kernels[class]: true}
+	var open []proposal // the most promising last
+	propose := func(s *episode.State, gain float64) {
+		for at := s.Revisit(class); !at.Done(); at = at.Step(episode.Move{}) {
+			v, nest := at.Place()
+			if share := v.Nests[nest].Share; nest == 0 || share >= considerable {
+				for m, chance := range a.model.Actor.Chances(at, a.menu(at)) {
+					open = append(open, proposal{at, m, gain + worth*math.Log(chance*share)})
 				}
 			}
-			next := walk.Step(a.Draw(walk))
-			if next == nil {
-				continue
-			}
-			walk = next
-			if p := a.Kernel(walk.Kernels[i]); !p.Far && p.Gain(first, Caution) > most {
-				s, most = walk, p.Gain(first, Caution)
-			}
+		}
+		slices.SortFunc(open, func(a, b proposal) int { return cmp.Compare(a.promise, b.promise) })
+		open = open[max(len(open)-quota, 0):]
+	}
+	propose(best, 0)
+	// The moves that lead to one thread each lose until the last, so no search by gains would come there.
+	if v := start.Kernels[class]; v.Launch >= setback && v.Untiled() != nil {
+		if gain := a.Kernel(v.Untiled()).Gain(first, Caution); gain > most {
+			best, most = start.With(class, v.Untiled()), gain
+			propose(best, gain)
 		}
 	}
-	return s
+	for ; quota > 0 && len(open) > 0; quota-- {
+		p := open[len(open)-1]
+		open = open[:len(open)-1]
+		next := p.from.StepFreely(p.move)
+		if next == nil || seen[next.Kernels[class]] {
+			continue
+		}
+		seen[next.Kernels[class]] = true
+		gain := a.Kernel(next.Kernels[class]).Gain(first, Caution)
+		if gain > most {
+			best, most = next, gain
+		}
+		// To ask the policy costs as much as a proposal, so of the near misses only every other is followed.
+		if gain > most-setback && quota > 2 && (best == next || len(seen)%2 == 0) {
+			propose(next, gain)
+		}
+	}
+	if most < Margin {
+		return start
+	}
+	return best
 }

@@ -15,9 +15,7 @@ import (
 )
 
 const (
-	// Members is how many networks the cost model has.
-	Members = 4
-	// Traits is the width of their last hidden layer.
+	// Traits is the width of a network's last hidden layer.
 	Traits = 32
 
 	costWidth = 80
@@ -33,7 +31,7 @@ type CostNet struct {
 
 func newCostNet() *CostNet {
 	c := &CostNet{}
-	c.first, c.second, c.last = c.Params.Dense(feature.NestWidth, costWidth), c.Params.Dense(costWidth, Traits), c.Params.Dense(Traits, 1)
+	c.first, c.second, c.last = c.Params.Dense(nestWidth, costWidth), c.Params.Dense(costWidth, Traits), c.Params.Dense(Traits, 1)
 	return c
 }
 
@@ -53,7 +51,7 @@ func (c *CostNet) Apply(t *nn.Tape, nests *nn.Matrix) (corrections, traits *nn.M
 	return c.last.Apply(t, traits), traits
 }
 
-// Terms returns the analytic seconds of the first nests of an audit. Those of the negligible rest are shared among them.
+// Terms returns the analytic seconds of one run of the first nests of an audit. Those of the negligible rest are shared among them.
 func Terms(a *analytic.Audit) []float64 {
 	var seconds []float64
 	total := 0.0
@@ -68,85 +66,95 @@ func Terms(a *analytic.Audit) []float64 {
 	return seconds
 }
 
-// A Prediction is what the cost model expects of a kernel, or of several together.
+// A Prediction is what the cost model expects of one run of a kernel, or of a call.
 type Prediction struct {
-	Each [Members]float64 // the seconds by each network
-	// Far is set if something in it is unlike the training data, or the times are no times.
-	Far bool
+	analytic.Opinions
 	// Traits place one kernel among others: those that are close are mispredicted alike.
 	Traits [Traits]float64
+	// Strangeness is how far it is from the training data, in standard deviations.
+	Strangeness float64
 }
 
-// Seconds returns the geometric mean of the networks.
-func (p *Prediction) Seconds() float64 {
-	product := 1.0
-	for _, seconds := range p.Each {
-		product *= seconds
-	}
-	return math.Pow(product, 1.0/Members)
-}
+// strange is the doubt that is added for each unit of strangeness. Networks that have the same data can be wrong together beyond it.
+const strange = 0.05
 
 // Gain returns the logarithm of the speed-up over a baseline, less so many standard deviations among the networks.
 func (p *Prediction) Gain(baseline *Prediction, caution float64) float64 {
-	var sum, squares float64
-	for i, seconds := range p.Each {
-		gain := math.Log(baseline.Each[i] / seconds)
-		sum, squares = sum+gain, squares+gain*gain
-	}
-	mean := sum / Members
-	return mean - caution*math.Sqrt(max(squares/Members-mean*mean, 0))
+	mean, doubt := p.Opinions.Gain(baseline.Opinions)
+	return mean - caution*(doubt+strange*p.Strangeness)
 }
 
 // A Scorer predicts the times of one program's kernels, each once.
 type Scorer struct {
+	*Describer
 	model *Model
 	known map[*episode.Variant]*Prediction
 }
 
 // Scorer returns a new one.
-func (m *Model) Scorer() *Scorer { return &Scorer{m, map[*episode.Variant]*Prediction{}} }
+func (m *Model) Scorer() *Scorer {
+	return &Scorer{m.Describer(), m, map[*episode.Variant]*Prediction{}}
+}
 
-// Scored returns how many kernels have been predicted.
-func (s *Scorer) Scored() int { return len(s.known) }
-
-// Kernel predicts one kernel.
+// Kernel predicts one run of a variant.
 func (s *Scorer) Kernel(v *episode.Variant) *Prediction {
-	if p := s.known[v]; p != nil {
-		return p
+	if s.known[v] == nil {
+		s.known[v] = s.predict(v.Audit, v.Features)
 	}
-	p, terms := &Prediction{}, Terms(v.Audit)
+	return s.known[v]
+}
+
+// Audit predicts one run of any kernel.
+func (s *Scorer) Audit(p *analytic.Planner, a *analytic.Audit) *Prediction {
+	return s.predict(a, func(nest int) feature.Vector { return feature.Nest(p, a, &a.Nests[nest]) })
+}
+
+// largestCorrection bounds the logarithm of one, so that odd weights still give times.
+const largestCorrection = 5
+
+func (s *Scorer) predict(a *analytic.Audit, features func(nest int) feature.Vector) *Prediction {
+	p, terms := &Prediction{}, Terms(a)
 	vectors := make([]feature.Vector, len(terms))
 	for i := range terms {
-		vectors[i] = v.Features(i)
-		p.Far = p.Far || !s.model.NestScale.Covers(vectors[i])
+		vectors[i] = s.Describe(features(i), &a.Nests[i])
+		p.Strangeness += a.Nests[i].Share * s.model.NestScale.Strangeness(vectors[i])
 	}
 	nests := s.model.NestScale.Stack(vectors...)
 	for member, net := range s.model.Cost {
 		corrections, traits := net.Apply(nil, nests)
 		for i, seconds := range terms {
-			p.Each[member] += seconds * math.Exp(float64(corrections.Data[i]))
-			for j, trait := range traits.Row(i) {
-				if member == 0 {
-					p.Traits[j] += v.Nests[i].Share * float64(trait)
-				}
+			if correction := float64(corrections.Data[i]); !math.IsNaN(correction) {
+				seconds *= math.Exp(min(max(correction, -largestCorrection), largestCorrection))
+			}
+			p.Opinions[member] += seconds
+			for j := 0; member == 0 && j < Traits; j++ {
+				p.Traits[j] += a.Nests[i].Share * float64(traits.Row(i)[j])
 			}
 		}
 	}
-	// Odd weights can overflow.
-	p.Far = p.Far || !(p.Seconds() > 0 && p.Seconds() < math.Inf(1))
-	s.known[v] = p
 	return p
 }
 
 // Plan predicts the kernels of a state together.
 func (s *Scorer) Plan(state *episode.State) *Prediction {
 	total := &Prediction{}
-	for _, v := range state.Kernels {
-		p := s.Kernel(v)
-		for i, seconds := range p.Each {
-			total.Each[i] += seconds
-		}
-		total.Far = total.Far || p.Far
+	for class, v := range state.Kernels {
+		total.Add(s.Kernel(v).Opinions, state.Runs(class))
 	}
 	return total
+}
+
+// Adopt starts a network as one of another model's, whose inputs were scaled otherwise.
+func (m *Model) Adopt(member int, from *Model, its int) {
+	own, old := m.NestScale, from.NestScale
+	for i, p := range m.Cost[member].Params {
+		copy(p.Data, from.Cost[its].Params[i].Data)
+	}
+	weights, bias := m.Cost[member].Params[0], m.Cost[member].Params[1]
+	for j := range weights.Rows {
+		for unit, w := range weights.Row(j) {
+			bias.Data[unit] += w * (own.mean[j] - old.mean[j]) / old.spread[j]
+			weights.Row(j)[unit] *= own.spread[j] / old.spread[j]
+		}
+	}
 }

@@ -10,15 +10,15 @@ import (
 	"github.com/lawloom/lawloom/costpolicy/internal/nn"
 )
 
-// A Scale is the range of each feature in the training data. It standardizes
-// vectors, and tells those that are far from any that it has seen.
+// A Scale standardizes vectors, by the mean and the range of each feature in the training data.
 type Scale struct{ mean, spread, low, high []float32 }
 
-// slack is by how many standard deviations a feature may leave its range, and still be familiar.
-const slack = 0.25
+// slack is by how many standard deviations a feature may leave its range. The networks disagree
+// more about what they have not seen, which is how a proposal comes to count for less there.
+const slack = 2
 
 func newScale(width int) Scale {
-	return Scale{make([]float32, width), slices.Repeat([]float32{1}, width), make([]float32, width), make([]float32, width)}
+	return Scale{make([]float32, width), slices.Repeat([]float32{1}, width), slices.Repeat([]float32{-math.MaxFloat32}, width), slices.Repeat([]float32{math.MaxFloat32}, width)}
 }
 
 func (s Scale) numbers() [][]float32 { return [][]float32{s.mean, s.spread, s.low, s.high} }
@@ -46,26 +46,28 @@ func (s Scale) Fit(vectors []feature.Vector) {
 	}
 }
 
-// Covers reports whether a vector is like those of the training data.
-func (s Scale) Covers(v feature.Vector) bool {
-	for j, x := range v {
-		if room := slack * s.spread[j]; !(s.low[j]-room <= x && x <= s.high[j]+room) {
-			return false
+// Strangeness returns by how many standard deviations a nest leaves the range of the training data. A machine's
+// own features do not count: the others are given against its caches and registers, and carry over.
+func (s Scale) Strangeness(nest feature.Vector) float64 {
+	most := float32(0)
+	for j, x := range nest {
+		if beyond := max(s.low[j]-x, x-s.high[j]); beyond > 0 && !feature.IsOfMachine(j) {
+			most = max(most, beyond/s.spread[j])
 		}
 	}
-	return true
+	return float64(most)
 }
 
-// Stack returns vectors as the rows of a network's input, each feature held to its range. A nil vector is all zeros.
+// Stack returns vectors as the rows of a network's input, each feature held near its range. A nil vector is all zeros.
 func (s Scale) Stack(vectors ...feature.Vector) *nn.Matrix {
 	m := &nn.Matrix{Rows: len(vectors), Cols: len(s.mean), Data: make([]float32, len(vectors)*len(s.mean))}
 	for i, v := range vectors {
 		row := m.Row(i)
 		for j, x := range v {
-			if x < s.low[j] {
-				x = s.low[j]
-			} else if x > s.high[j] {
-				x = s.high[j]
+			if room := slack * s.spread[j]; x < s.low[j]-room {
+				x = s.low[j] - room
+			} else if x > s.high[j]+room {
+				x = s.high[j] + room
 			}
 			row[j] = (x - s.mean[j]) / s.spread[j]
 		}

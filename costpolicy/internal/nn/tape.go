@@ -1,4 +1,4 @@
-// Package nn is small neural networks on gonum's BLAS, with reverse-mode gradients.
+// Package nn is small neural networks, with reverse-mode gradients.
 //
 // A [Matrix] has a row for each example. Operations go through a [Tape]. Write
 // the loss's gradient into the last matrix, call [Tape.Backward], and each
@@ -8,9 +8,6 @@ package nn
 import (
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas32"
 )
 
 // A Matrix is values in row-major order, and their gradient if one is wanted.
@@ -29,10 +26,6 @@ func (m *Matrix) Row(i int) []float32 { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 
 // GradRow returns the gradient of a row.
 func (m *Matrix) GradRow(i int) []float32 { return m.Grad[i*m.Cols : (i+1)*m.Cols] }
-
-func (m *Matrix) as(data []float32) blas32.General {
-	return blas32.General{Rows: m.Rows, Cols: m.Cols, Stride: m.Cols, Data: data}
-}
 
 // A Tape records how to pass gradients back.
 type Tape struct{ steps []func() }
@@ -74,14 +67,14 @@ func (t *Tape) affine(x, w, bias *Matrix) *Matrix {
 	for i := range y.Rows {
 		copy(y.Row(i), bias.Data)
 	}
-	blas32.Gemm(blas.NoTrans, blas.NoTrans, 1, x.as(x.Data), w.as(w.Data), 1, y.as(y.Data))
+	addProduct(y.view(y.Data), x.view(x.Data), w.view(w.Data))
 	t.record(func() {
 		for i := range y.Rows {
 			addTo(bias.Grad, y.GradRow(i))
 		}
-		blas32.Gemm(blas.Trans, blas.NoTrans, 1, x.as(x.Data), y.as(y.Grad), 1, w.as(w.Grad))
+		addProduct(w.view(w.Grad), x.view(x.Data).transposed(), y.view(y.Grad))
 		if x.Grad != nil {
-			blas32.Gemm(blas.NoTrans, blas.Trans, 1, y.as(y.Grad), w.as(w.Data), 1, x.as(x.Grad))
+			addProduct(x.view(x.Grad), y.view(y.Grad), w.view(w.Data).transposed().dense())
 		}
 	})
 	return y

@@ -8,7 +8,6 @@ package search
 import (
 	"cmp"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -20,28 +19,28 @@ import (
 
 const (
 	// The standard deviations of the cost model's error for a whole kernel, of its error for one variant, and of a measurement.
-	kernelError, variantError, noise = 0.06, 0.07, 0.02
+	kernelError, variantError, noise = 0.06, 0.07, 0.04
 	// reach is the distance between traits at which errors are little alike.
 	reach = 2.0
 	// hope is how many standard deviations faster than expected a variant is hoped to be.
 	hope = 1.0
+	// hopeless is the predicted slow-down at which an outline is not tried.
+	hopeless = 1.3
 )
 
 const (
 	mostEvidence = 48  // trials of one kernel, the fastest
 	poolSize     = 400 // variants of one kernel
-	firstFlips   = 6
 )
 
 type guide struct {
 	*learned.Agent
 	brood int
 	whole float64 // the predicted seconds of the start
-	flips map[*branch][]learned.Flip
 }
 
-func newGuide(model *learned.Model, start *episode.State, rng *rand.Rand, brood int) *guide {
-	g := &guide{Agent: model.Agent(rng), brood: brood, flips: map[*branch][]learned.Flip{}}
+func newGuide(model *learned.Model, start *episode.State, brood int) *guide {
+	g := &guide{Agent: model.Agent(), brood: brood}
 	g.whole = g.Plan(start).Seconds()
 	return g
 }
@@ -66,21 +65,23 @@ func covariance(a, b *learned.Prediction) float64 {
 	return kernelError*kernelError + variantError*variantError*math.Exp(-floats.Distance(a.Traits[:], b.Traits[:], 2)/reach)
 }
 
-func (g *guide) predicted(p *learned.Prediction) float64 { return math.Log(p.Seconds() / g.whole) }
+func (g *guide) predicted(v *episode.Variant) float64 {
+	return math.Log(v.Runs * g.Kernel(v).Seconds() / g.whole)
+}
 
 // update fits a site's belief to its trials.
-func (g *guide) update(site *site) {
+func (g *guide) update(site *Site) {
 	b := site.belief
-	trials := slices.DeleteFunc(slices.Clone(site.timed[:min(len(site.timed), mostEvidence)]), func(t timed) bool { return t.time == failed })
+	trials := slices.DeleteFunc(slices.Clone(site.Timed[:min(len(site.Timed), mostEvidence)]), Timed.Failed)
 	if b.stale, b.evidence = false, nil; len(trials) > 0 {
 		between, errors := mat.NewSymDense(len(trials), nil), mat.NewVecDense(len(trials), nil)
 		for i, t := range trials {
-			b.evidence = append(b.evidence, g.Kernel(t.variant))
+			b.evidence = append(b.evidence, g.Kernel(t.Variant))
 			for j, other := range b.evidence {
 				between.SetSym(i, j, covariance(b.evidence[i], other))
 			}
-			between.SetSym(i, i, between.At(i, i)+noise*noise/t.count)
-			errors.SetVec(i, t.time-g.predicted(b.evidence[i]))
+			between.SetSym(i, i, between.At(i, i)+t.doubt()*t.doubt())
+			errors.SetVec(i, t.Time-g.predicted(t.Variant))
 		}
 		var factors mat.Cholesky
 		b.inverse.Reset()
@@ -97,7 +98,7 @@ func (g *guide) update(site *site) {
 // hope returns a time that a variant might well have.
 func (g *guide) hope(b *belief, v *episode.Variant) float64 {
 	p := g.Kernel(v)
-	mean, variance := g.predicted(p), covariance(p, p)
+	mean, variance := g.predicted(v), covariance(p, p)
 	if len(b.evidence) > 0 {
 		likeness := mat.NewVecDense(len(b.evidence), nil)
 		for i, other := range b.evidence {
@@ -110,10 +111,10 @@ func (g *guide) hope(b *belief, v *episode.Variant) float64 {
 
 // breed adds about so many variants to a kernel's pool: mutations of the hopeful and
 // of the fastest, by the policy's moves and by random ones.
-func (s *Search) breed(b *branch, kernel, count int) {
-	g, site := s.guide, b.sites[kernel]
+func (s *Search) breed(b *Branch, kernel, count int) {
+	g, site := s.guide, b.Sites[kernel]
 	if site.belief == nil {
-		first := b.start.Kernels[kernel]
+		first := b.Start.Kernels[kernel]
 		site.belief = &belief{pool: []hopeful{{variant: first}}, seen: map[*episode.Variant]bool{first: true}, stale: true}
 	}
 	belief := site.belief
@@ -124,14 +125,15 @@ func (s *Search) breed(b *branch, kernel, count int) {
 	slices.SortStableFunc(belief.pool, byTime)
 	for range count {
 		parent := belief.pool[rank(s.rng, len(belief.pool), 0.85)].variant
-		if len(site.timed) > 0 && s.rng.IntN(3) == 0 {
-			parent = site.timed[rank(s.rng, len(site.timed), 0.5)].variant
+		if len(site.Timed) > 0 && s.rng.IntN(3) == 0 {
+			parent = site.Timed[rank(s.rng, len(site.Timed), 0.5)].Variant
 		}
-		at := b.start.With(kernel, parent)
+		at := b.Start.With(kernel, parent)
 		for range 1 + rank(s.rng, 3, 0.4) {
 			next := mutate(s.rng, at, kernel, func(at *episode.State) episode.Move {
 				if s.rng.IntN(3) == 0 {
-					return g.Draw(at)
+					move, _, _ := g.Draw(at, s.rng)
+					return move
 				}
 				return s.randomMove(at)
 			})
@@ -148,46 +150,51 @@ func (s *Search) breed(b *branch, kernel, count int) {
 	belief.pool = belief.pool[:min(len(belief.pool), poolSize)]
 }
 
-// promise breeds in each kernel of a branch, and returns the most hopeful of their untried variants, and its time.
-func (s *Search) promise(b *branch, brood int) (state *episode.State, time float64) {
-	state, time = b.start, b.rest
-	whole := s.guide.Plan(b.start).Seconds()
-	for i, site := range b.sites {
-		s.breed(b, i, int(math.Ceil(float64(brood)*s.guide.Kernel(b.start.Kernels[i]).Seconds()/whole)))
-		pool := site.belief.pool
-		h := pool[max(slices.IndexFunc(pool, func(h hopeful) bool { return !site.asked[h.variant] }), 0)]
-		state, time = state.With(i, h.variant), time+math.Exp(h.time)
+// mostHopeful returns that untried variant of a class, or else the fastest.
+func (s *Search) mostHopeful(b *Branch, class int) *episode.Variant {
+	site := b.Sites[class]
+	for range 2 {
+		if i := slices.IndexFunc(site.belief.pool, func(h hopeful) bool { return !site.asked[h.variant] }); i >= 0 {
+			return site.belief.pool[i].variant
+		}
+		s.breed(b, class, mostAtOnce)
 	}
-	return state, time
+	return b.fastest(class)
 }
 
-// propose returns the most hopeful plan of any outline. It first opens an outline that the policy thinks likely.
-func (s *Search) propose() (*branch, *episode.State) {
+// promise breeds in each class of a branch, by its time, and returns the time of a call that their untried variants let it hope for.
+func (s *Search) promise(b *Branch, brood int) float64 {
+	if b.tried > 0 && b != s.branches[0] && slices.ContainsFunc(b.Sites, func(site *Site) bool { return len(site.Timed) > 0 && site.Timed[0].Failed() }) {
+		return math.Inf(1)
+	}
+	time := cmp.Or(b.rest, s.branches[0].rest)
+	for class, site := range b.Sites {
+		count := 0.0
+		if share := b.Share(class); share >= slight && brood > 0 {
+			count = float64(brood)*math.Sqrt(share) + 2*min(b.size(class), mostAtOnce)
+		}
+		s.breed(b, class, int(count))
+		pool := site.belief.pool
+		time += b.size(class) * math.Exp(pool[max(slices.IndexFunc(pool, func(h hopeful) bool { return !site.asked[h.variant] }), 0)].time)
+	}
+	return time
+}
+
+// propose returns the most hopeful outline, or now and then a new one that the cost model does not rule out.
+func (s *Search) propose() *Branch {
 	g, leader := s.guide, s.branches[0]
 	if ranked := s.ranked(); len(ranked) > 0 {
 		leader = ranked[0]
 	}
-	opened := 1
-	if _, known := g.flips[leader]; !known {
-		g.flips[leader], opened = g.Flips(leader.start), firstFlips
-	}
-	for ; opened > 0 && len(g.flips[leader]) > 0; opened, g.flips[leader] = opened-1, g.flips[leader][1:] {
-		flip := g.flips[leader][0]
-		if other := flip.At.Step(flip.Move); other != nil && other.IsWhollyArranged() && g.Plan(other).Seconds() < 1.5*g.whole {
-			s.promise(s.branch(other), g.brood/2)
+	var best *Branch
+	if s.mayFlip() {
+		if b := s.flipped(leader); b != nil && g.Plan(b.Start).Seconds() < hopeless*g.Plan(leader.Start).Seconds() {
+			best = b
 		}
 	}
-	var best *branch
-	least := math.Inf(1)
-	for _, b := range s.branches {
-		if _, time := s.promise(b, 0); best == nil || time < least {
-			best, least = b, time
-		}
+	if best == nil {
+		best = slices.MinFunc(s.branches, func(a, b *Branch) int { return cmp.Compare(s.promise(a, 0), s.promise(b, 0)) })
 	}
-	brood := g.brood
-	if best.sites[0].belief == nil || len(best.sites[0].belief.seen) < brood {
-		brood *= 3
-	}
-	state, _ := s.promise(best, brood)
-	return best, state
+	s.promise(best, g.brood)
+	return best
 }

@@ -2,7 +2,6 @@ package search
 
 import (
 	"math/rand/v2"
-	"slices"
 
 	"github.com/lawloom/lawloom/costpolicy/internal/episode"
 )
@@ -56,33 +55,4 @@ func mutate(rng *rand.Rand, s *episode.State, kernel int, draw func(*episode.Sta
 		return nil
 	}
 	return places[i].Step(draw(places[i]))
-}
-
-// flip returns the state after another answer to a random decision, or nil.
-func flip(rng *rand.Rand, s *episode.State) *episode.State {
-	if len(s.Outline.Decisions) == 0 {
-		return nil
-	}
-	at := s.Reconsider(rng.IntN(len(s.Outline.Decisions)))
-	if moves := slices.Delete(at.Moves(), 0, 1); len(moves) > 0 {
-		return at.Step(moves[rng.IntN(len(moves))])
-	}
-	return nil
-}
-
-// Random returns a plan a few random moves away from a start, whatever any model or measurement says of it.
-func Random(rng *rand.Rand, s *episode.State) *episode.State {
-	if rng.Float64() < flipRate {
-		if other := flip(rng, s); other != nil {
-			s = other
-		}
-	}
-	for kernel := range s.Kernels {
-		for range 1 + rng.IntN(3) {
-			if next := mutate(rng, s, kernel, func(at *episode.State) episode.Move { return randomMove(rng, at) }); next != nil {
-				s = next
-			}
-		}
-	}
-	return s
 }

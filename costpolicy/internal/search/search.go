@@ -1,9 +1,10 @@
 // Package search looks for a faster plan by measuring.
 //
-// [Search.Next] gives a plan to measure, and [Search.Tell] takes the result.
-// Kernels are timed apart, so one trial tries a variant of each. Without a model,
-// the search is evolutionary: it mutates the fastest variants so far. With one,
-// it breeds many variants for each trial and measures the most promising, by the
+// [Search.Next] gives a plan to measure, and [Search.Tell] takes the result. Kernels are
+// timed apart, so one trial tries a variant of each. Equal kernels are searched as one: what
+// is measured of any holds for all, and in one trial each of them tries another variant.
+// Without a model, the search is evolutionary: it mutates the fastest variants so far. With
+// one, it breeds many variants for each trial and measures the most promising, by the
 // cost model and what the trials have shown of that model's errors.
 //
 // Times are logarithms, as shares of a call of the start's plan.
@@ -11,8 +12,6 @@ package search
 
 import (
 	"cmp"
-	"iter"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -22,12 +21,16 @@ import (
 )
 
 const (
-	// flipRate is the share of the trials that answer a decision otherwise.
-	flipRate = 0.12
+	// flipRate is the share of the trials that answer a decision otherwise, for each decision up to mostFlips.
+	flipRate, mostFlips = 0.04, 8
 	// attempts bounds the looking for something that has not been tried.
 	attempts = 40
 	// failed is the time that a failure counts as.
 	failed = 5
+	// mostAtOnce is how many variants the equal kernels of one trial try.
+	mostAtOnce = 6
+	// slight is the share of a call below which kernels are not searched.
+	slight = 0.002
 )
 
 // A Search is the trials of one program. It is not safe for concurrent use.
@@ -35,32 +38,11 @@ type Search struct {
 	start    *episode.State
 	rng      *rand.Rand
 	guide    *guide         // or nil
-	pending  *episode.State // what [Search.Suggest] was given, until it is tried
-	branches []*branch
+	pending  *episode.State // what was suggested, until it is tried
+	branches []*Branch
+	sites    map[*episode.Family]*Site
 	asked    map[string]bool // the plans of all the trials
 	told     []*Trial
-}
-
-// A branch is an outline, and the search in each of its kernels.
-type branch struct {
-	start *episode.State
-	sites []*site
-	rest  float64 // the share of the kernels that have no site
-	tried int
-}
-
-// A site is the search in one kernel, or in one hull of a loop nest.
-type site struct {
-	name   string  // of the kernel
-	timed  []timed // the fastest first
-	asked  map[*episode.Variant]bool
-	belief *belief // if there is a guide
-}
-
-type timed struct {
-	variant *episode.Variant
-	time    float64
-	count   float64
 }
 
 // A Trial is a plan to measure.
@@ -68,182 +50,118 @@ type Trial struct {
 	Plan    realize.Plan
 	Speedup float64 // once it has been told; 0 if it failed
 
-	branch *branch
-	state  *episode.State
+	branch   *Branch
+	variants [][]*episode.Variant // of each class, whose kernels take them in turn
 }
 
 // New starts a search. With a model, it breeds about so many variants for each trial.
 func New(start *episode.State, rng *rand.Rand, model *learned.Model, brood int) *Search {
-	s := &Search{start: start, rng: rng, asked: map[string]bool{}}
-	if model != nil && len(start.Kernels) > 0 && !start.HasHulls() { // no network has seen a hull
-		s.guide = newGuide(model, start, rng, brood)
+	s := &Search{start: start, rng: rng, sites: map[*episode.Family]*Site{}, asked: map[string]bool{}}
+	if model != nil && len(start.Kernels) > 0 {
+		s.guide = newGuide(model, start, brood)
 	}
 	// One kernel's time is the call's. Several have to be timed first.
-	if b := s.branch(start); len(b.sites) == 1 && start.IsWhollyArranged() {
-		s.Tell(s.trial(b, start), 1, nil)
+	if s.branch(start); len(start.Outline.Kernels) == 1 && start.IsWhollyArranged() {
+		s.Tell(s.Uniform(start), 1, nil)
 	}
 	return s
 }
 
-// branch returns that of a state's outline.
-func (s *Search) branch(state *episode.State) *branch {
-	if i := slices.IndexFunc(s.branches, func(b *branch) bool { return b.start.Outline == state.Outline }); i >= 0 {
-		return s.branches[i]
+// Mixed returns a trial in which the kernels of each class take some variants in turn, or nil if it is over the budget.
+func (s *Search) Mixed(outline *episode.State, variants [][]*episode.Variant) *Trial {
+	b := s.branch(outline)
+	t := &Trial{branch: b, variants: variants}
+	schedule := b.Start.Schedule(t.variant)
+	for class, site := range b.Sites {
+		for _, v := range variants[class] {
+			site.asked[v] = true
+		}
 	}
-	b := &branch{start: state.Reconsider(0)}
-	for _, v := range state.Kernels {
-		b.sites = append(b.sites, &site{name: v.TimedAs(), asked: map[*episode.Variant]bool{}})
+	b.tried++
+	if budget := outline.Planner().Space.Budget.Memory; budget > 0 && schedule.Workspace() > budget {
+		return nil
 	}
-	s.branches = append(s.branches, b)
-	return b
+	t.Plan = schedule.Plan()
+	return t
 }
 
-// trial returns one of a state, or nil if that plan has been asked for or is over the budget.
-func (s *Search) trial(b *branch, state *episode.State) *Trial {
-	t := &Trial{Plan: state.Plan(), branch: b, state: state}
-	for i, site := range b.sites {
-		site.asked[state.Kernels[i]] = true
+// Uniform returns a trial of a state's plan, or nil if that has been asked for or is over the budget.
+func (s *Search) Uniform(state *episode.State) *Trial {
+	return s.ifNew(s.Mixed(state, slices.Collect(slices.Chunk(state.Kernels, 1))))
+}
+
+func (s *Search) ifNew(t *Trial) *Trial {
+	if t == nil {
+		return nil
 	}
-	text, budget := t.Plan.String(), state.Planner().Space.Budget.Memory
-	if b.tried++; s.asked[text] || budget > 0 && state.Workspace() > budget {
+	text := t.Plan.String()
+	if s.asked[text] {
 		return nil
 	}
 	s.asked[text] = true
 	return t
 }
 
-// Suggest makes a plan the next to be tried, once the start has been.
-func (s *Search) Suggest(state *episode.State) { s.pending = state }
+// SuggestChoice makes the plan that the model would choose the next to be tried, once the start has been.
+func (s *Search) SuggestChoice() {
+	if s.guide != nil {
+		if advised, err := s.start.Advised(s.guide.Advice(s.start.Planner())); err == nil {
+			s.pending = s.guide.Refine(advised)
+		}
+	}
+}
 
 // Next returns a plan that has not been tried, or nil if it finds none.
 func (s *Search) Next() *Trial {
 	if len(s.asked) == 0 {
-		return s.trial(s.branches[0], s.start)
+		return s.Uniform(s.start)
 	}
 	if state := s.pending; state != nil {
 		s.pending = nil
-		if t := s.trial(s.branch(state), state); t != nil {
+		if t := s.Uniform(state); t != nil {
 			return t
 		}
 	}
-	const combineEvery = 6
+	const combineEvery = 5
 	if len(s.asked)%combineEvery == 0 {
 		if t := s.Combined(); t != nil {
 			return t
 		}
 	}
 	for range attempts {
-		var b *branch
-		var state *episode.State
+		choose, vary := s.evolve, s.child
 		if s.guide != nil {
-			b, state = s.propose()
-		} else {
-			b, state = s.evolve()
+			choose, vary = s.propose, s.mostHopeful
 		}
-		if t := s.trial(b, state); t != nil {
+		if t := s.ifNew(s.explore(choose(), vary)); t != nil {
 			return t
 		}
 	}
 	return nil
 }
 
-// Tell takes a trial's speed-up over the start, and the shares of its kernels if it has several.
-func (s *Search) Tell(t *Trial, speedup float64, shares map[string]float64) {
-	t.Speedup, s.told = speedup, append(s.told, t)
-	timeOf := func(name string) float64 {
-		if speedup == 0 {
-			return failed
-		} else if shares == nil {
-			return -math.Log(speedup)
-		}
-		return math.Log(max(shares[name], 1e-6) / speedup)
-	}
-	rest := 1 / speedup
-	for name, sites := range t.branch.byKernel() {
-		rest -= math.Exp(timeOf(name))
-		for i, time := range t.apportion(sites, timeOf(name)) {
-			t.branch.sites[sites[i]].tell(t.state.Kernels[sites[i]], time)
-		}
-	}
-	if speedup > 0 && (t.branch.rest == 0 || rest < t.branch.rest) {
-		t.branch.rest = max(rest, 0)
-	}
-}
-
-// byKernel yields the places of the sites that are timed together.
-func (b *branch) byKernel() iter.Seq2[string, []int] {
-	return func(yield func(string, []int) bool) {
-		var sites []int
-		for i, site := range b.sites {
-			if sites = append(sites, i); i+1 < len(b.sites) && b.sites[i+1].name == site.name {
-				continue
+// explore returns a trial of new variants for the kernels that count. Of those that are timed together, one changes.
+// Where there are enough, some are controls and stay as they start, and some try their fastest variant again.
+func (s *Search) explore(b *Branch, vary func(b *Branch, class int) *episode.Variant) *Trial {
+	variants, controlled := make([][]*episode.Variant, len(b.Sites)), b.hasControls()
+	for classes := range b.timedTogether {
+		changed := classes[max(weighted(s.rng, classes, b.Share), 0)]
+		for _, class := range classes {
+			site, first, phase := b.Sites[class], b.Start.Kernels[class], s.rng.IntN(mostAtOnce)
+			for slot := range min(len(b.Start.Outline.Classes[class]), mostAtOnce) {
+				v := first
+				switch role := (slot + phase) % mostAtOnce; {
+				case !site.asked[first] || controlled && role%3 == 0:
+				case class != changed || b.Share(class) < slight || controlled && role == 1:
+					v = b.fastest(class)
+				default:
+					v = vary(b, class)
+				}
+				site.asked[v], variants[class] = true, append(variants[class], v)
 			}
-			if !yield(site.name, sites) {
-				return
-			}
-			sites = nil
 		}
 	}
-}
-
-// apportion divides a kernel's time among its sites. A variant that has been timed keeps
-// its time, and those that are new have the rest, each its share by the analytic model.
-func (t *Trial) apportion(sites []int, time float64) []float64 {
-	times, known, cycles := make([]float64, len(sites)), 0.0, 0.0
-	for i, site := range sites {
-		v, earlier := t.state.Kernels[site], t.branch.sites[site].timed
-		if j := slices.IndexFunc(earlier, func(e timed) bool { return e.variant == v }); j >= 0 {
-			times[i], known = earlier[j].time, known+math.Exp(earlier[j].time)
-		} else {
-			times[i], cycles = math.NaN(), cycles+v.Cycles*v.Runs
-		}
-	}
-	for i, site := range sites {
-		switch v := t.state.Kernels[site]; {
-		case time == failed || len(sites) == 1:
-			times[i] = time
-		case cycles == 0:
-			times[i] += time - math.Log(known)
-		case math.IsNaN(times[i]):
-			times[i] = math.Log(max(math.Exp(time)-known, 1e-6) * v.Cycles * v.Runs / cycles)
-		}
-	}
-	return times
-}
-
-func (site *site) tell(v *episode.Variant, time float64) {
-	if i := slices.IndexFunc(site.timed, func(t timed) bool { return t.variant == v }); i < 0 {
-		site.timed = append(site.timed, timed{v, time, 1})
-	} else if t := &site.timed[i]; time != failed { // a failure is then another kernel's
-		t.count++
-		t.time += (time - t.time) / t.count
-	}
-	slices.SortStableFunc(site.timed, func(a, b timed) int { return cmp.Compare(a.time, b.time) })
-	if site.belief != nil {
-		site.belief.stale = true
-	}
-}
-
-// time returns the sum of the fastest variants, which is infinite until they have been measured.
-func (b *branch) time() float64 {
-	total := b.rest
-	if total == 0 && len(b.sites) == 0 {
-		return math.Inf(1)
-	}
-	for _, site := range b.sites {
-		if len(site.timed) == 0 {
-			return math.Inf(1)
-		}
-		total += math.Exp(site.timed[0].time)
-	}
-	return total
-}
-
-// ranked returns the branches that have been measured, the fastest first.
-func (s *Search) ranked() []*branch {
-	measured := slices.DeleteFunc(slices.Clone(s.branches), func(b *branch) bool { return math.IsInf(b.time(), 1) })
-	slices.SortStableFunc(measured, func(a, b *branch) int { return cmp.Compare(a.time(), b.time()) })
-	return measured
+	return s.Mixed(b.Start, variants)
 }
 
 // Combined returns a trial of the fastest variant of each kernel, or nil if there has been one.
@@ -252,11 +170,11 @@ func (s *Search) Combined() *Trial {
 	if len(ranked) == 0 {
 		return nil
 	}
-	b, state := ranked[0], ranked[0].start
-	for i, site := range b.sites {
-		state = state.With(i, site.timed[0].variant)
+	state := ranked[0].Start
+	for class := range state.Kernels {
+		state = state.With(class, ranked[0].fastest(class))
 	}
-	return s.trial(b, state)
+	return s.Uniform(state)
 }
 
 // Best returns at most so many of the trials that did not fail, the fastest first.

@@ -35,9 +35,9 @@ func (d drawer) write(f family) string {
 // weights returns a tensor that is mostly a constant.
 func (d drawer) weights(f *builder.Func, shape ...int) value {
 	if d.IntN(4) == 0 {
-		return f.Arg(ir.F32, shape...)
+		return f.Arg(d.element, shape...)
 	}
-	return f.Elided(ir.F32, shape...)
+	return f.Elided(d.element, shape...)
 }
 
 func (d drawer) activate(x value) value {
@@ -54,7 +54,7 @@ func (d drawer) activate(x value) value {
 
 // linear is one or two dense layers.
 func (d drawer) linear(f *builder.Func) value {
-	x := f.Arg(ir.F32, d.size(1, 512), d.size(16, 2048))
+	x := f.Arg(d.element, d.size(1, 512), d.size(16, 2048))
 	for range d.oneOf(1, 1, 2) {
 		if width := d.size(8, 2048); d.IntN(2) == 0 {
 			x = x.Matmul(d.weights(f, x.Shape[1], width))
@@ -87,9 +87,9 @@ func (d drawer) contraction(f *builder.Func) value {
 			shape, index = append(shape, extents[l]), append(index, ir.Var(l))
 		}
 		if operand < 2 {
-			operands = append(operands, f.Arg(ir.F32, shape...).At(index...))
+			operands = append(operands, f.Arg(d.element, shape...).At(index...))
 		} else {
-			operands = append(operands, f.Full(ir.F32, 0, shape...).At(index...))
+			operands = append(operands, f.Full(d.element, 0, shape...).At(index...))
 		}
 	}
 	return f.Generic(len(extents), operands[:2], operands[2:], func(x []scalar) []scalar {
@@ -107,7 +107,7 @@ func (d drawer) convolution(f *builder.Func) value {
 	batch, channels, side, window, stride, result := d.window()
 	sides, filters := []int{0, 0, window / 2, window / 2}, d.size(8, 512)
 	op := builder.Window("conv_2d_nchw_fchw", []int{stride, stride}, []int{1, 1})
-	image, bias := f.Arg(ir.F32, batch, channels, side, side).Pad(sides, sides, 0), d.weights(f, filters)
+	image, bias := f.Arg(d.element, batch, channels, side, side).Pad(sides, sides, 0), d.weights(f, filters)
 	return d.activate(f.Named(op, bias.Broadcast([]int{batch, filters, result, result}, 0, 2, 3), image, d.weights(f, filters, channels, window, window)))
 }
 
@@ -117,7 +117,7 @@ func (d drawer) channelsLast(f *builder.Func) value {
 	if window > 1 && d.IntN(3) == 0 {
 		name, filters = "depthwise_conv_2d_nhwc_hwc", filters[:3]
 	}
-	image, zeros := f.Arg(ir.F32, batch, side, side, channels).Pad(sides, sides, 0), f.Full(ir.F32, 0, batch, result, result, filters[len(filters)-1])
+	image, zeros := f.Arg(d.element, batch, side, side, channels).Pad(sides, sides, 0), f.Full(d.element, 0, batch, result, result, filters[len(filters)-1])
 	return d.activate(f.Named(builder.Window(name, []int{stride, stride}, []int{1, 1}), zeros, image, d.weights(f, filters...)))
 }
 
@@ -127,7 +127,7 @@ func (d drawer) tensor(f *builder.Func) value {
 	for i := range shape {
 		shape[i] = d.size(2, []int{4096, 384, 96}[len(shape)-2])
 	}
-	return f.Arg(ir.F32, shape...)
+	return f.Arg(d.element, shape...)
 }
 
 // combine applies some maps, whose other operands are whole, broadcast or transposed.
@@ -140,14 +140,14 @@ func (d drawer) combine(x value, count int) value {
 			for i, dimension := range order {
 				shape[dimension] = x.Shape[i]
 			}
-			other = x.Func.Arg(ir.F32, shape...).Transpose(order...)
+			other = x.Func.Arg(d.element, shape...).Transpose(order...)
 		case 1, 2:
 			for _, dimension := range order[:1+d.IntN(len(order)-1)] {
 				shape[dimension] = 1
 			}
 			other = d.weights(x.Func, shape...)
 		default:
-			other = x.Func.Arg(ir.F32, shape...)
+			other = x.Func.Arg(d.element, shape...)
 		}
 		x = x.Apply([]string{"arith.addf", "arith.mulf", "arith.subf", "arith.maximumf"}[d.IntN(4)], other)
 	}

@@ -29,7 +29,7 @@ type study struct {
 	Step     string   `arg:"" enum:"calibrate,train,compare" help:"${enum}."`
 	Files    []string `arg:"" optional:"" help:"Programs to use in place of drawn ones. A model takes any inputs.npz beside it."`
 	Policy   string   `placeholder:"FILE" help:"The prices and weights to start from."`
-	Programs int      `default:"600" help:"How many programs to draw."`
+	Programs int      `default:"600" help:"How many programs to draw, of which the models are left out."`
 	Rounds   int      `default:"9" help:"How many turns each allocation is timed for."`
 	Passes   int      `default:"3" help:"How many times to improve the policy."`
 
@@ -84,8 +84,9 @@ func (s *study) each(ctx context.Context, draw func(seed uint64) programs.Progra
 		requests = append(requests, r)
 	}
 	for seed := 0; seed < s.Programs && len(s.Files) == 0; seed++ {
-		p := draw(uint64(seed))
-		requests = append(requests, driver.Request{Name: fmt.Sprint(p.Family, " ", seed), Text: []byte(p.Text)})
+		if p := draw(uint64(seed)); !p.IsModel() { // a call of one is too long to time so often
+			requests = append(requests, driver.Request{Name: fmt.Sprint(p.Family, " ", seed), Text: p.Data})
+		}
 	}
 	for _, r := range requests {
 		for _, isa := range isas {
