@@ -25,7 +25,7 @@ type tariff struct {
 }
 
 // toStore returns the charge for handing a tensor from one kernel to another.
-func (t tariff) toStore(x *ir.Tensor) float64 { return t.price * bytesOf(x) }
+func (t tariff) toStore(x *ir.Tensor) float64 { return t.price * BytesOf(x) }
 
 // charge returns what it costs to store a kernel's inputs, or its outputs.
 func (t tariff) charge(k *kernel.Kernel, scope kernel.Scope) (cycles float64) {

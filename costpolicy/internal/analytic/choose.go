@@ -162,6 +162,7 @@ func elements(t *ir.Tensor) float64 {
 	return n
 }
 
-func bytesOf(t *ir.Tensor) float64 { return elements(t) * float64(t.Type.Size()) }
+// BytesOf returns the size of a tensor, at the typical values of its symbols.
+func BytesOf(t *ir.Tensor) float64 { return elements(t) * float64(t.Type.Size()) }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

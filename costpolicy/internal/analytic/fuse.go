@@ -245,7 +245,7 @@ func (p *planner) couldGain(producer, consumer choice) bool {
 	saving := float64(parallelLaunch)
 	for _, o := range producer.Operands {
 		if o.Scope != kernel.Private && slices.ContainsFunc(consumer.Operands, func(other kernel.Operand) bool { return other.Tensor == o.Tensor }) {
-			saving += 3*bytesOf(o.Tensor)*p.firstCycles(&o)/float64(p.Threads) + p.toStore(o.Tensor)
+			saving += 3*BytesOf(o.Tensor)*p.firstCycles(&o)/float64(p.Threads) + p.toStore(o.Tensor)
 		}
 	}
 	return saving > worthwhile*(producer.cost+consumer.cost)

@@ -12,7 +12,7 @@ func (p *planner) addHints(k *kernel.Kernel) {
 	main, inUse := Busiest(k), 0.0
 	for _, o := range k.Operands {
 		if o.Scope != kernel.Private {
-			inUse += bytesOf(o.Tensor)
+			inUse += BytesOf(o.Tensor)
 		}
 	}
 	if max(inUse, p.programBytes) <= float64(p.L2) || k.Hull != nil {
@@ -48,7 +48,7 @@ func (p *planner) addHints(k *kernel.Kernel) {
 		if sharing == 0 || k.Tasks() == 1 && k.Block == 0 {
 			continue // there is no next tile to fetch
 		}
-		if k.Tasks() > p.Threads && bytesOf(o.Tensor) < float64(p.L3)/4 && !movesWithTiles(n, a) {
+		if k.Tasks() > p.Threads && BytesOf(o.Tensor) < float64(p.L3)/4 && !movesWithTiles(n, a) {
 			continue // every tile reads it all, so it stays in the caches
 		}
 		bytes, available := footprintOf(&o, a, n.Tile).bytes, busy*float64(sharing)
@@ -67,12 +67,13 @@ func (p *planner) addHints(k *kernel.Kernel) {
 // A smaller one leaves them too, if it is a good part of more bytes in use than they hold.
 func (m *model) bypasses(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access, inUse float64) bool {
 	o := &k.Operands[a.Operand]
-	leaves := bytesOf(o.Tensor) > float64(m.L3)/2 || inUse > float64(m.L3) && bytesOf(o.Tensor) > inUse/4
+	leaves := BytesOf(o.Tensor) > float64(m.L3)/2 || inUse > float64(m.L3) && BytesOf(o.Tensor) > inUse/4
 	return a.Write && o.Scope == kernel.Output && leaves && !n.PerBlock() &&
 		n.Lane >= 0 && a.Loops.Has(n.Lane) && m.estimator(k, n, n.Lane).patternOf(*a) == Contiguous
 }
 
-func movesWith(n *kernel.Nest, a *kernel.Access, axis int) bool {
+// MovesWith reports whether an access touches other memory in each piece of an axis.
+func MovesWith(n *kernel.Nest, a *kernel.Access, axis int) bool {
 	for l := range a.Loops.All {
 		if n.Axes[l] == axis {
 			return true
@@ -96,12 +97,12 @@ func firstAccess(k *kernel.Kernel, operand int) (*kernel.Nest, *kernel.Access) {
 
 // sharers returns how many tiles or blocks in a row touch the same memory by an access, or 0 if all do.
 func sharers(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) int {
-	if movesWith(n, a, kernel.StreamAxis) {
+	if MovesWith(n, a, kernel.StreamAxis) {
 		return 1
 	}
 	count := 1
 	for i := range slices.Backward(k.Grid) {
-		if movesWith(n, a, i) {
+		if MovesWith(n, a, i) {
 			return count
 		}
 		count *= k.Pieces(i)

@@ -39,8 +39,8 @@ func weightsOf(s *realize.Schedule) (w weights) {
 			if n.IsConstant() || n.IsFallback() || seen[t] || !s.Graph.IsKnown(t) {
 				continue
 			}
-			if seen[t], w.all = true, w.all+bytesOf(t); t.Type != ir.F32 && t.Type != ir.F64 {
-				w.narrow += bytesOf(t)
+			if seen[t], w.all = true, w.all+BytesOf(t); t.Type != ir.F32 && t.Type != ir.F64 {
+				w.narrow += BytesOf(t)
 			}
 		}
 	}

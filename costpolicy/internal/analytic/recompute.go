@@ -32,7 +32,7 @@ func (p *planner) sampleFolds(s *realize.Schedule) {
 }
 
 func isLarge(s *realize.Schedule, n *dataflow.Node, limit int) bool {
-	return n.IsOrdinary() && len(n.Stage.Outputs) > 0 && bytesOf(n.Stage.Outputs[0].Tensor) > float64(limit) &&
+	return n.IsOrdinary() && len(n.Stage.Outputs) > 0 && BytesOf(n.Stage.Outputs[0].Tensor) > float64(limit) &&
 		s.Graph.IsIntermediate(n.Stage.Outputs[0].Tensor) && n.Stage.IsRegular()
 }
 
@@ -45,7 +45,7 @@ func (p *Planner) orRecomputed(by *planner, s *realize.Schedule) *realize.Schedu
 	if i < 0 || p.exceedsMemory(s) || slices.Contains(p.Space.Budget.Prefer, properties.PreferStore) {
 		return s
 	}
-	room := min(int(bytesOf(nodes[i].Stage.Outputs[0].Tensor)), s.Workspace()) - 1
+	room := min(int(BytesOf(nodes[i].Stage.Outputs[0].Tensor)), s.Workspace()) - 1
 	if other := q.divideMasked(p.Space, p.rewrites(), room); other != nil && p.Seconds(other) < p.Seconds(s)*(1-worthwhile) {
 		return other
 	}
@@ -121,7 +121,7 @@ func coneOf(s *realize.Schedule, reader *dataflow.Node, limit int) *cone {
 func (c *cone) absorb(other *cone, limit int) bool {
 	for n, kept := range other.kept {
 		if own, shared := c.kept[n]; shared {
-			bytes := bytesOf(n.Stage.Outputs[0].Tensor)
+			bytes := BytesOf(n.Stage.Outputs[0].Tensor)
 			for l := range (own & kept).All {
 				bytes /= float64(n.Stage.Length(l))
 			}

@@ -129,7 +129,7 @@ func (e *estimator) readsMemory() bool { return slices.ContainsFunc(e.nest.Acces
 
 func (e *estimator) isInMemory(a kernel.Access) bool {
 	o := &e.kernel.Operands[a.Operand]
-	return o.Scope == kernel.Input && bytesOf(o.Tensor) > float64(e.L3)
+	return o.Scope == kernel.Input && BytesOf(o.Tensor) > float64(e.L3)
 }
 
 // extraStreams returns the share of time lost by walking along several rows at

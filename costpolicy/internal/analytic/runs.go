@@ -73,7 +73,7 @@ func needsOf(g *dataflow.Graph, nodes []*dataflow.Node) (needs []need) {
 	for i, n := range nodes {
 		for _, out := range n.Stage.Outputs {
 			if t := out.Tensor; !n.IsFallback() && g.IsIntermediate(t) {
-				needs = append(needs, need{i, max(last[t], i), ceilDiv(int(bytesOf(t)), cacheLine) * cacheLine})
+				needs = append(needs, need{i, max(last[t], i), ceilDiv(int(BytesOf(t)), cacheLine) * cacheLine})
 			}
 		}
 	}

@@ -73,9 +73,9 @@ func (m *model) farCycles(bytes float64) float64 {
 // firstCycles returns the cycles for a byte of an operand when a kernel first touches it.
 func (m *model) firstCycles(o *kernel.Operand) float64 {
 	if o.Intermediate {
-		return m.farCycles(3 * bytesOf(o.Tensor))
+		return m.farCycles(3 * BytesOf(o.Tensor))
 	}
-	return m.farCycles(max(m.programBytes, bytesOf(o.Tensor)))
+	return m.farCycles(max(m.programBytes, BytesOf(o.Tensor)))
 }
 
 // A footprint is the memory that an access touches.
@@ -91,7 +91,7 @@ func footprintOf(o *kernel.Operand, a *kernel.Access, extents []int) footprint {
 	size := float64(o.Tensor.Type.Size())
 	if a.Index == nil {
 		run := math.Ceil(product(extents, a.Row)*size/cacheLine) * cacheLine
-		bytes := min(bytesOf(o.Tensor), product(extents, a.Loops&^a.Row)*run)
+		bytes := min(BytesOf(o.Tensor), product(extents, a.Loops&^a.Row)*run)
 		return footprint{bytes, bytes * (1 + min(runStart/run, 1)), bytes, 0}
 	}
 	if len(a.Index) == 0 {
@@ -322,12 +322,12 @@ func (m *model) waiting(k *kernel.Kernel, n *kernel.Nest, far []float64, paid []
 			if far != nil {
 				traffic = min(traffic, far[a.Operand])
 			}
-			fresh := min(traffic, bytesOf(o.Tensor)) * m.readers(k, n, a)
+			fresh := min(traffic, BytesOf(o.Tensor)) * m.readers(k, n, a)
 			traffic = max(traffic, fresh)
 			if paid[a.Operand] {
 				fresh = 0
 			}
-			all := fresh*m.firstCycles(o) + (traffic-fresh)*m.farCycles(max(bytesOf(o.Tensor), float64(m.L2)))
+			all := fresh*m.firstCycles(o) + (traffic-fresh)*m.farCycles(max(BytesOf(o.Tensor), float64(m.L2)))
 			distant += missedSecond * weight * all / runs * max(once.cost/once.bytes, m.scatter(o, a, n))
 			paid[a.Operand] = true
 		}
@@ -341,7 +341,7 @@ func (m *model) readers(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) floa
 	readers, threads := 1.0, float64(m.Threads)
 	for axis := range k.Grid {
 		ways := min(threads, float64(k.Pieces(axis)))
-		if threads /= ways; k.Hull == nil && !movesWith(n, a, axis) {
+		if threads /= ways; k.Hull == nil && !MovesWith(n, a, axis) {
 			readers *= ways
 		}
 	}
@@ -351,7 +351,7 @@ func (m *model) readers(k *kernel.Kernel, n *kernel.Nest, a *kernel.Access) floa
 // scatter returns by how much an access to main memory is slower for walking across
 // more pages at once than the prefetchers follow. Each run is then as short as the register tile.
 func (m *model) scatter(o *kernel.Operand, a *kernel.Access, n *kernel.Nest) float64 {
-	if a.Loops&n.Reductions == 0 && !a.Write || bytesOf(o.Tensor) < float64(m.L3) {
+	if a.Loops&n.Reductions == 0 && !a.Write || BytesOf(o.Tensor) < float64(m.L3) {
 		return 1
 	}
 	var buffer [ir.MaxLoops]int

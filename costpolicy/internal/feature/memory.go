@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/lawloom/lawloom/costpolicy/internal/analytic"
-	"github.com/lawloom/lawloom/ir"
 	"github.com/lawloom/lawloom/realize/kernel"
 )
 
@@ -20,23 +19,15 @@ func (v *Vector) machine(p *analytic.Planner) {
 // IsOfMachine reports whether a place in a nest's vector holds the size of a cache.
 func IsOfMachine(place int) bool { return loopsWidth <= place && place < loopsWidth+3 }
 
-func bytesOf(t *ir.Tensor) float64 {
-	bytes := float64(t.Type.Size())
-	for _, size := range t.Shape {
-		bytes *= float64(size.Nominal())
-	}
-	return bytes
-}
-
 // traffic describes what a kernel moves, for each thread and for each tile.
 func (v *Vector) traffic(p *analytic.Planner, a *analytic.Audit) {
 	k := a.Kernel
 	var all, constant, tile float64
 	for i, o := range k.Operands {
 		if o.Scope == kernel.Prepacked || o.Scope == kernel.Input && k.IsKnown(i) && isRead(k, i) {
-			constant += bytesOf(o.Tensor)
+			constant += analytic.BytesOf(o.Tensor)
 		} else if o.Scope != kernel.Private && isRead(k, i) {
-			all += bytesOf(o.Tensor)
+			all += analytic.BytesOf(o.Tensor)
 		}
 	}
 	for _, n := range a.Nests {
@@ -88,13 +79,8 @@ func (v *Vector) tile(n *analytic.NestAudit) {
 // operand describes where an access finds its data.
 func (v *Vector) operand(p *analytic.Planner, k *kernel.Kernel, n *analytic.NestAudit, m *analytic.AccessAudit) {
 	o := &k.Operands[m.Operand]
-	movesWith := func(axis int) (moves bool) {
-		for l := range m.Loops.All {
-			moves = moves || n.Axes[l] == axis
-		}
-		return moves
-	}
+	movesWith := func(axis int) bool { return analytic.MovesWith(n.Nest, m.Access, axis) }
 	prefetched := slices.ContainsFunc(k.Nests, func(n *kernel.Nest) bool { return slices.Contains(n.Prefetches, o.Tensor) })
-	v.add(lg(o.Tensor.Type.Size()), lg(bytesOf(o.Tensor)/float64(p.L2)), lg(m.Bytes/float64(p.L2)), bit(o.Intermediate), bit(prefetched),
+	v.add(lg(o.Tensor.Type.Size()), lg(analytic.BytesOf(o.Tensor)/float64(p.L2)), lg(m.Bytes/float64(p.L2)), bit(o.Intermediate), bit(prefetched),
 		bit(len(k.Grid) > 0 && movesWith(0)), bit(len(k.Grid) > 0 && movesWith(len(k.Grid)-1)), bit(movesWith(kernel.StreamAxis)), bit(m.Loops&n.Reductions != 0))
 }

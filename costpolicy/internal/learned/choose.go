@@ -29,6 +29,8 @@ const (
 	worth = 0.015
 	// setback is by how much a variant may be worse than the best, and still have its own moves proposed.
 	setback = 0.02
+	// shortKernel is the share of its time for waking the threads, from which a kernel is also scored on one.
+	shortKernel = 0.02
 	// considerable is the least share of a kernel's time for which a nest gets proposals.
 	considerable = 0.1
 	// mostBudgeted is how many changes are tried one by one, if together they are over the memory budget.
@@ -96,7 +98,7 @@ func (a *Agent) refine(best *episode.State, class, quota int) *episode.State {
 	}
 	propose(best, 0)
 	// The moves that lead to one thread each lose until the last, so no search by gains would come there.
-	if v := start.Kernels[class]; v.Launch >= setback && v.Untiled() != nil {
+	if v := start.Kernels[class]; v.Launch >= shortKernel && v.Untiled() != nil {
 		if gain := a.Kernel(v.Untiled()).Gain(first, Caution); gain > most {
 			best, most = start.With(class, v.Untiled()), gain
 			propose(best, gain)
